@@ -10,29 +10,29 @@ ByteSpan bytes_of(const Buf *buf)
     return (ByteSpan){(const unsigned char *)buf_text(buf), buf->length};
 }
 
-ByteSpan bytes_copy(Arena *arena, ByteSpan wire)
+ByteSpan bytes_copy(Arena *arena, ByteSpan bytes)
 {
-    if (!wire.data)
-        return wire;
-    return (ByteSpan){memcpy(arena_alloc(arena, wire.length + 1, 1), wire.data, wire.length),
-                      wire.length};
+    if (bytes.data)
+        bytes.data = memcpy(arena_alloc(arena, bytes.length + 1, 1), bytes.data, bytes.length);
+    return bytes;
 }
 
+/* The input may be a private key, so the temporary copy is wiped. */
 ByteSpan bytes_from_base64(Arena *arena, const char *text)
 {
-    LIBSSH2_SESSION *allocator = libssh2_session_init();
+    LIBSSH2_SESSION *session = libssh2_session_init();
     char *bytes = NULL;
     unsigned length = 0;
-    ByteSpan wire = {0};
-    if (allocator &&
-        libssh2_base64_decode(allocator, &bytes, &length, text, (unsigned)strlen(text)) == 0) {
-        wire = bytes_copy(arena, (ByteSpan){(unsigned char *)bytes, length});
+    ByteSpan decoded = {0};
+    if (session &&
+        libssh2_base64_decode(session, &bytes, &length, text, (unsigned)strlen(text)) == 0) {
+        decoded = bytes_copy(arena, (ByteSpan){(unsigned char *)bytes, length});
         explicit_bzero(bytes, length);
-        libssh2_free(allocator, bytes);
+        libssh2_free(session, bytes);
     }
-    if (allocator)
-        libssh2_session_free(allocator);
-    return wire;
+    if (session)
+        libssh2_session_free(session);
+    return decoded;
 }
 
 bool bytes_equal(ByteSpan a, ByteSpan b)
@@ -40,35 +40,35 @@ bool bytes_equal(ByteSpan a, ByteSpan b)
     return a.length && a.length == b.length && memcmp(a.data, b.data, a.length) == 0;
 }
 
-ByteSpan bytes_take(ByteSpan *wire, size_t length)
+ByteSpan bytes_take(ByteSpan *input, size_t length)
 {
-    if (!wire->data || length > wire->length) {
-        *wire = (ByteSpan){0};
-        return *wire;
+    if (!input->data || length > input->length) {
+        *input = (ByteSpan){0};
+        return *input;
     }
-    ByteSpan taken = {wire->data, length};
-    wire->data += length;
-    wire->length -= length;
+    ByteSpan taken = {input->data, length};
+    input->data += length;
+    input->length -= length;
     return taken;
 }
 
-uint32_t bytes_take_u32(ByteSpan *wire)
+uint32_t bytes_take_u32(ByteSpan *input)
 {
     uint32_t number = 0;
-    ByteSpan bytes = bytes_take(wire, sizeof number);
+    ByteSpan bytes = bytes_take(input, sizeof number);
     if (bytes.data)
         memcpy(&number, bytes.data, sizeof number);
     return ntohl(number);
 }
 
-ByteSpan bytes_take_string(ByteSpan *wire)
+ByteSpan bytes_take_string(ByteSpan *input)
 {
-    return bytes_take(wire, bytes_take_u32(wire));
+    return bytes_take(input, bytes_take_u32(input));
 }
 
-const char *bytes_take_text(ByteSpan *wire, Arena *arena)
+const char *bytes_take_text(ByteSpan *input, Arena *arena)
 {
-    ByteSpan text = bytes_copy(arena, bytes_take_string(wire));
+    ByteSpan text = bytes_copy(arena, bytes_take_string(input));
     return text.data ? (const char *)text.data : "";
 }
 

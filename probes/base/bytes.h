@@ -1,27 +1,31 @@
-/* SSH's binary encoding (RFC 4251), which key files, the agent and OpenSSH's master all use. */
+/* Spans of borrowed bytes, and the big-endian, length-prefixed encoding that SSH (RFC 4251),
+ * OpenWire and KahaDB have in common. */
 #ifndef AMQTOP_BASE_BYTES_H
 #define AMQTOP_BASE_BYTES_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "probes/base/buf.h"
-#include "probes/base/wait.h"
 
-/* Borrowed bytes. Taking more than there are leaves `data` NULL, and later takes give nothing. */
+/* A parser consumes a span from the front. Taking more bytes than remain sets `data` to NULL,
+ * and every later take gives nothing. So a parser needs to check `data` only once, at its end. */
 typedef struct {
     const unsigned char *data;
     size_t length;
 } ByteSpan;
 
-ByteSpan bytes_of(const Buf *buf);
-ByteSpan bytes_copy(Arena *arena, ByteSpan wire);
-ByteSpan bytes_from_base64(Arena *arena, const char *text);
-bool bytes_equal(ByteSpan a, ByteSpan b); /* false if either is empty */
+ByteSpan bytes_of(const Buf *buf);                          /* valid until the buffer changes */
+ByteSpan bytes_copy(Arena *arena, ByteSpan bytes);          /* the copy is followed by a NUL */
+ByteSpan bytes_from_base64(Arena *arena, const char *text); /* NULL `data` if it is invalid */
+bool bytes_equal(ByteSpan a, ByteSpan b);                   /* false if either is empty */
 
-ByteSpan bytes_take(ByteSpan *wire, size_t length);
-uint32_t bytes_take_u32(ByteSpan *wire);
-ByteSpan bytes_take_string(ByteSpan *wire);
-const char *bytes_take_text(ByteSpan *wire, Arena *arena);
+/* A string is a 32-bit length and that many bytes. A text is a string that has been copied into
+ * the arena; it is "" if the input is too short. */
+ByteSpan bytes_take(ByteSpan *input, size_t length);
+uint32_t bytes_take_u32(ByteSpan *input);
+ByteSpan bytes_take_string(ByteSpan *input);
+const char *bytes_take_text(ByteSpan *input, Arena *arena);
 
 void bytes_add_u32(Buf *buf, uint32_t number);
 void bytes_add_string(Buf *buf, const void *bytes, size_t length);

@@ -47,7 +47,8 @@ int askpass_listen(Arena *arena, Strings *environment)
     char name[TOKEN_SIZE];
     int listener = socket_listen(name);
     *ARRAY_PUSH(arena, *environment) = arena_printf(arena, SOCKET_VARIABLE "=@%s", name);
-    /* Unlike its path, this still leads to the program after an upgrade has replaced it. */
+    /* Unlike the program's path, /proc/PID/exe still works after an upgrade has replaced the
+     * file. */
     *ARRAY_PUSH(arena, *environment) = arena_printf(arena, "SSH_ASKPASS=/proc/%d/exe", getpid());
     *ARRAY_PUSH(arena, *environment) = "SSH_ASKPASS_REQUIRE=force";
     return listener;
@@ -55,7 +56,7 @@ int askpass_listen(Arena *arena, Strings *environment)
 
 static bool answer_question(int fd, LoginQuestion question, SshLogin *login, Error *error)
 {
-    /* Only the ssh of a user's own ProxyCommand can still ask this. */
+    /* Only an `ssh` within the user's own ProxyCommand can ask this. */
     if (strstr(question.text, "continue connecting (yes/no"))
         return FAIL(error, ERROR_UNTRUSTED,
                     "unknown host key on the way to %s: check it and accept it with `%s`",
@@ -78,9 +79,9 @@ bool askpass_answer(int listener, pid_t leader, SshLogin *login, Error *error)
     bool go_on = true;
     if (fd >= 0 && peer.uid == geteuid() && getsid(peer.pid) == leader &&
         socket_receive_frame(fd, &message, login->deadline)) {
-        ByteSpan wire = bytes_of(&message);
-        LoginQuestion question = {.source = (int)bytes_take_u32(&wire)};
-        question.text = bytes_take_text(&wire, login->arena);
+        ByteSpan input = bytes_of(&message);
+        LoginQuestion question = {.source = (int)bytes_take_u32(&input)};
+        question.text = bytes_take_text(&input, login->arena);
         go_on = answer_question(fd, question, login, error);
     }
     buf_free(&message);

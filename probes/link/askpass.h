@@ -1,5 +1,6 @@
-/* How a child `ssh` asks the operator: it runs this program as its SSH_ASKPASS, which passes the
- * question to the first amqtop over a socket. No secret is in an argument or the environment. */
+/* Lets a child `ssh` prompt the operator. `ssh` runs this program as its SSH_ASKPASS, and that
+ * process relays the prompt over a socket to the original amqtop. No secret is ever in an
+ * argument or in the environment. */
 #ifndef AMQTOP_LINK_ASKPASS_H
 #define AMQTOP_LINK_ASKPASS_H
 
@@ -7,14 +8,14 @@
 
 #include "probes/link/login.h"
 
-/* If an `ssh` has run this process to ask, does that and exits. */
+/* If `ssh` has run this process as its SSH_ASKPASS, relays the prompt and exits. */
 void askpass_relay_if_called(void);
 
-/* Gives a listening socket, and adds what a child needs to find it to `environment`. */
+/* Gives a listening socket, and adds the variables that lead a child to it to `environment`. */
 int askpass_listen(Arena *arena, Strings *environment);
 
-/* Answers a caller, if it is in the Unix session that `leader` leads. False if the login has to
- * stop, because `ssh` would go on with an empty password. */
+/* Answers one prompt, if it comes from the Unix session that `leader` leads. False if the login
+ * must be aborted, because `ssh` would otherwise try an empty password. */
 bool askpass_answer(int listener, pid_t leader, SshLogin *login, Error *error);
 
 #endif

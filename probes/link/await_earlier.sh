@@ -1,11 +1,11 @@
 # shellcheck shell=sh
-# Comes before the first run of each script in a shell, so that a hung mount does not collect one
-# stuck process for each time that amqtop is run. Such a process may be impossible to kill.
-# Arguments: a checksum of the script's name and arguments, and then those arguments.
+# Runs before the first call of each script in a shell. A process that is stuck on a hung mount may
+# be impossible to kill, so each run of amqtop must not add another.
+# Arguments: a checksum of the script's name and arguments, and then that name and those arguments.
 #
-# The process takes a name made of that checksum and of the mounts that its arguments lie on, which
-# changes if one is mounted anew. If an earlier process of that name has run for over two seconds,
-# this one ends with status 111 instead of joining it, and amqtop asks again.
+# The process renames itself after the checksum and the ids of the mounts that its arguments are on,
+# so a remount gives a new name. If a process of that name has already run for over two seconds,
+# this script exits with status 111, and amqtop tries again.
 
 amqtop_name=$(awk -v count=$# 'BEGIN {
     key = ARGV[1]

@@ -1,4 +1,4 @@
-/* What ssh.c needs of an SSH implementation. One thread makes all the calls for a session. */
+/* The interface between ssh.c and an SSH implementation. The session thread makes every call. */
 #ifndef AMQTOP_LINK_BACKEND_H
 #define AMQTOP_LINK_BACKEND_H
 
@@ -6,16 +6,16 @@
 #include "probes/link/stream.h"
 
 typedef struct {
-    /* A session, which borrows `login`, or NULL. */
+    /* Logs in. Gives a session, which borrows `login`, or NULL. */
     void *(*connect)(SshLogin *login, Error *error);
 
-    /* Takes the stream, and ends it sooner or later. */
+    /* Takes over the stream, and eventually calls stream_end() or stream_refuse() on it. */
     void (*add)(void *session, Stream *stream);
 
-    /* Moves data, then waits until there is more or `wake` is rung. False once it has broken. */
+    /* Moves data, then waits for more or for `wake`. False once the session has broken. */
     bool (*serve)(void *session, Wakeup wake, Error *error);
 
-    /* Ends its streams with `cause`. Does not wait for the host. */
+    /* Ends the session, and its streams with `cause`. Does not wait for the host. */
     void (*close)(void *session, const Error *cause);
 } SshBackend;
 

@@ -9,15 +9,16 @@
 
 #include "probes/link/socket.h"
 
-enum { CONNECT_PATIENCE = 5 * SECOND };
+enum { CONNECT_TIMEOUT = 5 * SECOND };
 
-/* getaddrinfo() cannot be interrupted, so it has a thread that can be left behind. */
+/* getaddrinfo() cannot be interrupted, so it runs on a detached thread that the caller can
+ * abandon. Whichever of the two finishes last frees the Lookup. */
 typedef struct {
     Arena *arena;
     const char *host;
     int family;
-    Wakeup wakeup;
-    atomic_int owners;
+    Wakeup done;
+    atomic_int references;
     atomic_bool finished;
     int failure;
     Strings addresses;
@@ -25,13 +26,13 @@ typedef struct {
 
 static void release(Lookup *lookup)
 {
-    if (--lookup->owners)
+    if (--lookup->references)
         return;
-    wakeup_close(lookup->wakeup);
+    wakeup_close(lookup->done);
     arena_free(lookup->arena);
 }
 
-static void *look_up(void *argument)
+static void *lookup_thread(void *argument)
 {
     Lookup *lookup = argument;
     struct addrinfo hints = {.ai_family = lookup->family, .ai_socktype = SOCK_STREAM};
@@ -46,7 +47,7 @@ static void *look_up(void *argument)
     if (found)
         freeaddrinfo(found);
     lookup->finished = true;
-    wakeup_signal(lookup->wakeup);
+    wakeup_signal(lookup->done);
     release(lookup);
     return NULL;
 }
@@ -55,17 +56,17 @@ static Lookup *start_lookup(const char *host, int family)
 {
     Arena *arena = arena_new();
     Lookup *lookup = ARENA_NEW(arena, Lookup);
-    *lookup = (Lookup){arena, arena_strdup(arena, host), family, wakeup_open(), .owners = 2};
-    pthread_detach(thread_start(look_up, lookup));
+    *lookup = (Lookup){arena, arena_strdup(arena, host), family, wakeup_open(), .references = 2};
+    pthread_detach(thread_start(lookup_thread, lookup));
     return lookup;
 }
 
-bool dial_look_up(Arena *arena, const char *host, int family, Strings *addresses, Deadline deadline,
+bool dial_resolve(Arena *arena, const char *host, int family, Strings *addresses, Deadline deadline,
                   Error *error)
 {
     *addresses = (Strings){0};
     Lookup *lookup = start_lookup(host, family);
-    if (wait_for(lookup->wakeup.fd, POLLIN, deadline) == WAIT_CANCELLED)
+    if (wait_for(lookup->done.fd, POLLIN, deadline) == WAIT_CANCELLED)
         error_set(error, ERROR_CANCELLED, "cancelled");
     else if (!lookup->finished)
         error_set(error, ERROR_UNREACHABLE, "cannot look up %s: DNS does not answer", host);
@@ -82,8 +83,8 @@ bool dial_look_up(Arena *arena, const char *host, int family, Strings *addresses
 /* Gives 0, or an errno. */
 static int finish_connecting(int fd, Deadline deadline)
 {
-    if (deadline_left(deadline) > CONNECT_PATIENCE)
-        deadline = deadline_in(CONNECT_PATIENCE, deadline.cancel);
+    if (deadline_left(deadline) > CONNECT_TIMEOUT)
+        deadline = deadline_in(CONNECT_TIMEOUT, deadline.cancel);
     if (wait_for(fd, POLLOUT, deadline) != WAIT_READY)
         return ETIMEDOUT;
     int cause = 0;
@@ -116,7 +117,7 @@ int dial(const char *host, int port, int family, Deadline deadline, Error *error
     Arena *arena = arena_new();
     Strings addresses;
     int fd = -1, cause = 0;
-    dial_look_up(arena, host, family, &addresses, deadline, error);
+    dial_resolve(arena, host, family, &addresses, deadline, error);
     for (size_t i = 0; fd < 0 && i < addresses.count; i++)
         fd = connect_to(addresses.items[i], port, deadline, &cause);
     if (cause)

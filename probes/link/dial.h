@@ -1,4 +1,4 @@
-/* Reaching another host by name, without ever being held up by the name service. */
+/* Outgoing TCP connections, with a DNS lookup that obeys a deadline. */
 #ifndef AMQTOP_LINK_DIAL_H
 #define AMQTOP_LINK_DIAL_H
 
@@ -6,11 +6,11 @@
 #include "probes/base/error.h"
 #include "probes/base/wait.h"
 
-/* The host's addresses as text, best first. `family` is AF_UNSPEC for any. */
-bool dial_look_up(Arena *arena, const char *host, int family, Strings *addresses, Deadline deadline,
+/* Gives the host's addresses as text, in order of preference. `family` is AF_UNSPEC for any. */
+bool dial_resolve(Arena *arena, const char *host, int family, Strings *addresses, Deadline deadline,
                   Error *error);
 
-/* A TCP socket that the caller closes, or -1. */
+/* Gives a connected, non-blocking socket that the caller closes, or -1. */
 int dial(const char *host, int port, int family, Deadline deadline, Error *error);
 
 #endif

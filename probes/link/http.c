@@ -11,44 +11,46 @@
 #include "probes/link/tunnel.h"
 #include "probes/link/url.h"
 
-enum { FIRST_HOLD = 5 * SECOND, LONGEST_HOLD = 5 * MINUTE, KEEPALIVE_SECONDS = 5 };
+enum { MIN_LINGER = 5 * SECOND, MAX_LINGER = 5 * MINUTE, KEEPALIVE_SECONDS = 5 };
 
-/* Jolokia has its whole answer before it sends any, so a pause within one is not its work. */
+/* Jolokia builds the complete reply before it sends any, so a pause within a reply is a fault of
+ * the network. */
 enum { STALL_LIMIT = 10 * SECOND };
 
 struct Http {
     Arena *arena;
-    Url url; /* zeroed if it is not valid */
+    Url url; /* zeroed if the URL is invalid */
     const char *ca_file;
     Tunnel *tunnel; /* or NULL */
     CURLM *multi;
     CURL *curl;
     struct curl_slist *headers;
-    struct curl_slist *addresses; /* NULL if they have to be looked up */
+    struct curl_slist *addresses; /* NULL until the host name has been resolved */
     char detail[CURL_ERROR_SIZE];
     curl_socket_t newest_socket;
 
-    /* The request that is under way. */
+    /* The current request. */
     bool sending;
-    Buf *body; /* NULL once nobody waits for it */
+    Buf *body; /* NULL once the caller has given up */
     size_t limit;
     bool too_large;
     bool has_headers;
-    Millis heard_at; /* 0 until the reply begins */
+    Millis received_at; /* 0 until the reply begins */
 
-    /* A stopped JVM accepts nothing, so each new connection uses up its small backlog; once that is
-     * full, it looks unreachable and is slow to come back. So when requests keep timing out, the
-     * last one is held open, for longer each time, and the next waits for its answer first. */
-    Millis hold;
-    Millis held_until;
+    /* A stopped JVM accepts no connections, so each new one fills a place in its small listen
+     * backlog. Once the backlog is full, the broker looks unreachable instead of hung, and is
+     * slow to come back. So after repeated timeouts the last request lingers: it stays open, for
+     * twice as long each time, and the next request first waits for its reply. */
+    Millis linger;
+    Millis linger_until;
 };
 
-static size_t take_body(char *bytes, size_t size, size_t count, void *context)
+static size_t on_body(char *bytes, size_t size, size_t count, void *context)
 {
     Http *http = context;
     if (!http->body)
         return 0;
-    http->heard_at = clock_now();
+    http->received_at = clock_now();
     http->too_large = size * count > http->limit - http->body->length;
     if (http->too_large)
         return 0;
@@ -56,16 +58,17 @@ static size_t take_body(char *bytes, size_t size, size_t count, void *context)
     return size * count;
 }
 
-/* libcurl takes a reply that is cut within its headers for a whole one. */
-static size_t take_header(const char *line, size_t size, size_t count, void *context)
+/* Notes the end of the headers, since libcurl reports success for a reply that is truncated
+ * within them. */
+static size_t on_header(const char *line, size_t size, size_t count, void *context)
 {
     Http *http = context;
-    http->heard_at = clock_now();
+    http->received_at = clock_now();
     http->has_headers = count && (line[0] == '\r' || line[0] == '\n');
     return size * count;
 }
 
-static int note_socket(void *context, curl_socket_t fd, curlsocktype purpose)
+static int on_socket(void *context, curl_socket_t fd, curlsocktype purpose)
 {
     (void)purpose;
     ((Http *)context)->newest_socket = fd;
@@ -86,13 +89,13 @@ static void configure(Http *http, const char *url)
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, http->detail);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, http);
-    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
     curl_easy_setopt(curl, CURLOPT_HEADERDATA, http);
-    curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, note_socket);
+    curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, on_socket);
     curl_easy_setopt(curl, CURLOPT_SOCKOPTDATA, http);
-    /* A held request would otherwise wait for minutes on a connection that a firewall forgot. */
+    /* Without keep-alives, a request could linger on a connection that a firewall has dropped. */
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPIDLE, (long)KEEPALIVE_SECONDS);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPINTVL, (long)KEEPALIVE_SECONDS);
@@ -146,14 +149,14 @@ void http_free(Http *http)
     arena_free(http->arena);
 }
 
-/* libcurl cannot be made to give up a lookup of its own. */
-static bool look_up(Http *http, Deadline deadline, Error *error)
+/* libcurl cannot abort a DNS lookup of its own, so it is given the addresses. */
+static bool resolve_host(Http *http, Deadline deadline, Error *error)
 {
     if (http->tunnel || http->addresses || strchr(http->url.host, ':'))
         return true;
     Arena *arena = arena_new();
     Strings addresses;
-    bool found = dial_look_up(arena, http->url.host, AF_UNSPEC, &addresses, deadline, error);
+    bool found = dial_resolve(arena, http->url.host, AF_UNSPEC, &addresses, deadline, error);
     if (found) {
         const char *entry = arena_printf(arena, "%s:%d:%s", http->url.host, http->url.port,
                                          str_join(arena, addresses, ","));
@@ -175,24 +178,24 @@ static void await_work(Http *http, Deadline deadline)
 {
     struct curl_waitfd fds[2];
     unsigned count = 0;
-    Millis patience = http->tunnel ? tunnel_tend(http->tunnel, deadline) : MINUTE;
-    if (patience > deadline_left(deadline))
-        patience = deadline_left(deadline);
+    Millis timeout = http->tunnel ? tunnel_serve(http->tunnel, deadline) : MINUTE;
+    if (timeout > deadline_left(deadline))
+        timeout = deadline_left(deadline);
     if (http->tunnel)
         fds[count++] = (struct curl_waitfd){http->tunnel->listener, CURL_WAIT_POLLIN, 0};
     if (deadline.cancel)
         fds[count++] = (struct curl_waitfd){deadline.cancel->fd, CURL_WAIT_POLLIN, 0};
-    curl_multi_poll(http->multi, fds, count, (int)(patience < MINUTE ? patience : MINUTE), NULL);
+    curl_multi_poll(http->multi, fds, count, (int)(timeout < MINUTE ? timeout : MINUTE), NULL);
 }
 
-static CURLcode give_up_stalled(Http *http)
+static CURLcode abort_stalled(Http *http)
 {
     stop_sending(http);
     snprintf(http->detail, sizeof http->detail, "nothing more for %d s", STALL_LIMIT / SECOND);
     return CURLE_AGAIN;
 }
 
-/* Runs the request that is under way, which a timeout or a cancel leaves so. */
+/* Drives the current request. After a timeout or a cancel, the request is still open. */
 static CURLcode transfer(Http *http, Deadline deadline)
 {
     for (;;) {
@@ -208,9 +211,9 @@ static CURLcode transfer(Http *http, Deadline deadline)
             return CURLE_ABORTED_BY_CALLBACK;
         if (!deadline_left(deadline))
             return CURLE_OPERATION_TIMEDOUT;
-        Millis stalls_at = http->heard_at ? http->heard_at + STALL_LIMIT : deadline.at;
-        if (http->heard_at && clock_now() >= stalls_at)
-            return give_up_stalled(http);
+        Millis stalls_at = http->received_at ? http->received_at + STALL_LIMIT : deadline.at;
+        if (http->received_at && clock_now() >= stalls_at)
+            return abort_stalled(http);
         await_work(http, (Deadline){MIN(deadline.at, stalls_at), deadline.cancel});
     }
 }
@@ -220,20 +223,20 @@ static void start_sending(Http *http, const HttpRequest *request, Buf *body)
     curl_easy_setopt(http->curl, CURLOPT_COPYPOSTFIELDS, request->body);
     curl_easy_setopt(http->curl, CURLOPT_USERNAME, request->user);
     curl_easy_setopt(http->curl, CURLOPT_PASSWORD, request->user ? request->password : NULL);
-    /* libcurl repeats a request, unasked, when a connection that it reused closes with no reply. */
+    /* libcurl silently resends a request when a reused connection closes without a reply. */
     curl_easy_setopt(http->curl, CURLOPT_FRESH_CONNECT, (long)request->once);
     curl_easy_setopt(http->curl, CURLOPT_FORBID_REUSE, (long)request->once);
     http->body = body;
     http->limit = request->reply_limit;
     http->too_large = http->has_headers = false;
-    http->heard_at = 0;
+    http->received_at = 0;
     http->newest_socket = CURL_SOCKET_BAD;
     http->detail[0] = '\0';
     http->sending = true;
     curl_multi_add_handle(http->multi, http->curl);
 }
 
-static long number_from(const Http *http, CURLINFO which)
+static long info_number(const Http *http, CURLINFO which)
 {
     long number = 0;
     curl_easy_getinfo(http->curl, which, &number);
@@ -244,13 +247,13 @@ static bool is_connected(const Http *http)
 {
     struct sockaddr_storage peer;
     socklen_t size = sizeof peer;
-    return number_from(http, CURLINFO_REQUEST_SIZE) > 0 ||
+    return info_number(http, CURLINFO_REQUEST_SIZE) > 0 ||
            getpeername(http->newest_socket, (struct sockaddr *)&peer, &size) == 0;
 }
 
 static void explain_connect(const Http *http, Error *error)
 {
-    int cause = (int)number_from(http, CURLINFO_OS_ERRNO);
+    int cause = (int)info_number(http, CURLINFO_OS_ERRNO);
     if (cause == ECONNREFUSED)
         error_set(error, ERROR_CLOSED, "nothing listens on %s:%d", http->url.host, http->url.port);
     else
@@ -261,7 +264,7 @@ static void explain_connect(const Http *http, Error *error)
 static const struct {
     CURLcode result;
     ErrorKind kind;
-    const char *before, *after; /* the URL */
+    const char *before, *after; /* the text before and after the URL */
 } FAILURES[] = {
     {CURLE_PEER_FAILED_VERIFICATION, ERROR_UNTRUSTED, "untrusted certificate at",
      "; set `ca_file` to its CA, and use a host name that it lists"},
@@ -297,7 +300,7 @@ static void explain(const Http *http, CURLcode result, Error *error)
     else if (http->too_large)
         error_set(error, ERROR_TOO_LARGE, "the reply from %s is larger than %zu bytes",
                   http->url.shown, http->limit);
-    else if (http->tunnel && tunnel_is_to_blame(http->tunnel, timed_out, error))
+    else if (http->tunnel && tunnel_caused_failure(http->tunnel, timed_out, error))
         return;
     else if (timed_out && is_connected(http))
         error_set(error, ERROR_TIMEOUT, "no reply in time from %s", http->url.shown);
@@ -309,28 +312,28 @@ static void explain(const Http *http, CURLcode result, Error *error)
 
 static bool may_have_arrived(const Http *http)
 {
-    return number_from(http, CURLINFO_REQUEST_SIZE) > 0 &&
-           (!http->tunnel || tunnel_may_have_carried(http->tunnel));
+    return info_number(http, CURLINFO_REQUEST_SIZE) > 0 &&
+           (!http->tunnel || tunnel_may_have_connected(http->tunnel));
 }
 
-static void hold_or_stop(Http *http, ErrorKind outcome)
+static void linger_or_stop(Http *http, ErrorKind outcome)
 {
     http->body = NULL;
-    if (http->has_headers) /* it did accept the connection, so the stall may be the network's */
-        http->hold = 0;
-    if (outcome != ERROR_TIMEOUT || !http->hold)
+    if (http->has_headers) /* the server is not stopped, so the network may have stalled */
+        http->linger = 0;
+    if (outcome != ERROR_TIMEOUT || !http->linger)
         stop_sending(http);
-    http->held_until = clock_now() + http->hold;
+    http->linger_until = clock_now() + http->linger;
     if (outcome != ERROR_TIMEOUT)
-        http->hold = 0;
-    else if (http->hold < LONGEST_HOLD)
-        http->hold = http->hold ? http->hold * 2 : FIRST_HOLD;
+        http->linger = 0;
+    else if (http->linger < MAX_LINGER)
+        http->linger = http->linger ? http->linger * 2 : MIN_LINGER;
 }
 
-/* False if a held request is still unanswered. */
-static bool await_held(Http *http, Deadline deadline, Error *error)
+/* False if a lingering request is still unanswered. */
+static bool await_lingering(Http *http, Deadline deadline, Error *error)
 {
-    if (clock_now() >= http->held_until)
+    if (clock_now() >= http->linger_until)
         stop_sending(http);
     if (!http->sending)
         return true;
@@ -348,19 +351,19 @@ bool http_post(Http *http, const HttpRequest *request, HttpReply *reply, Deadlin
         return FAIL(error, ERROR_FAILED, "`jolokia` is not a valid http:// or https:// URL");
     if (http->tunnel)
         tunnel_begin(http->tunnel, deadline);
-    if (!await_held(http, deadline, error) || !look_up(http, deadline, error))
+    if (!await_lingering(http, deadline, error) || !resolve_host(http, deadline, error))
         return false;
     start_sending(http, request, &reply->body);
     CURLcode result = transfer(http, deadline);
     if (result == CURLE_OK && !http->has_headers)
         result = CURLE_PARTIAL_FILE;
     if (result == CURLE_OK)
-        reply->status = number_from(http, CURLINFO_RESPONSE_CODE);
+        reply->status = info_number(http, CURLINFO_RESPONSE_CODE);
     else
         explain(http, result, error);
     if (result != CURLE_OK && request->once && may_have_arrived(http))
         error->kind = ERROR_UNCERTAIN;
-    hold_or_stop(http, result == CURLE_OK ? ERROR_NONE : error->kind);
+    linger_or_stop(http, result == CURLE_OK ? ERROR_NONE : error->kind);
     if (result != CURLE_OK && !http->sending)
         forget_addresses(http);
     return result == CURLE_OK;

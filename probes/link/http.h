@@ -1,4 +1,5 @@
-/* JSON POSTs to one URL, direct or through a host's SSH session. One thread uses an Http. */
+/* POSTs JSON to one URL, directly or through a host's SSH session. Only one thread at a time may
+ * use an Http. */
 #ifndef AMQTOP_LINK_HTTP_H
 #define AMQTOP_LINK_HTTP_H
 
@@ -9,15 +10,15 @@ typedef struct Http Http;
 
 typedef struct {
     const char *body;
-    const char *user; /* NULL sends no login */
+    const char *user; /* NULL sends no credentials */
     const char *password;
     size_t reply_limit; /* bytes; more is ERROR_TOO_LARGE */
-    bool once;          /* it changes something, so it is never sent twice */
+    bool once;          /* the request changes something, so it is never sent twice */
 } HttpRequest;
 
 typedef struct {
     long status;
-    Buf body; /* the caller's to free, whatever the outcome */
+    Buf body; /* the caller frees it, even after a failure */
 } HttpReply;
 
 /* Does no I/O. Copies the strings; borrows `tunnel`, which is NULL for a direct connection.
@@ -25,13 +26,13 @@ typedef struct {
 Http *http_new(const char *url, const char *ca_file, Ssh *tunnel);
 void http_free(Http *http); /* takes NULL */
 
-/* True for a whole reply with any status; redirects are not followed. Without `once` the request
- * may be sent twice, so it must change nothing. Failures that callers tell apart:
+/* True for a complete reply with any status; redirects are not followed. Without `once` the
+ * request may be sent twice, so it must change nothing. Callers distinguish these failures:
  *   ERROR_UNCERTAIN    with `once`, any failure after the request may have reached the server
- *   ERROR_UNREACHABLE  the host or the tunnel's session is down or frozen, for whatever cause
+ *   ERROR_UNREACHABLE  the host or the tunnel's session is down or frozen
  *   ERROR_CLOSED       nothing listens on the port
- *   ERROR_TIMEOUT      the port took the connection, and the reply did not come in time
- *   ERROR_MALFORMED    the reply was cut, or is not HTTP
+ *   ERROR_TIMEOUT      the port accepted the connection, and the reply did not come in time
+ *   ERROR_MALFORMED    the reply was truncated, or is not HTTP
  *   ERROR_FORBIDDEN    sshd does not allow forwarding */
 bool http_post(Http *http, const HttpRequest *request, HttpReply *reply, Deadline deadline,
                Error *error);

@@ -7,12 +7,12 @@
 
 #define PASSPHRASE_QUESTION "Enter passphrase for key '"
 
-enum { TURN_CHECK = 20 };
+enum { LOCK_POLL_INTERVAL = 20 };
 
 struct CachedAnswer {
     char *question;
     char *text; /* NULL if the operator declined */
-    int serial; /* how many times it has been asked for */
+    int serial; /* how many times the operator has been asked */
     CachedAnswer *next;
 };
 
@@ -49,8 +49,8 @@ bool is_passphrase_question(const char *text)
     return str_starts(text, PASSPHRASE_QUESTION);
 }
 
-/* A code from a token is good only once. */
-static bool is_lasting_password(const char *text)
+/* A one-time code must not be cached. */
+static bool is_reusable_password(const char *text)
 {
     return strcasestr(text, "password") && !strcasestr(text, "one-time") && !strstr(text, "OTP");
 }
@@ -59,11 +59,11 @@ static char *ask_operator(const SshLogin *login, LoginQuestion question)
 {
     const Asker *asker = &login->prompter->asker;
     const char *prompt =
-        arena_printf(login->arena, "%s%s", question.remark ? question.remark : "", question.text);
+        arena_printf(login->arena, "%s%s", question.preface ? question.preface : "", question.text);
     return asker->ask(asker->context, prompt, !question.echo, login->deadline.cancel);
 }
 
-static CachedAnswer *answer_to(CachedAnswer **answers, const char *question)
+static CachedAnswer *find_or_add(CachedAnswer **answers, const char *question)
 {
     while (*answers && !str_equal((*answers)->question, question))
         answers = &(*answers)->next;
@@ -74,33 +74,38 @@ static CachedAnswer *answer_to(CachedAnswer **answers, const char *question)
     return *answers;
 }
 
-static const char *use_of(const SshLogin *login, LoginQuestion question, const CachedAnswer *answer)
+static const char *usage_key(const SshLogin *login, LoginQuestion question,
+                             const CachedAnswer *answer)
 {
     return arena_printf(login->arena, "%d %d %s", question.source, answer->serial, question.text);
 }
 
-static char *recall_or_ask(SshLogin *login, CachedAnswer **answers, LoginQuestion question)
+/* Neither backend reports that an answer was wrong; it only asks again. So a cached answer
+ * counts as refused if this login has already given it to the same source. */
+static char *cached_or_ask(SshLogin *login, CachedAnswer **answers, LoginQuestion question)
 {
-    CachedAnswer *answer = answer_to(answers, question.text);
-    bool refused = answer->text && strings_contain(login->asked, use_of(login, question, answer));
+    CachedAnswer *answer = find_or_add(answers, question.text);
+    bool refused =
+        answer->text && strings_contain(login->used_answers, usage_key(login, question, answer));
     if (refused)
-        question.remark = "That was not accepted. ";
+        question.preface = "That was not accepted. ";
     if (refused || !answer->serial) {
         secret_free(answer->text);
         answer->text = ask_operator(login, question);
         answer->serial++;
     }
-    *ARRAY_PUSH(login->arena, login->asked) = use_of(login, question, answer);
+    *ARRAY_PUSH(login->arena, login->used_answers) = usage_key(login, question, answer);
     return answer->text ? xstrdup(answer->text) : NULL;
 }
 
-/* The other host may be asking for the same key just now; its answer will do. */
+/* The other host may be prompting for the same key. Wait for that prompt, and reuse its answer. */
 static char *ask_passphrase(SshLogin *login, LoginQuestion question)
 {
     while (atomic_flag_test_and_set(&passphrases_busy))
-        if (wait_for(-1, 0, deadline_in(TURN_CHECK, login->deadline.cancel)) == WAIT_CANCELLED)
+        if (wait_for(-1, 0, deadline_in(LOCK_POLL_INTERVAL, login->deadline.cancel)) ==
+            WAIT_CANCELLED)
             return NULL;
-    char *answer = recall_or_ask(login, &passphrases, question);
+    char *answer = cached_or_ask(login, &passphrases, question);
     atomic_flag_clear(&passphrases_busy);
     return answer;
 }
@@ -115,8 +120,8 @@ char *ssh_login_ask(SshLogin *login, LoginQuestion question)
     char *answer = NULL;
     if (is_passphrase_question(question.text))
         answer = ask_passphrase(login, question);
-    else if (is_lasting_password(question.text))
-        answer = recall_or_ask(login, &prompter->passwords, question);
+    else if (is_reusable_password(question.text))
+        answer = cached_or_ask(login, &prompter->passwords, question);
     else
         answer = ask_operator(login, question);
     prompter->waiting = false;

@@ -1,4 +1,4 @@
-/* One attempt to log in, and the questions that it puts to the operator. */
+/* One attempt to log in over SSH, and its prompts for passwords and passphrases. */
 #ifndef AMQTOP_LINK_LOGIN_H
 #define AMQTOP_LINK_LOGIN_H
 
@@ -9,38 +9,38 @@
 
 typedef struct CachedAnswer CachedAnswer;
 
-/* What lasts from one attempt on a host to the next. */
+/* Asks the operator, and remembers one host's passwords from one attempt to the next. */
 typedef struct {
     Asker asker;
     CachedAnswer *passwords;
-    atomic_bool waiting; /* for the operator, now */
+    atomic_bool waiting; /* a prompt is open */
 } Prompter;
 
 void prompter_forget(Prompter *prompter);
 
-/* Passphrases are shared by all hosts. This is for when none is logging in. */
+/* Wipes the key passphrases, which all hosts share. No login may be in progress. */
 void passphrases_forget(void);
 
 typedef struct {
-    Arena *arena; /* lasts as long as the session that comes of it */
+    Arena *arena; /* lasts as long as the resulting session */
     const SshTarget *target;
     Prompter *prompter;
-    Deadline deadline;     /* moves on by the time spent at prompts */
-    _Atomic Millis *heard; /* gets the time whenever the host is seen to send something */
-    Strings asked;
+    Deadline deadline;          /* is extended by the time spent at prompts */
+    _Atomic Millis *last_heard; /* is set whenever the host sends something */
+    Strings used_answers; /* which cached answers this attempt has already given, and to whom */
 } SshLogin;
 
 typedef struct {
     const char *text;
-    const char *remark; /* shown before it, or NULL */
+    const char *preface; /* shown before the text, or NULL */
     bool echo;
-    int source; /* who wants to know: if the same one asks again, the answer was refused */
+    int source; /* the pid that asks; if it asks again, the last answer was refused */
 } LoginQuestion;
 
-/* A remembered answer or else the operator's, for secret_free(); NULL if there is none. */
+/* Gives a cached answer or else the operator's, for secret_free(). NULL if there is none. */
 char *ssh_login_ask(SshLogin *login, LoginQuestion question);
 
-/* In OpenSSH's words, so that both clients find the same answer. */
+/* The prompt is worded as by OpenSSH, so that both backends find the same cached passphrase. */
 const char *passphrase_question(Arena *arena, const char *key_file);
 bool is_passphrase_question(const char *text);
 

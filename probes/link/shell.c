@@ -9,13 +9,13 @@
 #include "probes/base/str.h"
 
 enum {
-    GREETING_LIMIT = 1024 * 1024, /* what a login's profile may print */
-    OPEN_PATIENCE = 5 * SECOND,   /* for sshd to take the command */
-    START_PATIENCE = 30 * SECOND, /* for the profile and sudo */
-    RESTART_PAUSE = 5 * SECOND,
+    PROFILE_OUTPUT_LIMIT = 1024 * 1024, /* bytes */
+    OPEN_TIMEOUT = 5 * SECOND,          /* for sshd to take the command */
+    START_TIMEOUT = 30 * SECOND,        /* for the profile and sudo */
+    RESTART_DELAY = 5 * SECOND,
     TRAILER_LENGTH = TOKEN_SIZE - 1 + 4, /* the marker, an exit status of three digits, a newline */
     EARLIER_IS_STUCK = 111,              /* the status of await_earlier.sh */
-    KILLED = 128,
+    SIGNAL_STATUS_BASE = 128,
 };
 
 static const char AWAIT_EARLIER_TEXT[] = {
@@ -24,30 +24,30 @@ static const char AWAIT_EARLIER_TEXT[] = {
 
 #define SUDO_COMMAND "/bin/sh"
 
-typedef enum { STOPPED, AWAITING_LOGIN, AWAITING_SUDO, READY } Stage;
+typedef enum { STOPPED, AWAITING_LOGIN, AWAITING_SUDO, READY } ShellStage;
 
 struct Shell {
     Ssh *ssh;
     char *sudo_user;
-    Error refusal; /* why it did not start, which holds until `refused_until` */
+    Error refusal; /* why the shell did not start; repeated until `refused_until` */
     Millis refused_until;
 
-    Stage stage;
+    ShellStage stage;
     Millis started;
     Stream *stream;
     int fd;
-    Arena *arena; /* for this start */
+    Arena *arena; /* freed when the shell is reset */
     char marker[TOKEN_SIZE];
     const char *login_user;
-    Strings defined;
-    const char *running;    /* a script's name */
-    const char *first_call; /* the command that runs it, if this is its first run; else NULL */
+    Strings defined;        /* the scripts whose text has been sent */
+    const char *running;    /* the name of the current script */
+    const char *first_call; /* the command line of a script's first run; else NULL */
     int status;             /* in the last trailer */
     size_t limit;
     Buf logged_call;
     Millis sent_at;
     Buf received;
-    size_t searched; /* no trailer starts before this */
+    size_t searched; /* no trailer starts before this offset of `received` */
 };
 
 static void log_script(const Shell *shell, const Error *error)
@@ -82,14 +82,14 @@ void shell_free(Shell *shell)
     free(shell);
 }
 
-/* The marker travels only on the shell's input, where no other process sees it, and in two halves,
- * so that an echo of the command is not taken for it. */
+/* The marker is sent only on the shell's input, where no other process can read it. It is sent
+ * in two halves, so that an echo of the command is not mistaken for the trailer. */
 static void add_trailer(const Shell *shell, Buf *command)
 {
     buf_printf(command, "printf '%.8s''%s%%03d\\n' \"$?\"", shell->marker, shell->marker + 8);
 }
 
-/* Frees `command`. If the shell has ended, the next read finds that out, and why. */
+/* Frees `command`. A shell that has ended is not an error here: the next read reports why. */
 static bool send_line(Shell *shell, Buf *command, Deadline deadline, Error *error)
 {
     buf_add_text(command, "\n");
@@ -104,7 +104,7 @@ static bool send_line(Shell *shell, Buf *command, Deadline deadline, Error *erro
     return FAIL(error, ERROR_UNREACHABLE, "the host does not take the command");
 }
 
-/* Cuts a whole trailer off what was received, and gives its status; or -1. */
+/* Cuts a complete trailer off `received`, and gives its exit status; -1 if none has arrived. */
 static int take_trailer(Shell *shell)
 {
     Buf *received = &shell->received;
@@ -124,21 +124,21 @@ static int take_trailer(Shell *shell)
 
 static bool explain_end(const Shell *shell, Error *error)
 {
-    StreamStatus report = stream_status(shell->stream);
-    const char *said = *report.last_stderr_line ? report.last_stderr_line : "it gave no reason";
-    if (report.error.kind)
-        *error = report.error;
+    StreamStatus status = stream_status(shell->stream);
+    const char *reason = *status.last_stderr_line ? status.last_stderr_line : "it gave no reason";
+    if (status.error.kind)
+        *error = status.error;
     else if (shell->stage == AWAITING_SUDO)
         error_set(error, ERROR_FORBIDDEN,
                   "sudo refuses; add `%s ALL=(%s) NOPASSWD: " SUDO_COMMAND "` to sudoers (%s)",
-                  shell->login_user, shell->sudo_user, said);
+                  shell->login_user, shell->sudo_user, reason);
     else if (shell->stage == AWAITING_LOGIN)
         error_set(
             error, ERROR_FAILED,
             "the login does not run `sh`; check the account's shell and ForceCommand (%.200s)",
-            *report.last_stderr_line || !shell->received.length ? said : shell->received.data);
+            *status.last_stderr_line || !shell->received.length ? reason : shell->received.data);
     else
-        error_set(error, ERROR_FAILED, "the remote shell ended (%s)", said);
+        error_set(error, ERROR_FAILED, "the remote shell ended (%s)", reason);
     return false;
 }
 
@@ -158,14 +158,15 @@ static bool read_to_trailer(Shell *shell, Deadline deadline, Error *error)
     if (shell->received.length > shell->limit)
         return FAIL(error, ERROR_TOO_LARGE, "the %s script printed more than %zu bytes",
                     shell->running, shell->limit);
-    if (shell->status > KILLED)
+    if (shell->status > SIGNAL_STATUS_BASE)
         return FAIL(error, ERROR_FAILED, "the %s script was killed by signal %d", shell->running,
-                    shell->status - KILLED);
+                    shell->status - SIGNAL_STATUS_BASE);
     return true;
 }
 
-/* The login shell, which may be csh or fish, sees only two words. Nothing follows the first line
- * until it is answered, since a shell reads ahead and sudo's would miss it. */
+/* The login shell, which may be csh or fish, sees only `exec sh`. Nothing is sent after the
+ * first line until that line is answered: `sh` reads ahead, and would swallow what is meant for
+ * the shell under sudo. */
 static bool launch(Shell *shell, Deadline deadline, Error *error)
 {
     int ends[2];
@@ -181,7 +182,7 @@ static bool launch(Shell *shell, Deadline deadline, Error *error)
     shell->started = clock_now();
     shell->arena = arena_new();
     shell->running = "login";
-    shell->limit = GREETING_LIMIT;
+    shell->limit = PROFILE_OUTPUT_LIMIT;
     token_make(shell->marker);
 
     Buf command = {0};
@@ -196,7 +197,7 @@ static bool launch(Shell *shell, Deadline deadline, Error *error)
     return send_line(shell, &command, deadline, error);
 }
 
-static bool greet_sudo(Shell *shell, Deadline deadline, Error *error)
+static bool check_sudo(Shell *shell, Deadline deadline, Error *error)
 {
     Strings lines = str_split(shell->arena, buf_text(&shell->received), "\n");
     shell->login_user = lines.count ? lines.items[lines.count - 1] : "USER";
@@ -208,42 +209,43 @@ static bool greet_sudo(Shell *shell, Deadline deadline, Error *error)
     return send_line(shell, &command, deadline, error);
 }
 
-/* A slow start goes on into the next call. It is not ERROR_TIMEOUT: no script is to blame. */
-static bool note_slow_start(Shell *shell, Error *error)
+/* A slow start continues in the next call. The error is not ERROR_TIMEOUT, because callers take
+ * that to mean a hung script. */
+static bool fail_slow_start(Shell *shell, Error *error)
 {
     Millis taken = clock_now() - shell->started;
     bool opened = stream_status(shell->stream).opened;
     bool is_silent = !opened && clock_now() - MAX(shell->started, ssh_last_heard(shell->ssh)) >
-                                    ssh_limit(shell->ssh, OPEN_PATIENCE);
+                                    ssh_limit(shell->ssh, OPEN_TIMEOUT);
     if (is_silent)
         ssh_drop(shell->ssh);
-    if (is_silent || taken > ssh_limit(shell->ssh, START_PATIENCE))
+    if (is_silent || taken > ssh_limit(shell->ssh, START_TIMEOUT))
         shell_reset(shell);
     return FAIL(error, ERROR_UNREACHABLE, "%s",
-                opened ? "the login's shell is slow to start; check its profile and home folder"
+                opened ? "the login's shell is slow to start; check its profile and home directory"
                        : "the host does not answer");
 }
 
-static bool note_failed_start(Shell *shell, Error *error)
+static bool fail_start(Shell *shell, Error *error)
 {
     if (error->kind == ERROR_TIMEOUT)
-        return note_slow_start(shell, error);
+        return fail_slow_start(shell, error);
     if (error->kind != ERROR_UNREACHABLE && error->kind != ERROR_CANCELLED) {
         bool by_sudo = shell->stage == AWAITING_SUDO && error->kind == ERROR_FORBIDDEN;
         shell->refusal = *error;
-        shell->refused_until = by_sudo ? INT64_MAX : clock_now() + RESTART_PAUSE;
+        shell->refused_until = by_sudo ? INT64_MAX : clock_now() + RESTART_DELAY;
     }
     shell_reset(shell);
     return false;
 }
 
-/* An idle shell says nothing, but a job that its profile left running may. False if it has ended,
- * or floods. */
-static bool skip_chatter(Shell *shell)
+/* An idle shell prints nothing, but a background job of its profile may. False if the shell has
+ * ended, or if the output does not stop. */
+static bool discard_idle_output(Shell *shell)
 {
     buf_clear(&shell->received);
     while (wait_for(shell->fd, POLLIN, deadline_in(0, NULL)) == WAIT_READY)
-        if (shell->received.length > GREETING_LIMIT ||
+        if (shell->received.length > PROFILE_OUTPUT_LIMIT ||
             !socket_receive(shell->fd, &shell->received, SOCKET_CHUNK))
             return false;
     return true;
@@ -255,24 +257,24 @@ bool shell_start(Shell *shell, Deadline deadline, Error *error)
         *error = shell->refusal;
         return false;
     }
-    if (shell->stage == READY && !skip_chatter(shell))
+    if (shell->stage == READY && !discard_idle_output(shell))
         shell_reset(shell);
     if (shell->stage == STOPPED && !launch(shell, deadline, error))
         return false;
     while (shell->stage != READY) {
         if (!read_to_trailer(shell, deadline, error))
-            return note_failed_start(shell, error);
+            return fail_start(shell, error);
         if (shell->stage == AWAITING_SUDO || !shell->sudo_user)
             shell->stage = READY;
-        else if (!greet_sudo(shell, deadline, error))
+        else if (!check_sudo(shell, deadline, error))
             return false;
     }
     return true;
 }
 
-/* A function, which each run calls in a subshell at the cost of one fork. The last `:` keeps the
- * status of the script's last command from looking like the death of the script. */
-static void define(Shell *shell, const Script *script, Buf *command)
+/* Defines the script as a function, so that a run costs only the fork of a subshell. The final
+ * `:` keeps the status of the script's last command from being read as a signal. */
+static void add_definition(Shell *shell, const Script *script, Buf *command)
 {
     if (!shell->defined.count)
         buf_printf(command, "await_earlier() {\n%s\n}\n", AWAIT_EARLIER_TEXT);
@@ -307,7 +309,7 @@ bool shell_send(Shell *shell, const Script *script, Strings arguments, Deadline 
     Buf command = {0};
     bool is_first = !strings_contain(shell->defined, script->name);
     if (is_first)
-        define(shell, script, &command);
+        add_definition(shell, script, &command);
     size_t call_at = command.length;
     add_call(shell, script, arguments, is_first, &command);
     shell->first_call = is_first ? arena_strdup(shell->arena, command.data + call_at) : NULL;
@@ -324,7 +326,8 @@ bool shell_send(Shell *shell, const Script *script, Strings arguments, Deadline 
     return send_line(shell, &command, deadline, error);
 }
 
-static bool read_answer(Shell *shell, Deadline deadline, Error *error)
+/* Repeats a first run for as long as await_earlier.sh reports that an earlier run is stuck. */
+static bool read_output(Shell *shell, Deadline deadline, Error *error)
 {
     while (read_to_trailer(shell, deadline, error)) {
         if (!shell->first_call || shell->status != EARLIER_IS_STUCK)
@@ -332,7 +335,7 @@ static bool read_answer(Shell *shell, Deadline deadline, Error *error)
         Buf command = {0};
         buf_add_text(&command, shell->first_call);
         buf_clear(&shell->received);
-        if (!send_line(shell, &command, deadline_in(OPEN_PATIENCE, deadline.cancel), error))
+        if (!send_line(shell, &command, deadline_in(OPEN_TIMEOUT, deadline.cancel), error))
             return false;
     }
     return false;
@@ -342,7 +345,7 @@ bool shell_receive(Shell *shell, Buf *output, Deadline deadline, Error *error)
 {
     if (shell->stage != READY)
         return FAIL(error, ERROR_FAILED, "no script is running");
-    bool answered = read_answer(shell, deadline, error);
+    bool answered = read_output(shell, deadline, error);
     log_script(shell, answered ? NULL : error);
     if (!answered) {
         if (error->kind != ERROR_TIMEOUT)

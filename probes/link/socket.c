@@ -97,7 +97,7 @@ bool socket_receive(int fd, Buf *into, size_t limit)
     return length > 0 || (length < 0 && errno == EAGAIN);
 }
 
-/* Gives how many bytes went, or -1 if the other side has gone. */
+/* Gives the number of bytes sent, or -1 on an error. */
 static ssize_t send_some(int fd, const void *bytes, size_t length)
 {
     ssize_t sent = length ? send(fd, bytes, length, MSG_DONTWAIT | MSG_NOSIGNAL) : 0;
@@ -114,9 +114,9 @@ bool socket_send(int fd, Buf *from)
 
 bool socket_receive_all(int fd, Buf *into, size_t length, Deadline deadline)
 {
-    for (size_t goal = into->length + length; into->length < goal;)
+    for (size_t end = into->length + length; into->length < end;)
         if (wait_for(fd, POLLIN, deadline) != WAIT_READY ||
-            !socket_receive(fd, into, goal - into->length))
+            !socket_receive(fd, into, end - into->length))
             return false;
     return true;
 }
@@ -150,21 +150,20 @@ bool socket_receive_frame(int fd, Buf *message, Deadline deadline)
     return length <= MAX_FRAME_BYTES && socket_receive_all(fd, message, length, deadline);
 }
 
-size_t watchlist_add(Watchlist *list, int fd, int events)
+void poll_set_add(PollSet *set, int fd, int events)
 {
-    list->items = xreallocarray(list->items, list->count + 1, sizeof *list->items);
-    list->items[list->count] = (struct pollfd){fd, (short)events, 0};
-    return list->count++;
+    set->items = xreallocarray(set->items, set->count + 1, sizeof *set->items);
+    set->items[set->count++] = (struct pollfd){fd, (short)events, 0};
 }
 
-void watchlist_wait(Watchlist *list, Millis patience)
+void poll_set_wait(PollSet *set, Millis timeout)
 {
-    if (poll(list->items, list->count, (int)patience) < 0 && errno != EINTR)
+    if (poll(set->items, set->count, (int)timeout) < 0 && errno != EINTR)
         fatal("poll failed: %s", strerror(errno));
 }
 
-void watchlist_free(Watchlist *list)
+void poll_set_free(PollSet *set)
 {
-    free(list->items);
-    *list = (Watchlist){0};
+    free(set->items);
+    *set = (PollSet){0};
 }

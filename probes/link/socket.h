@@ -1,5 +1,5 @@
-/* Sockets within this machine, and I/O on any socket that never blocks past a deadline. Every
- * descriptor that is returned is the caller's to close. */
+/* Unix sockets, and I/O on any socket that never blocks past a deadline. The caller closes every
+ * descriptor that these functions return. */
 #ifndef AMQTOP_LINK_SOCKET_H
 #define AMQTOP_LINK_SOCKET_H
 
@@ -11,40 +11,40 @@
 
 enum { SOCKET_CHUNK = 64 * 1024, TOKEN_SIZE = 40 };
 
-/* A word that nobody could guess. */
+/* Makes an unguessable token: "amqtop-" and 128 random bits in hex. */
 void token_make(char token[TOKEN_SIZE]);
 
 void socket_pair(int ends[2]);
-void socket_close(int *fd); /* unless it is -1, which it becomes */
+void socket_close(int *fd); /* sets `*fd` to -1; does nothing if it already is */
 
-/* Listens under a new abstract name, which leaves no file behind. Anyone on this machine can
- * connect, so the caller checks `peer`. Accepting gives -1 if nobody waits. */
+/* Listens under a new abstract name, which leaves no file behind. Any local user can connect, so
+ * the caller must check `peer`. socket_accept() gives -1 if no connection is waiting. */
 int socket_listen(char name[TOKEN_SIZE]);
 int socket_accept(int listener, struct ucred *peer);
 
 int socket_connect(const char *path); /* -1 if it fails; a leading @ marks an abstract name */
 
-/* Adds what is waiting, up to `limit` bytes. False once the other side has ended. */
+/* Appends up to `limit` bytes, without waiting. False at end of file or on an error. */
 bool socket_receive(int fd, Buf *into, size_t limit);
 
-/* Sends what there is room for, and drops that from `from`. False if the other side has gone. */
+/* Sends as much as fits without waiting, and removes that from `from`. False on an error. */
 bool socket_send(int fd, Buf *from);
 
 bool socket_receive_all(int fd, Buf *into, size_t length, Deadline deadline);
 bool socket_send_all(int fd, const void *bytes, size_t length, Deadline deadline);
 
-/* One message on a local socket, as a string. Receiving replaces `message`. */
+/* A frame is a 32-bit length and that many bytes. Receiving replaces `message`. */
 bool socket_send_frame(int fd, const Buf *message, Deadline deadline);
 bool socket_receive_frame(int fd, Buf *message, Deadline deadline);
 
-/* poll(2) on a set that is built anew for each wait. */
+/* A growing array for poll(2). It is empty when zeroed. */
 typedef struct {
     struct pollfd *items;
     size_t count;
-} Watchlist;
+} PollSet;
 
-size_t watchlist_add(Watchlist *list, int fd, int events); /* gives its index */
-void watchlist_wait(Watchlist *list, Millis patience);
-void watchlist_free(Watchlist *list);
+void poll_set_add(PollSet *set, int fd, int events);
+void poll_set_wait(PollSet *set, Millis timeout);
+void poll_set_free(PollSet *set);
 
 #endif

@@ -13,33 +13,33 @@
 #include "probes/model/observations.h"
 
 enum {
-    LOGIN_PATIENCE = 20 * SECOND, /* an sshd with broken DNS takes over 10 s */
-    DELAYS_IN_LOGIN = 6,          /* a login takes about this many times a host's delay */
-    FIRST_PAUSE = 500,
-    LONGEST_PAUSE = 5 * SECOND,
-    UNTRUSTED_PAUSE = 30 * SECOND,
-    STEADY_AFTER = 5 * SECOND, /* a session that lasted this long is replaced without a pause */
-    PROMPT_CHECK = 50,
+    LOGIN_TIMEOUT = 20 * SECOND, /* an sshd with broken DNS takes over 10 s */
+    DELAYS_IN_LOGIN = 6,         /* a login takes about this many times a host's delay */
+    MIN_BACKOFF = 500,
+    MAX_BACKOFF = 5 * SECOND,
+    UNTRUSTED_BACKOFF = 30 * SECOND,
+    STABLE_AFTER = 5 * SECOND, /* a session that lasted this long reconnects at once */
+    PROMPT_POLL_INTERVAL = 50,
 };
 
-typedef enum { DOWN, CONNECTING, UP } State;
+typedef enum { DOWN, CONNECTING, UP } SessionState;
 
 struct Ssh {
     const BrokerConfig *config;
     Prompter prompter;
-    _Atomic Millis heard, delay;
-    Millis pause; /* before the next attempt, if this one fails */
-    pthread_t keeper;
-    Wakeup wake;    /* for the keeper: something below has changed */
-    Wakeup quit;    /* for the keeper */
-    Wakeup settled; /* rung unless CONNECTING */
+    _Atomic Millis last_heard, delay;
+    Millis backoff; /* before the next attempt, if this one fails */
+    pthread_t thread;
+    Wakeup wake;         /* tells the session thread that the state or the streams have changed */
+    Wakeup quit;         /* ends the session thread */
+    Wakeup attempt_done; /* signalled unless the state is CONNECTING */
 
-    pthread_mutex_t lock; /* for the rest */
-    State state;
-    Error cause; /* of being DOWN, now or last */
+    pthread_mutex_t lock; /* guards the members below */
+    SessionState state;
+    Error cause; /* why the session is DOWN, or last was */
     Millis retry_at;
-    Stream **arrivals;
-    size_t arrival_count;
+    Stream **new_streams;
+    size_t new_stream_count;
 };
 
 void link_init(void)
@@ -56,95 +56,96 @@ void link_done(void)
     libssh2_exit();
 }
 
-/* With the lock held. */
-static void go_down(Ssh *ssh, const Error *cause, Millis pause)
+/* The caller holds the lock. */
+static void go_down(Ssh *ssh, const Error *cause, Millis backoff)
 {
     ssh->state = DOWN;
     ssh->cause = *cause;
-    ssh->retry_at = cause->kind == ERROR_LOGIN ? INT64_MAX : clock_now() + pause;
-    for (size_t i = 0; i < ssh->arrival_count; i++)
-        stream_end(ssh->arrivals[i], cause);
-    ssh->arrival_count = 0;
-    wakeup_signal(ssh->settled);
+    ssh->retry_at = cause->kind == ERROR_LOGIN ? INT64_MAX : clock_now() + backoff;
+    for (size_t i = 0; i < ssh->new_stream_count; i++)
+        stream_end(ssh->new_streams[i], cause);
+    ssh->new_stream_count = 0;
+    wakeup_signal(ssh->attempt_done);
 }
 
 static void back_off(Ssh *ssh, const Error *cause, Millis lasted)
 {
-    if (lasted >= STEADY_AFTER)
-        ssh->pause = 0;
+    if (lasted >= STABLE_AFTER)
+        ssh->backoff = 0;
     pthread_mutex_lock(&ssh->lock);
-    go_down(ssh, cause, cause->kind == ERROR_UNTRUSTED ? UNTRUSTED_PAUSE : ssh->pause);
+    go_down(ssh, cause, cause->kind == ERROR_UNTRUSTED ? UNTRUSTED_BACKOFF : ssh->backoff);
     pthread_mutex_unlock(&ssh->lock);
-    ssh->pause = ssh->pause ? ssh->pause * 2 : FIRST_PAUSE;
-    if (ssh->pause > LONGEST_PAUSE)
-        ssh->pause = LONGEST_PAUSE;
+    ssh->backoff = ssh->backoff ? ssh->backoff * 2 : MIN_BACKOFF;
+    if (ssh->backoff > MAX_BACKOFF)
+        ssh->backoff = MAX_BACKOFF;
 }
 
 static void go_up(Ssh *ssh)
 {
-    ssh->heard = clock_now();
+    ssh->last_heard = clock_now();
     pthread_mutex_lock(&ssh->lock);
     ssh->state = UP;
     ssh->cause = (Error){0};
-    wakeup_signal(ssh->settled);
+    wakeup_signal(ssh->attempt_done);
     pthread_mutex_unlock(&ssh->lock);
 }
 
-/* Hands new streams to the session. False if it has been dropped. */
-static bool admit(Ssh *ssh, const SshBackend *client, void *session, Error *error)
+/* Hands new streams to the backend. False if ssh_drop() has been called. */
+static bool add_new_streams(Ssh *ssh, const SshBackend *backend, void *session, Error *error)
 {
     pthread_mutex_lock(&ssh->lock);
     wakeup_clear(ssh->wake);
-    Stream **arrivals = ssh->arrivals;
-    size_t count = ssh->arrival_count;
-    ssh->arrivals = NULL;
-    ssh->arrival_count = 0;
+    Stream **new_streams = ssh->new_streams;
+    size_t count = ssh->new_stream_count;
+    ssh->new_streams = NULL;
+    ssh->new_stream_count = 0;
     bool wanted = ssh->state == UP;
     if (!wanted)
         *error = ssh->cause;
     pthread_mutex_unlock(&ssh->lock);
     for (size_t i = 0; i < count; i++)
-        client->add(session, arrivals[i]);
-    free(arrivals);
+        backend->add(session, new_streams[i]);
+    free(new_streams);
     return wanted;
 }
 
 static void run_session(Ssh *ssh)
 {
-    const SshBackend *client =
+    const SshBackend *backend =
         ssh->config->ssh_client == SSH_CLIENT_OPENSSH ? &OPENSSH_BACKEND : &LIBSSH2_BACKEND;
-    Millis patience = ssh_limit(ssh, LOGIN_PATIENCE);
+    Millis timeout = ssh_limit(ssh, LOGIN_TIMEOUT);
     SshLogin login = {.arena = arena_new(),
                       .prompter = &ssh->prompter,
-                      .deadline = deadline_in(patience, &ssh->quit),
-                      .heard = &ssh->heard};
+                      .deadline = deadline_in(timeout, &ssh->quit),
+                      .last_heard = &ssh->last_heard};
     Error error = {0};
     Millis login_started = clock_now();
     login.target = target_resolve(login.arena, ssh->config, login.deadline, &error);
-    void *session = login.target ? client->connect(&login, &error) : NULL;
+    void *session = login.target ? backend->connect(&login, &error) : NULL;
     debug_log(
         (DebugEvent){"ssh", ssh->config->name, login_started, .error = session ? NULL : &error},
         "login to %s", ssh->config->ssh);
     Millis began = clock_now();
-    /* The deadline has moved on by the time spent at prompts. A login that was still being answered
-     * when its time ran out counts too, so that the next one gets more. */
-    Millis took = patience - (login.deadline.at - began);
-    if (session || ssh->heard > began - patience / 2)
+    /* Estimate the host's delay from the login, without the time spent at prompts, which has
+     * been added to the deadline. A login that timed out while the host was still answering
+     * counts too, so that the next attempt gets longer. */
+    Millis took = timeout - (login.deadline.at - began);
+    if (session || ssh->last_heard > began - timeout / 2)
         ssh_set_delay(ssh, MAX(ssh->delay, took / DELAYS_IN_LOGIN));
     if (session) {
         go_up(ssh);
-        while (admit(ssh, client, session, &error) && !wakeup_is_signalled(ssh->quit) &&
-               client->serve(session, ssh->wake, &error))
+        while (add_new_streams(ssh, backend, session, &error) && !wakeup_is_signalled(ssh->quit) &&
+               backend->serve(session, ssh->wake, &error))
             continue;
         debug_log((DebugEvent){"ssh", ssh->config->name, began, .error = &error}, "session ended");
     }
     back_off(ssh, &error, clock_now() - began);
     if (session)
-        client->close(session, &error);
+        backend->close(session, &error);
     arena_free(login.arena);
 }
 
-static void *keep(void *argument)
+static void *session_thread(void *argument)
 {
     Ssh *ssh = argument;
     for (;;) {
@@ -165,12 +166,12 @@ Ssh *ssh_new(const BrokerConfig *config, Asker asker)
     Ssh *ssh = xcalloc(1, sizeof *ssh);
     *ssh = (Ssh){.config = config,
                  .prompter = {.asker = asker},
-                 .pause = FIRST_PAUSE,
+                 .backoff = MIN_BACKOFF,
                  .wake = wakeup_open(),
                  .quit = wakeup_open(),
-                 .settled = wakeup_open(),
+                 .attempt_done = wakeup_open(),
                  .lock = PTHREAD_MUTEX_INITIALIZER};
-    ssh->keeper = thread_start(keep, ssh);
+    ssh->thread = thread_start(session_thread, ssh);
     return ssh;
 }
 
@@ -180,20 +181,20 @@ void ssh_free(Ssh *ssh)
         return;
     wakeup_signal(ssh->quit);
     wakeup_signal(ssh->wake);
-    pthread_join(ssh->keeper, NULL);
+    pthread_join(ssh->thread, NULL);
     prompter_forget(&ssh->prompter);
     wakeup_close(ssh->wake);
     wakeup_close(ssh->quit);
-    wakeup_close(ssh->settled);
-    free(ssh->arrivals);
+    wakeup_close(ssh->attempt_done);
+    free(ssh->new_streams);
     free(ssh);
 }
 
-static bool has_open_key(Arena *arena, const SshTarget *target, Deadline deadline)
+static bool has_unlocked_key(Arena *arena, const SshTarget *target, Deadline deadline)
 {
     SshIdentities identities = identities_find(arena, target, deadline);
     FOR_EACH (const SshIdentity, identity, identities)
-        if (!identity->locked && (identity->usable || identity->obstacle))
+        if (!identity->locked && (identity->usable || identity->unsupported))
             return true;
     return false;
 }
@@ -202,31 +203,31 @@ bool ssh_expects_prompt(Ssh *ssh, Deadline deadline)
 {
     if (!ssh->prompter.asker.ask)
         return false;
-    /* What is plain to see saves running `ssh -G` before the first frame. */
+    /* An unlocked key in the config or the agent saves running `ssh -G` before the first frame. */
     const char *key = ssh->config->ssh_key;
-    SshTarget plain = {.identity_files = {&key, key ? 1 : 0},
-                       .identities_only = key != NULL,
-                       .agent = getenv("SSH_AUTH_SOCK")};
+    SshTarget obvious = {.identity_files = {&key, key ? 1 : 0},
+                         .identities_only = key != NULL,
+                         .agent = getenv("SSH_AUTH_SOCK")};
     Arena *arena = arena_new();
-    bool expected = !has_open_key(arena, &plain, deadline);
+    bool expected = !has_unlocked_key(arena, &obvious, deadline);
     if (expected) {
         const SshTarget *target = target_resolve(arena, ssh->config, deadline, &(Error){0});
-        expected = target && !has_open_key(arena, target, deadline);
+        expected = target && !has_unlocked_key(arena, target, deadline);
     }
     arena_free(arena);
     return expected;
 }
 
-/* Starts connecting if that is due. Sets `error` unless the session is UP. */
-static State demand(Ssh *ssh, Error *error)
+/* Starts a login if the back-off has passed. Sets `error` unless the session is UP. */
+static SessionState request_session(Ssh *ssh, Error *error)
 {
     pthread_mutex_lock(&ssh->lock);
     if (ssh->state == DOWN && clock_now() >= ssh->retry_at) {
         ssh->state = CONNECTING;
-        wakeup_clear(ssh->settled);
+        wakeup_clear(ssh->attempt_done);
         wakeup_signal(ssh->wake);
     }
-    State state = ssh->state;
+    SessionState state = ssh->state;
     if (state == CONNECTING && ssh->prompter.waiting)
         error_set(error, ERROR_UNREACHABLE, "the login to %s waits for your answer",
                   ssh->config->ssh);
@@ -238,20 +239,21 @@ static State demand(Ssh *ssh, Error *error)
     return state;
 }
 
-static bool await_session(Ssh *ssh, Deadline deadline, bool sits_out_prompts, Error *error)
+static bool await_session(Ssh *ssh, Deadline deadline, bool extends_deadline, Error *error)
 {
     Error latest;
-    State state;
-    Millis patience = deadline_left(deadline);
-    while ((state = demand(ssh, &latest)) == CONNECTING && deadline_left(deadline)) {
+    SessionState state;
+    Millis timeout = deadline_left(deadline);
+    while ((state = request_session(ssh, &latest)) == CONNECTING && deadline_left(deadline)) {
         Millis began = clock_now(), left = deadline_left(deadline);
-        Deadline slice = deadline_in(left < PROMPT_CHECK ? left : PROMPT_CHECK, deadline.cancel);
-        if (wait_for(ssh->settled.fd, POLLIN, slice) == WAIT_CANCELLED)
+        Deadline slice =
+            deadline_in(left < PROMPT_POLL_INTERVAL ? left : PROMPT_POLL_INTERVAL, deadline.cancel);
+        if (wait_for(ssh->attempt_done.fd, POLLIN, slice) == WAIT_CANCELLED)
             return FAIL(error, ERROR_CANCELLED, "cancelled");
-        if (sits_out_prompts && ssh->prompter.waiting)
+        if (extends_deadline && ssh->prompter.waiting)
             deadline.at += clock_now() - began;
-        if (sits_out_prompts)
-            deadline.at = MAX(deadline.at, ssh->heard + patience);
+        if (extends_deadline)
+            deadline.at = MAX(deadline.at, ssh->last_heard + timeout);
     }
     if (state != UP)
         *error = latest;
@@ -269,11 +271,12 @@ Stream *ssh_open(Ssh *ssh, StreamEndpoint endpoint, int fd, Deadline deadline, E
         close(fd);
         return NULL;
     }
-    Stream *stream = stream_new(endpoint, fd, &ssh->heard);
+    Stream *stream = stream_new(endpoint, fd, &ssh->last_heard);
     pthread_mutex_lock(&ssh->lock);
     if (ssh->state == UP) {
-        ssh->arrivals = xreallocarray(ssh->arrivals, ssh->arrival_count + 1, sizeof(Stream *));
-        ssh->arrivals[ssh->arrival_count++] = stream;
+        ssh->new_streams =
+            xreallocarray(ssh->new_streams, ssh->new_stream_count + 1, sizeof(Stream *));
+        ssh->new_streams[ssh->new_stream_count++] = stream;
         wakeup_signal(ssh->wake);
     } else {
         stream_end(stream, &ssh->cause);
@@ -289,7 +292,7 @@ const char *ssh_broker_name(const Ssh *ssh)
 
 Millis ssh_last_heard(const Ssh *ssh)
 {
-    return ssh->heard;
+    return ssh->last_heard;
 }
 
 Millis ssh_delay(const Ssh *ssh)
@@ -313,7 +316,7 @@ void ssh_drop(Ssh *ssh)
     error_set(&cause, ERROR_UNREACHABLE, "%s has stopped answering", ssh->config->ssh);
     pthread_mutex_lock(&ssh->lock);
     if (ssh->state == UP) {
-        go_down(ssh, &cause, HOUR); /* until the keeper has closed it and set the real pause */
+        go_down(ssh, &cause, HOUR); /* the session thread sets the real back-off */
         wakeup_signal(ssh->wake);
     }
     pthread_mutex_unlock(&ssh->lock);

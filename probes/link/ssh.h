@@ -1,7 +1,18 @@
-/* One kept SSH session to a host, shared by every thread that needs that host.
+/* How amqtop reaches a broker's host: SSH, a remote shell on top of it, and HTTP.
  *
- * It connects on first use and again, with back-off, after it breaks. While it is down, whatever
- * needs it fails at once with the last cause. A refused login is not tried again. */
+ * Each host has one SSH session (this file), which every thread shares. A session thread logs in
+ * and moves all the data. Any other thread opens a stream (stream.h), which is a remote command
+ * or a forwarded port, and gets a local socket for it. So a caller only ever polls a socket with
+ * a deadline, and a frozen host cannot block it. shell.h runs scripts over a stream, and http.h
+ * sends requests directly or through a stream.
+ *
+ * The session thread drives one of two backends (backend.h): libssh2/, or the system's `ssh` in
+ * openssh/. Both take their settings from `ssh -G` (target.h), always verify the host key, and
+ * never write to known_hosts.
+ *
+ * A session connects on first use, and reconnects with back-off after it breaks. While the
+ * session is down, every use fails at once with the last cause. A refused login is not retried,
+ * since retries could lock the account. */
 #ifndef AMQTOP_LINK_SSH_H
 #define AMQTOP_LINK_SSH_H
 
@@ -13,42 +24,43 @@
 
 typedef struct Ssh Ssh;
 
-/* Once, first thing in main, and once after the last thread has ended. Where an `ssh` of ours has
- * run this program to ask a question, link_init() passes that on and does not return. */
+/* Call link_init() first in main(), and link_done() after the last thread has ended. If `ssh`
+ * has run this program as its SSH_ASKPASS, link_init() relays the prompt and does not return. */
 void link_init(void);
 void link_done(void);
 
-/* Does no I/O. Borrows `config`, whose `ssh` is set, until ssh_free(). */
+/* Does no I/O. Borrows `config` until ssh_free(); `config->ssh` must be set. */
 Ssh *ssh_new(const BrokerConfig *config, Asker asker);
 
-/* Returns promptly, also from a frozen host. Everything opened on it must be closed first. */
+/* Returns promptly, even if the host is frozen. Close every stream first. Takes NULL. */
 void ssh_free(Ssh *ssh);
 
-/* Whether logging in is likely to ask the operator something. Looks only at this machine. */
+/* Whether the login is likely to prompt the operator. Does not contact the host. */
 bool ssh_expects_prompt(Ssh *ssh, Deadline deadline);
 
-/* Waits for the session; at once if it is up. Time that the operator spends at a prompt does not
- * count against the deadline, and each answer of the host during the login starts it anew. */
+/* Waits until the session is up. Time that the operator spends at a prompt does not count
+ * against the deadline, and the timeout restarts whenever the host answers during the login. */
 bool ssh_connect(Ssh *ssh, Deadline deadline, Error *error);
 
-/* Joins `fd`, a local socket that it takes, to a command or a port on the host. It waits only for
- * the session. The caller passes the result, which is NULL on failure, to stream_release(). */
+/* Connects `fd`, a local socket that the stream takes over, to a command or a port on the host.
+ * Waits for the session, but not for the stream to open. Gives NULL on failure; the caller
+ * passes any other result to stream_release(). */
 Stream *ssh_open(Ssh *ssh, StreamEndpoint endpoint, int fd, Deadline deadline, Error *error);
 
 const char *ssh_broker_name(const Ssh *ssh);
 
-/* When the host last answered on any stream, on clock_now(). */
+/* When the host last sent anything on any stream, on clock_now(). */
 Millis ssh_last_heard(const Ssh *ssh);
 
-/* The host's delay, as observations.h defines it. Until one is set, it is guessed from the login.
- */
+/* The host's delay, as model/observations.h defines it. Until the host probe sets a delay, it is
+ * estimated from the duration of the login. */
 Millis ssh_delay(const Ssh *ssh);
 void ssh_set_delay(Ssh *ssh, Millis delay);
 
-/* `usual`, stretched by that delay. */
+/* The timeout `usual`, scaled up for a slow host. */
 Millis ssh_limit(const Ssh *ssh, Millis usual);
 
-/* Drops a session that has stopped answering, so that the next use connects anew. */
+/* Drops a session that has stopped responding, so that the next use reconnects. */
 void ssh_drop(Ssh *ssh);
 
 #endif

@@ -1,11 +1,12 @@
 #!/bin/sh
-# Usage: guard.sh FOLDER COMMAND...
-# Runs on this machine, as the leader of a process group. When the command ends, or amqtop does
-# (which sends SIGTERM), it removes FOLDER, unless that is empty text, and kills the whole group.
-folder=$1
+# Usage: ssh_child.sh DIRECTORY COMMAND...
+# Runs COMMAND on this machine, as the leader of a process group. When the command ends, or amqtop
+# does (the kernel then sends SIGTERM), this script removes DIRECTORY and kills the whole group.
+# DIRECTORY may be "".
+directory=$1
 shift
 finish() {
-    [ -z "$folder" ] || rm -rf -- "$folder"
+    [ -z "$directory" ] || rm -rf -- "$directory"
     kill -s KILL 0
 }
 trap finish TERM

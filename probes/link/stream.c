@@ -3,40 +3,42 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { ERRORS_KEPT = 1024 };
+enum { MAX_STDERR_BYTES = 1024 };
 
 struct Stream {
     Arena *arena;
     StreamEndpoint endpoint;
-    atomic_int owners;
+    atomic_int references;
 
+    /* Only the session thread uses these. */
     int fd;
     Buf undelivered;
-    _Atomic Millis *heard;
+    _Atomic Millis *last_heard;
 
-    pthread_mutex_t lock; /* for the rest */
+    pthread_mutex_t lock; /* guards the members below */
     bool opened;
     Error error;
-    Buf errors;
+    Buf stderr_text;
 };
 
-Stream *stream_new(StreamEndpoint endpoint, int fd, _Atomic Millis *heard)
+Stream *stream_new(StreamEndpoint endpoint, int fd, _Atomic Millis *last_heard)
 {
     Arena *arena = arena_new();
     Stream *stream = ARENA_NEW(arena, Stream);
     endpoint.command = arena_strdup(arena, endpoint.command);
     endpoint.host = arena_strdup(arena, endpoint.host);
-    *stream = (Stream){arena, endpoint, .owners = 2, .fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER};
-    stream->heard = heard;
+    *stream =
+        (Stream){arena, endpoint, .references = 2, .fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER};
+    stream->last_heard = last_heard;
     return stream;
 }
 
 void stream_release(Stream *stream)
 {
-    if (!stream || --stream->owners)
+    if (!stream || --stream->references)
         return;
     buf_free(&stream->undelivered);
-    buf_free(&stream->errors);
+    buf_free(&stream->stderr_text);
     arena_free(stream->arena);
 }
 
@@ -53,10 +55,10 @@ static void copy_last_line(const Buf *lines, char *line, size_t size)
 StreamStatus stream_status(Stream *stream)
 {
     pthread_mutex_lock(&stream->lock);
-    StreamStatus report = {.opened = stream->opened, .error = stream->error};
-    copy_last_line(&stream->errors, report.last_stderr_line, sizeof report.last_stderr_line);
+    StreamStatus status = {.opened = stream->opened, .error = stream->error};
+    copy_last_line(&stream->stderr_text, status.last_stderr_line, sizeof status.last_stderr_line);
     pthread_mutex_unlock(&stream->lock);
-    return report;
+    return status;
 }
 
 const StreamEndpoint *stream_endpoint(const Stream *stream)
@@ -76,7 +78,7 @@ bool stream_is_abandoned(const Stream *stream)
 
 void stream_mark_open(Stream *stream)
 {
-    *stream->heard = clock_now();
+    *stream->last_heard = clock_now();
     pthread_mutex_lock(&stream->lock);
     stream->opened = true;
     pthread_mutex_unlock(&stream->lock);
@@ -85,15 +87,15 @@ void stream_mark_open(Stream *stream)
 void stream_add_stderr(Stream *stream, const char *bytes, size_t length)
 {
     pthread_mutex_lock(&stream->lock);
-    buf_add(&stream->errors, bytes, length);
-    if (stream->errors.length > ERRORS_KEPT)
-        buf_drop_front(&stream->errors, stream->errors.length - ERRORS_KEPT);
+    buf_add(&stream->stderr_text, bytes, length);
+    if (stream->stderr_text.length > MAX_STDERR_BYTES)
+        buf_drop_front(&stream->stderr_text, stream->stderr_text.length - MAX_STDERR_BYTES);
     pthread_mutex_unlock(&stream->lock);
 }
 
 void stream_deliver(Stream *stream, const char *bytes, size_t length)
 {
-    *stream->heard = clock_now();
+    *stream->last_heard = clock_now();
     buf_add(&stream->undelivered, bytes, length);
     stream_flush(stream);
 }
@@ -124,7 +126,7 @@ void stream_refuse(Stream *stream, const char *reason)
     else
         error_set(&error, ERROR_CLOSED, "nothing listens on %s:%d, as the SSH host sees it",
                   endpoint->host, endpoint->port);
-    *stream->heard = clock_now();
+    *stream->last_heard = clock_now();
     stream_end(stream, &error);
 }
 

@@ -10,12 +10,12 @@
 #include "probes/base/number.h"
 #include "probes/base/str.h"
 
-enum { SETTINGS_LIMIT = 1024 * 1024, JUMP_LIMIT = 8, SSH_PORT = 22 };
+enum { SETTINGS_LIMIT = 1024 * 1024, MAX_JUMPS = 8, SSH_PORT = 22 };
 
 typedef struct {
     Arena *arena;
     const BrokerConfig *config;
-    const char *home; /* as for ssh, from the account and not from $HOME */
+    const char *home; /* from the password database, as in ssh; not $HOME */
     const char *account;
     int jumps;
     Deadline deadline;
@@ -35,8 +35,8 @@ static void add_flag(Arena *arena, SshTarget *target, const char *flag, const ch
 {
     if (!value)
         return;
-    *ARRAY_PUSH(arena, target->naming) = flag;
-    *ARRAY_PUSH(arena, target->naming) = value;
+    *ARRAY_PUSH(arena, target->arguments) = flag;
+    *ARRAY_PUSH(arena, target->arguments) = value;
 }
 
 /* Cuts ":PORT" off `host`, and gives PORT or NULL. An IPv6 address has one only after brackets. */
@@ -49,7 +49,7 @@ static const char *cut_port(char *host)
     return colon + 1;
 }
 
-static void name_target(const Resolver *resolver, SshTarget *target, const char *destination)
+static void parse_destination(const Resolver *resolver, SshTarget *target, const char *destination)
 {
     Arena *arena = resolver->arena;
     const char *in_uri = str_after(destination, "ssh://");
@@ -71,14 +71,14 @@ static bool read_settings(const Resolver *resolver, SshTarget *target)
     Arena *arena = resolver->arena;
     Error *error = resolver->error;
     Strings command = str_split(arena, "ssh -G -T", " ");
-    FOR_EACH (const char *, word, target->naming)
+    FOR_EACH (const char *, word, target->arguments)
         *ARRAY_PUSH(arena, command) = *word;
     ChildResult result;
     bool read = child_run(command, SETTINGS_LIMIT, &result, resolver->deadline, error);
     if (!read)
         error_set(error, ERROR_FAILED, "%s; %s", error->text,
                   error->kind == ERROR_FAILED ? "install OpenSSH's client"
-                                              : "see what holds up `ssh -G`");
+                                              : "find out why `ssh -G` is slow");
     else if (result.status)
         read = FAIL(error, ERROR_FAILED, "ssh cannot resolve %s: %s", target->alias,
                     str_join(arena, str_split(arena, buf_text(&result.errors), "\r\n"), "; "));
@@ -114,7 +114,7 @@ static const char *local_host_name(Arena *arena, const char *ending)
     return arena_strndup(arena, name, strcspn(name, ending));
 }
 
-/* The TOKENS of ssh_config(5), but for the hash %C. */
+/* The TOKENS of ssh_config(5), except for the hash %C. */
 static const char *token_value(const Resolver *resolver, const SshTarget *target, char letter)
 {
     Arena *arena = resolver->arena;
@@ -141,7 +141,8 @@ static const char *token_value(const Resolver *resolver, const SshTarget *target
     return NULL;
 }
 
-/* A path also has ~ and ${VARIABLE}; in a command those are the shell's. */
+/* Expands % tokens. In a path, also expands ~ and ${VARIABLE}; in a command, the shell does
+ * that. */
 static const char *expand(const Resolver *resolver, const SshTarget *target, const char *text,
                           bool is_path)
 {
@@ -171,7 +172,8 @@ static void add_paths(const Resolver *resolver, const SshTarget *target, const c
                 expand(resolver, target, value_in(*line, keyword), true);
 }
 
-/* These come on one line, unquoted, so a space ends one only if another path starts after it. */
+/* `ssh -G` prints these paths on one line without quotes. So a space ends a path only if another
+ * path starts after it. */
 static void add_listed_paths(const Resolver *resolver, const char *list, Strings *paths)
 {
     while (list) {
@@ -197,7 +199,8 @@ static const char *agent_socket(const SshTarget *target)
     return agent[0] == '$' ? getenv(agent + 1) : agent;
 }
 
-/* `ssh_key` and `known_hosts` replace the broker's own files, and add to a jump host's. */
+/* `ssh_key` and `known_hosts` replace the files of the broker's host, but add to those of a jump
+ * host. */
 static void find_files(const Resolver *resolver, SshTarget *target, bool is_jump)
 {
     const BrokerConfig *config = resolver->config;
@@ -241,7 +244,7 @@ static bool find_address(const Resolver *resolver, SshTarget *target)
 static SshTarget *resolve_one(const Resolver *resolver, const char *destination, bool is_jump)
 {
     SshTarget *target = ARENA_NEW(resolver->arena, SshTarget);
-    name_target(resolver, target, destination);
+    parse_destination(resolver, target, destination);
     if (!read_settings(resolver, target) || !find_address(resolver, target))
         return NULL;
     find_files(resolver, target, is_jump);
@@ -249,16 +252,17 @@ static SshTarget *resolve_one(const Resolver *resolver, const char *destination,
     return target;
 }
 
-/* Works back from the broker. Only the first host of a ProxyJump list has a proxy of its own. */
+/* Follows ProxyJump back from the broker's host. Only the first host of a ProxyJump list can
+ * have a proxy of its own. */
 static bool resolve_jumps(Resolver *resolver, SshTarget *target)
 {
     for (const char *list; (list = target_setting(target, "proxyjump"));) {
         Strings hops = str_split(resolver->arena, expand(resolver, target, list, false), ",");
         for (size_t i = hops.count; i-- > 0;) {
-            if (++resolver->jumps > JUMP_LIMIT)
+            if (++resolver->jumps > MAX_JUMPS)
                 return FAIL(resolver->error, ERROR_FAILED,
                             "more than %d jump hosts lead to %s; look for a loop in ProxyJump",
-                            JUMP_LIMIT, resolver->config->ssh);
+                            MAX_JUMPS, resolver->config->ssh);
             SshTarget *jump = resolve_one(resolver, hops.items[i], true);
             if (!jump)
                 return false;
@@ -281,7 +285,7 @@ const SshTarget *target_resolve(Arena *arena, const BrokerConfig *config, Deadli
     return target && resolve_jumps(&resolver, target) ? target : NULL;
 }
 
-const char *typed_word(Arena *arena, const char *word)
+const char *quote_if_needed(Arena *arena, const char *word)
 {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.,:/@=";
@@ -296,8 +300,8 @@ const char *target_ssh_command(Arena *arena, const SshTarget *target)
 {
     Buf command = {0};
     buf_add_text(&command, "ssh");
-    FOR_EACH (const char *, word, target->naming)
+    FOR_EACH (const char *, word, target->arguments)
         if (!str_equal(*word, "--") || target->alias[0] == '-')
-            buf_printf(&command, " %s", typed_word(arena, *word));
+            buf_printf(&command, " %s", quote_if_needed(arena, *word));
     return buf_finish(&command, arena);
 }

@@ -34,8 +34,8 @@ static Tls *prepare(int fd, const char *ca_file, Error *error)
     return tls;
 }
 
-/* The poll(2) event that would let a call go on, or 0 if it failed. */
-static short awaited(const Tls *tls, int result)
+/* The poll(2) event after which a call can be retried, or 0 if the call has failed. */
+static short event_to_await(const Tls *tls, int result)
 {
     int cause = SSL_get_error(tls, result);
     return (short)(cause == SSL_ERROR_WANT_READ    ? POLLIN
@@ -45,18 +45,18 @@ static short awaited(const Tls *tls, int result)
 
 static bool explain(const Tls *tls, Error *error)
 {
-    long verdict = SSL_get_verify_result(tls);
-    if (verdict == X509_V_OK)
+    long result = SSL_get_verify_result(tls);
+    if (result == X509_V_OK)
         return FAIL(error, ERROR_FAILED, "TLS failed: %s", last_reason());
     return FAIL(error, ERROR_UNTRUSTED,
-                "its certificate is not trusted (%s); set ca_file to its authority's",
-                X509_verify_cert_error_string(verdict));
+                "its certificate is not trusted (%s); set ca_file to the certificate of its CA",
+                X509_verify_cert_error_string(result));
 }
 
-static bool shake_hands(Tls *tls, Deadline deadline, Error *error)
+static bool do_handshake(Tls *tls, Deadline deadline, Error *error)
 {
     for (int result; ERR_clear_error(), (result = SSL_connect(tls)) != 1;) {
-        short event = awaited(tls, result);
+        short event = event_to_await(tls, result);
         if (!event)
             return explain(tls, error);
         WaitResult waited = wait_for(SSL_get_fd(tls), event, deadline);
@@ -77,7 +77,8 @@ static bool check_names(const Tls *tls, Strings names, Error *error)
             return true;
     Arena *arena = arena_new();
     error_set(error, ERROR_UNTRUSTED,
-              "its certificate is not for %s; set transport = ssl://NAME:PORT with the name in it",
+              "its certificate is not for %s; set transport = ssl://NAME:PORT with a name that the "
+              "certificate lists",
               str_join(arena, names, " or "));
     arena_free(arena);
     return false;
@@ -86,7 +87,7 @@ static bool check_names(const Tls *tls, Strings names, Error *error)
 Tls *tls_start(int fd, Strings names, const char *ca_file, Deadline deadline, Error *error)
 {
     Tls *tls = prepare(fd, ca_file, error);
-    if (tls && shake_hands(tls, deadline, error) && check_names(tls, names, error))
+    if (tls && do_handshake(tls, deadline, error) && check_names(tls, names, error))
         return tls;
     tls_free(tls);
     return NULL;
@@ -98,16 +99,16 @@ void tls_free(Tls *tls)
     ERR_clear_error(); /* libcurl and libssh2 read the same queue */
 }
 
-ssize_t tls_receive(Tls *tls, void *bytes, size_t room)
+ssize_t tls_receive(Tls *tls, void *bytes, size_t size)
 {
     size_t length = 0;
     ERR_clear_error();
-    return SSL_read_ex(tls, bytes, room, &length) || awaited(tls, 0) ? (ssize_t)length : -1;
+    return SSL_read_ex(tls, bytes, size, &length) || event_to_await(tls, 0) ? (ssize_t)length : -1;
 }
 
 ssize_t tls_send(Tls *tls, const void *bytes, size_t length)
 {
     size_t sent = 0;
     ERR_clear_error();
-    return SSL_write_ex(tls, bytes, length, &sent) || awaited(tls, 0) ? (ssize_t)sent : -1;
+    return SSL_write_ex(tls, bytes, length, &sent) || event_to_await(tls, 0) ? (ssize_t)sent : -1;
 }

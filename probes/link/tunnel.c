@@ -15,16 +15,18 @@ void tunnel_close(Tunnel *tunnel)
     socket_close(&tunnel->ping);
 }
 
-/* A stopped JVM and a frozen host both leave a request unanswered. The host has to be heard well
- * into the wait: other streams usually see to that, and otherwise a ping does. */
+/* A stopped JVM and a frozen host both leave a request unanswered, but only the first means a
+ * hung broker. To tell them apart, the host must send something after the first third of the
+ * timeout. Other streams usually see to that. If they have not after two thirds, the tunnel
+ * pings the host. */
 void tunnel_begin(Tunnel *tunnel, Deadline deadline)
 {
     Millis third = deadline_left(deadline) / 3;
-    tunnel->proof_from = clock_now() + third;
-    tunnel->ping_at = tunnel->proof_from + third;
+    tunnel->alive_after = clock_now() + third;
+    tunnel->ping_at = tunnel->alive_after + third;
     tunnel->failure = (Error){0};
     socket_close(&tunnel->ping);
-    /* What is left of earlier requests must not be taken for this one's. */
+    /* Discard the connections and errors of earlier requests. */
     for (int fd; (fd = socket_accept(tunnel->listener, &(struct ucred){0})) >= 0;)
         close(fd);
     if (tunnel->stream && stream_status(tunnel->stream).error.kind) {
@@ -33,9 +35,9 @@ void tunnel_begin(Tunnel *tunnel, Deadline deadline)
     }
 }
 
-static bool host_answers(const Tunnel *tunnel)
+static bool is_host_alive(const Tunnel *tunnel)
 {
-    return ssh_last_heard(tunnel->ssh) >= tunnel->proof_from;
+    return ssh_last_heard(tunnel->ssh) >= tunnel->alive_after;
 }
 
 static void ping(Tunnel *tunnel)
@@ -47,7 +49,7 @@ static void ping(Tunnel *tunnel)
                             ends[1], deadline_in(0, NULL), &(Error){0}));
 }
 
-static void take_connection(Tunnel *tunnel, Deadline deadline)
+static void forward_connection(Tunnel *tunnel, Deadline deadline)
 {
     struct ucred peer;
     int fd = socket_accept(tunnel->listener, &peer);
@@ -59,32 +61,32 @@ static void take_connection(Tunnel *tunnel, Deadline deadline)
     tunnel->stream = ssh_open(tunnel->ssh, tunnel->endpoint, fd, deadline, &tunnel->failure);
 }
 
-Millis tunnel_tend(Tunnel *tunnel, Deadline deadline)
+Millis tunnel_serve(Tunnel *tunnel, Deadline deadline)
 {
-    take_connection(tunnel, deadline);
+    forward_connection(tunnel, deadline);
     Millis until_ping = tunnel->ping_at - clock_now();
     if (until_ping > 0)
         return until_ping;
-    if (tunnel->ping < 0 && !host_answers(tunnel))
+    if (tunnel->ping < 0 && !is_host_alive(tunnel))
         ping(tunnel);
     return deadline_left(deadline);
 }
 
-bool tunnel_is_to_blame(const Tunnel *tunnel, bool timed_out, Error *error)
+bool tunnel_caused_failure(const Tunnel *tunnel, bool timed_out, Error *error)
 {
     Error cause = tunnel->stream ? stream_status(tunnel->stream).error : tunnel->failure;
     if (!tunnel->stream && cause.kind && cause.kind != ERROR_CANCELLED)
         error_set(error, ERROR_UNREACHABLE, "no SSH tunnel: %s", cause.text);
     else if (cause.kind)
         *error = cause;
-    else if (timed_out && !host_answers(tunnel))
+    else if (timed_out && !is_host_alive(tunnel))
         error_set(error, ERROR_UNREACHABLE, "no SSH tunnel: the host does not answer");
     else
         return false;
     return true;
 }
 
-bool tunnel_may_have_carried(const Tunnel *tunnel)
+bool tunnel_may_have_connected(const Tunnel *tunnel)
 {
     if (!tunnel->stream)
         return false;

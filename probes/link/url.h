@@ -7,8 +7,8 @@
 #include "probes/base/arena.h"
 
 typedef struct {
-    const char *shown;  /* without a login or a query, which may hold secrets */
-    const char *origin; /* http://HOST: behind a TLS proxy, Jolokia 2 refuses an https one */
+    const char *shown;  /* for messages: without credentials or a query, which may be secret */
+    const char *origin; /* always http://HOST: Jolokia 2 behind a TLS proxy refuses https */
     const char *host;   /* an IPv6 address without its brackets */
     int port;
 } Url;

@@ -7,6 +7,7 @@
 
 #include "probes/base/bytes.h"
 #include "probes/base/error.h"
+#include "probes/base/clock.h"
 
 /* The values of these two are OpenWire's type codes. */
 typedef enum {

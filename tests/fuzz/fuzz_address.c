@@ -14,7 +14,7 @@ static bool is_destination(Arena *arena, const char *text)
     return true;
 }
 
-/* What the config accepts, the link can use. */
+/* The HTTP client must be able to use every URL that the config accepts. */
 static bool is_url(Arena *arena, const char *text)
 {
     Error error = {0};
@@ -38,8 +38,8 @@ static bool is_transport(Arena *arena, const char *text)
 bool fuzz_one(Arena *arena, ByteSpan input)
 {
     Strings lines = str_split(arena, fuzz_text(arena, input), "\n");
-    bool sound = true;
+    bool ok = true;
     FOR_EACH (const char *, line, lines)
-        sound &= is_destination(arena, *line) || is_url(arena, *line) || is_transport(arena, *line);
-    return sound;
+        ok &= is_destination(arena, *line) || is_url(arena, *line) || is_transport(arena, *line);
+    return ok;
 }

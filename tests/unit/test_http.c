@@ -1,4 +1,5 @@
-/* Replies that no real server can be made to give, from a scripted one on loopback. */
+/* The HTTP client, against a scripted loopback server that gives replies which no real server
+ * can be made to give. */
 #include "tests/unit/unit.h"
 
 #include <arpa/inet.h>
@@ -17,7 +18,7 @@ static HttpReply reply;
 static Error error;
 static bool once;
 
-static Deadline ample(void)
+static Deadline long_deadline(void)
 {
     return deadline_in(MINUTE, NULL);
 }
@@ -52,9 +53,10 @@ static void *serve_one(void *answer)
 {
     int fd = accept(listener, NULL, NULL);
     buf_clear(&request);
-    while (!str_ends(buf_text(&request), BODY) && socket_receive_all(fd, &request, 1, ample()))
+    while (!str_ends(buf_text(&request), BODY) &&
+           socket_receive_all(fd, &request, 1, long_deadline()))
         continue;
-    socket_send_all(fd, answer, strlen(answer), ample());
+    socket_send_all(fd, answer, strlen(answer), long_deadline());
     close(fd);
     return NULL;
 }
@@ -71,7 +73,7 @@ static bool post(Deadline deadline)
 static bool post_for(const char *answer)
 {
     pthread_t server = thread_start(serve_one, arena_strdup(test_arena(), answer));
-    bool whole = post(ample());
+    bool whole = post(long_deadline());
     pthread_join(server, NULL);
     return whole;
 }
@@ -124,7 +126,7 @@ static void a_closed_port_and_a_cancel(void **state)
     wakeup_close(cancel);
 
     shutdown(listener, SHUT_RDWR);
-    assert_false(post(ample()));
+    assert_false(post(long_deadline()));
     assert_int_equal(error.kind, ERROR_CLOSED);
 }
 
@@ -141,14 +143,16 @@ static void timeouts_do_not_fill_a_stopped_servers_backlog(void **state)
     assert_string_equal(reply.body.data, "back");
 }
 
-/* Answers one request and keeps its connection; then reads one on a new one, and hangs up. */
+/* Answers one request and keeps its connection open. Then reads a request on a new connection,
+ * and closes that without a reply. */
 static void *keep_one_then_hang_up(void *unused)
 {
     static const char ANSWER[] = HEAD "Content-Length: 0\r\n\r\n";
     int kept = accept(listener, NULL, NULL);
-    while (!str_ends(buf_text(&request), BODY) && socket_receive_all(kept, &request, 1, ample()))
+    while (!str_ends(buf_text(&request), BODY) &&
+           socket_receive_all(kept, &request, 1, long_deadline()))
         continue;
-    socket_send_all(kept, ANSWER, strlen(ANSWER), ample());
+    socket_send_all(kept, ANSWER, strlen(ANSWER), long_deadline());
     serve_one(arena_strdup(test_arena(), ""));
     bool reused = wait_for(kept, POLLIN, deadline_in(0, NULL)) == WAIT_READY;
     close(kept);
@@ -159,9 +163,9 @@ static void a_change_is_sent_once_and_a_lost_reply_is_uncertain(void **state)
 {
     (void)state;
     pthread_t server = thread_start(keep_one_then_hang_up, NULL);
-    assert_true(post(ample()));
+    assert_true(post(long_deadline()));
     once = true;
-    assert_false(post(ample()));
+    assert_false(post(long_deadline()));
     assert_int_equal(error.kind, ERROR_UNCERTAIN);
     void *reused = NULL;
     pthread_join(server, &reused);
@@ -169,7 +173,7 @@ static void a_change_is_sent_once_and_a_lost_reply_is_uncertain(void **state)
     assert_int_equal(wait_for(listener, POLLIN, deadline_in(0, NULL)), WAIT_TIMEOUT);
 
     shutdown(listener, SHUT_RDWR);
-    assert_false(post(ample()));
+    assert_false(post(long_deadline()));
     assert_int_equal(error.kind, ERROR_CLOSED);
 }
 

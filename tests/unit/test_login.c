@@ -1,4 +1,4 @@
-/* What is decided before and during a login: the destination, host keys and remembered answers. */
+/* SSH destinations, host keys, and the caching of passwords and passphrases. */
 #include "tests/unit/unit.h"
 
 #include <stdlib.h>
@@ -13,7 +13,7 @@ static const SshTarget *resolve(const char *destination, Error *error)
     return target_resolve(test_arena(), &config, deadline_in(MINUTE, NULL), error);
 }
 
-static void destinations(void **state)
+static void destinations_are_parsed(void **state)
 {
     (void)state;
     static const struct {
@@ -46,7 +46,7 @@ static KnownKey key_of(const char *type, const char *secret)
     return key;
 }
 
-static void only_a_key_on_file_and_never_revoked_is_trusted(void **state)
+static void only_a_known_key_that_is_not_revoked_is_trusted(void **state)
 {
     (void)state;
     const KnownKey pool[] = {key_of("ssh-ed25519", "a"), key_of("ssh-ed25519", "b"),
@@ -84,7 +84,7 @@ static void assert_answer(SshLogin *login, const char *question, const char *exp
     secret_free(answer);
 }
 
-static void what_is_remembered(void **state)
+static void answers_are_cached_until_refused(void **state)
 {
     (void)state;
     int asked = 0;
@@ -109,9 +109,9 @@ static void what_is_remembered(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(destinations),
-        cmocka_unit_test(only_a_key_on_file_and_never_revoked_is_trusted),
-        cmocka_unit_test(what_is_remembered),
+        cmocka_unit_test(destinations_are_parsed),
+        cmocka_unit_test(only_a_known_key_that_is_not_revoked_is_trusted),
+        cmocka_unit_test(answers_are_cached_until_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
-/* The framing, against a real `sh` on this machine: ssh_open() below stands in for ssh.c. */
+/* The shell's framing, against a real `sh` on this machine. The ssh_*() functions below replace
+ * ssh.c. */
 #include "tests/unit/unit.h"
 
 #include <stdio.h>
@@ -18,7 +19,7 @@ static pid_t login_pid;
 static Stream *login_stream;
 static Shell *shell;
 static Buf output;
-static Error trouble;
+static Error last_error;
 
 static void end_login(void)
 {
@@ -94,12 +95,12 @@ static Deadline ample(void)
 
 static bool start(const char *command)
 {
-    return shell_send(shell, &RUN, (Strings){&command, .count = 1}, ample(), &trouble);
+    return shell_send(shell, &RUN, (Strings){&command, .count = 1}, ample(), &last_error);
 }
 
 static bool run(const char *command)
 {
-    return start(command) && shell_receive(shell, &output, ample(), &trouble);
+    return start(command) && shell_receive(shell, &output, ample(), &last_error);
 }
 
 static void any_bytes_come_back_exactly(void **state)
@@ -114,8 +115,8 @@ static void any_bytes_come_back_exactly(void **state)
             *ARRAY_PUSH(test_arena(), arguments) = text;
             buf_add(&expected, text, strlen(text) + 1);
         }
-        assert_true(shell_send(shell, &ECHO, arguments, ample(), &trouble));
-        assert_true(shell_receive(shell, &output, ample(), &trouble));
+        assert_true(shell_send(shell, &ECHO, arguments, ample(), &last_error));
+        assert_true(shell_receive(shell, &output, ample(), &last_error));
         assert_int_equal(output.length, expected.length);
         assert_memory_equal(buf_text(&output), buf_text(&expected), expected.length);
         buf_free(&expected);
@@ -139,9 +140,9 @@ static void the_limit_is_exact(void **state)
     assert_true(run("head -c 100000 /dev/zero"));
     assert_int_equal(output.length, 100000);
     assert_false(run("head -c 100001 /dev/zero"));
-    assert_int_equal(trouble.kind, ERROR_TOO_LARGE);
+    assert_int_equal(last_error.kind, ERROR_TOO_LARGE);
     assert_false(run("yes"));
-    assert_int_equal(trouble.kind, ERROR_TOO_LARGE);
+    assert_int_equal(last_error.kind, ERROR_TOO_LARGE);
     assert_true(run("echo again"));
     assert_string_equal(output.data, "again\n");
 }
@@ -150,9 +151,9 @@ static void a_killed_script_is_not_a_short_answer(void **state)
 {
     (void)state;
     assert_false(run("echo half; read -r pid rest </proc/self/stat; kill -s KILL $pid"));
-    assert_contains(trouble.text, "killed by signal 9");
+    assert_contains(last_error.text, "killed by signal 9");
     assert_false(run("echo half; kill -s KILL $$"));
-    assert_contains(trouble.text, "the remote shell ended");
+    assert_contains(last_error.text, "the remote shell ended");
 }
 
 static void a_slow_script_can_be_waited_for_again(void **state)
@@ -162,10 +163,10 @@ static void a_slow_script_can_be_waited_for_again(void **state)
     const char *gate = arena_printf(test_arena(), "%s/gate", mkdtemp(directory));
     assert_int_equal(mkfifo(gate, 0600), 0);
     assert_true(start(arena_printf(test_arena(), "echo before; cat %s; echo after", gate)));
-    assert_false(shell_receive(shell, &output, deadline_in(20, NULL), &trouble));
-    assert_int_equal(trouble.kind, ERROR_TIMEOUT);
+    assert_false(shell_receive(shell, &output, deadline_in(20, NULL), &last_error));
+    assert_int_equal(last_error.kind, ERROR_TIMEOUT);
     fclose(fopen(gate, "w"));
-    assert_true(shell_receive(shell, &output, ample(), &trouble));
+    assert_true(shell_receive(shell, &output, ample(), &last_error));
     assert_string_equal(output.data, "before\nafter\n");
     unlink(gate);
     rmdir(directory);
@@ -180,8 +181,8 @@ static void sudo_is_asked_once(void **state)
     profile = "exec sh -c 'id() { echo ops; }; PATH=/nonexistent; read -r line; eval \"$line\"'; ";
     for (int i = 0; i < 3; i++) {
         assert_false(run("true"));
-        assert_int_equal(trouble.kind, ERROR_FORBIDDEN);
-        assert_contains(trouble.text, "`ops ALL=(active mq) NOPASSWD: /bin/sh`");
+        assert_int_equal(last_error.kind, ERROR_FORBIDDEN);
+        assert_contains(last_error.text, "`ops ALL=(active mq) NOPASSWD: /bin/sh`");
     }
     assert_int_equal(logins, 1);
 }

@@ -3,10 +3,10 @@
 #include "probes/base/str.h"
 #include "probes/link/socket.h"
 
-/* From draft-miller-ssh-agent. The number of each answer follows that of its request. */
+/* From draft-miller-ssh-agent. The type of a successful answer is that of its request plus one. */
 enum { REQUEST_IDENTITIES = 11, SIGN_REQUEST = 13 };
 enum { RSA_SHA2_256 = 2, RSA_SHA2_512 = 4 };
-enum { LIST_PATIENCE = 2 * SECOND };
+enum { LIST_TIMEOUT = 2 * SECOND };
 
 /* Frees `message`, and gives the body of the answer. */
 static ByteSpan exchange(Arena *arena, const char *socket_path, Buf *message, Deadline deadline)
@@ -25,8 +25,8 @@ static ByteSpan exchange(Arena *arena, const char *socket_path, Buf *message, De
 
 PublicKeys agent_keys(Arena *arena, const char *socket_path, Deadline deadline)
 {
-    if (deadline_left(deadline) > LIST_PATIENCE)
-        deadline = deadline_in(LIST_PATIENCE, deadline.cancel);
+    if (deadline_left(deadline) > LIST_TIMEOUT)
+        deadline = deadline_in(LIST_TIMEOUT, deadline.cancel);
     Buf message = {0};
     buf_add(&message, &(char){REQUEST_IDENTITIES}, 1);
     ByteSpan answer = exchange(arena, socket_path, &message, deadline);

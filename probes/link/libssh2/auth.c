@@ -14,16 +14,16 @@ typedef struct {
     SocketIo *io;
     SshLogin *login;
     const SshTarget *target;
-    Strings methods; /* that the server takes */
+    Strings methods; /* that the server accepts */
     const SshIdentity *identity;
-    bool key_accepted;       /* the server would take `identity` */
-    const char *obstacle;    /* see Identity */
-    const char *stayed_shut; /* a key file that the server would take */
+    bool key_accepted;       /* the server would accept `identity` */
+    const char *unsupported; /* as in SshIdentity */
+    const char *locked_file; /* an acceptable key file whose passphrase was not given */
     int keys_offered;
     int questions;
 } Auth;
 
-static bool goes_on(const Auth *auth)
+static bool should_continue(const Auth *auth)
 {
     return !libssh2_userauth_authenticated(auth->io->session) && !auth->io->error.kind;
 }
@@ -38,11 +38,11 @@ static void list_methods(Auth *auth)
 static bool may_use(const Auth *auth, const char *method, const char *keyword)
 {
     const char *preferred = target_setting(auth->target, "preferredauthentications");
-    return goes_on(auth) && strings_contain(auth->methods, method) &&
+    return should_continue(auth) && strings_contain(auth->methods, method) &&
            target_enables(auth->target, keyword) && (!preferred || strstr(preferred, method));
 }
 
-/* libssh2 calls this once the server has said that it would take the key. */
+/* libssh2 calls this once the server has said that it would accept the key. */
 static LIBSSH2_USERAUTH_PUBLICKEY_SIGN_FUNC(sign)
 {
     (void)session;
@@ -60,7 +60,8 @@ static LIBSSH2_USERAUTH_PUBLICKEY_SIGN_FUNC(sign)
     return 0;
 }
 
-/* Logs in with a key in the agent. For a file it only learns whether the server would take it. */
+/* Logs in with a key in the agent. For a key file, this only finds out whether the server would
+ * accept the key, so that the operator is not asked for a useless passphrase. */
 static int offer_public_key(Auth *auth)
 {
     ByteSpan key = auth->identity->public_key;
@@ -95,7 +96,7 @@ static int offer_locked_file(Auth *auth)
         secret_free(passphrase);
     }
     if (outcome == LIBSSH2_ERROR_FILE)
-        auth->stayed_shut = auth->identity->file;
+        auth->locked_file = auth->identity->file;
     return outcome;
 }
 
@@ -106,8 +107,8 @@ static void offer(Auth *auth, const SshIdentity *identity)
     int outcome = !identity->file    ? offer_public_key(auth)
                   : identity->locked ? offer_locked_file(auth)
                                      : offer_file(auth, "");
-    /* libssh2 reports a key that passed as the first of two steps like this too. */
-    if (outcome == LIBSSH2_ERROR_PUBLICKEY_UNVERIFIED && goes_on(auth))
+    /* libssh2 gives this error also for a key that passed the first of two required methods. */
+    if (outcome == LIBSSH2_ERROR_PUBLICKEY_UNVERIFIED && should_continue(auth))
         list_methods(auth);
 }
 
@@ -117,20 +118,21 @@ static void try_keys(Auth *auth)
     FOR_EACH (const SshIdentity, identity, all) {
         if (!may_use(auth, "publickey", "pubkeyauthentication"))
             return;
-        if (identity->obstacle)
-            auth->obstacle = identity->obstacle;
+        if (identity->unsupported)
+            auth->unsupported = identity->unsupported;
         if (identity->usable)
             offer(auth, identity);
     }
 }
 
-/* Without an answer it breaks the carrier, so that libssh2 cannot send an empty one. */
+/* If there is no answer, this marks the connection as broken, so that libssh2 cannot send an
+ * empty password. */
 static char *ask(Auth *auth, const char *text, bool echo)
 {
     LoginQuestion question = {.text = text, .echo = echo};
-    if (auth->obstacle)
-        question.remark = arena_printf(auth->login->arena,
-                                       "(To use %s, set `ssh_client = openssh`.) ", auth->obstacle);
+    if (auth->unsupported)
+        question.preface = arena_printf(
+            auth->login->arena, "(To use %s, set `ssh_client = openssh`.) ", auth->unsupported);
     char *answer = ssh_login_ask(auth->login, question);
     if (answer)
         auth->questions++;
@@ -139,12 +141,12 @@ static char *ask(Auth *auth, const char *text, bool echo)
     return answer;
 }
 
-static LIBSSH2_USERAUTH_KBDINT_RESPONSE_FUNC(converse)
+static LIBSSH2_USERAUTH_KBDINT_RESPONSE_FUNC(on_interactive_prompts)
 {
     (void)name, (void)name_len, (void)instruction, (void)instruction_len;
     Auth *auth = ((SocketIo *)*abstract)->auth;
-    for (int i = 0; i < num_prompts && goes_on(auth); i++) {
-        /* The prefix keeps a server from passing its question off as ours. */
+    for (int i = 0; i < num_prompts && should_continue(auth); i++) {
+        /* The prefix keeps a server from passing off its prompt as one of amqtop's. */
         const char *text = arena_printf(auth->login->arena, "(%s@%s) %.*s", auth->target->user,
                                         auth->target->alias, (int)prompts[i].length,
                                         prompts[i].text ? (const char *)prompts[i].text : "");
@@ -153,7 +155,7 @@ static LIBSSH2_USERAUTH_KBDINT_RESPONSE_FUNC(converse)
     }
 }
 
-static void try_conversation(Auth *auth)
+static void try_keyboard_interactive(Auth *auth)
 {
     const char *user = auth->target->user;
     auth->io->auth = auth;
@@ -161,7 +163,7 @@ static void try_conversation(Auth *auth)
                     may_use(auth, "keyboard-interactive", "kbdinteractiveauthentication");
          i++)
         libssh2_userauth_keyboard_interactive_ex(auth->io->session, user, (unsigned)strlen(user),
-                                                 converse);
+                                                 on_interactive_prompts);
     auth->io->auth = NULL;
 }
 
@@ -183,27 +185,28 @@ static const char *likely_cause(const Auth *auth)
 {
     Arena *arena = auth->login->arena;
     const SshTarget *target = auth->target;
-    if (auth->stayed_shut)
+    if (auth->locked_file)
         return arena_printf(arena, "%s needs its passphrase; give it, or use `ssh-add`",
-                            auth->stayed_shut);
+                            auth->locked_file);
     if (auth->questions)
         return "the password was not accepted";
     if (target->overridden_key && access(target->identity_files.items[0], R_OK) != 0)
         return arena_printf(arena, "cannot read `ssh_key` %s: %s", target->identity_files.items[0],
                             strerror(errno));
     if (auth->io->error.kind)
-        return "it wants a password, and none was given; use a key, or run amqtop at a terminal";
-    return auth->keys_offered ? "it takes none of your keys; set `ssh_key`"
-                              : "you have no key for it; set `ssh_key`, or use `ssh-add`";
+        return "the host asks for a password, and none was given; use a key, or run amqtop at a "
+               "terminal";
+    return auth->keys_offered ? "the host accepts none of your keys; set `ssh_key`"
+                              : "you have no key for the host; set `ssh_key`, or use `ssh-add`";
 }
 
 static void explain_refusal(const Auth *auth, Error *error)
 {
     const SshTarget *target = auth->target;
-    if (auth->obstacle && !auth->stayed_shut && !auth->questions)
+    if (auth->unsupported && !auth->locked_file && !auth->questions)
         error_set(error, ERROR_LOGIN,
                   "set `ssh_client = openssh`: libssh2 cannot log in to %s@%s with %s",
-                  target->user, target->alias, auth->obstacle);
+                  target->user, target->alias, auth->unsupported);
     else
         error_set(error, ERROR_LOGIN,
                   "login refused for %s@%s: %s. If `%s` works, set `ssh_client = openssh`",
@@ -216,8 +219,8 @@ bool authenticate(SocketIo *io, Error *error)
     Auth auth = {.io = io, .login = io->login, .target = io->login->target};
     list_methods(&auth);
     try_keys(&auth);
-    try_conversation(&auth);
-    if (!auth.questions) /* else it would be the same password again */
+    try_keyboard_interactive(&auth);
+    if (!auth.questions) /* a password prompt would only get the same answer */
         try_password(&auth);
     if (libssh2_userauth_authenticated(io->session))
         return true;

@@ -1,4 +1,4 @@
-/* Logging in with libssh2: the agent, key files, then what the operator can type. */
+/* User authentication: keys in the agent, key files, keyboard-interactive, and then a password. */
 #ifndef AMQTOP_LINK_LIBSSH2_AUTH_H
 #define AMQTOP_LINK_LIBSSH2_AUTH_H
 

@@ -5,8 +5,8 @@
 #include "probes/base/str.h"
 #include "probes/link/libssh2/hostkey.h"
 
-/* What `ssh` would offer, in its order, as far as libssh2 has it. Left to itself libssh2 also
- * offers broken algorithms; and given a name that it lacks, 1.10 garbles the list. */
+/* The algorithms that `ssh` would offer and that libssh2 supports, in ssh's order. By default
+ * libssh2 also offers broken algorithms, and 1.10 garbles a list that has an unknown name in it. */
 static Strings shared_algorithms(const SocketIo *io, int method, const char *keyword)
 {
     Arena *arena = io->login->arena;
@@ -22,7 +22,7 @@ static Strings shared_algorithms(const SocketIo *io, int method, const char *key
     return shared;
 }
 
-static bool is_on_file(KnownKeys keys, const char *algorithm)
+static bool has_known_key(KnownKeys keys, const char *algorithm)
 {
     const char *type = str_starts(algorithm, "rsa-sha2-") ? "ssh-rsa" : algorithm;
     FOR_EACH (const KnownKey, known, keys)
@@ -31,13 +31,13 @@ static bool is_on_file(KnownKeys keys, const char *algorithm)
     return false;
 }
 
-/* A host has several keys, and only one that is on file can be verified. */
-static Strings on_file_first(Arena *arena, Strings algorithms, KnownKeys keys)
+/* A host has keys of several types, and only a type that is in known_hosts can be verified. */
+static Strings known_keys_first(Arena *arena, Strings algorithms, KnownKeys keys)
 {
     Strings ordered = {0};
-    for (int on_file = 1; on_file >= 0; on_file--)
+    for (int is_known = 1; is_known >= 0; is_known--)
         FOR_EACH (const char *, name, algorithms)
-            if (is_on_file(keys, *name) == on_file)
+            if (has_known_key(keys, *name) == is_known)
                 *ARRAY_PUSH(arena, ordered) = *name;
     return ordered;
 }
@@ -55,7 +55,7 @@ static bool choose_algorithms(const SocketIo *io, KnownKeys keys, Error *error)
     Arena *arena = io->login->arena;
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         Strings names = shared_algorithms(io, lists[i].method, lists[i].keyword);
-        const char *list = str_join(arena, on_file_first(arena, names, keys), ",");
+        const char *list = str_join(arena, known_keys_first(arena, names, keys), ",");
         if (!names.count || libssh2_session_method_pref(io->session, lists[i].method, list))
             return FAIL(error, ERROR_FAILED,
                         "set `ssh_client = openssh`: libssh2 has none of the %s in your ssh config",
@@ -79,7 +79,7 @@ static bool exchange_keys(SocketIo *io, Error *error)
                   target->alias);
     else
         error_set(error, ERROR_UNREACHABLE, "no SSH handshake with %s port %d: %s", target->host,
-                  target->port, socket_io_failure(io));
+                  target->port, socket_io_last_error(io));
     return false;
 }
 

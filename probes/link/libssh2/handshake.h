@@ -1,4 +1,4 @@
-/* Agreeing on keys with libssh2, and making sure of who is on the other side. */
+/* The SSH key exchange, and the verification of the host key. */
 #ifndef AMQTOP_LINK_LIBSSH2_HANDSHAKE_H
 #define AMQTOP_LINK_LIBSSH2_HANDSHAKE_H
 

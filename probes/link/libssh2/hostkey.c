@@ -84,7 +84,7 @@ static bool load_revoked(const Search *search, const char *path)
                 "set `ssh_client = openssh`: libssh2 cannot read the revocation list %s", path);
 }
 
-static bool vouch_for_any(KnownKeys keys)
+static bool has_plain_key(KnownKeys keys)
 {
     FOR_EACH (const KnownKey, known, keys)
         if (known->kind == KNOWN_KEY)
@@ -99,9 +99,9 @@ bool hostkeys_load(Arena *arena, const SshTarget *target, KnownKeys *keys, Deadl
     Search search = {arena, keys, deadline, error};
     if (!search_files(&search, target, target->key_name))
         return false;
-    /* As for ssh, the bare name counts only where the name with its port is not on file. */
+    /* As in ssh, the bare host name counts only if there is no key for [HOST]:PORT. */
     bool has_port = target->key_name != target->host && !target_setting(target, "hostkeyalias");
-    if (has_port && !vouch_for_any(*keys) && !search_files(&search, target, target->host))
+    if (has_port && !has_plain_key(*keys) && !search_files(&search, target, target->host))
         return false;
     return !target->revoked_keys || load_revoked(&search, target->revoked_keys);
 }
@@ -112,38 +112,38 @@ static bool has_type(ByteSpan key, const char *type)
                        (ByteSpan){(const unsigned char *)type, strlen(type)});
 }
 
-/* What one line says about `key`, and how much that counts: the weightiest line decides. */
+/* What one entry says about a key. The entry with the highest rank decides. */
 typedef struct {
-    int weight;
+    int rank;
     HostKeyStatus status;
-} Opinion;
+} Match;
 
-static Opinion opinion_of(const KnownKey *known, ByteSpan key)
+static Match match_entry(const KnownKey *known, ByteSpan key)
 {
-    static const Opinion none = {0, HOSTKEY_UNKNOWN};
+    static const Match none = {0, HOSTKEY_UNKNOWN};
     bool same = bytes_equal(known->key, key);
     if (known->kind == KNOWN_REVOKED)
-        return same ? (Opinion){5, HOSTKEY_REVOKED} : none;
+        return same ? (Match){5, HOSTKEY_REVOKED} : none;
     if (known->kind == KNOWN_AUTHORITY)
-        return (Opinion){2, HOSTKEY_NEEDS_OPENSSH};
+        return (Match){2, HOSTKEY_NEEDS_OPENSSH};
     if (same)
-        return (Opinion){4, HOSTKEY_TRUSTED};
+        return (Match){4, HOSTKEY_TRUSTED};
     if (known->any_port)
         return none;
     if (has_type(key, known->type))
-        return (Opinion){3, HOSTKEY_CHANGED};
-    return str_equal(known->type, "ssh-rsa") ? (Opinion){2, HOSTKEY_NEEDS_OPENSSH}
-                                             : (Opinion){1, HOSTKEY_CHANGED};
+        return (Match){3, HOSTKEY_CHANGED};
+    return str_equal(known->type, "ssh-rsa") ? (Match){2, HOSTKEY_NEEDS_OPENSSH}
+                                             : (Match){1, HOSTKEY_CHANGED};
 }
 
 HostKeyStatus hostkey_check(KnownKeys keys, ByteSpan key, const char **file)
 {
-    Opinion best = {0, HOSTKEY_UNKNOWN};
+    Match best = {0, HOSTKEY_UNKNOWN};
     *file = NULL;
     FOR_EACH (const KnownKey, known, keys) {
-        Opinion opinion = opinion_of(known, key);
-        if (opinion.weight > best.weight) {
-            best = opinion;
+        Match match = match_entry(known, key);
+        if (match.rank > best.rank) {
+            best = match;
             *file = known->file;
         }
     }
@@ -160,7 +160,7 @@ static void explain_unknown(Arena *arena, const SshTarget *target, Error *error)
                   target->key_name);
         return;
     }
-    const char *option = typed_word(arena, arena_printf(arena, "UserKnownHostsFile=%s", file));
+    const char *option = quote_if_needed(arena, arena_printf(arena, "UserKnownHostsFile=%s", file));
     error_set(error, ERROR_UNTRUSTED,
               "unknown host key for %s: check and accept it with `%s%s` (it is not in %s)",
               target->key_name, target_ssh_command(arena, target),
@@ -181,7 +181,7 @@ void hostkey_explain(const SshTarget *target, HostKeyStatus status, const char *
         error_set(error, ERROR_UNTRUSTED,
                   "changed host key for %s: it may be an impostor; if the change is expected, run "
                   "`ssh-keygen -R %s -f %s` and add the new key",
-                  name, typed_word(arena, name), typed_word(arena, file));
+                  name, quote_if_needed(arena, name), quote_if_needed(arena, file));
     else if (status == HOSTKEY_NEEDS_OPENSSH)
         error_set(error, ERROR_UNTRUSTED,
                   "set `ssh_client = openssh`: libssh2 cannot verify %s by the RSA key or the "

@@ -1,4 +1,4 @@
-/* Whether a host's key is the one on file. libssh2's own check misses revocations and wildcards. */
+/* Checks a host key against known_hosts. libssh2's own check ignores revocations and wildcards. */
 #ifndef AMQTOP_LINK_LIBSSH2_HOSTKEY_H
 #define AMQTOP_LINK_LIBSSH2_HOSTKEY_H
 
@@ -10,7 +10,7 @@ typedef enum {
     HOSTKEY_UNKNOWN,
     HOSTKEY_CHANGED,
     HOSTKEY_REVOKED,
-    HOSTKEY_NEEDS_OPENSSH, /* what is on file is an authority, or a key that libssh2 cannot use */
+    HOSTKEY_NEEDS_OPENSSH, /* the entry is a CA, or a key that libssh2 cannot use */
 } HostKeyStatus;
 
 typedef struct {
@@ -18,19 +18,19 @@ typedef struct {
     ByteSpan key;
     const char *file;
     enum { KNOWN_KEY, KNOWN_REVOKED, KNOWN_AUTHORITY } kind;
-    bool any_port; /* filed without the port, so it may be another server's */
+    bool any_port; /* listed without a port, so it may belong to another server */
 } KnownKey;
 
 typedef ARRAY(KnownKey) KnownKeys;
 
-/* All that the target's files say about it. Never writes to them. */
+/* Loads every entry for the target from its known_hosts files and RevokedHostKeys. */
 bool hostkeys_load(Arena *arena, const SshTarget *target, KnownKeys *keys, Deadline deadline,
                    Error *error);
 
-/* `*file` becomes the file that decided it, or NULL. */
+/* Sets `*file` to the file of the deciding entry, or to NULL. */
 HostKeyStatus hostkey_check(KnownKeys keys, ByteSpan key, const char **file);
 
-/* Sets ERROR_UNTRUSTED, with the mend. `file` may be NULL. */
+/* Sets ERROR_UNTRUSTED, with advice on the fix. `file` may be NULL. */
 void hostkey_explain(const SshTarget *target, HostKeyStatus status, const char *file, Error *error);
 
 #endif

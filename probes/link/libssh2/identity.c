@@ -31,28 +31,28 @@ static ByteSpan public_key_in(Arena *arena, const char *path)
     return words.count >= 2 ? bytes_from_base64(arena, words.items[1]) : (ByteSpan){0};
 }
 
-static void note_rsa(SshIdentity *identity)
+static void check_rsa_support(SshIdentity *identity)
 {
     if (!libssh2_version(RSA_SHA2_SINCE))
-        identity->obstacle = "an RSA key"; /* but it is offered: an old server takes SHA-1 */
+        identity->unsupported = "an RSA key"; /* still offered: an old server accepts SHA-1 */
 }
 
-static void rule_out(SshIdentity *identity, const char *obstacle)
+static void mark_unusable(SshIdentity *identity, const char *unsupported)
 {
     identity->usable = false;
-    identity->obstacle = obstacle;
+    identity->unsupported = unsupported;
 }
 
-static void judge_type(Arena *arena, SshIdentity *identity)
+static void check_key_type(Arena *arena, SshIdentity *identity)
 {
     ByteSpan key = identity->public_key;
     const char *type = bytes_take_text(&key, arena);
     if (str_equal(type, "ssh-rsa"))
-        note_rsa(identity);
+        check_rsa_support(identity);
     else if (strstr(type, "-cert-"))
-        rule_out(identity, "a certificate");
+        mark_unusable(identity, "a certificate");
     else if (str_starts(type, "sk-"))
-        rule_out(identity, "a security key");
+        mark_unusable(identity, "a security key");
 }
 
 /* OpenSSH's own format (PROTOCOL.key) starts with the cipher and the public key, in the clear. */
@@ -71,10 +71,10 @@ static void read_openssh_header(Arena *arena, char *body, SshIdentity *identity)
         *identity = (SshIdentity){.file = identity->file};
         return;
     }
-    /* The rest is the private key, in memory that bytes_from_base64() made for us. */
+    /* The rest is the private key. The cast is safe, because the span is the arena's own copy. */
     explicit_bzero((void *)(uintptr_t)header.data, header.length); /* NOLINT(*-int-to-ptr) */
     if (strchr(cipher, '@'))
-        rule_out(identity, "a key that is encrypted with AES-GCM or ChaCha20");
+        mark_unusable(identity, "a key that is encrypted with AES-GCM or ChaCha20");
 }
 
 static SshIdentity identity_in(Arena *arena, const char *path)
@@ -86,20 +86,20 @@ static SshIdentity identity_in(Arena *arena, const char *path)
                             .usable = strstr(text, "PRIVATE KEY-----") != NULL,
                             .locked = strstr(text, "ENCRYPTED") != NULL};
     if (strstr(text, "BEGIN RSA PRIVATE KEY"))
-        note_rsa(&identity);
+        check_rsa_support(&identity);
     char *body = strstr(text, openssh);
     if (body)
         read_openssh_header(arena, body + strlen(openssh), &identity);
     explicit_bzero(text, sizeof text);
     if (!identity.public_key.length)
         identity.public_key = public_key_in(arena, arena_printf(arena, "%s.pub", path));
-    if (!identity.public_key.length) /* naming a public key picks it out of the agent */
+    if (!identity.public_key.length) /* the path of a public key selects that key in the agent */
         identity.public_key = public_key_in(arena, path);
-    judge_type(arena, &identity);
+    check_key_type(arena, &identity);
     return identity;
 }
 
-static bool holds(SshIdentities identities, ByteSpan key)
+static bool contains_key(SshIdentities identities, ByteSpan key)
 {
     FOR_EACH (const SshIdentity, identity, identities)
         if (bytes_equal(identity->public_key, key))
@@ -115,16 +115,16 @@ static bool has_certificate(Arena *arena, const SshTarget *target)
     return target->certificate_files.count > 0;
 }
 
-/* Servers allow few tries, so the likeliest go first: named keys in the agent, its other keys,
- * files; and of each, those with no obstacle. */
+/* Servers allow few attempts, so the likeliest keys go first: configured keys in the agent, the
+ * agent's other keys, and then files. Keys that libssh2 may not support go after all of those. */
 static SshIdentities in_order(Arena *arena, const SshIdentities groups[3])
 {
     SshIdentities ordered = {0};
-    for (int doubtful = 0; doubtful <= 1; doubtful++)
+    for (int is_unsupported = 0; is_unsupported <= 1; is_unsupported++)
         for (size_t i = 0; i < 3; i++)
             FOR_EACH (const SshIdentity, identity, groups[i])
-                if ((identity->obstacle != NULL) == doubtful &&
-                    !holds(ordered, identity->public_key))
+                if ((identity->unsupported != NULL) == is_unsupported &&
+                    !contains_key(ordered, identity->public_key))
                     *ARRAY_PUSH(arena, ordered) = *identity;
     return ordered;
 }
@@ -134,16 +134,16 @@ SshIdentities identities_find(Arena *arena, const SshTarget *target, Deadline de
     SshIdentities named = {0}, others = {0}, files = {0};
     FOR_EACH (const char *, path, target->identity_files)
         *ARRAY_PUSH(arena, files) = identity_in(arena, *path);
-    PublicKeys held = agent_keys(arena, target->agent, deadline);
-    FOR_EACH (const ByteSpan, key, held) {
+    PublicKeys in_agent = agent_keys(arena, target->agent, deadline);
+    FOR_EACH (const ByteSpan, key, in_agent) {
         SshIdentity identity = {.public_key = *key, .usable = true};
-        judge_type(arena, &identity);
-        if (holds(files, *key))
+        check_key_type(arena, &identity);
+        if (contains_key(files, *key))
             *ARRAY_PUSH(arena, named) = identity;
         else if (!target->identities_only)
             *ARRAY_PUSH(arena, others) = identity;
     }
     if (has_certificate(arena, target))
-        rule_out(ARRAY_PUSH(arena, files), "a certificate");
+        mark_unusable(ARRAY_PUSH(arena, files), "a certificate");
     return in_order(arena, (SshIdentities[]){named, others, files});
 }

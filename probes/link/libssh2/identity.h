@@ -1,4 +1,4 @@
-/* The keys that a user could log in with, as far as can be told without a passphrase. */
+/* Finds the user's SSH keys, and reads what can be known about them without a passphrase. */
 #ifndef AMQTOP_LINK_LIBSSH2_IDENTITY_H
 #define AMQTOP_LINK_LIBSSH2_IDENTITY_H
 
@@ -6,16 +6,16 @@
 #include "probes/link/target.h"
 
 typedef struct {
-    const char *file;     /* NULL for a key that the agent holds */
-    ByteSpan public_key;  /* empty if it is hidden in the private one */
-    bool locked;          /* it needs a passphrase */
-    bool usable;          /* libssh2 can offer it */
-    const char *obstacle; /* what ssh could use here and libssh2 may not, or NULL */
+    const char *file;        /* NULL for a key in the agent */
+    ByteSpan public_key;     /* empty if it is only inside an encrypted file */
+    bool locked;             /* the file needs a passphrase */
+    bool usable;             /* libssh2 can offer the key */
+    const char *unsupported; /* names a kind of key that may need OpenSSH; or NULL */
 } SshIdentity;
 
 typedef ARRAY(SshIdentity) SshIdentities;
 
-/* In the order in which to try them. */
+/* Gives the keys in the order in which to try them. */
 SshIdentities identities_find(Arena *arena, const SshTarget *target, Deadline deadline);
 
 #endif

@@ -11,7 +11,7 @@
 
 enum { BUFFER_LIMIT = 256 * 1024 };
 
-static void note_end(SocketIo *io)
+static void explain_close(SocketIo *io)
 {
     const SshTarget *target = io->login->target;
     if (io->error.kind)
@@ -30,29 +30,29 @@ bool socket_io_exchange(SocketIo *io)
 {
     if (io->error.kind)
         return false;
-    buf_drop_front(&io->incoming, io->taken);
-    io->taken = 0;
-    ssh_child_listen(&io->proxy);
+    buf_drop_front(&io->incoming, io->consumed);
+    io->consumed = 0;
+    ssh_child_read_stderr(&io->proxy);
     size_t before = io->incoming.length;
     bool sent = socket_send(io->fd, &io->outgoing);
     bool open = before >= BUFFER_LIMIT || socket_receive(io->fd, &io->incoming, SOCKET_CHUNK);
     if (!open || (!sent && io->incoming.length == before))
-        note_end(io);
+        explain_close(io);
     if (!io->logged_in && io->incoming.length > before)
-        *io->login->heard = clock_now();
+        *io->login->last_heard = clock_now();
     return !io->error.kind;
 }
 
 static int events_wanted(const SocketIo *io)
 {
-    bool has_room = io->incoming.length - io->taken < BUFFER_LIMIT;
-    return (has_room ? POLLIN : 0) | (io->outgoing.length ? POLLOUT : 0);
+    bool has_space = io->incoming.length - io->consumed < BUFFER_LIMIT;
+    return (has_space ? POLLIN : 0) | (io->outgoing.length ? POLLOUT : 0);
 }
 
-void socket_io_watch(const SocketIo *io, Watchlist *list)
+void socket_io_add_to_poll(const SocketIo *io, PollSet *set)
 {
-    watchlist_add(list, io->fd, events_wanted(io));
-    watchlist_add(list, io->proxy.errors, POLLIN);
+    poll_set_add(set, io->fd, events_wanted(io));
+    poll_set_add(set, io->proxy.stderr_fd, POLLIN);
 }
 
 bool socket_io_is_backed_up(const SocketIo *io)
@@ -62,29 +62,29 @@ bool socket_io_is_backed_up(const SocketIo *io)
 
 static void await_input(SocketIo *io)
 {
-    while (io->taken == io->incoming.length &&
+    while (io->consumed == io->incoming.length &&
            ssh_child_wait(&io->proxy, io->fd, events_wanted(io), MINUTE, &io->error) &&
            socket_io_exchange(io))
         continue;
 }
 
-static LIBSSH2_RECV_FUNC(take_input)
+static LIBSSH2_RECV_FUNC(on_receive)
 {
     (void)socket, (void)flags;
     SocketIo *io = *abstract;
     if (!io->logged_in && !io->error.kind)
         await_input(io);
-    size_t waiting = io->incoming.length - io->taken;
+    size_t waiting = io->incoming.length - io->consumed;
     if (!waiting)
         return io->error.kind ? -ECONNRESET : -EAGAIN;
     length = length < waiting ? length : waiting;
-    memcpy(buffer, io->incoming.data + io->taken, length);
-    io->taken += length;
-    io->total += length;
+    memcpy(buffer, io->incoming.data + io->consumed, length);
+    io->consumed += length;
+    io->total_consumed += length;
     return (ssize_t)length;
 }
 
-static LIBSSH2_SEND_FUNC(give_output)
+static LIBSSH2_SEND_FUNC(on_send)
 {
     (void)socket, (void)flags;
     SocketIo *io = *abstract;
@@ -94,18 +94,18 @@ static LIBSSH2_SEND_FUNC(give_output)
     return (ssize_t)length;
 }
 
-static LIBSSH2_DISCONNECT_FUNC(note_farewell)
+static LIBSSH2_DISCONNECT_FUNC(on_disconnect)
 {
     (void)session, (void)reason, (void)language, (void)language_len;
     SocketIo *io = *abstract;
-    const char *words =
+    const char *text =
         arena_strndup(io->login->arena, message ? message : "", message ? (size_t)message_len : 0);
     const char *alias = io->login->target->alias;
-    if (!io->logged_in && strcasestr(words, "authentication"))
+    if (!io->logged_in && strcasestr(text, "authentication"))
         error_set(&io->error, ERROR_LOGIN,
-                  "login refused by %s (%s); set `ssh_key`, then start amqtop again", alias, words);
+                  "login refused by %s (%s); set `ssh_key`, then start amqtop again", alias, text);
     else
-        error_set(&io->error, ERROR_UNREACHABLE, "%s ended the session: %s", alias, words);
+        error_set(&io->error, ERROR_UNREACHABLE, "%s ended the session: %s", alias, text);
 }
 
 static int address_family(const SshTarget *target)
@@ -147,9 +147,9 @@ bool socket_io_open(SocketIo *io, SshLogin *login, Error *error)
     if (!io->session)
         fatal("out of memory");
     libssh2_session_set_blocking(io->session, 0);
-    set_callback(io->session, LIBSSH2_CALLBACK_RECV, (void (*)(void))take_input);
-    set_callback(io->session, LIBSSH2_CALLBACK_SEND, (void (*)(void))give_output);
-    set_callback(io->session, LIBSSH2_CALLBACK_DISCONNECT, (void (*)(void))note_farewell);
+    set_callback(io->session, LIBSSH2_CALLBACK_RECV, (void (*)(void))on_receive);
+    set_callback(io->session, LIBSSH2_CALLBACK_SEND, (void (*)(void))on_send);
+    set_callback(io->session, LIBSSH2_CALLBACK_DISCONNECT, (void (*)(void))on_disconnect);
 
     const SshTarget *target = login->target;
     if (target->jump || target->proxy_command)
@@ -172,7 +172,7 @@ void socket_io_close(SocketIo *io)
     }
     /* From here on every read and write fails, so libssh2 waits for nothing. */
     error_set(&io->error, ERROR_CANCELLED, "closed");
-    io->taken = io->incoming.length;
+    io->consumed = io->incoming.length;
     libssh2_session_free(io->session);
     socket_close(&io->fd);
     ssh_child_end(&io->proxy);
@@ -180,7 +180,7 @@ void socket_io_close(SocketIo *io)
     buf_free(&io->outgoing);
 }
 
-const char *socket_io_failure(const SocketIo *io)
+const char *socket_io_last_error(const SocketIo *io)
 {
     char *message = NULL;
     libssh2_session_last_error(io->session, &message, NULL, 0);

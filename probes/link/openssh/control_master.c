@@ -1,4 +1,4 @@
-/* `ssh_client = openssh`: a session that the system's `ssh` keeps as a ControlMaster. */
+/* The OpenSSH backend: a session that the system's `ssh` keeps open as a ControlMaster. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,10 +9,11 @@
 #include "probes/link/openssh/options.h"
 #include "probes/link/ssh_child.h"
 
-enum { READY_CHECK = 5, LONGEST_TMPDIR = 64 };
+enum { READY_POLL_INTERVAL = 5, MAX_TMPDIR_LENGTH = 64 };
 
-/* The master reads the stream's socket itself. Output comes through us, since the master would
- * only close its copy of that socket, which tells the reader nothing. */
+/* One stream. The master reads the stream's input directly from its socket, but the output is
+ * relayed here. At the end of the output the master would only close its copy of the socket, and
+ * the reader would see no end of file. */
 typedef struct Relay {
     Stream *stream;
     int control, output, errors;
@@ -29,11 +30,11 @@ typedef struct {
     bool broken;
 } Master;
 
-/* A socket's path is short, and ssh expands % and $ in it. */
+/* A socket's path must be short, and ssh expands % and $ in it. */
 static const char *temporary_directory(void)
 {
     const char *directory = getenv("TMPDIR");
-    bool fits = directory && *directory == '/' && strlen(directory) <= LONGEST_TMPDIR &&
+    bool fits = directory && *directory == '/' && strlen(directory) <= MAX_TMPDIR_LENGTH &&
                 !strpbrk(directory, "%$");
     return fits ? directory : "/tmp";
 }
@@ -42,13 +43,13 @@ static bool make_directory(Master *master, Arena *arena, Error *error)
 {
     master->directory = mkdtemp(arena_printf(arena, "%s/amqtop-ssh-XXXXXX", temporary_directory()));
     if (!master->directory)
-        return FAIL(error, ERROR_FAILED, "cannot make a folder in %s: %s; set TMPDIR",
+        return FAIL(error, ERROR_FAILED, "cannot make a directory in %s: %s; set TMPDIR",
                     temporary_directory(), strerror(errno));
     master->control_path = arena_printf(arena, "%s/mux", master->directory);
     return true;
 }
 
-static bool answers(const Master *master)
+static bool is_alive(const Master *master)
 {
     int control = mux_connect(master->control_path, master->cancel);
     bool answered = control >= 0;
@@ -59,10 +60,10 @@ static bool answers(const Master *master)
 /* The master opens its socket once it has logged in. */
 static bool await_login(Master *master, Error *error)
 {
-    while (!answers(master)) {
-        if (!ssh_child_wait(&master->child, -1, 0, READY_CHECK, error))
+    while (!is_alive(master)) {
+        if (!ssh_child_wait(&master->child, -1, 0, READY_POLL_INTERVAL, error))
             return false;
-        if (!ssh_child_listen(&master->child)) {
+        if (!ssh_child_read_stderr(&master->child)) {
             ssh_child_explain(&master->child, error);
             return false;
         }
@@ -125,9 +126,9 @@ static void master_add(void *session, Stream *stream)
     master->relays = relay;
 }
 
-/* Each of the next three is false once it has ended the stream. */
+/* Each of the next three functions gives false once it has ended the stream. */
 
-static bool take_outcome(Master *master, Relay *relay)
+static bool read_open_result(Master *master, Relay *relay)
 {
     if (wait_for(relay->control, POLLIN, deadline_in(0, NULL)) != WAIT_READY)
         return true;
@@ -138,10 +139,10 @@ static bool take_outcome(Master *master, Relay *relay)
         stream_mark_open(relay->stream);
     if (outcome != MUX_REFUSED)
         return true;
-    /* The reason is only in the master's log, where it is written first. */
-    ssh_child_listen(&master->child);
-    stream_refuse(relay->stream, buf_text(&master->child.said));
-    buf_clear(&master->child.said);
+    /* The master gives the reason only on its stderr, before it sends the refusal. */
+    ssh_child_read_stderr(&master->child);
+    stream_refuse(relay->stream, buf_text(&master->child.stderr_text));
+    buf_clear(&master->child.stderr_text);
     return false;
 }
 
@@ -161,7 +162,7 @@ static bool relay_output(Master *master, Relay *relay)
         socket_close(&relay->errors);
     if (!finished || length > 0)
         return true;
-    master->broken = !answers(master); /* a master that is ending closes every output too */
+    master->broken = !is_alive(master); /* a master that is ending closes every output too */
     if (!master->broken)
         stream_end(relay->stream, NULL);
     return master->broken;
@@ -170,7 +171,7 @@ static bool relay_output(Master *master, Relay *relay)
 static bool advance(Master *master, Relay *relay)
 {
     if (!relay->opened)
-        return take_outcome(master, relay);
+        return read_open_result(master, relay);
     if (!stream_is_abandoned(relay->stream))
         return relay_output(master, relay);
     stream_end(relay->stream, NULL);
@@ -179,21 +180,21 @@ static bool advance(Master *master, Relay *relay)
 
 static void await_work(const Master *master, Wakeup wake)
 {
-    Watchlist list = {0};
-    watchlist_add(&list, wake.fd, POLLIN);
-    watchlist_add(&list, master->child.errors, POLLIN);
+    PollSet set = {0};
+    poll_set_add(&set, wake.fd, POLLIN);
+    poll_set_add(&set, master->child.stderr_fd, POLLIN);
     for (const Relay *relay = master->relays; relay; relay = relay->next) {
         if (!relay->opened) {
-            watchlist_add(&list, relay->control, POLLIN);
+            poll_set_add(&set, relay->control, POLLIN);
             continue;
         }
         bool backed_up = stream_is_backed_up(relay->stream);
-        watchlist_add(&list, stream_fd(relay->stream), backed_up ? POLLOUT : 0);
-        watchlist_add(&list, backed_up ? -1 : relay->output, POLLIN);
-        watchlist_add(&list, relay->errors, POLLIN);
+        poll_set_add(&set, stream_fd(relay->stream), backed_up ? POLLOUT : 0);
+        poll_set_add(&set, backed_up ? -1 : relay->output, POLLIN);
+        poll_set_add(&set, relay->errors, POLLIN);
     }
-    watchlist_wait(&list, MINUTE);
-    watchlist_free(&list);
+    poll_set_wait(&set, MINUTE);
+    poll_set_free(&set);
 }
 
 static bool master_serve(void *session, Wakeup wake, Error *error)
@@ -204,7 +205,7 @@ static bool master_serve(void *session, Wakeup wake, Error *error)
             link = &(*link)->next;
         else
             remove_relay(link);
-    if (master->broken || !ssh_child_listen(&master->child)) {
+    if (master->broken || !ssh_child_read_stderr(&master->child)) {
         error_set(error, ERROR_UNREACHABLE, "the connection to %s was lost",
                   master->child.login->target->alias);
         return false;

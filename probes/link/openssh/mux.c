@@ -10,23 +10,23 @@
 #define MUX_S_SESSION_OPENED 0x80000006U
 #define NO_ESCAPE_CHARACTER 0xffffffffU
 
-enum { MUX_VERSION = 4, PATIENCE = 5 * SECOND };
+enum { MUX_VERSION = 4, TIMEOUT = 5 * SECOND };
 
 /* Gives the type of the next message, or 0. */
 static uint32_t receive_type(int control, const Wakeup *cancel)
 {
     Buf message = {0};
-    ByteSpan wire = {0};
-    if (socket_receive_frame(control, &message, deadline_in(PATIENCE, cancel)))
-        wire = bytes_of(&message);
-    uint32_t type = bytes_take_u32(&wire);
+    ByteSpan input = {0};
+    if (socket_receive_frame(control, &message, deadline_in(TIMEOUT, cancel)))
+        input = bytes_of(&message);
+    uint32_t type = bytes_take_u32(&input);
     buf_free(&message);
     return type;
 }
 
 static bool send_and_free(int control, Buf *message, const Wakeup *cancel)
 {
-    bool sent = socket_send_frame(control, message, deadline_in(PATIENCE, cancel));
+    bool sent = socket_send_frame(control, message, deadline_in(TIMEOUT, cancel));
     buf_free(message);
     return sent;
 }

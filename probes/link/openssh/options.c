@@ -6,14 +6,14 @@
 #include "probes/base/str.h"
 #include "probes/link/libssh2/hostkey.h"
 
-/* These come before the user's configuration, so they win. */
+/* These options come before the user's ssh_config, so they take precedence. */
 static const char *const FIXED_OPTIONS[] = {
-    /* Verify every key, and write none. */
+    /* Verify every host key, and store none. */
     "StrictHostKeyChecking=yes",
     "NoHostAuthenticationForLocalhost=no",
     "UpdateHostKeys=no",
     "CheckHostIP=no",
-    /* Leave out what is meant for the user's own logins. */
+    /* Turn off what is meant for the user's interactive logins. */
     "ClearAllForwardings=yes",
     "ForwardAgent=no",
     "ForwardX11=no",
@@ -22,10 +22,11 @@ static const char *const FIXED_OPTIONS[] = {
     "RemoteCommand=none",
     "RequestTTY=no",
     "StdinNull=no",
-    /* Stay our child, and say why a connection was refused. */
+    /* Stay in the foreground, and log why a connection was refused. */
     "ControlPersist=no",
     "ForkAfterAuthentication=no",
     "LogLevel=INFO",
+
 };
 
 static void add_option(Arena *arena, Strings *command, const char *option)
@@ -65,20 +66,21 @@ static void add_proxy(Arena *arena, Strings *command, Strings proxy)
     buf_add_text(&option, "ProxyCommand");
     FOR_EACH (const char *, word, proxy) {
         buf_add_text(&option, " ");
-        add_escaped(&option, typed_word(arena, *word), false);
+        add_escaped(&option, quote_if_needed(arena, *word), false);
     }
     add_option(arena, command, buf_finish(&option, arena));
 }
 
-/* `role` says what this ssh is for. `proxy`, if it has words, is how it reaches `target`. */
+/* `mode` is the three arguments that make this `ssh` a master or a jump. `proxy` is the command
+ * that reaches `target`, or is empty. */
 static Strings command_for(const SshLogin *login, const SshTarget *target,
-                           const char *const role[3], Strings proxy)
+                           const char *const mode[3], Strings proxy)
 {
     Arena *arena = login->arena;
     Strings command = {0};
     *ARRAY_PUSH(arena, command) = "ssh";
     for (size_t i = 0; i < 3; i++)
-        *ARRAY_PUSH(arena, command) = role[i];
+        *ARRAY_PUSH(arena, command) = mode[i];
     for (size_t i = 0; i < COUNT_OF(FIXED_OPTIONS); i++)
         add_option(arena, &command, FIXED_OPTIONS[i]);
     if (!login->prompter->asker.ask)
@@ -92,12 +94,13 @@ static Strings command_for(const SshLogin *login, const SshTarget *target,
         add_paths(arena, &command, "UserKnownHostsFile", target->known_hosts);
     if (proxy.count)
         add_proxy(arena, &command, proxy);
-    FOR_EACH (const char *, word, target->naming)
+    FOR_EACH (const char *, word, target->arguments)
         *ARRAY_PUSH(arena, command) = *word;
     return command;
 }
 
-/* ssh does not pass its options on to a ProxyJump, so each jump is spelled out, nearest first. */
+/* ssh does not pass its options on to a ProxyJump. So each jump becomes an explicit `ssh -W`,
+ * nested as the ProxyCommand of the next, starting with the nearest host. */
 Strings openssh_jump_command(const SshLogin *login)
 {
     Strings command = {0};
@@ -113,13 +116,16 @@ Strings openssh_jump_command(const SshLogin *login)
     return command;
 }
 
+/* LogVerbose makes the master print OPENSSH_PACKET_TRACE. Without it, a slow login could not be
+ * told from a host that does not answer. */
 Strings openssh_master_command(const SshLogin *login, const char *control_path)
 {
-    return command_for(login, login->target, (const char *[]){"-MN", "-S", control_path},
-                       openssh_jump_command(login));
+    const char *mode[] = {"-MN", arena_printf(login->arena, "-S%s", control_path),
+                          "-oLogVerbose=packet.c:ssh_packet_read_poll2():*"};
+    return command_for(login, login->target, mode, openssh_jump_command(login));
 }
 
-/* Which host of the chain a line is about. ssh leaves the port out of some of them. */
+/* Finds the host of the jump chain that a line is about. Some of ssh's messages omit the port. */
 static const SshTarget *host_in(Arena *arena, const SshTarget *target, const char *line)
 {
     for (const SshTarget *hop = target; hop; hop = hop->jump)
@@ -190,27 +196,28 @@ static bool explain_refusal(Arena *arena, const SshTarget *target, Strings lines
     return false;
 }
 
-/* The last line that says more than that the connection through a proxy has closed. */
-static const char *last_word(Strings lines)
+/* The last line that gives a cause. That a proxy's connection closed is only a consequence. */
+static const char *last_cause(Strings lines)
 {
-    static const char *const echoes[] = {"kex_exchange_identification", "by UNKNOWN port",
-                                         "stdio forwarding failed"};
+    static const char *const NOISE[] = {"kex_exchange_identification", "by UNKNOWN port",
+                                        "stdio forwarding failed", OPENSSH_PACKET_TRACE};
     for (size_t i = lines.count; i-- > 0;) {
-        bool is_echo = false;
-        for (size_t j = 0; j < COUNT_OF(echoes); j++)
-            is_echo |= strstr(lines.items[i], echoes[j]) != NULL;
-        if (!is_echo)
+        bool is_noise = false;
+        for (size_t j = 0; j < COUNT_OF(NOISE); j++)
+            is_noise |= strstr(lines.items[i], NOISE[j]) != NULL;
+        if (!is_noise)
             return str_starts(lines.items[i], "ssh: ") ? lines.items[i] + 5 : lines.items[i];
     }
     return "the connection was closed";
 }
 
-void openssh_explain(const SshTarget *target, const char *said, Error *error)
+void openssh_explain(const SshTarget *target, const char *stderr_text, Error *error)
 {
     Arena *arena = arena_new();
-    Strings lines = str_split(arena, said, "\r\n");
+    Strings lines = str_split(arena, stderr_text, "\r\n");
     if (!explain_host_key(arena, target, lines, error) &&
         !explain_refusal(arena, target, lines, error))
-        error_set(error, ERROR_UNREACHABLE, "cannot reach %s: %s", target->alias, last_word(lines));
+        error_set(error, ERROR_UNREACHABLE, "cannot reach %s: %s", target->alias,
+                  last_cause(lines));
     arena_free(arena);
 }
