@@ -7,41 +7,43 @@
 #include "probes/base/str.h"
 
 enum {
-    MOST_PROMPTS = 3,
-    COMMAND_TIME = 30 * SECOND,
+    MAX_PROMPTS = 3,
+    COMMAND_TIMEOUT = 30 * SECOND,
     COMMAND_OUTPUT_LIMIT = 64 * 1024,
-    TURN_POLL = 20
+    LOCK_POLL_INTERVAL = 20
 };
 
-/* The two brokers may have different passwords, so each goes through the credentials by itself. */
+/* The two brokers may have different passwords, so each tries the credentials independently. */
 typedef struct {
     const char *broker;
-    size_t refused; /* it has refused this many, from the first on */
+    size_t refused; /* the broker has refused this many credentials, from the first on */
     int prompts;
-} Standing;
+} BrokerAttempts;
 
 struct BrokerLogin {
     const LoginConfig *config;
     Asker asker;
 
-    /* Held while the password is fetched or asked for, so that it happens once for both brokers. */
-    pthread_mutex_t turn;
+    /* Held while the password is fetched or prompted for, so that this happens once for both
+     * brokers. Guards the three members below, and is taken before `mutex`. */
+    pthread_mutex_t prompt_mutex;
     bool fetched, declined;
     Error fetch_error;
 
-    /* Never held for long, so a broker that is logged in does not wait for the other's prompt. */
+    /* Guards the members below. It is never held for long, so a broker that is logged in does
+     * not wait for the other broker's prompt. */
     pthread_mutex_t mutex;
     Arena *arena;
     ARRAY(Credential) credentials; /* the configured one, then those typed */
     ARRAY(char *) passwords;       /* to wipe */
-    ARRAY(Standing) standings;
+    ARRAY(BrokerAttempts) attempts_by_broker;
 };
 
 BrokerLogin *broker_login_new(const LoginConfig *config, Asker asker)
 {
     BrokerLogin *login = xcalloc(1, sizeof *login);
     *login = (BrokerLogin){.config = config, .asker = asker, .arena = arena_new()};
-    pthread_mutex_init(&login->turn, NULL);
+    pthread_mutex_init(&login->prompt_mutex, NULL);
     pthread_mutex_init(&login->mutex, NULL);
     return login;
 }
@@ -52,7 +54,7 @@ void broker_login_free(BrokerLogin *login)
         return;
     FOR_EACH (char *, password, login->passwords)
         explicit_bzero(*password, strlen(*password));
-    pthread_mutex_destroy(&login->turn);
+    pthread_mutex_destroy(&login->prompt_mutex);
     pthread_mutex_destroy(&login->mutex);
     arena_free(login->arena);
     free(login);
@@ -78,38 +80,39 @@ static void add_credential(BrokerLogin *login, Credential fresh)
     pthread_mutex_unlock(&login->mutex);
 }
 
-/* With the mutex held. */
-static Standing *standing_of(BrokerLogin *login, const BrokerConfig *broker)
+/* The caller holds `mutex`. */
+static BrokerAttempts *attempts_of(BrokerLogin *login, const BrokerConfig *broker)
 {
-    FOR_EACH (Standing, standing, login->standings)
-        if (str_equal(standing->broker, broker->name))
-            return standing;
-    Standing *standing = ARRAY_PUSH(login->arena, login->standings);
-    standing->broker = arena_strdup(login->arena, broker->name);
-    return standing;
+    FOR_EACH (BrokerAttempts, attempts, login->attempts_by_broker)
+        if (str_equal(attempts->broker, broker->name))
+            return attempts;
+    BrokerAttempts *attempts = ARRAY_PUSH(login->arena, login->attempts_by_broker);
+    attempts->broker = arena_strdup(login->arena, broker->name);
+    return attempts;
 }
 
 typedef struct {
     Credential next, last_refused;
     int prompts;
-    bool started; /* there is some credential, for this broker or not */
+    bool has_credentials; /* for either broker */
 } Position;
 
-/* Where `broker` stands, once it is past `refused` and has had `prompts` more prompts. */
+/* Records that `broker` has refused `refused` and has caused `prompts` more prompts. Gives its
+ * new position in the list of credentials. */
 static Position advance(BrokerLogin *login, const BrokerConfig *broker, Credential refused,
                         int prompts)
 {
     pthread_mutex_lock(&login->mutex);
-    Standing *standing = standing_of(login, broker);
+    BrokerAttempts *attempts = attempts_of(login, broker);
     const Credential *all = login->credentials.items;
     size_t count = login->credentials.count;
-    if (standing->refused < count && same_credential(all[standing->refused], refused))
-        standing->refused++;
-    Position position = {.prompts = standing->prompts += prompts, .started = count > 0};
-    if (standing->refused < count)
-        position.next = all[standing->refused];
-    if (standing->refused > 0)
-        position.last_refused = all[standing->refused - 1];
+    if (attempts->refused < count && same_credential(all[attempts->refused], refused))
+        attempts->refused++;
+    Position position = {.prompts = attempts->prompts += prompts, .has_credentials = count > 0};
+    if (attempts->refused < count)
+        position.next = all[attempts->refused];
+    if (attempts->refused > 0)
+        position.last_refused = all[attempts->refused - 1];
     pthread_mutex_unlock(&login->mutex);
     return position;
 }
@@ -119,22 +122,23 @@ static Position position_of(BrokerLogin *login, const BrokerConfig *broker)
     return advance(login, broker, (Credential){0}, 0);
 }
 
-static bool take_turn(BrokerLogin *login, const Wakeup *cancel)
+/* Polls for the lock, so that the wait can be cancelled. */
+static bool lock_prompt(BrokerLogin *login, const Wakeup *cancel)
 {
-    while (pthread_mutex_trylock(&login->turn) != 0)
-        if (wait_for(-1, 0, deadline_in(TURN_POLL, cancel)) == WAIT_CANCELLED)
+    while (pthread_mutex_trylock(&login->prompt_mutex) != 0)
+        if (wait_for(-1, 0, deadline_in(LOCK_POLL_INTERVAL, cancel)) == WAIT_CANCELLED)
             return false;
     return true;
 }
 
-/* What the command prints on stderr is not quoted: it may be the password. */
+/* The command's stderr is never quoted, since it may contain the password. */
 static void fetch_from_command(BrokerLogin *login, const Wakeup *cancel)
 {
     const char *words[] = {"sh", "-c", login->config->password_command};
     Error *error = &login->fetch_error;
     ChildResult result;
     bool ran = child_run((Strings){words, .count = COUNT_OF(words)}, COMMAND_OUTPUT_LIMIT, &result,
-                         deadline_in(COMMAND_TIME, cancel), error);
+                         deadline_in(COMMAND_TIMEOUT, cancel), error);
     size_t length = strcspn(buf_text(&result.output), "\r\n");
     if (!ran) {
         login->fetched = error->kind != ERROR_CANCELLED;
@@ -169,10 +173,10 @@ static void fetch(BrokerLogin *login, const Wakeup *cancel)
 Credential broker_login_current(BrokerLogin *login, const BrokerConfig *broker,
                                 const Wakeup *cancel)
 {
-    if (!position_of(login, broker).started && take_turn(login, cancel)) {
+    if (!position_of(login, broker).has_credentials && lock_prompt(login, cancel)) {
         if (!login->fetched)
             fetch(login, cancel);
-        pthread_mutex_unlock(&login->turn);
+        pthread_mutex_unlock(&login->prompt_mutex);
     }
     return position_of(login, broker).next;
 }
@@ -185,10 +189,10 @@ bool broker_login_for_openwire(BrokerLogin *login, const BrokerConfig *broker, c
         *credential = position_of(login, broker).last_refused;
     if (credential->user)
         return true;
-    if (!take_turn(login, cancel))
+    if (!lock_prompt(login, cancel))
         return FAIL(error, ERROR_CANCELLED, "the login was cancelled");
     Error cause = login->fetch_error;
-    pthread_mutex_unlock(&login->turn);
+    pthread_mutex_unlock(&login->prompt_mutex);
     return !cause.kind || FAIL(error, cause.kind, "%s", cause.text);
 }
 
@@ -246,11 +250,11 @@ bool broker_login_refused(BrokerLogin *login, const BrokerConfig *broker, Creden
                           const Wakeup *cancel, Error *error)
 {
     advance(login, broker, sent, 0);
-    if (!take_turn(login, cancel))
+    if (!lock_prompt(login, cancel))
         return FAIL(error, ERROR_CANCELLED, "the Jolokia login was cancelled");
     Position position = position_of(login, broker);
     while (!position.next.user && login->asker.ask && !login->declined &&
-           position.prompts < MOST_PROMPTS) {
+           position.prompts < MAX_PROMPTS) {
         bool answered = ask_operator(login, broker, position.last_refused.user != NULL, cancel);
         if (!answered && cancel && wakeup_is_signalled(*cancel))
             break;
@@ -259,6 +263,6 @@ bool broker_login_refused(BrokerLogin *login, const BrokerConfig *broker, Creden
     }
     if (!position.next.user)
         explain(login, position, error);
-    pthread_mutex_unlock(&login->turn);
+    pthread_mutex_unlock(&login->prompt_mutex);
     return position.next.user != NULL;
 }

@@ -1,4 +1,8 @@
-/* Which login to send to which broker. jolokia.h has broker_login_new() and broker_login_free(). */
+/* The user and password for Jolokia or OpenWire, shared by every connection that uses them.
+ *
+ * The configured password is fetched on first use. After a 401 the operator is prompted. A
+ * password that a broker has refused is never sent to that broker's Jolokia again, so polling
+ * cannot lock the account. Thread-safe. */
 #ifndef AMQTOP_JOLOKIA_BROKER_LOGIN_H
 #define AMQTOP_JOLOKIA_BROKER_LOGIN_H
 
@@ -12,23 +16,25 @@ typedef struct BrokerLogin BrokerLogin;
 BrokerLogin *broker_login_new(const LoginConfig *config, Asker asker);
 void broker_login_free(BrokerLogin *login); /* takes NULL */
 
-/* The strings last as long as the Login. */
+/* The strings last as long as the BrokerLogin. */
 typedef struct {
     const char *user, *password; /* both NULL for no login */
 } Credential;
 
-/* What to send next. Once the broker has refused them all it is no login, which locks no account
- * and still shows whether the agent is up. May run the password command. */
+/* Gives the credential to send next, and may run the password command. Once the broker has
+ * refused every credential, this gives no login: such a request still shows whether the agent is
+ * up. */
 Credential broker_login_current(BrokerLogin *login, const BrokerConfig *broker,
                                 const Wakeup *cancel);
 
-/* For the transport port: what Jolokia last took or would be sent next, else what was configured,
- * even if Jolokia refused that. False if the configured password could not be had. */
+/* Gives the credential that Jolokia accepts or would be sent next. If Jolokia has refused them
+ * all, gives the last, since the broker's own users may differ. False if the configured password
+ * could not be fetched. */
 bool broker_login_for_openwire(BrokerLogin *login, const BrokerConfig *broker, const Wakeup *cancel,
                                Credential *credential, Error *error);
 
-/* After a 401 to `sent`. True if there is something new to send, for which the operator may have
- * been asked; else the error says what is missing. */
+/* Call this after a 401 to `sent`. It may prompt the operator. True if there is another
+ * credential to try; otherwise the error says what is missing. */
 bool broker_login_refused(BrokerLogin *login, const BrokerConfig *broker, Credential sent,
                           const Wakeup *cancel, Error *error);
 

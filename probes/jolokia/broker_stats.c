@@ -8,6 +8,8 @@
 
 enum { REPLY_LIMIT = 1 * MIB };
 
+/* Each of these is a field or a counter in the broker, and so is cheap to read. A pattern makes
+ * the JVM go through all its MBeans, so this poll sends none to an active broker. */
 static const char BROKER_ATTRIBUTES[] =
     "Slave BrokerId BrokerVersion UptimeMillis TransportConnectors CurrentConnectionsCount "
     "StatisticsEnabled TotalEnqueueCount TotalDequeueCount StorePercentUsage MemoryPercentUsage "
@@ -18,7 +20,7 @@ typedef struct {
     Strings mbeans, names;
 } Brokers;
 
-static bool take_broker(void *context, const char *mbean, const cJSON *attributes)
+static bool add_broker(void *context, const char *mbean, const cJSON *attributes)
 {
     (void)attributes;
     Brokers *brokers = context;
@@ -50,10 +52,10 @@ static bool discover(JolokiaCall *call, BrokerStats *stats)
         bulk_read_one(&bulk, "*:type=Broker,brokerName=*", "BrokerVersion");
     const JolokiaResponse *artemis = bulk_search(&bulk, "org.apache.activemq.artemis:*");
     Brokers brokers = {.arena = shared_arena(stats)};
-    JmxTally tally;
+    JmxCounts counts;
     stats->mbean = NULL;
     bool done = call_post(call, &bulk, REPLY_LIMIT) &&
-                jmx_each(classic, "the Broker MBean", take_broker, &brokers, &tally,
+                jmx_each(classic, "the Broker MBean", add_broker, &brokers, &counts,
                          &stats->reading.error) &&
                 choose_broker(call, &brokers, stats);
     if (done && !stats->mbean && response_found_mbean(artemis) == YES)
@@ -62,7 +64,7 @@ static bool discover(JolokiaCall *call, BrokerStats *stats)
     return done;
 }
 
-static void take_figures(BrokerStats *stats, const cJSON *broker)
+static void parse_usage(BrokerStats *stats, const cJSON *broker)
 {
     bool counts = json_get_flag(broker, "StatisticsEnabled") != NO;
     stats->uptime_ms = json_get_number(broker, "UptimeMillis");
@@ -77,18 +79,18 @@ static void take_figures(BrokerStats *stats, const cJSON *broker)
     stats->temp_limit = json_get_number(broker, "TempLimit");
 }
 
-static void take_jvm(BrokerStats *stats, const cJSON *runtime, const cJSON *heap)
+static void parse_jvm(BrokerStats *stats, const cJSON *runtime, const cJSON *heap)
 {
     Arena *arena = shared_arena(stats);
     const char *jvm = stats->jvm = arena_strdup(arena, jmx_text(runtime, "Name"));
     stats->jvm_pid = jvm ? number_parse(arena_strndup(arena, jvm, strcspn(jvm, "@")), 10) : UNKNOWN;
     stats->jvm_started_at = json_get_number(runtime, "StartTime");
     stats->heap_used = json_get_number(heap, "used");
-    Number most = json_get_number(heap, "max");
-    stats->heap_max = most > 0 ? most : UNKNOWN; /* -1: no limit */
+    Number max = json_get_number(heap, "max");
+    stats->heap_max = max > 0 ? max : UNKNOWN; /* -1: no limit */
 }
 
-static bool take_state(BrokerStats *stats, const cJSON *broker)
+static bool parse_broker(BrokerStats *stats, const cJSON *broker)
 {
     Arena *arena = shared_arena(stats);
     stats->product = PRODUCT_CLASSIC;
@@ -101,18 +103,18 @@ static bool take_state(BrokerStats *stats, const cJSON *broker)
     for (const cJSON *uri = connectors ? connectors->child : NULL; uri; uri = uri->next)
         if (cJSON_IsString(uri) && strstr(uri->valuestring, "://"))
             *ARRAY_PUSH(arena, stats->transports) = arena_strdup(arena, uri->valuestring);
-    take_figures(stats, broker);
+    parse_usage(stats, broker);
     if (stats->slave != TRI_UNKNOWN)
         return true;
-    const char *words = json_get_text(broker, "Slave");
-    if (cJSON_IsObject(json_get(broker, "Slave")) || (words && str_starts(words, "ERROR: ")))
+    const char *failure = json_get_text(broker, "Slave");
+    if (cJSON_IsObject(json_get(broker, "Slave")) || (failure && str_starts(failure, "ERROR: ")))
         return FAIL(
             &stats->reading.error, ERROR_FORBIDDEN,
             "Jolokia cannot read the broker's Slave attribute; allow it in jolokia-access.xml");
-    return jmx_fail_cut("the Broker MBean", &stats->reading.error);
+    return jmx_fail_truncated("the Broker MBean", &stats->reading.error);
 }
 
-/* Forgets `pulse->mbean` if it is gone. */
+/* Clears `stats->mbean` if that MBean no longer exists. */
 static bool read_broker(JolokiaCall *call, BrokerStats *stats)
 {
     Bulk bulk = {0};
@@ -121,18 +123,20 @@ static bool read_broker(JolokiaCall *call, BrokerStats *stats)
     const JolokiaResponse *heap = bulk_read_one(&bulk, "java.lang:type=Memory", "HeapMemoryUsage");
     bool done = call_post(call, &bulk, REPLY_LIMIT);
     cJSON *trees[] = {response_parse(broker), response_parse(runtime), response_parse(heap)};
-    take_jvm(stats, trees[1], trees[2]);
-    if (done && (response_no_mbean(broker) || (trees[0] && jmx_went_away(broker->value))))
+    parse_jvm(stats, trees[1], trees[2]);
+    if (done && (response_no_mbean(broker) || (trees[0] && jmx_was_unregistered(broker->value))))
         stats->mbean = NULL;
     else if (done)
         done = response_check(broker, "the Broker MBean", &stats->reading.error) &&
-               take_state(stats, trees[0]);
+               parse_broker(stats, trees[0]);
     for (size_t i = 0; i < COUNT_OF(trees); i++)
         cJSON_Delete(trees[i]);
     bulk_free(&bulk);
     return done;
 }
 
+/* A broker reports Slave=true both while it waits for the lock and while it starts up. Only the
+ * MBean of its persistence adapter tells the two apart. */
 static void read_store_open(JolokiaCall *call, BrokerStats *stats)
 {
     Bulk bulk = {0};
@@ -157,19 +161,19 @@ static void read_stats(JolokiaCall *call, BrokerStats *stats)
 static void clear(BrokerStats *stats)
 {
     *stats = (BrokerStats){.reading = stats->reading};
-    take_figures(stats, NULL);
-    take_jvm(stats, NULL, NULL);
+    parse_usage(stats, NULL);
+    parse_jvm(stats, NULL, NULL);
 }
 
 static Millis active_since(const BrokerStats *stats, const BrokerStats *previous)
 {
     if (stats->slave != NO)
         return 0;
-    bool unbroken = previous && previous->active_since &&
+    bool same_run = previous && previous->active_since &&
                     str_equal(previous->broker_id, stats->broker_id) &&
                     previous->jvm_started_at == stats->jvm_started_at &&
                     previous->uptime_ms <= stats->uptime_ms;
-    return unbroken ? previous->active_since : stats->reading.answered;
+    return same_run ? previous->active_since : stats->reading.answered;
 }
 
 const BrokerStats *jolokia_read_stats(Jolokia *jolokia, const BrokerStats *previous,

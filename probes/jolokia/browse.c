@@ -9,59 +9,58 @@
 
 enum {
     REPLY_LIMIT = 32 * MIB,
-    BODIES_LIMIT = 16 * MIB, /* the broker builds them all on its heap */
-    STOCK_PAGE = 400,        /* messages, unless maxBrowsePageSize says otherwise */
+    BODIES_LIMIT = 16 * MIB, /* the broker builds all the bodies on its heap */
+    DEFAULT_PAGE = 400,      /* messages, unless maxBrowsePageSize says otherwise */
 };
 
-static const char FACTS[] = "Name QueueSize StoreMessageSize MemoryUsageByteCount";
+static const char SIZE_ATTRIBUTES[] = "Name QueueSize StoreMessageSize MemoryUsageByteCount";
 
 typedef struct {
     Number depth;
-    Number bytes; /* of all its messages, roughly */
-} Facts;
+    Number bytes; /* of all the queue's messages, roughly */
+} QueueSize;
 
-static bool take_facts(const JolokiaResponse *answer, const Destination *queue, Facts *facts,
+static bool parse_size(const JolokiaResponse *response, const Destination *queue, QueueSize *size,
                        Error *error)
 {
-    cJSON *tree = jmx_queue_attributes(answer, queue->name, error);
+    cJSON *tree = jmx_queue_attributes(response, queue->name, error);
     if (!tree)
         return false;
     Number stored = json_get_number(tree, "StoreMessageSize");
     Number in_memory = json_get_number(tree, "MemoryUsageByteCount");
-    facts->depth = queue->kind == DESTINATION_QUEUE ? json_get_number(tree, "QueueSize") : UNKNOWN;
-    facts->bytes = stored > in_memory ? stored : in_memory;
+    size->depth = queue->kind == DESTINATION_QUEUE ? json_get_number(tree, "QueueSize") : UNKNOWN;
+    size->bytes = stored > in_memory ? stored : in_memory;
     cJSON_Delete(tree);
     return true;
 }
 
-static bool read_facts(JolokiaCall *call, const Destination *queue, Facts *facts)
+static bool read_size(JolokiaCall *call, const Destination *queue, QueueSize *size)
 {
     Bulk bulk = {0};
-    const JolokiaResponse *answer = bulk_read(&bulk, queue->mbean, FACTS);
+    const JolokiaResponse *response = bulk_read(&bulk, queue->mbean, SIZE_ATTRIBUTES);
     bool read = call_post(call, &bulk, REPLY_LIMIT) &&
-                take_facts(answer, queue, facts, &call->reading->error);
+                parse_size(response, queue, size, &call->reading->error);
     bulk_free(&bulk);
     return read;
 }
 
-static bool bodies_fit(Facts facts)
+static bool bodies_fit(QueueSize size)
 {
-    bool more_than_a_page = facts.depth > STOCK_PAGE && known(facts.bytes);
-    return (more_than_a_page ? facts.bytes / facts.depth * STOCK_PAGE : facts.bytes) <=
-           BODIES_LIMIT;
+    bool more_than_a_page = size.depth > DEFAULT_PAGE && known(size.bytes);
+    return (more_than_a_page ? size.bytes / size.depth * DEFAULT_PAGE : size.bytes) <= BODIES_LIMIT;
 }
 
-static bool take_messages(Browse *browse, JsonSpan list, bool with_bodies)
+static bool parse_messages(Browse *browse, JsonSpan list, bool with_bodies)
 {
     Arena *arena = shared_arena(browse);
     JsonWalk walk = {.over = list};
-    bool whole = true;
-    while (whole && json_next(&walk)) {
+    bool ok = true;
+    while (ok && json_next(&walk)) {
         cJSON *fields = json_parse(walk.value);
-        whole = message_read(arena, fields, with_bodies, ARRAY_PUSH(arena, browse->messages));
+        ok = message_read(arena, fields, with_bodies, ARRAY_PUSH(arena, browse->messages));
         cJSON_Delete(fields);
     }
-    return (whole && !walk.broken) || jmx_fail_cut("the messages", &browse->reading.error);
+    return (ok && !walk.broken) || jmx_fail_truncated("the messages", &browse->reading.error);
 }
 
 static int compare_times(const void *left, const void *right)
@@ -76,13 +75,13 @@ static bool read_messages(JolokiaCall *call, const Destination *queue, bool with
     Bulk bulk = {0};
     const JolokiaResponse *messages = bulk_query(
         &bulk, queue->mbean, with_bodies ? "browse()" : "browseAsTable()", (Strings){0}, NULL);
-    const JolokiaResponse *after = bulk_read(&bulk, queue->mbean, FACTS);
+    const JolokiaResponse *after = bulk_read(&bulk, queue->mbean, SIZE_ATTRIBUTES);
     Error *error = &browse->reading.error;
-    Facts facts = {UNKNOWN, UNKNOWN};
-    bool read = call_post(call, &bulk, REPLY_LIMIT) && take_facts(after, queue, &facts, error) &&
+    QueueSize size = {UNKNOWN, UNKNOWN};
+    bool read = call_post(call, &bulk, REPLY_LIMIT) && parse_size(after, queue, &size, error) &&
                 response_check(messages, "the messages", error) &&
-                take_messages(browse, messages->value, with_bodies);
-    browse->depth = facts.depth;
+                parse_messages(browse, messages->value, with_bodies);
+    browse->depth = size.depth;
     bulk_free(&bulk);
     if (read && !with_bodies && browse->messages.count) /* a table has no order */
         qsort(browse->messages.items, browse->messages.count, sizeof(Message), compare_times);
@@ -91,10 +90,10 @@ static bool read_messages(JolokiaCall *call, const Destination *queue, bool with
 
 static void read_browse(JolokiaCall *call, const Destination *queue, Browse *browse)
 {
-    Facts facts;
-    if (!read_facts(call, queue, &facts))
+    QueueSize size;
+    if (!read_size(call, queue, &size))
         return;
-    if (bodies_fit(facts) &&
+    if (bodies_fit(size) &&
         (read_messages(call, queue, true, browse) || browse->reading.error.kind != ERROR_TOO_LARGE))
         return;
     browse->reading.error = (Error){0};
@@ -116,15 +115,15 @@ const Browse *jolokia_browse(Jolokia *jolokia, const Destination *queue, Deadlin
 
 static bool read_head(JolokiaCall *call, const Destination *queue, WallTime *sent_at)
 {
-    Facts facts;
-    if (!read_facts(call, queue, &facts))
+    QueueSize size;
+    if (!read_size(call, queue, &size))
         return false;
-    if (facts.depth == 0)
+    if (size.depth == 0)
         return true;
-    /* The broker makes up the whole page, bodies and all, to give one field of it. */
-    if (!bodies_fit(facts))
+    /* To return one field, the broker still builds the whole page, including the bodies. */
+    if (!bodies_fit(size))
         return FAIL(&call->reading->error, ERROR_TOO_LARGE,
-                    "the messages are too large to look at unasked; open the queue");
+                    "the messages are too large to browse automatically; open the queue");
     Bulk bulk = {0};
     const JolokiaResponse *head =
         bulk_query(&bulk, queue->mbean, "browse()", (Strings){0}, "0/JMSTimestamp");

@@ -24,7 +24,7 @@ static JsonOut *begin_request(Bulk *bulk, const char *type, const char *mbean)
 static const JolokiaResponse *end_request(Bulk *bulk)
 {
     json_end_object(&bulk->request);
-    return &bulk->answers[bulk->count++];
+    return &bulk->responses[bulk->count++];
 }
 
 static void put_list(JsonOut *json, const char *key, Strings items)
@@ -69,8 +69,8 @@ const JolokiaResponse *bulk_query(Bulk *bulk, const char *mbean, const char *ope
     return end_request(bulk);
 }
 
-const JolokiaResponse *bulk_operate(Bulk *bulk, const char *mbean, const char *operation,
-                                    Strings arguments)
+const JolokiaResponse *bulk_exec(Bulk *bulk, const char *mbean, const char *operation,
+                                 Strings arguments)
 {
     bulk->changes = true;
     return bulk_query(bulk, mbean, operation, arguments, NULL);
@@ -118,20 +118,20 @@ static void copy_text(JsonSpan span, char *text, size_t size)
     cJSON_Delete(string);
 }
 
-static bool read_answer(JsonSpan span, JolokiaResponse *answer)
+static bool parse_response(JsonSpan span, JolokiaResponse *response)
 {
-    *answer = (JolokiaResponse){.status = UNKNOWN, .error = "no cause given"};
+    *response = (JolokiaResponse){.status = UNKNOWN, .error = "no cause given"};
     JsonWalk walk = {.over = span};
     while (json_next(&walk))
         if (json_key_is(&walk, "value"))
-            answer->value = walk.value;
+            response->value = walk.value;
         else if (json_key_is(&walk, "status"))
-            answer->status = json_span_number(walk.value);
+            response->status = json_span_number(walk.value);
         else if (json_key_is(&walk, "error"))
-            copy_text(walk.value, answer->error, sizeof answer->error);
+            copy_text(walk.value, response->error, sizeof response->error);
         else if (json_key_is(&walk, "error_type"))
-            copy_text(walk.value, answer->error_type, sizeof answer->error_type);
-    return !walk.broken && known(answer->status);
+            copy_text(walk.value, response->error_type, sizeof response->error_type);
+    return !walk.broken && known(response->status);
 }
 
 /* The body of an error page is never quoted: it may repeat the request's headers. */
@@ -160,7 +160,7 @@ static bool check_http_status(long status, Error *error)
            FAIL(error, FAULTS[i].kind, "%s (HTTP %ld); %s", FAULTS[i].cause, status, FAULTS[i].fix);
 }
 
-/* The agent refuses a whole bulk with one object in place of the array. */
+/* When the agent refuses a whole bulk, it sends one object instead of the array. */
 static bool explain_refusal(const JolokiaResponse *refusal, Error *error)
 {
     if (refusal->status != STATUS_FORBIDDEN)
@@ -190,18 +190,18 @@ static bool check_is_json(const char *text, JsonSpan span, Error *error)
                 "Jolokia's JSON was cut short; see the broker's log, and any proxy's limits");
 }
 
-static bool read_answers(Bulk *bulk, JsonSpan span, Error *error)
+static bool parse_responses(Bulk *bulk, JsonSpan span, Error *error)
 {
     JsonWalk walk = {.over = span};
-    bool good = json_span_is_array(span);
-    for (size_t i = 0; good && i < bulk->count; i++)
-        good = json_next(&walk) && read_answer(walk.value, &bulk->answers[i]);
-    return (good && !json_next(&walk) && !walk.broken) ||
+    bool ok = json_span_is_array(span);
+    for (size_t i = 0; ok && i < bulk->count; i++)
+        ok = json_next(&walk) && parse_response(walk.value, &bulk->responses[i]);
+    return (ok && !json_next(&walk) && !walk.broken) ||
            FAIL(error, ERROR_MALFORMED,
                 "the jolokia URL gave JSON that is not Jolokia's answer; check the URL");
 }
 
-bool bulk_take_reply(Bulk *bulk, long http_status, Buf *body, Error *error)
+bool bulk_parse_reply(Bulk *bulk, long http_status, Buf *body, Error *error)
 {
     bulk->http_status = http_status;
     bulk->reply = *body;
@@ -211,37 +211,37 @@ bool bulk_take_reply(Bulk *bulk, long http_status, Buf *body, Error *error)
     const char *text = buf_text(&bulk->reply);
     JsonSpan span = json_span(text);
     JolokiaResponse refusal;
-    if (json_span_is_object(span) && read_answer(span, &refusal) && refusal.status != STATUS_OK &&
-        (http_status == STATUS_OK || *refusal.error_type))
+    if (json_span_is_object(span) && parse_response(span, &refusal) &&
+        refusal.status != STATUS_OK && (http_status == STATUS_OK || *refusal.error_type))
         return explain_refusal(&refusal, error);
     return check_http_status(http_status, error) && check_is_json(text, span, error) &&
-           read_answers(bulk, span, error);
+           parse_responses(bulk, span, error);
 }
 
-bool response_check(const JolokiaResponse *answer, const char *what, Error *error)
+bool response_check(const JolokiaResponse *response, const char *what, Error *error)
 {
-    if (answer->status == STATUS_FORBIDDEN)
+    if (response->status == STATUS_FORBIDDEN)
         return FAIL(error, ERROR_FORBIDDEN,
                     "Jolokia's policy denies %s; allow it in jolokia-access.xml", what);
-    return answer->status == STATUS_OK ||
-           FAIL(error, ERROR_FAILED, "Jolokia could not read %s: %s", what, answer->error);
+    return response->status == STATUS_OK ||
+           FAIL(error, ERROR_FAILED, "Jolokia could not read %s: %s", what, response->error);
 }
 
-cJSON *response_parse(const JolokiaResponse *answer)
+cJSON *response_parse(const JolokiaResponse *response)
 {
-    return answer->status == STATUS_OK ? json_parse(answer->value) : NULL;
+    return response->status == STATUS_OK ? json_parse(response->value) : NULL;
 }
 
 /* From Jolokia 2.5 a missing attribute is a 404 too. */
-bool response_no_mbean(const JolokiaResponse *answer)
+bool response_no_mbean(const JolokiaResponse *response)
 {
-    return answer->status == STATUS_NOT_FOUND &&
-           str_ends(answer->error_type, ".InstanceNotFoundException");
+    return response->status == STATUS_NOT_FOUND &&
+           str_ends(response->error_type, ".InstanceNotFoundException");
 }
 
-Tristate response_found_mbean(const JolokiaResponse *answer)
+Tristate response_found_mbean(const JolokiaResponse *response)
 {
-    if (answer->status != STATUS_OK || !json_span_is_array(answer->value))
+    if (response->status != STATUS_OK || !json_span_is_array(response->value))
         return TRI_UNKNOWN;
-    return tristate(json_next(&(JsonWalk){.over = answer->value}));
+    return tristate(json_next(&(JsonWalk){.over = response->value}));
 }

@@ -22,7 +22,7 @@ static size_t varying_length(const char *text, bool starts_word)
     return is_id ? hex : digits;
 }
 
-/* What a client adds when it gives up: the whole of its settings. */
+/* The length of the RedeliveryPolicy dump that a client appends when it gives up, or 0. */
 static size_t policy_length(const char *text)
 {
     const char *close = str_starts(text, "RedeliveryPolicy {") ? strchr(text, '}') : NULL;
@@ -33,15 +33,15 @@ const char *dlq_normalize_cause(Arena *arena, const char *cause)
 {
     static const char WRAPPER[] = "java.lang.Throwable: ";
     const char *start = cause + (str_starts(cause, WRAPPER) ? strlen(WRAPPER) : 0);
-    Buf plain = {0};
+    Buf normal = {0};
     for (const char *at = start; !strchr("\r\n", *at);) {
         size_t varying = varying_length(at, at == start || !isalnum((unsigned char)at[-1]));
         size_t skipped = varying ? varying : policy_length(at);
         if (varying || !skipped)
-            buf_add(&plain, varying ? "#" : at, 1);
+            buf_add(&normal, varying ? "#" : at, 1);
         at += skipped ? skipped : 1;
     }
-    return buf_finish(&plain, arena);
+    return buf_finish(&normal, arena);
 }
 
 typedef struct {
@@ -71,7 +71,7 @@ static int compare_groups(const void *left, const void *right)
     return compare_keys(a->origin, a->cause, b->origin, b->cause);
 }
 
-static void join(Arena *arena, MessageGroup *group, const Message *message)
+static void add_to_group(Arena *arena, MessageGroup *group, const Message *message)
 {
     *ARRAY_PUSH(arena, group->messages) = message;
     if (!known(message->sent_at))
@@ -103,7 +103,7 @@ void dlq_group_messages(Arena *arena, Browse *browse)
             *group =
                 (MessageGroup){member->origin, member->cause, .oldest = UNKNOWN, .newest = UNKNOWN};
         }
-        join(arena, group, member->message);
+        add_to_group(arena, group, member->message);
     }
     free(members);
     qsort(browse->groups.items, browse->groups.count, sizeof *group, compare_groups);

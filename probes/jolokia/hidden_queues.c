@@ -6,12 +6,12 @@
 #include "probes/base/str.h"
 #include "probes/jolokia/inventory_rows.h"
 
-enum { CENSUS_EVERY = 5 * MINUTE, REPLY_LIMIT = 32 * MIB };
+enum { COUNT_INTERVAL = 5 * MINUTE, REPLY_LIMIT = 32 * MIB };
 
-static const char ALIKE[] = "_:,'\""; /* JMX writes each of these as the first */
-static const char PAGE_SIZE[] = "50"; /* a queue takes over a kilobyte of a page */
+static const char REPLACED[] = "_:,'\""; /* an MBean name has _ for each of these */
+static const char PAGE_SIZE[] = "50";    /* each queue adds over a kilobyte to the reply */
 
-size_t census_visible_queues(const Inventory *inventory)
+size_t visible_queue_count(const Inventory *inventory)
 {
     size_t count = 0;
     FOR_EACH (const Destination, destination, inventory->destinations)
@@ -19,11 +19,11 @@ size_t census_visible_queues(const Inventory *inventory)
     return count;
 }
 
-/* The broker's own list of the queues whose names contain `part`. An empty page has the count. */
-static const JolokiaResponse *ask_page(Bulk *bulk, const char *broker, const char *part,
-                                       const char *size)
+/* Requests the queues whose names contain `part`. Even a page of size 0 has their total count. */
+static const JolokiaResponse *request_page(Bulk *bulk, const char *broker, const char *part,
+                                           const char *size)
 {
-    /* The broker trips over a filter that leaves a field out. */
+    /* queryQueues() fails unless the filter has all four fields. */
     JsonOut filter = {0};
     json_begin_object(&filter, NULL);
     json_put_text(&filter, "name", part);
@@ -32,30 +32,30 @@ static const JolokiaResponse *ask_page(Bulk *bulk, const char *broker, const cha
     json_put_text(&filter, "sortOrder", "asc");
     json_end_object(&filter);
     const char *filter_page_size[] = {buf_text(&filter.text), "1", size};
-    const JolokiaResponse *answer =
+    const JolokiaResponse *response =
         bulk_query(bulk, broker, "queryQueues",
                    (Strings){filter_page_size, .count = COUNT_OF(filter_page_size)}, NULL);
     buf_free(&filter.text);
-    return answer;
+    return response;
 }
 
-static const JolokiaResponse *ask_count(Bulk *bulk, const char *broker)
+static const JolokiaResponse *request_count(Bulk *bulk, const char *broker)
 {
-    return ask_page(bulk, broker, "", "0");
+    return request_page(bulk, broker, "", "0");
 }
 
-/* The result is JSON within a string. For cJSON_Delete(); or NULL. */
-static cJSON *parse_page(const JolokiaResponse *answer)
+/* The result is a string that contains JSON. Gives that JSON for cJSON_Delete(), or NULL. */
+static cJSON *parse_page(const JolokiaResponse *response)
 {
-    cJSON *outer = response_parse(answer);
+    cJSON *outer = response_parse(response);
     cJSON *inner = cJSON_IsString(outer) ? json_parse(json_span(outer->valuestring)) : NULL;
     cJSON_Delete(outer);
     return inner;
 }
 
-static Number count_of(const JolokiaResponse *answer)
+static Number count_of(const JolokiaResponse *response)
 {
-    cJSON *page = parse_page(answer);
+    cJSON *page = parse_page(response);
     Number count = json_get_number(page, "count");
     cJSON_Delete(page);
     return count;
@@ -64,20 +64,20 @@ static Number count_of(const JolokiaResponse *answer)
 static Number count_all(JolokiaCall *call, const char *broker)
 {
     Bulk bulk = {0};
-    const JolokiaResponse *answer = ask_count(&bulk, broker);
-    Number count = call_post(call, &bulk, REPLY_LIMIT) ? count_of(answer) : UNKNOWN;
+    const JolokiaResponse *response = request_count(&bulk, broker);
+    Number count = call_post(call, &bulk, REPLY_LIMIT) ? count_of(response) : UNKNOWN;
     bulk_free(&bulk);
     return count;
 }
 
-/* Queues come and go, so the list is held against the lower of two counts, one on each side of it.
- */
+/* Queues come and go, so the visible list is compared with the lower of two counts, one taken
+ * before it and one after. */
 static Number count_hidden(JolokiaCall *call, const char *broker)
 {
     Bulk bulk = {0};
-    const JolokiaResponse *before = ask_count(&bulk, broker);
+    const JolokiaResponse *before = request_count(&bulk, broker);
     const JolokiaResponse *visible = bulk_read_one(&bulk, broker, "Queues");
-    const JolokiaResponse *after = ask_count(&bulk, broker);
+    const JolokiaResponse *after = request_count(&bulk, broker);
     Number hidden = UNKNOWN;
     if (call_post(call, &bulk, REPLY_LIMIT) && json_span_is_array(visible->value)) {
         Number first = count_of(before), second = count_of(after);
@@ -92,7 +92,7 @@ static Number count_hidden(JolokiaCall *call, const char *broker)
 bool queues_share_mbean_name(const char *name, const char *other)
 {
     for (; *name && *other; name++, other++)
-        if (*name != *other && !(strchr(ALIKE, *name) && strchr(ALIKE, *other)))
+        if (*name != *other && !(strchr(REPLACED, *name) && strchr(REPLACED, *other)))
             return false;
     return *name == *other;
 }
@@ -104,8 +104,8 @@ static void add_collision(Inventory *inventory, const char *hidden, const char *
         (NameCollision){arena_strdup(arena, hidden), arena_strdup(arena, shared_name)};
 }
 
-/* Under a name that two queues share, JMX keeps the first and the broker's own list the last. */
-static void take_collision(Inventory *inventory, const cJSON *queue)
+/* When two queues share an MBean name, JMX keeps the first, but queryQueues() lists the last. */
+static void check_collision(Inventory *inventory, const cJSON *queue)
 {
     const char *name = json_get_text(queue, "name");
     const char *shared_name =
@@ -120,45 +120,47 @@ static void take_collision(Inventory *inventory, const cJSON *queue)
         }
 }
 
-/* One of two such queues has a character that JMX replaces. If the hidden one has it, a search for
- * the character finds it; else a search for the visible one's name as JMX writes it. */
-static void ask_collisions(Bulk *bulk, const char *broker, const Inventory *inventory, Arena *arena)
+/* Of two colliding queues, at least one has a character that is replaced in MBean names. If the
+ * hidden queue has it, a search for that character finds the queue. Otherwise the hidden queue's
+ * name is the visible queue's name with the replacements made. */
+static void request_collisions(Bulk *bulk, const char *broker, const Inventory *inventory,
+                               Arena *arena)
 {
-    FOR_EACH (const Destination, it, inventory->destinations) {
-        if (it->kind != DESTINATION_QUEUE || !strpbrk(it->name, ALIKE))
+    FOR_EACH (const Destination, queue, inventory->destinations) {
+        if (queue->kind != DESTINATION_QUEUE || !strpbrk(queue->name, REPLACED))
             continue;
-        for (const char *odd = bulk->count ? "" : ALIKE + 1; *odd; odd++)
-            ask_page(bulk, broker, (char[]){*odd, 0}, PAGE_SIZE);
-        if (!strpbrk(it->name, ALIKE + 1) || bulk->count == BULK_CAPACITY)
+        for (const char *special = bulk->count ? "" : REPLACED + 1; *special; special++)
+            request_page(bulk, broker, (char[]){*special, 0}, PAGE_SIZE);
+        if (!strpbrk(queue->name, REPLACED + 1) || bulk->count == BULK_CAPACITY)
             continue;
-        char *written = arena_strdup(arena, it->name);
-        for (char *odd = written; (odd = strpbrk(odd, ALIKE + 1));)
-            *odd = '_';
-        ask_page(bulk, broker, written, PAGE_SIZE);
+        char *mbean_name = arena_strdup(arena, queue->name);
+        for (char *special = mbean_name; (special = strpbrk(special, REPLACED + 1));)
+            *special = '_';
+        request_page(bulk, broker, mbean_name, PAGE_SIZE);
     }
 }
 
 static void find_collisions(JolokiaCall *call, const char *broker, Inventory *inventory)
 {
     Bulk bulk = {0};
-    ask_collisions(&bulk, broker, inventory, shared_arena(inventory));
+    request_collisions(&bulk, broker, inventory, shared_arena(inventory));
     size_t pages = bulk.count && call_post(call, &bulk, REPLY_LIMIT) ? bulk.count : 0;
     for (size_t i = 0; i < pages; i++) {
-        cJSON *page = parse_page(&bulk.answers[i]);
+        cJSON *page = parse_page(&bulk.responses[i]);
         const cJSON *queues = json_get(page, "data");
         for (const cJSON *queue = queues ? queues->child : NULL; queue; queue = queue->next)
-            take_collision(inventory, queue);
+            check_collision(inventory, queue);
         cJSON_Delete(page);
     }
     bulk_free(&bulk);
 }
 
-void census_take(const JolokiaCall *call, const char *broker, Inventory *inventory,
-                 const Inventory *previous)
+void hidden_queues_count(const JolokiaCall *call, const char *broker, Inventory *inventory,
+                         const Inventory *previous)
 {
     if (previous && previous->hidden_counted_at &&
         str_equal(previous->broker_id, inventory->broker_id) &&
-        inventory->reading.asked - previous->hidden_counted_at < CENSUS_EVERY) {
+        inventory->reading.asked - previous->hidden_counted_at < COUNT_INTERVAL) {
         inventory->hidden_queues = previous->hidden_queues;
         inventory->hidden_counted_at = previous->hidden_counted_at;
         FOR_EACH (const NameCollision, collision, previous->collisions)
@@ -170,7 +172,7 @@ void census_take(const JolokiaCall *call, const char *broker, Inventory *invento
     Number all = count_all(&own, broker);
     if (known(all)) {
         inventory->hidden_queues =
-            all > (Number)census_visible_queues(inventory) ? count_hidden(&own, broker) : 0;
+            all > (Number)visible_queue_count(inventory) ? count_hidden(&own, broker) : 0;
         find_collisions(&own, broker, inventory);
     }
     inventory->hidden_counted_at = inventory->reading.asked;

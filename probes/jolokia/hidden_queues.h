@@ -1,21 +1,21 @@
-/* Finds the queues that suppressMBean hides. They are in no list and no pattern, and only the
- * broker's own queryQueues() counts them. It also names those that lost their MBean name to
- * another. */
+/* Finds queues that have no MBean of their own. suppressMBean hides a queue from every list and
+ * pattern, and only the broker's queryQueues() still counts it. A queue also has no MBean if
+ * another queue has the same MBean name, as `a:b` and `a_b` do. */
 #ifndef AMQTOP_JOLOKIA_HIDDEN_QUEUES_H
 #define AMQTOP_JOLOKIA_HIDDEN_QUEUES_H
 
 #include "probes/jolokia/jolokia.h"
 
-/* Sets `hidden_queues`, `collisions` and `hidden_counted_at`, once the rows are sorted. A site may
- * log every operation, so the count is carried on from `previous` (or NULL) for some minutes. A
- * failure leaves it UNKNOWN, and is not the call's.
- */
-void census_take(const JolokiaCall *call, const char *broker, Inventory *inventory,
-                 const Inventory *previous);
+/* Sets `hidden_queues`, `collisions` and `hidden_counted_at`; the rows must be sorted. `broker`
+ * is the Broker MBean's name. A site may audit every JMX operation, so the result in `previous`
+ * (which may be NULL) is reused for five minutes. A failure leaves the count UNKNOWN, and does
+ * not fail `call`. */
+void hidden_queues_count(const JolokiaCall *call, const char *broker, Inventory *inventory,
+                         const Inventory *previous);
 
-size_t census_visible_queues(const Inventory *inventory);
+size_t visible_queue_count(const Inventory *inventory);
 
-/* Whether two queues would have one MBean name. */
+/* Whether two queues would have the same MBean name. */
 bool queues_share_mbean_name(const char *name, const char *other);
 
 #endif

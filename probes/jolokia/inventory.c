@@ -8,67 +8,70 @@
 #include "probes/jolokia/inventory_rows.h"
 #include "probes/jolokia/xa_and_gc.h"
 
-enum { REPLY_LIMIT = 128 * MIB, WHOLE_EVERY = 30 * SECOND };
+enum { REPLY_LIMIT = 128 * MIB, FULL_READ_INTERVAL = 30 * SECOND };
 
 static const char STATE_ATTRIBUTES[] = "Slave BrokerId UptimeMillis StatisticsEnabled";
 
 typedef struct {
     const JolokiaResponse *before, *queues, *topics, *durables, *consumers, *stores, *version,
         *after;
-    UpkeepAnswers upkeep;
-} Answers;
+    XaAndGcResponses xa_and_gc;
+} Responses;
 
 typedef struct {
-    InventoryBuilder rows;
+    InventoryBuilder builder;
     Number collection_limit; /* the agent's maxCollectionSize, or UNKNOWN */
-    bool cut;
+    bool truncated;
     Strings caveats;
 } Reader;
 
-static const JolokiaResponse *ask_for(Bulk *bulk, Inventory *inventory, const char *broker,
-                                      const MBeanList *kind)
+static const JolokiaResponse *request_list(Bulk *bulk, Inventory *inventory, const char *broker,
+                                           const MBeanList *list)
 {
     Arena *arena = shared_arena(inventory);
     const char *attributes = "";
-    for (Detail detail = 0; detail <= inventory->detail && kind->attributes[detail]; detail++)
-        attributes = arena_printf(arena, "%s %s", attributes, kind->attributes[detail]);
-    return bulk_read(bulk, arena_printf(arena, "%s,%s", broker, kind->pattern), attributes);
+    for (Detail detail = 0; detail <= inventory->detail && list->attributes[detail]; detail++)
+        attributes = arena_printf(arena, "%s %s", attributes, list->attributes[detail]);
+    return bulk_read(bulk, arena_printf(arena, "%s,%s", broker, list->pattern), attributes);
 }
 
-static Answers ask(Bulk *bulk, Inventory *inventory, const char *broker)
+static Responses request_all(Bulk *bulk, Inventory *inventory, const char *broker)
 {
     Arena *arena = shared_arena(inventory);
-    Answers answers;
-    answers.before = bulk_read(bulk, broker, STATE_ATTRIBUTES);
-    answers.queues = ask_for(bulk, inventory, broker, &ROWS_QUEUES);
-    answers.topics = ask_for(bulk, inventory, broker, &ROWS_TOPICS);
-    answers.durables = ask_for(bulk, inventory, broker, &ROWS_DURABLES);
-    answers.consumers = bulk_search(bulk, arena_printf(arena, "%s,endpoint=Consumer,*", broker));
-    answers.stores = ask_for(bulk, inventory, broker, &ROWS_STORES);
-    answers.upkeep = upkeep_ask(bulk, arena, broker);
-    answers.version = bulk_version(bulk);
-    answers.after = bulk_read(bulk, broker, STATE_ATTRIBUTES);
-    return answers;
+    Responses responses;
+    responses.before = bulk_read(bulk, broker, STATE_ATTRIBUTES);
+    responses.queues = request_list(bulk, inventory, broker, &LIST_QUEUES);
+    responses.topics = request_list(bulk, inventory, broker, &LIST_TOPICS);
+    responses.durables = request_list(bulk, inventory, broker, &LIST_DURABLES);
+    responses.consumers = bulk_search(bulk, arena_printf(arena, "%s,endpoint=Consumer,*", broker));
+    responses.stores = request_list(bulk, inventory, broker, &LIST_STORES);
+    responses.xa_and_gc = xa_and_gc_request(bulk, arena, broker);
+    responses.version = bulk_version(bulk);
+    responses.after = bulk_read(bulk, broker, STATE_ATTRIBUTES);
+    return responses;
 }
 
-/* A broker that stops unregisters its MBeans one by one, which would read as lists that shrink. */
-static bool take_state(Reader *reader, const Answers *answers)
+/* A stopping broker unregisters its MBeans one by one, which would look like shrinking lists. So
+ * its state is read before and after the lists, and must be that of one active run. */
+static bool check_same_run(Reader *reader, const Responses *responses)
 {
-    Inventory *inventory = reader->rows.inventory;
-    cJSON *before = response_parse(answers->before), *after = response_parse(answers->after);
+    Inventory *inventory = reader->builder.inventory;
+    cJSON *before = response_parse(responses->before), *after = response_parse(responses->after);
     const char *id = jmx_text(before, "BrokerId");
-    bool steady = json_get_flag(before, "Slave") == NO && json_get_flag(after, "Slave") == NO &&
-                  id && str_equal(id, jmx_text(after, "BrokerId")) &&
-                  json_get_number(before, "UptimeMillis") <= json_get_number(after, "UptimeMillis");
+    bool same_run =
+        json_get_flag(before, "Slave") == NO && json_get_flag(after, "Slave") == NO && id &&
+        str_equal(id, jmx_text(after, "BrokerId")) &&
+        json_get_number(before, "UptimeMillis") <= json_get_number(after, "UptimeMillis");
     inventory->broker_id = arena_strdup(shared_arena(inventory), id);
-    reader->rows.counting = json_get_flag(before, "StatisticsEnabled") != NO;
+    reader->builder.statistics_on = json_get_flag(before, "StatisticsEnabled") != NO;
     cJSON_Delete(before);
     cJSON_Delete(after);
-    return steady || FAIL(&inventory->reading.error, ERROR_FAILED,
-                          "the broker stopped serving while its lists were being read");
+    return same_run || FAIL(&inventory->reading.error, ERROR_FAILED,
+                            "the broker stopped serving while its lists were being read");
 }
 
-/* A list that this limit cut looks like any other, but the agent does tell its settings. */
+/* A list that maxCollectionSize has truncated looks complete, so read the limit from the agent's
+ * settings. */
 static Number collection_limit(const JolokiaResponse *version)
 {
     cJSON *tree = response_parse(version);
@@ -78,48 +81,50 @@ static Number collection_limit(const JolokiaResponse *version)
     return limit > 0 ? limit : UNKNOWN;
 }
 
-static size_t count_members(const JolokiaResponse *answer)
+static size_t count_members(const JolokiaResponse *response)
 {
     size_t count = 0;
-    for (JsonWalk walk = {.over = answer->value}; json_next(&walk);)
+    for (JsonWalk walk = {.over = response->value}; json_next(&walk);)
         count++;
     return count;
 }
 
-/* Growing the arrays row by row would leave as much again behind in the arena. */
-static void make_room(Inventory *inventory, const Answers *answers)
+/* Growing the arrays row by row would waste as much memory again in the arena. */
+static void allocate_rows(Inventory *inventory, const Responses *responses)
 {
     Arena *arena = shared_arena(inventory);
-    size_t destinations = count_members(answers->queues) + count_members(answers->topics);
+    size_t destinations = count_members(responses->queues) + count_members(responses->topics);
     inventory->destinations.items = arena_alloc(arena, destinations, sizeof(Destination));
     inventory->subscriptions.items =
-        arena_alloc(arena, count_members(answers->durables), sizeof(Subscription));
-    inventory->stores.items = arena_alloc(arena, count_members(answers->stores), sizeof(StoreBean));
+        arena_alloc(arena, count_members(responses->durables), sizeof(Subscription));
+    inventory->stores.items =
+        arena_alloc(arena, count_members(responses->stores), sizeof(StoreBean));
 }
 
 static void add_caveat(Reader *reader, const char *text)
 {
-    Arena *arena = shared_arena(reader->rows.inventory);
+    Arena *arena = shared_arena(reader->builder.inventory);
     *ARRAY_PUSH(arena, reader->caveats) = arena_strdup(arena, text);
 }
 
-static bool take_list(Reader *reader, const JolokiaResponse *answer, const MBeanList *kind)
+static bool parse_list(Reader *reader, const JolokiaResponse *response, const MBeanList *list)
 {
-    JmxTally tally;
+    JmxCounts counts;
     Error error = {0};
-    bool read = jmx_each(answer, kind->what, kind->take, &reader->rows, &tally, &error);
+    bool read = jmx_each(response, list->what, list->add_row, &reader->builder, &counts, &error);
     bool at_limit =
-        known(reader->collection_limit) && tally.taken >= (size_t)reader->collection_limit;
-    if (read && (tally.unreadable || at_limit)) {
-        reader->cut = true;
-        jmx_fail_cut(kind->what, &error);
+        known(reader->collection_limit) && counts.parsed >= (size_t)reader->collection_limit;
+    if (read && (counts.unreadable || at_limit)) {
+        reader->truncated = true;
+        jmx_fail_truncated(list->what, &error);
     }
     if (error.kind)
         add_caveat(reader, error.text);
     return read;
 }
 
-/* An offline durable subscription counts as a consumer too. */
+/* Detects suppressMBean=endpoint=Consumer: a topic counts consumers, but no consumer has an
+ * MBean. An offline durable subscription counts as a consumer too. */
 static bool consumers_are_hidden(const Inventory *inventory, const JolokiaResponse *consumers)
 {
     if (inventory->subscriptions.count || response_found_mbean(consumers) != NO)
@@ -130,38 +135,38 @@ static bool consumers_are_hidden(const Inventory *inventory, const JolokiaRespon
     return false;
 }
 
-static void take_lists(Reader *reader, const Answers *answers)
+static void parse_lists(Reader *reader, const Responses *responses)
 {
-    Inventory *inventory = reader->rows.inventory;
-    reader->collection_limit = collection_limit(answers->version);
-    make_room(inventory, answers);
-    inventory->has_destinations = take_list(reader, answers->queues, &ROWS_QUEUES) &&
-                                  take_list(reader, answers->topics, &ROWS_TOPICS);
-    inventory->has_subscriptions = take_list(reader, answers->durables, &ROWS_DURABLES);
-    inventory->has_stores = take_list(reader, answers->stores, &ROWS_STORES);
-    rows_sort(inventory);
-    upkeep_take(inventory, answers->upkeep);
-    if (inventory->has_subscriptions && consumers_are_hidden(inventory, answers->consumers)) {
+    Inventory *inventory = reader->builder.inventory;
+    reader->collection_limit = collection_limit(responses->version);
+    allocate_rows(inventory, responses);
+    inventory->has_destinations = parse_list(reader, responses->queues, &LIST_QUEUES) &&
+                                  parse_list(reader, responses->topics, &LIST_TOPICS);
+    inventory->has_subscriptions = parse_list(reader, responses->durables, &LIST_DURABLES);
+    inventory->has_stores = parse_list(reader, responses->stores, &LIST_STORES);
+    inventory_sort(inventory);
+    xa_and_gc_parse(inventory, responses->xa_and_gc);
+    if (inventory->has_subscriptions && consumers_are_hidden(inventory, responses->consumers)) {
         inventory->has_subscriptions = false;
         add_caveat(reader, "the broker hides its consumers from JMX; take endpoint=Consumer out of "
                            "suppressMBean");
     }
-    if (!reader->rows.counting)
+    if (!reader->builder.statistics_on)
         add_caveat(reader, "the broker keeps no counts; set enableStatistics=\"true\" on <broker>");
 }
 
-static void note_hidden_queues(Reader *reader, JolokiaCall *call, const BrokerStats *stats,
-                               const Inventory *previous)
+static void check_hidden_queues(Reader *reader, JolokiaCall *call, const BrokerStats *stats,
+                                const Inventory *previous)
 {
-    Inventory *inventory = reader->rows.inventory;
-    census_take(call, stats->mbean, inventory, previous);
+    Inventory *inventory = reader->builder.inventory;
+    hidden_queues_count(call, stats->mbean, inventory, previous);
     if (inventory->hidden_queues <= 0)
         return;
     add_caveat(reader,
                arena_printf(shared_arena(inventory),
                             "the broker hides %lld of its queues from JMX; see suppressMBean",
                             (long long)inventory->hidden_queues));
-    inventory->has_destinations = census_visible_queues(inventory) > 0;
+    inventory->has_destinations = visible_queue_count(inventory) > 0;
 }
 
 static void drop_unread_rows(Inventory *inventory)
@@ -180,39 +185,39 @@ static bool read_lists(Reader *reader, JolokiaCall *call, const BrokerStats *sta
         return FAIL(&call->reading->error, ERROR_FAILED,
                     "Jolokia shows no broker to read lists from");
     Bulk bulk = {0};
-    Answers answers = ask(&bulk, reader->rows.inventory, stats->mbean);
-    bool read = call_post(call, &bulk, REPLY_LIMIT) && take_state(reader, &answers);
+    Responses responses = request_all(&bulk, reader->builder.inventory, stats->mbean);
+    bool read = call_post(call, &bulk, REPLY_LIMIT) && check_same_run(reader, &responses);
     if (read)
-        take_lists(reader, &answers);
+        parse_lists(reader, &responses);
     bulk_free(&bulk);
     return read;
 }
 
-static bool can_supply_rest(const Inventory *previous, const BrokerStats *stats)
+static bool can_carry_over(const Inventory *previous, const BrokerStats *stats)
 {
     return previous && previous->has_destinations && previous->full_read_at &&
            str_equal(previous->broker_id, stats->broker_id) &&
-           clock_now() - previous->full_read_at < WHOLE_EVERY;
+           clock_now() - previous->full_read_at < FULL_READ_INTERVAL;
 }
 
 Inventory *jolokia_read_inventory(Jolokia *jolokia, const BrokerStats *stats, Detail detail,
                                   const Inventory *previous, Deadline deadline)
 {
     Inventory *inventory = SHARED_NEW(Inventory);
-    Reader reader = {.rows.inventory = inventory};
+    Reader reader = {.builder.inventory = inventory};
     JolokiaCall call = call_begin(jolokia, deadline, &inventory->reading);
     inventory->hidden_queues = UNKNOWN;
-    inventory->detail = can_supply_rest(previous, stats) ? detail : DETAIL_FULL;
+    inventory->detail = can_carry_over(previous, stats) ? detail : DETAIL_FULL;
     inventory->full_read_at = inventory->detail == DETAIL_FULL ? inventory->reading.asked : 0;
-    if (read_lists(&reader, &call, stats) && inventory->has_destinations && !reader.cut)
-        note_hidden_queues(&reader, &call, stats, previous);
+    if (read_lists(&reader, &call, stats) && inventory->has_destinations && !reader.truncated)
+        check_hidden_queues(&reader, &call, stats, previous);
     if (!call_end(&call)) {
         *inventory =
             (Inventory){.reading = inventory->reading, .hidden_queues = UNKNOWN, .gc_ms = UNKNOWN};
         return inventory;
     }
     drop_unread_rows(inventory);
-    rows_follow(inventory, previous);
+    inventory_carry_over(inventory, previous);
     if (reader.caveats.count)
         inventory->caveat = str_join(shared_arena(inventory), reader.caveats, ". Also, ");
     return inventory;

@@ -8,7 +8,8 @@
 #include "probes/base/str.h"
 #include "probes/jolokia/xa_and_gc.h"
 
-/* DLQ as a word of its own: the stock name, and the usual prefixes and suffixes. */
+/* Whether DLQ is a separate word in the name, as in the default name and the usual prefixes and
+ * suffixes. */
 static bool is_dlq_name(const char *name)
 {
     for (const char *word = name; (word = strcasestr(word, "dlq")); word++)
@@ -17,14 +18,14 @@ static bool is_dlq_name(const char *name)
     return false;
 }
 
-static bool take_destination(const InventoryBuilder *rows, DestinationKind kind, const char *mbean,
-                             const cJSON *attributes)
+static bool add_destination(const InventoryBuilder *builder, DestinationKind kind,
+                            const char *mbean, const cJSON *attributes)
 {
     const char *name = jmx_text(attributes, "Name");
     if (!name || !known(json_get_number(attributes, "EnqueueCount")))
         return false;
-    Inventory *inventory = rows->inventory;
-    const cJSON *counters = rows->counting ? attributes : NULL;
+    Inventory *inventory = builder->inventory;
+    const cJSON *counters = builder->statistics_on ? attributes : NULL;
     bool advisory = kind == DESTINATION_TOPIC && str_starts(name, "ActiveMQ.Advisory.");
     inventory->destinations.items[inventory->destinations.count++] = (Destination){
         .kind = kind,
@@ -50,20 +51,20 @@ static bool take_destination(const InventoryBuilder *rows, DestinationKind kind,
     return true;
 }
 
-static bool take_queue(void *rows, const char *mbean, const cJSON *attributes)
+static bool add_queue(void *builder, const char *mbean, const cJSON *attributes)
 {
-    return take_destination(rows, DESTINATION_QUEUE, mbean, attributes);
+    return add_destination(builder, DESTINATION_QUEUE, mbean, attributes);
 }
 
-static bool take_topic(void *rows, const char *mbean, const cJSON *attributes)
+static bool add_topic(void *builder, const char *mbean, const cJSON *attributes)
 {
-    return take_destination(rows, DESTINATION_TOPIC, mbean, attributes);
+    return add_destination(builder, DESTINATION_TOPIC, mbean, attributes);
 }
 
-static bool take_durable(void *rows, const char *mbean, const cJSON *attributes)
+static bool add_durable(void *builder, const char *mbean, const cJSON *attributes)
 {
     (void)mbean;
-    Inventory *inventory = ((InventoryBuilder *)rows)->inventory;
+    Inventory *inventory = ((InventoryBuilder *)builder)->inventory;
     Arena *arena = shared_arena(inventory);
     const char *client_id = jmx_text(attributes, "ClientId");
     const char *name = jmx_text(attributes, "SubscriptionName");
@@ -84,7 +85,7 @@ static bool take_durable(void *rows, const char *mbean, const cJSON *attributes)
     return true;
 }
 
-/* Of a list such as "[1, 2, 7]". */
+/* Counts the ids in a list such as "[1, 2, 7]". */
 static Number count_journals(const char *ids)
 {
     if (!ids || *ids != '[')
@@ -95,16 +96,16 @@ static Number count_journals(const char *ids)
     return count;
 }
 
-/* The name is KahaDBPersistenceAdapter[FOLDER], or [FOLDER,Index:FOLDER]. */
-static bool take_store(void *rows, const char *mbean, const cJSON *attributes)
+/* The name is KahaDBPersistenceAdapter[DIRECTORY], or [DIRECTORY,Index:DIRECTORY]. */
+static bool add_store(void *builder, const char *mbean, const cJSON *attributes)
 {
     (void)mbean;
-    Inventory *inventory = ((InventoryBuilder *)rows)->inventory;
+    Inventory *inventory = ((InventoryBuilder *)builder)->inventory;
     const char *name = jmx_text(attributes, "Name");
     const char *path = name ? str_after(name, "KahaDBPersistenceAdapter[") : NULL;
     if (!path || !str_ends(path, "]"))
         return name != NULL; /* some other kind of store */
-    upkeep_add_open(inventory, jmx_text(attributes, "Transactions"));
+    xa_add_open_transactions(inventory, jmx_text(attributes, "Transactions"));
     const char *index = strstr(path, ",Index:");
     inventory->stores.items[inventory->stores.count++] = (StoreBean){
         .path = arena_strndup(shared_arena(inventory), path,
@@ -119,25 +120,25 @@ static bool take_store(void *rows, const char *mbean, const cJSON *attributes)
 #define COLUMNS "InFlightCount ExpiredCount ProducerCount"
 #define REST "StoreMessageSize BlockedSends ProducerFlowControl"
 
-const MBeanList ROWS_QUEUES = {
+const MBeanList LIST_QUEUES = {
     "the queues",
     "destinationType=Queue,destinationName=*",
     {BRIEF " QueueSize Paused", COLUMNS, REST " DuplicateFromStoreCount"},
-    take_queue};
-const MBeanList ROWS_TOPICS = {
-    "the topics", "destinationType=Topic,destinationName=*", {BRIEF, COLUMNS, REST}, take_topic};
-/* By name, since an offline one says Durable=false. */
-const MBeanList ROWS_DURABLES = {
+    add_queue};
+const MBeanList LIST_TOPICS = {
+    "the topics", "destinationType=Topic,destinationName=*", {BRIEF, COLUMNS, REST}, add_topic};
+/* Matched by consumerId, since an offline subscription reports Durable=false. */
+const MBeanList LIST_DURABLES = {
     "the durable subscriptions",
     "endpoint=Consumer,consumerId=Durable*,*",
     {"ClientId SubscriptionName DestinationName Selector Active "
      "PendingQueueSize DispatchedQueueSize EnqueueCounter DequeueCounter "
      "DispatchedCounter"},
-    take_durable};
-const MBeanList ROWS_STORES = {"the stores",
+    add_durable};
+const MBeanList LIST_STORES = {"the stores",
                                "service=PersistenceAdapter,instanceName=*",
                                {"Name Size Data Transactions"},
-                               take_store};
+                               add_store};
 
 static int compare_destinations(const void *left, const void *right)
 {
@@ -158,7 +159,7 @@ static int compare_stores(const void *left, const void *right)
 }
 
 /* A subscription that moves to another topic can have both MBeans for a moment. */
-static void drop_repeats(Inventory *inventory)
+static void remove_duplicates(Inventory *inventory)
 {
     Subscription *all = inventory->subscriptions.items;
     size_t kept = 0;
@@ -171,12 +172,12 @@ static void drop_repeats(Inventory *inventory)
 }
 
 /* A counter that fell was reset, and has counted from 0 since. */
-static Number gain(Number from, Number to)
+static Number counter_increase(Number from, Number to)
 {
     return known(from) && known(to) ? number_add(to, to < from ? 0 : -from) : UNKNOWN;
 }
 
-static void carry_figures(Destination *now, const Destination *old, Detail detail)
+static void copy_unread(Destination *now, const Destination *old, Detail detail)
 {
     if (detail < DETAIL_COLUMNS) {
         now->in_flight = old->in_flight;
@@ -191,15 +192,15 @@ static void carry_figures(Destination *now, const Destination *old, Detail detai
     }
 }
 
-static void follow_destinations(Inventory *inventory, const Inventory *previous, Millis elapsed)
+static void carry_over_destinations(Inventory *inventory, const Inventory *previous, Millis elapsed)
 {
-    static const Destination NEW = {0}; /* it was not there, so it began at 0 */
+    static const Destination NEW = {0}; /* a new destination's counters began at 0 */
     Arena *arena = shared_arena(inventory);
     Number in = 0, out = 0;
     FOR_EACH (Destination, now, inventory->destinations) {
         const Destination *old = FIND(now, previous->destinations, compare_destinations);
         if (old)
-            carry_figures(now, old, inventory->detail);
+            copy_unread(now, old, inventory->detail);
         else if (inventory->detail < DETAIL_FULL && !now->advisory)
             inventory->full_read_at = 0;
         if (!old && previous->caveat)
@@ -208,14 +209,15 @@ static void follow_destinations(Inventory *inventory, const Inventory *previous,
         now->in = trend_of_counter(arena, old->in, old->enqueued, now->enqueued, elapsed);
         now->out = trend_of_counter(arena, old->out, old->dequeued, now->dequeued, elapsed);
         now->growth = trend_of_level(arena, old->growth, old->depth, now->depth, elapsed);
-        in = number_add(in, now->advisory ? 0 : gain(old->enqueued, now->enqueued));
-        out = number_add(out, now->advisory ? 0 : gain(old->dequeued, now->dequeued));
+        in = number_add(in, now->advisory ? 0 : counter_increase(old->enqueued, now->enqueued));
+        out = number_add(out, now->advisory ? 0 : counter_increase(old->dequeued, now->dequeued));
     }
     inventory->in = trend_of_level(arena, previous->in, 0, in, elapsed);
     inventory->out = trend_of_level(arena, previous->out, 0, out, elapsed);
 }
 
-static void follow_subscriptions(Inventory *inventory, const Inventory *previous, Millis elapsed)
+static void carry_over_subscriptions(Inventory *inventory, const Inventory *previous,
+                                     Millis elapsed)
 {
     FOR_EACH (Subscription, now, inventory->subscriptions) {
         const Subscription *old = FIND(now, previous->subscriptions, compare_subscriptions);
@@ -225,12 +227,12 @@ static void follow_subscriptions(Inventory *inventory, const Inventory *previous
     }
 }
 
-void rows_sort(Inventory *inventory)
+void inventory_sort(Inventory *inventory)
 {
     SORT(inventory->destinations, compare_destinations);
     SORT(inventory->subscriptions, compare_subscriptions);
     SORT(inventory->stores, compare_stores);
-    drop_repeats(inventory);
+    remove_duplicates(inventory);
 }
 
 const Destination *inventory_find_queue(const Inventory *inventory, const char *name)
@@ -239,7 +241,7 @@ const Destination *inventory_find_queue(const Inventory *inventory, const char *
     return FIND(&key, inventory->destinations, compare_destinations);
 }
 
-void rows_follow(Inventory *inventory, const Inventory *previous)
+void inventory_carry_over(Inventory *inventory, const Inventory *previous)
 {
     if (!previous || !str_equal(previous->broker_id, inventory->broker_id))
         return;
@@ -247,6 +249,6 @@ void rows_follow(Inventory *inventory, const Inventory *previous)
         inventory->full_read_at = previous->full_read_at;
     Millis elapsed = inventory->reading.asked - previous->reading.asked;
     if (inventory->has_destinations && previous->has_destinations)
-        follow_destinations(inventory, previous, elapsed);
-    follow_subscriptions(inventory, previous, elapsed);
+        carry_over_destinations(inventory, previous, elapsed);
+    carry_over_subscriptions(inventory, previous, elapsed);
 }

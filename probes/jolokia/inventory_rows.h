@@ -1,4 +1,4 @@
-/* The rows of an Inventory: which attributes each needs, and what is made of them. */
+/* The rows of an Inventory: which attributes each kind of row needs, and how they are parsed. */
 #ifndef AMQTOP_JOLOKIA_INVENTORY_ROWS_H
 #define AMQTOP_JOLOKIA_INVENTORY_ROWS_H
 
@@ -6,26 +6,26 @@
 #include "probes/model/mbeans.h"
 
 typedef struct {
-    const char *what;                        /* for messages */
-    const char *pattern;                     /* follows the Broker MBean's name */
+    const char *what;                        /* names the list in errors */
+    const char *pattern;                     /* is appended to the Broker MBean's name */
     const char *attributes[DETAIL_FULL + 1]; /* what each Detail adds to the one before */
-    JmxVisit *take;                          /* its context is a Rows */
+    JmxVisit *add_row;                       /* its context is an InventoryBuilder */
 } MBeanList;
 
-extern const MBeanList ROWS_QUEUES, ROWS_TOPICS, ROWS_DURABLES, ROWS_STORES;
+extern const MBeanList LIST_QUEUES, LIST_TOPICS, LIST_DURABLES, LIST_STORES;
 
 typedef struct {
-    Inventory *inventory; /* its arrays must have room for every row */
-    bool counting;        /* false: the broker's statistics are off, and its counters stand still */
+    Inventory *inventory; /* its arrays must have space for every row */
+    bool statistics_on;   /* otherwise the broker's counters never change */
 } InventoryBuilder;
 
-/* Sorts the rows and drops repeats, as the two below need. */
-void rows_sort(Inventory *inventory);
+/* Sorts the rows and removes duplicates. The two functions below need sorted rows. */
+void inventory_sort(Inventory *inventory);
 
 const Destination *inventory_find_queue(const Inventory *inventory, const char *name); /* or NULL */
 
-/* Carries the trends, and the figures that were not asked for, on from `previous`, which may be
- * NULL. */
-void rows_follow(Inventory *inventory, const Inventory *previous);
+/* Extends the trends of `previous`, which may be NULL, and copies the attributes that were not
+ * read this time. */
+void inventory_carry_over(Inventory *inventory, const Inventory *previous);
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "probes/base/str.h"
 
-/* ActiveMQ never quotes a value: it replaces the commas and colons in it. */
+/* ActiveMQ never quotes a value in an ObjectName; it replaces commas and colons instead. */
 char *jmx_name_part(Arena *arena, const char *mbean, const char *key)
 {
     for (const char *mark = strchr(mbean, ':'); mark; mark = strchr(mark + 1, ',')) {
@@ -46,7 +46,7 @@ WallTime jmx_time(const cJSON *value)
     return time > 0 ? time : UNKNOWN;
 }
 
-bool jmx_fail_cut(const char *what, Error *error)
+bool jmx_fail_truncated(const char *what, Error *error)
 {
     return FAIL(error, ERROR_MALFORMED,
                 "Jolokia left out part of %s; set the agent's maxObjects, maxCollectionSize and "
@@ -54,22 +54,22 @@ bool jmx_fail_cut(const char *what, Error *error)
                 what);
 }
 
-bool jmx_went_away(JsonSpan attributes)
+bool jmx_was_unregistered(JsonSpan attributes)
 {
-    static const char MARK[] = "InstanceNotFoundException";
-    return memmem(attributes.start, (size_t)(attributes.end - attributes.start), MARK,
-                  strlen(MARK));
+    static const char EXCEPTION[] = "InstanceNotFoundException";
+    return memmem(attributes.start, (size_t)(attributes.end - attributes.start), EXCEPTION,
+                  strlen(EXCEPTION));
 }
 
-cJSON *jmx_queue_attributes(const JolokiaResponse *answer, const char *queue, Error *error)
+cJSON *jmx_queue_attributes(const JolokiaResponse *response, const char *queue, Error *error)
 {
-    if (response_no_mbean(answer)) {
+    if (response_no_mbean(response)) {
         error_set(error, ERROR_FAILED, "the queue is no longer on this broker: %s", queue);
         return NULL;
     }
-    if (!response_check(answer, "the queue", error))
+    if (!response_check(response, "the queue", error))
         return NULL;
-    cJSON *tree = response_parse(answer);
+    cJSON *tree = response_parse(response);
     const char *name = jmx_text(tree, "Name");
     if (str_equal(name, queue))
         return tree;
@@ -82,31 +82,31 @@ cJSON *jmx_queue_attributes(const JolokiaResponse *answer, const char *queue, Er
 static bool visit_member(const JsonWalk *walk, JmxVisit *visit, void *context)
 {
     cJSON *name = json_parse(walk->key), *attributes = json_parse(walk->value);
-    bool taken = cJSON_IsString(name) && cJSON_IsObject(attributes) &&
-                 visit(context, name->valuestring, attributes);
+    bool parsed = cJSON_IsString(name) && cJSON_IsObject(attributes) &&
+                  visit(context, name->valuestring, attributes);
     cJSON_Delete(name);
     cJSON_Delete(attributes);
-    return taken;
+    return parsed;
 }
 
-bool jmx_each(const JolokiaResponse *answer, const char *what, JmxVisit *visit, void *context,
-              JmxTally *tally, Error *error)
+bool jmx_each(const JolokiaResponse *response, const char *what, JmxVisit *visit, void *context,
+              JmxCounts *counts, Error *error)
 {
-    *tally = (JmxTally){0};
-    if (response_no_mbean(answer) && strstr(answer->error, "No MBean with pattern"))
+    *counts = (JmxCounts){0};
+    if (response_no_mbean(response) && strstr(response->error, "No MBean with pattern"))
         return true;
-    if (!response_check(answer, what, error))
+    if (!response_check(response, what, error))
         return false;
-    if (!json_span_is_object(answer->value))
-        return jmx_fail_cut(what, error);
-    JsonWalk walk = {.over = answer->value};
+    if (!json_span_is_object(response->value))
+        return jmx_fail_truncated(what, error);
+    JsonWalk walk = {.over = response->value};
     while (json_next(&walk))
         if (visit_member(&walk, visit, context))
-            tally->taken++;
-        else if (!jmx_went_away(walk.value))
-            tally->unreadable++;
+            counts->parsed++;
+        else if (!jmx_was_unregistered(walk.value))
+            counts->unreadable++;
     if (walk.broken)
         return FAIL(error, ERROR_MALFORMED, "Jolokia's JSON for %s is damaged; check any proxy",
                     what);
-    return tally->taken || !tally->unreadable || jmx_fail_cut(what, error);
+    return counts->parsed || !counts->unreadable || jmx_fail_truncated(what, error);
 }

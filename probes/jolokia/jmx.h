@@ -4,36 +4,37 @@
 
 #include "probes/jolokia/bulk.h"
 
-/* One key's value in an ObjectName, whose keys come in any order; or NULL. */
+/* Gives the value of one key in an ObjectName, whose keys come in any order; or NULL. */
 char *jmx_name_part(Arena *arena, const char *mbean, const char *key);
 
-/* Like json_get_text(), and NULL too where the agent put an error or a limit's mark in its place.
- */
+/* Like json_get_text(), but also NULL where the agent has replaced the value with an error
+ * message or with "[Object limit exceeded]". */
 const char *jmx_text(const cJSON *attributes, const char *name);
 
-/* A date; UNKNOWN for anything else, and for the 0 of a message sent without one. */
+/* Parses a date. UNKNOWN for any other value, and for the 0 of a message without a timestamp. */
 WallTime jmx_time(const cJSON *value);
 
-/* The error for a value that the agent's own limits have cut. Always false. */
-bool jmx_fail_cut(const char *what, Error *error);
+/* Sets the error for a value that the agent's limits have truncated. Always false. */
+bool jmx_fail_truncated(const char *what, Error *error);
 
-/* Whether the MBean was unregistered while these attributes of it were being read. */
-bool jmx_went_away(JsonSpan attributes);
+/* Whether the MBean was unregistered while these attributes were being read. */
+bool jmx_was_unregistered(JsonSpan attributes);
 
-/* The attributes of a read of a queue's MBean, Name among them, for cJSON_Delete(). NULL if it is
- * gone or is now another queue's: `a:b` and `a_b` share one MBean name, and either may have it. */
-cJSON *jmx_queue_attributes(const JolokiaResponse *answer, const char *queue, Error *error);
+/* Parses the attributes of a queue, which must include Name, for cJSON_Delete(). NULL if the
+ * MBean is gone or now belongs to another queue: `a:b` and `a_b` share one MBean name. */
+cJSON *jmx_queue_attributes(const JolokiaResponse *response, const char *queue, Error *error);
 
-/* Takes one MBean of a pattern read; false if its attributes do not say what it is. */
+/* Handles one MBean of a pattern read. False if essential attributes are missing. */
 typedef bool JmxVisit(void *context, const char *mbean, const cJSON *attributes);
 
 typedef struct {
-    size_t taken;
-    size_t unreadable; /* those that went away as they were read are not counted */
-} JmxTally;
+    size_t parsed;
+    size_t unreadable; /* not counting MBeans that were unregistered during the read */
+} JmxCounts;
 
-/* Visits the MBeans of a pattern read, parsing one at a time. No match is success. */
-bool jmx_each(const JolokiaResponse *answer, const char *what, JmxVisit *visit, void *context,
-              JmxTally *tally, Error *error);
+/* Visits the MBeans of a pattern read, parsing one at a time to save memory. A pattern that
+ * matches nothing is a success. */
+bool jmx_each(const JolokiaResponse *response, const char *what, JmxVisit *visit, void *context,
+              JmxCounts *counts, Error *error);
 
 #endif

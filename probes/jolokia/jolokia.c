@@ -9,7 +9,7 @@
 #include "probes/link/http.h"
 
 enum { HTTP_UNAUTHORIZED = 401, HTTP_TOO_MANY_REQUESTS = 429 };
-enum { PAUSE_FIRST = 20, PAUSE_MOST = 2560 }; /* ms */
+enum { MIN_BACKOFF = 20, MAX_BACKOFF = 2560 }; /* ms */
 
 struct Jolokia {
     const BrokerConfig *config;
@@ -19,9 +19,9 @@ struct Jolokia {
 
 Jolokia *jolokia_new(const BrokerConfig *config, BrokerLogin *login, Ssh *ssh)
 {
-    /* The JVM agent answers 404 without the last slash; the servlet does not mind it. */
-    bool whole = str_ends(config->jolokia, "/") || strchr(config->jolokia, '?');
-    char *url = xasprintf("%s%s", config->jolokia, whole ? "" : "/");
+    /* The JVM agent answers 404 without a trailing slash; the servlet accepts both forms. */
+    bool needs_no_slash = str_ends(config->jolokia, "/") || strchr(config->jolokia, '?');
+    char *url = xasprintf("%s%s", config->jolokia, needs_no_slash ? "" : "/");
     Ssh *tunnel = config->jolokia_via == JOLOKIA_VIA_SSH ? ssh : NULL;
     Jolokia *jolokia = xcalloc(1, sizeof *jolokia);
     *jolokia = (Jolokia){config, login, http_new(url, config->ca_file, tunnel)};
@@ -53,8 +53,9 @@ bool call_end(const JolokiaCall *call)
     return !call->reading->error.kind;
 }
 
-/* The time since `from` went on the login, and was not the broker's. */
-static void excuse(JolokiaCall *call, Millis from)
+/* The time since `from` was spent on getting a password, so it is not the broker's response
+ * time. */
+static void exclude_login_time(JolokiaCall *call, Millis from)
 {
     Millis spent = clock_now() - from;
     call->deadline.at += spent;
@@ -66,7 +67,7 @@ static Credential current_login(JolokiaCall *call)
     Millis from = clock_now();
     Credential credential =
         broker_login_current(call->jolokia->login, call->jolokia->config, call->deadline.cancel);
-    excuse(call, from);
+    exclude_login_time(call, from);
     return credential;
 }
 
@@ -75,17 +76,17 @@ static bool find_other_login(JolokiaCall *call, Credential refused)
     Millis from = clock_now();
     bool found = broker_login_refused(call->jolokia->login, call->jolokia->config, refused,
                                       call->deadline.cancel, &call->reading->error);
-    excuse(call, from);
+    exclude_login_time(call, from);
     return found;
 }
 
-/* Jetty's rate limit, which every tunnel shares, turns a request away before Jolokia sees it. So
- * even a change may be sent again. */
-static bool wait_for_turn(const JolokiaCall *call, Millis *pause)
+/* Jetty's rate limit, which all tunnelled clients share, rejects a request before Jolokia sees
+ * it. So even a change can safely be sent again. */
+static bool back_off(const JolokiaCall *call, Millis *backoff)
 {
-    *pause = *pause ? *pause * 2 : PAUSE_FIRST;
-    return *pause <= PAUSE_MOST && *pause * 2 < deadline_left(call->deadline) &&
-           wait_for(-1, 0, deadline_in(*pause, call->deadline.cancel)) == WAIT_TIMEOUT;
+    *backoff = *backoff ? *backoff * 2 : MIN_BACKOFF;
+    return *backoff <= MAX_BACKOFF && *backoff * 2 < deadline_left(call->deadline) &&
+           wait_for(-1, 0, deadline_in(*backoff, call->deadline.cancel)) == WAIT_TIMEOUT;
 }
 
 /* Logs what each request is about, but not its arguments or values, which may be selectors. */
@@ -115,7 +116,7 @@ bool call_post(JolokiaCall *call, Bulk *bulk, size_t reply_limit)
 {
     Error *error = &call->reading->error;
     const char *body = bulk_finish(bulk);
-    for (Millis pause = 0;;) {
+    for (Millis backoff = 0;;) {
         Credential login = current_login(call);
         HttpRequest request = {.body = body,
                                .user = login.user,
@@ -126,12 +127,12 @@ bool call_post(JolokiaCall *call, Bulk *bulk, size_t reply_limit)
         Millis started = clock_now();
         bool replied = http_post(call->jolokia->http, &request, &reply, call->deadline, error);
         log_post(call, body, started, replied ? reply.status : 0);
-        if (replied && reply.status == HTTP_TOO_MANY_REQUESTS && wait_for_turn(call, &pause)) {
+        if (replied && reply.status == HTTP_TOO_MANY_REQUESTS && back_off(call, &backoff)) {
             buf_free(&reply.body);
             continue;
         }
         if (replied && reply.status != HTTP_UNAUTHORIZED)
-            return bulk_take_reply(bulk, reply.status, &reply.body, error);
+            return bulk_parse_reply(bulk, reply.status, &reply.body, error);
         buf_free(&reply.body);
         if (!replied || !find_other_login(call, login))
             return false;

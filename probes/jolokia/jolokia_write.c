@@ -13,7 +13,8 @@ static const char *name_of(const JmxChange *change)
     return change->operation ? change->operation : change->attribute;
 }
 
-/* Jolokia turns the last two into null and an empty string, and as a selector each means "all". */
+/* Jolokia turns [null] into null and "" into an empty string. As a selector, either matches
+ * every message. */
 bool jolokia_check_change(const JmxChange *change, Error *error)
 {
     FOR_EACH (const char *, argument, change->arguments)
@@ -34,24 +35,24 @@ const char *jolokia_describe(Arena *arena, const JmxChange *change)
                : arena_printf(arena, "Jolokia write %s=%s on %s", name, arguments, change->mbean);
 }
 
-static bool take_answer(const JmxChange *change, const JolokiaResponse *answer, JmxResult *result,
-                        Error *error)
+static bool check_response(const JmxChange *change, const JolokiaResponse *response,
+                           JmxResult *result, Error *error)
 {
-    if (answer->status == OK) {
-        result->count = json_span_number(answer->value);
+    if (response->status == OK) {
+        result->count = json_span_number(response->value);
         return true;
     }
-    result->untouched = answer->status == FORBIDDEN || answer->status == NOT_FOUND;
-    if (answer->status == FORBIDDEN)
+    result->untouched = response->status == FORBIDDEN || response->status == NOT_FOUND;
+    if (response->status == FORBIDDEN)
         return FAIL(error, ERROR_FORBIDDEN,
                     "the site's Jolokia policy denies %s (403), and amqtop tries no other way; "
                     "its owner can allow it in jolokia-access.xml",
                     name_of(change));
-    return FAIL(error, ERROR_FAILED, "the broker failed %s: %s", name_of(change), answer->error);
+    return FAIL(error, ERROR_FAILED, "the broker failed %s: %s", name_of(change), response->error);
 }
 
-/* A proxy's 5xx, or a 200 that cannot be read, says nothing of what the broker did. From Jolokia
- * 2.5 a bad argument is a real 400, with no JSON. */
+/* A proxy's 5xx, or an unreadable 200, says nothing about what the broker did. From Jolokia 2.5,
+ * a bad argument gives HTTP 400 with no JSON. */
 static bool explain_failure(const JmxChange *change, long http_status, JmxResult *result,
                             Error *error)
 {
@@ -59,17 +60,18 @@ static bool explain_failure(const JmxChange *change, long http_status, JmxResult
     if (error->kind == ERROR_UNCERTAIN || garbled || http_status >= SERVER_ERROR)
         return FAIL(error, ERROR_UNCERTAIN, "%s was sent, and may or may not have been done: %s",
                     name_of(change), error->text);
-    result->untouched = http_status != BAD_REQUEST; /* which an operation can cause as it runs */
+    result->untouched = http_status != BAD_REQUEST; /* a running operation can cause a 400 too */
     if (http_status == BAD_REQUEST)
         return FAIL(error, ERROR_FAILED, "Jolokia rejected %s (HTTP 400); see the broker's log",
                     name_of(change));
-    return FAIL(error, error->kind, "%s was not done: %s", name_of(change), error->text);
+    return error_wrap(error, "%s was not done: %s", name_of(change), error->text);
 }
 
-/* Jolokia says so before it runs anything: in an answer, or from 2.5 in the text of a real 400. */
+/* Jolokia reports an ambiguous name before it runs anything: in a response, or from 2.5 in the
+ * body of an HTTP 400. */
 static bool needs_signature(const Bulk *bulk)
 {
-    bool rejected = bulk->http_status == BAD_REQUEST || bulk->answers[0].status == BAD_REQUEST;
+    bool rejected = bulk->http_status == BAD_REQUEST || bulk->responses[0].status == BAD_REQUEST;
     return rejected && bulk->reply.data && strstr(bulk->reply.data, " is overloaded. Signatures");
 }
 
@@ -80,11 +82,11 @@ static bool send_change(JolokiaCall *call, const JmxChange *change, const char *
     Bulk bulk = {0};
     Error *error = &call->reading->error;
     *error = (Error){0};
-    const JolokiaResponse *answer =
-        operation ? bulk_operate(&bulk, change->mbean, operation, change->arguments)
+    const JolokiaResponse *response =
+        operation ? bulk_exec(&bulk, change->mbean, operation, change->arguments)
                   : bulk_write(&bulk, change->mbean, change->attribute, change->arguments.items[0]);
     bool done = call_post(call, &bulk, MIB)
-                    ? take_answer(change, answer, result, error)
+                    ? check_response(change, response, result, error)
                     : explain_failure(change, bulk.http_status, result, error);
     *overloaded = !done && operation && needs_signature(&bulk);
     bulk_free(&bulk);
@@ -100,15 +102,16 @@ static char *plain_name(const JmxChange *change)
     return name;
 }
 
-/* A policy is compared with the operation as it is sent, so a rule for `purge` does not stop
- * `purge()`. The plain name therefore goes first. Jolokia applies the policy before it looks the
- * operation up, so a denial holds for an overloaded operation too. */
+/* Jolokia compares its policy with the operation exactly as it is sent, so a rule that denies
+ * `purge` does not stop `purge()`. To respect such a rule, the plain name is sent first. Jolokia
+ * applies the policy before it looks up the operation, so the denial also comes for an
+ * overloaded operation. */
 bool jolokia_change(Jolokia *jolokia, const JmxChange *change, JmxResult *result, Deadline deadline,
                     Error *error)
 {
-    bool sound = jolokia_check_change(change, error), overloaded;
-    *result = (JmxResult){.untouched = !sound, .count = UNKNOWN};
-    if (!sound)
+    bool valid = jolokia_check_change(change, error), overloaded;
+    *result = (JmxResult){.untouched = !valid, .count = UNKNOWN};
+    if (!valid)
         return false;
     char *name = plain_name(change);
     Reading reading;
@@ -122,14 +125,15 @@ bool jolokia_change(Jolokia *jolokia, const JmxChange *change, JmxResult *result
     return done;
 }
 
-/* Jolokia reads all of a request before it does any of it, and goes on after a part that fails. */
+/* Jolokia reads a whole bulk before it executes any request, and continues after a request that
+ * fails. */
 static bool send_with_setting(JolokiaCall *call, const JmxChange *change, JmxSetting setting)
 {
     Bulk bulk = {0};
     const JolokiaResponse *set =
         bulk_write(&bulk, change->mbean, setting.attribute, setting.during);
-    const JolokiaResponse *answer =
-        bulk_operate(&bulk, change->mbean, change->operation, change->arguments);
+    const JolokiaResponse *response =
+        bulk_exec(&bulk, change->mbean, change->operation, change->arguments);
     const JolokiaResponse *reset =
         bulk_write(&bulk, change->mbean, setting.attribute, setting.after);
     JmxChange write = {change->mbean, .attribute = setting.attribute};
@@ -137,15 +141,15 @@ static bool send_with_setting(JolokiaCall *call, const JmxChange *change, JmxSet
     Error *error = &call->reading->error;
     *error = (Error){0};
     bool done = call_post(call, &bulk, MIB)
-                    ? take_answer(&write, set, &result, error) &&
-                          take_answer(&write, reset, &result, error) &&
-                          take_answer(change, answer, &result, error)
+                    ? check_response(&write, set, &result, error) &&
+                          check_response(&write, reset, &result, error) &&
+                          check_response(change, response, &result, error)
                     : explain_failure(change, bulk.http_status, &result, error);
     bulk_free(&bulk);
     return done;
 }
 
-/* The plain name goes first here too, and by itself: it only has the policy applied. */
+/* The plain name is sent first and alone. It is ambiguous, so it only tests the policy. */
 bool jolokia_change_with_setting(Jolokia *jolokia, const JmxChange *change, JmxSetting setting,
                                  Deadline deadline, Error *error)
 {

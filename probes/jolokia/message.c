@@ -18,8 +18,8 @@ static const char *const PROPERTY_TABLES[] = {
     "IntProperties",    "LongProperties",    "FloatProperties", "DoubleProperties",
 };
 
-/* The length of the longest start of `text` that fits, and that splits no character. */
-static size_t fitting(const char *text, size_t limit)
+/* The length of the longest prefix that fits in `limit` bytes and splits no UTF-8 character. */
+static size_t prefix_length(const char *text, size_t limit)
 {
     size_t length = strnlen(text, limit);
     while (length && ((unsigned char)text[length] & 0xc0) == 0x80)
@@ -31,11 +31,12 @@ static const char *header_text(Arena *arena, const char *text)
 {
     if (!text)
         return NULL;
-    size_t length = fitting(text, MESSAGE_HEADER_LIMIT);
+    size_t length = prefix_length(text, MESSAGE_HEADER_LIMIT);
     return arena_printf(arena, "%.*s%s", (int)length, text, text[length] ? "..." : "");
 }
 
-/* Past 2^53 cJSON has lost the last digits, and an id that is nearly right must not look exact. */
+/* cJSON rounds numbers above 2^53. Those are shown with an exponent, so that a rounded id does
+ * not look exact. */
 static const char *value_text(Arena *arena, const cJSON *value)
 {
     if (cJSON_IsBool(value))
@@ -54,7 +55,7 @@ static void add_header(Arena *arena, Message *message, const char *name, const c
         *ARRAY_PUSH(arena, message->headers) = (MessageHeader){header_text(arena, name), text};
 }
 
-/* PropertiesText is "{a=1, b=2}", and has every digit of a long. */
+/* Recovers every digit of a long from PropertiesText, which looks like "{a=1, b=2}". */
 static const char *exact_long(Arena *arena, const cJSON *property, const char *all)
 {
     size_t length = strlen(property->string);
@@ -100,7 +101,8 @@ static void read_headers(Arena *arena, const cJSON *fields, Message *message)
               compare_headers);
 }
 
-/* As text if it has no control bytes, else in hex. Java's bytes are signed. */
+/* Shows a BytesMessage as text if it has no control bytes, and otherwise in hex. Java's bytes
+ * are signed. */
 static void read_bytes(Arena *arena, const cJSON *fields, Message *message)
 {
     Buf text = {0}, hex = {0};
@@ -130,7 +132,7 @@ static void read_body(Arena *arena, const cJSON *fields, Message *message)
     message->body_kind = i < COUNT_OF(BODIES) ? BODIES[i].kind : "object or stream";
     const char *text = i < COUNT_OF(BODIES) ? json_get_text(fields, BODIES[i].field) : NULL;
     if (text) {
-        size_t length = fitting(text, MESSAGE_BODY_LIMIT);
+        size_t length = prefix_length(text, MESSAGE_BODY_LIMIT);
         message->body = arena_strndup(arena, text, length);
         message->body_cut = text[length] != '\0';
     } else if (json_get(fields, "BodyPreview")) {

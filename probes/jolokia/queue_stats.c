@@ -3,14 +3,14 @@
 #include "probes/base/str.h"
 #include "probes/jolokia/jmx.h"
 
-static const char OF_QUEUE[] =
+static const char QUEUE_ATTRIBUTES[] =
     "Name QueueSize EnqueueCount DequeueCount ExpiredCount InFlightCount ConsumerCount "
     "StoreMessageSize MemoryUsageByteCount MemoryLimit MaxPageSize Paused ProducerFlowControl "
     "CacheEnabled PrioritizedMessages";
-static const char OF_BROKER[] =
+static const char BROKER_ATTRIBUTES[] =
     "BrokerId StatisticsEnabled MemoryPercentUsage MemoryLimit StorePercentUsage";
 
-static QueueStats gauge_of(const cJSON *queue, const cJSON *broker)
+static QueueStats stats_from(const cJSON *queue, const cJSON *broker)
 {
     const cJSON *counters = json_get_flag(broker, "StatisticsEnabled") == NO ? NULL : queue;
     return (QueueStats){
@@ -35,21 +35,22 @@ static QueueStats gauge_of(const cJSON *queue, const cJSON *broker)
     };
 }
 
-static void take_cursor(const JolokiaResponse *size, const JolokiaResponse *space,
-                        QueueStats *queue_stats)
+static void parse_cursor(const JolokiaResponse *size, const JolokiaResponse *space,
+                         QueueStats *queue_stats)
 {
     Error error = {0};
     if (response_check(size, "the cursor", &error))
         queue_stats->unpaged = json_span_number(size->value);
     queue_stats->cursor_denied = error.kind == ERROR_FORBIDDEN;
-    cJSON *room = response_parse(space);
-    queue_stats->cursor_has_space = cJSON_IsBool(room) ? tristate(cJSON_IsTrue(room)) : TRI_UNKNOWN;
-    cJSON_Delete(room);
+    cJSON *has_space = response_parse(space);
+    queue_stats->cursor_has_space =
+        cJSON_IsBool(has_space) ? tristate(cJSON_IsTrue(has_space)) : TRI_UNKNOWN;
+    cJSON_Delete(has_space);
 }
 
-static bool take_gauge(const JolokiaResponse *of_queue, const JolokiaResponse *of_broker,
-                       const BrokerStats *stats, const char *name, QueueStats *queue_stats,
-                       Error *error)
+static bool parse_stats(const JolokiaResponse *of_queue, const JolokiaResponse *of_broker,
+                        const BrokerStats *stats, const char *name, QueueStats *queue_stats,
+                        Error *error)
 {
     if (!response_check(of_broker, "the broker", error))
         return false;
@@ -57,35 +58,32 @@ static bool take_gauge(const JolokiaResponse *of_queue, const JolokiaResponse *o
     if (str_equal(jmx_text(broker, "BrokerId"), stats->broker_id))
         queue = jmx_queue_attributes(of_queue, name, error);
     else
-        error_set(error, ERROR_FAILED, "the broker has stopped or restarted; look at the pair");
-    bool taken = queue != NULL;
-    if (taken)
-        *queue_stats = gauge_of(queue, broker);
+        error_set(error, ERROR_FAILED,
+                  "the broker has stopped or restarted; check the pair with amqtop status");
+    bool parsed = queue != NULL;
+    if (parsed)
+        *queue_stats = stats_from(queue, broker);
     cJSON_Delete(queue);
     cJSON_Delete(broker);
-    return taken;
+    return parsed;
 }
 
 bool jolokia_read_queue_stats(Jolokia *jolokia, const BrokerStats *stats, const Destination *queue,
-                              QueueStatsScope depth, QueueStats *queue_stats, Deadline deadline,
+                              QueueStatsScope scope, QueueStats *queue_stats, Deadline deadline,
                               Error *error)
 {
     Bulk bulk = {0};
     const JolokiaResponse *size = NULL, *space = NULL;
-    if (depth == QUEUE_STATS_CURSOR) {
+    if (scope == QUEUE_STATS_CURSOR) {
         size = bulk_query(&bulk, queue->mbean, "cursorSize", (Strings){0}, NULL);
         space = bulk_query(&bulk, queue->mbean, "doesCursorHaveSpace", (Strings){0}, NULL);
     }
-    const JolokiaResponse *of_queue = bulk_read(&bulk, queue->mbean, OF_QUEUE);
-    const JolokiaResponse *of_broker = bulk_read(&bulk, stats->mbean, OF_BROKER);
-    Reading reading;
-    JolokiaCall call = call_begin(jolokia, deadline, &reading);
-    bool read = call_post(&call, &bulk, MIB) &&
-                take_gauge(of_queue, of_broker, stats, queue->name, queue_stats, &reading.error);
-    if (!read)
-        *error = reading.error;
-    else if (size)
-        take_cursor(size, space, queue_stats);
+    const JolokiaResponse *of_queue = bulk_read(&bulk, queue->mbean, QUEUE_ATTRIBUTES);
+    const JolokiaResponse *of_broker = bulk_read(&bulk, stats->mbean, BROKER_ATTRIBUTES);
+    bool read = jolokia_post(jolokia, &bulk, MIB, deadline, error) &&
+                parse_stats(of_queue, of_broker, stats, queue->name, queue_stats, error);
+    if (read && size)
+        parse_cursor(size, space, queue_stats);
     bulk_free(&bulk);
     return read;
 }

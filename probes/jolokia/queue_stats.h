@@ -1,31 +1,33 @@
-/* One queue's figures and its broker's room, in one small request. */
+/* One queue's counters and its broker's memory and store usage, in one small request. */
 #ifndef AMQTOP_JOLOKIA_QUEUE_STATS_H
 #define AMQTOP_JOLOKIA_QUEUE_STATS_H
 
 #include "probes/jolokia/jolokia.h"
 
-/* What the broker did not give is UNKNOWN or UNSEEN, as are its counters if statistics are off. */
+/* A value that the broker did not report is UNKNOWN or TRI_UNKNOWN. So are the counters if its
+ * statistics are off. */
 typedef struct {
     Number depth, enqueued, dequeued, expired, in_flight;
-    Number consumers;                                /* browsers too */
+    Number consumers;                                /* including browsers */
     Number stored_bytes, memory_bytes, memory_limit; /* bytes */
-    Number page_size;                                /* messages that it pages in at a time */
+    Number page_size; /* messages that the broker pages in at a time */
     Tristate paused, flow_control, cache_enabled, prioritized;
 
-    /* Only with QUEUE_STATS_CURSOR. They are read before the counters. */
+    /* Set only with QUEUE_STATS_CURSOR. These are read before the counters. */
     Number unpaged;            /* messages that no consumer or browser can see yet */
-    Tristate cursor_has_space; /* NO: it pages in no more until memory is freed */
+    Tristate cursor_has_space; /* NO: nothing more is paged in until memory is freed */
     bool cursor_denied;        /* by the site's Jolokia policy */
 
     Number broker_memory_percent, broker_memory_limit, broker_store_percent;
 } QueueStats;
 
-/* The cursor takes two operations. They change nothing, but a site may log or deny them. */
+/* Reading the cursor takes two JMX operations. They change nothing, but a site may audit or deny
+ * them. */
 typedef enum { QUEUE_STATS_BASIC, QUEUE_STATS_CURSOR } QueueStatsScope;
 
-/* Fails unless the MBean is still that queue's, on the start of the broker that `stats` saw. */
+/* Fails if the MBean now belongs to another queue, or if the broker has restarted since `stats`. */
 bool jolokia_read_queue_stats(Jolokia *jolokia, const BrokerStats *stats, const Destination *queue,
-                              QueueStatsScope depth, QueueStats *queue_stats, Deadline deadline,
+                              QueueStatsScope scope, QueueStats *queue_stats, Deadline deadline,
                               Error *error);
 
 #endif

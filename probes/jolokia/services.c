@@ -21,8 +21,6 @@ bool jolokia_list_connectors(Jolokia *jolokia, const BrokerStats *stats, Arena *
                              Strings *mbeans, Deadline deadline, Error *error)
 {
     Bulk bulk = {0};
-    Reading reading;
-    JolokiaCall call = call_begin(jolokia, deadline, &reading);
     const char *broker = stats->mbean;
     bulk_read(&bulk, arena_printf(arena, "%s,connector=clientConnectors,connectorName=*", broker),
               "StatisticsEnabled UpdateClusterClients");
@@ -30,23 +28,21 @@ bool jolokia_list_connectors(Jolokia *jolokia, const BrokerStats *stats, Arena *
               arena_printf(arena, "%s,connector=networkConnectors,networkConnectorName=*", broker),
               "Name Duplex");
     *mbeans = (Strings){0};
-    bool listed = call_post(&call, &bulk, MIB);
+    bool listed = jolokia_post(jolokia, &bulk, MIB, deadline, error);
     for (size_t i = 0; listed && i < bulk.count; i++)
-        listed = jmx_each(&bulk.answers[i], "the connectors", add_connector,
-                          &(Listing){arena, mbeans}, &(JmxTally){0}, &reading.error);
+        listed = jmx_each(&bulk.responses[i], "the connectors", add_connector,
+                          &(Listing){arena, mbeans}, &(JmxCounts){0}, error);
     bulk_free(&bulk);
-    if (!listed)
-        *error = reading.error;
     return listed;
 }
 
-/* A bridge from another broker has no MBean of its own here. It shows as a client: it learns of
- * consumers from their advisories, and its client id ends in a fixed word. Either sign will do,
- * since suppressMBean may hide the other. A monitor that reads those advisories is taken for a
- * bridge, which errs on the safe side. */
+/* A bridge from another broker has no bridge MBean on this broker, and appears as a client. It
+ * has two signs: it subscribes to consumer advisories, and its client id ends in _outbound.
+ * Either sign is enough, since suppressMBean may hide the other. A monitor that reads those
+ * advisories is mistaken for a bridge, which errs on the safe side. */
 static const struct {
     const char *pattern, *attributes;
-    const char *naming_attribute, *what;
+    const char *name_attribute, *what;
 } SIGNS[] = {
     {"connector=networkConnectors,networkConnectorName=*", "Name Duplex", "Name",
      "the network connector"},
@@ -64,11 +60,11 @@ typedef struct {
     size_t sign;
 } Collector;
 
-static bool take_bridge(void *context, const char *mbean, const cJSON *attributes)
+static bool add_bridge(void *context, const char *mbean, const cJSON *attributes)
 {
     (void)mbean;
     Collector *collector = context;
-    const char *name = jmx_text(attributes, SIGNS[collector->sign].naming_attribute);
+    const char *name = jmx_text(attributes, SIGNS[collector->sign].name_attribute);
     const char *text = arena_printf(collector->arena, "%s %.200s", SIGNS[collector->sign].what,
                                     name ? name : "an unknown name");
     if (!strings_contain(*collector->bridges, text))
@@ -83,23 +79,19 @@ bool jolokia_read_bridges(Jolokia *jolokia, const BrokerStats *stats, Arena *are
     for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
         bulk_read(&bulk, arena_printf(arena, "%s,%s", stats->mbean, SIGNS[i].pattern),
                   SIGNS[i].attributes);
-    Reading reading;
-    JolokiaCall call = call_begin(jolokia, deadline, &reading);
-    bool read = call_post(&call, &bulk, MIB);
+    bool read = jolokia_post(jolokia, &bulk, MIB, deadline, error);
     for (size_t i = 0; read && i < COUNT_OF(SIGNS); i++)
-        read = jmx_each(&bulk.answers[i], "the network bridges", take_bridge,
-                        &(Collector){arena, bridges, i}, &(JmxTally){0}, &reading.error);
+        read = jmx_each(&bulk.responses[i], "the network bridges", add_bridge,
+                        &(Collector){arena, bridges, i}, &(JmxCounts){0}, error);
     bulk_free(&bulk);
-    if (!read)
-        *error = reading.error;
     return read;
 }
 
 /* To count its jobs, a broker loads every one, with its message. */
 enum {
-    MOST_LOADED = 128 * MIB,
-    HEAP_PARTS = 4, /* of which that may take one, of what is free */
-    COUNT_EVERY = 10 * MINUTE,
+    MAX_LOADED_BYTES = 128 * MIB,
+    FREE_HEAP_DIVISOR = 4, /* the jobs may take at most this fraction of the free heap */
+    COUNT_INTERVAL = 10 * MINUTE,
 };
 
 static const char *scheduler_of(Arena *arena, const BrokerStats *stats)
@@ -107,13 +99,14 @@ static const char *scheduler_of(Arena *arena, const BrokerStats *stats)
     return arena_printf(arena, "%s,service=JobScheduler,name=JMS", stats->mbean);
 }
 
-/* With no job, JobSchedulerView formats the time -1, which is in 1969 or 1970 by its zone. */
-static bool take_next_job(const JolokiaResponse *answer, Arena *arena, const char **due,
-                          Error *error)
+/* With no job, JobSchedulerView formats the time -1, which is in 1969 or 1970 depending on the
+ * time zone. */
+static bool parse_next_job(const JolokiaResponse *response, Arena *arena, const char **due,
+                           Error *error)
 {
-    if (!response_check(answer, "the scheduler", error))
+    if (!response_check(response, "the scheduler", error))
         return false;
-    cJSON *value = response_parse(answer);
+    cJSON *value = response_parse(response);
     const char *text = arena_strdup(arena, cJSON_GetStringValue(value));
     cJSON_Delete(value);
     *due = text && !str_starts(text, "1969-") && !str_starts(text, "1970-") ? text : NULL;
@@ -124,14 +117,11 @@ bool jolokia_read_next_job(Jolokia *jolokia, const BrokerStats *stats, Arena *ar
                            const char **due, Deadline deadline, Error *error)
 {
     Bulk bulk = {0};
-    const JolokiaResponse *answer =
+    const JolokiaResponse *response =
         bulk_read_one(&bulk, scheduler_of(arena, stats), "NextScheduleTime");
-    Reading reading;
-    JolokiaCall call = call_begin(jolokia, deadline, &reading);
-    bool read = call_post(&call, &bulk, MIB) && take_next_job(answer, arena, due, &reading.error);
+    bool read = jolokia_post(jolokia, &bulk, MIB, deadline, error) &&
+                parse_next_job(response, arena, due, error);
     bulk_free(&bulk);
-    if (!read)
-        *error = reading.error;
     return read;
 }
 
@@ -140,13 +130,12 @@ static Number count_jobs(Jolokia *jolokia, const BrokerStats *stats, Arena *aren
                          Deadline deadline)
 {
     Bulk bulk = {0};
-    const JolokiaResponse *answer =
+    const JolokiaResponse *response =
         bulk_read_one(&bulk, scheduler_of(arena, stats), "ScheduledMessageCount");
-    Reading reading;
-    JolokiaCall call = call_begin(jolokia, deadline, &reading);
-    bool read =
-        call_post(&call, &bulk, MIB) && response_check(answer, "the scheduler", &reading.error);
-    Number count = read ? json_span_number(answer->value) : UNKNOWN;
+    Error ignored;
+    bool read = jolokia_post(jolokia, &bulk, MIB, deadline, &ignored) &&
+                response_check(response, "the scheduler", &ignored);
+    Number count = read ? json_span_number(response->value) : UNKNOWN;
     bulk_free(&bulk);
     return count;
 }
@@ -161,13 +150,13 @@ void jolokia_read_jobs(Jolokia *jolokia, const BrokerStats *stats, Number stored
         return;
     inventory->has_jobs = tristate(inventory->next_job);
     if (previous && previous->has_jobs == YES &&
-        inventory->jobs_at - previous->jobs_at < COUNT_EVERY) {
+        inventory->jobs_at - previous->jobs_at < COUNT_INTERVAL) {
         inventory->jobs = previous->jobs;
         inventory->jobs_at = previous->jobs_at;
         return;
     }
     Number free_heap = number_add(stats->heap_max, number_multiply(stats->heap_used, -1));
-    if (inventory->next_job && known(stored_bytes) && stored_bytes <= MOST_LOADED &&
-        stored_bytes <= free_heap / HEAP_PARTS)
+    if (inventory->next_job && known(stored_bytes) && stored_bytes <= MAX_LOADED_BYTES &&
+        stored_bytes <= free_heap / FREE_HEAP_DIVISOR)
         inventory->jobs = count_jobs(jolokia, stats, arena, deadline);
 }

@@ -1,4 +1,4 @@
-/* The broker's network bridges and its scheduler. */
+/* The broker's connectors, network bridges and scheduler. */
 #ifndef AMQTOP_JOLOKIA_SERVICES_H
 #define AMQTOP_JOLOKIA_SERVICES_H
 
@@ -8,19 +8,21 @@
 bool jolokia_list_connectors(Jolokia *jolokia, const BrokerStats *stats, Arena *arena,
                              Strings *mbeans, Deadline deadline, Error *error);
 
-/* Names, in `arena`, whatever may turn a consumer here into demand on another broker: a network
- * connector, the far end of a duplex one, or a bridge that another broker has made to this one. */
+/* Appends to `bridges`, in `arena`, a description of everything that may forward a consumer's
+ * demand to another broker: a network connector, the far end of a duplex connector, or a bridge
+ * from another broker. */
 bool jolokia_read_bridges(Jolokia *jolokia, const BrokerStats *stats, Arena *arena,
                           Strings *bridges, Deadline deadline, Error *error);
 
-/* When the next scheduled job is due, by the broker's clock and in its words, in `arena`; or NULL
- * if no job is pending. */
+/* Sets `*due` to the time of the next scheduled job, as the broker formats it, in `arena`. Sets
+ * it to NULL if no job is pending. */
 bool jolokia_read_next_job(Jolokia *jolokia, const BrokerStats *stats, Arena *arena,
                            const char **due, Deadline deadline, Error *error);
 
-/* Fills in the scheduler's part of an inventory that has just been read. `stored_bytes` is the size
- * of the scheduler's journals, and so the most that a count can make the broker load. The jobs are
- * counted only where that is little, and seldom; `previous` may be NULL. It cannot fail. */
+/* Fills in the scheduler's part of an inventory that has just been read. Counting the jobs makes
+ * the broker load them all, so they are counted seldom, and only if `stored_bytes`, the size of
+ * the scheduler's journals, is small. `previous` may be NULL. A failure leaves the values
+ * unknown. */
 void jolokia_read_jobs(Jolokia *jolokia, const BrokerStats *stats, Number stored_bytes,
                        const Inventory *previous, Inventory *inventory, Deadline deadline);
 

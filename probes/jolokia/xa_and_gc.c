@@ -6,19 +6,20 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 
-UpkeepAnswers upkeep_ask(Bulk *bulk, Arena *arena, const char *broker)
+XaAndGcResponses xa_and_gc_request(Bulk *bulk, Arena *arena, const char *broker)
 {
     const char *recovered =
         arena_printf(arena, "%s,transactionType=RecoveredXaTransaction,*", broker);
-    UpkeepAnswers answers;
-    answers.recovered = bulk_read(bulk, recovered, "FormatId GlobalTransactionId");
-    answers.collectors =
+    XaAndGcResponses responses;
+    responses.recovered = bulk_read(bulk, recovered, "FormatId GlobalTransactionId");
+    responses.collectors =
         bulk_read(bulk, "java.lang:type=GarbageCollector,*", "Name CollectionTime");
-    return answers;
+    return responses;
 }
 
-/* Each reads XID:[7,globalId=676c,branchId=6272], among local ones and their destinations. */
-void upkeep_add_open(Inventory *inventory, const char *transactions)
+/* The attribute lists local transactions and destinations too. An XA transaction looks like
+ * XID:[7,globalId=676c,branchId=6272]. */
+void xa_add_open_transactions(Inventory *inventory, const char *transactions)
 {
     Arena *arena = shared_arena(inventory);
     for (const char *at = transactions; at && (at = strstr(at, ";XID:["));) {
@@ -29,7 +30,7 @@ void upkeep_add_open(Inventory *inventory, const char *transactions)
     }
 }
 
-/* An MBean's name has it as XID_[7_globalId&amp;676c_branchId&amp;6272]. */
+/* In an MBean name the same id is XID_[7_globalId&amp;676c_branchId&amp;6272]. */
 static const char *decode_xid(Arena *arena, const char *encoded)
 {
     Buf xid = {0};
@@ -41,7 +42,7 @@ static const char *decode_xid(Arena *arena, const char *encoded)
     return buf_finish(&xid, arena);
 }
 
-static bool take_recovered(void *context, const char *mbean, const cJSON *attributes)
+static bool add_recovered(void *context, const char *mbean, const cJSON *attributes)
 {
     Inventory *inventory = context;
     Arena *arena = shared_arena(inventory);
@@ -52,28 +53,29 @@ static bool take_recovered(void *context, const char *mbean, const cJSON *attrib
     return true;
 }
 
-static int by_xid(const void *a, const void *b)
+static int compare_xids(const void *a, const void *b)
 {
     return strcmp(((const XaTransaction *)a)->xid, ((const XaTransaction *)b)->xid);
 }
 
-/* A recovered one is in its stores' lists too. */
+/* A recovered transaction is also in the list of each store that it touches. */
 static void merge_transactions(Inventory *inventory)
 {
     XaTransaction *all = inventory->transactions.items;
     size_t count = inventory->transactions.count, kept = 0;
     if (count)
-        qsort(all, count, sizeof *all, by_xid);
+        qsort(all, count, sizeof *all, compare_xids);
     for (size_t i = 0; i < count; i++)
-        if (kept && by_xid(&all[kept - 1], &all[i]) == 0)
+        if (kept && compare_xids(&all[kept - 1], &all[i]) == 0)
             all[kept - 1].recovered |= all[i].recovered;
         else
             all[kept++] = all[i];
     inventory->transactions.count = kept;
 }
 
-/* The cycles of ZGC and Shenandoah run beside the program, and their pauses are counted apart. */
-static bool take_collector(void *context, const char *mbean, const cJSON *attributes)
+/* The cycles of ZGC and Shenandoah run concurrently with the broker. Their pauses have separate
+ * MBeans, which are counted. */
+static bool add_collector_time(void *context, const char *mbean, const cJSON *attributes)
 {
     (void)mbean;
     Number *total = context, time = json_get_number(attributes, "CollectionTime");
@@ -85,15 +87,15 @@ static bool take_collector(void *context, const char *mbean, const cJSON *attrib
     return true;
 }
 
-void upkeep_take(Inventory *inventory, UpkeepAnswers answers)
+void xa_and_gc_parse(Inventory *inventory, XaAndGcResponses responses)
 {
-    JmxTally tally;
+    JmxCounts counts;
     Error error = {0};
-    inventory->has_transactions =
-        jmx_each(answers.recovered, "the transactions", take_recovered, inventory, &tally, &error);
+    inventory->has_transactions = jmx_each(responses.recovered, "the transactions", add_recovered,
+                                           inventory, &counts, &error);
     merge_transactions(inventory);
     Number total = 0;
-    bool read =
-        jmx_each(answers.collectors, "the collectors", take_collector, &total, &tally, &error);
-    inventory->gc_ms = read && tally.taken && !tally.unreadable ? total : UNKNOWN;
+    bool read = jmx_each(responses.collectors, "the collectors", add_collector_time, &total,
+                         &counts, &error);
+    inventory->gc_ms = read && counts.parsed && !counts.unreadable ? total : UNKNOWN;
 }

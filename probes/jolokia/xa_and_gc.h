@@ -1,4 +1,5 @@
-/* The parts of an Inventory that only the review reads: unfinished transactions, and GC time. */
+/* The parts of an Inventory that only findings use: unfinished XA transactions, and the JVM's
+ * garbage collection time. */
 #ifndef AMQTOP_JOLOKIA_XA_AND_GC_H
 #define AMQTOP_JOLOKIA_XA_AND_GC_H
 
@@ -7,15 +8,15 @@
 
 typedef struct {
     const JolokiaResponse *recovered, *collectors;
-} UpkeepAnswers;
+} XaAndGcResponses;
 
 /* `broker` is the Broker MBean's name. */
-UpkeepAnswers upkeep_ask(Bulk *bulk, Arena *arena, const char *broker);
+XaAndGcResponses xa_and_gc_request(Bulk *bulk, Arena *arena, const char *broker);
 
 /* Adds the XA transactions in a store's Transactions attribute, which may be NULL. */
-void upkeep_add_open(Inventory *inventory, const char *transactions);
+void xa_add_open_transactions(Inventory *inventory, const char *transactions);
 
-/* Once the stores are in. */
-void upkeep_take(Inventory *inventory, UpkeepAnswers answers);
+/* Call this after the stores have been parsed. */
+void xa_and_gc_parse(Inventory *inventory, XaAndGcResponses responses);
 
 #endif

@@ -1,4 +1,4 @@
-/* Jolokia's replies to two polls, and to a look into a queue. */
+/* Jolokia's replies to two polls, and to a browse of a queue. */
 #include "probes/jolokia/broker_stats.h"
 #include "probes/jolokia/browse.h"
 #include "probes/jolokia/inventory.h"
@@ -11,7 +11,7 @@ static bool was_read(const Reading *reading)
     return fuzz_explained(!reading->error.kind, &reading->error);
 }
 
-static bool look_into(Jolokia *jolokia, const BrokerStats *stats, const Destination *queue)
+static bool browse_queue(Jolokia *jolokia, const BrokerStats *stats, const Destination *queue)
 {
     Error error = {0};
     WallTime sent_at = 0;
@@ -22,9 +22,9 @@ static bool look_into(Jolokia *jolokia, const BrokerStats *stats, const Destinat
                                             fuzz_deadline(), &error),
                    &error);
     const Browse *browse = jolokia_browse(jolokia, queue, fuzz_deadline());
-    bool sound = was_read(&browse->reading) && browse->messages.count;
+    bool ok = was_read(&browse->reading) && browse->messages.count;
     shared_release(browse);
-    return sound;
+    return ok;
 }
 
 static bool read_lists(Jolokia *jolokia, const BrokerStats *stats)
@@ -34,12 +34,12 @@ static bool read_lists(Jolokia *jolokia, const BrokerStats *stats)
     const Inventory *second = jolokia_read_inventory(
         jolokia, stats, DETAIL_BRIEF, was_read(&first->reading) ? first : NULL, fuzz_deadline());
     shared_release(first);
-    bool sound = false;
+    bool ok = false;
     FOR_EACH (const Destination, destination, second->destinations)
         if (destination->kind == DESTINATION_QUEUE && str_equal(destination->name, "ActiveMQ.DLQ"))
-            sound = look_into(jolokia, stats, destination);
+            ok = browse_queue(jolokia, stats, destination);
     shared_release(second);
-    return sound;
+    return ok;
 }
 
 bool fuzz_one(Arena *arena, ByteSpan input)
@@ -51,9 +51,9 @@ bool fuzz_one(Arena *arena, ByteSpan input)
     const BrokerStats *stats = jolokia_read_stats(jolokia, first, fuzz_deadline());
     shared_release(first);
     CHECK(was_read(&stats->reading) || !stats->active_since);
-    bool sound = stats->active_since ? read_lists(jolokia, stats) : stats->slave == YES;
+    bool ok = stats->active_since ? read_lists(jolokia, stats) : stats->slave == YES;
     shared_release(stats);
     jolokia_free(jolokia);
     broker_login_free(login);
-    return sound;
+    return ok;
 }

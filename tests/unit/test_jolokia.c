@@ -28,11 +28,11 @@
 
 #define BROKER(name) "'org.apache.activemq:brokerName=" name ",type=Broker':{'BrokerVersion':'5.17.2'}"
 #define FOUND "[" OK("{" BROKER("mq-a") "}") "," OK("[]") "]"
-#define SERVING(id)                                                                              \
+#define ACTIVE(id)                                                                              \
     "[" OK("{'Slave':false,'BrokerId':'" id "','UptimeMillis':5,'StoreLimit':2147483648,"        \
            "'TransportConnectors':{'o':'tcp:\\/\\/h:1'}}") "," OK("{'Name':'42@h','StartTime':9}") \
     "," OK("{'max':-1,'used':7}") "]"
-#define WAITING(failure) \
+#define STANDBY(failure) \
     "[" OK("{'Slave':true,'BrokerId':" failure ",'TotalEnqueueCount':" failure "}") "," DENIED "," DENIED "]"
 
 #define STATE(id) OK("{'Slave':false,'BrokerId':'" id "','UptimeMillis':5,'StatisticsEnabled':true}")
@@ -47,23 +47,23 @@
     OK("{" DURABLE("1", false) "," DURABLE("2", true) "}") "," OK("['c']") "," OK("{" STORE "}") "," \
     NO_MATCH "," OK("{" COLLECTOR("ZGC Pauses", 7) "," COLLECTOR("ZGC Cycles", 900) "}") ","         \
     OK("{'config':{'maxCollectionSize':'" #limit "'}}") "," after "]"
-#define CENSUS(count) "[" OK("'{\\'count\\':" #count "}'") "]"
+#define QUEUE_COUNT(count) "[" OK("'{\\'count\\':" #count "}'") "]"
 
-#define FACTS(name, bytes) OK("{'Name':'" name "','QueueSize':3,'StoreMessageSize':" #bytes "}")
-#define LETTER(time, cause, body)                                                               \
+#define QUEUE_SIZE(name, bytes) OK("{'Name':'" name "','QueueSize':3,'StoreMessageSize':" #bytes "}")
+#define DEAD_LETTER(time, cause, body)                                                               \
     "{'JMSMessageID':'ID:1','JMSTimestamp':'" time "','OriginalDestination':'queue://orders',"  \
     "'LongProperties':{'id':9007199254740993},'PropertiesText':'{a=1, id=9007199254740993}',"   \
     "'StringProperties':{'dlqDeliveryFailureCause':'" cause "'}" body "}"
-#define LETTERS                                                                               \
-    LETTER("1970-01-01T01:00:09+01:00", "other", ",'BodyLength':300,'BodyPreview':[0,-1]") "," \
-    LETTER("1970-01-01T00:00:05.250000000Z", "order 17 failed", ",'Text':'cut \\ud83d'") ","  \
-    LETTER("1970-01-01T00:00:07Z", "order 2300 failed", "")
+#define DEAD_LETTERS                                                                               \
+    DEAD_LETTER("1970-01-01T01:00:09+01:00", "other", ",'BodyLength':300,'BodyPreview':[0,-1]") "," \
+    DEAD_LETTER("1970-01-01T00:00:05.250000000Z", "order 17 failed", ",'Text':'cut \\ud83d'") ","  \
+    DEAD_LETTER("1970-01-01T00:00:07Z", "order 2300 failed", "")
 /* clang-format on */
 
 static struct {
     const char *const *replies; /* ends with NULL */
     Random *damage;
-    const char *accepted; /* the one password that is, or NULL for no login */
+    const char *accepted; /* the accepted password, or NULL if none is needed */
     Buf sent;             /* the passwords, "-" for none */
     const char *const *answers;
     int questions;
@@ -116,7 +116,7 @@ static char *answer(void *context, const char *prompt, bool secret, const Wakeup
 static BrokerConfig configs[PAIR_SIZE];
 static BrokerLogin *login;
 static Jolokia *agents[PAIR_SIZE];
-static void *keeper; /* holds every value that a test reads */
+static void *owner; /* keeps every value that a test reads alive */
 
 static void connect_with(LoginConfig config, Asker asker)
 {
@@ -137,14 +137,14 @@ static int set_up(void **state)
     (void)state;
     connect_with((LoginConfig){0}, (Asker){0});
     memset(&agent, 0, sizeof agent);
-    shared_release(keeper);
-    keeper = shared_new(1);
+    shared_release(owner);
+    owner = shared_new(1);
     return 0;
 }
 
 static const void *kept(const void *value)
 {
-    shared_keep(keeper, value);
+    shared_keep(owner, value);
     shared_release(value);
     return value;
 }
@@ -166,10 +166,10 @@ static const Browse *browse_queue(void)
     return kept(jolokia_browse(agents[0], &queue, deadline_in(MINUTE, NULL)));
 }
 
-static void a_serving_broker_is_found_once(void **state)
+static void an_active_broker_is_discovered_once(void **state)
 {
     (void)state;
-    REPLY_WITH(FOUND, SERVING("1"), SERVING("1"), SERVING("2"));
+    REPLY_WITH(FOUND, ACTIVE("1"), ACTIVE("1"), ACTIVE("2"));
     const BrokerStats *first = stats_of(0, NULL), *second = stats_of(0, first);
     assert_true(first->product == PRODUCT_CLASSIC && first->slave == NO && first->store_open);
     assert_string_equal(first->name, "mq-a");
@@ -186,7 +186,7 @@ static void a_serving_broker_is_found_once(void **state)
 static void a_standby_gives_what_it_can(void **state)
 {
     (void)state;
-    REPLY_WITH(FOUND, WAITING(NOT_STARTED_1), "[" OK("[]") "]", WAITING(NOT_STARTED_2),
+    REPLY_WITH(FOUND, STANDBY(NOT_STARTED_1), "[" OK("[]") "]", STANDBY(NOT_STARTED_2),
                "[" OK("['s']") "]");
     const BrokerStats *stats = NULL;
     for (int version = 1; version <= 2; version++) {
@@ -203,7 +203,7 @@ static void other_jvms_are_told_apart(void **state)
     REPLY_WITH("[" NO_MATCH "," OK("['a']") "]", "[" NOT_FOUND("b") "," DENIED "," DENIED "]",
                "[" NO_MATCH "," OK("[]") "]",
                "[" OK("{" BROKER("x") "," BROKER("mq-a") "}") "," OK("[]") "]",
-               "[" OK("{" BROKER("x") "," BROKER("mq-a") "}") "," OK("[]") "]", SERVING("1"),
+               "[" OK("{" BROKER("x") "," BROKER("mq-a") "}") "," OK("[]") "]", ACTIVE("1"),
                "[" DENIED "," OK("[]") "]");
     assert_int_equal(stats_of(0, NULL)->product, PRODUCT_ARTEMIS);
     const BrokerStats *gone = stats_of(0, &(BrokerStats){.mbean = "b"});
@@ -218,7 +218,7 @@ static void lists_are_sorted_and_trends_follow_the_name(void **state)
 {
     (void)state;
     REPLY_WITH(LISTS(OK("{" QUEUE("z", 5, 10) "," QUEUE("DLQ.a", 1, 1) "}"), 0, STATE("1")),
-               CENSUS(2),
+               QUEUE_COUNT(2),
                LISTS(OK("{" QUEUE("new", 0, 100) "," QUEUE("z", 3005, 4010) "}"), 0, STATE("1")),
                LISTS(OK("{" QUEUE("z", 5, 10) "}"), 0, STATE("1")));
     Inventory first = *inventory_after(NULL);
@@ -247,11 +247,12 @@ static const Inventory *brief_after(const Inventory *previous)
                                        DETAIL_BRIEF, previous, deadline_in(MINUTE, NULL)));
 }
 
-static void a_brief_reading_carries_only_young_figures_of_the_same_queue(void **state)
+static void a_brief_read_copies_only_recent_values_of_the_same_queue(void **state)
 {
     (void)state;
     const char *two = LISTS(OK("{" QUEUE("new", 0, 1) "," QUEUE("z", 6, 11) "}"), 0, STATE("1"));
-    REPLY_WITH(LISTS(OK("{" QUEUE("z", 5, 10) "}"), 0, STATE("1")), CENSUS(1), two, two, two, two);
+    REPLY_WITH(LISTS(OK("{" QUEUE("z", 5, 10) "}"), 0, STATE("1")), QUEUE_COUNT(1), two, two, two,
+               two);
     Inventory first = *brief_after(NULL);
     assert_int_equal(first.detail, DETAIL_FULL);
     first.destinations.items[0].expired = first.destinations.items[0].stored_bytes = 9;
@@ -295,7 +296,7 @@ static void a_short_list_never_passes_for_a_whole_one(void **state)
                         CASES[i].words);
         assert_int_equal(inventory->has_destinations, CASES[i].has_queues);
     }
-    REPLY_WITH(LISTS(NO_MATCH, 0, STATE("1")), CENSUS(0));
+    REPLY_WITH(LISTS(NO_MATCH, 0, STATE("1")), QUEUE_COUNT(0));
     const Inventory *empty = inventory_after(NULL);
     assert_true(empty->has_destinations && !empty->caveat);
 }
@@ -303,7 +304,8 @@ static void a_short_list_never_passes_for_a_whole_one(void **state)
 static void dead_letters_are_grouped(void **state)
 {
     (void)state;
-    REPLY_WITH("[" FACTS("a_b", 9) "]", "[" OK("[" LETTERS "]") "," FACTS("a_b", 9) "]");
+    REPLY_WITH("[" QUEUE_SIZE("a_b", 9) "]",
+               "[" OK("[" DEAD_LETTERS "]") "," QUEUE_SIZE("a_b", 9) "]");
     const Browse *browse = browse_queue();
     const Message *messages = browse->messages.items;
     const MessageGroup *largest = browse->groups.items;
@@ -317,11 +319,11 @@ static void dead_letters_are_grouped(void **state)
                         "9007199254740993");
 }
 
-static void a_browse_minds_the_name_and_the_size(void **state)
+static void a_browse_checks_the_name_and_the_size(void **state)
 {
     (void)state;
-    REPLY_WITH("[" FACTS("a:b", 9) "]", "[" FACTS("a_b", 90000000) "]",
-               "[" OK("{'ID:1':" LETTER("", "x", "") "}") "," FACTS("a_b", 9) "]");
+    REPLY_WITH("[" QUEUE_SIZE("a:b", 9) "]", "[" QUEUE_SIZE("a_b", 90000000) "]",
+               "[" OK("{'ID:1':" DEAD_LETTER("", "x", "") "}") "," QUEUE_SIZE("a_b", 9) "]");
     assert_contains(browse_queue()->reading.error.text, "now belongs to a:b");
     const Browse *large = browse_queue();
     assert_contains(large->caveat, "only the headers");
@@ -349,18 +351,19 @@ static void damaged_replies_give_an_error_or_whole_rows(void **state)
     Random random = {1};
     agent.damage = &random;
     for (int round = 0; round < 3000; round++) {
-        REPLY_WITH(FOUND, SERVING("1"));
+        REPLY_WITH(FOUND, ACTIVE("1"));
         const BrokerStats *stats = stats_of(0, NULL);
         assert_true(!stats->reading.error.kind ||
                     (stats->slave == TRI_UNKNOWN && !known(stats->jvm_pid)));
         REPLY_WITH(LISTS(OK("{" QUEUE("a", 1, 1) "," QUEUE("b", 1, 1) "}"), 0, STATE("1")),
-                   CENSUS(2));
+                   QUEUE_COUNT(2));
         const Inventory *inventory = inventory_after(NULL);
         assert_true(inventory->has_destinations || inventory->caveat ||
                     inventory->reading.error.kind);
         FOR_EACH (const Destination, row, inventory->destinations)
             assert_true(row->name && row->mbean);
-        REPLY_WITH("[" FACTS("a_b", 9) "]", "[" OK("[" LETTERS "]") "," FACTS("a_b", 9) "]");
+        REPLY_WITH("[" QUEUE_SIZE("a_b", 9) "]",
+                   "[" OK("[" DEAD_LETTERS "]") "," QUEUE_SIZE("a_b", 9) "]");
         const Browse *browse = browse_queue();
         assert_int_equal(browse->groups.count > 0, browse->messages.count > 0);
     }
@@ -377,7 +380,7 @@ static void a_refused_password_is_sent_once(void **state)
     assert_string_equal(buf_text(&agent.sent), "wrong - - ");
 
     agent.accepted = "wrong"; /* the other broker may well take it */
-    REPLY_WITH(FOUND, SERVING("1"));
+    REPLY_WITH(FOUND, ACTIVE("1"));
     assert_int_equal(stats_of(1, NULL)->slave, NO);
 }
 
@@ -387,7 +390,7 @@ static void one_answer_serves_both_brokers(void **state)
     agent.accepted = "right";
     agent.answers = (const char *const[]){"wrong", "right", NULL};
     connect_with((LoginConfig){.user = "u", .password = "wrong"}, (Asker){answer, NULL});
-    REPLY_WITH(FOUND, SERVING("1"), FOUND, SERVING("1"));
+    REPLY_WITH(FOUND, ACTIVE("1"), FOUND, ACTIVE("1"));
     assert_true(stats_of(0, NULL)->slave == NO && stats_of(1, NULL)->slave == NO);
     assert_string_equal(buf_text(&agent.sent), "wrong right right wrong right right ");
     assert_int_equal(agent.questions, 2);
@@ -435,11 +438,12 @@ static void a_failed_change_says_whether_it_may_have_been_made(void **state)
     }
 }
 
-static void a_gauge_minds_the_name_and_the_start(void **state)
+static void queue_stats_check_the_name_and_the_broker_id(void **state)
 {
     (void)state;
-    REPLY_WITH("[" OK("2") "," DENIED "," FACTS("a_b", 9) "," STATE("1") "]",
-               "[" FACTS("a:b", 9) "," STATE("1") "]", "[" FACTS("a_b", 9) "," STATE("2") "]");
+    REPLY_WITH("[" OK("2") "," DENIED "," QUEUE_SIZE("a_b", 9) "," STATE("1") "]",
+               "[" QUEUE_SIZE("a:b", 9) "," STATE("1") "]",
+               "[" QUEUE_SIZE("a_b", 9) "," STATE("2") "]");
     BrokerStats stats = {.mbean = "b", .broker_id = "1"};
     Destination queue = {.name = "a_b", .mbean = "m"};
     Deadline deadline = deadline_in(MINUTE, NULL);
@@ -460,23 +464,22 @@ static void a_gauge_minds_the_name_and_the_start(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup(a_serving_broker_is_found_once, set_up),
+        cmocka_unit_test_setup(an_active_broker_is_discovered_once, set_up),
         cmocka_unit_test_setup(a_standby_gives_what_it_can, set_up),
         cmocka_unit_test_setup(other_jvms_are_told_apart, set_up),
         cmocka_unit_test_setup(lists_are_sorted_and_trends_follow_the_name, set_up),
-        cmocka_unit_test_setup(a_brief_reading_carries_only_young_figures_of_the_same_queue,
-                               set_up),
+        cmocka_unit_test_setup(a_brief_read_copies_only_recent_values_of_the_same_queue, set_up),
         cmocka_unit_test_setup(a_short_list_never_passes_for_a_whole_one, set_up),
         cmocka_unit_test_setup(dead_letters_are_grouped, set_up),
-        cmocka_unit_test_setup(a_browse_minds_the_name_and_the_size, set_up),
+        cmocka_unit_test_setup(a_browse_checks_the_name_and_the_size, set_up),
         cmocka_unit_test_setup(causes_lose_only_what_varies, set_up),
         cmocka_unit_test_setup(damaged_replies_give_an_error_or_whole_rows, set_up),
         cmocka_unit_test_setup(a_refused_password_is_sent_once, set_up),
         cmocka_unit_test_setup(one_answer_serves_both_brokers, set_up),
         cmocka_unit_test_setup(a_failed_change_says_whether_it_may_have_been_made, set_up),
-        cmocka_unit_test_setup(a_gauge_minds_the_name_and_the_start, set_up),
+        cmocka_unit_test_setup(queue_stats_check_the_name_and_the_broker_id, set_up),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
-    shared_release(keeper);
+    shared_release(owner);
     return failed;
 }
