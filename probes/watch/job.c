@@ -47,7 +47,7 @@ static void *run(void *argument)
     Job *job = argument;
     job->request.kind->run(job);
     job->done = true;
-    wakeup_signal(job->list->board->news);
+    wakeup_signal(job->list->observations->news);
     return NULL;
 }
 
@@ -127,7 +127,7 @@ static void publish(Job *job, const void *value)
     shared_release(job->value);
     job->value = value;
     pthread_mutex_unlock(&job->mutex);
-    wakeup_signal(job->list->board->news);
+    wakeup_signal(job->list->observations->news);
 }
 
 static Jolokia *connect_to(Job *job, size_t broker)
@@ -136,20 +136,22 @@ static Jolokia *connect_to(Job *job, size_t broker)
     return jolokia_new(links->config, links->login, links->ssh);
 }
 
-/* With two writers a read from the store can fail, and the broker stops itself when one does. */
+/* When two brokers write to a store, a read from it can fail, and a failed read stops the
+ * broker. */
 static bool may_browse(Job *job, Error *error)
 {
     Observations observed[PAIR_SIZE];
-    board_copy(job->list->board, observed);
-    Snapshot *now = judge_pair(job->list->board->pair, observed, clock_now(), clock_wall());
+    observations_copy(job->list->observations, observed);
+    Snapshot *now = judge_pair(job->list->observations->pair, observed, clock_now(), clock_wall());
     bool suspect = now->verdict == VERDICT_SPLIT_BRAIN ? now->contested != NO : now->wants_resample;
     bool safe = now->contested != YES && job->snapshot->contested != YES && !suspect;
     shared_release(now);
     observations_release(observed);
     if (safe)
         return true;
-    return FAIL(error, ERROR_FORBIDDEN, "messages are not browsed while the store is contested: %s",
-                "a failed read would stop the broker, and lose what only its memory holds");
+    return FAIL(
+        error, ERROR_FORBIDDEN, "messages are not browsed while the store is contested: %s",
+        "a failed read would stop the broker, and lose the messages that exist only in its memory");
 }
 
 static const Destination *find_queue(Job *job, Error *error)
@@ -168,9 +170,9 @@ static void browse(Job *job)
     Reading refusal = {clock_now(), clock_now(), {0}};
     const Destination *queue = find_queue(job, &refusal.error);
     if (!queue || !may_browse(job, &refusal.error)) {
-        Browse *nothing = SHARED_NEW(Browse);
-        *nothing = (Browse){.reading = refusal, .depth = UNKNOWN};
-        publish(job, nothing);
+        Browse *empty = SHARED_NEW(Browse);
+        *empty = (Browse){.reading = refusal, .depth = UNKNOWN};
+        publish(job, empty);
         return;
     }
     Jolokia *jolokia = connect_to(job, job->request.broker);
@@ -200,8 +202,8 @@ static void read_heads_of(Job *job, size_t broker, DlqHeads *found)
             continue;
         DlqHead head = {broker, row->destination->name, UNKNOWN};
         if (found->heads.count == MAX_DLQ_HEADS)
-            error_set(error, ERROR_TOO_LARGE, "only %d DLQs are looked into at once; %s",
-                      MAX_DLQ_HEADS, "open another to see its oldest message");
+            error_set(error, ERROR_TOO_LARGE, "only %d DLQs are browsed at once; %s", MAX_DLQ_HEADS,
+                      "open another to see its oldest message");
         else if (may_browse(job, error) &&
                  jolokia_read_head_timestamp(jolokia, row->destination, &head.sent_at,
                                              deadline_in(BROWSE_LIMIT, &job->cancel), error))
@@ -228,7 +230,7 @@ static void fetch_bundle_texts(Job *job)
 {
     size_t broker = job->request.broker;
     Observations observed[PAIR_SIZE];
-    board_copy(job->list->board, observed);
+    observations_copy(job->list->observations, observed);
     publish(job, bundle_texts_read(job->list->links[broker].ssh, observed[broker].table,
                                    job->snapshot->brokers[broker].paths, &job->cancel));
     observations_release(observed);
@@ -236,7 +238,7 @@ static void fetch_bundle_texts(Job *job)
 
 const JobKind JOB_BUNDLE_TEXTS = {fetch_bundle_texts};
 
-static void tell(void *context, Number done, Number total)
+static void publish_progress(void *context, Number done, Number total)
 {
     Job *job = context;
     if (clock_now() - job->progress_at < PROGRESS_INTERVAL)
@@ -256,9 +258,10 @@ static const StoreScan *scan_requested(Job *job, const Observations *observed, E
         error_set(error, ERROR_FAILED, "the store is no longer listed; open it again from Stores");
         return NULL;
     }
-    KahaSourceOptions pace = {&job->cancel, job->list->board->pair->thresholds.journal_rate, tell,
-                              job};
-    KahaSource *source = scan_source(&job->list->links[request.broker], observed, pace, error);
+    KahaSourceOptions options = {&job->cancel,
+                                 job->list->observations->pair->thresholds.journal_rate,
+                                 publish_progress, job};
+    KahaSource *source = scan_source(&job->list->links[request.broker], observed, options, error);
     StoreScanner *scanner =
         source ? scan_store(source, job->snapshot, observed, store, error) : NULL;
     const StoreScan *scan = scanner ? shared_retain(store_scanner_result(scanner)) : NULL;
@@ -267,11 +270,11 @@ static const StoreScan *scan_requested(Job *job, const Observations *observed, E
     return scan;
 }
 
-static void note_overwritten(Job *job, const StoreScan *scan, Arena *arena)
+static void record_overwrite(Job *job, const StoreScan *scan, Arena *arena)
 {
     FOR_EACH (const Flaw, flaw, scan->damage)
         if (flaw->kind == FLAW_OVERWRITTEN) {
-            recorder_note(
+            recorder_add_event(
                 job->list->recorder,
                 journal_check_event(arena, scan->scanned_at, scan->path, flaw->file, flaw->offset));
             return;
@@ -282,15 +285,17 @@ static void scan_journals(Job *job)
 {
     publish(job, SHARED_NEW(ScanProgress));
     Observations observed[PAIR_SIZE];
-    board_copy(job->list->board, observed);
-    ScanProgress *end = SHARED_NEW(ScanProgress);
-    end->scan = shared_adopt(end, scan_requested(job, &observed[job->request.broker], &end->error));
+    observations_copy(job->list->observations, observed);
+    ScanProgress *result = SHARED_NEW(ScanProgress);
+    result->scan =
+        shared_adopt(result, scan_requested(job, &observed[job->request.broker], &result->error));
     observations_release(observed);
-    if (end->scan) {
-        board_note_scans(job->list->board, scan_summaries_add(job->snapshot->pair, end->scan));
-        note_overwritten(job, end->scan, shared_arena(end));
+    if (result->scan) {
+        observations_set_scans(job->list->observations,
+                               scan_summaries_add(job->snapshot->pair, result->scan));
+        record_overwrite(job, result->scan, shared_arena(result));
     }
-    publish(job, end);
+    publish(job, result);
 }
 
 const JobKind JOB_SCAN = {scan_journals};

@@ -1,4 +1,5 @@
-/* Slow work that a view asks for, done on a thread of its own. */
+/* Slow, read-only work that a view or a command requests. Each job has its own thread, and
+ * publishes its results as shared values. */
 #ifndef AMQTOP_WATCH_JOB_H
 #define AMQTOP_WATCH_JOB_H
 
@@ -16,25 +17,25 @@ typedef struct {
 /* Gives a Browse of the queue `subject` on `broker`. */
 extern const JobKind JOB_BROWSE;
 
-/* Gives the DlqHeads of the current catalog, with more in each value until it is done. */
+/* Gives the DlqHeads of the current catalog. Each result has more heads, until the job is done. */
 extern const JobKind JOB_DLQ_HEADS;
 
-/* Gives the Exhibits of `broker`. */
+/* Gives the BundleTexts of `broker`. */
 extern const JobKind JOB_BUNDLE_TEXTS;
 
 /* Gives the ScanProgress of the store whose directory is `subject`, as `broker` sees it. */
 extern const JobKind JOB_SCAN;
 
-/* The latest value, or NULL before the first. The caller releases it. */
+/* Gives the latest result, or NULL before the first. The caller releases it. */
 const void *job_value(Job *job);
 bool job_is_done(Job *job);
 
-/* Cancels the job if it still runs, and gives it up without waiting. Takes NULL. */
+/* Cancels the job if it is still running, and returns without waiting for it. Takes NULL. */
 void job_release(Job *job);
 
 /* The jobs of one watch. Other directories start a job with watch_start_job(). */
 typedef struct {
-    struct ObservationStore *board;
+    struct ObservationStore *observations;
     const struct BrokerLinks *links; /* one for each broker */
     struct Recorder *recorder;
     Job *first;

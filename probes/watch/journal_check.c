@@ -10,7 +10,7 @@
 
 enum {
     TIME_LIMIT = 5 * SECOND,
-    CLOCK_SLACK = 5 * MINUTE, /* a file's time is by the file server's clock */
+    CLOCK_SLACK = 5 * MINUTE, /* a file's mtime comes from the file server's clock */
 };
 
 struct JournalCheck {
@@ -24,7 +24,7 @@ struct JournalCheck {
     atomic_bool is_done;
 
     Number files_read;
-    Event result; /* its text is NULL until there is one */
+    Event result; /* its text is NULL until there is a result */
 };
 
 Event journal_check_event(Arena *arena, WallTime at, const char *directory, Number file,
@@ -43,7 +43,7 @@ static bool skip_batch(void *context, const KahaBatch *batch, Error *error)
     return true;
 }
 
-static void note_flaw(void *context, FlawKind kind, Number offset, Number length)
+static void find_first_overwrite(void *context, FlawKind kind, Number offset, Number length)
 {
     Number *first = context;
     (void)length;
@@ -51,7 +51,7 @@ static void note_flaw(void *context, FlawKind kind, Number offset, Number length
         *first = offset;
 }
 
-/* The broker may delete a file as it is read, so one that fails is passed over. */
+/* The broker may delete a file during the read, so a file that cannot be read is skipped. */
 static void check_store(JournalCheck *check, const char *directory)
 {
     KahaFiles files = {0};
@@ -63,10 +63,11 @@ static void check_store(JournalCheck *check, const char *directory)
         if (file->written_at < check->since - CLOCK_SLACK && file != &files.items[files.count - 1])
             continue;
         Number offset = UNKNOWN;
-        bool marked;
+        bool has_end_marker;
         check->files_read += kaha_read_journal(
-            check->source, file, (JournalVisitor){skip_batch, note_flaw, .context = &offset},
-            &marked, &(Error){0});
+            check->source, file,
+            (JournalVisitor){skip_batch, find_first_overwrite, .context = &offset}, &has_end_marker,
+            &(Error){0});
         if (known(offset))
             check->result =
                 journal_check_event(check->arena, check->began_at, directory, file->id, offset);

@@ -1,5 +1,5 @@
-/* Looks in the newest journal files for the writes of a second broker, on a thread of its own. It
- * reads for a few seconds at most, so that even `status` can wait for it. */
+/* Searches the newest journal files for the writes of a second broker, on its own thread. The
+ * search takes a few seconds at most, so even `amqtop status` can wait for it. */
 #ifndef AMQTOP_WATCH_JOURNAL_CHECK_H
 #define AMQTOP_WATCH_JOURNAL_CHECK_H
 
@@ -7,23 +7,22 @@
 
 typedef struct JournalCheck JournalCheck;
 
-/* Reads the files that were written from `since` on, through the first host that shows the store;
- * NULL if none does. It borrows `links`, of which there is one for each broker, and rings `done`.
- */
+/* Reads the files that were written at or after `since`, through the first host that can see the
+ * store. NULL if neither host can. Borrows `links`, which has an entry for each broker. `rate`
+ * is in bytes per second. Signals `done` at the end. */
 JournalCheck *journal_check_start(const BrokerLinks *links, const Observations observed[PAIR_SIZE],
                                   Number rate, WallTime since, Wakeup done);
 
-/* Also tells it to end once it has had its time, so call this about each second. */
+/* Also cancels a check that has used up its time, so call this about once a second. */
 bool journal_check_is_done(JournalCheck *check);
 
-/* What one that is done found, for the timeline; NULL if it read nothing. It belongs to the check.
- */
+/* Gives the timeline event of a finished check, which owns it. NULL if no file was read. */
 const Event *journal_check_result(const JournalCheck *check);
 
-/* Cancels it if it still runs. Takes NULL. */
+/* Cancels the check if it is still running. Takes NULL. */
 void journal_check_free(JournalCheck *check);
 
-/* The event for overlapping writes in that file of the store at `directory`. */
+/* Makes the event for overlapping writes in one journal file of the store at `directory`. */
 Event journal_check_event(Arena *arena, WallTime at, const char *directory, Number file,
                           Number offset);
 

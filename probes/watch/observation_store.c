@@ -5,41 +5,42 @@
 #include "probes/checks/judge.h"
 #include "probes/history/scan_summaries.h"
 
-enum { LONGEST_LULL = 2 * SECOND }; /* somebody comes to the board at least once a second */
+enum { SUSPEND_THRESHOLD = 2 * SECOND }; /* the mutex is taken at least once a second */
 
-/* Takes over the reference. */
-static void put_scans(ObservationStore *board, const ScanSummaries *scans)
+/* Takes over the reference to `scans`. */
+static void replace_scans(ObservationStore *observations, const ScanSummaries *scans)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        BOARD_PUT(board->observed[i].scans, shared_retain(scans));
+        REPLACE_SHARED(observations->observed[i].scans, shared_retain(scans));
     shared_release(scans);
 }
 
-void board_init(ObservationStore *board, const PairConfig *pair)
+void observations_init(ObservationStore *observations, const PairConfig *pair)
 {
-    *board = (ObservationStore){.pair = pair, .news = wakeup_open(), .visited_at = clock_now()};
-    pthread_mutex_init(&board->mutex, NULL);
-    put_scans(board, scan_summaries_read(pair->name));
+    *observations =
+        (ObservationStore){.pair = pair, .news = wakeup_open(), .locked_at = clock_now()};
+    pthread_mutex_init(&observations->mutex, NULL);
+    replace_scans(observations, scan_summaries_read(pair->name));
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        for (size_t probe = 0; probe < PROBES; probe++)
-            board->wake[i][probe] = wakeup_open();
+        for (size_t probe = 0; probe < PROBE_COUNT; probe++)
+            observations->wake[i][probe] = wakeup_open();
 }
 
-void board_done(ObservationStore *board)
+void observations_destroy(ObservationStore *observations)
 {
-    observations_release(board->observed);
+    observations_release(observations->observed);
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        for (size_t probe = 0; probe < PROBES; probe++)
-            wakeup_close(board->wake[i][probe]);
-    wakeup_close(board->news);
-    pthread_mutex_destroy(&board->mutex);
+        for (size_t probe = 0; probe < PROBE_COUNT; probe++)
+            wakeup_close(observations->wake[i][probe]);
+    wakeup_close(observations->news);
+    pthread_mutex_destroy(&observations->mutex);
 }
 
 static void for_each_part(const Observations *observed, void (*visit)(const void *part))
 {
-    for (const Observations *one = observed; one < observed + PAIR_SIZE; one++) {
-        const void *parts[] = {one->table,    one->store, one->log,       one->listing,
-                               one->journals, one->stats, one->inventory, one->scans};
+    for (const Observations *each = observed; each < observed + PAIR_SIZE; each++) {
+        const void *parts[] = {each->table,    each->store, each->log,       each->listing,
+                               each->journals, each->stats, each->inventory, each->scans};
         for (size_t i = 0; i < COUNT_OF(parts); i++)
             visit(parts[i]);
     }
@@ -50,15 +51,15 @@ static void retain(const void *part)
     shared_retain(part);
 }
 
-void board_wake_all(ObservationStore *board)
+void observations_wake_all(ObservationStore *observations)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        for (size_t probe = 0; probe < PROBES; probe++)
-            wakeup_signal(board->wake[i][probe]);
+        for (size_t probe = 0; probe < PROBE_COUNT; probe++)
+            wakeup_signal(observations->wake[i][probe]);
 }
 
-/* The time away is not held against a request that was under way. */
-static void note_resume(Observations *observed, Millis now)
+/* The time for which amqtop was suspended must not make a pending request look hung. */
+static void restart_timers(Observations *observed, Millis now)
 {
     Millis *pending[] = {&observed->store_asked, &observed->log_asked, &observed->stats_asked};
     for (size_t i = 0; i < COUNT_OF(pending); i++)
@@ -66,26 +67,27 @@ static void note_resume(Observations *observed, Millis now)
     observed->resumed_at = now;
 }
 
-/* No signal tells of a laptop's sleep, so that and a stop are both known by the lull. */
-static void lock(ObservationStore *board)
+/* Takes the mutex. No signal reports a laptop's sleep or a SIGSTOP, so both are detected here,
+ * as a long gap since the mutex was last taken. */
+static void lock(ObservationStore *observations)
 {
-    pthread_mutex_lock(&board->mutex);
+    pthread_mutex_lock(&observations->mutex);
     Millis now = clock_now();
-    if (now - board->visited_at > LONGEST_LULL) {
+    if (now - observations->locked_at > SUSPEND_THRESHOLD) {
         for (size_t i = 0; i < PAIR_SIZE; i++)
-            note_resume(&board->observed[i], now);
-        board_wake_all(board);
+            restart_timers(&observations->observed[i], now);
+        observations_wake_all(observations);
     }
-    board->visited_at = now;
+    observations->locked_at = now;
 }
 
-void board_copy(ObservationStore *board, Observations observed[PAIR_SIZE])
+void observations_copy(ObservationStore *observations, Observations observed[PAIR_SIZE])
 {
-    lock(board);
+    lock(observations);
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        observed[i] = board->observed[i];
+        observed[i] = observations->observed[i];
     for_each_part(observed, retain);
-    pthread_mutex_unlock(&board->mutex);
+    pthread_mutex_unlock(&observations->mutex);
 }
 
 void observations_release(const Observations observed[PAIR_SIZE])
@@ -93,14 +95,15 @@ void observations_release(const Observations observed[PAIR_SIZE])
     for_each_part(observed, shared_release);
 }
 
-Observations *board_begin(ObservationStore *board, size_t broker)
+Observations *observations_begin_update(ObservationStore *observations, size_t broker)
 {
-    lock(board);
-    return &board->observed[broker];
+    lock(observations);
+    return &observations->observed[broker];
 }
 
-/* Figures outlive a silence, but not the word that the broker which gave them no longer serves. */
-static bool is_inventory_void(const Observations *observed, const Broker *broker, Millis now)
+/* An inventory is kept while Jolokia does not answer, but not once its broker is known to have
+ * stopped, restarted or become a standby. */
+static bool is_inventory_obsolete(const Observations *observed, const Broker *broker, Millis now)
 {
     const BrokerStats *stats = observed->stats;
     if (!stats || now - stats->reading.asked > EVIDENCE_MAX_AGE)
@@ -111,81 +114,84 @@ static bool is_inventory_void(const Observations *observed, const Broker *broker
            (observed->inventory && !str_equal(observed->inventory->broker_id, stats->broker_id));
 }
 
-Detail board_detail(const ObservationStore *board)
+Detail observations_detail(const ObservationStore *observations)
 {
-    Millis acting_at = board->acting_at;
-    return acting_at && clock_now() - acting_at < MINUTE ? DETAIL_FULL : board->shown;
+    Millis refreshed_at = observations->refreshed_at;
+    return refreshed_at && clock_now() - refreshed_at < MINUTE ? DETAIL_FULL
+                                                               : observations->shown_detail;
 }
 
-static bool is_inventory_due(const ObservationStore *board, const Observations *observed)
+static bool is_inventory_due(const ObservationStore *observations, const Observations *observed)
 {
     return !observed->inventory_attempt.tried_at ||
            (observed->inventory && !observed->inventory_attempt.error.kind &&
-            observed->inventory->detail < board_detail(board));
+            observed->inventory->detail < observations_detail(observations));
 }
 
-static void follow_up(ObservationStore *board, const Snapshot *snapshot, size_t i)
+static void schedule_probes(ObservationStore *observations, const Snapshot *snapshot, size_t i)
 {
-    Observations *observed = &board->observed[i];
+    Observations *observed = &observations->observed[i];
     const Broker *broker = &snapshot->brokers[i];
     if (broker->waits != TRI_UNKNOWN)
         observed->waits = broker->waits;
-    if (is_inventory_void(observed, broker, snapshot->at)) {
-        BOARD_PUT(observed->inventory, NULL);
+    if (is_inventory_obsolete(observed, broker, snapshot->at)) {
+        REPLACE_SHARED(observed->inventory, NULL);
         observed->inventory_attempt = (ListAttempt){0};
     }
-    if (broker->stats && broker->stats->active_since && is_inventory_due(board, observed))
-        wakeup_signal(board->wake[i][PROBE_INVENTORY]);
+    if (broker->stats && broker->stats->active_since && is_inventory_due(observations, observed))
+        wakeup_signal(observations->wake[i][PROBE_INVENTORY]);
     if (snapshot->wants_resample) {
-        wakeup_signal(board->wake[i][PROBE_HOST]);
-        wakeup_signal(board->wake[i][PROBE_STORE]);
-        wakeup_signal(board->wake[i][PROBE_LOG]);
+        wakeup_signal(observations->wake[i][PROBE_HOST]);
+        wakeup_signal(observations->wake[i][PROBE_STORE]);
+        wakeup_signal(observations->wake[i][PROBE_LOG]);
         if (!observed->table || observed->table->reading.error.kind || !observed->table->own)
-            wakeup_signal(board->wake[i][PROBE_STATS]);
+            wakeup_signal(observations->wake[i][PROBE_STATS]);
     }
 }
 
-void board_end(ObservationStore *board)
+void observations_end_update(ObservationStore *observations)
 {
-    Snapshot *snapshot = judge_pair(board->pair, board->observed, clock_now(), clock_wall());
-    board->healthy = snapshot->verdict == VERDICT_HEALTHY;
+    Snapshot *snapshot =
+        judge_pair(observations->pair, observations->observed, clock_now(), clock_wall());
+    observations->healthy = snapshot->verdict == VERDICT_HEALTHY;
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        follow_up(board, snapshot, i);
+        schedule_probes(observations, snapshot, i);
     shared_release(snapshot);
-    pthread_mutex_unlock(&board->mutex);
-    wakeup_signal(board->news);
+    pthread_mutex_unlock(&observations->mutex);
+    wakeup_signal(observations->news);
 }
 
-void board_note_scans(ObservationStore *board, const ScanSummaries *scans)
+void observations_set_scans(ObservationStore *observations, const ScanSummaries *scans)
 {
-    board_begin(board, 0);
-    put_scans(board, scans);
-    board_end(board);
+    observations_begin_update(observations, 0);
+    replace_scans(observations, scans);
+    observations_end_update(observations);
 }
 
-/* The two brokers may share one login, and then both wait for it. */
-static void note_login_asked(ObservationStore *board, bool asked)
+/* The two brokers may share one login, and then both wait for the prompt. */
+static void set_login_asked(ObservationStore *observations, bool asked)
 {
-    Observations *observed = board_begin(board, 0);
+    Observations *observed = observations_begin_update(observations, 0);
     for (size_t i = 0; i < PAIR_SIZE; i++)
         observed[i].login_asked = asked;
-    board_end(board);
+    observations_end_update(observations);
 }
 
 static char *ask_for_login(void *context, const char *prompt, bool secret, const Wakeup *cancel)
 {
-    ObservationStore *board = context;
-    note_login_asked(board, true);
-    char *answer = board->login_asker.ask(board->login_asker.context, prompt, secret, cancel);
-    note_login_asked(board, false);
+    ObservationStore *observations = context;
+    set_login_asked(observations, true);
+    char *answer =
+        observations->login_asker.ask(observations->login_asker.context, prompt, secret, cancel);
+    set_login_asked(observations, false);
     return answer;
 }
 
-Asker board_login_asker(ObservationStore *board, Asker asker)
+Asker observations_login_asker(ObservationStore *observations, Asker asker)
 {
     if (!asker.ask)
         return asker;
-    if (!board->login_asker.ask) /* by a second call, a worker may be reading it */
-        board->login_asker = asker;
-    return (Asker){ask_for_login, board};
+    if (!observations->login_asker.ask) /* at the second call, a worker may be reading it */
+        observations->login_asker = asker;
+    return (Asker){ask_for_login, observations};
 }

@@ -1,59 +1,63 @@
-/* Where the workers pin up what they see, and learn when to look again. Thread-safe. */
+/* The latest result of each probe. Every update also decides which probes should run early.
+ * Thread-safe. */
 #ifndef AMQTOP_WATCH_OBSERVATION_STORE_H
 #define AMQTOP_WATCH_OBSERVATION_STORE_H
 
 #include "probes/base/ask.h"
 #include "probes/model/observations.h"
 
-/* Each broker has one worker for each, so that a stuck probe holds up no other. */
+/* Each broker has one worker for each probe, so that a stuck probe delays no other. */
 typedef enum {
-    PROBE_HOST,
-    PROBE_STORE,
-    PROBE_LOG,
-    PROBE_LISTING,
-    PROBE_STATS,
-    PROBE_INVENTORY,
-    PROBES
+    PROBE_HOST,      /* the host's processes, with their locks and ports */
+    PROBE_STORE,     /* the store's directory and lock file */
+    PROBE_LOG,       /* the broker's log */
+    PROBE_LISTING,   /* the journal files of every store */
+    PROBE_STATS,     /* the Broker MBean */
+    PROBE_INVENTORY, /* the MBeans of destinations, subscriptions and stores */
+    PROBE_COUNT
 } Probe;
 
 typedef struct ObservationStore {
     const PairConfig *pair;
-    Wakeup news;                    /* rung after each change */
-    Wakeup wake[PAIR_SIZE][PROBES]; /* rung when that probe should run early */
-    pthread_mutex_t mutex;
-    Observations observed[PAIR_SIZE];
-    Millis visited_at;
+    Wakeup news;                         /* signalled after each update */
+    Wakeup wake[PAIR_SIZE][PROBE_COUNT]; /* signalled when a probe should run early */
     Asker login_asker;
-    _Atomic bool healthy;     /* as last judged */
-    _Atomic Detail shown;     /* of the destinations, on the screen */
-    _Atomic Millis acting_at; /* when an action last looked; 0 if none has */
+
+    pthread_mutex_t mutex; /* guards the next two members */
+    Observations observed[PAIR_SIZE];
+    Millis locked_at;
+
+    _Atomic bool healthy;        /* the verdict after the last update */
+    _Atomic Detail shown_detail; /* which attributes of destinations are on the screen */
+    _Atomic Millis refreshed_at; /* when an action last refreshed the pair; else 0 */
 } ObservationStore;
 
-void board_init(ObservationStore *board, const PairConfig *pair);
-void board_done(ObservationStore *board);
+void observations_init(ObservationStore *observations, const PairConfig *pair);
+void observations_destroy(ObservationStore *observations);
 
-void board_wake_all(ObservationStore *board);
+void observations_wake_all(ObservationStore *observations);
 
-/* A copy that keeps its parts until it is passed to observations_release(). */
-void board_copy(ObservationStore *board, Observations observed[PAIR_SIZE]);
+/* The copy retains its shared values until it is passed to observations_release(). */
+void observations_copy(ObservationStore *observations, Observations observed[PAIR_SIZE]);
 void observations_release(const Observations observed[PAIR_SIZE]);
 
-/* How much of each destination is to be read now. */
-Detail board_detail(const ObservationStore *board);
+/* Which attributes of the destinations to read now: all of them during an action, and otherwise
+ * those on the screen. */
+Detail observations_detail(const ObservationStore *observations);
 
-/* Locks the board for a change to one broker's observations. */
-Observations *board_begin(ObservationStore *board, size_t broker);
+/* Takes the mutex, and gives one broker's observations for the caller to change. */
+Observations *observations_begin_update(ObservationStore *observations, size_t broker);
 
-/* Unlocks it, after waking the probes that the change gives work. */
-void board_end(ObservationStore *board);
+/* Judges the pair, wakes the probes that now have work, and releases the mutex. */
+void observations_end_update(ObservationStore *observations);
 
-/* Takes over the reference. */
-void board_note_scans(ObservationStore *board, const ScanSummaries *scans);
+/* Takes over the reference to `scans`. */
+void observations_set_scans(ObservationStore *observations, const ScanSummaries *scans);
 
-/* Wraps the asker of Jolokia's logins, so that the verdict does not wait for the operator. */
-Asker board_login_asker(ObservationStore *board, Asker asker);
+/* Wraps the asker for Jolokia logins, so that the verdict does not wait for an open prompt. */
+Asker observations_login_asker(ObservationStore *observations, Asker asker);
 
-/* Between the two: puts a shared value, whose reference it takes over, in a part's place. */
-#define BOARD_PUT(part, value) (shared_release(part), (part) = (value))
+/* Releases the shared value in `part`, and stores `value` there, taking over its reference. */
+#define REPLACE_SHARED(part, value) (shared_release(part), (part) = (value))
 
 #endif

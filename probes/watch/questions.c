@@ -5,17 +5,17 @@
 
 #include "probes/base/shared.h"
 
-/* On the stack of the thread that asks. */
-typedef struct Asking {
+/* A Waiter lives on the stack of the thread that asks. */
+typedef struct Waiter {
     const Question *question;
     char *answer;
     Wakeup answered;
-    struct Asking *next;
-} Asking;
+    struct Waiter *next;
+} Waiter;
 
 struct Questions {
     pthread_mutex_t mutex;
-    Asking *first;
+    Waiter *first;
     Wakeup news;
     bool closed;
 };
@@ -34,23 +34,23 @@ void questions_free(Questions *questions)
     free(questions);
 }
 
-/* The link that leads to `question`, or the end of the line if it is not in it. */
-static Asking **place_of(Questions *questions, const Question *question)
+/* Gives the link that points to `question`, or the end of the list if the question is not in it. */
+static Waiter **find_link(Questions *questions, const Question *question)
 {
-    Asking **place = &questions->first;
-    while (*place && (*place)->question != question)
-        place = &(*place)->next;
-    return place;
+    Waiter **link = &questions->first;
+    while (*link && (*link)->question != question)
+        link = &(*link)->next;
+    return link;
 }
 
 void questions_answer(Questions *questions, const Question *question, const char *answer)
 {
     pthread_mutex_lock(&questions->mutex);
-    Asking **place = place_of(questions, question), *asking = *place;
-    if (asking) {
-        *place = asking->next;
-        asking->answer = answer ? xstrdup(answer) : NULL;
-        wakeup_signal(asking->answered);
+    Waiter **link = find_link(questions, question), *waiter = *link;
+    if (waiter) {
+        *link = waiter->next;
+        waiter->answer = answer ? xstrdup(answer) : NULL;
+        wakeup_signal(waiter->answered);
         wakeup_signal(questions->news);
     }
     pthread_mutex_unlock(&questions->mutex);
@@ -61,21 +61,21 @@ static char *ask(void *context, const char *prompt, bool secret, const Wakeup *c
     Questions *questions = context;
     Question *question = SHARED_NEW(Question);
     *question = (Question){arena_strdup(shared_arena(question), prompt), secret};
-    Asking asking = {question, .answered = wakeup_open()};
+    Waiter waiter = {question, .answered = wakeup_open()};
 
     pthread_mutex_lock(&questions->mutex);
     bool open = !questions->closed;
     if (open)
-        *place_of(questions, question) = &asking;
+        *find_link(questions, question) = &waiter;
     pthread_mutex_unlock(&questions->mutex);
     wakeup_signal(questions->news);
 
-    while (open && wait_for(asking.answered.fd, POLLIN, deadline_in(DAY, cancel)) == WAIT_TIMEOUT)
+    while (open && wait_for(waiter.answered.fd, POLLIN, deadline_in(DAY, cancel)) == WAIT_TIMEOUT)
         continue;
     questions_answer(questions, question, NULL);
-    wakeup_close(asking.answered);
+    wakeup_close(waiter.answered);
     shared_release(question);
-    return asking.answer; /* NOLINT(clang-analyzer-core.StackAddressEscape): unlinked above */
+    return waiter.answer; /* NOLINT(clang-analyzer-core.StackAddressEscape): unlinked above */
 }
 
 Asker questions_asker(Questions *questions)

@@ -1,4 +1,5 @@
-/* Carries prompts from the workers to whoever has the terminal, one at a time. Thread-safe. */
+/* Queues prompts from background threads for the thread that owns the terminal, which answers
+ * one at a time. Thread-safe. */
 #ifndef AMQTOP_WATCH_QUESTIONS_H
 #define AMQTOP_WATCH_QUESTIONS_H
 
@@ -12,14 +13,14 @@ typedef struct {
 
 typedef struct Questions Questions;
 
-Questions *questions_new(Wakeup news); /* rings `news` when the first question changes */
+Questions *questions_new(Wakeup news); /* signals `news` when the first question changes */
 void questions_free(Questions *questions);
 
 Asker questions_asker(Questions *questions);
 const Question *questions_first(Questions *questions); /* or NULL; the caller releases it */
 void questions_answer(Questions *questions, const Question *question, const char *answer);
 
-/* Declines every question, waiting or yet to come. */
+/* Declines every waiting question, and every later one. */
 void questions_close(Questions *questions);
 
 #endif

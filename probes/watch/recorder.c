@@ -15,42 +15,45 @@
 #include "probes/watch/journal_check.h"
 
 enum {
-    LOOK_INTERVAL = SECOND,
+    UPDATE_INTERVAL = SECOND,
     REVIEW_INTERVAL = 5 * SECOND,
-    SHORTEST_GAP = 10,
-    CHECK_INTERVAL = MINUTE
+    MIN_GAP = 10,
+    JOURNAL_CHECK_INTERVAL = MINUTE
 };
 
 /* A shared value. */
 typedef struct {
     Events events;
-} Notes;
+} PendingEvents;
 
 struct Recorder {
-    ObservationStore *board;
+    ObservationStore *observations;
     const BrokerLinks *links; /* one for each broker */
     const Wakeup *stop;
     bool once, reviewing; /* as in WatchOptions */
     Wakeup wake;
     pthread_t thread;
     History *history;
-    Millis reviewed_at;  /* 0 until the first look has settled */
-    JournalCheck *check; /* that is under way, or NULL */
-    Millis checked_at;   /* when the last one began; else 0 */
+    Millis reviewed_at;  /* 0 until the first review */
+    JournalCheck *check; /* the running check, or NULL */
+    Millis checked_at;   /* when the last check began; else 0 */
 
-    /* Never held across I/O or a review. */
+    /* Guards the members below. It is never held across I/O or a review, and is taken before the
+     * mutex of the observations. */
     pthread_mutex_t mutex;
-    const Catalog *catalog; /* the latest, or NULL */
-    const Snapshot *posted; /* the thread's latest, or NULL; only the thread replaces it */
-    Notes *notes;           /* that have yet to be stored, or NULL */
+    const Catalog *catalog;    /* the latest, or NULL */
+    const Snapshot *published; /* or NULL; only the recorder's thread replaces it */
+    PendingEvents *pending;    /* not yet saved; or NULL */
 };
 
-/* Judged here and now, so that a snapshot is never older than the screen that shows it. */
-static Snapshot *judge(Recorder *recorder, Observations observed[PAIR_SIZE])
+/* Judges the pair on the caller's thread, so that a snapshot is never older than the screen that
+ * shows it. The caller releases the snapshot and `observed`. */
+static Snapshot *take_snapshot(Recorder *recorder, Observations observed[PAIR_SIZE])
 {
     pthread_mutex_lock(&recorder->mutex);
-    board_copy(recorder->board, observed);
-    Snapshot *snapshot = judge_pair(recorder->board->pair, observed, clock_now(), clock_wall());
+    observations_copy(recorder->observations, observed);
+    Snapshot *snapshot =
+        judge_pair(recorder->observations->pair, observed, clock_now(), clock_wall());
     catalog_attach(snapshot, observed, recorder->catalog);
     shared_release(recorder->catalog);
     recorder->catalog = shared_retain(snapshot->catalog);
@@ -60,7 +63,7 @@ static Snapshot *judge(Recorder *recorder, Observations observed[PAIR_SIZE])
 
 static bool is_review_due(const Recorder *recorder, const Snapshot *snapshot)
 {
-    const Snapshot *before = recorder->posted;
+    const Snapshot *before = recorder->published;
     return !recorder->reviewed_at || snapshot->at - recorder->reviewed_at >= REVIEW_INTERVAL ||
            !changes_none_in_standing(before, snapshot) || before->catalog != snapshot->catalog ||
            before->timeline != snapshot->timeline;
@@ -69,28 +72,29 @@ static bool is_review_due(const Recorder *recorder, const Snapshot *snapshot)
 static void add_timeline(Recorder *recorder, Snapshot *snapshot, const Observations *observed)
 {
     const RecentHistory *recent = history_recent(recorder->history, snapshot->wall_at);
-    const Timeline *before = recorder->posted ? recorder->posted->timeline : NULL;
+    const Timeline *before = recorder->published ? recorder->published->timeline : NULL;
     snapshot->timeline =
         shared_adopt(snapshot, timeline_build(snapshot, observed, &recent->events, before));
-    judge_with_timeline(recorder->board->pair, snapshot, observed);
+    judge_with_timeline(recorder->observations->pair, snapshot, observed);
 }
 
-/* True while a check runs, and at the look at which it ends, whose timeline lacks the result. */
+/* Starts a journal check if one is due. True while a check runs, and also in the update in which
+ * it ends, because that update's timeline lacks the result. */
 static bool check_journals(Recorder *recorder, const Snapshot *snapshot,
                            const Observations *observed)
 {
-    const PairConfig *pair = recorder->board->pair;
+    const PairConfig *pair = recorder->observations->pair;
     if (recorder->check) {
         if (!journal_check_is_done(recorder->check))
             return true;
         if (journal_check_result(recorder->check))
-            recorder_note(recorder, *journal_check_result(recorder->check));
+            recorder_add_event(recorder, *journal_check_result(recorder->check));
         journal_check_free(recorder->check);
         recorder->check = NULL;
         wakeup_signal(recorder->wake);
         return true;
     }
-    if (recorder->checked_at && snapshot->at - recorder->checked_at < CHECK_INTERVAL)
+    if (recorder->checked_at && snapshot->at - recorder->checked_at < JOURNAL_CHECK_INTERVAL)
         return false;
     WallTime lock_taken_at = UNKNOWN;
     for (size_t i = 0; i < PAIR_SIZE; i++)
@@ -108,26 +112,27 @@ static bool check_journals(Recorder *recorder, const Snapshot *snapshot,
 static void add_review(Recorder *recorder, Snapshot *snapshot, const Observations *observed)
 {
     if (!is_review_due(recorder, snapshot)) {
-        snapshot->review = shared_keep(snapshot, recorder->posted->review);
+        snapshot->review = shared_keep(snapshot, recorder->published->review);
         return;
     }
     const RecentHistory *recent = history_recent(recorder->history, snapshot->wall_at);
     snapshot->review = shared_adopt(
-        snapshot, review_run(&(CheckInput){recorder->board->pair, snapshot, observed, recent}));
+        snapshot,
+        review_run(&(CheckInput){recorder->observations->pair, snapshot, observed, recent}));
     recorder->reviewed_at = snapshot->at;
 }
 
 static void review_and_record(Recorder *recorder, Snapshot *snapshot, const Observations *observed)
 {
     History *history = recorder->history;
-    /* Whether the store is contested is part of the standing, and depends on the timeline. */
+    /* The saved roles include whether the store is contested, which depends on the timeline. */
     if (recorder->reviewed_at) {
-        snapshot->timeline = shared_keep(snapshot, recorder->posted->timeline);
-        overlap_set_contested(recorder->board->pair, snapshot);
+        snapshot->timeline = shared_keep(snapshot, recorder->published->timeline);
+        overlap_set_contested(recorder->observations->pair, snapshot);
     } else {
         add_timeline(recorder, snapshot, observed);
     }
-    /* Commands and actions wait for the first review, and so for what the journals show. */
+    /* Commands and actions wait for the first review, so delay it until the journal check ends. */
     if (check_journals(recorder, snapshot, observed) && !recorder->reviewed_at)
         return;
     history_save_roles(history, snapshot);
@@ -138,33 +143,34 @@ static void review_and_record(Recorder *recorder, Snapshot *snapshot, const Obse
     history_save_snapshot(history, snapshot);
 }
 
-static void post(Recorder *recorder, const Snapshot *snapshot)
+static void publish(Recorder *recorder, const Snapshot *snapshot)
 {
     pthread_mutex_lock(&recorder->mutex);
-    const Snapshot *before = recorder->posted;
-    recorder->posted = snapshot;
+    const Snapshot *before = recorder->published;
+    recorder->published = snapshot;
     pthread_mutex_unlock(&recorder->mutex);
     shared_release(before);
-    wakeup_signal(recorder->board->news);
+    wakeup_signal(recorder->observations->news);
 }
 
-static void store_notes(Recorder *recorder)
+static void save_pending_events(Recorder *recorder)
 {
     pthread_mutex_lock(&recorder->mutex);
-    const Notes *notes = recorder->notes;
-    recorder->notes = NULL;
+    const PendingEvents *pending = recorder->pending;
+    recorder->pending = NULL;
     pthread_mutex_unlock(&recorder->mutex);
-    if (notes)
-        history_save_events(recorder->history, notes->events);
-    shared_release(notes);
+    if (pending)
+        history_save_events(recorder->history, pending->events);
+    shared_release(pending);
 }
 
-static void look(Recorder *recorder)
+static void update(Recorder *recorder)
 {
-    store_notes(recorder);
+    save_pending_events(recorder);
     Observations observed[PAIR_SIZE];
-    Snapshot *snapshot = judge(recorder, observed);
-    /* In a run's first moments all is unknown, which says nothing about the pair. */
+    Snapshot *snapshot = take_snapshot(recorder, observed);
+    /* Just after the start everything is unknown, and that must not be saved as the pair's
+     * state. */
     if (snapshot->settled || recorder->reviewed_at)
         review_and_record(recorder, snapshot, observed);
     else if (!recorder->once)
@@ -172,37 +178,37 @@ static void look(Recorder *recorder)
     const char *problem = history_recent(recorder->history, snapshot->wall_at)->problem;
     snapshot->history_problem = arena_strdup(shared_arena(snapshot), problem);
     observations_release(observed);
-    post(recorder, snapshot);
+    publish(recorder, snapshot);
 }
 
-static bool is_final(const Recorder *recorder, const Snapshot *posted)
+static bool is_final(const Recorder *recorder, const Snapshot *published)
 {
-    return recorder->once && posted && posted->review;
+    return recorder->once && published && published->review;
 }
 
 static void *run(void *argument)
 {
     Recorder *recorder = argument;
-    recorder->history = history_open(recorder->board->pair, clock_wall());
+    recorder->history = history_open(recorder->observations->pair, clock_wall());
     Deadline next = deadline_in(0, recorder->stop);
     while (wait_for(recorder->wake.fd, POLLIN, next) != WAIT_CANCELLED) {
         wakeup_clear(recorder->wake);
-        next.at = clock_now() + LOOK_INTERVAL;
-        if (!is_final(recorder, recorder->posted))
-            look(recorder);
-        wait_for(-1, 0, deadline_in(SHORTEST_GAP, recorder->stop));
+        next.at = clock_now() + UPDATE_INTERVAL;
+        if (!is_final(recorder, recorder->published))
+            update(recorder);
+        wait_for(-1, 0, deadline_in(MIN_GAP, recorder->stop));
     }
     journal_check_free(recorder->check);
-    store_notes(recorder);
+    save_pending_events(recorder);
     history_close(recorder->history);
     return NULL;
 }
 
-Recorder *recorder_start(ObservationStore *board, const BrokerLinks *links, const Wakeup *stop,
-                         bool once, bool reviewing)
+Recorder *recorder_start(ObservationStore *observations, const BrokerLinks *links,
+                         const Wakeup *stop, bool once, bool reviewing)
 {
     Recorder *recorder = xcalloc(1, sizeof *recorder);
-    *recorder = (Recorder){board, links, stop, once, reviewing, .wake = wakeup_open()};
+    *recorder = (Recorder){observations, links, stop, once, reviewing, .wake = wakeup_open()};
     pthread_mutex_init(&recorder->mutex, NULL);
     recorder->thread = thread_start(run, recorder);
     return recorder;
@@ -211,56 +217,57 @@ Recorder *recorder_start(ObservationStore *board, const BrokerLinks *links, cons
 void recorder_join(Recorder *recorder)
 {
     pthread_join(recorder->thread, NULL);
-    shared_release(recorder->posted);
+    shared_release(recorder->published);
     shared_release(recorder->catalog);
     pthread_mutex_destroy(&recorder->mutex);
     wakeup_close(recorder->wake);
     free(recorder);
 }
 
-void recorder_note(Recorder *recorder, Event event)
+void recorder_add_event(Recorder *recorder, Event event)
 {
     pthread_mutex_lock(&recorder->mutex);
-    if (!recorder->notes)
-        recorder->notes = SHARED_NEW(Notes);
-    Arena *arena = shared_arena(recorder->notes);
-    *ARRAY_PUSH(arena, recorder->notes->events) = event_copy(arena, &event);
+    if (!recorder->pending)
+        recorder->pending = SHARED_NEW(PendingEvents);
+    Arena *arena = shared_arena(recorder->pending);
+    *ARRAY_PUSH(arena, recorder->pending->events) = event_copy(arena, &event);
     pthread_mutex_unlock(&recorder->mutex);
     wakeup_signal(recorder->wake);
 }
 
-static const Snapshot *latest_posted(Recorder *recorder)
+static const Snapshot *latest_published(Recorder *recorder)
 {
     pthread_mutex_lock(&recorder->mutex);
-    const Snapshot *posted = shared_retain(recorder->posted);
+    const Snapshot *published = shared_retain(recorder->published);
     pthread_mutex_unlock(&recorder->mutex);
-    return posted;
+    return published;
 }
 
-static bool is_news_to_recorder(const Snapshot *posted, const Snapshot *snapshot)
+static bool needs_update(const Snapshot *published, const Snapshot *snapshot)
 {
-    if (!posted || !posted->review)
+    if (!published || !published->review)
         return snapshot->settled;
-    return !changes_none_in_standing(posted, snapshot);
+    return !changes_none_in_standing(published, snapshot);
 }
 
 const Snapshot *recorder_snapshot(Recorder *recorder)
 {
-    const Snapshot *posted = latest_posted(recorder);
-    if (is_final(recorder, posted))
-        return posted;
+    const Snapshot *published = latest_published(recorder);
+    if (is_final(recorder, published))
+        return published;
     Observations observed[PAIR_SIZE];
-    Snapshot *snapshot = judge(recorder, observed);
-    if (posted) {
-        snapshot->timeline = shared_keep(snapshot, posted->timeline);
-        snapshot->review = shared_keep(snapshot, posted->review);
-        snapshot->history_problem = arena_strdup(shared_arena(snapshot), posted->history_problem);
-        judge_with_timeline(recorder->board->pair, snapshot, observed);
+    Snapshot *snapshot = take_snapshot(recorder, observed);
+    if (published) {
+        snapshot->timeline = shared_keep(snapshot, published->timeline);
+        snapshot->review = shared_keep(snapshot, published->review);
+        snapshot->history_problem =
+            arena_strdup(shared_arena(snapshot), published->history_problem);
+        judge_with_timeline(recorder->observations->pair, snapshot, observed);
     }
     observations_release(observed);
-    if (is_news_to_recorder(posted, snapshot))
+    if (needs_update(published, snapshot))
         wakeup_signal(recorder->wake);
     snapshot->settled = snapshot->settled && !recorder->once;
-    shared_release(posted);
+    shared_release(published);
     return snapshot;
 }

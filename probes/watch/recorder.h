@@ -1,5 +1,5 @@
-/* The thread that keeps a watch's timeline, review and history, so that no screen waits for them.
- */
+/* The thread that builds a watch's timeline, runs its review and saves its history, so that no
+ * screen waits for that work. */
 #ifndef AMQTOP_WATCH_RECORDER_H
 #define AMQTOP_WATCH_RECORDER_H
 
@@ -8,17 +8,17 @@
 
 typedef struct Recorder Recorder;
 
-/* Borrows the pointers; there are links for each broker. */
-Recorder *recorder_start(ObservationStore *board, const BrokerLinks *links, const Wakeup *stop,
-                         bool once, bool reviewing);
+/* Borrows the pointers. `links` has an entry for each broker. The flags are as in WatchOptions. */
+Recorder *recorder_start(ObservationStore *observations, const BrokerLinks *links,
+                         const Wakeup *stop, bool once, bool reviewing);
 
-/* After `stop` has been rung. */
+/* Joins and frees the recorder. `stop` must have been signalled. */
 void recorder_join(Recorder *recorder);
 
-/* Copies `event` for the history. Thread-safe. */
-void recorder_note(Recorder *recorder, Event event);
+/* Copies `event` into the timeline and the history. Thread-safe. */
+void recorder_add_event(Recorder *recorder, Event event);
 
-/* As watch_snapshot(). Thread-safe. */
+/* Implements watch_snapshot(). Thread-safe. */
 const Snapshot *recorder_snapshot(Recorder *recorder);
 
 #endif

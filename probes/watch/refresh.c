@@ -7,61 +7,65 @@
 #include "probes/checks/judge.h"
 #include "probes/checks/roles/broker_facts.h"
 
-enum { CHECK_EVERY = 15, HURRY_EVERY = 300 };
+enum { POLL_INTERVAL = 15, WAKE_INTERVAL = 300 };
 
-/* Each is past EVIDENCE_MAX_AGE, so what has not come by then no longer counts for a role. */
-static const Millis PATIENCE[] = {[REFRESH_ROLES] = 15 * SECOND, [REFRESH_LISTS] = 75 * SECOND};
+/* Both exceed EVIDENCE_MAX_AGE, so an observation that was not renewed by then no longer counts
+ * for a role. */
+static const Millis TIMEOUTS[] = {[REFRESH_ROLES] = 15 * SECOND, [REFRESH_LISTS] = 75 * SECOND};
 
-/* One broker, and the instant that its readings must follow. */
+/* One broker, and the time after which its readings must have been requested. Each has_*()
+ * function below is true if its probe has such a reading, or if waiting for one is pointless. */
 typedef struct {
     const Observations *observed;
     const BrokerConfig *config;
     Role role;
     Millis since;
-} Wish;
+} Freshness;
 
 static bool is_stuck(const Observations *observed, Millis asked)
 {
     return asked && clock_now() - asked > observed_limit(observed, ANSWER_LIMIT);
 }
 
-static bool sees_host(const Wish *wish)
+static bool is_host_reachable(const Freshness *wanted)
 {
-    return wish->observed->table && !wish->observed->table->reading.error.kind;
+    return wanted->observed->table && !wanted->observed->table->reading.error.kind;
 }
 
-static bool has_host(const Wish *wish)
+static bool has_host(const Freshness *wanted)
 {
-    const ProcessTable *table = wish->observed->table;
-    return !wish->config->ssh ||
-           (table &&
-            (sees_host(wish) ? table->reading.asked : table->reading.answered) >= wish->since);
+    const ProcessTable *table = wanted->observed->table;
+    return !wanted->config->ssh ||
+           (table && (is_host_reachable(wanted) ? table->reading.asked : table->reading.answered) >=
+                         wanted->since);
 }
 
-static bool has_store(const Wish *wish)
+static bool has_store(const Freshness *wanted)
 {
-    const Observations *observed = wish->observed;
-    return !sees_host(wish) || !observed_store(observed) ||
+    const Observations *observed = wanted->observed;
+    return !is_host_reachable(wanted) || !observed_store(observed) ||
            is_stuck(observed, observed->store_asked) ||
-           (observed->store && observed->store->reading.asked >= wish->since);
+           (observed->store && observed->store->reading.asked >= wanted->since);
 }
 
-static bool has_log(const Wish *wish)
+static bool has_log(const Freshness *wanted)
 {
-    const Observations *observed = wish->observed;
-    return !sees_host(wish) || !observed->table->log || is_stuck(observed, observed->log_asked) ||
-           (observed->log && observed->log->reading.asked >= wish->since);
+    const Observations *observed = wanted->observed;
+    return !is_host_reachable(wanted) || !observed->table->log ||
+           is_stuck(observed, observed->log_asked) ||
+           (observed->log && observed->log->reading.asked >= wanted->since);
 }
 
-/* A hung broker would cost each look its time-out, and sshd logs each try at a closed port. */
-static bool has_stats(const Wish *wish)
+/* Do not wait for a hung broker, which would cost every refresh a timeout. Do not retry a closed
+ * port either, since sshd logs each attempt. */
+static bool has_stats(const Freshness *wanted)
 {
-    const BrokerStats *stats = wish->observed->stats;
-    if (!wish->config->jolokia || !stats)
-        return !wish->config->jolokia;
+    const BrokerStats *stats = wanted->observed->stats;
+    if (!wanted->config->jolokia || !stats)
+        return !wanted->config->jolokia;
     ErrorKind failure = stats->reading.error.kind;
-    return stats->reading.asked >= wish->since || failure == ERROR_TIMEOUT ||
-           (failure == ERROR_CLOSED && sees_host(wish) && wish->role != ROLE_ACTIVE);
+    return stats->reading.asked >= wanted->since || failure == ERROR_TIMEOUT ||
+           (failure == ERROR_CLOSED && is_host_reachable(wanted) && wanted->role != ROLE_ACTIVE);
 }
 
 static bool was_read(const Reading *reading, const ListAttempt *attempt, Millis since)
@@ -70,33 +74,34 @@ static bool was_read(const Reading *reading, const ListAttempt *attempt, Millis 
            (attempt->error.kind && attempt->tried_at >= since);
 }
 
-static bool has_listing(const Wish *wish)
+static bool has_listing(const Freshness *wanted)
 {
-    const Observations *observed = wish->observed;
-    return !sees_host(wish) || !observed_store(observed) ||
+    const Observations *observed = wanted->observed;
+    return !is_host_reachable(wanted) || !observed_store(observed) ||
            is_stuck(observed, observed->store_asked) ||
            was_read(observed->listing ? &observed->listing->reading : NULL,
-                    &observed->listing_attempt, wish->since);
+                    &observed->listing_attempt, wanted->since);
 }
 
-static const Reading *whole_reading(const Inventory *inventory)
+static const Reading *full_reading(const Inventory *inventory)
 {
     return inventory && inventory->detail == DETAIL_FULL ? &inventory->reading : NULL;
 }
 
-/* A broker whose mount hangs may never give its lists, which include the sizes of its stores. */
-static bool has_inventory(const Wish *wish)
+/* A broker whose mount hangs may never return its inventory, which includes the sizes of its
+ * stores. */
+static bool has_inventory(const Freshness *wanted)
 {
-    const Observations *observed = wish->observed;
+    const Observations *observed = wanted->observed;
     return !observed->stats || !observed->stats->active_since ||
-           (wish->role == ROLE_HUNG && is_stuck(observed, wish->since)) ||
-           was_read(whole_reading(observed->inventory), &observed->inventory_attempt, wish->since);
+           (wanted->role == ROLE_HUNG && is_stuck(observed, wanted->since)) ||
+           was_read(full_reading(observed->inventory), &observed->inventory_attempt, wanted->since);
 }
 
 static const struct {
-    bool (*is_fresh)(const Wish *wish);
-    RefreshScope depth;
-} PARTS[PROBES] = {
+    bool (*is_fresh)(const Freshness *wanted);
+    RefreshScope scope;
+} PROBE_CHECKS[PROBE_COUNT] = {
     [PROBE_HOST] = {has_host, REFRESH_ROLES},
     [PROBE_STORE] = {has_store, REFRESH_ROLES},
     [PROBE_LOG] = {has_log, REFRESH_ROLES},
@@ -105,53 +110,56 @@ static const struct {
     [PROBE_INVENTORY] = {has_inventory, REFRESH_LISTS},
 };
 
-/* True if no probe is behind. Waking one that is already at work would make it run twice, so each
- * is woken only now and then. */
-static bool hurry(ObservationStore *board, const Observations *observed, const Snapshot *snapshot,
-                  RefreshScope depth, Millis since, Millis woken_at[PAIR_SIZE][PROBES])
+/* True if every probe is fresh. Waking a probe that is already running makes it run twice, so
+ * each probe is woken at most once in WAKE_INTERVAL. */
+static bool wake_stale_probes(ObservationStore *observations, const Observations *observed,
+                              const Snapshot *snapshot, RefreshScope scope, Millis since,
+                              Millis woken_at[PAIR_SIZE][PROBE_COUNT])
 {
     bool fresh = true;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        Wish wish = {&observed[i], &board->pair->brokers[i], snapshot->brokers[i].role, since};
-        for (Probe probe = 0; probe < PROBES; probe++) {
-            if (PARTS[probe].depth > depth || PARTS[probe].is_fresh(&wish))
+        Freshness wanted = {&observed[i], &observations->pair->brokers[i],
+                            snapshot->brokers[i].role, since};
+        for (Probe probe = 0; probe < PROBE_COUNT; probe++) {
+            if (PROBE_CHECKS[probe].scope > scope || PROBE_CHECKS[probe].is_fresh(&wanted))
                 continue;
             fresh = false;
-            if (snapshot->at - woken_at[i][probe] >= observed_limit(&observed[i], HURRY_EVERY)) {
+            if (snapshot->at - woken_at[i][probe] >= observed_limit(&observed[i], WAKE_INTERVAL)) {
                 woken_at[i][probe] = snapshot->at;
-                wakeup_signal(board->wake[i][probe]);
+                wakeup_signal(observations->wake[i][probe]);
             }
         }
     }
     return fresh;
 }
 
-/* The board keeps a list while reading it fails, which suits a screen but not a guard. */
+/* The observations keep the last good list while reading it fails. That suits a screen, but not
+ * a guard. */
 static void drop_old_lists(Observations *observed, Millis since)
 {
-    for (Observations *one = observed; one < observed + PAIR_SIZE; one++) {
-        if (!whole_reading(one->inventory) || one->inventory->reading.asked < since)
-            BOARD_PUT(one->inventory, NULL);
-        if (one->listing && one->listing->reading.asked < since)
-            BOARD_PUT(one->listing, NULL);
+    for (Observations *each = observed; each < observed + PAIR_SIZE; each++) {
+        if (!full_reading(each->inventory) || each->inventory->reading.asked < since)
+            REPLACE_SHARED(each->inventory, NULL);
+        if (each->listing && each->listing->reading.asked < since)
+            REPLACE_SHARED(each->listing, NULL);
     }
 }
 
-static void complete(Watch *watch, Snapshot *snapshot, const Observations *observed)
+static void complete_snapshot(Watch *watch, Snapshot *snapshot, const Observations *observed)
 {
-    const Snapshot *usual = watch_snapshot(watch);
-    catalog_attach(snapshot, observed, usual->catalog);
-    snapshot->timeline = shared_keep(snapshot, usual->timeline);
-    snapshot->review = shared_keep(snapshot, usual->review);
+    const Snapshot *latest = watch_snapshot(watch);
+    catalog_attach(snapshot, observed, latest->catalog);
+    snapshot->timeline = shared_keep(snapshot, latest->timeline);
+    snapshot->review = shared_keep(snapshot, latest->review);
     judge_with_timeline(watch_observations(watch)->pair, snapshot, observed);
-    shared_release(usual);
+    shared_release(latest);
 }
 
 static bool has_timeline(Watch *watch)
 {
-    const Snapshot *usual = watch_snapshot(watch);
-    bool has = usual->timeline && usual->review;
-    shared_release(usual);
+    const Snapshot *latest = watch_snapshot(watch);
+    bool has = latest->timeline && latest->review;
+    shared_release(latest);
     return has;
 }
 
@@ -162,36 +170,37 @@ static bool is_operator_asked(Watch *watch)
     return question;
 }
 
-static Millis patience(const Observations observed[PAIR_SIZE], RefreshScope depth)
+static Millis timeout_for(const Observations observed[PAIR_SIZE], RefreshScope scope)
 {
     Millis delay = MAX(observed[0].delay, observed[1].delay);
-    return MAX(PATIENCE[depth], limit_for_delay(PATIENCE[REFRESH_ROLES], delay));
+    return MAX(TIMEOUTS[scope], limit_for_delay(TIMEOUTS[REFRESH_ROLES], delay));
 }
 
-bool pair_state_refresh(Watch *watch, RefreshScope depth, const Wakeup *cancel, PairState *state)
+bool pair_state_refresh(Watch *watch, RefreshScope scope, const Wakeup *cancel, PairState *state)
 {
-    ObservationStore *board = watch_observations(watch);
-    Millis since = clock_now(), waiting_since = since, woken_at[PAIR_SIZE][PROBES] = {0};
+    ObservationStore *observations = watch_observations(watch);
+    Millis since = clock_now(), waiting_since = since, woken_at[PAIR_SIZE][PROBE_COUNT] = {0};
     do {
-        board->acting_at = clock_now();
+        observations->refreshed_at = clock_now();
         PairState next;
-        board_copy(board, next.observed);
-        Snapshot *snapshot = judge_pair(board->pair, next.observed, clock_now(), clock_wall());
+        observations_copy(observations, next.observed);
+        Snapshot *snapshot =
+            judge_pair(observations->pair, next.observed, clock_now(), clock_wall());
         next.snapshot = snapshot;
         if (is_operator_asked(watch))
             waiting_since = snapshot->at;
-        if ((hurry(board, next.observed, snapshot, depth, since, woken_at) && snapshot->settled &&
-             has_timeline(watch)) ||
-            snapshot->at - waiting_since > patience(next.observed, depth)) {
-            if (depth == REFRESH_LISTS)
+        if ((wake_stale_probes(observations, next.observed, snapshot, scope, since, woken_at) &&
+             snapshot->settled && has_timeline(watch)) ||
+            snapshot->at - waiting_since > timeout_for(next.observed, scope)) {
+            if (scope == REFRESH_LISTS)
                 drop_old_lists(next.observed, since);
-            complete(watch, snapshot, next.observed);
+            complete_snapshot(watch, snapshot, next.observed);
             pair_state_release(state);
             *state = next;
             return true;
         }
         pair_state_release(&next);
-    } while (wait_for(-1, 0, deadline_in(CHECK_EVERY, cancel)) != WAIT_CANCELLED);
+    } while (wait_for(-1, 0, deadline_in(POLL_INTERVAL, cancel)) != WAIT_CANCELLED);
     return false;
 }
 

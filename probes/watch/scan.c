@@ -6,18 +6,18 @@
 #include "probes/checks/roles/broker_facts.h"
 
 KahaSource *scan_source(const BrokerLinks *links, const Observations *observed,
-                        KahaSourceOptions pace, Error *error)
+                        KahaSourceOptions options, Error *error)
 {
     const ProcessTable *table = observed->table;
     const char *broker = links->config->name;
     if (!links->ssh)
         error_set(error, ERROR_FAILED, "the journals are read over SSH; set `ssh` for %s", broker);
     else if (!table || table->reading.error.kind)
-        error_set(error, ERROR_UNREACHABLE, "the host of %s cannot be seen: %s", broker,
+        error_set(error, ERROR_UNREACHABLE, "the host of %s is unreachable: %s", broker,
                   table ? table->reading.error.text : "it has not answered yet");
     else
         return kaha_source_ssh(links->ssh, table->own ? table->own->pid : UNKNOWN, table->sudo_user,
-                               pace);
+                               options);
     return NULL;
 }
 
@@ -44,13 +44,13 @@ StoreScanner *scan_store(KahaSource *source, const Snapshot *snapshot, const Obs
     }
     Arena *arena = arena_new();
     const Installation *installation = observed->table ? observed->table->installation : NULL;
-    KahaStore place = {store->directory, .path = store->path};
+    KahaStore kaha_store = {store->directory, .path = store->path};
     if (installation)
-        place.index_directory = index_directory_of(arena, &installation->xml, store);
+        kaha_store.index_directory = index_directory_of(arena, &installation->xml, store);
     if (store->kind != STORE_KAHADB)
-        place.tx_store = path_resolve(arena, observed_store(observed), "txStore");
+        kaha_store.tx_store = path_resolve(arena, observed_store(observed), "txStore");
     StoreScannerOptions options = {snapshot->pair, snapshot->contested == YES};
-    StoreScanner *scanner = store_scanner_open(source, &place, options, error);
+    StoreScanner *scanner = store_scanner_open(source, &kaha_store, options, error);
     arena_free(arena);
     return scanner;
 }

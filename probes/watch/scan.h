@@ -1,4 +1,4 @@
-/* Scans a store of the pair, for a job or an action. */
+/* Opens a store of the pair for a journal scan, for a job or an action. */
 #ifndef AMQTOP_WATCH_SCAN_H
 #define AMQTOP_WATCH_SCAN_H
 
@@ -6,11 +6,13 @@
 #include "probes/model/snapshot.h"
 #include "probes/watch/worker.h"
 
-/* The files of a broker's host, as its process sees them; or NULL. The caller frees it. */
+/* Gives access to the files of a broker's host, as the broker's process sees them. NULL on
+ * failure; otherwise the caller frees the source. */
 KahaSource *scan_source(const BrokerLinks *links, const Observations *observed,
-                        KahaSourceOptions pace, Error *error);
+                        KahaSourceOptions options, Error *error);
 
-/* `tristate` is of the store's broker. The caller frees the ledger, which is NULL on failure. */
+/* `observed` belongs to the store's broker. NULL on failure; otherwise the caller frees the
+ * scanner. */
 StoreScanner *scan_store(KahaSource *source, const Snapshot *snapshot, const Observations *observed,
                          const Store *store, Error *error);
 

@@ -8,11 +8,11 @@
 #include "probes/watch/recorder.h"
 
 struct Watch {
-    ObservationStore board;
+    ObservationStore observations;
     Wakeup stop;
     Questions *questions;
     BrokerLinks links[PAIR_SIZE];
-    Worker *workers[PAIR_SIZE][PROBES];
+    Worker *workers[PAIR_SIZE][PROBE_COUNT];
     Recorder *recorder;
     JobList jobs;
 };
@@ -24,7 +24,7 @@ static bool same_login(const LoginConfig *a, const LoginConfig *b)
            str_equal(a->password_command, b->password_command);
 }
 
-/* Brokers with the same login share it, so that the operator is asked once. */
+/* Brokers with the same credentials share one BrokerLogin, so that the operator is asked once. */
 static BrokerLogin *open_login(const Watch *watch, const BrokerConfig *config, Asker asker)
 {
     const BrokerLinks *first = &watch->links[0];
@@ -37,16 +37,15 @@ static void close_links(Watch *watch)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         const BrokerLinks *links = &watch->links[i];
-        if (links->login && (i == 0 || links->login != watch->links[0].login))
+        if (i == 0 || links->login != watch->links[0].login)
             broker_login_free(links->login);
-        if (links->ssh)
-            ssh_free(links->ssh);
+        ssh_free(links->ssh);
     }
 }
 
 static void open_links(Watch *watch, size_t index, WatchOptions options)
 {
-    const BrokerConfig *config = &watch->board.pair->brokers[index];
+    const BrokerConfig *config = &watch->observations.pair->brokers[index];
     Asker asker = questions_asker(watch->questions), nobody = {0};
     BrokerLinks *links = &watch->links[index];
     links->config = config;
@@ -56,24 +55,25 @@ static void open_links(Watch *watch, size_t index, WatchOptions options)
         links->ssh = ssh_new(config, options.ask_ssh ? asker : nobody);
     if (config->jolokia)
         links->login = open_login(
-            watch, config, options.ask_jolokia ? board_login_asker(&watch->board, asker) : nobody);
+            watch, config,
+            options.ask_jolokia ? observations_login_asker(&watch->observations, asker) : nobody);
 }
 
 Watch *watch_start(const PairConfig *pair, WatchOptions options)
 {
     Watch *watch = xcalloc(1, sizeof *watch);
-    board_init(&watch->board, pair);
+    observations_init(&watch->observations, pair);
     watch->stop = wakeup_open();
-    watch->questions = questions_new(watch->board.news);
+    watch->questions = questions_new(watch->observations.news);
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         open_links(watch, i, options);
-        for (Probe probe = 0; probe < PROBES; probe++)
-            watch->workers[i][probe] =
-                worker_start(probe, &watch->links[i], &watch->board, &watch->stop, options.once);
+        for (Probe probe = 0; probe < PROBE_COUNT; probe++)
+            watch->workers[i][probe] = worker_start(probe, &watch->links[i], &watch->observations,
+                                                    &watch->stop, options.once);
     }
-    watch->recorder =
-        recorder_start(&watch->board, watch->links, &watch->stop, options.once, options.reviewing);
-    watch->jobs = (JobList){&watch->board, watch->links, .recorder = watch->recorder};
+    watch->recorder = recorder_start(&watch->observations, watch->links, &watch->stop, options.once,
+                                     options.reviewing);
+    watch->jobs = (JobList){&watch->observations, watch->links, .recorder = watch->recorder};
     return watch;
 }
 
@@ -83,19 +83,19 @@ void watch_stop(Watch *watch)
     questions_close(watch->questions);
     job_list_stop(&watch->jobs);
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        for (size_t probe = 0; probe < PROBES; probe++)
+        for (size_t probe = 0; probe < PROBE_COUNT; probe++)
             worker_join(watch->workers[i][probe]);
     recorder_join(watch->recorder);
     close_links(watch);
     questions_free(watch->questions);
-    board_done(&watch->board);
+    observations_destroy(&watch->observations);
     wakeup_close(watch->stop);
     free(watch);
 }
 
 Wakeup watch_wakeup(const Watch *watch)
 {
-    return watch->board.news;
+    return watch->observations.news;
 }
 
 const Snapshot *watch_snapshot(Watch *watch)
@@ -105,21 +105,22 @@ const Snapshot *watch_snapshot(Watch *watch)
 
 void watch_poll_now(Watch *watch)
 {
-    board_wake_all(&watch->board);
+    observations_wake_all(&watch->observations);
 }
 
 void watch_set_detail(Watch *watch, Detail detail)
 {
-    if (atomic_exchange(&watch->board.shown, detail) >= detail)
+    if (atomic_exchange(&watch->observations.shown_detail, detail) >= detail)
         return;
-    board_begin(&watch->board, 0); /* its end wakes what has to be read now */
-    board_end(&watch->board);
+    observations_begin_update(&watch->observations,
+                              0); /* an empty update wakes the probes that are now due */
+    observations_end_update(&watch->observations);
 }
 
 void watch_note_action(Watch *watch, const char *text)
 {
-    recorder_note(watch->recorder,
-                  event_new(EVENT_ACTION, FROM_AMQTOP, WHOLE_PAIR, clock_wall(), text));
+    recorder_add_event(watch->recorder,
+                       event_new(EVENT_ACTION, FROM_AMQTOP, WHOLE_PAIR, clock_wall(), text));
 }
 
 bool watch_prompts_done(Watch *watch)
@@ -145,8 +146,8 @@ Job *watch_start_job(Watch *watch, JobRequest request)
 const DoctorReport *watch_doctor(Watch *watch, const Snapshot *snapshot)
 {
     Observations observed[PAIR_SIZE];
-    board_copy(&watch->board, observed);
-    const DoctorReport *report = doctor_run(watch->board.pair, snapshot, observed);
+    observations_copy(&watch->observations, observed);
+    const DoctorReport *report = doctor_run(watch->observations.pair, snapshot, observed);
     observations_release(observed);
     return report;
 }
@@ -158,5 +159,5 @@ const BrokerLinks *watch_links(const Watch *watch)
 
 ObservationStore *watch_observations(Watch *watch)
 {
-    return &watch->board;
+    return &watch->observations;
 }

@@ -1,4 +1,15 @@
-/* Watches a pair on background threads. One thread calls these; none waits for the network. */
+/* Polls one pair on background threads, for the console, a command or an action.
+ *
+ * Each broker has a worker thread for each probe (worker.h), so a hung mount or a stopped JVM
+ * delays only the probe that touches it. The workers publish their latest results in the
+ * observation store (observation_store.h). watch_snapshot() judges those results at the time of
+ * the call, so evidence expires even when nothing new arrives. The recorder thread (recorder.h)
+ * adds the slower parts: the timeline, the findings and the history. A job (job.h) does slow
+ * work on demand. An action uses refresh.h to wait for observations that are newer than its
+ * request. docs/internals/threads.md lists the locks.
+ *
+ * Unless a comment says otherwise, only the thread that started the watch calls these functions.
+ * None of them waits for the network. */
 #ifndef AMQTOP_WATCH_WATCH_H
 #define AMQTOP_WATCH_WATCH_H
 
@@ -13,38 +24,39 @@ typedef struct Watch Watch;
 
 typedef struct {
     bool once;        /* for a command: read the lists once; the first settled snapshot is final */
-    bool reviewing;   /* this is `amqtop review`: the next compares its findings with this one's */
-    bool ask_ssh;     /* somebody can answer a prompt for a passphrase or password */
-    bool ask_jolokia; /* and for a login, after a 401 */
+    bool reviewing;   /* for `amqtop review`: save the findings for the next review to compare */
+    bool ask_ssh;     /* the operator can be prompted for an SSH passphrase or password */
+    bool ask_jolokia; /* the operator can be prompted for a Jolokia login after a 401 */
 } WatchOptions;
 
-/* Borrows `pair` until watch_stop(), which returns promptly, cancels every job and frees it. */
+/* Borrows `pair` until watch_stop(), which returns promptly, and cancels and frees every job. */
 Watch *watch_start(const PairConfig *pair, WatchOptions options);
 void watch_stop(Watch *watch);
 
-/* Rung when there is a new observation, question or job result. The caller clears it, and then
- * looks. Evidence ages without any ring, so the console also looks each second. */
+/* Signalled when there is a new observation, question or job result. The caller clears it before
+ * reading. Evidence expires without a signal, so the console also takes a snapshot every second. */
 Wakeup watch_wakeup(const Watch *watch);
 
-/* The pair as of now. Cheap; never NULL; the caller releases it. Its timeline and review may be
- * a moment older; with `once`, it is settled only when it has its own and is in the history. */
+/* Gives the current state of the pair, which the caller releases. Cheap, never NULL, and
+ * thread-safe. The timeline and the review may be slightly older than the rest. With `once`, a
+ * snapshot is settled only when it has its own review and has been saved in the history. */
 const Snapshot *watch_snapshot(Watch *watch);
 
-/* Polls everything now. */
+/* Runs every probe now. */
 void watch_poll_now(Watch *watch);
 
-/* Says which figures of the destinations are on the screen. The others are read only now and then.
- */
+/* Says which attributes of the destinations are on the screen. The others are read less often. */
 void watch_set_detail(Watch *watch, Detail detail);
 
-/* Puts a line about an action in the timeline and the history. Copies `text`. Thread-safe. */
+/* Adds a line about an action to the timeline and the history. Copies `text`. Thread-safe. */
 void watch_note_action(Watch *watch, const char *text);
 
-/* False while an SSH login that is expected to prompt has not ended. Until then the console stays
- * on the plain terminal. */
+/* False while an SSH login that is expected to prompt is still in progress. The console stays on
+ * the plain terminal until then. */
 bool watch_prompts_done(Watch *watch);
 
-/* The question that waits for an answer, or NULL. The caller releases it. */
+/* Gives the question that is waiting for an answer, or NULL. The caller releases it.
+ * Thread-safe. */
 const Question *watch_question(Watch *watch);
 
 /* Copies `answer`; NULL declines. Does nothing if the question has been withdrawn. */

@@ -16,28 +16,30 @@
 
 enum {
     ROLE_INTERVAL = SECOND,
-    /* So a split-brain shows within 2 s, and a stuck request is seen to be alone in that. */
-    CALM_HOST_INTERVAL = ANSWER_LIMIT / 2 - SECOND / 10,
-    /* A reading outlasts the wait for the next, even if that one is never answered. */
-    CALM_INTERVAL = EVIDENCE_MAX_AGE - ANSWER_LIMIT - SECOND / 10,
+    /* A split-brain must show within 2 s. Two host polls also fit in ANSWER_LIMIT, which proves
+     * that the host still answers while another request is stuck. */
+    HEALTHY_HOST_INTERVAL = ANSWER_LIMIT / 2 - SECOND / 10,
+    /* A reading must stay valid until the next request has either been answered or counts as
+     * hung. */
+    HEALTHY_INTERVAL = EVIDENCE_MAX_AGE - ANSWER_LIMIT - SECOND / 10,
     LIST_INTERVAL = 5 * SECOND,
-    LIST_SHARE = 10, /* a slow list is read so seldom that it takes one part in this many */
+    LIST_INTERVAL_FACTOR = 10, /* the interval of a slow list, as a multiple of its duration */
     LIST_LIMIT = 60 * SECOND,
     LOGIN_LIMIT = 10 * SECOND,
     CLOSED_PORT_INTERVAL = MINUTE,
-    SHORTEST_GAP = 30, /* between two runs, however often a worker is woken */
+    MIN_GAP = 30, /* between two runs, however often a worker is woken */
     UNTIL_WOKEN = DAY,
 };
 
 struct Worker {
     Probe probe;
     BrokerLinks *links;
-    ObservationStore *board;
+    ObservationStore *observations;
     const Wakeup *stop;
     bool once;
     pthread_t thread;
 
-    /* Each probe makes the one that it needs. */
+    /* Each probe creates the one that it needs, on first use. */
     Host *host;
     Remote *remote;
     Jolokia *jolokia;
@@ -53,41 +55,43 @@ static Deadline login_deadline(const Worker *worker)
     return within(worker, ssh_limit(worker->links->ssh, LOGIN_LIMIT));
 }
 
-static Observations *begin(const Worker *worker)
+static Observations *begin_update(const Worker *worker)
 {
-    return board_begin(worker->board, worker->links->index);
+    return observations_begin_update(worker->observations, worker->links->index);
 }
 
 static void wake(const Worker *worker, Probe probe)
 {
-    wakeup_signal(worker->board->wake[worker->links->index][probe]);
+    wakeup_signal(worker->observations->wake[worker->links->index][probe]);
 }
 
-static bool is_good(const ProcessTable *table)
+static bool is_table_ok(const ProcessTable *table)
 {
     return table && !table->reading.error.kind;
 }
 
-/* For the probes that the host probe wakes when a process, a lock or a port comes or goes. */
+/* The interval of the store, log and stats probes. They can run less often than the host probe,
+ * which wakes them when a process, a lock or a port comes or goes. */
 static Millis follower_interval(const Worker *worker)
 {
-    return worker->board->healthy ? CALM_INTERVAL : ROLE_INTERVAL;
+    return worker->observations->healthy ? HEALTHY_INTERVAL : ROLE_INTERVAL;
 }
 
+/* The host probe reports a failed login. */
 static void log_in(const Worker *worker)
 {
-    Error seen_by_the_host_probe;
-    ssh_connect(worker->links->ssh, login_deadline(worker), &seen_by_the_host_probe);
+    Error ignored;
+    ssh_connect(worker->links->ssh, login_deadline(worker), &ignored);
 }
 
 static void open_host(Worker *worker)
 {
     BrokerLinks *links = worker->links;
-    worker->host = host_new(worker->board->pair->name, links->config, links->ssh);
+    worker->host = host_new(worker->observations->pair->name, links->config, links->ssh);
     if (links->may_prompt && ssh_expects_prompt(links->ssh, within(worker, LOGIN_LIMIT)))
         log_in(worker);
     links->may_prompt = false;
-    wakeup_signal(worker->board->news);
+    wakeup_signal(worker->observations->news);
 }
 
 static Millis probe_host(Worker *worker, const Observations *observed)
@@ -97,27 +101,27 @@ static Millis probe_host(Worker *worker, const Observations *observed)
     host_set_waiting(worker->host, observed->waits);
     host_set_mount_point(worker->host, observed->store ? observed->store->filesystem.point : NULL);
     const ProcessTable *table = host_read(worker->host, worker->stop);
-    bool opens = table->opening_since == table->reading.answered;
+    bool began_opening = table->opening_since == table->reading.answered;
     bool changed = !observed->table || observed->table->changed_at != table->changed_at ||
                    !str_equal(observed->table->store, table->store);
-    Observations *board = begin(worker);
-    /* A poll that lasted through a suspend says nothing about the host. */
-    if (table->reading.asked < board->resumed_at)
-        ssh_set_delay(worker->links->ssh, board->delay);
-    else if (is_good(table))
-        board->delay = ssh_delay(worker->links->ssh);
-    BOARD_PUT(board->table, table);
-    if (is_good(table))
-        board->waits = TRI_UNKNOWN;
-    board_end(worker->board);
+    Observations *latest = begin_update(worker);
+    /* A poll that spanned a suspend says nothing about the host's delay. */
+    if (table->reading.asked < latest->resumed_at)
+        ssh_set_delay(worker->links->ssh, latest->delay);
+    else if (is_table_ok(table))
+        latest->delay = ssh_delay(worker->links->ssh);
+    REPLACE_SHARED(latest->table, table);
+    if (is_table_ok(table))
+        latest->waits = TRI_UNKNOWN;
+    observations_end_update(worker->observations);
     if (changed) {
         wake(worker, PROBE_STORE);
         wake(worker, PROBE_LOG);
         wake(worker, PROBE_STATS);
     }
-    if (opens)
+    if (began_opening)
         wake(worker, PROBE_LISTING);
-    return worker->board->healthy ? CALM_HOST_INTERVAL : ROLE_INTERVAL;
+    return worker->observations->healthy ? HEALTHY_HOST_INTERVAL : ROLE_INTERVAL;
 }
 
 static Remote *remote_of(Worker *worker)
@@ -127,23 +131,25 @@ static Remote *remote_of(Worker *worker)
     return worker->remote;
 }
 
-/* Dates a request, unless an earlier one is still stuck, and gives its deadline. A slow login or
- * sudo is not the fault of what is asked, so it is waited for first. */
-static Deadline note_asked(Worker *worker, const Observations *observed, Probe probe)
+/* Records when a request is sent, unless an earlier request is still stuck, and gives its
+ * deadline. The shell is started first, so that a slow login or sudo does not look like a hung
+ * mount. If the shell does not start, the request itself meets the error again and reports it. */
+static Deadline begin_request(Worker *worker, const Observations *observed, Probe probe)
 {
-    Error met_again_by_the_request;
+    Error ignored;
     if (!remote_start_shell(remote_of(worker), observed->table->sudo_user, login_deadline(worker),
-                            &met_again_by_the_request))
+                            &ignored))
         return within(worker, 0);
-    Observations *board = begin(worker);
-    Millis *asked = probe == PROBE_LOG ? &board->log_asked : &board->store_asked;
+    Observations *latest = begin_update(worker);
+    Millis *asked = probe == PROBE_LOG ? &latest->log_asked : &latest->store_asked;
     if (!*asked)
         *asked = clock_now();
-    board_end(worker->board);
+    observations_end_update(worker->observations);
     return within(worker, LIST_LIMIT);
 }
 
-/* A request that timed out is still stuck on the host, and stays on the board as unanswered. */
+/* A request that timed out is still stuck on the host, and stays recorded as unanswered. In that
+ * case this releases `value`. */
 static bool is_answered(const Reading *reading, const void *value)
 {
     if (reading->error.kind != ERROR_TIMEOUT)
@@ -154,20 +160,20 @@ static bool is_answered(const Reading *reading, const void *value)
 
 static Millis probe_store(Worker *worker, const Observations *observed)
 {
-    if (!is_good(observed->table))
+    if (!is_table_ok(observed->table))
         return ROLE_INTERVAL;
     const char *path = observed_store(observed);
     const StoreSample *sample = NULL;
     if (path) {
-        Deadline deadline = note_asked(worker, observed, PROBE_STORE);
+        Deadline deadline = begin_request(worker, observed, PROBE_STORE);
         sample = store_sample(worker->remote, observed->table, path, observed->store, deadline);
         if (!is_answered(&sample->reading, sample))
             return ROLE_INTERVAL;
     }
-    Observations *board = begin(worker);
-    BOARD_PUT(board->store, sample);
-    board->store_asked = 0;
-    board_end(worker->board);
+    Observations *latest = begin_update(worker);
+    REPLACE_SHARED(latest->store, sample);
+    latest->store_asked = 0;
+    observations_end_update(worker->observations);
     if (sample && !observed->listing_attempt.tried_at)
         wake(worker, PROBE_LISTING);
     return follower_interval(worker);
@@ -175,38 +181,40 @@ static Millis probe_store(Worker *worker, const Observations *observed)
 
 static Millis probe_log(Worker *worker, const Observations *observed)
 {
-    if (!is_good(observed->table))
+    if (!is_table_ok(observed->table))
         return ROLE_INTERVAL;
     const LogTail *log = NULL;
     if (observed->table->log) {
-        Deadline deadline = note_asked(worker, observed, PROBE_LOG);
+        Deadline deadline = begin_request(worker, observed, PROBE_LOG);
         log = log_read(worker->remote, observed->table, observed->log, deadline);
         if (!is_answered(&log->reading, log))
             return ROLE_INTERVAL;
     }
     bool names_store = log && log->lock_dir && !observed_store(observed);
-    Observations *board = begin(worker);
-    BOARD_PUT(board->log, log);
-    board->log_asked = 0;
-    board_end(worker->board);
+    Observations *latest = begin_update(worker);
+    REPLACE_SHARED(latest->log, log);
+    latest->log_asked = 0;
+    observations_end_update(worker->observations);
     if (names_store)
         wake(worker, PROBE_STORE);
     return follower_interval(worker);
 }
 
-/* A broken link or a suspend says nothing about how costly a list is. */
+/* How long a list took to read. A broken connection or a suspend says nothing about that. */
 static Millis cost_of(const Worker *worker, const Reading *reading)
 {
-    bool interrupted = reading->error.kind == ERROR_UNREACHABLE ||
-                       reading->asked < worker->board->observed[worker->links->index].resumed_at;
+    bool interrupted =
+        reading->error.kind == ERROR_UNREACHABLE ||
+        reading->asked < worker->observations->observed[worker->links->index].resumed_at;
     return interrupted ? 0 : reading->answered - reading->asked;
 }
 
-/* With the board locked. Gives the time from this reading's start to the next. */
-static Millis note_attempt(const Worker *worker, ListAttempt *attempt, const Reading *reading)
+/* Call this during an update. Gives the time from this reading's start to the next. */
+static Millis record_attempt(const Worker *worker, ListAttempt *attempt, const Reading *reading)
 {
     Millis took = cost_of(worker, reading);
-    Millis interval = took * LIST_SHARE > LIST_INTERVAL ? took * LIST_SHARE : LIST_INTERVAL;
+    Millis interval =
+        took * LIST_INTERVAL_FACTOR > LIST_INTERVAL ? took * LIST_INTERVAL_FACTOR : LIST_INTERVAL;
     interval = interval < LIST_LIMIT + took ? interval : LIST_LIMIT + took;
     interval = worker->once ? UNTIL_WOKEN : interval;
     *attempt = (ListAttempt){clock_now(), clock_now() + interval + LIST_INTERVAL, reading->error};
@@ -217,15 +225,15 @@ static void list_journals(Worker *worker, const Observations *observed, const ch
 {
     const Journals *journals =
         journals_read(remote_of(worker), observed->table, path, within(worker, LIST_LIMIT));
-    Observations *board = begin(worker);
-    BOARD_PUT(board->journals, journals);
-    board_end(worker->board);
+    Observations *latest = begin_update(worker);
+    REPLACE_SHARED(latest->journals, journals);
+    observations_end_update(worker->observations);
 }
 
-/* The scheduler's folder, once it has enough journal files to be the subject of a finding. */
+/* Gives the scheduler's directory if it has enough journal files to cause a finding; else NULL. */
 static const StoreDirectory *find_large_scheduler(const Observations *observed)
 {
-    if (!observed->listing || !is_good(observed->table) || !observed->table->installation)
+    if (!observed->listing || !is_table_ok(observed->table) || !observed->table->installation)
         return NULL;
     FOR_EACH (const StoreDirectory, directory, observed->listing->directories)
         if (str_equal(directory->path, observed->table->installation->xml.scheduler))
@@ -233,14 +241,15 @@ static const StoreDirectory *find_large_scheduler(const Observations *observed)
     return NULL;
 }
 
-/* With the board locked. A single look reads its two lists side by side, so the broker's may have
- * been read before the store's showed a reason to ask for the scheduler's jobs. */
-static void ask_for_jobs(const Worker *worker, Observations *board)
+/* Call this during an update. With `once`, the listing and the inventory are read concurrently.
+ * If the listing shows a large scheduler store only after the inventory was read, the inventory
+ * is read again, with the scheduler's jobs. */
+static void request_scheduler_jobs(const Worker *worker, Observations *latest)
 {
-    if (!worker->once || !board->inventory || board->inventory->jobs_at ||
-        board->inventory_attempt.error.kind || !find_large_scheduler(board))
+    if (!worker->once || !latest->inventory || latest->inventory->jobs_at ||
+        latest->inventory_attempt.error.kind || !find_large_scheduler(latest))
         return;
-    board->inventory_attempt.tried_at = 0;
+    latest->inventory_attempt.tried_at = 0;
     wake(worker, PROBE_INVENTORY);
 }
 
@@ -255,12 +264,12 @@ static Millis probe_listing(Worker *worker, const Observations *observed)
     const StoreListing *listing =
         store_list(remote_of(worker), observed->table, path, within(worker, LIST_LIMIT));
 
-    Observations *board = begin(worker);
-    Millis interval = note_attempt(worker, &board->listing_attempt, &listing->reading);
+    Observations *latest = begin_update(worker);
+    Millis interval = record_attempt(worker, &latest->listing_attempt, &listing->reading);
     if (!listing->reading.error.kind)
-        BOARD_PUT(board->listing, shared_retain(listing));
-    ask_for_jobs(worker, board);
-    board_end(worker->board);
+        REPLACE_SHARED(latest->listing, shared_retain(listing));
+    request_scheduler_jobs(worker, latest);
+    observations_end_update(worker->observations);
     shared_release(listing);
     return interval;
 }
@@ -278,8 +287,8 @@ static Millis probe_stats(Worker *worker, const Observations *observed)
     /* The login must not use up the time that the broker has to answer. */
     if (worker->links->config->jolokia_via == JOLOKIA_VIA_SSH)
         log_in(worker);
-    begin(worker)->stats_asked = clock_now();
-    board_end(worker->board);
+    begin_update(worker)->stats_asked = clock_now();
+    observations_end_update(worker->observations);
     const BrokerStats *stats = jolokia_read_stats(jolokia_of(worker), observed->stats,
                                                   within(worker, jolokia_timeout(observed)));
 
@@ -287,15 +296,15 @@ static Millis probe_stats(Worker *worker, const Observations *observed)
         wake(worker, PROBE_HOST);
         wake(worker, PROBE_LOG);
     }
-    Observations *board = begin(worker);
-    BOARD_PUT(board->stats, stats);
-    board->stats_asked = 0;
+    Observations *latest = begin_update(worker);
+    REPLACE_SHARED(latest->stats, stats);
+    latest->stats_asked = 0;
     if (stats->active_since)
-        board->active_at = stats->reading.asked;
-    /* sshd logs each refused forward, and the host probe sees the port open. */
-    bool watched = stats->reading.error.kind == ERROR_CLOSED && is_good(board->table);
-    board_end(worker->board);
-    return watched ? CLOSED_PORT_INTERVAL : follower_interval(worker);
+        latest->active_at = stats->reading.asked;
+    /* sshd logs each refused forward, so leave it to the host probe to notice the port opening. */
+    bool host_will_notice = stats->reading.error.kind == ERROR_CLOSED && is_table_ok(latest->table);
+    observations_end_update(worker->observations);
+    return host_will_notice ? CLOSED_PORT_INTERVAL : follower_interval(worker);
 }
 
 static Millis probe_inventory(Worker *worker, const Observations *observed)
@@ -304,29 +313,30 @@ static Millis probe_inventory(Worker *worker, const Observations *observed)
     if (!stats || !stats->active_since || (worker->once && observed->inventory_attempt.tried_at))
         return ROLE_INTERVAL;
     Inventory *inventory =
-        jolokia_read_inventory(jolokia_of(worker), stats, board_detail(worker->board),
+        jolokia_read_inventory(jolokia_of(worker), stats, observations_detail(worker->observations),
                                observed->inventory, within(worker, LIST_LIMIT));
     const StoreDirectory *scheduler = find_large_scheduler(observed);
     if (scheduler && !inventory->reading.error.kind)
         jolokia_read_jobs(jolokia_of(worker), stats, scheduler->allocated_bytes,
                           observed->inventory, inventory, within(worker, LIST_LIMIT));
-    Observations *board = begin(worker);
-    Millis interval = note_attempt(worker, &board->inventory_attempt, &inventory->reading);
+    Observations *latest = begin_update(worker);
+    Millis interval = record_attempt(worker, &latest->inventory_attempt, &inventory->reading);
     if (!inventory->reading.error.kind)
-        BOARD_PUT(board->inventory, shared_retain(inventory));
-    /* It was asked for all the while that it was being read. */
-    wakeup_clear(worker->board->wake[worker->links->index][PROBE_INVENTORY]);
-    ask_for_jobs(worker, board);
-    board_end(worker->board);
+        REPLACE_SHARED(latest->inventory, shared_retain(inventory));
+    /* Every update during the read has requested another read, which is no longer needed. */
+    wakeup_clear(worker->observations->wake[worker->links->index][PROBE_INVENTORY]);
+    request_scheduler_jobs(worker, latest);
+    observations_end_update(worker->observations);
     shared_release(inventory);
     return interval;
 }
 
-/* Each takes what is known of its broker, and gives the time from its start to its next. */
+/* Each probe gets its broker's observations, and gives the time from its start to its next
+ * start. */
 static const struct {
     Millis (*run)(Worker *worker, const Observations *observed);
     bool over_ssh;
-} PROBE_TABLE[PROBES] = {
+} PROBE_TABLE[PROBE_COUNT] = {
     [PROBE_HOST] = {probe_host, true},    [PROBE_STORE] = {probe_store, true},
     [PROBE_LOG] = {probe_log, true},      [PROBE_LISTING] = {probe_listing, true},
     [PROBE_STATS] = {probe_stats, false}, [PROBE_INVENTORY] = {probe_inventory, false},
@@ -335,16 +345,17 @@ static const struct {
 static void *work(void *argument)
 {
     Worker *worker = argument;
-    Wakeup wakeup = worker->board->wake[worker->links->index][worker->probe];
+    Wakeup wakeup = worker->observations->wake[worker->links->index][worker->probe];
     for (Deadline next = within(worker, 0); wait_for(wakeup.fd, POLLIN, next) != WAIT_CANCELLED;) {
         wakeup_clear(wakeup);
-        Deadline gap = within(worker, SHORTEST_GAP);
+        Deadline gap = within(worker, MIN_GAP);
         Observations observed[PAIR_SIZE];
-        board_copy(worker->board, observed);
+        observations_copy(worker->observations, observed);
         next.at = clock_now();
         const Observations *own = &observed[worker->links->index];
         Millis interval = PROBE_TABLE[worker->probe].run(worker, own);
-        /* A slow host is spared, and its evidence lasts that much longer. Lists pace themselves. */
+        /* A slow host is polled less often, and its evidence lasts longer. Lists set their own
+         * pace. */
         next.at += interval < LIST_INTERVAL ? observed_limit(own, interval) : interval;
         observations_release(observed);
         wait_for(-1, 0, gap);
@@ -352,13 +363,13 @@ static void *work(void *argument)
     return NULL;
 }
 
-Worker *worker_start(Probe probe, BrokerLinks *links, ObservationStore *board, const Wakeup *stop,
-                     bool once)
+Worker *worker_start(Probe probe, BrokerLinks *links, ObservationStore *observations,
+                     const Wakeup *stop, bool once)
 {
     if (PROBE_TABLE[probe].over_ssh ? !links->ssh : !links->login)
         return NULL;
     Worker *worker = xcalloc(1, sizeof *worker);
-    *worker = (Worker){probe, links, board, stop, .once = once};
+    *worker = (Worker){probe, links, observations, stop, .once = once};
     worker->thread = thread_start(work, worker);
     return worker;
 }
@@ -369,9 +380,9 @@ void worker_join(Worker *worker)
         return;
     pthread_join(worker->thread, NULL);
     if (worker->host) {
-        /* A command that looks once has no next poll to hand this over. */
+        /* A one-shot command has no next poll that would pass this on to be saved. */
         Observations observed[PAIR_SIZE];
-        board_copy(worker->board, observed);
+        observations_copy(worker->observations, observed);
         host_set_waiting(worker->host, observed[worker->links->index].waits);
         observations_release(observed);
     }

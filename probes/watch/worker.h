@@ -1,4 +1,4 @@
-/* One thread that runs one probe of one broker, again and again. */
+/* A thread that runs one probe of one broker repeatedly. */
 #ifndef AMQTOP_WATCH_WORKER_H
 #define AMQTOP_WATCH_WORKER_H
 
@@ -7,23 +7,23 @@
 #include "probes/jolokia/jolokia.h"
 #include "probes/watch/observation_store.h"
 
-/* What the workers and jobs of one broker share. */
+/* The connections to one broker, which its workers, jobs and actions share. */
 typedef struct BrokerLinks {
     const BrokerConfig *config;
-    size_t index;
-    Ssh *ssh;           /* NULL for Jolokia only */
-    BrokerLogin *login; /* NULL for SSH only */
-    atomic_bool may_prompt;
+    size_t index;           /* of the broker in the pair */
+    Ssh *ssh;               /* NULL unless `ssh` is configured */
+    BrokerLogin *login;     /* NULL unless `jolokia` is configured */
+    atomic_bool may_prompt; /* until the first SSH login is known to need no more prompts */
 } BrokerLinks;
 
 typedef struct Worker Worker;
 
-/* NULL if the broker lacks the link for this probe. Borrows the pointers. With `once`, lists are
- * read only once. */
-Worker *worker_start(Probe probe, BrokerLinks *links, ObservationStore *board, const Wakeup *stop,
-                     bool once);
+/* Gives NULL if the broker lacks the connection that the probe needs. Borrows the pointers. With
+ * `once`, lists are read only once. */
+Worker *worker_start(Probe probe, BrokerLinks *links, ObservationStore *observations,
+                     const Wakeup *stop, bool once);
 
-/* After `stop` has been rung. Takes NULL. */
+/* Joins and frees the worker. `stop` must have been signalled. Takes NULL. */
 void worker_join(Worker *worker);
 
 #endif
