@@ -17,6 +17,7 @@ typedef struct {
     Arena *arena;
     Ini *ini;
     int line;
+    const char *value; /* of that line */
 } Reader;
 
 static const char *skip_blanks(const char *text)
@@ -26,9 +27,9 @@ static const char *skip_blanks(const char *text)
 
 static char *trimmed(Arena *arena, const char *text, size_t length)
 {
-    while (length && isblank((unsigned char)text[length - 1]))
+    while (length && isspace((unsigned char)text[length - 1]))
         length--;
-    size_t indent = length ? strspn(text, BLANKS) : 0;
+    size_t indent = length ? strspn(text, " \t\v\f") : 0;
     return arena_strndup(arena, text + indent, length - indent);
 }
 
@@ -81,11 +82,13 @@ static IniSection *current_section(Reader *reader)
     return &ini->sections.items[ini->sections.count - 1];
 }
 
-static int add_entry(void *context, const char *heading, const char *key, const char *value)
+/* inih's handler. See parse_entry() for why it gets no value. */
+static int add_entry(void *context, const char *heading, const char *key, const char *no_value)
 {
-    (void)heading;
+    (void)heading, (void)no_value;
     Reader *reader = context;
     Arena *arena = reader->arena;
+    const char *value = reader->value;
     IniEntry entry = {reader->line, spelt_as_key(arena, key), unquoted(arena, value), NULL};
     if (!entry.value) {
         const char *comment = find_comment(value);
@@ -95,6 +98,22 @@ static int add_entry(void *context, const char *heading, const char *key, const 
     IniSection *section = current_section(reader);
     *ARRAY_PUSH(arena, section->entries) = entry;
     return *key != '\0';
+}
+
+/* Adds a KEY = VALUE line, and skips a comment or an empty line. False for anything else.
+ *
+ * Upstream's inih is configured when it is compiled. By default it reads only 199 bytes of a line,
+ * and cuts a value at " ;" even within quotes. So inih is given the line only up to its separator,
+ * and the value is taken from the whole line. */
+static bool parse_entry(Reader *reader, const char *line)
+{
+    enum { MAX_KEY_BYTES = 128 }; /* a longer key is unknown, whether or not it is cut */
+    Arena *arena = reader->arena;
+    const char *separator = line + strcspn(line, "=:"), *value = separator + (*separator != '\0');
+    reader->value = trimmed(arena, value, strlen(value));
+    const char *key = trimmed(arena, line, (size_t)(separator - line));
+    const char *start = arena_printf(arena, "%.*s%.1s", MAX_KEY_BYTES, key, separator);
+    return ini_parse_string(start, add_entry, reader) == 0;
 }
 
 /* inih would cut a long heading short, and say nothing of one that has no keys. */
@@ -145,17 +164,15 @@ static bool read_line(Reader *reader, const char *text, size_t length, Error *er
                FAIL(error, ERROR_MALFORMED,
                     "%s:%d: write a heading as [KIND NAME], alone on its line", origin,
                     reader->line);
-    return ini_parse_string(line, add_entry, reader) == 0 ||
+    return parse_entry(reader, line) ||
            FAIL(error, ERROR_MALFORMED, "%s:%d: write KEY = VALUE, or start a comment with #",
                 origin, reader->line);
 }
 
 bool ini_read_text(Arena *arena, const char *origin, const char *text, Ini *ini, Error *error)
 {
-    ini_max_line = INI_LINE_LIMIT + 3; /* it wants room for CR, LF and NUL */
-    ini_allow_inline_comments = false; /* it would look for them inside quotes too */
     *ini = (Ini){.origin = arena_strdup(arena, origin)};
-    Reader reader = {arena, ini, 1};
+    Reader reader = {arena, ini, .line = 1};
     for (; *text; reader.line++) {
         text += str_starts(text, BOM) ? strlen(BOM) : 0;
         size_t length = strcspn(text, "\r\n");

@@ -32,7 +32,7 @@ typedef struct {
 } Ini;
 
 /* The result belongs to the arena. An error starts with "ORIGIN:LINE: " or "ORIGIN: ", and never
- * quotes the text. Main thread only: inih's settings are global. */
+ * quotes the text. */
 bool ini_read_file(Arena *arena, const char *path, Ini *ini, Error *error);
 bool ini_read_text(Arena *arena, const char *origin, const char *text, Ini *ini, Error *error);
 

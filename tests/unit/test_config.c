@@ -272,6 +272,12 @@ static void a_line_is_read_whole_or_refused(void **state)
     assert_false(ini_read_text(test_arena(), "t", arena_printf(test_arena(), "\n%s0", longest),
                                &ini, &error));
     assert_contains(error.text, "t:2: the line is longer");
+
+    const char *padded = arena_printf(test_arena(), "#%0300d = x\nk%300s= 'a ;b' ; c", 0, "");
+    assert_true(ini_read_text(test_arena(), "t", padded, &ini, &error));
+    assert_int_equal(ini.sections.items[0].entries.count, 1);
+    assert_string_equal(ini.sections.items[0].entries.items[0].key, "k");
+    assert_string_equal(ini.sections.items[0].entries.items[0].value, "a ;b");
 }
 
 int main(void)
