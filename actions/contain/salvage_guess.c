@@ -7,7 +7,7 @@
 #include "probes/base/str.h"
 #include "probes/checks/roles/split_brain.h"
 #include "probes/checks/stores.h"
-#include "probes/config/quantities.h"
+#include "probes/config/values.h"
 #include "probes/model/names.h"
 
 enum {

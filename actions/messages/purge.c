@@ -10,7 +10,7 @@
 #include "actions/messages/purge_jmx.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
-#include "probes/config/quantities.h"
+#include "probes/config/values.h"
 #include "probes/model/names.h"
 
 #define SELECTOR "--selector"

@@ -1,9 +1,6 @@
 #include "probes/config/keys.h"
 
 #include "probes/base/str.h"
-#include "probes/config/mute.h"
-#include "probes/config/pair.h"
-#include "probes/config/quantities.h"
 
 #define PAIR(field) SCOPE_PAIR, offsetof(PairConfig, field)
 #define LIMIT(field) PAIR(thresholds.field)

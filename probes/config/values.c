@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "probes/base/path.h"
 #include "probes/base/spelling.h"
@@ -257,3 +258,171 @@ const ValueKind VALUE_SSH_CLIENT = {check_ssh_client, store_ssh_client};
 const ValueKind VALUE_JOLOKIA_VIA = {check_jolokia_via, store_jolokia_via};
 const ValueKind VALUE_ALLOW = {check_allow, store_allow};
 const ValueKind VALUE_BROKERS = {check_brokers, store_brokers};
+
+/* Quantities */
+
+typedef struct {
+    const char *spellings; /* each between spaces, in lower case */
+    double factor;
+} Unit;
+
+typedef struct {
+    const Unit *units; /* ends with a zeroed one */
+    double largest;
+    const char *wanted;
+} Quantity;
+
+static const Unit TIME_UNITS[] = {
+    {" ms ", 1},
+    {" s sec secs second seconds ", SECOND},
+    {" m min mins minute minutes ", MINUTE},
+    {" h hr hrs hour hours ", HOUR},
+    {" d day days ", DAY},
+    {" w week weeks ", 7.0 * DAY},
+    {0},
+};
+
+/* As in activemq.xml, a kilobyte has 1,024 bytes. */
+static const Unit SIZE_UNITS[] = {
+    {" b bytes ", 1},       {" k kb kib ", 0x1p10}, {" m mb mib ", 0x1p20},
+    {" g gb gib ", 0x1p30}, {" t tb tib ", 0x1p40}, {0},
+};
+static const Unit PERCENT_UNITS[] = {{"  % percent ", 1}, {0}};
+static const Unit NO_UNITS[] = {{"  ", 1}, {0}};
+
+/* Takes a number and its unit off `*text`; below 0 if there is none. A comma is refused, since
+ * 1,500 reads two ways. */
+static double take_term(Arena *arena, const char **text, const Unit *units)
+{
+    size_t digits = strspn(*text, "0123456789.");
+    char *end = NULL;
+    double number = strtod(arena_strndup(arena, *text, digits), &end);
+    if (!digits || *end)
+        return -1;
+    const char *name = *text + digits + strspn(*text + digits, " ");
+    size_t length = strcspn(name, " 0123456789");
+    *text = name + length + strspn(name + length, " ");
+    const char *spelling = arena_printf(arena, " %.*s ", (int)length, name);
+    for (; units->spellings; units++)
+        if (strcasestr(units->spellings, spelling))
+            return number * units->factor;
+    return -1;
+}
+
+static const char *check_quantity(const Quantity *quantity, const RawValue *typed, Error *error)
+{
+    const char *rest = typed->text;
+    double total = take_term(typed->arena, &rest, quantity->units);
+    while (total >= 0 && *rest && quantity->units == TIME_UNITS) {
+        double term = take_term(typed->arena, &rest, quantity->units);
+        total = term < 0 ? term : total + term;
+    }
+    bool unitless = quantity->units == NO_UNITS || quantity->units == PERCENT_UNITS;
+    bool fits = total >= 0 && total <= quantity->largest && !(unitless && strchr(typed->text, '.'));
+    if (fits && !*rest)
+        return arena_printf(typed->arena, "%.0f", total);
+    error_set(error, ERROR_MALFORMED, "must be %s, not \"%.40s\"", quantity->wanted, typed->text);
+    return NULL;
+}
+
+static const char *check_duration(const RawValue *typed, Error *error)
+{
+    return check_quantity(
+        &(Quantity){TIME_UNITS, 3650.0 * DAY, "a time with its unit, such as 30s, 24h or 7d"},
+        typed, error);
+}
+
+static const char *check_size(const RawValue *typed, Error *error)
+{
+    return check_quantity(
+        &(Quantity){SIZE_UNITS, 0x1p50, "a size with its unit, such as 100MB or 1.5GB"}, typed,
+        error);
+}
+
+static const char *check_percent(const RawValue *typed, Error *error)
+{
+    return check_quantity(&(Quantity){PERCENT_UNITS, 100, "a whole percentage from 0 to 100"},
+                          typed, error);
+}
+
+static const char *check_count(const RawValue *typed, Error *error)
+{
+    return check_quantity(&(Quantity){NO_UNITS, 1e15, "a whole number in plain digits"}, typed,
+                          error);
+}
+
+static void store_number(Arena *arena, const char *value, void *field)
+{
+    (void)arena;
+    *(Number *)field = number_parse(value, 10);
+}
+
+const ValueKind VALUE_DURATION = {check_duration, store_number};
+const ValueKind VALUE_SIZE = {check_size, store_number};
+const ValueKind VALUE_PERCENT = {check_percent, store_number};
+const ValueKind VALUE_COUNT = {check_count, store_number};
+
+/* Muted findings */
+
+static const char MUTE_FORM[] = "write mute = FINDING [SUBJECT] until YYYY-MM-DD: REASON";
+static const char UNTIL[] = " until ";
+
+/* Without the blanks and the quotes round it; NULL if nothing is left. */
+static char *trimmed_text(Arena *arena, const char *start, const char *end)
+{
+    start += strspn(start, " \t");
+    while (end > start && isblank((unsigned char)end[-1]))
+        end--;
+    if (end - start >= 2 && strchr("\"'", *start) && end[-1] == *start)
+        return arena_strndup(arena, start + 1, (size_t)(end - start - 2));
+    return end > start ? arena_strndup(arena, start, (size_t)(end - start)) : NULL;
+}
+
+/* The day named is the last that is muted, in this machine's zone. Gives what follows, or NULL. */
+static const char *take_end_date(const char *text, WallTime *until)
+{
+    struct tm day = {.tm_hour = 12, .tm_isdst = -1};
+    const char *rest = strspn(text, "0123456789") == 4 ? strptime(text, "%Y-%m-%d", &day) : NULL;
+    int typed_day = day.tm_mday;
+    if (!rest || isdigit((unsigned char)*rest) || mktime(&day) < 0 || day.tm_mday != typed_day)
+        return NULL;
+    day = (struct tm){
+        .tm_year = day.tm_year, .tm_mon = day.tm_mon, .tm_mday = typed_day + 1, .tm_isdst = -1};
+    *until = (WallTime)mktime(&day) * SECOND;
+    return rest;
+}
+
+static bool parse_mute(Arena *arena, const char *text, Mute *mute, Error *error)
+{
+    const char *until = strcasestr(text, UNTIL), *id_end = text + strcspn(text, " \t");
+    if (!until)
+        return FAIL(error, ERROR_MALFORMED, "has no end date; %s", MUTE_FORM);
+    const char *date = until + strlen(UNTIL);
+    const char *reason = take_end_date(date + strspn(date, " \t"), &mute->until);
+    if (!reason)
+        return FAIL(error, ERROR_MALFORMED, "has no real date after \"until\"; %s", MUTE_FORM);
+    reason += strspn(reason, " \t:,;-");
+    mute->reason = trimmed_text(arena, reason, reason + strlen(reason));
+    mute->subject = id_end < until ? trimmed_text(arena, id_end, until) : NULL;
+    char *id = arena_strndup(arena, text, (size_t)(id_end - text));
+    for (char *letter = id; *letter; letter++)
+        *letter = (char)(*letter == '_' ? '-' : tolower((unsigned char)*letter));
+    mute->id = id;
+    return mute->reason || FAIL(error, ERROR_MALFORMED, "has no reason; %s", MUTE_FORM);
+}
+
+/* A `#` is no comment here: stores are called #210, and reasons cite tickets. */
+static const char *check_mute(const RawValue *typed, Error *error)
+{
+    const char *text = typed->uncut ? typed->uncut : typed->text;
+    return parse_mute(typed->arena, text, &(Mute){0}, error) ? text : NULL;
+}
+
+static void store_mute(Arena *arena, const char *value, void *field)
+{
+    Mutes *mutes = field;
+    Error checked_already;
+    parse_mute(arena, value, ARRAY_PUSH(arena, *mutes), &checked_already);
+}
+
+const ValueKind VALUE_MUTE = {check_mute, store_mute};

@@ -33,6 +33,14 @@ extern const ValueKind VALUE_JOLOKIA_VIA; /* JolokiaVia */
 extern const ValueKind VALUE_ALLOW;       /* Strings */
 extern const ValueKind VALUE_BROKERS;     /* the names of BrokerConfig[PAIR_SIZE] */
 
+/* Stored as a Number. */
+extern const ValueKind VALUE_DURATION; /* milliseconds, from 30s, 24h, 7d or 1h 30m */
+extern const ValueKind VALUE_SIZE;     /* bytes, from 100MB or 1.5 GiB */
+extern const ValueKind VALUE_PERCENT, VALUE_COUNT;
+
+/* FINDING [SUBJECT] until YYYY-MM-DD: REASON. It is appended to a Mutes, without its `place`. */
+extern const ValueKind VALUE_MUTE;
+
 /* The items of a list as people type one. */
 Strings value_items(Arena *arena, const char *list);
 

@@ -9,8 +9,7 @@
 #include "probes/base/output.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/history/history.h"
-#include "probes/history/load_recent.h"
+#include "probes/history/db_fallback.h"
 #include "probes/history/masking.h"
 #include "probes/history/settings.h"
 

@@ -7,6 +7,13 @@
 
 #include "probes/history/load_recent.h"
 
+/* The file's path in the arena, or NULL. On an NFS mount whose locks no other machine sees, this
+ * machine has a file of its own, which begins as a copy of the shared one. */
+char *history_path(Arena *arena, const char *pair, Error *error);
+
+/* The same, by another file than /proc/self/mountinfo. */
+char *history_path_by_mounts(Arena *arena, const char *pair, const char *mounts, Error *error);
+
 typedef struct {
     const PairConfig *pair;
     Database db;

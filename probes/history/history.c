@@ -1,18 +1,9 @@
 #include "probes/history/history.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
-#include <unistd.h>
 
-#include "probes/base/path.h"
 #include "probes/base/shared.h"
-#include "probes/base/state.h"
-#include "probes/base/str.h"
 #include "probes/history/changes.h"
 #include "probes/history/db_fallback.h"
 
@@ -29,49 +20,6 @@ typedef struct {
     Millis interval;
     Bytes record;
 } Note;
-
-/* `line` is of /proc/self/mountinfo. NFS shows both `nolock` and `local_lock` as the latter. */
-static bool keeps_locks_local(const char *line)
-{
-    const char *type = strstr(line, " - ");
-    return type && str_starts(type, " - nfs") &&
-           (strstr(type, ",local_lock=all") || strstr(type, ",local_lock=posix"));
-}
-
-static bool has_local_locks(Arena *arena, const char *directory, const char *mounts)
-{
-    struct stat status;
-    FILE *file = stat(directory, &status) == 0 ? fopen(mounts, "re") : NULL;
-    if (!file)
-        return false;
-    const char *device = arena_printf(arena, " %u:%u ", major(status.st_dev), minor(status.st_dev));
-    char *line = NULL;
-    size_t size = 0;
-    bool local = false;
-    while (!local && getline(&line, &size, file) > 0)
-        local = strstr(line, device) && keeps_locks_local(line);
-    free(line);
-    fclose(file);
-    return local;
-}
-
-char *history_path_by_mounts(Arena *arena, const char *pair, const char *mounts, Error *error)
-{
-    char *shared = state_path(arena, pair, "history.db", error);
-    if (!shared || !has_local_locks(arena, path_parent(arena, shared), mounts))
-        return shared;
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
-    char *own = state_path(arena, pair, arena_printf(arena, "history.%s.db", host), error);
-    if (own && access(own, F_OK) != 0 && access(shared, F_OK) == 0)
-        db_copy(shared, own);
-    return own;
-}
-
-char *history_path(Arena *arena, const char *pair, Error *error)
-{
-    return history_path_by_mounts(arena, pair, "/proc/self/mountinfo", error);
-}
 
 History *history_open(const PairConfig *pair, WallTime now)
 {

@@ -3,17 +3,9 @@
 #ifndef AMQTOP_HISTORY_HISTORY_H
 #define AMQTOP_HISTORY_HISTORY_H
 
-#include "probes/base/error.h"
 #include "probes/model/recent_history.h"
 
 typedef struct History History;
-
-/* The file's path in the arena, or NULL. On an NFS mount whose locks no other machine sees, this
- * machine has a file of its own, which begins as a copy of the shared one. */
-char *history_path(Arena *arena, const char *pair, Error *error);
-
-/* The same, by another file than /proc/self/mountinfo. */
-char *history_path_by_mounts(Arena *arena, const char *pair, const char *mounts, Error *error);
 
 /* Borrows `pair`. `now` and the snapshots' dates are its only clock. */
 History *history_open(const PairConfig *pair, WallTime now);

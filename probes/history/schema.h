@@ -34,6 +34,8 @@ typedef struct {
     unsigned otherwise; /* for a name that this release does not know */
 } Words;
 
+unsigned words_value(const Words *words, const char *name);
+
 typedef struct Shape Shape;
 
 typedef struct {

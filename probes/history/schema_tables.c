@@ -2,7 +2,6 @@
  * The C members and constants beside them may be renamed freely. */
 #include "probes/history/schema_tables.h"
 
-#include "probes/base/str.h"
 #include "probes/model/snapshot.h"
 
 #define WORDS_BY(linkage, words, function, last, otherwise) \
@@ -40,14 +39,6 @@ WORDS(static, STORE_WORDS, STORE_KAHADB, [STORE_KAHADB] = "kahadb", [STORE_FILTE
       [STORE_TRANSACTIONS] = "transactions", [STORE_SCHEDULER] = "scheduler");
 WORDS(static, RECOVERY_WORDS, RECOVERY_ADVANCING, [RECOVERY_ADVANCING] = "advancing",
       [RECOVERY_STALLED] = "stalled", [RECOVERY_FAILED] = "failed");
-
-unsigned words_value(const Words *words, const char *name)
-{
-    for (unsigned value = 0; name && value < words->count; value++)
-        if (str_equal(words->name(value), name))
-            return value;
-    return words->otherwise;
-}
 
 /* Each gives a row for a member of the struct `OF`. */
 /* clang-format off */

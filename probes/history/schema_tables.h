@@ -12,6 +12,4 @@ extern const Shape REVIEW_SHAPE;
 extern const Words ROLE_WORDS, VERDICT_WORDS, SOURCE_WORDS;
 extern const Words EVENT_WORDS; /* an unknown name gives EVENT_KINDS */
 
-unsigned words_value(const Words *words, const char *name);
-
 #endif

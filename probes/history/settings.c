@@ -6,7 +6,6 @@
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/config/keys.h"
-#include "probes/config/quantities.h"
 
 /* Each gives NULL for a field that is not set. */
 typedef const char *Show(Arena *arena, const void *field);

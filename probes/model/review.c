@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "probes/model/snapshot.h"
-
 static const struct {
     const char *name;
     Tone tone;

@@ -31,9 +31,6 @@ typedef enum {
     VERDICT_NO_ACTIVE,
 } Verdict;
 
-/* The exit codes of the commands that only look. */
-enum { EXIT_OK = 0, EXIT_WARNING = 1, EXIT_CRITICAL = 2, EXIT_UNKNOWN = 3 };
-
 /* One observation behind a role, in words. A broker has at most one for each source. */
 typedef enum {
     EVIDENCE_SSH, /* only when that link is missing or failing */

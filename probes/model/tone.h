@@ -4,4 +4,7 @@
 
 typedef enum { TONE_PLAIN, TONE_GOOD, TONE_WARNING, TONE_CRITICAL, TONE_UNKNOWN } Tone;
 
+/* The exit codes of the commands that only look. */
+enum { EXIT_OK = 0, EXIT_WARNING = 1, EXIT_CRITICAL = 2, EXIT_UNKNOWN = 3 };
+
 #endif

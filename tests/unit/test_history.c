@@ -9,8 +9,8 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/state.h"
+#include "probes/history/db_fallback.h"
 #include "probes/history/history.h"
-#include "probes/history/load_recent.h"
 #include "probes/history/retention.h"
 #include "tests/unit/sample_pair.h"
 #include "tests/unit/unit.h"

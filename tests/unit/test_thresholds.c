@@ -3,9 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "probes/config/mute.h"
-#include "probes/config/quantities.h"
-#include "probes/config/thresholds.h"
+#include "probes/config/values.h"
 
 static bool take(const ValueKind *kind, const char *text, void *field)
 {

@@ -7,7 +7,7 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
-#include "probes/config/quantities.h"
+#include "probes/config/values.h"
 #include "probes/kahadb/scan/store_scanner.h"
 #include "tui/cli/commands.h"
 #include "views/output/journal_print.h"

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "probes/base/str.h"
-#include "probes/history/history.h"
+#include "probes/history/db_fallback.h"
 #include "tui/cli/commands.h"
 #include "tui/console/console.h"
 #include "views/output/print.h"
