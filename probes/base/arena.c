@@ -7,9 +7,9 @@
 
 enum {
     FIRST_BLOCK_BYTES = 2048,
-    LARGEST_BLOCK_BYTES = 64 * 1024, /* malloc would map a much larger one anew each time */
+    MAX_BLOCK_BYTES = 64 * 1024, /* malloc would map a much larger one anew each time */
     FIRST_CAPACITY = 4,
-    USUAL_TEXT_BYTES = 256,
+    SHORT_TEXT_BYTES = 256,
 };
 
 /* Under ASan a poisoned gap follows each allocation, so that overruns show as on the heap. */
@@ -78,7 +78,7 @@ static void refill(Arena *arena)
     arena->spare = add_block(arena, arena->block_bytes);
     arena->spare_bytes = arena->block_bytes;
     ASAN_POISON_MEMORY_REGION(arena->spare, arena->spare_bytes);
-    if (arena->block_bytes < LARGEST_BLOCK_BYTES)
+    if (arena->block_bytes < MAX_BLOCK_BYTES)
         arena->block_bytes *= 2;
 }
 
@@ -113,15 +113,15 @@ char *arena_strdup(Arena *arena, const char *text)
 
 char *arena_vprintf(Arena *arena, const char *format, va_list args)
 {
-    char usual[USUAL_TEXT_BYTES];
+    char short_text[SHORT_TEXT_BYTES];
     va_list measured;
     va_copy(measured, args);
-    int length = vsnprintf(usual, sizeof usual, format, measured);
+    int length = vsnprintf(short_text, sizeof short_text, format, measured);
     va_end(measured);
     if (length < 0)
         fatal("cannot format \"%s\"", format);
-    if ((size_t)length < sizeof usual)
-        return arena_strndup(arena, usual, (size_t)length);
+    if ((size_t)length < sizeof short_text)
+        return arena_strndup(arena, short_text, (size_t)length);
     char *text = arena_alloc(arena, (size_t)length + 1, 1);
     vsnprintf(text, (size_t)length + 1, format, args);
     return text;

@@ -57,10 +57,10 @@ static void reset_signals(void)
 /* Each goes out of the way first, since it may stand where another belongs. */
 static void arrange_descriptors(const int streams[3], int report)
 {
-    int nothing = open("/dev/null", O_RDWR), moved[REPORT_FD];
+    int dev_null = open("/dev/null", O_RDWR), moved[REPORT_FD];
     report = fcntl(report, F_DUPFD, REPORT_FD + 1);
     for (int i = 0; i < REPORT_FD; i++)
-        moved[i] = fcntl(streams[i] < 0 ? nothing : streams[i], F_DUPFD, REPORT_FD + 1);
+        moved[i] = fcntl(streams[i] < 0 ? dev_null : streams[i], F_DUPFD, REPORT_FD + 1);
     for (int i = 0; i < REPORT_FD; i++)
         dup2(moved[i], i);
     dup3(report, REPORT_FD, O_CLOEXEC);
@@ -68,8 +68,8 @@ static void arrange_descriptors(const int streams[3], int report)
 }
 
 /* Runs after fork() in a threaded program, so it may not allocate or lock. */
-static _Noreturn void become(char **argv, char **envp, const int streams[3], int report,
-                             pid_t parent)
+static _Noreturn void exec_child(char **argv, char **envp, const int streams[3], int report,
+                                 pid_t parent)
 {
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGTERM);
@@ -90,7 +90,7 @@ static int spawn(char **argv, char **envp, const int streams[3], pid_t *pid)
     pid_t parent = getpid();
     *pid = fork();
     if (*pid == 0)
-        become(argv, envp, streams, report[1], parent);
+        exec_child(argv, envp, streams, report[1], parent);
     int cause = *pid < 0 ? errno : 0;
     close(report[1]);
     if (TEMP_FAILURE_RETRY(read(report[0], &cause, sizeof cause)) > 0)
@@ -99,16 +99,16 @@ static int spawn(char **argv, char **envp, const int streams[3], pid_t *pid)
     return cause;
 }
 
-bool child_start(const ChildSpec *plan, pid_t *pid, Error *error)
+bool child_start(const ChildSpec *spec, pid_t *pid, Error *error)
 {
     Arena *arena = arena_new();
-    int cause = spawn(copy_vector(arena, plan->arguments, 0),
-                      environment_with(arena, plan->environment), plan->streams, pid);
+    int cause = spawn(copy_vector(arena, spec->arguments, 0),
+                      environment_with(arena, spec->environment), spec->streams, pid);
     arena_free(arena);
     if (!cause)
         return true;
     *pid = 0;
-    return FAIL(error, ERROR_FAILED, "cannot run %s: %s", plan->arguments.items[0],
+    return FAIL(error, ERROR_FAILED, "cannot run %s: %s", spec->arguments.items[0],
                 strerror(cause));
 }
 
@@ -134,8 +134,8 @@ static void drain(struct pollfd *source, Buf *into, size_t limit)
         source->fd = -1;
     if (length <= 0)
         return;
-    size_t room = limit - into->length;
-    buf_add(into, bytes, (size_t)length < room ? (size_t)length : room);
+    size_t space = limit - into->length;
+    buf_add(into, bytes, (size_t)length < space ? (size_t)length : space);
     explicit_bzero(bytes, (size_t)length);
 }
 
@@ -147,11 +147,11 @@ static ErrorKind collect(pid_t pid, const int pipes[2], size_t limit, ChildResul
                            {pipes[1], POLLIN, 0},
                            {deadline.cancel ? deadline.cancel->fd : -1, POLLIN, 0}};
     for (;;) {
-        siginfo_t ending = {0};
-        waitid(P_PID, (id_t)pid, &ending, WEXITED | WNOHANG | WNOWAIT);
-        int patience = ending.si_pid ? 0 : fds[0].fd < 0 ? 1 : EXIT_CHECK_INTERVAL;
-        int ready = poll(fds, COUNT_OF(fds), patience);
-        if (ready == 0 && ending.si_pid)
+        siginfo_t exit_info = {0};
+        waitid(P_PID, (id_t)pid, &exit_info, WEXITED | WNOHANG | WNOWAIT);
+        int timeout = exit_info.si_pid ? 0 : fds[0].fd < 0 ? 1 : EXIT_CHECK_INTERVAL;
+        int ready = poll(fds, COUNT_OF(fds), timeout);
+        if (ready == 0 && exit_info.si_pid)
             return ERROR_NONE;
         drain(&fds[0], &result->output, limit + 1);
         drain(&fds[1], &result->errors, ERRORS_LIMIT);
@@ -187,9 +187,9 @@ bool child_run(Strings arguments, size_t output_limit, ChildResult *result, Dead
     int output[2], errors[2];
     open_pipe(output);
     open_pipe(errors);
-    ChildSpec plan = {.arguments = arguments, .streams = {CHILD_NO_STREAM, output[1], errors[1]}};
+    ChildSpec spec = {.arguments = arguments, .streams = {CHILD_NO_STREAM, output[1], errors[1]}};
     pid_t pid;
-    bool ran = child_start(&plan, &pid, error);
+    bool ran = child_start(&spec, &pid, error);
     close(output[1]);
     close(errors[1]);
     if (ran) {

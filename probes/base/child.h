@@ -18,7 +18,7 @@ typedef struct {
 } ChildSpec;
 
 /* The caller passes `*pid` to child_kill(). */
-bool child_start(const ChildSpec *plan, pid_t *pid, Error *error);
+bool child_start(const ChildSpec *spec, pid_t *pid, Error *error);
 
 /* Kills the child, if it still runs, with its process group. Gives its status, as below. */
 int child_kill(pid_t pid);

@@ -6,7 +6,7 @@
 #include "probes/base/str.h"
 
 enum { ESCAPE_LENGTH = 6 }; /* of \uXXXX */
-static const char BLANKS[] = " \t\r\n";
+static const char SPACES[] = " \t\r\n";
 
 static Number escaped_unit(const char *text)
 {
@@ -71,9 +71,9 @@ void json_repair(char *text)
         text = *text == '"' ? repair_string(text + 1) : repair_word(text);
 }
 
-static const char *skip_blanks(const char *text)
+static const char *skip_spaces(const char *text)
 {
-    return text + strspn(text, BLANKS);
+    return text + strspn(text, SPACES);
 }
 
 /* These two give the end of what starts at `text`, or NULL if the text ends first. */
@@ -101,7 +101,7 @@ static const char *skip_brackets(const char *text)
 
 JsonSpan json_span(const char *text)
 {
-    const char *start = skip_blanks(text), *end = NULL;
+    const char *start = skip_spaces(text), *end = NULL;
     if (*start == '"')
         end = skip_string(start);
     else if (*start == '[' || *start == '{')
@@ -138,9 +138,9 @@ static bool read_member(JsonWalk *walk, const char *text)
 {
     if (json_span_is_object(walk->over)) {
         walk->key = json_span(text);
-        if (!walk->key.start || *walk->key.start != '"' || *skip_blanks(walk->key.end) != ':')
+        if (!walk->key.start || *walk->key.start != '"' || *skip_spaces(walk->key.end) != ':')
             return false;
-        text = skip_blanks(walk->key.end) + 1;
+        text = skip_spaces(walk->key.end) + 1;
     }
     walk->value = json_span(text);
     return walk->value.start != NULL;
@@ -152,7 +152,7 @@ bool json_next(JsonWalk *walk)
     if (walk->broken)
         return false;
     bool first = !walk->value.start;
-    const char *next = skip_blanks(first ? walk->over.start + 1 : walk->value.end);
+    const char *next = skip_spaces(first ? walk->over.start + 1 : walk->value.end);
     if (next == walk->over.end - 1)
         return false;
     walk->broken = !(first || *next++ == ',') || !read_member(walk, next);

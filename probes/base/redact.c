@@ -7,13 +7,13 @@
 #include "probes/base/buf.h"
 #include "probes/base/str.h"
 
-#define BLANKS " \t\r\n"
+#define SPACES " \t\r\n"
 
 static const char MASK[] = "***";
 
 typedef struct {
     const char *start, *end;
-} Stretch;
+} TextRange;
 
 typedef struct {
     Buf out;
@@ -69,12 +69,12 @@ static const char *after_any(const char *text, const char *const *prefixes)
     return NULL;
 }
 
-static const char *skip_blanks(const char *text)
+static const char *skip_spaces(const char *text)
 {
     return text + strspn(text, " \t");
 }
 
-static bool has_word(Stretch name, const char *word, bool at_end)
+static bool has_word(TextRange name, const char *word, bool at_end)
 {
     size_t length = strlen(word);
     for (const char *at = name.start; (size_t)(name.end - at) >= length; at++)
@@ -84,22 +84,22 @@ static bool has_word(Stretch name, const char *word, bool at_end)
     return false;
 }
 
-static bool has_any(Stretch name, const char *const *words, bool at_end)
+static bool has_any(TextRange name, const char *const *words, bool at_end)
 {
-    Stretch singular = {name.start, name.end - (name.end > name.start && name.end[-1] == 's')};
+    TextRange singular = {name.start, name.end - (name.end > name.start && name.end[-1] == 's')};
     for (; *words; words++)
         if (has_word(name, *words, at_end) || (at_end && has_word(singular, *words, true)))
             return true;
     return false;
 }
 
-static bool is_word(Stretch name, const char *word)
+static bool is_word(TextRange name, const char *word)
 {
     return (size_t)(name.end - name.start) == strlen(word) && has_word(name, word, true);
 }
 
 /* A bare `key` names an entry of a map. */
-static bool has_secret_ending(Stretch name)
+static bool has_secret_ending(TextRange name)
 {
     return has_any(name, SECRET_ENDINGS, true) && !is_word(name, "key") && !is_word(name, "keys");
 }
@@ -109,22 +109,22 @@ static bool is_in_name(char c)
     return isalnum((unsigned char)c) || (c && strchr("_.-", c));
 }
 
-static Stretch name_at(const char *text)
+static TextRange name_at(const char *text)
 {
-    Stretch name = {text, text};
+    TextRange name = {text, text};
     while (is_in_name(*name.end))
         name.end++;
     return name;
 }
 
 /* Such as ${db.password}: it tells where the secret is, and is none. */
-static bool is_placeholder(Stretch value)
+static bool is_placeholder(TextRange value)
 {
     return str_starts(value.start, "${") && name_at(value.start + 2).end == value.end - 1 &&
            value.end[-1] == '}';
 }
 
-static const char *mask(Redactor *redactor, Stretch value)
+static const char *mask(Redactor *redactor, TextRange value)
 {
     if (value.start < value.end && !is_placeholder(value)) {
         buf_add(&redactor->out, redactor->copied, (size_t)(value.start - redactor->copied));
@@ -136,7 +136,7 @@ static const char *mask(Redactor *redactor, Stretch value)
 
 /* `text` is at the opening quote. A backslash may hide the closing one in JSON, but not in XML. If
  * the next line does not close it, it ends with its own. */
-static Stretch quoted_at(const char *text, bool escapes)
+static TextRange quoted_at(const char *text, bool escapes)
 {
     const char *end = text + 1, *first_break = NULL;
     for (; *end && *end != *text && !(*end == '\n' && first_break); end++) {
@@ -144,7 +144,7 @@ static Stretch quoted_at(const char *text, bool escapes)
         end += escapes && *end == '\\' && end[1] && end[1] != '\n';
     }
     bool closes = *end == *text && (!first_break || end[-1] != '=');
-    return (Stretch){text + 1, closes || !first_break ? end : first_break};
+    return (TextRange){text + 1, closes || !first_break ? end : first_break};
 }
 
 /* The end of a value without quotes. It goes on past a backslash at the end of a line, and a block
@@ -167,14 +167,14 @@ static const char *mask_value(Redactor *redactor, const char *text, bool escapes
 {
     bool in_attribute = redactor->in_tag && redactor->in_quotes;
     if (*text != '\'' && (*text != '"' || in_attribute))
-        return mask(redactor, (Stretch){text, in_attribute ? text + strcspn(text, "\"\r\n")
-                                                           : end_of_value(redactor, text)});
+        return mask(redactor, (TextRange){text, in_attribute ? text + strcspn(text, "\"\r\n")
+                                                             : end_of_value(redactor, text)});
     const char *end = mask(redactor, quoted_at(text, escapes));
     return end + (*end == *text);
 }
 
 /* `--password VALUE`, or a property at the start of a line. */
-static bool takes_next_word(const Redactor *redactor, Stretch name)
+static bool takes_next_word(const Redactor *redactor, TextRange name)
 {
     bool is_property =
         name.start == redactor->line && memchr(name.start, '.', (size_t)(name.end - name.start));
@@ -183,7 +183,7 @@ static bool takes_next_word(const Redactor *redactor, Stretch name)
 
 static bool is_flag(const char *value)
 {
-    Stretch word = name_at(value + (*value == '"'));
+    TextRange word = name_at(value + (*value == '"'));
     return is_word(word, "true") || is_word(word, "false");
 }
 
@@ -191,11 +191,11 @@ static bool is_flag(const char *value)
 static bool is_small_count(const char *value)
 {
     size_t digits = strspn(value, "0123456789");
-    return digits && digits < 4 && strchr(BLANKS ",;", value[digits]);
+    return digits && digits < 4 && strchr(SPACES ",;", value[digits]);
 }
 
 /* `sign` is what stands between the name and `value`. */
-static bool names_secret(Stretch name, bool was_quoted, const char *sign, const char *value)
+static bool names_secret(TextRange name, bool was_quoted, const char *sign, const char *value)
 {
     if (*sign != ':' || was_quoted || *name.start == '-')
         return has_any(name, SECRET_WORDS, false) || (has_secret_ending(name) && !is_flag(value));
@@ -219,65 +219,65 @@ static bool looks_like_secret(const char *text)
 /* From here on, each gives where to go on. */
 
 /* A name that no sign follows may still be a secret, or introduce one. */
-static const char *after_bare_name(Redactor *redactor, Stretch name)
+static const char *after_bare_name(Redactor *redactor, TextRange name)
 {
-    enum { SHORTEST_KEY = 20 };
-    const char *next = skip_blanks(name.end), *value = after_any(name.start, INTRODUCTIONS);
+    enum { MIN_KEY_LENGTH = 20 };
+    const char *next = skip_spaces(name.end), *value = after_any(name.start, INTRODUCTIONS);
     if (value)
-        return mask_value(redactor, skip_blanks(value), true);
-    for (const char *const *prefix = KEY_PREFIXES; name.end - name.start >= SHORTEST_KEY && *prefix;
-         prefix++)
+        return mask_value(redactor, skip_spaces(value), true);
+    for (const char *const *prefix = KEY_PREFIXES;
+         name.end - name.start >= MIN_KEY_LENGTH && *prefix; prefix++)
         if (str_starts(name.start, *prefix))
             return mask(redactor, name);
     if (is_word(name, "-----BEGIN")) {
         const char *end = strstr(name.end, "-----END");
-        return mask(redactor, (Stretch){name.end, end ? end : name.end + strlen(name.end)});
+        return mask(redactor, (TextRange){name.end, end ? end : name.end + strlen(name.end)});
     }
-    if ((is_word(name, "-u") || is_word(name, "--user")) && next[strcspn(next, BLANKS ":")] == ':')
+    if ((is_word(name, "-u") || is_word(name, "--user")) && next[strcspn(next, SPACES ":")] == ':')
         return mask_value(redactor, strchr(next, ':') + 1, true);
     /* A call, but not a line of a stack trace. */
     if (*name.end && strchr("([", *name.end) && has_any(name, SECRET_WORDS, true) &&
-        !str_starts(skip_blanks(redactor->line), "at "))
+        !str_starts(skip_spaces(redactor->line), "at "))
         return mask_value(redactor, name.end + 1, true);
     if (next == name.end || after_any(name.start, SECRET_NOUNS) != name.end)
         return name.end;
     value = after_any(next, (const char *const[]){"is ", "was ", NULL});
-    value = value ? skip_blanks(value) : next;
+    value = value ? skip_spaces(value) : next;
     return looks_like_secret(value) ? mask_value(redactor, value, true) : name.end;
 }
 
 /* In {"name": "password", "value": "x"}, gives what follows "value"; else `text`. */
 static const char *skip_value_key(const char *text)
 {
-    const char *rest = *text == ',' ? text + 1 + strspn(text + 1, BLANKS) : NULL;
+    const char *rest = *text == ',' ? text + 1 + strspn(text + 1, SPACES) : NULL;
     rest = rest ? str_after(rest, "\"value\"") : NULL;
-    return rest ? skip_blanks(rest) : text;
+    return rest ? skip_spaces(rest) : text;
 }
 
-static const char *after_name(Redactor *redactor, Stretch name)
+static const char *after_name(Redactor *redactor, TextRange name)
 {
     const char *closed = after_any(name.end, NAME_CLOSERS);
-    const char *sign = closed ? skip_value_key(skip_blanks(closed)) : skip_blanks(name.end);
+    const char *sign = closed ? skip_value_key(skip_spaces(closed)) : skip_spaces(name.end);
     const char *value = after_any(sign, SIGNS);
     if (!value && takes_next_word(redactor, name) &&
         (has_any(name, SECRET_WORDS, *name.start != '-') || has_secret_ending(name)))
         return mask_value(redactor, sign, false);
     if (!value)
         return after_bare_name(redactor, name);
-    value = skip_blanks(value);
+    value = skip_spaces(value);
     bool is_value = redactor->in_secret_tag && has_word(name, "value", true);
     if (!is_value && !names_secret(name, closed, sign, value))
         return after_bare_name(redactor, name);
     redactor->in_quotes ^= *name.end == '"';
-    if (value[strspn(value, BLANKS)] == '"' && !redactor->in_quotes)
-        value += strspn(value, BLANKS);
+    if (value[strspn(value, SPACES)] == '"' && !redactor->in_quotes)
+        value += strspn(value, SPACES);
     return mask_value(redactor, value, *sign == ':');
 }
 
 static bool is_port(const char *text)
 {
     size_t digits = strspn(text, "0123456789");
-    return digits && strchr(BLANKS "?,)\"", text[digits]);
+    return digits && strchr(SPACES "?,)\"", text[digits]);
 }
 
 /* `at` is at the @ after it. If that may be within a parameter's value, the rest goes too. */
@@ -285,15 +285,16 @@ static const char *mask_password(Redactor *redactor, const char *password, const
 {
     const char *query = password + strcspn(password, "?;&@");
     bool in_value = query < at && memchr(query, '=', (size_t)(at - query));
-    return mask(redactor, (Stretch){password, in_value ? at + strcspn(at, BLANKS "\"") : at});
+    return mask(redactor, (TextRange){password, in_value ? at + strcspn(at, SPACES "\"") : at});
 }
 
 /* USER:PASSWORD@HOST with no scheme before it. `text` is after the colon. */
 static const char *after_colon(Redactor *redactor, const char *text)
 {
-    enum { LONGEST = 200 };
+    enum { MAX_LENGTH = 200 };
     const char *at = NULL;
-    for (const char *next = text; next < text + LONGEST && !strchr(BLANKS "\"'<>/", *next); next++)
+    for (const char *next = text; next < text + MAX_LENGTH && !strchr(SPACES "\"'<>/", *next);
+         next++)
         if (*next == '@' && isalnum((unsigned char)next[1]))
             at = next;
     return at && !is_port(text) ? mask_password(redactor, text, at) : text;
@@ -303,11 +304,11 @@ static const char *after_colon(Redactor *redactor, const char *text)
  * be an e-mail address. */
 static const char *after_scheme(Redactor *redactor, const char *text, char separator)
 {
-    const char *password = text + strcspn(text, BLANKS ":/\"'<>,()");
+    const char *password = text + strcspn(text, SPACES ":/\"'<>,()");
     if (*password++ != separator || is_port(password))
         return text;
-    const char *at = password + strcspn(password, BLANKS "\"<>@");
-    for (const char *next = at; *next == '@'; next += 1 + strcspn(next + 1, BLANKS "\"<>@/"))
+    const char *at = password + strcspn(password, SPACES "\"<>@");
+    for (const char *next = at; *next == '@'; next += 1 + strcspn(next + 1, SPACES "\"<>@/"))
         at = next;
     return *at == '@' ? mask_password(redactor, password, at) : text;
 }
@@ -316,14 +317,14 @@ static const char *after_scheme(Redactor *redactor, const char *text, char separ
 static bool is_secret_tag(const char *tag)
 {
     const char *end = tag + strcspn(tag, "<"); /* a value may hold a > */
-    Stretch name = name_at(tag);
+    TextRange name = name_at(tag);
     name = *name.end == ':' ? name_at(name.end + 1) : name;
     bool secret = has_any(name, SECRET_WORDS, true) || has_secret_ending(name);
     for (const char *at = tag; at < end; at++) {
         const char *rest = str_starts(at, "name") ? at + 4 : str_starts(at, "key") ? at + 3 : NULL;
         if (!rest || !isspace((unsigned char)at[-1]))
             continue;
-        name = name_at(rest + strspn(rest, BLANKS "=\"'"));
+        name = name_at(rest + strspn(rest, SPACES "=\"'"));
         secret |= has_any(name, SECRET_WORDS, false) || has_secret_ending(name);
     }
     return secret;
@@ -341,13 +342,13 @@ static const char *after_bracket(Redactor *redactor, const char *text)
         if (!data)
             return text + 1;
         const char *end = strstr(data, "]]>");
-        return mask(redactor, (Stretch){data, end ? end : data + strlen(data)});
+        return mask(redactor, (TextRange){data, end ? end : data + strlen(data)});
     }
     if (redactor->in_secret_tag)
         redactor->secret_body = text[-1] != '/';
     redactor->in_secret_tag = false;
-    const char *body = text + 1 + strspn(text + 1, BLANKS);
-    return redactor->secret_body ? mask(redactor, (Stretch){body, body + strcspn(body, "<\r\n")})
+    const char *body = text + 1 + strspn(text + 1, SPACES);
+    return redactor->secret_body ? mask(redactor, (TextRange){body, body + strcspn(body, "<\r\n")})
                                  : text + 1;
 }
 

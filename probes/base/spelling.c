@@ -10,25 +10,25 @@ static bool same_letter(char a, char b)
 }
 
 /* Whether so many letters added, dropped, changed or swapped turn `a` into `b`. */
-static bool within(const char *a, const char *b, int slips) /* NOLINT(misc-no-recursion) */
+static bool is_within(const char *a, const char *b, int edits) /* NOLINT(misc-no-recursion) */
 {
     for (; *a && same_letter(*a, *b); b++)
         a++;
     if (!*a || !*b)
-        return strlen(a) + strlen(b) <= (size_t)slips;
-    if (slips-- == 0)
+        return strlen(a) + strlen(b) <= (size_t)edits;
+    if (edits-- == 0)
         return false;
     bool swapped = same_letter(a[0], b[1]) && same_letter(a[1], b[0]);
-    return within(a + 1, b, slips) || within(a, b + 1, slips) || within(a + 1, b + 1, slips) ||
-           (swapped && within(a + 2, b + 2, slips));
+    return is_within(a + 1, b, edits) || is_within(a, b + 1, edits) ||
+           is_within(a + 1, b + 1, edits) || (swapped && is_within(a + 2, b + 2, edits));
 }
 
 const char *spelling_nearest(const char *typed, Strings words)
 {
-    int most = strlen(typed) > 4 ? 2 : 1;
-    for (int slips = 0; slips <= most; slips++)
+    int max_edits = strlen(typed) > 4 ? 2 : 1;
+    for (int edits = 0; edits <= max_edits; edits++)
         for (size_t i = 0; i < words.count; i++)
-            if (within(typed, words.items[i], slips))
+            if (is_within(typed, words.items[i], edits))
                 return words.items[i];
     return NULL;
 }

@@ -22,7 +22,7 @@ static void add_file_name(Buf *path, const char *name)
     }
 }
 
-static bool make_directories_above(char *path, Error *error)
+static bool make_parent_directories(char *path, Error *error)
 {
     for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
@@ -49,21 +49,21 @@ char *state_path(Arena *arena, const char *pair, const char *name, Error *error)
     add_file_name(&path, pair);
     add_file_name(&path, name);
     char *result = buf_finish(&path, arena);
-    return make_directories_above(result, error) ? result : NULL;
+    return make_parent_directories(result, error) ? result : NULL;
 }
 
 bool state_write(const char *path, const char *text, Error *error)
 {
-    char *draft = xasprintf("%s.XXXXXX", path);
-    int fd = mkostemp(draft, O_CLOEXEC);
+    char *temporary = xasprintf("%s.XXXXXX", path);
+    int fd = mkostemp(temporary, O_CLOEXEC);
     bool written = fd >= 0 && dprintf(fd, "%s", text) >= 0;
-    written = fd >= 0 && close(fd) == 0 && written && rename(draft, path) == 0;
+    written = fd >= 0 && close(fd) == 0 && written && rename(temporary, path) == 0;
     if (!written) {
         error_set(error, ERROR_FAILED, "cannot write %s: %s; make room or set XDG_STATE_HOME", path,
                   strerror(errno));
-        unlink(draft);
+        unlink(temporary);
     }
-    free(draft);
+    free(temporary);
     return written;
 }
 

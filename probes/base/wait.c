@@ -29,8 +29,8 @@ void wakeup_signal(Wakeup wakeup)
 
 void wakeup_clear(Wakeup wakeup)
 {
-    eventfd_t rings;
-    eventfd_read(wakeup.fd, &rings);
+    eventfd_t count;
+    eventfd_read(wakeup.fd, &count);
 }
 
 bool wakeup_is_signalled(Wakeup wakeup)

@@ -8,12 +8,13 @@
 #include "probes/base/str.h"
 
 /* ssh may put the user and the host into a ProxyCommand, where a shell reads them. */
-static bool is_plain(const char *text, const char *marks)
+static bool is_plain(const char *text, const char *punctuation)
 {
     if (!*text || *text == '-')
         return false;
     for (; *text; text++)
-        if (!isalnum((unsigned char)*text) && (unsigned char)*text < 0x80 && !strchr(marks, *text))
+        if (!isalnum((unsigned char)*text) && (unsigned char)*text < 0x80 &&
+            !strchr(punctuation, *text))
             return false;
     return true;
 }

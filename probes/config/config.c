@@ -32,7 +32,7 @@ static const char *const SYNONYMS[][2] = {
     {"pass", "password"}, {"passwd", "password"},     {"identityfile", "ssh_key"},
 };
 
-static const char *meant_key(Arena *arena, const char *name)
+static const char *suggest_key(Arena *arena, const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(SYNONYMS); i++)
         if (strcmp(name, SYNONYMS[i][0]) == 0)
@@ -48,38 +48,38 @@ static bool refuse_key(Arena *arena, const char *where, const char *name, Error 
 {
     if (strpbrk(name, " \t"))
         return FAIL(error, ERROR_MALFORMED, "%s: write KEY = VALUE; a key is one word", where);
-    const char *meant = meant_key(arena, name);
-    if (meant)
+    const char *suggestion = suggest_key(arena, name);
+    if (suggestion)
         return FAIL(error, ERROR_MALFORMED, "%s: unknown key \"%s\"; did you mean %s?", where, name,
-                    meant);
+                    suggestion);
     return FAIL(error, ERROR_MALFORMED, "%s: unknown key; amqtop --help lists the keys", where);
 }
 
-static bool setting_check(const char *where, const char *name, const RawValue *typed,
+static bool setting_check(const char *where, const char *name, const RawValue *raw,
                           Setting *setting, Error *error)
 {
     const ConfigKey *key = key_find(name);
     if (!key)
-        return refuse_key(typed->arena, where, name, error);
-    if (!*typed->text)
+        return refuse_key(raw->arena, where, name, error);
+    if (!*raw->text)
         return FAIL(error, ERROR_MALFORMED, "%s: %s has no value; give one, or leave the key out",
                     where, name);
-    *setting = (Setting){key, key->kind->check(typed, error), where};
+    *setting = (Setting){key, key->kind->check(raw, error), where};
     return setting->value || FAIL(error, ERROR_MALFORMED, "%s: %s %s", where, name, error->text);
 }
 
 static Setting *settings_find(Settings settings, const ConfigKey *key)
 {
     FOR_EACH (Setting, setting, settings)
-        if (key_rivals(setting->key, key))
+        if (keys_conflict(setting->key, key))
             return setting;
     return NULL;
 }
 
 static void settings_put(Arena *arena, Settings *settings, Setting setting)
 {
-    Setting *rival = settings_find(*settings, setting.key);
-    *(rival ? rival : ARRAY_PUSH(arena, *settings)) = setting;
+    Setting *conflicting = settings_find(*settings, setting.key);
+    *(conflicting ? conflicting : ARRAY_PUSH(arena, *settings)) = setting;
 }
 
 static void settings_store(Arena *arena, Settings settings, KeyScope scope, void *config)
@@ -130,18 +130,18 @@ static bool add_entry(Arena *arena, const ConfigFile *file, const IniEntry *entr
                       Settings *settings, Error *error)
 {
     const char *where = place(arena, file, entry->line);
-    RawValue typed = {arena, entry->value, entry->uncut, directory_of(arena, file->path),
-                      file->allow_words};
+    RawValue raw = {arena, entry->value, entry->with_comment, directory_of(arena, file->path),
+                    file->allow_words};
     Setting setting;
-    if (!setting_check(where, entry->key, &typed, &setting, error))
+    if (!setting_check(where, entry->key, &raw, &setting, error))
         return false;
     if (setting.key->scope == SCOPE_PAIR && !in_pair)
         return FAIL(error, ERROR_MALFORMED,
                     "%s: %s is for the whole pair; move it under [pair NAME]", where, entry->key);
-    const Setting *rival = settings_find(*settings, setting.key);
-    if (rival)
+    const Setting *conflicting = settings_find(*settings, setting.key);
+    if (conflicting)
         return FAIL(error, ERROR_MALFORMED, "%s: %s is already set on line %s; keep one of the two",
-                    where, rival->key->name, strrchr(rival->where, ':') + 1);
+                    where, conflicting->key->name, strrchr(conflicting->where, ':') + 1);
     settings_put(arena, settings, setting);
     return true;
 }
@@ -160,22 +160,22 @@ static bool check_heading(const char *where, const IniSection *section, Error *e
                 section->kind);
 }
 
-static bool add_section(Arena *arena, ConfigFile *file, const IniSection *typed, Error *error)
+static bool add_section(Arena *arena, ConfigFile *file, const IniSection *parsed, Error *error)
 {
-    Section section = {.name = typed->name, .where = place(arena, file, typed->line)};
-    if (!check_heading(section.where, typed, error))
+    Section section = {.name = parsed->name, .where = place(arena, file, parsed->line)};
+    if (!check_heading(section.where, parsed, error))
         return false;
-    bool is_pair = str_equal(typed->kind, "pair");
+    bool is_pair = str_equal(parsed->kind, "pair");
     Sections *sections = is_pair ? &file->pairs : &file->brokers;
-    const Section *twin = sections_find(*sections, section.name);
-    if (twin)
+    const Section *duplicate = sections_find(*sections, section.name);
+    if (duplicate)
         return FAIL(error, ERROR_MALFORMED,
                     "%s: [%s %.80s] is on line %s too; merge or rename them", section.where,
-                    typed->kind, section.name, strrchr(twin->where, ':') + 1);
-    if (typed->entries.count > CONFIG_KEY_LIMIT)
+                    parsed->kind, section.name, strrchr(duplicate->where, ':') + 1);
+    if (parsed->entries.count > CONFIG_KEY_LIMIT)
         return FAIL(error, ERROR_TOO_LARGE, "%s: more than %d keys in the section; %s",
                     section.where, CONFIG_KEY_LIMIT, "mute a finding for all its subjects at once");
-    FOR_EACH (const IniEntry, entry, typed->entries)
+    FOR_EACH (const IniEntry, entry, parsed->entries)
         if (!add_entry(arena, file, entry, is_pair, &section.settings, error))
             return false;
     if (is_pair && !settings_find(section.settings, key_find("brokers")))
@@ -196,20 +196,20 @@ static bool names_contain(Strings names, const char *name)
 /* A section that no pair uses is a slip if some broker has none; else it is only a spare. */
 static bool check_broker_names(Arena *arena, const ConfigFile *file, Error *error)
 {
-    Strings used = {0}, bare = {0};
+    Strings used = {0}, without_section = {0};
     FOR_EACH (const Section, pair, file->pairs) {
         Strings names =
             value_items(arena, settings_find(pair->settings, key_find("brokers"))->value);
         FOR_EACH (const char *, name, names)
             *(sections_find(file->brokers, *name) ? ARRAY_PUSH(arena, used)
-                                                  : ARRAY_PUSH(arena, bare)) = *name;
+                                                  : ARRAY_PUSH(arena, without_section)) = *name;
     }
     FOR_EACH (const Section, broker, file->brokers)
-        if (bare.count && !names_contain(used, broker->name))
-            return FAIL(
-                error, ERROR_MALFORMED, "%s: no pair has a broker \"%.80s\"; %s", broker->where,
-                broker->name,
-                spelling_suggestion(arena, broker->name, bare, "name it in brokers, or remove it"));
+        if (without_section.count && !names_contain(used, broker->name))
+            return FAIL(error, ERROR_MALFORMED, "%s: no pair has a broker \"%.80s\"; %s",
+                        broker->where, broker->name,
+                        spelling_suggestion(arena, broker->name, without_section,
+                                            "name it in brokers, or remove it"));
     return true;
 }
 
@@ -287,13 +287,15 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
+    const ConfigRequest *request;
     ConfigFile file; /* empty with --hosts */
     Section pair;
     ARRAY(Override) overrides;
 } Sources;
 
-static bool take_hosts(Sources *sources, const ConfigRequest *request, Error *error)
+static bool load_hosts(Sources *sources, Error *error)
 {
+    const ConfigRequest *request = sources->request;
     if (request->file || request->pair)
         return FAIL(error, ERROR_MALFORMED, "give two hosts or %s, not both",
                     request->file ? "--config" : "--pair");
@@ -312,8 +314,9 @@ static bool take_hosts(Sources *sources, const ConfigRequest *request, Error *er
     return true;
 }
 
-static bool take_file(Sources *sources, const ConfigRequest *request, Error *error)
+static bool load_file(Sources *sources, Error *error)
 {
+    const ConfigRequest *request = sources->request;
     if (!config_file_read(sources->arena, request->file, request->allow_words, &sources->file,
                           error))
         return false;
@@ -323,7 +326,7 @@ static bool take_file(Sources *sources, const ConfigRequest *request, Error *err
     return pair != NULL;
 }
 
-static bool check_no_wider(const Sources *sources, const Setting *allow, Error *error)
+static bool check_allow_not_widened(const Sources *sources, const Setting *allow, Error *error)
 {
     const Setting *limit = settings_find(sources->pair.settings, allow->key);
     Strings asked = value_items(sources->arena, allow->value);
@@ -345,10 +348,10 @@ static bool check_override(const Sources *sources, const Override *override, Err
     if (override->broker && key->scope == SCOPE_PAIR)
         return FAIL(error, ERROR_MALFORMED, "-o: %s is for the whole pair; leave out the broker",
                     key->name);
-    return key->kind != &VALUE_ALLOW || check_no_wider(sources, &override->setting, error);
+    return key->kind != &VALUE_ALLOW || check_allow_not_widened(sources, &override->setting, error);
 }
 
-static bool take_override(Sources *sources, AllowWords allow_words, const char *text, Error *error)
+static bool add_override(Sources *sources, const char *text, Error *error)
 {
     Arena *arena = sources->arena;
     const char *equals = strchr(text, '=');
@@ -364,10 +367,10 @@ static bool take_override(Sources *sources, AllowWords allow_words, const char *
         line.sections.count != 1 || line.sections.items[0].entries.count != 1)
         return FAIL(error, ERROR_MALFORMED, "-o: write KEY=VALUE, as one line");
     const IniEntry *entry = line.sections.items[0].entries.items;
-    RawValue typed = {.arena = arena,
-                      .text = entry->uncut ? entry->uncut : entry->value,
-                      .allow_words = allow_words};
-    return setting_check("-o", entry->key, &typed, &override->setting, error) &&
+    RawValue raw = {.arena = arena,
+                    .text = entry->with_comment ? entry->with_comment : entry->value,
+                    .allow_words = sources->request->allow_words};
+    return setting_check("-o", entry->key, &raw, &override->setting, error) &&
            check_override(sources, override, error);
 }
 
@@ -410,7 +413,7 @@ static bool has_password(const LoginConfig *login)
     return login->password || login->password_env || login->password_command;
 }
 
-static bool settle_logins(const Sources *sources, BrokerConfig *broker, Error *error)
+static bool resolve_logins(const Sources *sources, BrokerConfig *broker, Error *error)
 {
     if (has_password(&broker->login) && !broker->login.user)
         return FAIL(error, ERROR_MALFORMED, "%s: %s has a password and no user; set user",
@@ -440,7 +443,7 @@ static bool build_broker(const Sources *sources, BrokerConfig *broker, Error *er
         return FAIL(error, ERROR_MALFORMED,
                     "%s: %s has both ssh and jolokia set to none; it needs one",
                     where_set(sources, broker->name, "ssh"), broker->name);
-    return settle_logins(sources, broker, error);
+    return resolve_logins(sources, broker, error);
 }
 
 /* One broker seen twice would pass for a split-brain. */
@@ -473,7 +476,7 @@ static bool check_override_names(const Sources *sources, const PairConfig *pair,
 }
 
 /* Which findings there are is known only further up, and an error there must name the line. */
-static void place_mutes(Settings settings, Mutes mutes)
+static void locate_mutes(Settings settings, Mutes mutes)
 {
     size_t next = 0;
     FOR_EACH (const Setting, setting, settings)
@@ -481,10 +484,10 @@ static void place_mutes(Settings settings, Mutes mutes)
             mutes.items[next++].place = setting->where;
 }
 
-static bool take_overrides(Sources *sources, const ConfigRequest *request, Error *error)
+static bool add_overrides(Sources *sources, Error *error)
 {
-    FOR_EACH (const char *, text, request->overrides)
-        if (!take_override(sources, request->allow_words, *text, error))
+    FOR_EACH (const char *, text, sources->request->overrides)
+        if (!add_override(sources, *text, error))
             return false;
     return true;
 }
@@ -495,8 +498,9 @@ static void add_option(Buf *command, const char *name, const char *value)
     buf_add_readable_word(command, value);
 }
 
-static const char *selection_for(const Sources *sources, const ConfigRequest *request)
+static const char *selection_for(const Sources *sources)
 {
+    const ConfigRequest *request = sources->request;
     Arena *arena = sources->arena;
     Buf command = {0};
     if (request->file) {
@@ -512,27 +516,25 @@ static const char *selection_for(const Sources *sources, const ConfigRequest *re
 }
 
 /* The command is shown to people, so it leaves out a password that was given with -o. */
-static const char *command_for(const Sources *sources, const ConfigRequest *request,
-                               const char *selection)
+static const char *command_for(const Sources *sources, const char *selection)
 {
     Buf command = {0};
     buf_printf(&command, "amqtop%s", selection);
-    for (size_t i = 0; i < sources->overrides.count && request->overrides.items; i++)
+    for (size_t i = 0; i < sources->overrides.count && sources->request->overrides.items; i++)
         if (!str_ends(sources->overrides.items[i].setting.key->name, "password"))
-            add_option(&command, "-o", request->overrides.items[i]);
+            add_option(&command, "-o", sources->request->overrides.items[i]);
     return buf_finish(&command, sources->arena);
 }
 
-static bool build_pair(const Sources *sources, const ConfigRequest *request, PairConfig *pair,
-                       Error *error)
+static bool build_pair(const Sources *sources, PairConfig *pair, Error *error)
 {
     *pair = (PairConfig){.name = sources->pair.name, .thresholds = DEFAULT_THRESHOLDS};
-    pair->selection = selection_for(sources, request);
-    pair->command = command_for(sources, request, pair->selection);
+    pair->selection = selection_for(sources);
+    pair->command = command_for(sources, pair->selection);
     Settings settings = settings_for(sources, NULL);
     settings_store(sources->arena, settings, SCOPE_PAIR, pair);
-    place_mutes(settings, pair->mutes);
-    pair->read_only = request->read_only;
+    locate_mutes(settings, pair->mutes);
+    pair->read_only = sources->request->read_only;
     if (pair->read_only)
         pair->allow = (Strings){0};
     return check_override_names(sources, pair, error) &&
@@ -542,9 +544,9 @@ static bool build_pair(const Sources *sources, const ConfigRequest *request, Pai
 
 bool config_load(Arena *arena, const ConfigRequest *request, PairConfig *pair, Error *error)
 {
-    Sources sources = {.arena = arena};
-    return (request->hosts ? take_hosts : take_file)(&sources, request, error) &&
-           take_overrides(&sources, request, error) && build_pair(&sources, request, pair, error);
+    Sources sources = {.arena = arena, .request = request};
+    return (request->hosts ? load_hosts : load_file)(&sources, error) &&
+           add_overrides(&sources, error) && build_pair(&sources, pair, error);
 }
 
 bool config_load_all(Arena *arena, const ConfigRequest *request, PairConfigs *pairs, Error *error)
@@ -556,9 +558,9 @@ bool config_load_all(Arena *arena, const ConfigRequest *request, PairConfigs *pa
     if (!config_file_read(arena, request->file, request->allow_words, &file, error))
         return false;
     FOR_EACH (const Section, section, file.pairs) {
-        Sources sources = {arena, file, .pair = *section};
-        if (!take_overrides(&sources, request, error) ||
-            !build_pair(&sources, request, ARRAY_PUSH(arena, *pairs), error))
+        Sources sources = {arena, request, file, .pair = *section};
+        if (!add_overrides(&sources, error) ||
+            !build_pair(&sources, ARRAY_PUSH(arena, *pairs), error))
             return file.pairs.count > 1 && str_starts(error->text, "-o") &&
                    FAIL(error, error->kind, "%s; choose a pair with --pair", error->text);
     }

@@ -9,7 +9,7 @@
 
 #include "probes/base/str.h"
 
-static const char BLANKS[] = " \t";
+static const char SPACES[] = " \t";
 static const char NO_BREAK_SPACE[] = "\u00a0";
 static const char BOM[] = "\xef\xbb\xbf";
 
@@ -20,9 +20,9 @@ typedef struct {
     const char *value; /* of that line */
 } Reader;
 
-static const char *skip_blanks(const char *text)
+static const char *skip_spaces(const char *text)
 {
-    return text + strspn(text, BLANKS);
+    return text + strspn(text, SPACES);
 }
 
 static char *trimmed(Arena *arena, const char *text, size_t length)
@@ -35,7 +35,7 @@ static char *trimmed(Arena *arena, const char *text, size_t length)
 
 static bool is_comment_or_end(const char *text)
 {
-    return strchr("#;", *skip_blanks(text)) != NULL;
+    return strchr("#;", *skip_spaces(text)) != NULL;
 }
 
 /* What is inside the quotes, if they hold all of `text`: `"a b" c` is a command, and keeps them. */
@@ -56,15 +56,15 @@ static const char *unquoted(Arena *arena, const char *text)
 /* A value may start with a mark, as #rrggbb does, unless a blank follows it. */
 static const char *find_comment(const char *value)
 {
-    for (const char *mark = value; (mark = strpbrk(mark, "#;")); mark++)
-        if (isblank((unsigned char)(mark == value ? mark[1] : mark[-1])))
-            return mark;
+    for (const char *sign = value; (sign = strpbrk(sign, "#;")); sign++)
+        if (isblank((unsigned char)(sign == value ? sign[1] : sign[-1])))
+            return sign;
     return NULL;
 }
 
-static char *spelt_as_key(Arena *arena, const char *typed)
+static char *normalized_key(Arena *arena, const char *text)
 {
-    char *key = arena_strdup(arena, typed);
+    char *key = arena_strdup(arena, text);
     for (char *letter = key; *letter; letter++)
         if (*letter == '-')
             *letter = '_';
@@ -89,11 +89,11 @@ static int add_entry(void *context, const char *heading, const char *key, const 
     Reader *reader = context;
     Arena *arena = reader->arena;
     const char *value = reader->value;
-    IniEntry entry = {reader->line, spelt_as_key(arena, key), unquoted(arena, value), NULL};
+    IniEntry entry = {reader->line, normalized_key(arena, key), unquoted(arena, value), NULL};
     if (!entry.value) {
         const char *comment = find_comment(value);
         entry.value = trimmed(arena, value, comment ? (size_t)(comment - value) : strlen(value));
-        entry.uncut = comment ? arena_strdup(arena, value) : NULL;
+        entry.with_comment = comment ? arena_strdup(arena, value) : NULL;
     }
     IniSection *section = current_section(reader);
     *ARRAY_PUSH(arena, section->entries) = entry;
@@ -127,17 +127,17 @@ static bool add_section(Reader *reader, const char *line)
     if (!close || !is_comment_or_end(close + 1))
         return false;
     const char *heading = trimmed(arena, line + 1, (size_t)(close - line - 1));
-    size_t kind_length = strcspn(heading, BLANKS);
-    const char *name = skip_blanks(heading + kind_length), *bare = unquoted(arena, name);
+    size_t kind_length = strcspn(heading, SPACES);
+    const char *name = skip_spaces(heading + kind_length), *bare = unquoted(arena, name);
     *ARRAY_PUSH(arena, reader->ini->sections) =
         (IniSection){.line = reader->line,
-                     .kind = spelt_as_key(arena, arena_strndup(arena, heading, kind_length)),
+                     .kind = normalized_key(arena, arena_strndup(arena, heading, kind_length)),
                      .name = bare ? bare : name};
     return kind_length > 0;
 }
 
 /* Text pasted from a web page has no-break spaces. Within quotes they are taken to be meant. */
-static char *with_plain_blanks(Arena *arena, const char *text, size_t length)
+static char *with_plain_spaces(Arena *arena, const char *text, size_t length)
 {
     char *line = arena_strndup(arena, text, length), *to = line;
     const char *from = line;
@@ -158,7 +158,7 @@ static bool read_line(Reader *reader, const char *text, size_t length, Error *er
     if (length > INI_LINE_LIMIT)
         return FAIL(error, ERROR_TOO_LARGE, "%s:%d: the line is longer than %d bytes; shorten it",
                     origin, reader->line, INI_LINE_LIMIT);
-    const char *line = with_plain_blanks(reader->arena, text, length);
+    const char *line = with_plain_spaces(reader->arena, text, length);
     if (*line == '[')
         return add_section(reader, line) ||
                FAIL(error, ERROR_MALFORMED,

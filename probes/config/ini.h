@@ -15,7 +15,7 @@ typedef struct {
 
     /* A blank and then `#` or `;` starts a comment. Where one was cut from an unquoted value, this
      * is the value with it, for keys that give those marks a meaning. Otherwise NULL. */
-    const char *uncut;
+    const char *with_comment;
 } IniEntry;
 
 typedef struct {

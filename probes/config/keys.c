@@ -150,7 +150,7 @@ const ConfigKey *key_find(const char *name)
     return NULL;
 }
 
-bool key_rivals(const ConfigKey *a, const ConfigKey *b)
+bool keys_conflict(const ConfigKey *a, const ConfigKey *b)
 {
     return (a == b && a->kind != &VALUE_MUTE) || (a->choice && str_equal(a->choice, b->choice));
 }

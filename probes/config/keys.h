@@ -24,6 +24,6 @@ extern const size_t CONFIG_KEY_COUNT;
 const ConfigKey *key_find(const char *name); /* or NULL */
 
 /* Whether the two set the same thing, so that one displaces the other. */
-bool key_rivals(const ConfigKey *a, const ConfigKey *b);
+bool keys_conflict(const ConfigKey *a, const ConfigKey *b);
 
 #endif

@@ -37,118 +37,118 @@ static void store_unless_none(Arena *arena, const char *value, void *field)
     store_text(arena, str_equal(value, "none") ? NULL : value, field);
 }
 
-static const char *check_destination(const RawValue *typed, Error *error)
+static const char *check_destination(const RawValue *raw, Error *error)
 {
-    bool none = strcasecmp(typed->text, "none") == 0;
-    return none ? "none" : address_check_ssh(typed->arena, typed->text, error);
+    bool none = strcasecmp(raw->text, "none") == 0;
+    return none ? "none" : address_check_ssh(raw->arena, raw->text, error);
 }
 
-static const char *check_url(const RawValue *typed, Error *error)
+static const char *check_url(const RawValue *raw, Error *error)
 {
-    bool none = strcasecmp(typed->text, "none") == 0;
-    return none ? "none" : address_check_url(typed->arena, typed->text, error);
+    bool none = strcasecmp(raw->text, "none") == 0;
+    return none ? "none" : address_check_url(raw->arena, raw->text, error);
 }
 
-static const char *check_transport(const RawValue *typed, Error *error)
+static const char *check_transport(const RawValue *raw, Error *error)
 {
-    if (strchr(typed->text, '@'))
+    if (strchr(raw->text, '@'))
         return REFUSE(error, "cannot hold a login; set broker_user and broker_password_env");
-    if (!address_parse_transport(typed->arena, typed->text, &(TransportAddress){0}))
+    if (!address_parse_transport(raw->arena, raw->text, &(TransportAddress){0}))
         return REFUSE(error, "must be one broker's tcp://HOST:PORT or ssl://HOST:PORT");
-    return typed->text;
+    return raw->text;
 }
 
-static const char *check_queue(const RawValue *typed, Error *error)
+static const char *check_queue(const RawValue *raw, Error *error)
 {
-    const char *name = str_after(typed->text, "queue://");
-    name = name ? name : typed->text;
+    const char *name = str_after(raw->text, "queue://");
+    name = name ? name : raw->text;
     if (!*name || strpbrk(name, ",*>?") || strstr(name, "://"))
         return REFUSE(error, "must be the name of one queue, with none of , * > ?");
     return name;
 }
 
-static const char *check_local_path(const RawValue *typed, Error *error)
+static const char *check_local_path(const RawValue *raw, Error *error)
 {
-    static const char *const HOMES[] = {"~/", "$HOME/", "${HOME}/"};
-    const char *path = typed->text, *directory = typed->directory;
-    for (size_t i = 0; i < COUNT_OF(HOMES); i++) {
-        if (!str_starts(typed->text, HOMES[i]))
+    static const char *const HOME_PREFIXES[] = {"~/", "$HOME/", "${HOME}/"};
+    const char *path = raw->text, *directory = raw->directory;
+    for (size_t i = 0; i < COUNT_OF(HOME_PREFIXES); i++) {
+        if (!str_starts(raw->text, HOME_PREFIXES[i]))
             continue;
-        path += strlen(HOMES[i]);
+        path += strlen(HOME_PREFIXES[i]);
         directory = getenv("HOME");
         if (!directory || !*directory)
             return REFUSE(error, "starts with %s, and HOME is not set; give the full path",
-                          HOMES[i]);
+                          HOME_PREFIXES[i]);
     }
-    if (strchr("~$", *typed->text) && path == typed->text)
+    if (strchr("~$", *raw->text) && path == raw->text)
         return REFUSE(error, "can start with ~/ but no other shorthand; give the full path");
-    return directory && *typed->text != '/' ? arena_printf(typed->arena, "%s/%s", directory, path)
-                                            : path;
+    return directory && *raw->text != '/' ? arena_printf(raw->arena, "%s/%s", directory, path)
+                                          : path;
 }
 
-static const char *check_remote_path(const RawValue *typed, Error *error)
+static const char *check_remote_path(const RawValue *raw, Error *error)
 {
-    if (*typed->text != '/')
+    if (*raw->text != '/')
         return REFUSE(error, "is a path on the broker's host, and must start with /");
-    return path_resolve(typed->arena, NULL, typed->text);
+    return path_resolve(raw->arena, NULL, raw->text);
 }
 
 /* To a shell too, # starts a comment unless it is quoted; but ; starts another command. */
-static const char *check_command(const RawValue *typed, Error *error)
+static const char *check_command(const RawValue *raw, Error *error)
 {
-    const char *cut = typed->uncut ? typed->uncut + strlen(typed->text) : "";
+    const char *cut = raw->with_comment ? raw->with_comment + strlen(raw->text) : "";
     if (cut[strspn(cut, " \t")] == ';')
         return REFUSE(error, "has a ; that may start a comment; put the whole command in quotes, "
                              "or the comment on its own line");
-    return strpbrk(typed->text, "\"'") && typed->uncut ? typed->uncut : typed->text;
+    return strpbrk(raw->text, "\"'") && raw->with_comment ? raw->with_comment : raw->text;
 }
 
-static const char *check_secret(const RawValue *typed, Error *error)
+static const char *check_secret(const RawValue *raw, Error *error)
 {
-    if (typed->uncut)
+    if (raw->with_comment)
         return REFUSE(error, "has a # or ; that may start a comment; put the password in quotes");
-    return typed->text;
+    return raw->text;
 }
 
-static const char *check_variable(const RawValue *typed, Error *error)
+static const char *check_variable(const RawValue *raw, Error *error)
 {
     static const char LETTERS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789";
-    const char *name = typed->text + (*typed->text == '$');
+    const char *name = raw->text + (*raw->text == '$');
     if (!*name || isdigit((unsigned char)*name) || name[strspn(name, LETTERS)])
         return REFUSE(error, "must be the name of an environment variable, such as AMQ_PASSWORD");
     return name;
 }
 
-static const char *check_user(const RawValue *typed, Error *error)
+static const char *check_user(const RawValue *raw, Error *error)
 {
-    if (strchr(typed->text, ':') || *typed->text == '-')
+    if (strchr(raw->text, ':') || *raw->text == '-')
         return REFUSE(error, "must be a user's name alone, with no : in it and no - before it");
-    return typed->text;
+    return raw->text;
 }
 
-static const char *check_theme(const RawValue *typed, Error *error)
+static const char *check_theme(const RawValue *raw, Error *error)
 {
-    bool is_file = strpbrk(typed->text, "/.") != NULL;
-    return is_file ? check_local_path(typed, error) : lower_case(typed->arena, typed->text);
+    bool is_file = strpbrk(raw->text, "/.") != NULL;
+    return is_file ? check_local_path(raw, error) : lower_case(raw->arena, raw->text);
 }
 
-static const char *check_either(const RawValue *typed, const char *one, const char *other,
+static const char *check_either(const RawValue *raw, const char *one, const char *other,
                                 Error *error)
 {
-    const char *word = lower_case(typed->arena, typed->text);
+    const char *word = lower_case(raw->arena, raw->text);
     if (!str_equal(word, one) && !str_equal(word, other))
-        return REFUSE(error, "must be %s or %s, not \"%.80s\"", one, other, typed->text);
+        return REFUSE(error, "must be %s or %s, not \"%.80s\"", one, other, raw->text);
     return word;
 }
 
-static const char *check_switch(const RawValue *typed, Error *error)
+static const char *check_switch(const RawValue *raw, Error *error)
 {
     static const char *const SPELLINGS[][2] = {{"true", "yes"}, {"on", "yes"}, {"1", "yes"},
                                                {"false", "no"}, {"off", "no"}, {"0", "no"}};
     for (size_t i = 0; i < COUNT_OF(SPELLINGS); i++)
-        if (strcasecmp(typed->text, SPELLINGS[i][0]) == 0)
+        if (strcasecmp(raw->text, SPELLINGS[i][0]) == 0)
             return SPELLINGS[i][1];
-    return check_either(typed, "yes", "no", error);
+    return check_either(raw, "yes", "no", error);
 }
 
 static void store_switch(Arena *arena, const char *value, void *field)
@@ -157,9 +157,9 @@ static void store_switch(Arena *arena, const char *value, void *field)
     *(bool *)field = str_equal(value, "yes");
 }
 
-static const char *check_ssh_client(const RawValue *typed, Error *error)
+static const char *check_ssh_client(const RawValue *raw, Error *error)
 {
-    return check_either(typed, "libssh2", "openssh", error);
+    return check_either(raw, "libssh2", "openssh", error);
 }
 
 static void store_ssh_client(Arena *arena, const char *value, void *field)
@@ -168,9 +168,9 @@ static void store_ssh_client(Arena *arena, const char *value, void *field)
     *(SshClient *)field = str_equal(value, "openssh") ? SSH_CLIENT_OPENSSH : SSH_CLIENT_LIBSSH2;
 }
 
-static const char *check_jolokia_via(const RawValue *typed, Error *error)
+static const char *check_jolokia_via(const RawValue *raw, Error *error)
 {
-    return check_either(typed, "ssh", "direct", error);
+    return check_either(raw, "ssh", "direct", error);
 }
 
 static void store_jolokia_via(Arena *arena, const char *value, void *field)
@@ -179,22 +179,22 @@ static void store_jolokia_via(Arena *arena, const char *value, void *field)
     *(JolokiaVia *)field = str_equal(value, "direct") ? JOLOKIA_VIA_DIRECT : JOLOKIA_VIA_SSH;
 }
 
-static const char *check_allow(const RawValue *typed, Error *error)
+/* Returns the allowed words in a fixed order, with `all` expanded. */
+static const char *check_allow(const RawValue *raw, Error *error)
 {
-    Arena *arena = typed->arena;
-    Strings words = value_items(arena, lower_case(arena, typed->text)), choices = {0},
-            allowed = {0};
-    *ARRAY_PUSH(arena, choices) = "none";
-    *ARRAY_PUSH(arena, choices) = "all";
-    FOR_EACH (const char *, action, typed->allow_words.in_all)
+    Arena *arena = raw->arena;
+    Strings words = value_items(arena, lower_case(arena, raw->text)), allowed = {0};
+    Strings choices = str_split(arena, "none all", " ");
+    FOR_EACH (const char *, action, raw->allow_words.in_all) {
         *ARRAY_PUSH(arena, choices) = *action;
-    FOR_EACH (const char *, action, typed->allow_words.not_in_all)
+        if (strings_contain(words, *action) || strings_contain(words, "all"))
+            *ARRAY_PUSH(arena, allowed) = *action;
+    }
+    FOR_EACH (const char *, action, raw->allow_words.not_in_all) {
         *ARRAY_PUSH(arena, choices) = *action;
-    for (size_t i = 2; i < choices.count; i++)
-        if (strings_contain(words, choices.items[i]) ||
-            (strings_contain(words, "all") &&
-             strings_contain(typed->allow_words.in_all, choices.items[i])))
-            *ARRAY_PUSH(arena, allowed) = choices.items[i];
+        if (strings_contain(words, *action))
+            *ARRAY_PUSH(arena, allowed) = *action;
+    }
     const char *list = arena_printf(arena, "choose from %s", str_join(arena, choices, ", "));
     FOR_EACH (const char *, word, words)
         if (!strings_contain(choices, *word))
@@ -210,9 +210,9 @@ static void store_allow(Arena *arena, const char *value, void *field)
     *(Strings *)field = value_items(arena, value);
 }
 
-static const char *check_brokers(const RawValue *typed, Error *error)
+static const char *check_brokers(const RawValue *raw, Error *error)
 {
-    Strings names = value_items(typed->arena, typed->text);
+    Strings names = value_items(raw->arena, raw->text);
     if (names.count != PAIR_SIZE)
         return REFUSE(error, "must name two brokers, as in mq-a,mq-b; it has %zu", names.count);
     FOR_EACH (const char *, name, names)
@@ -220,7 +220,7 @@ static const char *check_brokers(const RawValue *typed, Error *error)
             return REFUSE(error, "cannot hold a password; write USER@HOST, and use a key");
     if (strcasecmp(names.items[0], names.items[1]) == 0)
         return REFUSE(error, "names %.80s twice; name both brokers of the pair", names.items[0]);
-    return str_join(typed->arena, names, ", ");
+    return str_join(raw->arena, names, ", ");
 }
 
 static void store_brokers(Arena *arena, const char *value, void *field)
@@ -230,15 +230,15 @@ static void store_brokers(Arena *arena, const char *value, void *field)
         ((BrokerConfig *)field)[i].name = names.items[i];
 }
 
-static const char *check_log(const RawValue *typed, Error *error)
+static const char *check_log(const RawValue *raw, Error *error)
 {
     static const char JOURNALD[] = "journald:";
-    if (strncasecmp(typed->text, JOURNALD, strlen(JOURNALD)) != 0)
-        return check_remote_path(typed, error);
-    Strings unit = value_items(typed->arena, typed->text + strlen(JOURNALD));
+    if (strncasecmp(raw->text, JOURNALD, strlen(JOURNALD)) != 0)
+        return check_remote_path(raw, error);
+    Strings unit = value_items(raw->arena, raw->text + strlen(JOURNALD));
     if (unit.count != 1)
         return REFUSE(error, "must name one unit, as in journald:activemq.service");
-    return arena_printf(typed->arena, "%s%s", JOURNALD, unit.items[0]);
+    return arena_printf(raw->arena, "%s%s", JOURNALD, unit.items[0]);
 }
 
 const ValueKind VALUE_LOG = {check_log, store_text};
@@ -268,8 +268,8 @@ typedef struct {
 
 typedef struct {
     const Unit *units; /* ends with a zeroed one */
-    double largest;
-    const char *wanted;
+    double max;
+    const char *expected;
 } Quantity;
 
 static const Unit TIME_UNITS[] = {
@@ -309,45 +309,45 @@ static double take_term(Arena *arena, const char **text, const Unit *units)
     return -1;
 }
 
-static const char *check_quantity(const Quantity *quantity, const RawValue *typed, Error *error)
+static const char *check_quantity(const Quantity *quantity, const RawValue *raw, Error *error)
 {
-    const char *rest = typed->text;
-    double total = take_term(typed->arena, &rest, quantity->units);
+    const char *rest = raw->text;
+    double total = take_term(raw->arena, &rest, quantity->units);
     while (total >= 0 && *rest && quantity->units == TIME_UNITS) {
-        double term = take_term(typed->arena, &rest, quantity->units);
+        double term = take_term(raw->arena, &rest, quantity->units);
         total = term < 0 ? term : total + term;
     }
     bool unitless = quantity->units == NO_UNITS || quantity->units == PERCENT_UNITS;
-    bool fits = total >= 0 && total <= quantity->largest && !(unitless && strchr(typed->text, '.'));
+    bool fits = total >= 0 && total <= quantity->max && !(unitless && strchr(raw->text, '.'));
     if (fits && !*rest)
-        return arena_printf(typed->arena, "%.0f", total);
-    error_set(error, ERROR_MALFORMED, "must be %s, not \"%.40s\"", quantity->wanted, typed->text);
+        return arena_printf(raw->arena, "%.0f", total);
+    error_set(error, ERROR_MALFORMED, "must be %s, not \"%.40s\"", quantity->expected, raw->text);
     return NULL;
 }
 
-static const char *check_duration(const RawValue *typed, Error *error)
+static const char *check_duration(const RawValue *raw, Error *error)
 {
     return check_quantity(
-        &(Quantity){TIME_UNITS, 3650.0 * DAY, "a time with its unit, such as 30s, 24h or 7d"},
-        typed, error);
-}
-
-static const char *check_size(const RawValue *typed, Error *error)
-{
-    return check_quantity(
-        &(Quantity){SIZE_UNITS, 0x1p50, "a size with its unit, such as 100MB or 1.5GB"}, typed,
+        &(Quantity){TIME_UNITS, 3650.0 * DAY, "a time with its unit, such as 30s, 24h or 7d"}, raw,
         error);
 }
 
-static const char *check_percent(const RawValue *typed, Error *error)
+static const char *check_size(const RawValue *raw, Error *error)
 {
-    return check_quantity(&(Quantity){PERCENT_UNITS, 100, "a whole percentage from 0 to 100"},
-                          typed, error);
+    return check_quantity(
+        &(Quantity){SIZE_UNITS, 0x1p50, "a size with its unit, such as 100MB or 1.5GB"}, raw,
+        error);
 }
 
-static const char *check_count(const RawValue *typed, Error *error)
+static const char *check_percent(const RawValue *raw, Error *error)
 {
-    return check_quantity(&(Quantity){NO_UNITS, 1e15, "a whole number in plain digits"}, typed,
+    return check_quantity(&(Quantity){PERCENT_UNITS, 100, "a whole percentage from 0 to 100"}, raw,
+                          error);
+}
+
+static const char *check_count(const RawValue *raw, Error *error)
+{
+    return check_quantity(&(Quantity){NO_UNITS, 1e15, "a whole number in plain digits"}, raw,
                           error);
 }
 
@@ -412,10 +412,10 @@ static bool parse_mute(Arena *arena, const char *text, Mute *mute, Error *error)
 }
 
 /* A `#` is no comment here: stores are called #210, and reasons cite tickets. */
-static const char *check_mute(const RawValue *typed, Error *error)
+static const char *check_mute(const RawValue *raw, Error *error)
 {
-    const char *text = typed->uncut ? typed->uncut : typed->text;
-    return parse_mute(typed->arena, text, &(Mute){0}, error) ? text : NULL;
+    const char *text = raw->with_comment ? raw->with_comment : raw->text;
+    return parse_mute(raw->arena, text, &(Mute){0}, error) ? text : NULL;
 }
 
 static void store_mute(Arena *arena, const char *value, void *field)

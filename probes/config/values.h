@@ -8,15 +8,15 @@
 typedef struct {
     Arena *arena;
     const char *text;
-    const char *uncut;     /* as in IniEntry */
-    const char *directory; /* that a relative path starts from; NULL for the working folder */
+    const char *with_comment; /* as in IniEntry */
+    const char *directory;    /* that a relative path starts from; NULL for the working folder */
     AllowWords allow_words;
 } RawValue;
 
 typedef struct {
     /* Gives the value in its one spelling, in the arena. Else NULL, with the cause and the mend in
      * words that follow the key's name. */
-    const char *(*check)(const RawValue *typed, Error *error);
+    const char *(*check)(const RawValue *raw, Error *error);
 
     /* Puts a checked value into a field of the kind's type. */
     void (*store)(Arena *arena, const char *value, void *field);

@@ -9,49 +9,50 @@
 #include "probes/base/output.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
+#include "probes/history/config_dump.h"
 #include "probes/history/db_fallback.h"
 #include "probes/history/masking.h"
-#include "probes/history/settings.h"
 
-enum { LATEST_RECORDS = 60, LATEST_CHANGES = 60, MOST_EARLIER_BYTES = 16 << 20 };
+enum { RECENT_RECORDS = 60, RECENT_CHANGES = 60, MAX_RECENT_BYTES = 16 << 20 };
 
 typedef struct {
     Arena *arena;
     Database db;
     Bundle *bundle;
     Strings commands; /* of the config, which findings and marks quote */
-} Maker;
+} Builder;
 
 /* Every text passes through here on its way into the bundle. */
 static const char *mask(const void *context, Arena *arena, const char *text)
 {
-    const Maker *maker = context;
-    return mask_text(arena, text, maker->commands);
+    const Builder *builder = context;
+    return mask_text(arena, text, builder->commands);
 }
 
-static void note_missing(Maker *maker, const char *what, const char *why)
+static void note_missing(Builder *builder, const char *what, const char *why)
 {
-    *ARRAY_PUSH(maker->arena, maker->bundle->missing) =
-        arena_printf(maker->arena, "%s: %s", what, mask(maker, maker->arena, why));
+    *ARRAY_PUSH(builder->arena, builder->bundle->missing) =
+        arena_printf(builder->arena, "%s: %s", what, mask(builder, builder->arena, why));
 }
 
-static void add_events(Maker *maker, BrokerNames names, Events events)
+static void add_events(Builder *builder, BrokerNames names, Events events)
 {
-    Events clean = {0};
+    Events masked = {0};
     FOR_EACH (const Event, event, events) {
-        Event *copy = ARRAY_PUSH(maker->arena, clean);
+        Event *copy = ARRAY_PUSH(builder->arena, masked);
         *copy = *event;
-        copy->text = mask(maker, maker->arena, event->text);
-        copy->cause = mask(maker, maker->arena, event->cause);
+        copy->text = mask(builder, builder->arena, event->text);
+        copy->cause = mask(builder, builder->arena, event->cause);
     }
-    events_merge(&maker->db, names, clean, events_read(&maker->db, maker->arena, names, INT64_MAX));
+    events_merge(&builder->db, names, masked,
+                 events_read(&builder->db, builder->arena, names, INT64_MAX));
 }
 
-static void add_record(Maker *maker, const Snapshot *snapshot)
+static void add_record(Builder *builder, const Snapshot *snapshot)
 {
     Arena *scratch = arena_new();
-    records_add(&maker->db, snapshot,
-                record_of_snapshot(scratch, snapshot, &(TextFilter){mask, maker}));
+    records_add(&builder->db, snapshot,
+                snapshot_encode(scratch, snapshot, &(TextFilter){mask, builder}));
     arena_free(scratch);
 }
 
@@ -62,68 +63,70 @@ static const char RECENT[] =
     " OR id IN (SELECT id FROM records WHERE at < ?1 AND changed ORDER BY at DESC LIMIT ?3))"
     " WHERE total <= ?4 ORDER BY at";
 
-static void add_recent(Maker *maker, Database *history, WallTime now)
+static void add_recent(Builder *builder, Database *history, WallTime now)
 {
     /* While a query is open, no other run can write to the history. */
     ARRAY(Number) ids = {0};
-    for (Query row = QUERY(history, RECENT, db_number(now), db_number(LATEST_RECORDS),
-                           db_number(LATEST_CHANGES), db_number(MOST_EARLIER_BYTES));
+    for (Query row = QUERY(history, RECENT, db_number(now), db_number(RECENT_RECORDS),
+                           db_number(RECENT_CHANGES), db_number(MAX_RECENT_BYTES));
          query_next(&row);)
-        *ARRAY_PUSH(maker->arena, ids) = query_number(&row, 0);
+        *ARRAY_PUSH(builder->arena, ids) = query_number(&row, 0);
     size_t damaged = 0;
     FOR_EACH (const Number, id, ids) {
         const Snapshot *snapshot = records_load(history, *id, true);
         if (snapshot)
-            add_record(maker, snapshot);
+            add_record(builder, snapshot);
         damaged += !snapshot &&
                    RUN(history, "SELECT count(*) FROM records WHERE id = ?", db_number(*id)) != 0;
         shared_release(snapshot);
     }
     if (damaged)
-        note_missing(maker, "history",
-                     arena_printf(maker->arena, "%zu of its records are damaged", damaged));
+        note_missing(builder, "history",
+                     arena_printf(builder->arena, "%zu of its records are damaged", damaged));
 }
 
-static void add_history(Maker *maker, const PairConfig *pair, const Snapshot *now)
+static void add_history(Builder *builder, const PairConfig *pair, const Snapshot *now)
 {
     Database history = {0};
-    const char *path = history_path(maker->arena, pair->name, &history.error);
+    const char *path = history_path(builder->arena, pair->name, &history.error);
     if (path && db_open_to_read(&history, path)) {
-        BrokerNames names = recall_names(pair);
-        add_events(maker, names, events_read(&history, maker->arena, names, INT64_MAX));
-        add_recent(maker, &history, now->wall_at);
+        BrokerNames names = broker_names_of(pair);
+        add_events(builder, names, events_read(&history, builder->arena, names, INT64_MAX));
+        add_recent(builder, &history, now->wall_at);
     }
     if (now->history_problem || history.error.kind)
-        note_missing(maker, "history",
+        note_missing(builder, "history",
                      now->history_problem ? now->history_problem : history.error.text);
     db_close(&history);
 }
 
-static void add_text(Maker *maker, const char *name, const char *text)
+static void add_text(Builder *builder, const char *name, const char *text)
 {
-    text = str_ends(name, ".xml") ? mask_xml(maker->arena, text) : mask(maker, maker->arena, text);
-    RUN(&maker->db, "INSERT INTO texts (name, body) VALUES (?, ?)", db_text(name), db_text(text));
-    *ARRAY_PUSH(maker->arena, maker->bundle->texts) = name;
+    text = str_ends(name, ".xml") ? mask_xml(builder->arena, text)
+                                  : mask(builder, builder->arena, text);
+    RUN(&builder->db, "INSERT INTO texts (name, body) VALUES (?, ?)", db_text(name), db_text(text));
+    *ARRAY_PUSH(builder->arena, builder->bundle->texts) = name;
 }
 
-static void add_bundle_texts(Maker *maker, const char *broker, const BundleTexts *bundle_texts)
+static void add_bundle_texts(Builder *builder, const char *broker, const BundleTexts *bundle_texts)
 {
     FOR_EACH (const BundleText, bundle_text, bundle_texts->list) {
-        const char *name = arena_printf(maker->arena, "%s/%s", broker, bundle_text->name);
+        const char *name = arena_printf(builder->arena, "%s/%s", broker, bundle_text->name);
         if (bundle_text->text)
-            add_text(maker, name, bundle_text->text);
+            add_text(builder, name, bundle_text->text);
         else
-            note_missing(maker, name, bundle_text->missing);
+            note_missing(builder, name, bundle_text->missing);
     }
 }
 
-static Bytes image_of(Arena *arena, const Database *db)
+static ByteSpan serialize(Arena *arena, const Database *db)
 {
     sqlite3_int64 size = 0;
     unsigned char *image = sqlite3_serialize(db->handle, "main", &size, 0);
     if (!image)
         fatal("out of memory");
-    Bytes bytes = {memcpy(arena_alloc(arena, 1, (size_t)size), image, (size_t)size), (size_t)size};
+    ByteSpan bytes = {memcpy(arena_alloc(arena, 1, (size_t)size), image, (size_t)size),
+                      (size_t)size};
     sqlite3_free(image);
     return bytes;
 }
@@ -132,24 +135,24 @@ bool bundle_build(Arena *arena, const PairConfig *pair, const Snapshot *now,
                   const BundleTexts *const bundle_texts[PAIR_SIZE], Bundle *bundle, Error *error)
 {
     *bundle = (Bundle){0};
-    Maker maker = {arena, .bundle = bundle, .commands = settings_commands(arena, pair)};
-    db_open_to_write(&maker.db, NULL);
-    add_history(&maker, pair, now);
+    Builder builder = {arena, .bundle = bundle, .commands = config_commands(arena, pair)};
+    db_open_to_write(&builder.db, NULL);
+    add_history(&builder, pair, now);
     if (now->timeline)
-        add_events(&maker, recall_names(pair), now->timeline->events);
-    add_record(&maker, now);
-    add_text(&maker, "settings", settings_text(arena, pair));
+        add_events(&builder, broker_names_of(pair), now->timeline->events);
+    add_record(&builder, now);
+    add_text(&builder, "settings", config_dump(arena, pair));
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        add_bundle_texts(&maker, pair->brokers[i].name, bundle_texts[i]);
+        add_bundle_texts(&builder, pair->brokers[i].name, bundle_texts[i]);
     if (bundle->missing.count)
-        add_text(&maker, "missing", str_join(arena, bundle->missing, "\n"));
-    bundle->records = db_run(&maker.db, "SELECT count(*) FROM records");
-    bundle->events = db_run(&maker.db, "SELECT count(*) FROM events");
+        add_text(&builder, "missing", str_join(arena, bundle->missing, "\n"));
+    bundle->records = db_run(&builder.db, "SELECT count(*) FROM records");
+    bundle->events = db_run(&builder.db, "SELECT count(*) FROM events");
 
-    *error = maker.db.error;
+    *error = builder.db.error;
     if (!error->kind)
-        bundle->file = image_of(arena, &maker.db);
-    db_close(&maker.db);
+        bundle->file = serialize(arena, &builder.db);
+    db_close(&builder.db);
     return !error->kind;
 }
 

@@ -2,11 +2,11 @@
 #ifndef AMQTOP_HISTORY_BUNDLE_H
 #define AMQTOP_HISTORY_BUNDLE_H
 
-#include "probes/history/record.h"
+#include "probes/history/snapshot_codec.h"
 #include "probes/model/bundle_text.h"
 
 typedef struct {
-    Bytes file;
+    ByteSpan file;
     Number records, events;
     Strings texts;   /* their names */
     Strings missing; /* each says what, and why */

@@ -27,7 +27,7 @@ static const char *change_text(Arena *arena, const char *was, const char *is, co
                : arena_printf(arena, "%s: %s", is, why);
 }
 
-static bool have_same_marks(const Snapshot *a, const Snapshot *b)
+static bool same_markers(const Snapshot *a, const Snapshot *b)
 {
     Buf one = {0}, other = {0};
     markers_add_summary(&one, &a->markers);
@@ -38,16 +38,16 @@ static bool have_same_marks(const Snapshot *a, const Snapshot *b)
     return same;
 }
 
-bool changes_none_in_standing(const Snapshot *a, const Snapshot *b)
+bool same_pair_state(const Snapshot *a, const Snapshot *b)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (a->brokers[i].role != b->brokers[i].role)
             return false;
-    return a->verdict == b->verdict && a->contested == b->contested && have_same_marks(a, b);
+    return a->verdict == b->verdict && a->contested == b->contested && same_markers(a, b);
 }
 
-Events changes_of_standing(Arena *arena, const Snapshot *snapshot, const Snapshot *before,
-                           Events stored)
+Events role_change_events(Arena *arena, const Snapshot *snapshot, const Snapshot *before,
+                          Events stored)
 {
     Events events = {0};
     WallTime now = snapshot->wall_at;
@@ -70,44 +70,46 @@ Events changes_of_standing(Arena *arena, const Snapshot *snapshot, const Snapsho
     return events;
 }
 
-static Finding outline_of(const Finding *finding)
+static Finding finding_key(const Finding *finding)
 {
     return (Finding){finding->id,   finding->subject, finding->severity,
                      .summary = "", .measure = NAN,   .muted_until = UNKNOWN};
 }
 
-static Findings outlines_of(Arena *arena, Findings findings)
+static Findings finding_keys(Arena *arena, Findings findings)
 {
-    Findings outlines = {0};
+    Findings keys = {0};
     FOR_EACH (const Finding, finding, findings)
-        *ARRAY_PUSH(arena, outlines) = outline_of(finding);
-    findings_sort(outlines);
-    return outlines;
+        *ARRAY_PUSH(arena, keys) = finding_key(finding);
+    findings_sort(keys);
+    return keys;
 }
 
-static void tell(Arena *arena, FindingChanges *changes, const char *text)
+static void add_finding_event(Arena *arena, FindingChanges *changes, const char *text)
 {
     *ARRAY_PUSH(arena, changes->events) =
         event_new(EVENT_FINDING, FROM_AMQTOP, WHOLE_PAIR, changes->open.at, text);
 }
 
-FindingChanges changes_of_findings(Arena *arena, const Review *review, const Review *open)
+FindingChanges finding_changes(Arena *arena, const Review *review, const Review *open)
 {
-    FindingChanges changes = {.open = {review->at, outlines_of(arena, review->findings),
+    FindingChanges changes = {.open = {review->at, finding_keys(arena, review->findings),
                                        .compared_with = UNKNOWN, .subscriptions_at = UNKNOWN}};
     Findings before = open ? open->findings : (Findings){0}, raised = changes.open.findings;
     FOR_EACH (const Finding, finding, review->findings) {
         const Finding *old = findings_find(before, finding);
         if (!old || old->severity != finding->severity)
-            tell(arena, &changes,
-                 arena_printf(arena, "%s %s %s: %s", finding->id, old ? "is now" : "came as",
-                              severity_name(finding->severity), finding->summary));
+            add_finding_event(arena, &changes,
+                              arena_printf(arena, "%s %s %s: %s", finding->id,
+                                           old ? "is now" : "came as",
+                                           severity_name(finding->severity), finding->summary));
     }
     FOR_EACH (const Finding, old, before) {
         if (findings_find(raised, old))
             continue;
         if (review_ran_in_full(review, old->id))
-            tell(arena, &changes, arena_printf(arena, "%s is gone: %s", old->id, old->subject));
+            add_finding_event(arena, &changes,
+                              arena_printf(arena, "%s is gone: %s", old->id, old->subject));
         else
             *ARRAY_PUSH(arena, changes.open.findings) = *old;
     }
@@ -115,33 +117,33 @@ FindingChanges changes_of_findings(Arena *arena, const Review *review, const Rev
     return changes;
 }
 
-static bool is_twin(const Finding *one, const Finding *other)
+static bool same_finding(const Finding *one, const Finding *other)
 {
     return one && one->severity == other->severity && finding_compare(one, other) == 0;
 }
 
 /* Of as many findings. Most keep their place, so only the rest is sorted. */
-static bool are_twins(Findings a, Findings b)
+static bool same_set(Findings a, Findings b)
 {
     Arena *scratch = arena_new();
     Findings moved_from = {0}, moved_to = {0};
     for (size_t i = 0; i < a.count; i++)
-        if (!is_twin(&a.items[i], &b.items[i])) {
+        if (!same_finding(&a.items[i], &b.items[i])) {
             *ARRAY_PUSH(scratch, moved_from) = a.items[i];
             *ARRAY_PUSH(scratch, moved_to) = b.items[i];
         }
     findings_sort(moved_from);
     bool same = true;
     FOR_EACH (const Finding, finding, moved_to)
-        same = same && is_twin(findings_find(moved_from, finding), finding);
+        same = same && same_finding(findings_find(moved_from, finding), finding);
     arena_free(scratch);
     return same;
 }
 
-bool changes_none_in_findings(const Review *a, const Review *b)
+bool same_findings(const Review *a, const Review *b)
 {
     bool same = a->findings.count == b->findings.count && a->checks.count == b->checks.count;
     for (size_t i = 0; same && i < a->checks.count; i++)
         same = !a->checks.items[i].gap == !b->checks.items[i].gap;
-    return same && are_twins(a->findings, b->findings);
+    return same && same_set(a->findings, b->findings);
 }

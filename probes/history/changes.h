@@ -8,10 +8,10 @@
 /* Changes of role and verdict, in the arena. What stands as in `before`, the run's last snapshot
  * (or NULL), is no change: two runs that see a pair differently would contradict each other for
  * ever. */
-Events changes_of_standing(Arena *arena, const Snapshot *snapshot, const Snapshot *before,
-                           Events stored);
+Events role_change_events(Arena *arena, const Snapshot *snapshot, const Snapshot *before,
+                          Events stored);
 
-bool changes_none_in_standing(const Snapshot *a, const Snapshot *b);
+bool same_pair_state(const Snapshot *a, const Snapshot *b);
 
 typedef struct {
     Events events;
@@ -19,9 +19,9 @@ typedef struct {
 } FindingChanges;
 
 /* `open` is the last result's, or NULL. The result borrows from both reviews and the arena. */
-FindingChanges changes_of_findings(Arena *arena, const Review *review, const Review *open);
+FindingChanges finding_changes(Arena *arena, const Review *review, const Review *open);
 
 /* True if they raise the same findings as gravely, and ran the same checks. */
-bool changes_none_in_findings(const Review *a, const Review *b);
+bool same_findings(const Review *a, const Review *b);
 
 #endif

@@ -10,14 +10,14 @@
 #include "probes/base/wait.h"
 
 enum {
-    APPLICATION = 0x616d7174, /* "amqt" */
+    APPLICATION_ID = 0x616d7174, /* "amqt" */
     VERSION = 1,
-    PATIENCE = 2 * SECOND, /* with another writer */
-    RETRY_GAP = 10,
-    MOST_VALUE_BYTES = 8 << 20,
+    BUSY_TIMEOUT = 2 * SECOND, /* with another writer */
+    RETRY_INTERVAL = 10,
+    MAX_VALUE_BYTES = 8 << 20,
 };
 
-static const Number LARGEST = (Number)1 << 60;
+static const Number MAX_NUMBER = (Number)1 << 60;
 
 /* 36,000 pages of 4 KiB are the hard limit of a file. Zeroing what is deleted would fill the
  * journal.
@@ -76,24 +76,24 @@ static bool connect_to(Database *db, const char *name, int flags)
 {
     if (!check(db, sqlite3_open_v2(name, &db->handle, flags, NULL)))
         return false;
-    sqlite3_busy_timeout(db->handle, PATIENCE);
-    sqlite3_limit(db->handle, SQLITE_LIMIT_LENGTH, MOST_VALUE_BYTES);
+    sqlite3_busy_timeout(db->handle, BUSY_TIMEOUT);
+    sqlite3_limit(db->handle, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     return run_script(db, "PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON");
 }
 
-static bool is_blank(Database *db)
+static bool is_empty(Database *db)
 {
     return db_run(db, "SELECT count(*) FROM sqlite_schema") == 0;
 }
 
-static bool is_ours(Database *db)
+static bool check_format(Database *db)
 {
     Number application = db_run(db, "PRAGMA application_id");
     Number version = db_run(db, "PRAGMA user_version");
-    if (!check(db, application == APPLICATION ? SQLITE_OK : SQLITE_NOTADB))
+    if (!check(db, application == APPLICATION_ID ? SQLITE_OK : SQLITE_NOTADB))
         return false;
     return version <= VERSION ||
            FAIL(&db->error, ERROR_FAILED, "a later release of amqtop wrote it; use that release");
@@ -104,21 +104,21 @@ static bool is_ours(Database *db)
  * in its log. SQLite does not wait by itself when two programs make that change at once. */
 static bool use_rollback_journal(Database *db)
 {
-    Deadline deadline = deadline_in(PATIENCE, NULL);
+    Deadline deadline = deadline_in(BUSY_TIMEOUT, NULL);
     int status = SQLITE_OK;
     while ((status = sqlite3_exec(db->handle, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL)) ==
                SQLITE_BUSY &&
            deadline_left(deadline))
-        wait_for(-1, 0, deadline_in(RETRY_GAP, NULL));
+        wait_for(-1, 0, deadline_in(RETRY_INTERVAL, NULL));
     return check(db, status);
 }
 
 static bool create_tables(Database *db)
 {
     db_begin(db);
-    if (is_blank(db)) {
+    if (is_empty(db)) {
         char *script = xasprintf("%s; PRAGMA application_id = %d; PRAGMA user_version = %d", SCHEMA,
-                                 APPLICATION, VERSION);
+                                 APPLICATION_ID, VERSION);
         run_script(db, script);
         free(script);
     }
@@ -142,9 +142,9 @@ bool db_open_to_write(Database *db, const char *path)
     if ((path && !make_private_file(db)) ||
         !connect_to(db, path ? path : ":memory:", SQLITE_OPEN_READWRITE))
         return false;
-    bool blank = is_blank(db);
-    return (blank || is_ours(db)) && run_script(db, SETTINGS) && use_rollback_journal(db) &&
-           (!blank || (create_tables(db) && is_ours(db)));
+    bool empty = is_empty(db);
+    return (empty || check_format(db)) && run_script(db, SETTINGS) && use_rollback_journal(db) &&
+           (!empty || (create_tables(db) && check_format(db)));
 }
 
 bool db_open_to_read(Database *db, const char *path)
@@ -155,25 +155,25 @@ bool db_open_to_read(Database *db, const char *path)
     char *journal = xasprintf("%s-journal", path);
     int flags = access(journal, F_OK) == 0 ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
     free(journal);
-    return connect_to(db, path, flags) && is_ours(db);
+    return connect_to(db, path, flags) && check_format(db);
 }
 
 bool db_copy(const char *from, const char *to)
 {
     bool copied = false;
-    char *draft = xasprintf("%s.XXXXXX", to);
-    int fd = mkostemp(draft, O_CLOEXEC);
+    char *temporary = xasprintf("%s.XXXXXX", to);
+    int fd = mkostemp(temporary, O_CLOEXEC);
     if (fd >= 0) {
         close(fd);
         Database db;
         if (db_open_to_read(&db, from))
-            RUN(&db, "VACUUM INTO ?", db_text(draft));
+            RUN(&db, "VACUUM INTO ?", db_text(temporary));
         /* Unlike a rename, this leaves the copy of a run that was quicker. */
-        copied = !db.error.kind && link(draft, to) == 0;
+        copied = !db.error.kind && link(temporary, to) == 0;
         db_close(&db);
-        unlink(draft);
+        unlink(temporary);
     }
-    free(draft);
+    free(temporary);
     return copied;
 }
 
@@ -197,31 +197,31 @@ bool db_commit(Database *db)
     return false;
 }
 
-Param db_number(Number number)
+DbParam db_number(Number number)
 {
-    return (Param){.is_number = known(number), .number = number};
+    return (DbParam){.is_number = known(number), .number = number};
 }
 
-Param db_text(const char *text)
+DbParam db_text(const char *text)
 {
-    return (Param){.text = text};
+    return (DbParam){.text = text};
 }
 
-Param db_bytes(Bytes bytes)
+DbParam db_bytes(ByteSpan bytes)
 {
-    return (Param){.bytes = bytes};
+    return (DbParam){.bytes = bytes};
 }
 
-static int bind(sqlite3_stmt *statement, int place, Param value)
+static int bind(sqlite3_stmt *statement, int position, DbParam value)
 {
     if (value.is_number)
-        return sqlite3_bind_int64(statement, place, value.number);
+        return sqlite3_bind_int64(statement, position, value.number);
     if (value.bytes.data)
-        return sqlite3_bind_blob64(statement, place, value.bytes.data, value.bytes.length, NULL);
-    return sqlite3_bind_text(statement, place, value.text, -1, NULL);
+        return sqlite3_bind_blob64(statement, position, value.bytes.data, value.bytes.length, NULL);
+    return sqlite3_bind_text(statement, position, value.text, -1, NULL);
 }
 
-Query db_query(Database *db, const char *sql, const Param *values, size_t count)
+Query db_query(Database *db, const char *sql, const DbParam *values, size_t count)
 {
     Query query = {db, NULL};
     if (!db->error.kind)
@@ -259,7 +259,7 @@ Number query_number(const Query *query, int column)
     if (sqlite3_column_type(query->statement, column) != SQLITE_INTEGER)
         return UNKNOWN;
     Number number = sqlite3_column_int64(query->statement, column);
-    return number >= -LARGEST && number <= LARGEST ? number : UNKNOWN;
+    return number >= -MAX_NUMBER && number <= MAX_NUMBER ? number : UNKNOWN;
 }
 
 const char *query_text(const Query *query, int column)
@@ -267,8 +267,8 @@ const char *query_text(const Query *query, int column)
     return (const char *)sqlite3_column_text(query->statement, column);
 }
 
-Bytes query_bytes(const Query *query, int column)
+ByteSpan query_bytes(const Query *query, int column)
 {
     const void *data = sqlite3_column_blob(query->statement, column);
-    return (Bytes){data, (size_t)sqlite3_column_bytes(query->statement, column)};
+    return (ByteSpan){data, (size_t)sqlite3_column_bytes(query->statement, column)};
 }

@@ -6,7 +6,7 @@
 #include <sqlite3.h>
 
 #include "probes/base/error.h"
-#include "probes/history/record.h"
+#include "probes/history/snapshot_codec.h"
 
 typedef struct {
     sqlite3 *handle;
@@ -29,14 +29,14 @@ bool db_commit(Database *db);
 /* A parameter: at most one member is set, and none for NULL. */
 typedef struct {
     const char *text;
-    Bytes bytes;
+    ByteSpan bytes;
     bool is_number;
     Number number;
-} Param;
+} DbParam;
 
-Param db_number(Number number); /* UNKNOWN is NULL */
-Param db_text(const char *text);
-Param db_bytes(Bytes bytes);
+DbParam db_number(Number number); /* UNKNOWN is NULL */
+DbParam db_text(const char *text);
+DbParam db_bytes(ByteSpan bytes);
 
 typedef struct {
     Database *db;
@@ -45,9 +45,9 @@ typedef struct {
 
 /* `for (Query rows = QUERY(db, sql, values...); query_next(&rows);)`, always to its end. The values
  * are borrowed until then. */
-#define PARAMS(...) (const Param[]){__VA_ARGS__}, COUNT_OF(((const Param[]){__VA_ARGS__}))
+#define PARAMS(...) (const DbParam[]){__VA_ARGS__}, COUNT_OF(((const DbParam[]){__VA_ARGS__}))
 #define QUERY(db, sql, ...) db_query((db), (sql), PARAMS(__VA_ARGS__))
-Query db_query(Database *db, const char *sql, const Param *values, size_t count);
+Query db_query(Database *db, const char *sql, const DbParam *values, size_t count);
 bool query_next(Query *query);
 
 /* Runs it to its end, and gives the first column of its last row, or UNKNOWN. */
@@ -58,6 +58,6 @@ Number db_run(Database *db, const char *sql);
 /* Of the current row, and borrowed until the next. NULL gives UNKNOWN, NULL and no bytes. */
 Number query_number(const Query *query, int column);
 const char *query_text(const Query *query, int column);
-Bytes query_bytes(const Query *query, int column);
+ByteSpan query_bytes(const Query *query, int column);
 
 #endif

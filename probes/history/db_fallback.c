@@ -14,12 +14,12 @@
 #include "probes/base/state.h"
 #include "probes/base/str.h"
 
-enum { RETRY_AFTER = MINUTE, LEAST_BUDGET = 4 << 20 };
+enum { RETRY_AFTER = MINUTE, MIN_BUDGET = 4 << 20 };
 
-static const char ASIDE[] = ".damaged";
+static const char DAMAGED_SUFFIX[] = ".damaged";
 
 /* `line` is of /proc/self/mountinfo. NFS shows both `nolock` and `local_lock` as the latter. */
-static bool keeps_locks_local(const char *line)
+static bool is_nfs_with_local_locks(const char *line)
 {
     const char *type = strstr(line, " - ");
     return type && str_starts(type, " - nfs") &&
@@ -37,7 +37,7 @@ static bool has_local_locks(Arena *arena, const char *directory, const char *mou
     size_t size = 0;
     bool local = false;
     while (!local && getline(&line, &size, file) > 0)
-        local = strstr(line, device) && keeps_locks_local(line);
+        local = strstr(line, device) && is_nfs_with_local_locks(line);
     free(line);
     fclose(file);
     return local;
@@ -61,7 +61,7 @@ char *history_path(Arena *arena, const char *pair, Error *error)
     return history_path_by_mounts(arena, pair, "/proc/self/mountinfo", error);
 }
 
-static struct stat status_of(const char *path, const char *suffix)
+static struct stat stat_with_suffix(const char *path, const char *suffix)
 {
     char *name = xasprintf("%s%s", path, suffix);
     struct stat status;
@@ -71,24 +71,25 @@ static struct stat status_of(const char *path, const char *suffix)
     return status;
 }
 
-/* False if the database failed, which leaves `recall` as it was. */
-static bool recall(Keeper *keeper, Database *db, WallTime now)
+/* False if the database failed, which leaves `loaded` as it was. */
+static bool reload(DbFallback *fallback, Database *db, WallTime now)
 {
-    Recall *fresh = recall_read(db, keeper->pair, now, db == &keeper->db ? keeper->recall : NULL);
+    LoadedHistory *fresh =
+        load_recent(db, fallback->pair, now, db == &fallback->db ? fallback->loaded : NULL);
     if (db->error.kind) {
         shared_release(fresh);
         return false;
     }
-    if (keeper->problem.kind)
-        fresh->recent.problem = arena_strdup(shared_arena(fresh), keeper->problem.text);
-    shared_release(keeper->recall);
-    keeper->recall = fresh;
+    if (fallback->problem.kind)
+        fresh->recent.problem = arena_strdup(shared_arena(fresh), fallback->problem.text);
+    shared_release(fallback->loaded);
+    fallback->loaded = fresh;
     return true;
 }
 
-static void carry_reviews(Database *db, const Recall *from)
+static void copy_reviews(Database *db, const LoadedHistory *from)
 {
-    for (KeptReview i = 0; i < KEPT_REVIEWS; i++) {
+    for (StoredReview i = 0; i < STORED_REVIEWS; i++) {
         const Review *there = reviews_read(db, i, NULL), *ours = from->reviews[i];
         if (ours && (!there || there->at < ours->at))
             reviews_put(db, i, ours);
@@ -97,43 +98,45 @@ static void carry_reviews(Database *db, const Recall *from)
 }
 
 /* Only into memory: these records lack the details that a replay shows. */
-static void carry_records(Database *db, Arena *scratch, const RecentHistory *from)
+static void copy_records(Database *db, Arena *scratch, const RecentHistory *from)
 {
     FOR_EACH (const Snapshot *, earlier, from->earlier)
-        records_add(db, *earlier, record_of_snapshot(scratch, *earlier, NULL));
+        records_add(db, *earlier, snapshot_encode(scratch, *earlier, NULL));
 }
 
 /* Goes on in `db`, with what the run knows so far. */
-static bool move_to(Keeper *keeper, Database *db, WallTime now)
+static bool move_to(DbFallback *fallback, Database *db, WallTime now)
 {
-    if (keeper->recall) {
+    if (fallback->loaded) {
         Arena *scratch = arena_new();
-        BrokerNames names = recall_names(keeper->pair);
+        BrokerNames names = broker_names_of(fallback->pair);
         db_begin(db);
-        events_merge(db, names, keeper->recall->recent.events,
+        events_merge(db, names, fallback->loaded->recent.events,
                      events_read(db, scratch, names, INT64_MAX));
-        carry_reviews(db, keeper->recall);
+        copy_reviews(db, fallback->loaded);
         if (!db->path)
-            carry_records(db, scratch, &keeper->recall->recent);
+            copy_records(db, scratch, &fallback->loaded->recent);
         db_commit(db);
         arena_free(scratch);
     }
-    if (!recall(keeper, db, now))
+    if (!reload(fallback, db, now))
         return false;
-    db_close(&keeper->db);
-    keeper->db = *db;
+    db_close(&fallback->db);
+    fallback->db = *db;
     return true;
 }
 
-static bool try_file(Keeper *keeper, WallTime now, Error *error)
+static bool try_file(DbFallback *fallback, WallTime now, Error *error)
 {
-    if (!keeper->path && !(keeper->path = history_path(keeper->arena, keeper->pair->name, error)))
+    if (!fallback->path &&
+        !(fallback->path = history_path(fallback->arena, fallback->pair->name, error)))
         return false;
     Database db;
-    keeper->inode = status_of(keeper->path, "").st_ino;
-    if (db_open_to_write(&db, keeper->path) && move_to(keeper, &db, now)) {
-        keeper->inode = status_of(keeper->path, "").st_ino;
-        keeper->budget = MAX(RECORDS_BUDGET - status_of(keeper->path, ASIDE).st_size, LEAST_BUDGET);
+    fallback->inode = stat_with_suffix(fallback->path, "").st_ino;
+    if (db_open_to_write(&db, fallback->path) && move_to(fallback, &db, now)) {
+        fallback->inode = stat_with_suffix(fallback->path, "").st_ino;
+        fallback->budget = MAX(
+            RECORDS_BUDGET - stat_with_suffix(fallback->path, DAMAGED_SUFFIX).st_size, MIN_BUDGET);
         return true;
     }
     *error = db.error;
@@ -143,90 +146,92 @@ static bool try_file(Keeper *keeper, WallTime now, Error *error)
 
 /* Unless another run has done so already. Its journal must go too, or the new file would inherit
  * it; so must the write-ahead log of amqtop 0.2. */
-static void set_aside(const Keeper *keeper)
+static void set_aside(const DbFallback *fallback)
 {
-    if (status_of(keeper->path, "").st_ino != keeper->inode)
+    if (stat_with_suffix(fallback->path, "").st_ino != fallback->inode)
         return;
     Arena *scratch = arena_new();
-    const char *path = keeper->path;
+    const char *path = fallback->path;
     remove(arena_printf(scratch, "%s-shm", path));
-    const char *const endings[] = {"-journal", "-wal"};
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        const char *aside = arena_printf(scratch, "%s%s%s", path, ASIDE, endings[i]);
+    const char *const suffixes[] = {"-journal", "-wal"};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        const char *aside = arena_printf(scratch, "%s%s%s", path, DAMAGED_SUFFIX, suffixes[i]);
         remove(aside);
-        rename(arena_printf(scratch, "%s%s", path, endings[i]), aside);
+        rename(arena_printf(scratch, "%s%s", path, suffixes[i]), aside);
     }
-    rename(path, arena_printf(scratch, "%s%s", path, ASIDE));
+    rename(path, arena_printf(scratch, "%s%s", path, DAMAGED_SUFFIX));
     arena_free(scratch);
 }
 
-static bool begin_anew(Keeper *keeper, WallTime now, Error *error)
+static bool start_new_file(DbFallback *fallback, WallTime now, Error *error)
 {
-    error_set(&keeper->problem, error->kind,
-              "the history was damaged and has begun anew; the old file is %s%s", keeper->path,
-              ASIDE);
-    set_aside(keeper);
-    return try_file(keeper, now, error);
+    error_set(&fallback->problem, error->kind,
+              "the history was damaged and has begun anew; the old file is %s%s", fallback->path,
+              DAMAGED_SUFFIX);
+    set_aside(fallback);
+    return try_file(fallback, now, error);
 }
 
-static void fall_back(Keeper *keeper, WallTime now, Error error)
+static void fall_back(DbFallback *fallback, WallTime now, Error error)
 {
-    if (keeper->db.path)
-        db_close(&keeper->db);
-    if (error.kind == ERROR_MALFORMED && keeper->path && begin_anew(keeper, now, &error))
+    if (fallback->db.path)
+        db_close(&fallback->db);
+    if (error.kind == ERROR_MALFORMED && fallback->path && start_new_file(fallback, now, &error))
         return;
-    keeper->failed_at = now;
-    error_set(&keeper->problem, error.kind, "history is not being saved: %s%s%s%s", error.text,
-              keeper->path ? " (" : "", keeper->path ? keeper->path : "", keeper->path ? ")" : "");
-    if (keeper->db.handle && !keeper->db.error.kind)
+    fallback->failed_at = now;
+    error_set(&fallback->problem, error.kind, "history is not being saved: %s%s%s%s", error.text,
+              fallback->path ? " (" : "", fallback->path ? fallback->path : "",
+              fallback->path ? ")" : "");
+    if (fallback->db.handle && !fallback->db.error.kind)
         return;
     Database memory;
-    keeper->budget = LEAST_BUDGET;
-    if (!db_open_to_write(&memory, NULL) || !move_to(keeper, &memory, now))
+    fallback->budget = MIN_BUDGET;
+    if (!db_open_to_write(&memory, NULL) || !move_to(fallback, &memory, now))
         fatal("cannot keep history in memory: %s", memory.error.text);
 }
 
-static void use_file(Keeper *keeper, WallTime now)
+static void use_file(DbFallback *fallback, WallTime now)
 {
     Error error = {0};
-    keeper->problem = error;
-    if (keeper->db.path)
-        db_close(&keeper->db);
-    if (!try_file(keeper, now, &error))
-        fall_back(keeper, now, error);
+    fallback->problem = error;
+    if (fallback->db.path)
+        db_close(&fallback->db);
+    if (!try_file(fallback, now, &error))
+        fall_back(fallback, now, error);
 }
 
-void keeper_open(Keeper *keeper, const PairConfig *pair, WallTime now)
+void db_fallback_open(DbFallback *fallback, const PairConfig *pair, WallTime now)
 {
-    *keeper = (Keeper){.pair = pair, .arena = arena_new()};
-    use_file(keeper, now);
+    *fallback = (DbFallback){.pair = pair, .arena = arena_new()};
+    use_file(fallback, now);
 }
 
-void keeper_close(Keeper *keeper)
+void db_fallback_close(DbFallback *fallback)
 {
-    db_close(&keeper->db);
-    shared_release(keeper->recall);
-    arena_free(keeper->arena);
+    db_close(&fallback->db);
+    shared_release(fallback->loaded);
+    arena_free(fallback->arena);
 }
 
-void keeper_refresh(Keeper *keeper, WallTime now)
+void db_fallback_refresh(DbFallback *fallback, WallTime now)
 {
-    if (keeper->db.path ? status_of(keeper->path, "").st_ino != keeper->inode
-                        : llabs(now - keeper->failed_at) >= RETRY_AFTER)
-        use_file(keeper, now);
-    if (!recall(keeper, &keeper->db, now))
-        fall_back(keeper, now, keeper->db.error);
+    if (fallback->db.path ? stat_with_suffix(fallback->path, "").st_ino != fallback->inode
+                          : llabs(now - fallback->failed_at) >= RETRY_AFTER)
+        use_file(fallback, now);
+    if (!reload(fallback, &fallback->db, now))
+        fall_back(fallback, now, fallback->db.error);
 }
 
-void keeper_write(Keeper *keeper, WallTime now, KeeperWrite *write, const void *argument)
+void db_fallback_write(DbFallback *fallback, WallTime now, HistoryWriter *write,
+                       const void *argument)
 {
     /* The file, perhaps a new one, and memory. */
     for (int attempt = 0; attempt < 3; attempt++) {
-        db_begin(&keeper->db);
-        if (recall(keeper, &keeper->db, now))
-            write(keeper, argument);
-        if (db_commit(&keeper->db))
+        db_begin(&fallback->db);
+        if (reload(fallback, &fallback->db, now))
+            write(fallback, argument);
+        if (db_commit(&fallback->db))
             return;
-        fall_back(keeper, now, keeper->db.error);
+        fall_back(fallback, now, fallback->db.error);
     }
 }

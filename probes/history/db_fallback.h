@@ -17,24 +17,25 @@ char *history_path_by_mounts(Arena *arena, const char *pair, const char *mounts,
 typedef struct {
     const PairConfig *pair;
     Database db;
-    const Recall *recall; /* never NULL */
-    Number budget;        /* for the records, in bytes */
+    const LoadedHistory *loaded; /* never NULL */
+    Number budget;               /* for the records, in bytes */
 
     Arena *arena;
     const char *path; /* NULL while there is no folder for it */
     ino_t inode;      /* of the file that was opened */
     WallTime failed_at;
     Error problem;
-} Keeper;
+} DbFallback;
 
-void keeper_open(Keeper *keeper, const PairConfig *pair, WallTime now);
-void keeper_close(Keeper *keeper);
+void db_fallback_open(DbFallback *fallback, const PairConfig *pair, WallTime now);
+void db_fallback_close(DbFallback *fallback);
 
-/* Brings `recall` up to date, and returns to the file if it is time to try. */
-void keeper_refresh(Keeper *keeper, WallTime now);
+/* Brings `loaded` up to date, and returns to the file if it is time to try. */
+void db_fallback_refresh(DbFallback *fallback, WallTime now);
 
-/* Runs `write` in a transaction in which `recall` is up to date; again elsewhere if that fails. */
-typedef void KeeperWrite(Keeper *keeper, const void *argument);
-void keeper_write(Keeper *keeper, WallTime now, KeeperWrite *write, const void *argument);
+/* Runs `write` in a transaction in which `loaded` is up to date; again elsewhere if that fails. */
+typedef void HistoryWriter(DbFallback *fallback, const void *argument);
+void db_fallback_write(DbFallback *fallback, WallTime now, HistoryWriter *write,
+                       const void *argument);
 
 #endif

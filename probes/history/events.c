@@ -6,12 +6,17 @@
 #include "probes/base/str.h"
 #include "probes/history/schema_tables.h"
 
-enum { LONGEST_TEXT = 800 };
+enum { MAX_TEXT_BYTES = 800 };
 
 /* The words for an event whose `count` is an enum; else NULL. */
-static const Words *states_of(EventKind kind)
+static const EnumNames *states_of(EventKind kind)
 {
-    return kind == EVENT_ROLE ? &ROLE_WORDS : kind == EVENT_VERDICT ? &VERDICT_WORDS : NULL;
+    return kind == EVENT_ROLE ? &ROLES : kind == EVENT_VERDICT ? &VERDICTS : NULL;
+}
+
+BrokerNames broker_names_of(const PairConfig *pair)
+{
+    return (BrokerNames){{pair->brokers[0].name, pair->brokers[1].name}};
 }
 
 static const char *broker_name(BrokerNames names, const Event *event)
@@ -31,8 +36,8 @@ static bool read_event(const Query *row, Arena *arena, BrokerNames names, Event 
 {
     *event = (Event){
         .at = query_number(row, 0),
-        .kind = words_value(&EVENT_WORDS, query_text(row, 1)),
-        .source = words_value(&SOURCE_WORDS, query_text(row, 2)),
+        .kind = enum_from_name(&EVENT_KIND_NAMES, query_text(row, 1)),
+        .source = enum_from_name(&EVENT_SOURCES, query_text(row, 2)),
         .text = arena_strdup(arena, query_text(row, 4)),
         .cause = arena_strdup(arena, query_text(row, 5)),
         .file = query_number(row, 7),
@@ -41,7 +46,7 @@ static bool read_event(const Query *row, Arena *arena, BrokerNames names, Event 
         .took = query_number(row, 10),
     };
     if (states_of(event->kind))
-        event->count = words_value(states_of(event->kind), query_text(row, 6));
+        event->count = enum_from_name(states_of(event->kind), query_text(row, 6));
     return known(event->at) && event->kind != EVENT_KINDS && event->text &&
            find_broker(names, query_text(row, 3), &event->broker) &&
            (event->kind != EVENT_ROLE || event->broker != WHOLE_PAIR);
@@ -53,7 +58,7 @@ Events events_read(Database *db, Arena *arena, BrokerNames names, WallTime until
     for (Query row = QUERY(db,
                            "SELECT at, kind, source, broker, text, cause, state, file, position,"
                            " count, took FROM events WHERE at <= ? ORDER BY at, id LIMIT ?",
-                           db_number(until), db_number(MOST_EVENTS));
+                           db_number(until), db_number(MAX_EVENTS));
          query_next(&row);) {
         Event event;
         if (read_event(&row, arena, names, &event))
@@ -62,31 +67,32 @@ Events events_read(Database *db, Arena *arena, BrokerNames names, WallTime until
     return events;
 }
 
-Number events_edition(Database *db)
+Number events_revision(Database *db)
 {
     return db_run(db, "SELECT coalesce(max(id), 0) FROM events");
 }
 
-static const char *cut(Arena *scratch, const char *text)
+static const char *truncated(Arena *scratch, const char *text)
 {
-    return text && strlen(text) > LONGEST_TEXT ? arena_strndup(scratch, text, LONGEST_TEXT) : text;
+    return text && strlen(text) > MAX_TEXT_BYTES ? arena_strndup(scratch, text, MAX_TEXT_BYTES)
+                                                 : text;
 }
 
 static Event as_stored(Arena *scratch, Event event)
 {
-    event.text = cut(scratch, event.text);
-    event.cause = cut(scratch, event.cause);
+    event.text = truncated(scratch, event.text);
+    event.cause = truncated(scratch, event.cause);
     return event;
 }
 
 static void insert(Database *db, BrokerNames names, const Event *event)
 {
-    const Words *states = states_of(event->kind);
+    const EnumNames *states = states_of(event->kind);
     RUN(db,
         "INSERT INTO events (at, kind, source, broker, text, cause, state, file, position, count,"
         " took) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         db_number(event->at), db_text(event_kind_name(event->kind)),
-        db_text(SOURCE_WORDS.name(event->source)), db_text(broker_name(names, event)),
+        db_text(EVENT_SOURCES.name(event->source)), db_text(broker_name(names, event)),
         db_text(event->text), db_text(event->cause),
         db_text(states ? states->name((unsigned)event->count) : NULL), db_number(event->file),
         db_number(event->offset), db_number(states ? UNKNOWN : event->count),
@@ -96,14 +102,14 @@ static void insert(Database *db, BrokerNames names, const Event *event)
 /* The commonest kind loses its oldest, until it is about as common as the next. */
 static void prune(Database *db)
 {
-    for (Number count; (count = db_run(db, "SELECT count(*) FROM events")) > MOST_EVENTS;)
+    for (Number count; (count = db_run(db, "SELECT count(*) FROM events")) > MAX_EVENTS;)
         RUN(db,
             "WITH top AS (SELECT kind, count(*) AS n FROM events GROUP BY kind ORDER BY n DESC "
             "LIMIT 2)"
             " DELETE FROM events WHERE id IN (SELECT id FROM events"
             " WHERE kind = (SELECT kind FROM top ORDER BY n DESC LIMIT 1)"
             " ORDER BY at LIMIT min(?, 100 + (SELECT 2 * max(n) - sum(n) FROM top)))",
-            db_number(count - MOST_EVENTS));
+            db_number(count - MAX_EVENTS));
 }
 
 void events_add(Database *db, BrokerNames names, Events events)
@@ -159,7 +165,7 @@ static void erase(Database *db, BrokerNames names, const Event *event)
 void events_merge(Database *db, BrokerNames names, Events events, Events stored)
 {
     Arena *scratch = arena_new();
-    Events news = {0};
+    Events to_add = {0};
     Search search = {.stored = stored};
     FOR_EACH (const Event, given, events) {
         Event event = as_stored(scratch, *given);
@@ -168,8 +174,8 @@ void events_merge(Database *db, BrokerNames names, Events events, Events stored)
             continue;
         if (old)
             erase(db, names, old);
-        *ARRAY_PUSH(scratch, news) = event;
+        *ARRAY_PUSH(scratch, to_add) = event;
     }
-    events_add(db, names, news);
+    events_add(db, names, to_add);
     arena_free(scratch);
 }

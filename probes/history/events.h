@@ -4,17 +4,19 @@
 
 #include "probes/history/database.h"
 
-enum { MOST_EVENTS = 20000 };
+enum { MAX_EVENTS = 20000 };
 
 typedef struct {
     const char *of[PAIR_SIZE];
 } BrokerNames;
 
+BrokerNames broker_names_of(const PairConfig *pair);
+
 /* Those up to `until`, oldest first. A kind or a broker that is not known here is left out. */
 Events events_read(Database *db, Arena *arena, BrokerNames names, WallTime until);
 
 /* A number that changes whenever the table does. */
-Number events_edition(Database *db);
+Number events_revision(Database *db);
 
 /* These two belong in a transaction. Past the limit, the commonest kind loses its oldest. */
 void events_add(Database *db, BrokerNames names, Events events);

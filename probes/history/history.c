@@ -1,5 +1,6 @@
 #include "probes/history/history.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -8,8 +9,8 @@
 #include "probes/history/db_fallback.h"
 
 struct History {
-    Keeper keeper;
-    const Snapshot *noted; /* the last, or NULL */
+    DbFallback fallback;
+    const Snapshot *last_saved; /* the last, or NULL */
 };
 
 /* What a transaction is given. */
@@ -18,77 +19,79 @@ typedef struct {
     Arena *scratch;
     bool reviewing;
     Millis interval;
-    Bytes record;
-} Note;
+    ByteSpan record;
+} Update;
 
 History *history_open(const PairConfig *pair, WallTime now)
 {
     History *history = xcalloc(1, sizeof *history);
-    keeper_open(&history->keeper, pair, now);
+    db_fallback_open(&history->fallback, pair, now);
     return history;
 }
 
 void history_close(History *history)
 {
-    keeper_close(&history->keeper);
-    shared_release(history->noted);
+    db_fallback_close(&history->fallback);
+    shared_release(history->last_saved);
     free(history);
 }
 
 const RecentHistory *history_recent(History *history, WallTime now)
 {
-    keeper_refresh(&history->keeper, now);
-    return &history->keeper.recall->recent;
+    db_fallback_refresh(&history->fallback, now);
+    return &history->fallback.loaded->recent;
 }
 
-static void write_note(History *history, KeeperWrite *write, Note note)
+static void write_update(History *history, HistoryWriter *write, Update update)
 {
-    note.before = history->noted;
-    note.scratch = arena_new();
-    keeper_write(&history->keeper, note.snapshot->wall_at, write, &note);
-    arena_free(note.scratch);
+    update.before = history->last_saved;
+    update.scratch = arena_new();
+    db_fallback_write(&history->fallback, update.snapshot->wall_at, write, &update);
+    arena_free(update.scratch);
 }
 
-static void write_standing(Keeper *keeper, const void *argument)
+static void write_roles(DbFallback *fallback, const void *argument)
 {
-    const Note *note = argument;
-    events_add(&keeper->db, recall_names(keeper->pair),
-               changes_of_standing(note->scratch, note->snapshot, note->before,
-                                   keeper->recall->recent.events));
+    const Update *update = argument;
+    events_add(&fallback->db, broker_names_of(fallback->pair),
+               role_change_events(update->scratch, update->snapshot, update->before,
+                                  fallback->loaded->recent.events));
 }
 
-static bool stands_as_noted(const History *history, const Snapshot *snapshot)
+static bool has_saved_state(const History *history, const Snapshot *snapshot)
 {
-    return history->noted && changes_none_in_standing(history->noted, snapshot);
+    return history->last_saved && same_pair_state(history->last_saved, snapshot);
 }
 
 void history_save_roles(History *history, const Snapshot *snapshot)
 {
-    if (!stands_as_noted(history, snapshot))
-        write_note(history, write_standing, (Note){.snapshot = snapshot});
+    if (!has_saved_state(history, snapshot))
+        write_update(history, write_roles, (Update){.snapshot = snapshot});
 }
 
-static void write_timeline(Keeper *keeper, const void *argument)
+static void write_timeline(DbFallback *fallback, const void *argument)
 {
-    const Note *note = argument;
-    events_merge(&keeper->db, recall_names(keeper->pair), note->snapshot->timeline->events,
-                 keeper->recall->recent.events);
+    const Update *update = argument;
+    events_merge(&fallback->db, broker_names_of(fallback->pair), update->snapshot->timeline->events,
+                 fallback->loaded->recent.events);
 }
 
 void history_save_timeline(History *history, const Snapshot *snapshot)
 {
-    if (snapshot->timeline && (!history->noted || history->noted->timeline != snapshot->timeline))
-        write_note(history, write_timeline, (Note){.snapshot = snapshot});
+    if (snapshot->timeline &&
+        (!history->last_saved || history->last_saved->timeline != snapshot->timeline))
+        write_update(history, write_timeline, (Update){.snapshot = snapshot});
 }
 
-static void write_events(Keeper *keeper, const void *events)
+static void write_events(DbFallback *fallback, const void *events)
 {
-    events_add(&keeper->db, recall_names(keeper->pair), *(const Events *)events);
+    events_add(&fallback->db, broker_names_of(fallback->pair), *(const Events *)events);
 }
 
 void history_save_events(History *history, Events events)
 {
-    keeper_write(&history->keeper, events.items[0].at, write_events, &events);
+    assert(events.count > 0);
+    db_fallback_write(&history->fallback, events.items[0].at, write_events, &events);
 }
 
 /* The next look needs only these, and thousands of findings would be packed every few seconds. */
@@ -101,53 +104,53 @@ static Review idleness_of(const Review *review)
                     .subscriptions_at = review->subscriptions_at};
 }
 
-static void write_review(Keeper *keeper, const void *argument)
+static void write_review(DbFallback *fallback, const void *argument)
 {
-    const Note *note = argument;
-    const Review *review = note->snapshot->review;
-    Review look = idleness_of(review);
-    reviews_put(&keeper->db, KEPT_LOOK, &look);
-    if (note->reviewing)
-        reviews_put(&keeper->db, KEPT_REVIEW, review);
-    if (note->before && changes_none_in_findings(note->before->review, review))
+    const Update *update = argument;
+    const Review *review = update->snapshot->review;
+    Review last_poll = idleness_of(review);
+    reviews_put(&fallback->db, STORED_LAST_POLL, &last_poll);
+    if (update->reviewing)
+        reviews_put(&fallback->db, STORED_LAST_REVIEW, review);
+    if (update->before && same_findings(update->before->review, review))
         return;
     FindingChanges changes =
-        changes_of_findings(note->scratch, review, keeper->recall->reviews[KEPT_OPEN]);
-    events_add(&keeper->db, recall_names(keeper->pair), changes.events);
+        finding_changes(update->scratch, review, fallback->loaded->reviews[STORED_OPEN_FINDINGS]);
+    events_add(&fallback->db, broker_names_of(fallback->pair), changes.events);
     if (changes.events.count)
-        reviews_put(&keeper->db, KEPT_OPEN, &changes.open);
+        reviews_put(&fallback->db, STORED_OPEN_FINDINGS, &changes.open);
 }
 
 void history_save_review(History *history, const Snapshot *snapshot, bool reviewing)
 {
-    if (!history->noted || history->noted->review != snapshot->review)
-        write_note(history, write_review, (Note){.snapshot = snapshot, .reviewing = reviewing});
+    if (!history->last_saved || history->last_saved->review != snapshot->review)
+        write_update(history, write_review, (Update){.snapshot = snapshot, .reviewing = reviewing});
 }
 
 /* It asks again, since another run may have been quicker. */
-static void write_record(Keeper *keeper, const void *argument)
+static void write_record(DbFallback *fallback, const void *argument)
 {
-    const Note *note = argument;
-    if (!records_want(&keeper->db, note->snapshot, note->interval))
+    const Update *update = argument;
+    if (!records_need(&fallback->db, update->snapshot, update->interval))
         return;
-    records_add(&keeper->db, note->snapshot, note->record);
-    records_thin(&keeper->db, note->snapshot->wall_at, keeper->budget);
+    records_add(&fallback->db, update->snapshot, update->record);
+    records_apply_retention(&fallback->db, update->snapshot->wall_at, fallback->budget);
 }
 
 void history_save_snapshot(History *history, const Snapshot *snapshot)
 {
-    Keeper *keeper = &history->keeper;
-    Millis interval = MAX(MIN(keeper->pair->thresholds.trend_window, MINUTE), 1);
-    bool due = !stands_as_noted(history, snapshot) ||
-               history->noted->wall_at / interval != snapshot->wall_at / interval;
-    if (due && records_want(&keeper->db, snapshot, interval)) {
+    DbFallback *fallback = &history->fallback;
+    Millis interval = MAX(MIN(fallback->pair->thresholds.trend_window, MINUTE), 1);
+    bool due = !has_saved_state(history, snapshot) ||
+               history->last_saved->wall_at / interval != snapshot->wall_at / interval;
+    if (due && records_need(&fallback->db, snapshot, interval)) {
         Arena *scratch = arena_new();
-        write_note(history, write_record,
-                   (Note){.snapshot = snapshot,
-                          .interval = interval,
-                          .record = record_of_snapshot(scratch, snapshot, NULL)});
+        write_update(history, write_record,
+                     (Update){.snapshot = snapshot,
+                              .interval = interval,
+                              .record = snapshot_encode(scratch, snapshot, NULL)});
         arena_free(scratch);
     }
-    shared_release(history->noted);
-    history->noted = shared_retain(snapshot);
+    shared_release(history->last_saved);
+    history->last_saved = shared_retain(snapshot);
 }

@@ -1,16 +1,13 @@
 #include "probes/history/load_recent.h"
 
+#include <assert.h>
+
 #include "probes/base/shared.h"
 
 enum {
     WEEK = 7 * DAY,
     FIRST_RECORD_WITHIN = 64, /* bytes of the start of a journal file */
 };
-
-BrokerNames recall_names(const PairConfig *pair)
-{
-    return (BrokerNames){{pair->brokers[0].name, pair->brokers[1].name}};
-}
 
 /* From the nearest record within a day. */
 static Number journal_bytes_at(Database *db, WallTime at)
@@ -26,44 +23,46 @@ typedef struct {
     PastRecovery sum;
     bool partial; /* a replay began at a checkpoint, so the journals' size says nothing of its pace
                    */
-} Opening;
+} Startup;
 
-static void close_opening(Database *db, Annals *annals, Opening *opening)
+static void finish_startup(Database *db, LoadedEvents *loaded_events, Startup *startup)
 {
-    if (opening->sum.at) {
-        opening->sum.bytes = opening->partial ? UNKNOWN : journal_bytes_at(db, opening->sum.at);
-        *ARRAY_PUSH(shared_arena(annals), annals->recoveries) = opening->sum;
+    if (startup->sum.at) {
+        startup->sum.bytes = startup->partial ? UNKNOWN : journal_bytes_at(db, startup->sum.at);
+        *ARRAY_PUSH(shared_arena(loaded_events), loaded_events->recoveries) = startup->sum;
     }
-    *opening = (Opening){0};
+    *startup = (Startup){0};
 }
 
-static void find_recoveries(Database *db, Annals *annals)
+static void find_recoveries(Database *db, LoadedEvents *loaded_events)
 {
-    Opening openings[WHOLE_PAIR + 1] = {0};
-    FOR_EACH (const Event, event, annals->events) {
-        Opening *opening = &openings[event->broker];
+    Startup startups[WHOLE_PAIR + 1] = {0};
+    FOR_EACH (const Event, event, loaded_events->events) {
+        Startup *startup = &startups[event->broker];
         if (event->kind == EVENT_BOOT)
-            *opening = (Opening){0};
+            *startup = (Startup){0};
         else if (event->kind == EVENT_STARTED)
-            close_opening(db, annals, opening);
+            finish_startup(db, loaded_events, startup);
         else if (event->kind == EVENT_REPLAY_BEGAN)
-            opening->partial |= event->offset > FIRST_RECORD_WITHIN;
+            startup->partial |= event->offset > FIRST_RECORD_WITHIN;
         else if (event->kind == EVENT_REPLAY_ENDED && known(event->took))
-            opening->sum = (PastRecovery){event->at, number_add(opening->sum.took, event->took),
-                                          number_add(opening->sum.records, event->count), UNKNOWN};
+            startup->sum = (PastRecovery){event->at, number_add(startup->sum.took, event->took),
+                                          number_add(startup->sum.records, event->count), UNKNOWN};
     }
 }
 
-static const Annals *read_annals(Database *db, const PairConfig *pair, const Annals *before)
+static const LoadedEvents *load_events(Database *db, const PairConfig *pair,
+                                       const LoadedEvents *before)
 {
-    Number edition = events_edition(db);
-    if (before && before->edition == edition)
+    Number revision = events_revision(db);
+    if (before && before->revision == revision)
         return shared_retain(before);
-    Annals *annals = SHARED_NEW(Annals);
-    annals->edition = edition;
-    annals->events = events_read(db, shared_arena(annals), recall_names(pair), INT64_MAX);
-    find_recoveries(db, annals);
-    return annals;
+    LoadedEvents *loaded_events = SHARED_NEW(LoadedEvents);
+    loaded_events->revision = revision;
+    loaded_events->events =
+        events_read(db, shared_arena(loaded_events), broker_names_of(pair), INT64_MAX);
+    find_recoveries(db, loaded_events);
+    return loaded_events;
 }
 
 /* The youngest that is a window old, with any list and with the queues; the week's oldest with the
@@ -79,7 +78,7 @@ static const char EARLIER[] =
     " (SELECT id FROM records WHERE at BETWEEN ?2 AND ?3 AND listed ORDER BY at LIMIT 1))"
     " ORDER BY at LIMIT 4";
 
-static const Snapshot *read_earlier(Database *db, Number id, const Recall *before)
+static const Snapshot *read_earlier(Database *db, Number id, const LoadedHistory *before)
 {
     for (size_t i = 0; before && i < before->recent.earlier.count; i++)
         if (before->earlier_ids[i] == id)
@@ -87,35 +86,38 @@ static const Snapshot *read_earlier(Database *db, Number id, const Recall *befor
     return records_load(db, id, false);
 }
 
-static void add_earlier(Database *db, Recall *recall, Millis window, WallTime now,
-                        const Recall *before)
+static void add_earlier(Database *db, LoadedHistory *loaded, Millis window, WallTime now,
+                        const LoadedHistory *before)
 {
     for (Query row =
              QUERY(db, EARLIER, db_number(now - window), db_number(now - WEEK), db_number(now));
          query_next(&row);) {
         Number id = query_number(&row, 0);
-        const Snapshot *snapshot = shared_adopt(recall, read_earlier(db, id, before));
+        const Snapshot *snapshot = shared_adopt(loaded, read_earlier(db, id, before));
         if (snapshot) {
-            recall->earlier_ids[recall->recent.earlier.count] = id;
-            *ARRAY_PUSH(shared_arena(recall), recall->recent.earlier) = snapshot;
+            assert(loaded->recent.earlier.count < MAX_EARLIER);
+            loaded->earlier_ids[loaded->recent.earlier.count] = id;
+            *ARRAY_PUSH(shared_arena(loaded), loaded->recent.earlier) = snapshot;
         }
     }
 }
 
-Recall *recall_read(Database *db, const PairConfig *pair, WallTime now, const Recall *before)
+LoadedHistory *load_recent(Database *db, const PairConfig *pair, WallTime now,
+                           const LoadedHistory *before)
 {
-    Recall *recall = SHARED_NEW(Recall);
-    RecentHistory *recent = &recall->recent;
-    recall->annals = shared_adopt(recall, read_annals(db, pair, before ? before->annals : NULL));
-    recent->events = recall->annals->events;
-    recent->recoveries.items = recall->annals->recoveries.items;
-    recent->recoveries.count = recall->annals->recoveries.count;
+    LoadedHistory *loaded = SHARED_NEW(LoadedHistory);
+    RecentHistory *recent = &loaded->recent;
+    loaded->loaded_events =
+        shared_adopt(loaded, load_events(db, pair, before ? before->loaded_events : NULL));
+    recent->events = loaded->loaded_events->events;
+    recent->recoveries.items = loaded->loaded_events->recoveries.items;
+    recent->recoveries.count = loaded->loaded_events->recoveries.count;
     recent->covered_since = db_run(db, "SELECT min(at) FROM records");
-    add_earlier(db, recall, pair->thresholds.trend_window, now, before);
-    for (KeptReview i = 0; i < KEPT_REVIEWS; i++)
-        recall->reviews[i] =
-            shared_adopt(recall, reviews_read(db, i, before ? before->reviews[i] : NULL));
-    recent->last_poll = recall->reviews[KEPT_LOOK];
-    recent->last_review = recall->reviews[KEPT_REVIEW];
-    return recall;
+    add_earlier(db, loaded, pair->thresholds.trend_window, now, before);
+    for (StoredReview i = 0; i < STORED_REVIEWS; i++)
+        loaded->reviews[i] =
+            shared_adopt(loaded, reviews_read(db, i, before ? before->reviews[i] : NULL));
+    recent->last_poll = loaded->reviews[STORED_LAST_POLL];
+    recent->last_review = loaded->reviews[STORED_LAST_REVIEW];
+    return loaded;
 }

@@ -6,26 +6,25 @@
 #include "probes/history/records.h"
 #include "probes/model/recent_history.h"
 
-enum { MOST_EARLIER = 4 };
+enum { MAX_EARLIER = 4 };
 
 /* The events, and what follows from them. A shared value. */
 typedef struct {
-    Number edition;
+    Number revision;
     Events events;
     ARRAY(PastRecovery) recoveries;
-} Annals;
+} LoadedEvents;
 
 /* A Past, with what it takes to read the next one cheaply. A shared value. */
 typedef struct {
     RecentHistory recent;
-    const Annals *annals;
-    Number earlier_ids[MOST_EARLIER];
-    const Review *reviews[KEPT_REVIEWS];
-} Recall;
-
-BrokerNames recall_names(const PairConfig *pair);
+    const LoadedEvents *loaded_events;
+    Number earlier_ids[MAX_EARLIER];
+    const Review *reviews[STORED_REVIEWS];
+} LoadedHistory;
 
 /* A new one for the caller. `before` is NULL or was read from the same database. */
-Recall *recall_read(Database *db, const PairConfig *pair, WallTime now, const Recall *before);
+LoadedHistory *load_recent(Database *db, const PairConfig *pair, WallTime now,
+                           const LoadedHistory *before);
 
 #endif

@@ -9,7 +9,7 @@
 #include "probes/base/str.h"
 #include "probes/host/xml/broker_attributes.h"
 
-#define BLANKS " \t\r\n"
+#define SPACES " \t\r\n"
 #define DIGITS "0123456789"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define NAME_CHARACTERS LETTERS DIGITS "_.-"
@@ -105,6 +105,15 @@ static const char *mask_part(Masker *masker, const char *start, const char *end)
     return masker->copied = end;
 }
 
+/* Returns `text` itself if nothing was masked. */
+static const char *masked_text(Masker *masker, const char *text)
+{
+    if (masker->copied == text)
+        return text;
+    buf_add_text(&masker->out, masker->copied);
+    return buf_finish(&masker->out, masker->arena);
+}
+
 /* `step` takes what is at one place, and gives where to go on. */
 static const char *mask_with(Arena *arena, const char *text,
                              const char *(*step)(Masker *masker, const char *text, const char *at))
@@ -112,10 +121,7 @@ static const char *mask_with(Arena *arena, const char *text,
     Masker masker = {arena, .copied = text};
     for (const char *at = text; *at;)
         at = step(&masker, text, at);
-    if (masker.copied == text)
-        return text;
-    buf_add_text(&masker.out, masker.copied);
-    return buf_finish(&masker.out, arena);
+    return masked_text(&masker, text);
 }
 
 static bool is_flag(const char *start, const char *end)
@@ -149,7 +155,7 @@ static const char *step_over_jvm_options(Masker *masker, const char *text, const
 {
     if (!starts_jvm_option(at) || (at > text && isalnum((unsigned char)at[-1])))
         return at + 1;
-    const char *sign = at + strcspn(at, BLANKS "=");
+    const char *sign = at + strcspn(at, SPACES "=");
     if (*sign != '=')
         return sign;
     const char *name = arena_strndup(masker->arena, at, (size_t)(sign - at)), *value = sign + 1;
@@ -180,9 +186,9 @@ static const char *mask_parameter(Masker *masker, const char *at, const char *en
 /* A web hook has its key in the path. `at` is at the slash before a segment. */
 static const char *mask_path_key(Masker *masker, const char *at)
 {
-    enum { SHORTEST_KEY = 20 };
+    enum { MIN_KEY_LENGTH = 20 };
     size_t length = strspn(at + 1, LETTERS DIGITS "_-");
-    return length >= SHORTEST_KEY && at[1 + length] != '.'
+    return length >= MIN_KEY_LENGTH && at[1 + length] != '.'
                ? mask_part(masker, at + 1, at + 1 + length)
                : at + 1;
 }
@@ -191,14 +197,14 @@ static const char *step_over_urls(Masker *masker, const char *text, const char *
 {
     if (!str_starts(at, "://") && !str_starts(at, "jdbc:"))
         return at + 1;
-    const char *scheme = at, *end = at + strcspn(at, BLANKS "\"");
+    const char *scheme = at, *end = at + strcspn(at, SPACES "\"");
     while (scheme > text && isalpha((unsigned char)scheme[-1]))
         scheme--;
     bool is_web = str_starts(scheme, "http");
     if (*at == ':') {
         /* A user with no password may be a token. */
         at += strlen("://");
-        const char *user_end = at + strcspn(at, BLANKS "\":/@");
+        const char *user_end = at + strcspn(at, SPACES "\":/@");
         if (*user_end == '@' && (is_web || str_starts(scheme, "amqp")) &&
             !memchr(user_end + 1, '@', (size_t)(end - user_end - 1)))
             at = mask_part(masker, at, user_end);
@@ -215,10 +221,7 @@ static const char *mask_each(Arena *arena, const char *text, const char *part)
     Masker masker = {arena, .copied = text};
     for (const char *at = text; (at = strstr(at, part));)
         at = mask_part(&masker, at, at + strlen(part));
-    if (masker.copied == text)
-        return text;
-    buf_add_text(&masker.out, masker.copied);
-    return buf_finish(&masker.out, arena);
+    return masked_text(&masker, text);
 }
 
 const char *mask_text(Arena *arena, const char *text, Strings commands)
@@ -260,12 +263,12 @@ typedef struct {
 /* `at` is after the tag's name or the last attribute. False if no attribute follows. */
 static bool read_attribute(const char *at, Attribute *attribute)
 {
-    const char *name = at + strspn(at, BLANKS);
+    const char *name = at + strspn(at, SPACES);
     size_t length = strspn(name, NAME_CHARACTERS ":");
-    const char *sign = name + length + strspn(name + length, BLANKS);
+    const char *sign = name + length + strspn(name + length, SPACES);
     if (name == at || !length || *sign != '=')
         return false;
-    const char *quote = sign + 1 + strspn(sign + 1, BLANKS);
+    const char *quote = sign + 1 + strspn(sign + 1, SPACES);
     if (*quote != '"' && *quote != '\'')
         return false;
     const char *end = quote + 1 + strcspn(quote + 1, (const char[]){*quote, '<', '\0'});
@@ -278,23 +281,25 @@ static const char *end_of_tag(const char *at)
 {
     for (Attribute attribute; read_attribute(at, &attribute);)
         at = attribute.end + 1;
-    at += strspn(at, BLANKS);
+    at += strspn(at, SPACES);
     return str_after(at + (*at == '/' || *at == '?'), ">");
 }
 
 static void mask_attributes(Masker *masker, const char *element, const char *at)
 {
     Arena *arena = masker->arena;
-    for (Attribute it; read_attribute(at, &it); at = it.end + 1) {
-        const char *value = arena_strndup(arena, it.value, (size_t)(it.end - it.value));
-        if (!is_harmless_attribute(element, arena_strndup(arena, it.name, it.name_length))) {
+    for (Attribute attribute; read_attribute(at, &attribute); at = attribute.end + 1) {
+        const char *value =
+            arena_strndup(arena, attribute.value, (size_t)(attribute.end - attribute.value));
+        if (!is_harmless_attribute(element,
+                                   arena_strndup(arena, attribute.name, attribute.name_length))) {
             if (!is_placeholder(value))
-                mask_part(masker, it.value, it.end);
+                mask_part(masker, attribute.value, attribute.end);
             continue;
         }
-        copy_up_to(masker, it.value);
+        copy_up_to(masker, attribute.value);
         buf_add_text(&masker->out, mask_text(arena, value, (Strings){0}));
-        masker->copied = it.end;
+        masker->copied = attribute.end;
     }
 }
 
@@ -319,11 +324,11 @@ static const char *mask_to_next_tag(Masker *masker, const char *at)
 static const char *step_over_xml(Masker *masker, const char *xml, const char *at)
 {
     (void)xml;
-    if (strchr(BLANKS, *at))
+    if (strchr(SPACES, *at))
         return at + 1;
     if (*at != '<') {
         const char *end = at + strcspn(at, "<");
-        while (strchr(BLANKS, end[-1]))
+        while (strchr(SPACES, end[-1]))
             end--;
         return mask_part(masker, at, end);
     }

@@ -5,11 +5,12 @@
 #include "probes/base/shared.h"
 #include "probes/history/retention.h"
 
-static const char *const REVIEW_NAMES[KEPT_REVIEWS] = {
-    [KEPT_LOOK] = "last-look", [KEPT_REVIEW] = "last-review", [KEPT_OPEN] = "open-findings"};
+static const char *const REVIEW_NAMES[STORED_REVIEWS] = {[STORED_LAST_POLL] = "last-look",
+                                                         [STORED_LAST_REVIEW] = "last-review",
+                                                         [STORED_OPEN_FINDINGS] = "open-findings"};
 
 /* Such as "healthy mq-a=active mq-b=standby". The caller frees it. */
-static char *standing_of(const Snapshot *snapshot)
+static char *state_text(const Snapshot *snapshot)
 {
     const Broker *a = &snapshot->brokers[0], *b = &snapshot->brokers[1];
     Buf text = {0};
@@ -20,19 +21,19 @@ static char *standing_of(const Snapshot *snapshot)
     return text.data;
 }
 
-static bool stands_as_before(Database *db, const Snapshot *snapshot)
+static bool same_state_as_last(Database *db, const Snapshot *snapshot)
 {
-    char *standing = standing_of(snapshot);
+    char *state = state_text(snapshot);
     Number same = RUN(db, "SELECT standing = ? FROM records WHERE at <= ? ORDER BY at DESC LIMIT 1",
-                      db_text(standing), db_number(snapshot->wall_at + EVENT_TIME_TOLERANCE));
-    free(standing);
+                      db_text(state), db_number(snapshot->wall_at + EVENT_TIME_TOLERANCE));
+    free(state);
     return same == 1;
 }
 
-bool records_want(Database *db, const Snapshot *snapshot, Millis interval)
+bool records_need(Database *db, const Snapshot *snapshot, Millis interval)
 {
     WallTime from = snapshot->wall_at / interval * interval;
-    return !stands_as_before(db, snapshot) ||
+    return !same_state_as_last(db, snapshot) ||
            RUN(db, "SELECT count(*) FROM records WHERE at >= ? AND at < ?", db_number(from),
                db_number(from + interval)) == 0;
 }
@@ -61,37 +62,38 @@ static Number journal_bytes_of(const Catalog *catalog)
     return bytes;
 }
 
-void records_add(Database *db, const Snapshot *snapshot, Bytes body)
+void records_add(Database *db, const Snapshot *snapshot, ByteSpan body)
 {
     const Catalog *catalog = snapshot->catalog;
-    bool changed = !stands_as_before(db, snapshot) || have_findings_changed(db, snapshot->wall_at);
-    char *standing = standing_of(snapshot);
+    bool changed =
+        !same_state_as_last(db, snapshot) || have_findings_changed(db, snapshot->wall_at);
+    char *state = state_text(snapshot);
     RUN(db,
         "INSERT INTO records (at, verdict, standing, changed, listed, broker_id, journal_bytes,"
         " size, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        db_number(snapshot->wall_at), db_text(verdict_name(snapshot->verdict)), db_text(standing),
+        db_number(snapshot->wall_at), db_text(verdict_name(snapshot->verdict)), db_text(state),
         db_number(changed),
         db_number(catalog->destinations_state.known || catalog->stores_state.known),
         db_text(broker_id_of(catalog)), db_number(journal_bytes_of(catalog)),
         db_number((Number)body.length), db_bytes(body));
-    free(standing);
+    free(state);
 }
 
-void records_thin(Database *db, WallTime now, Number budget)
+void records_apply_retention(Database *db, WallTime now, Number budget)
 {
     Arena *scratch = arena_new();
-    Entries entries = {0};
+    RecordInfos entries = {0};
     for (Query row = QUERY(db,
                            "SELECT id, at, size, changed FROM records"
                            " WHERE at BETWEEN 0 AND 1 << 60 AND size BETWEEN 0 AND ? ORDER BY at",
                            db_number(RECORDS_BUDGET));
          query_next(&row);) {
-        Entry entry = {query_number(&row, 0), query_number(&row, 1), query_number(&row, 2),
-                       query_number(&row, 3) == 1};
+        RecordInfo entry = {query_number(&row, 0), query_number(&row, 1), query_number(&row, 2),
+                            query_number(&row, 3) == 1};
         if (known(entry.id) && known(entry.at) && known(entry.size))
             *ARRAY_PUSH(scratch, entries) = entry;
     }
-    for (Number id; known(id = thinning_next(&entries, now, budget));)
+    for (Number id; known(id = retention_next_to_delete(&entries, now, budget));)
         RUN(db, "DELETE FROM records WHERE id = ?", db_number(id));
     arena_free(scratch);
 }
@@ -101,25 +103,26 @@ Snapshot *records_load(Database *db, Number id, bool details)
     Snapshot *snapshot = NULL;
     for (Query row = QUERY(db, "SELECT body FROM records WHERE id = ? LIMIT 1", db_number(id));
          query_next(&row);)
-        snapshot = record_to_snapshot(query_bytes(&row, 0), details);
+        snapshot = snapshot_decode(query_bytes(&row, 0), details);
     return snapshot;
 }
 
-void reviews_put(Database *db, KeptReview which, const Review *review)
+void reviews_put(Database *db, StoredReview which, const Review *review)
 {
     Arena *scratch = arena_new();
     RUN(db, "REPLACE INTO reviews (name, at, body) VALUES (?, ?, ?)", db_text(REVIEW_NAMES[which]),
-        db_number(review->at), db_bytes(record_of_review(scratch, review)));
+        db_number(review->at), db_bytes(review_encode(scratch, review)));
     arena_free(scratch);
 }
 
-const Review *reviews_read(Database *db, KeptReview which, const Review *held)
+const Review *reviews_read(Database *db, StoredReview which, const Review *previous)
 {
     const Review *review = NULL;
     for (Query row = QUERY(db, "SELECT at, body FROM reviews WHERE name = ? LIMIT 1",
                            db_text(REVIEW_NAMES[which]));
          query_next(&row);)
-        review = held && held->at == query_number(&row, 0) ? shared_retain(held)
-                                                           : record_to_review(query_bytes(&row, 1));
+        review = previous && previous->at == query_number(&row, 0)
+                     ? shared_retain(previous)
+                     : review_decode(query_bytes(&row, 1));
     return review;
 }

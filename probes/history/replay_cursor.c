@@ -12,9 +12,9 @@
 #include "probes/history/retention.h"
 #include "probes/history/schema_tables.h"
 
-enum { MOST_MEGABYTES = 200, MOST_TEXTS = 100 };
+enum { MAX_MEGABYTES = 200, MAX_TEXTS = 100 };
 
-enum { SMALLEST_PAGE = 512 };
+enum { MIN_PAGE_BYTES = 512 };
 
 struct ReplayCursor {
     Arena *arena;
@@ -22,7 +22,7 @@ struct ReplayCursor {
     ReplayFrames frames;
 };
 
-static bool is_fit_to_open(const char *path, Error *error)
+static bool check_file(const char *path, Error *error)
 {
     struct stat status;
     if (stat(path, &status) != 0 || access(path, R_OK) != 0)
@@ -30,10 +30,10 @@ static bool is_fit_to_open(const char *path, Error *error)
     if (!S_ISREG(status.st_mode))
         return FAIL(error, ERROR_FAILED, "it is not a file");
     /* SQLite would take the missing end of a page for zeros. */
-    if (status.st_size % SMALLEST_PAGE)
+    if (status.st_size % MIN_PAGE_BYTES)
         return FAIL(error, ERROR_MALFORMED, "it is cut short, or no bundle; copy it again");
-    return status.st_size <= (off_t)MOST_MEGABYTES * 1000 * 1000 ||
-           FAIL(error, ERROR_TOO_LARGE, "it is over %d MB, which no bundle is", MOST_MEGABYTES);
+    return status.st_size <= (off_t)MAX_MEGABYTES * 1000 * 1000 ||
+           FAIL(error, ERROR_TOO_LARGE, "it is over %d MB, which no bundle is", MAX_MEGABYTES);
 }
 
 static bool read_frames(ReplayCursor *cursor)
@@ -41,10 +41,10 @@ static bool read_frames(ReplayCursor *cursor)
     for (Query row = QUERY(&cursor->db,
                            "SELECT id, at, verdict, changed FROM records"
                            " WHERE at BETWEEN 0 AND 1 << 46 ORDER BY at, id LIMIT ?",
-                           db_number(MOST_RECORDS));
+                           db_number(MAX_RECORDS));
          query_next(&row);) {
         ReplayFrame frame = {query_number(&row, 0), query_number(&row, 1),
-                             words_value(&VERDICT_WORDS, query_text(&row, 2)),
+                             enum_from_name(&VERDICTS, query_text(&row, 2)),
                              query_number(&row, 3) == 1};
         if (known(frame.at))
             *ARRAY_PUSH(cursor->arena, cursor->frames) = frame;
@@ -59,7 +59,7 @@ ReplayCursor *replay_cursor_open(const char *path, Error *error)
     cursor->arena = arena_new();
     /* So that SQLite takes no name for a URI. */
     const char *plain = arena_printf(cursor->arena, "%s%s", *path == '/' ? "" : "./", path);
-    if (is_fit_to_open(plain, &cursor->db.error) && db_open_to_read(&cursor->db, plain) &&
+    if (check_file(plain, &cursor->db.error) && db_open_to_read(&cursor->db, plain) &&
         read_frames(cursor))
         return cursor;
     error_set(error, cursor->db.error.kind, "cannot replay %s: %s", path, cursor->db.error.text);
@@ -84,7 +84,7 @@ Strings replay_cursor_text_names(ReplayCursor *cursor)
     Strings names = {0};
     for (Query row =
              QUERY(&cursor->db, "SELECT name FROM texts WHERE name NOT NULL ORDER BY 1 LIMIT ?",
-                   db_number(MOST_TEXTS));
+                   db_number(MAX_TEXTS));
          query_next(&row);)
         *ARRAY_PUSH(cursor->arena, names) = arena_strdup(cursor->arena, query_text(&row, 0));
     return names;
@@ -118,7 +118,7 @@ const Snapshot *replay_cursor_snapshot(ReplayCursor *cursor, ReplayFrame frame)
         add_events(cursor, snapshot);
     if (snapshot)
         return snapshot;
-    snapshot = record_blank();
+    snapshot = snapshot_blank();
     snapshot->wall_at = frame.at;
     snapshot->reason = "this record is damaged, thinned away, or from a later release";
     return snapshot;

@@ -4,39 +4,39 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const double FINEST = 1.0 / 120; /* the gap worth closing, as a share of its age */
-static const Millis OLDEST = 400LL * DAY;
+static const double MIN_RELATIVE_GAP = 1.0 / 120; /* the gap worth closing, as a share of its age */
+static const Millis MAX_AGE = 400LL * DAY;
 
 /* The gap that its loss would leave, as a share of its age. */
-static double worth(Entries entries, size_t i, WallTime now)
+static double relative_gap(RecordInfos entries, size_t i, WallTime now)
 {
-    const Entry *entry = &entries.items[i];
+    const RecordInfo *entry = &entries.items[i];
     double gap = (double)(entry[1].at - entry[-1].at);
     return gap / (double)(llabs(now - entry->at) + 1);
 }
 
 /* Among the changes, or among the rest. Never the first or the last; 0 if there is no other. */
-static size_t least_worth(Entries entries, WallTime now, bool changed, double below)
+static size_t smallest_gap(RecordInfos entries, WallTime now, bool changed, double below)
 {
-    size_t least = 0;
+    size_t smallest = 0;
     for (size_t i = 1; i + 1 < entries.count; i++) {
-        if (entries.items[i].changed == changed && worth(entries, i, now) < below) {
-            below = worth(entries, i, now);
-            least = i;
+        if (entries.items[i].changed == changed && relative_gap(entries, i, now) < below) {
+            below = relative_gap(entries, i, now);
+            smallest = i;
         }
     }
-    return least;
+    return smallest;
 }
 
-static bool is_over(Entries entries, Number budget)
+static bool is_over_budget(RecordInfos entries, Number budget)
 {
-    FOR_EACH (const Entry, entry, entries)
+    FOR_EACH (const RecordInfo, entry, entries)
         budget -= entry->size + RECORD_OVERHEAD;
-    return budget < 0 || entries.count > MOST_RECORDS;
+    return budget < 0 || entries.count > MAX_RECORDS;
 }
 
 /* Changes may take half of the room, so that flapping cannot push out the calm past. */
-static bool is_mostly_changes(Entries entries)
+static bool is_mostly_changes(RecordInfos entries)
 {
     size_t changes = 0;
     for (size_t i = 1; i + 1 < entries.count; i++)
@@ -44,23 +44,24 @@ static bool is_mostly_changes(Entries entries)
     return 2 * changes > entries.count - 2;
 }
 
-static Number take(Entries *entries, size_t i)
+static Number remove_at(RecordInfos *entries, size_t i)
 {
-    Entry *entry = &entries->items[i];
+    RecordInfo *entry = &entries->items[i];
     Number id = entry->id;
     memmove(entry, entry + 1, (--entries->count - i) * sizeof *entry);
     return id;
 }
 
-Number thinning_next(Entries *entries, WallTime now, Number budget)
+Number retention_next_to_delete(RecordInfos *entries, WallTime now, Number budget)
 {
     if (entries->count < 2)
         return UNKNOWN;
     /* Measured from the record before the latest, so that one wrong date cannot end them all. */
-    if (entries->items[entries->count - 2].at - entries->items[0].at > OLDEST)
-        return take(entries, 0);
-    if (is_over(*entries, budget))
-        return take(entries, least_worth(*entries, now, is_mostly_changes(*entries), INFINITY));
-    size_t spare = least_worth(*entries, now, false, FINEST);
-    return spare ? take(entries, spare) : UNKNOWN;
+    if (entries->items[entries->count - 2].at - entries->items[0].at > MAX_AGE)
+        return remove_at(entries, 0);
+    if (is_over_budget(*entries, budget))
+        return remove_at(entries,
+                         smallest_gap(*entries, now, is_mostly_changes(*entries), INFINITY));
+    size_t dense = smallest_gap(*entries, now, false, MIN_RELATIVE_GAP);
+    return dense ? remove_at(entries, dense) : UNKNOWN;
 }

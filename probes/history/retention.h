@@ -7,7 +7,7 @@
 #include "probes/base/number.h"
 
 enum {
-    MOST_RECORDS = 4000,
+    MAX_RECORDS = 4000,
     RECORD_OVERHEAD = 4096, /* what SQLite may waste on one */
 };
 
@@ -17,12 +17,12 @@ typedef struct {
     WallTime at;
     Number size;
     bool changed; /* a role, the verdict or a finding did, since the record before */
-} Entry;
+} RecordInfo;
 
-typedef ARRAY(Entry) Entries; /* oldest first */
+typedef ARRAY(RecordInfo) RecordInfos; /* oldest first */
 
 /* Takes the next record that should go out of `entries` and gives its id; UNKNOWN if none should.
  * Once it has, they take at most `budget` bytes, or only the latest is left. */
-Number thinning_next(Entries *entries, WallTime now, Number budget);
+Number retention_next_to_delete(RecordInfos *entries, WallTime now, Number budget);
 
 #endif

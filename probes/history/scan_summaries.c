@@ -5,19 +5,19 @@
 #include "probes/base/str.h"
 #include "probes/base/versioned.h"
 
-enum { VERSION = 1, MOST_STORES = 1000, LARGEST_FILE = 4 << 20 };
+enum { VERSION = 1, MAX_STORES = 1000, MAX_FILE_BYTES = 4 << 20 };
 
 #define FILE_NAME "scans.json"
 
-static ScanSummary copy_of(Arena *arena, ScanSummary note)
+static ScanSummary copy_of(Arena *arena, ScanSummary summary)
 {
-    note.path = arena_strdup(arena, note.path);
-    note.holder = arena_strdup(arena, note.holder);
-    note.deepest = arena_strdup(arena, note.deepest);
-    return note;
+    summary.path = arena_strdup(arena, summary.path);
+    summary.holder = arena_strdup(arena, summary.holder);
+    summary.deepest = arena_strdup(arena, summary.deepest);
+    return summary;
 }
 
-static ScanSummary read_note(const cJSON *json)
+static ScanSummary read_summary(const cJSON *json)
 {
     return (ScanSummary){
         json_get_text(json, "path"),         json_get_number(json, "scanned_at"),
@@ -27,64 +27,62 @@ static ScanSummary read_note(const cJSON *json)
         json_get_text(json, "deepest"),      json_get_number(json, "deepest_pending")};
 }
 
-static void put_note(JsonOut *out, const ScanSummary *note)
+static void put_summary(JsonOut *out, const ScanSummary *summary)
 {
     json_begin_object(out, NULL);
-    json_put_text(out, "path", note->path);
-    json_put_number(out, "scanned_at", note->scanned_at);
-    json_put_number(out, "files", note->files);
-    json_put_text(out, "holder", note->holder);
-    json_put_number(out, "files_held", note->files_pinned);
-    json_put_number(out, "frees_files", note->frees_files);
-    json_put_number(out, "pending", note->pending);
-    json_put_number(out, "oldest", note->oldest);
-    json_put_text(out, "deepest", note->deepest);
-    json_put_number(out, "deepest_pending", note->deepest_pending);
+    json_put_text(out, "path", summary->path);
+    json_put_number(out, "scanned_at", summary->scanned_at);
+    json_put_number(out, "files", summary->files);
+    json_put_text(out, "holder", summary->holder);
+    json_put_number(out, "files_held", summary->files_pinned);
+    json_put_number(out, "frees_files", summary->frees_files);
+    json_put_number(out, "pending", summary->pending);
+    json_put_number(out, "oldest", summary->oldest);
+    json_put_text(out, "deepest", summary->deepest);
+    json_put_number(out, "deepest_pending", summary->deepest_pending);
     json_end_object(out);
 }
 
 /* Adds those of the file, but for the store at `except`. */
-static void load(ScanSummaries *notes, const char *path, const char *except)
+static void load(ScanSummaries *summaries, const char *path, const char *except)
 {
-    Arena *scratch = arena_new(), *arena = shared_arena(notes);
+    Arena *scratch = arena_new(), *arena = shared_arena(summaries);
     const cJSON *stores =
-        json_get(versioned_load(scratch, path, LARGEST_FILE, VERSION).root, "stores");
+        json_get(versioned_load(scratch, path, MAX_FILE_BYTES, VERSION).root, "stores");
     for (const cJSON *item = stores ? stores->child : NULL; item; item = item->next) {
-        ScanSummary note = read_note(item);
-        if (note.path && note.scanned_at > 0 && !str_equal(note.path, except) &&
-            notes->stores.count < MOST_STORES)
-            *ARRAY_PUSH(arena, notes->stores) = copy_of(arena, note);
+        ScanSummary summary = read_summary(item);
+        if (summary.path && summary.scanned_at > 0 && !str_equal(summary.path, except) &&
+            summaries->stores.count < MAX_STORES)
+            *ARRAY_PUSH(arena, summaries->stores) = copy_of(arena, summary);
     }
     arena_free(scratch);
 }
 
-static void save(const ScanSummaries *notes, const char *path)
+static void save(const ScanSummaries *summaries, const char *path)
 {
     JsonOut out = {.multiline_depth = 2};
     versioned_begin(&out, VERSION);
     json_begin_array(&out, "stores");
-    FOR_EACH (const ScanSummary, note, notes->stores)
-        put_note(&out, note);
+    FOR_EACH (const ScanSummary, summary, summaries->stores)
+        put_summary(&out, summary);
     json_end_array(&out);
     versioned_save(&out, path, &(Error){0});
 }
 
 const ScanSummaries *scan_summaries_read(const char *pair)
 {
-    ScanSummaries *notes = SHARED_NEW(ScanSummaries);
-    Error ignored;
-    load(notes, state_path(shared_arena(notes), pair, FILE_NAME, &ignored), NULL);
-    return notes;
+    ScanSummaries *summaries = SHARED_NEW(ScanSummaries);
+    load(summaries, state_path(shared_arena(summaries), pair, FILE_NAME, &(Error){0}), NULL);
+    return summaries;
 }
 
 const ScanSummaries *scan_summaries_add(const char *pair, const StoreScan *scan)
 {
-    ScanSummaries *notes = SHARED_NEW(ScanSummaries);
-    Arena *arena = shared_arena(notes);
-    Error ignored;
-    const char *path = state_path(arena, pair, FILE_NAME, &ignored);
-    *ARRAY_PUSH(arena, notes->stores) = copy_of(arena, scan_summarize(scan));
-    load(notes, path, scan->path);
-    save(notes, path);
-    return notes;
+    ScanSummaries *summaries = SHARED_NEW(ScanSummaries);
+    Arena *arena = shared_arena(summaries);
+    const char *path = state_path(arena, pair, FILE_NAME, &(Error){0});
+    *ARRAY_PUSH(arena, summaries->stores) = copy_of(arena, scan_summarize(scan));
+    load(summaries, path, scan->path);
+    save(summaries, path);
+    return summaries;
 }

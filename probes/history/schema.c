@@ -9,12 +9,12 @@
 #include "probes/config/pair.h"
 #include "probes/model/trend.h"
 
-unsigned words_value(const Words *words, const char *name)
+unsigned enum_from_name(const EnumNames *names, const char *name)
 {
-    for (unsigned value = 0; name && value < words->count; value++)
-        if (str_equal(words->name(value), name))
+    for (unsigned value = 0; name && value < names->count; value++)
+        if (str_equal(names->name(value), name))
             return value;
-    return words->otherwise;
+    return names->if_unknown;
 }
 
 /* Encoding */
@@ -81,7 +81,7 @@ static void add_rates(Buf *out, const Trend *trend)
     }
 }
 
-static AnyArray children_of(const Member *field, const void *member)
+static AnyArray children_of(const SchemaField *field, const void *member)
 {
     AnyArray children = {0};
     memcpy(&children, member, field->kind == FIELD_ARRAY ? sizeof children : sizeof(char *));
@@ -90,7 +90,7 @@ static AnyArray children_of(const Member *field, const void *member)
     return children;
 }
 
-static void add_cell(const Encoder *encoder, const Member *field, const void *member)
+static void add_cell(const Encoder *encoder, const SchemaField *field, const void *member)
 {
     Buf *out = encoder->out;
     switch (field->kind) {
@@ -108,8 +108,8 @@ static void add_cell(const Encoder *encoder, const Member *field, const void *me
     case FIELD_FLAG:
         buf_add_text(out, *(const bool *)member ? "1" : "0");
         break;
-    case FIELD_WORD:
-        add_text(encoder, field->words->name(*(const unsigned *)member));
+    case FIELD_ENUM:
+        add_text(encoder, field->names->name(*(const unsigned *)member));
         break;
     case FIELD_TEXT:
     case FIELD_NAME:
@@ -126,7 +126,7 @@ static void add_cell(const Encoder *encoder, const Member *field, const void *me
     }
 }
 
-static void add_column(const Encoder *encoder, const char *path, const Member *field,
+static void add_column(const Encoder *encoder, const char *path, const SchemaField *field,
                        ConstRows rows)
 {
     buf_add_text(encoder->out, path);
@@ -137,9 +137,9 @@ static void add_column(const Encoder *encoder, const char *path, const Member *f
     buf_add_text(encoder->out, "\n");
 }
 
-static ConstRows rows_within(Arena *scratch, const Member *field, ConstRows rows)
+static ConstRows child_rows(Arena *scratch, const SchemaField *field, ConstRows rows)
 {
-    ConstRows within = {0};
+    ConstRows rows_of_field = {0};
     FOR_EACH (const char *, row, rows) {
         const char *first = *row + field->offset;
         size_t count = field->count;
@@ -149,40 +149,40 @@ static ConstRows rows_within(Arena *scratch, const Member *field, ConstRows rows
             count = children.count;
         }
         for (size_t i = 0; i < count; i++)
-            *ARRAY_PUSH(scratch, within) = first + i * field->shape->size;
+            *ARRAY_PUSH(scratch, rows_of_field) = first + i * field->schema->size;
     }
-    return within;
+    return rows_of_field;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the shapes nest */
-static void add_columns(const Encoder *encoder, const char *prefix, const Shape *shape,
+static void add_columns(const Encoder *encoder, const char *prefix, const Schema *schema,
                         ConstRows rows)
 {
-    for (const Member *field = shape->fields; rows.count && field < shape->fields + shape->count;
-         field++) {
+    for (const SchemaField *field = schema->fields;
+         rows.count && field < schema->fields + schema->count; field++) {
         const char *path =
             arena_printf(encoder->scratch, "%s%s%s", prefix, *prefix ? "." : "", field->name);
         if (field->kind != FIELD_INLINE && field->kind != FIELD_POINTER)
             add_column(encoder, path, field, rows);
-        if (field->shape)
-            add_columns(encoder, path, field->shape, rows_within(encoder->scratch, field, rows));
+        if (field->schema)
+            add_columns(encoder, path, field->schema, child_rows(encoder->scratch, field, rows));
     }
 }
 
-void shape_encode(Buf *out, const Shape *shape, const void *value, const TextFilter *filter)
+void schema_encode(Buf *out, const Schema *schema, const void *value, const TextFilter *filter)
 {
     Encoder encoder = {out, arena_new(), filter};
     const char *row = value;
-    add_columns(&encoder, "", shape, (ConstRows){&row, .count = 1});
+    add_columns(&encoder, "", schema, (ConstRows){&row, .count = 1});
     arena_free(encoder.scratch);
 }
 
 /* Decoding */
 
-enum { MOST_COLUMNS = 4096, MOST_BYTES = 128 << 20 };
-static const Number LARGEST = (Number)1 << 60; /* so that sums and differences of a few fit */
-static const Number LATEST = (Number)1 << 46;  /* in the year 4199 */
-static const double LARGEST_REAL = 1e18;
+enum { MAX_COLUMNS = 4096, MAX_DECODED_BYTES = 128 << 20 };
+static const Number MAX_NUMBER = (Number)1 << 60; /* so that sums and differences of a few fit */
+static const Number MAX_TIME = (Number)1 << 46;   /* in the year 4199 */
+static const double MAX_REAL = 1e18;
 
 typedef ARRAY(char *) Rows; /* the addresses of structs of one shape */
 
@@ -206,7 +206,7 @@ static char *take_cell(Column *column)
     return cell && *cell ? cell : NULL;
 }
 
-static Column column_at(const Decoder *decoder, const char *path)
+static Column find_column(const Decoder *decoder, const char *path)
 {
     FOR_EACH (const Column, column, decoder->columns)
         if (str_equal(column->path, path))
@@ -215,7 +215,7 @@ static Column column_at(const Decoder *decoder, const char *path)
 }
 
 /* Thousands of findings in a row have the same cause and advice, and share one copy. */
-static const char *text_of(Decoder *decoder, char *cell)
+static const char *unescape(Decoder *decoder, char *cell)
 {
     char *to = cell;
     for (const char *from = cell; *from; from++) {
@@ -230,35 +230,35 @@ static const char *text_of(Decoder *decoder, char *cell)
     return decoder->last_text;
 }
 
-static Number number_within(const char *cell, Number least, Number most, Number otherwise)
+static Number number_within(const char *cell, Number min, Number max, Number otherwise)
 {
     Number number = number_parse(cell, 10);
-    return number >= least && number <= most ? number : otherwise;
+    return number >= min && number <= max ? number : otherwise;
 }
 
-static double real_of(const char *cell)
+static double parse_real(const char *cell)
 {
     char *end = NULL;
     double real = cell ? strtod(cell, &end) : NAN;
-    return end && end != cell && !*end && fabs(real) <= LARGEST_REAL ? real : NAN;
+    return end && end != cell && !*end && fabs(real) <= MAX_REAL ? real : NAN;
 }
 
-static Trend spans_of(Arena *arena, char *cell)
+static Trend parse_spans(Arena *arena, char *cell)
 {
     TrendSample samples[TREND_SAMPLES] = {0};
     Trend trend = {.samples = cell ? samples : NULL};
     for (const char *word; trend.count < TREND_SAMPLES && (word = strsep(&cell, " "));) {
-        samples[trend.count].seconds = (float)number_within(word, 1, LATEST, 1) / SECOND;
+        samples[trend.count].seconds = (float)number_within(word, 1, MAX_TIME, 1) / SECOND;
         trend.seconds += samples[trend.count++].seconds;
     }
     return trend_copy(arena, trend);
 }
 
-static Trend with_rates(Arena *arena, Trend trend, char *cell)
+static Trend parse_rates(Arena *arena, Trend trend, char *cell)
 {
     TrendSample samples[TREND_SAMPLES];
     for (size_t i = 0; cell && i < trend.count; i++) {
-        samples[i] = (TrendSample){(float)real_of(strsep(&cell, " ")), trend.samples[i].seconds};
+        samples[i] = (TrendSample){(float)parse_real(strsep(&cell, " ")), trend.samples[i].seconds};
         if (isnan(samples[i].per_second) || !cell != (i + 1 == trend.count))
             return (Trend){0};
         if (!cell) {
@@ -270,53 +270,53 @@ static Trend with_rates(Arena *arena, Trend trend, char *cell)
     return trend;
 }
 
-static void read_cell(Decoder *decoder, const Member *field, void *member, char *cell)
+static void read_cell(Decoder *decoder, const SchemaField *field, void *member, char *cell)
 {
     switch (field->kind) {
     case FIELD_NUMBER:
-        *(Number *)member = number_within(cell, -LARGEST, LARGEST, UNKNOWN);
+        *(Number *)member = number_within(cell, -MAX_NUMBER, MAX_NUMBER, UNKNOWN);
         break;
     case FIELD_INSTANT:
-        *(Number *)member = number_within(cell, 0, LATEST, 0);
+        *(Number *)member = number_within(cell, 0, MAX_TIME, 0);
         break;
     case FIELD_BROKER:
         *(size_t *)member = (size_t)number_within(cell, 0, PAIR_SIZE - 1, 0);
         break;
     case FIELD_REAL:
-        *(double *)member = real_of(cell);
+        *(double *)member = parse_real(cell);
         break;
     case FIELD_FLAG:
         *(bool *)member = str_equal(cell, "1");
         break;
-    case FIELD_WORD:
-        *(unsigned *)member = words_value(field->words, cell);
+    case FIELD_ENUM:
+        *(unsigned *)member = enum_from_name(field->names, cell);
         break;
     case FIELD_SPANS:
-        *(Trend *)member = spans_of(decoder->scratch, cell);
+        *(Trend *)member = parse_spans(decoder->scratch, cell);
         break;
     case FIELD_RATES:
-        *(Trend *)member = with_rates(decoder->arena, *(Trend *)member, cell);
+        *(Trend *)member = parse_rates(decoder->arena, *(Trend *)member, cell);
         break;
     default:
-        *(const char **)member = cell                        ? text_of(decoder, cell)
+        *(const char **)member = cell                        ? unescape(decoder, cell)
                                  : field->kind == FIELD_NAME ? "?"
                                                              : NULL;
     }
 }
 
-static size_t count_children(const Member *field, Column *column)
+static size_t count_children(const SchemaField *field, Column *column)
 {
     if (field->kind == FIELD_INLINE || field->kind == FIELD_POINTER)
         return field->count;
-    Number most = field->kind == FIELD_ARRAY ? MOST_BYTES : 1;
-    return (size_t)number_within(take_cell(column), 0, most, 0);
+    Number max = field->kind == FIELD_ARRAY ? MAX_DECODED_BYTES : 1;
+    return (size_t)number_within(take_cell(column), 0, max, 0);
 }
 
 /* The children of all the rows lie in one block, in order. */
-static Rows make_children(Decoder *decoder, const Member *field, Rows rows, Column column)
+static Rows make_children(Decoder *decoder, const SchemaField *field, Rows rows, Column column)
 {
     size_t *counts = arena_alloc(decoder->scratch, rows.count, sizeof *counts), total = 0;
-    size_t size = field->shape->size;
+    size_t size = field->schema->size;
     for (size_t i = 0; i < rows.count; i++)
         total += counts[i] = count_children(field, &column);
     decoder->too_large |= total > decoder->bytes_left / size;
@@ -338,31 +338,34 @@ static Rows make_children(Decoder *decoder, const Member *field, Rows rows, Colu
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the shapes nest */
-static void read_columns(Decoder *decoder, const char *prefix, const Shape *shape, Rows rows)
+static void read_columns(Decoder *decoder, const char *prefix, const Schema *schema, Rows rows)
 {
-    for (const Member *field = shape->fields; rows.count && field < shape->fields + shape->count;
-         field++) {
+    for (const SchemaField *field = schema->fields;
+         rows.count && field < schema->fields + schema->count; field++) {
         const char *path =
             arena_printf(decoder->scratch, "%s%s%s", prefix, *prefix ? "." : "", field->name);
-        Column column = decoder->details || !field->detail ? column_at(decoder, path) : (Column){0};
-        if (field->shape)
-            read_columns(decoder, path, field->shape, make_children(decoder, field, rows, column));
+        Column column =
+            decoder->details || !field->detail ? find_column(decoder, path) : (Column){0};
+        if (field->schema)
+            read_columns(decoder, path, field->schema, make_children(decoder, field, rows, column));
         else
             FOR_EACH (char *, row, rows)
                 read_cell(decoder, field, *row + field->offset, take_cell(&column));
     }
 }
 
-bool shape_decode(char *text, const Shape *shape, void *value, Arena *arena, bool details)
+bool schema_decode(char *text, const Schema *schema, void *value, Arena *arena, bool details)
 {
-    Decoder decoder = {
-        .arena = arena, .scratch = arena_new(), .details = details, .bytes_left = MOST_BYTES};
-    for (char *line; decoder.columns.count < MOST_COLUMNS && (line = strsep(&text, "\n"));) {
+    Decoder decoder = {.arena = arena,
+                       .scratch = arena_new(),
+                       .details = details,
+                       .bytes_left = MAX_DECODED_BYTES};
+    for (char *line; decoder.columns.count < MAX_COLUMNS && (line = strsep(&text, "\n"));) {
         const char *path = strsep(&line, "\t");
         *ARRAY_PUSH(decoder.scratch, decoder.columns) = (Column){path, line};
     }
     char *row = value;
-    read_columns(&decoder, "", shape, (Rows){&row, .count = 1});
+    read_columns(&decoder, "", schema, (Rows){&row, .count = 1});
     arena_free(decoder.scratch);
     return !decoder.too_large;
 }

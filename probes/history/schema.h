@@ -15,7 +15,7 @@ typedef enum {
     FIELD_BROKER,  /* an index into the pair */
     FIELD_REAL,
     FIELD_FLAG,
-    FIELD_WORD, /* an enum, by its name */
+    FIELD_ENUM, /* an enum, by its name */
     FIELD_TEXT,
     FIELD_NAME,  /* text that is never NULL */
     FIELD_SPANS, /* a Trend's times */
@@ -31,26 +31,26 @@ typedef enum {
 typedef struct {
     const char *(*name)(unsigned value); /* may give NULL */
     unsigned count;
-    unsigned otherwise; /* for a name that this release does not know */
-} Words;
+    unsigned if_unknown; /* for a name that this release does not know */
+} EnumNames;
 
-unsigned words_value(const Words *words, const char *name);
+unsigned enum_from_name(const EnumNames *names, const char *name);
 
-typedef struct Shape Shape;
+typedef struct Schema Schema;
 
 typedef struct {
     const char *name;
     size_t offset;
     FieldKind kind;
-    const Words *words;
-    const Shape *shape;
+    const EnumNames *names;
+    const Schema *schema;
     size_t count;
     bool detail; /* trends do not need it */
-} Member;
+} SchemaField;
 
-struct Shape {
+struct Schema {
     size_t size;
-    const Member *fields;
+    const SchemaField *fields;
     size_t count;
 };
 
@@ -64,10 +64,10 @@ typedef struct {
 } TextFilter;
 
 /* `filter` may be NULL. */
-void shape_encode(Buf *out, const Shape *shape, const void *value, const TextFilter *filter);
+void schema_encode(Buf *out, const Schema *schema, const void *value, const TextFilter *filter);
 
 /* Fills `value`, a zeroed struct, and cuts `text` up in doing so. False if it asks for too much
  * memory. Without `details`, those fields are left unknown. */
-bool shape_decode(char *text, const Shape *shape, void *value, Arena *arena, bool details);
+bool schema_decode(char *text, const Schema *schema, void *value, Arena *arena, bool details);
 
 #endif

@@ -6,10 +6,10 @@
 
 /* Of a snapshot's timeline only the hosts are stored. Its rows' stores are stored by name, and its
  * inventories' lists only as the rows: record.c ties these up again. */
-extern const Shape SNAPSHOT_SHAPE;
-extern const Shape REVIEW_SHAPE;
+extern const Schema SNAPSHOT_SCHEMA;
+extern const Schema REVIEW_SCHEMA;
 
-extern const Words ROLE_WORDS, VERDICT_WORDS, SOURCE_WORDS;
-extern const Words EVENT_WORDS; /* an unknown name gives EVENT_KINDS */
+extern const EnumNames ROLES, VERDICTS, EVENT_SOURCES;
+extern const EnumNames EVENT_KIND_NAMES; /* an unknown name gives EVENT_KINDS */
 
 #endif

@@ -1,8 +1,6 @@
 #include "probes/model/event.h"
 
-#include <stdlib.h>
-#include <string.h>
-
+#include "probes/base/sort.h"
 #include "probes/base/str.h"
 
 static const struct {
@@ -91,10 +89,10 @@ bool event_is_conclusion(EventKind kind)
 }
 
 /* History keeps only the beginning of a long line. */
-static bool open_alike(const char *a, const char *b)
+static bool same_prefix(const char *a, const char *b)
 {
-    enum { OPENING = 600 };
-    return a && b ? strncmp(a, b, OPENING) == 0 : a == b;
+    enum { PREFIX_BYTES = 600 };
+    return a && b ? strncmp(a, b, PREFIX_BYTES) == 0 : a == b;
 }
 
 bool event_same(const Event *a, const Event *b)
@@ -102,7 +100,7 @@ bool event_same(const Event *a, const Event *b)
     return a->kind == b->kind && a->source == b->source && a->broker == b->broker &&
            llabs(a->at - b->at) <= EVENT_TIME_TOLERANCE &&
            (event_is_conclusion(a->kind) || a->kind == EVENT_STORE_SLOW ||
-            open_alike(a->text, b->text));
+            same_prefix(a->text, b->text));
 }
 
 static bool is_equal(const Event *a, const Event *b)
@@ -128,9 +126,7 @@ typedef struct {
 static int by_time(const void *left, const void *right)
 {
     const Ranked *a = left, *b = right;
-    if (a->event.at != b->event.at)
-        return a->event.at < b->event.at ? -1 : 1;
-    return (a->rank > b->rank) - (a->rank < b->rank);
+    return a->event.at != b->event.at ? ORDER(a->event.at, b->event.at) : ORDER(a->rank, b->rank);
 }
 
 void events_sort(Events events)

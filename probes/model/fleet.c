@@ -1,11 +1,9 @@
 #include "probes/model/fleet.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "probes/base/shared.h"
+#include "probes/base/sort.h"
 
-static const int GRAVITY[] = {
+static const int RANK[] = {
     [EXIT_OK] = 0, [EXIT_WARNING] = 1, [EXIT_UNKNOWN] = 2, [EXIT_CRITICAL] = 3};
 
 void fleet_add(Fleet *fleet, const Snapshot *snapshot)
@@ -15,9 +13,9 @@ void fleet_add(Fleet *fleet, const Snapshot *snapshot)
 
 int fleet_urgency(const Snapshot *snapshot)
 {
-    int state = GRAVITY[snapshot_exit_code(snapshot)] + (snapshot->verdict == VERDICT_SPLIT_BRAIN);
-    int findings = snapshot->review ? GRAVITY[review_exit_code(snapshot->review)] : 0;
-    return state * (int)COUNT_OF(GRAVITY) + findings;
+    int state = RANK[snapshot_exit_code(snapshot)] + (snapshot->verdict == VERDICT_SPLIT_BRAIN);
+    int findings = snapshot->review ? RANK[review_exit_code(snapshot->review)] : 0;
+    return state * (int)COUNT_OF(RANK) + findings;
 }
 
 static int by_urgency(const void *left, const void *right)
@@ -29,7 +27,7 @@ static int by_urgency(const void *left, const void *right)
 
 void fleet_sort(Fleet *fleet)
 {
-    qsort(fleet->pairs.items, fleet->pairs.count, sizeof(const Snapshot *), by_urgency);
+    SORT(fleet->pairs, by_urgency);
 }
 
 int fleet_exit_code(const Fleet *fleet, int (*code_of)(const Snapshot *snapshot))
@@ -37,7 +35,7 @@ int fleet_exit_code(const Fleet *fleet, int (*code_of)(const Snapshot *snapshot)
     int worst = EXIT_OK;
     for (size_t i = 0; i < fleet->pairs.count; i++) {
         int code = code_of(fleet->pairs.items[i]);
-        worst = GRAVITY[code] > GRAVITY[worst] ? code : worst;
+        worst = RANK[code] > RANK[worst] ? code : worst;
     }
     return worst;
 }

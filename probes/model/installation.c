@@ -1,7 +1,6 @@
 #include "probes/model/installation.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "probes/base/sort.h"
 
 bool ports_contain(Ports ports, int port)
 {
@@ -35,7 +34,7 @@ int xml_setting_compare(const void *a, const void *b)
 {
     const XmlSetting *one = a, *other = b;
     int order = strcmp(one->name, other->name);
-    return order ? order : (one->checksum > other->checksum) - (one->checksum < other->checksum);
+    return order ? order : ORDER(one->checksum, other->checksum);
 }
 
 const char *broker_xml_xa_purge(const BrokerXml *xml)

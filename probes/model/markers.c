@@ -59,7 +59,7 @@ void notes_set(Arena *arena, MarkerNotes *notes, const char *key, const char *va
     *note = (MarkerNote){arena_strdup(arena, key), arena_strdup(arena, value)};
 }
 
-static const char *or_somebody(const char *by)
+static const char *operator_name(const char *by)
 {
     return by ? by : "somebody";
 }
@@ -71,9 +71,9 @@ const char *procedure_marker_describe(Arena *arena, const ProcedureMarker *marke
                             marker->name);
     Buf text = {0};
     if (marker->running)
-        buf_printf(&text, "%s runs %s", or_somebody(marker->by), marker->name);
+        buf_printf(&text, "%s runs %s", operator_name(marker->by), marker->name);
     else
-        buf_printf(&text, "%s by %s stopped", marker->name, or_somebody(marker->by));
+        buf_printf(&text, "%s by %s stopped", marker->name, operator_name(marker->by));
     if (known(marker->step) && known(marker->steps) && marker->title)
         buf_printf(&text, "%s step %" PRId64 " of %" PRId64 ", %s", marker->running ? ":" : " at",
                    marker->step, marker->steps, marker->title);
@@ -95,7 +95,7 @@ const char *procedure_marker_advice(Arena *arena, const ProcedureMarker *marker)
 const char *hold_marker_describe(Arena *arena, const HoldMarker *marker)
 {
     Buf text = {0};
-    buf_printf(&text, "%s is held down by %s", marker->broker, or_somebody(marker->by));
+    buf_printf(&text, "%s is held down by %s", marker->broker, operator_name(marker->by));
     if (known(marker->since))
         buf_printf(&text, " since %s", format_date(arena, marker->since));
     if (marker->reason)

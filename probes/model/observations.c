@@ -2,12 +2,12 @@
 
 #include <sys/param.h>
 
-Millis limit_for_delay(Millis usual, Millis delay)
+Millis limit_for_delay(Millis normal, Millis delay)
 {
-    return usual * MIN(MAX(delay, NORMAL_DELAY), MAX_DELAY) / NORMAL_DELAY;
+    return normal * MIN(MAX(delay, NORMAL_DELAY), MAX_DELAY) / NORMAL_DELAY;
 }
 
-Millis observed_limit(const Observations *observed, Millis usual)
+Millis observed_limit(const Observations *observed, Millis normal)
 {
-    return limit_for_delay(usual, observed->delay);
+    return limit_for_delay(normal, observed->delay);
 }

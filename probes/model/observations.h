@@ -18,7 +18,7 @@ enum {
  */
 enum { NORMAL_DELAY = SECOND / 2, MAX_DELAY = 6 * SECOND };
 
-Millis limit_for_delay(Millis usual, Millis delay);
+Millis limit_for_delay(Millis normal, Millis delay);
 
 /* A list keeps its last good value while reading it fails. */
 typedef struct {
@@ -49,7 +49,7 @@ typedef struct {
     ListAttempt listing_attempt, inventory_attempt;
 } Observations;
 
-/* `usual`, stretched by the delay of that broker's host. */
-Millis observed_limit(const Observations *observed, Millis usual);
+/* `normal`, stretched by the delay of that broker's host. */
+Millis observed_limit(const Observations *observed, Millis normal);
 
 #endif

@@ -1,7 +1,6 @@
 #include "probes/model/review.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "probes/base/sort.h"
 
 static const struct {
     const char *name;
@@ -61,14 +60,12 @@ int finding_compare(const void *a, const void *b)
 
 void findings_sort(Findings findings)
 {
-    if (findings.count)
-        qsort(findings.items, findings.count, sizeof(Finding), finding_compare);
+    SORT(findings, finding_compare);
 }
 
 const Finding *findings_find(Findings sorted, const Finding *like)
 {
-    return sorted.count ? bsearch(like, sorted.items, sorted.count, sizeof *like, finding_compare)
-                        : NULL;
+    return FIND(like, sorted, finding_compare);
 }
 
 bool review_ran_in_full(const Review *review, const char *id)
@@ -89,8 +86,5 @@ static int by_name(const void *a, const void *b)
 const Idleness *review_idleness(const Review *review, const char *client_id, const char *name)
 {
     Idleness key = {.client_id = client_id, .name = name};
-    if (!review || !review->subscriptions.count)
-        return NULL;
-    return bsearch(&key, review->subscriptions.items, review->subscriptions.count, sizeof key,
-                   by_name);
+    return review ? FIND(&key, review->subscriptions, by_name) : NULL;
 }

@@ -1,7 +1,6 @@
 #include "probes/model/scan.h"
 
-#include <stdlib.h>
-
+#include "probes/base/sort.h"
 #include "probes/base/str.h"
 
 const char *pin_kind_name(PinKind kind)
@@ -34,52 +33,50 @@ const ScannedDestination *scan_destination(const StoreScan *scan, const char *na
 
 static int compare_id(const void *id, const void *file)
 {
-    Number left = *(const Number *)id, right = ((const ScannedFile *)file)->id;
-    return (left > right) - (left < right);
+    return ORDER(*(const Number *)id, ((const ScannedFile *)file)->id);
 }
 
 const ScannedFile *scan_file(const StoreScan *scan, Number id)
 {
-    if (!scan->files.count)
-        return NULL;
-    return bsearch(&id, scan->files.items, scan->files.count, sizeof(ScannedFile), compare_id);
+    return FIND(&id, scan->files, compare_id);
 }
 
-static void note_destination(ScanSummary *note, const ScannedDestination *destination)
+static void summarize_destination(ScanSummary *summary, const ScannedDestination *destination)
 {
-    if (destination->pending > note->deepest_pending) {
-        note->deepest = destination->name;
-        note->deepest_pending = destination->pending;
+    if (destination->pending > summary->deepest_pending) {
+        summary->deepest = destination->name;
+        summary->deepest_pending = destination->pending;
     }
-    if (destination->files_pinned <= note->files_pinned)
+    if (destination->files_pinned <= summary->files_pinned)
         return;
-    note->holder = destination->name;
-    note->files_pinned = destination->files_pinned;
-    note->frees_files = destination->frees_files;
-    note->pending = destination->pending;
-    note->oldest = destination->oldest;
+    summary->holder = destination->name;
+    summary->files_pinned = destination->files_pinned;
+    summary->frees_files = destination->frees_files;
+    summary->pending = destination->pending;
+    summary->oldest = destination->oldest;
 }
 
-static void note_transaction(ScanSummary *note, const StoreScan *scan,
-                             const OpenTransaction *transaction)
+static void summarize_transaction(ScanSummary *summary, const StoreScan *scan,
+                                  const OpenTransaction *transaction)
 {
     Number files = 0;
     FOR_EACH (const ScannedFile, file, scan->files)
         files += file->id >= transaction->first_file && file->id <= transaction->last_file;
-    if (files <= note->files_pinned)
+    if (files <= summary->files_pinned)
         return;
-    note->holder = transaction->name;
-    note->files_pinned = files;
-    note->frees_files = note->pending = note->oldest = UNKNOWN;
+    summary->holder = transaction->name;
+    summary->files_pinned = files;
+    summary->frees_files = summary->pending = summary->oldest = UNKNOWN;
 }
 
 ScanSummary scan_summarize(const StoreScan *scan)
 {
-    ScanSummary note = {scan->path, scan->scanned_at, (Number)scan->files.count, .oldest = UNKNOWN};
+    ScanSummary summary = {scan->path, scan->scanned_at, (Number)scan->files.count,
+                           .oldest = UNKNOWN};
     FOR_EACH (const ScannedDestination, destination, scan->destinations)
         if (destination->kind != SCANNED_TOPIC)
-            note_destination(&note, destination);
+            summarize_destination(&summary, destination);
     FOR_EACH (const OpenTransaction, transaction, scan->transactions)
-        note_transaction(&note, scan, transaction);
-    return note;
+        summarize_transaction(&summary, scan, transaction);
+    return summary;
 }

@@ -1,5 +1,6 @@
 #include "probes/model/trend.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -14,6 +15,7 @@ Trend trend_of_level(Arena *arena, Trend before, Number from, Number to, Millis 
 {
     if (!known(from) || !known(to) || elapsed <= 0)
         return (Trend){0};
+    assert(before.count <= TREND_SAMPLES);
     TrendSample samples[TREND_SAMPLES];
     Trend trend = {0};
     for (size_t i = before.count == TREND_SAMPLES; i < before.count; i++)

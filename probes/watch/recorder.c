@@ -65,7 +65,7 @@ static bool is_review_due(const Recorder *recorder, const Snapshot *snapshot)
 {
     const Snapshot *before = recorder->published;
     return !recorder->reviewed_at || snapshot->at - recorder->reviewed_at >= REVIEW_INTERVAL ||
-           !changes_none_in_standing(before, snapshot) || before->catalog != snapshot->catalog ||
+           !same_pair_state(before, snapshot) || before->catalog != snapshot->catalog ||
            before->timeline != snapshot->timeline;
 }
 
@@ -247,7 +247,7 @@ static bool needs_update(const Snapshot *published, const Snapshot *snapshot)
 {
     if (!published || !published->review)
         return snapshot->settled;
-    return !changes_none_in_standing(published, snapshot);
+    return !same_pair_state(published, snapshot);
 }
 
 const Snapshot *recorder_snapshot(Recorder *recorder)

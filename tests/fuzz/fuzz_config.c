@@ -1,7 +1,7 @@
 /* The config file. */
 #include "actions/engine/action.h"
 #include "probes/config/config.h"
-#include "probes/history/settings.h"
+#include "probes/history/config_dump.h"
 #include "tests/fuzz/fuzz.h"
 
 /* NULL if it is refused. */
@@ -20,7 +20,7 @@ static const char *settings_in(Arena *arena, ByteSpan bytes)
         for (const BrokerConfig *broker = pair->brokers; broker < pair->brokers + PAIR_SIZE;
              broker++)
             CHECK(broker->ssh ? *broker->ssh != '-' : broker->jolokia != NULL);
-        buf_add_text(&all, settings_text(arena, pair));
+        buf_add_text(&all, config_dump(arena, pair));
     }
     return buf_finish(&all, arena);
 }

@@ -10,7 +10,7 @@
 typedef struct {
     Random *random;
     Arena *arena;
-    size_t least;
+    size_t min_items;
 } Filler;
 
 static Trend random_trend(const Filler *filler)
@@ -23,7 +23,7 @@ static Trend random_trend(const Filler *filler)
     return trend;
 }
 
-static void fill_cell(const Filler *filler, const Member *field, void *member)
+static void fill_cell(const Filler *filler, const SchemaField *field, void *member)
 {
     Number number =
         (Number)(random_next(filler->random) >> (20 + random_below(filler->random, 44)));
@@ -38,46 +38,47 @@ static void fill_cell(const Filler *filler, const Member *field, void *member)
         *(double *)member = unknown ? NAN : (double)number / 7;
     else if (field->kind == FIELD_FLAG)
         *(bool *)member = number % 2;
-    else if (field->kind == FIELD_WORD)
-        *(unsigned *)member = (unsigned)random_below(filler->random, field->words->count);
+    else if (field->kind == FIELD_ENUM)
+        *(unsigned *)member = (unsigned)random_below(filler->random, field->names->count);
     else if (field->kind == FIELD_SPANS)
         *(Trend *)member = random_trend(filler);
     else if (field->kind == FIELD_NAME || (field->kind == FIELD_TEXT && !unknown))
         *(const char **)member = random_text(filler->random, filler->arena, 4);
 }
 
-static AnyArray make_children(const Filler *filler, const Member *field, char *member)
+static AnyArray make_children(const Filler *filler, const SchemaField *field, char *member)
 {
     if (field->kind == FIELD_INLINE)
         return (AnyArray){member, .count = field->count};
     size_t count =
-        field->kind == FIELD_POINTER ? 1 : filler->least + random_below(filler->random, 3);
+        field->kind == FIELD_POINTER ? 1 : filler->min_items + random_below(filler->random, 3);
     count = field->kind == FIELD_ARRAY ? count : MIN(count, 1);
-    AnyArray own = {count ? arena_alloc(filler->arena, count, field->shape->size) : NULL,
+    AnyArray own = {count ? arena_alloc(filler->arena, count, field->schema->size) : NULL,
                     .count = count};
     memcpy(member, &own, field->kind == FIELD_ARRAY ? sizeof own : sizeof own.items);
     return own;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the shapes nest */
-static void fill(const Filler *filler, const Shape *shape, char *value)
+static void fill(const Filler *filler, const Schema *schema, char *value)
 {
-    for (const Member *field = shape->fields; field < shape->fields + shape->count; field++) {
-        if (!field->shape) {
+    for (const SchemaField *field = schema->fields; field < schema->fields + schema->count;
+         field++) {
+        if (!field->schema) {
             fill_cell(filler, field, value + field->offset);
             continue;
         }
         AnyArray own = make_children(filler, field, value + field->offset);
         for (size_t i = 0; i < own.count; i++)
-            fill(filler, field->shape, own.items + i * field->shape->size);
+            fill(filler, field->schema, own.items + i * field->schema->size);
     }
 }
 
-Snapshot *random_snapshot(Random *random, size_t least)
+Snapshot *random_snapshot(Random *random, size_t min_items)
 {
     Snapshot *snapshot = SHARED_NEW(Snapshot);
     Arena *arena = shared_arena(snapshot);
-    fill(&(Filler){random, arena, least}, &SNAPSHOT_SHAPE, (char *)snapshot);
+    fill(&(Filler){random, arena, min_items}, &SNAPSHOT_SCHEMA, (char *)snapshot);
 
     /* Stores are sorted, and a row's is one of them. */
     const Catalog *catalog = snapshot->catalog;
@@ -93,7 +94,7 @@ Snapshot *random_snapshot(Random *random, size_t least)
     return snapshot;
 }
 
-char *record_text(Arena *arena, Bytes record)
+char *record_text(Arena *arena, ByteSpan record)
 {
     uLongf length = 1 << 18;
     char *text = arena_alloc(arena, length + 1, 1);
@@ -101,10 +102,10 @@ char *record_text(Arena *arena, Bytes record)
     return text;
 }
 
-Bytes record_from_text(Arena *arena, const char *text)
+ByteSpan record_from_text(Arena *arena, const char *text)
 {
     uLongf length = compressBound(strlen(text));
     Bytef *packed = arena_alloc(arena, length, 1);
     assert_int_equal(compress2(packed, &length, (const Bytef *)text, strlen(text), 1), Z_OK);
-    return (Bytes){packed, length};
+    return (ByteSpan){packed, length};
 }

@@ -2,14 +2,14 @@
 #ifndef AMQTOP_TESTS_RANDOM_RECORD_H
 #define AMQTOP_TESTS_RANDOM_RECORD_H
 
-#include "probes/history/record.h"
+#include "probes/history/snapshot_codec.h"
 #include "tests/unit/unit.h"
 
-/* A shared value. Each list has `least` items, or up to two more. */
-Snapshot *random_snapshot(Random *random, size_t least);
+/* A shared value. Each list has `min_items` items, or up to two more. */
+Snapshot *random_snapshot(Random *random, size_t min_items);
 
 /* A record's text, and the record of any text. Both are in the arena. */
-char *record_text(Arena *arena, Bytes record);
-Bytes record_from_text(Arena *arena, const char *text);
+char *record_text(Arena *arena, ByteSpan record);
+ByteSpan record_from_text(Arena *arena, const char *text);
 
 #endif

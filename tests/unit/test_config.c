@@ -90,12 +90,12 @@ static const char *sample_as_saved(Random *random)
     for (size_t i = 0; i < COUNT_OF(SAMPLE); i++) {
         const char *value =
             SAMPLE[i].any_case ? in_any_case(random, SAMPLE[i].value) : SAMPLE[i].value;
-        const char *quote = one_of(random, "0|\"|'"), *blank = one_of(random, "0| |\t|   |\u00a0");
+        const char *quote = one_of(random, "0|\"|'"), *space = one_of(random, "0| |\t|   |\u00a0");
         if (SAMPLE[i].key)
-            buf_printf(&text, "%s%s%s%s%s%s%s%s", blank, in_any_case(random, SAMPLE[i].key), blank,
-                       one_of(random, "=|:"), blank, quote, value, quote);
+            buf_printf(&text, "%s%s%s%s%s%s%s%s", space, in_any_case(random, SAMPLE[i].key), space,
+                       one_of(random, "=|:"), space, quote, value, quote);
         else
-            buf_printf(&text, "%s[%s%s%s]", blank, blank, value, blank);
+            buf_printf(&text, "%s[%s%s%s]", space, space, value, space);
         buf_printf(&text, "%s%s%s%s", one_of(random, "0|  | # it's [a] \"note\"|\t; note"), end,
                    one_of(random, "0|# a = b|  ; [c]"), end);
     }

@@ -163,12 +163,12 @@ static Event EVENTS[] = {
 
 static char *snapshot_text(const Snapshot *snapshot)
 {
-    return record_text(test_arena(), record_of_snapshot(test_arena(), snapshot, NULL));
+    return record_text(test_arena(), snapshot_encode(test_arena(), snapshot, NULL));
 }
 
 static char *review_text(const Review *review)
 {
-    return record_text(test_arena(), record_of_review(test_arena(), review));
+    return record_text(test_arena(), review_encode(test_arena(), review));
 }
 
 /* Two snapshots are compared through today's schema, which would overlook a field that the schema

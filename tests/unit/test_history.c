@@ -48,36 +48,36 @@ typedef struct {
     const char *finding; /* the subject of one */
     Severity severity;
     Events logged;
-} Look;
+} Poll;
 
-static const Review *review_of(Look look)
+static const Review *review_of(Poll poll)
 {
     Review *review = SHARED_NEW(Review);
-    review->at = START + look.after;
+    review->at = START + poll.after;
     *ARRAY_PUSH(shared_arena(review), review->checks) =
-        (CheckResult){"dlq-not-empty", .gap = look.lacks_access ? "no Jolokia" : NULL};
-    if (look.finding)
+        (CheckResult){"dlq-not-empty", .gap = poll.lacks_access ? "no Jolokia" : NULL};
+    if (poll.finding)
         *ARRAY_PUSH(shared_arena(review), review->findings) =
-            (Finding){"dlq-not-empty", look.finding, look.severity, "it has 3", .measure = NAN};
+            (Finding){"dlq-not-empty", poll.finding, poll.severity, "it has 3", .measure = NAN};
     return review;
 }
 
-static const RecentHistory *note(History *history, Look look)
+static const RecentHistory *save_poll(History *history, Poll poll)
 {
     Snapshot *snapshot = sample_snapshot(sample_busy_catalog());
     Timeline *timeline = SHARED_NEW(Timeline);
-    timeline->events = look.logged;
-    snapshot->wall_at = START + look.after;
+    timeline->events = poll.logged;
+    snapshot->wall_at = START + poll.after;
     snapshot->brokers[0].why = snapshot->brokers[1].why = "so it seems";
-    snapshot->brokers[1].role = look.b_down ? ROLE_DOWN : ROLE_STANDBY;
+    snapshot->brokers[1].role = poll.b_down ? ROLE_DOWN : ROLE_STANDBY;
     snapshot->timeline = shared_adopt(snapshot, timeline);
-    snapshot->review = shared_adopt(snapshot, review_of(look));
+    snapshot->review = shared_adopt(snapshot, review_of(poll));
     history_save_roles(history, snapshot);
     history_save_timeline(history, snapshot);
-    history_save_review(history, snapshot, look.reviewing);
+    history_save_review(history, snapshot, poll.reviewing);
     history_save_snapshot(history, snapshot);
     shared_release(snapshot);
-    return history_recent(history, START + look.after);
+    return history_recent(history, START + poll.after);
 }
 
 static Number sql(const char *statement)
@@ -90,7 +90,7 @@ static Number sql(const char *statement)
     return result;
 }
 
-static const char *told(const RecentHistory *recent, EventKind kind)
+static const char *event_texts(const RecentHistory *recent, EventKind kind)
 {
     Buf text = {0};
     FOR_EACH (const Event, event, recent->events)
@@ -99,13 +99,13 @@ static const char *told(const RecentHistory *recent, EventKind kind)
     return buf_finish(&text, test_arena());
 }
 
-static void two_runs_tell_of_a_change_once(void **state)
+static void two_runs_report_a_change_once(void **state)
 {
     (void)state;
     History *one = history_open(&pair, START), *other = history_open(&pair, START);
     for (int i = 0; i < 8; i++)
-        note(i % 2 ? one : other, (Look){i * 100, .b_down = i / 2 == 1});
-    assert_string_equal(told(history_recent(one, START), EVENT_ROLE),
+        save_poll(i % 2 ? one : other, (Poll){i * 100, .b_down = i / 2 == 1});
+    assert_string_equal(event_texts(history_recent(one, START), EVENT_ROLE),
                         "active; standby; down, was standby; standby, was down; ");
     assert_int_equal(sql("SELECT count(*) FROM records"), 3);
     history_close(one);
@@ -117,8 +117,8 @@ static void runs_that_disagree_do_not_fill_it(void **state)
     (void)state;
     History *one = history_open(&pair, START), *other = history_open(&pair, START);
     for (int i = 0; i < 20; i++)
-        note(i % 2 ? one : other,
-             (Look){i * SECOND, .b_down = i % 2, .finding = i % 2 ? "DLQ" : NULL});
+        save_poll(i % 2 ? one : other,
+                  (Poll){i * SECOND, .b_down = i % 2, .finding = i % 2 ? "DLQ" : NULL});
     assert_int_equal(history_recent(one, START)->events.count, 5);
     history_close(one);
     history_close(other);
@@ -128,13 +128,13 @@ static void a_finding_is_gone_only_if_its_check_ran(void **state)
 {
     (void)state;
     History *history = history_open(&pair, START);
-    note(history, (Look){1, .finding = "DLQ", .reviewing = true});
-    note(history, (Look){2, .lacks_access = true});
-    note(history, (Look){3, .finding = "DLQ"});
-    note(history, (Look){4, .finding = "DLQ", .severity = SEVERITY_WARNING});
-    note(history, (Look){5, .lacks_access = true});
-    const RecentHistory *recent = note(history, (Look){.after = 6});
-    assert_string_equal(told(recent, EVENT_FINDING),
+    save_poll(history, (Poll){1, .finding = "DLQ", .reviewing = true});
+    save_poll(history, (Poll){2, .lacks_access = true});
+    save_poll(history, (Poll){3, .finding = "DLQ"});
+    save_poll(history, (Poll){4, .finding = "DLQ", .severity = SEVERITY_WARNING});
+    save_poll(history, (Poll){5, .lacks_access = true});
+    const RecentHistory *recent = save_poll(history, (Poll){.after = 6});
+    assert_string_equal(event_texts(recent, EVENT_FINDING),
                         "dlq-not-empty came as info; dlq-not-empty is now warning; "
                         "dlq-not-empty is gone; ");
     assert_int_equal(recent->last_review->at, START + 1);
@@ -151,12 +151,13 @@ static void logged_events_are_kept_once_and_give_recoveries(void **state)
                    event_new(EVENT_BOTH_ACTIVE, FROM_LOG, WHOLE_PAIR, START - 7, "both")};
     log[0].took = log[1].took = 2 * SECOND;
     History *history = history_open(&pair, START);
-    note(history, (Look){.logged = {log, COUNT_OF(log)}});
+    save_poll(history, (Poll){.logged = {log, COUNT_OF(log)}});
     for (size_t i = 0; i < COUNT_OF(log); i++)
         log[i].at += 40;
     log[3].took = MINUTE;
-    const RecentHistory *recent = note(history, (Look){SECOND, .logged = {log, COUNT_OF(log)}});
-    assert_string_equal(told(recent, EVENT_STARTED), "started; ");
+    const RecentHistory *recent =
+        save_poll(history, (Poll){SECOND, .logged = {log, COUNT_OF(log)}});
+    assert_string_equal(event_texts(recent, EVENT_STARTED), "started; ");
     assert_int_equal(sql("SELECT sum(took) FROM events WHERE kind = 'both-active'"), MINUTE);
     assert_int_equal(recent->recoveries.count, 1);
     assert_int_equal(recent->recoveries.items[0].took, 4 * SECOND);
@@ -176,7 +177,7 @@ static void trends_get_the_oldest_and_the_youngest_that_is_old_enough(void **sta
     History *history = history_open(&pair, START);
     const RecentHistory *recent = NULL;
     for (Millis after = 0; after <= 30 * MINUTE; after += 20 * SECOND)
-        recent = note(history, (Look){.after = after});
+        recent = save_poll(history, (Poll){.after = after});
     assert_int_equal(sql("SELECT count(*) FROM records"), 31);
     assert_int_equal(recent->earlier.count, 2);
     assert_int_equal(recent->earlier.items[0]->wall_at, START);
@@ -186,14 +187,14 @@ static void trends_get_the_oldest_and_the_youngest_that_is_old_enough(void **sta
     history_close(history);
 }
 
-static void it_goes_on_in_memory_and_returns_to_the_file(void **state)
+static void history_falls_back_to_memory_and_returns_to_the_file(void **state)
 {
     (void)state;
     assert_int_equal(mkdir(path, S_IRWXU), 0);
     History *history = history_open(&pair, START);
-    note(history, (Look){0});
-    note(history, (Look){MINUTE, .b_down = true});
-    const RecentHistory *recent = note(history, (Look){12 * MINUTE, .b_down = true});
+    save_poll(history, (Poll){0});
+    save_poll(history, (Poll){MINUTE, .b_down = true});
+    const RecentHistory *recent = save_poll(history, (Poll){12 * MINUTE, .b_down = true});
     assert_contains(recent->problem, "history is not being saved");
     assert_int_equal(recent->earlier.count, 2);
 
@@ -208,7 +209,7 @@ static void a_damaged_file_is_kept_aside(void **state)
     (void)state;
     assert_true(state_write(path, "this is no database, and never was one", &(Error){0}));
     History *history = history_open(&pair, START);
-    assert_contains(note(history, (Look){0})->problem, "history.db.damaged");
+    assert_contains(save_poll(history, (Poll){0})->problem, "history.db.damaged");
     assert_contains(state_read(test_arena(), arena_printf(test_arena(), "%s.damaged", path), 99),
                     "never was");
     assert_int_equal(sql("SELECT count(*) FROM records"), 1);
@@ -227,9 +228,9 @@ static void run_and_die(const char *script)
     assert_int_equal(status, 0);
 }
 
-static bool has_side_file(const char *ending)
+static bool has_side_file(const char *suffix)
 {
-    return access(arena_printf(test_arena(), "%s%s", path, ending), F_OK) == 0;
+    return access(arena_printf(test_arena(), "%s%s", path, suffix), F_OK) == 0;
 }
 
 static Number count_by_reading(const char *file)
@@ -245,7 +246,7 @@ static const char WRITE_AHEAD_LOG[] =
     "PRAGMA journal_mode = WAL; INSERT INTO events (at, kind, source, text)"
     " VALUES (1, 'action', 'amqtop', 'only in the log')";
 
-static void a_write_ahead_log_is_taken_in_and_not_used_again(void **state)
+static void a_write_ahead_log_is_merged_and_not_used_again(void **state)
 {
     (void)state;
     assert_int_equal(sql("SELECT count(*) FROM events"), 0);
@@ -254,9 +255,9 @@ static void a_write_ahead_log_is_taken_in_and_not_used_again(void **state)
     assert_int_equal(count_by_reading(path), 1);
 
     History *history = history_open(&pair, START);
-    const RecentHistory *recent = note(history, (Look){0});
+    const RecentHistory *recent = save_poll(history, (Poll){0});
     assert_null(recent->problem);
-    assert_string_equal(told(recent, EVENT_ACTION), "only in the log; ");
+    assert_string_equal(event_texts(recent, EVENT_ACTION), "only in the log; ");
     assert_false(has_side_file("-wal") || has_side_file("-shm"));
     history_close(history);
 }
@@ -307,34 +308,35 @@ static void a_flood_of_one_kind_spares_the_others(void **state)
 {
     (void)state;
     Events events = {0};
-    for (Number i = 0; i < MOST_EVENTS + 250; i++)
+    for (Number i = 0; i < MAX_EVENTS + 250; i++)
         *ARRAY_PUSH(test_arena(), events) =
             event_new(i ? EVENT_ROLE : EVENT_BOTH_ACTIVE, FROM_AMQTOP, 0, START + i, "text");
     FOR_EACH (Event, event, events)
         event->count = ROLE_DOWN;
     Database db;
     db_open_to_write(&db, NULL);
-    events_add(&db, recall_names(&pair), events);
-    Events kept = events_read(&db, test_arena(), recall_names(&pair), INT64_MAX);
-    assert_int_equal(db_run(&db, "SELECT count(*) FROM events"), MOST_EVENTS);
+    events_add(&db, broker_names_of(&pair), events);
+    Events kept = events_read(&db, test_arena(), broker_names_of(&pair), INT64_MAX);
+    assert_int_equal(db_run(&db, "SELECT count(*) FROM events"), MAX_EVENTS);
     assert_int_equal(kept.items[0].kind, EVENT_BOTH_ACTIVE);
-    assert_int_equal(kept.items[MOST_EVENTS - 1].at, START + MOST_EVENTS + 249);
+    assert_int_equal(kept.items[MAX_EVENTS - 1].at, START + MAX_EVENTS + 249);
     db_close(&db);
 }
 
 /* Adds a record every `step` until `end`, checking the budget each time. */
-static WallTime simulate(Entries *entries, WallTime now, WallTime end, Millis step, Entry like)
+static WallTime simulate(RecordInfos *entries, WallTime now, WallTime end, Millis step,
+                         RecordInfo like)
 {
     for (; now < end; now += step) {
-        entries->items[entries->count++] = (Entry){now, now, like.size, like.changed};
-        while (known(thinning_next(entries, now, RECORDS_BUDGET))) {
+        entries->items[entries->count++] = (RecordInfo){now, now, like.size, like.changed};
+        while (known(retention_next_to_delete(entries, now, RECORDS_BUDGET))) {
         }
         assert_true((Number)entries->count * (like.size + RECORD_OVERHEAD) <= RECORDS_BUDGET);
     }
     return now;
 }
 
-static void assert_gaps_within(Entries entries, WallTime now, Millis from_age, Number share)
+static void assert_gaps_within(RecordInfos entries, WallTime now, Millis from_age, Number share)
 {
     for (size_t i = 1; i < entries.count && now - entries.items[i].at > from_age; i++)
         assert_true(entries.items[i].at - entries.items[i - 1].at <=
@@ -344,8 +346,9 @@ static void assert_gaps_within(Entries entries, WallTime now, Millis from_age, N
 static void records_thin_with_age_and_outlast_flapping(void **state)
 {
     (void)state;
-    Entries entries = {arena_alloc(test_arena(), MOST_RECORDS + 1, sizeof(Entry)), .count = 0};
-    Entry calm = {.size = 1 << 20}, flap = {.size = 1 << 20, .changed = true};
+    RecordInfos entries = {arena_alloc(test_arena(), MAX_RECORDS + 1, sizeof(RecordInfo)),
+                           .count = 0};
+    RecordInfo calm = {.size = 1 << 20}, flap = {.size = 1 << 20, .changed = true};
     WallTime now = simulate(&entries, 0, 500LL * DAY, 6 * HOUR, calm);
     now = simulate(&entries, now, now + 7 * DAY, MINUTE, calm);
     assert_in_range(now - entries.items[0].at, 300LL * DAY, 401LL * DAY);
@@ -355,12 +358,14 @@ static void records_thin_with_age_and_outlast_flapping(void **state)
     assert_gaps_within(entries, now, HOUR, 2);
 }
 
-static void small_records_stay_whole_for_hours_and_changes_for_good(void **state)
+static void small_records_all_stay_for_hours_and_changes_for_ever(void **state)
 {
     (void)state;
-    Entries entries = {arena_alloc(test_arena(), MOST_RECORDS + 1, sizeof(Entry)), .count = 0};
-    WallTime now = simulate(&entries, 0, 5 * SECOND, SECOND, (Entry){.size = 9, .changed = true});
-    now = simulate(&entries, now, 2 * DAY, MINUTE, (Entry){.size = 9});
+    RecordInfos entries = {arena_alloc(test_arena(), MAX_RECORDS + 1, sizeof(RecordInfo)),
+                           .count = 0};
+    WallTime now =
+        simulate(&entries, 0, 5 * SECOND, SECOND, (RecordInfo){.size = 9, .changed = true});
+    now = simulate(&entries, now, 2 * DAY, MINUTE, (RecordInfo){.size = 9});
     assert_int_equal(entries.items[4].at, 4 * SECOND);
     assert_int_equal(entries.items[entries.count - 200].at, now - 200 * MINUTE);
     assert_in_range(entries.count, 500, 1000);
@@ -373,13 +378,13 @@ static void the_file_keeps_to_its_budget(void **state)
     Database db;
     db_open_to_write(&db, path);
     Snapshot *snapshot = sample_snapshot(sample_catalog());
-    Bytes body = {arena_alloc(test_arena(), SIZE, 1), SIZE};
+    ByteSpan body = {arena_alloc(test_arena(), SIZE, 1), SIZE};
     for (int i = 0; i < 200; i++) {
         snapshot->wall_at += SECOND;
         snapshot->verdict = i % 2 ? VERDICT_HEALTHY : VERDICT_NO_ACTIVE;
         db_begin(&db);
         records_add(&db, snapshot, body);
-        records_thin(&db, snapshot->wall_at, BUDGET);
+        records_apply_retention(&db, snapshot->wall_at, BUDGET);
         assert_true(db_commit(&db));
     }
     assert_in_range(db_run(&db, "PRAGMA page_count") * 4096, BUDGET / 2, BUDGET + 2 * SIZE);
@@ -392,20 +397,20 @@ static void the_file_keeps_to_its_budget(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        IN_DIRECTORY(two_runs_tell_of_a_change_once),
+        IN_DIRECTORY(two_runs_report_a_change_once),
         IN_DIRECTORY(runs_that_disagree_do_not_fill_it),
         IN_DIRECTORY(a_finding_is_gone_only_if_its_check_ran),
         IN_DIRECTORY(logged_events_are_kept_once_and_give_recoveries),
         IN_DIRECTORY(trends_get_the_oldest_and_the_youngest_that_is_old_enough),
-        IN_DIRECTORY(it_goes_on_in_memory_and_returns_to_the_file),
+        IN_DIRECTORY(history_falls_back_to_memory_and_returns_to_the_file),
         IN_DIRECTORY(a_damaged_file_is_kept_aside),
-        IN_DIRECTORY(a_write_ahead_log_is_taken_in_and_not_used_again),
+        IN_DIRECTORY(a_write_ahead_log_is_merged_and_not_used_again),
         IN_DIRECTORY(a_write_that_was_killed_is_undone_for_a_reader),
         IN_DIRECTORY(without_shared_locks_a_machine_has_its_own_copy),
         IN_DIRECTORY(a_flood_of_one_kind_spares_the_others),
         IN_DIRECTORY(the_file_keeps_to_its_budget),
         cmocka_unit_test(records_thin_with_age_and_outlast_flapping),
-        cmocka_unit_test(small_records_stay_whole_for_hours_and_changes_for_good),
+        cmocka_unit_test(small_records_all_stay_for_hours_and_changes_for_ever),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -132,7 +132,7 @@ static void status_is_valid_whatever_the_names(void **state)
     }
 }
 
-static void status_tells_unread_from_empty(void **state)
+static void status_distinguishes_unread_from_empty(void **state)
 {
     (void)state;
     Catalog *catalog = sample_catalog();
@@ -155,7 +155,7 @@ int main(void)
         cmocka_unit_test(a_walk_agrees_with_a_whole_parse),
         cmocka_unit_test(values_are_written_exactly),
         cmocka_unit_test(status_is_valid_whatever_the_names),
-        cmocka_unit_test(status_tells_unread_from_empty),
+        cmocka_unit_test(status_distinguishes_unread_from_empty),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -125,7 +125,7 @@ static void no_credential_stays_in_a_log(void **state)
     }
 }
 
-static void what_an_inquiry_needs_stays(void **state)
+static void what_an_investigation_needs_stays(void **state)
 {
     (void)state;
     static const char *const LINES[] = {
@@ -151,7 +151,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_value_of_an_unknown_name_stays_in_xml),
         cmocka_unit_test(no_credential_stays_in_a_log),
-        cmocka_unit_test(what_an_inquiry_needs_stays),
+        cmocka_unit_test(what_an_investigation_needs_stays),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

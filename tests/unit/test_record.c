@@ -17,12 +17,12 @@ static const char GOLDEN[] = "tests/unit/version-1.amqtop";
 
 static char *text_of(Arena *arena, const Snapshot *snapshot)
 {
-    return record_text(arena, record_of_snapshot(arena, snapshot, NULL));
+    return record_text(arena, snapshot_encode(arena, snapshot, NULL));
 }
 
 static Snapshot *snapshot_of(const char *text)
 {
-    return record_to_snapshot(record_from_text(test_arena(), text), true);
+    return snapshot_decode(record_from_text(test_arena(), text), true);
 }
 
 /* Every view, a row's details and the evidence. It takes over the reference. */
@@ -52,7 +52,7 @@ static void random_snapshots_come_back(void **state)
     for (int i = 0; i < 100; i++) {
         Arena *arena = arena_new();
         const Snapshot *written = random_snapshot(&random, 0);
-        const Snapshot *read = record_to_snapshot(record_of_snapshot(arena, written, NULL), true);
+        const Snapshot *read = snapshot_decode(snapshot_encode(arena, written, NULL), true);
         assert_string_equal(read->reason, written->reason);
         assert_int_equal(read->brokers[1].pid, written->brokers[1].pid);
         assert_string_equal(text_of(arena, read), text_of(arena, written));
@@ -69,7 +69,7 @@ static void views_show_a_record_as_they_did_the_snapshot(void **state)
     Catalog *catalog = sample_busy_catalog();
     catalog->stores.items[0].path = "/store/dir";
     const Snapshot *live = sample_snapshot(catalog);
-    const Snapshot *read = record_to_snapshot(record_of_snapshot(arena, live, NULL), true);
+    const Snapshot *read = snapshot_decode(snapshot_encode(arena, live, NULL), true);
     assert_ptr_equal(read->catalog->destinations.items[2].store, read->catalog->stores.items);
     assert_string_equal(read->catalog->inventories[0]->destinations.items[2].name, "orders.new");
     const char *screens = all_screens(arena, read);
@@ -77,7 +77,7 @@ static void views_show_a_record_as_they_did_the_snapshot(void **state)
     assert_string_equal(screens, all_screens(arena, live));
 }
 
-static void missing_fields_are_unknown_and_strange_ones_skipped(void **state)
+static void missing_fields_are_unknown_and_new_ones_are_skipped(void **state)
 {
     (void)state;
     const Snapshot *read = snapshot_of("amqtop record 1\nmood\tfine\nverdict\tsplendid\n"
@@ -99,9 +99,9 @@ static void unreadable_records_are_refused(void **state)
     (void)state;
     assert_null(snapshot_of("amqtop record 2\npair\tprod\n"));
     assert_null(snapshot_of("amqtop record 1\ncatalog.destinations\t100000000\n"));
-    assert_null(record_to_snapshot((Bytes){0}, true));
-    Bytes whole = record_from_text(test_arena(), "amqtop record 1\npair\tprod\n");
-    assert_null(record_to_snapshot((Bytes){whole.data, whole.length - 1}, true));
+    assert_null(snapshot_decode((ByteSpan){0}, true));
+    ByteSpan whole = record_from_text(test_arena(), "amqtop record 1\npair\tprod\n");
+    assert_null(snapshot_decode((ByteSpan){whole.data, whole.length - 1}, true));
 }
 
 static void views_survive_any_record(void **state)
@@ -109,12 +109,12 @@ static void views_survive_any_record(void **state)
     (void)state;
     Random random = {2};
     int shown = 0;
-    assert_contains(all_screens(test_arena(), record_blank()), "UNKNOWN");
+    assert_contains(all_screens(test_arena(), snapshot_blank()), "UNKNOWN");
     for (int i = 0; i < 100; i++) {
         Arena *arena = arena_new();
         const Snapshot *written = random_snapshot(&random, 0);
         const char *text = random_damage(&random, arena, text_of(arena, written));
-        const Snapshot *read = record_to_snapshot(record_from_text(arena, text), true);
+        const Snapshot *read = snapshot_decode(record_from_text(arena, text), true);
         shown += read && *all_screens(arena, read);
         shared_release(written);
         arena_free(arena);
@@ -122,9 +122,9 @@ static void views_survive_any_record(void **state)
     assert_true(shown > 50);
 }
 
-static size_t size_of(const Member *field)
+static size_t size_of(const SchemaField *field)
 {
-    return field->kind == FIELD_INLINE  ? field->count * field->shape->size
+    return field->kind == FIELD_INLINE  ? field->count * field->schema->size
            : field->kind == FIELD_ARRAY ? sizeof(AnyArray)
            : field->kind == FIELD_SPANS ? sizeof(Trend)
                                         : 1;
@@ -132,20 +132,21 @@ static size_t size_of(const Member *field)
 
 /* Names each struct that has eight bytes in a row which no field begins in. */
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the shapes nest */
-static void find_gaps(Buf *found, const char *name, const Shape *shape)
+static void find_gaps(Buf *found, const char *name, const Schema *schema)
 {
     size_t gaps = 0;
-    for (size_t word = 0; word < shape->size; word += 8) {
+    for (size_t word = 0; word < schema->size; word += 8) {
         bool stored = false;
-        for (const Member *field = shape->fields; field < shape->fields + shape->count; field++)
+        for (const SchemaField *field = schema->fields; field < schema->fields + schema->count;
+             field++)
             stored |= field->offset < word + 8 && field->offset + size_of(field) > word;
         gaps += !stored;
     }
     if (gaps && !str_equal(name, "reading") && !str_equal(name, "store"))
         buf_printf(found, "%s:%zu ", name, gaps);
-    for (const Member *field = shape->fields; field < shape->fields + shape->count; field++)
-        if (field->shape)
-            find_gaps(found, field->name, field->shape);
+    for (const SchemaField *field = schema->fields; field < schema->fields + schema->count; field++)
+        if (field->schema)
+            find_gaps(found, field->name, field->schema);
 }
 
 /* If this fails, a new member needs its row in schema_tables.c. Left out on purpose:
@@ -156,7 +157,7 @@ static void every_member_is_stored(void **state)
 {
     (void)state;
     Buf found = {0};
-    find_gaps(&found, "snapshot", &SNAPSHOT_SHAPE);
+    find_gaps(&found, "snapshot", &SNAPSHOT_SCHEMA);
     assert_string_equal(buf_text(&found),
                         "snapshot:2 marks:2 procedures:10 holds:3 contested:2 unit:4 stores:1 "
                         "inventories[0]:10 inventories[1]:10 timeline:4 ");
@@ -172,7 +173,7 @@ static void the_first_version_opens_whole(void **state)
     assert_true(db_open_to_read(&db, GOLDEN));
     size_t compared = 0;
     for (Query row = db_query(&db, "SELECT body FROM records", NULL, 0); query_next(&row);) {
-        const Snapshot *read = record_to_snapshot(query_bytes(&row, 0), true);
+        const Snapshot *read = snapshot_decode(query_bytes(&row, 0), true);
         Strings now = str_split(arena, text_of(arena, read), "\n");
         Strings then = str_split(arena, record_text(arena, query_bytes(&row, 0)), "\n");
         FOR_EACH (const char *, line, then)
@@ -208,7 +209,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_snapshots_come_back),
         cmocka_unit_test(views_show_a_record_as_they_did_the_snapshot),
-        cmocka_unit_test(missing_fields_are_unknown_and_strange_ones_skipped),
+        cmocka_unit_test(missing_fields_are_unknown_and_new_ones_are_skipped),
         cmocka_unit_test(unreadable_records_are_refused),
         cmocka_unit_test(views_survive_any_record),
         cmocka_unit_test(every_member_is_stored),

@@ -34,7 +34,7 @@ static void quantities_are_read_as_people_type_them(void **state)
     assert_int_equal(quantity(&VALUE_COUNT, "20"), 20);
 }
 
-static void what_reads_two_ways_is_refused(void **state)
+static void ambiguous_quantities_are_refused(void **state)
 {
     (void)state;
     static const char *const DURATIONS[] = {"24", "-1h", "1,5h", "1h30", "1e3s", "2 months", "."};
@@ -89,7 +89,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(quantities_are_read_as_people_type_them),
-        cmocka_unit_test(what_reads_two_ways_is_refused),
+        cmocka_unit_test(ambiguous_quantities_are_refused),
         cmocka_unit_test(a_mute_lasts_through_the_day_that_it_names),
         cmocka_unit_test(any_text_is_refused_or_makes_sense),
     };

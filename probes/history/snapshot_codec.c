@@ -1,4 +1,4 @@
-#include "probes/history/record.h"
+#include "probes/history/snapshot_codec.h"
 
 #include <string.h>
 #define ZLIB_CONST
@@ -11,27 +11,29 @@
 /* New fields need no new version: it is for a change that an older release would misread. */
 static const char HEADING[] = "amqtop record 1\n";
 
-enum { EFFORT = 4, MOST_TEXT = 64 << 20, CHUNK = 16 << 10 };
+enum { COMPRESSION_LEVEL = 4, MAX_TEXT_BYTES = 64 << 20, CHUNK_BYTES = 16 << 10 };
 
-static Bytes pack(Arena *arena, const Shape *shape, const void *value, const TextFilter *filter)
+static ByteSpan pack(Arena *arena, const Schema *schema, const void *value,
+                     const TextFilter *filter)
 {
     Buf text = {0};
     buf_add_text(&text, HEADING);
-    shape_encode(&text, shape, value, filter);
+    schema_encode(&text, schema, value, filter);
     uLongf length = compressBound(text.length);
     Bytef *packed = arena_alloc(arena, length, 1);
-    if (compress2(packed, &length, (const Bytef *)text.data, text.length, EFFORT) != Z_OK)
+    if (compress2(packed, &length, (const Bytef *)text.data, text.length, COMPRESSION_LEVEL) !=
+        Z_OK)
         fatal("out of memory");
     buf_free(&text);
-    return (Bytes){packed, length};
+    return (ByteSpan){packed, length};
 }
 
-static bool expand(Bytes bytes, Buf *text)
+static bool decompress(ByteSpan bytes, Buf *text)
 {
     z_stream stream = {.next_in = bytes.data, .avail_in = (uInt)bytes.length};
     int status = inflateInit(&stream);
-    while (status == Z_OK && text->length < MOST_TEXT) {
-        Bytef chunk[CHUNK];
+    while (status == Z_OK && text->length < MAX_TEXT_BYTES) {
+        Bytef chunk[CHUNK_BYTES];
         stream.next_out = chunk;
         stream.avail_out = sizeof chunk;
         status = inflate(&stream, Z_NO_FLUSH);
@@ -41,21 +43,21 @@ static bool expand(Bytes bytes, Buf *text)
     return status == Z_STREAM_END;
 }
 
-static void *unpack(Bytes bytes, const Shape *shape, bool details)
+static void *unpack(ByteSpan bytes, const Schema *schema, bool details)
 {
     Buf text = {0};
-    void *value = shared_new(shape->size);
-    bool good = expand(bytes, &text) && str_starts(buf_text(&text), HEADING) &&
-                shape_decode(text.data, shape, value, shared_arena(value), details);
+    void *value = shared_new(schema->size);
+    bool valid = decompress(bytes, &text) && str_starts(buf_text(&text), HEADING) &&
+                 schema_decode(text.data, schema, value, shared_arena(value), details);
     buf_free(&text);
-    if (good)
+    if (valid)
         return value;
     shared_release(value);
     return NULL;
 }
 
 /* What has just been decoded is nobody else's yet, so it may still be changed. */
-static void *unfinished(const void *part)
+static void *drop_const(const void *part)
 {
     void *writable = NULL;
     memcpy((void *)&writable, (const void *)&part, sizeof part);
@@ -63,24 +65,24 @@ static void *unfinished(const void *part)
 }
 
 /* The decoder lays the rows' destinations side by side, so each broker's are an array. */
-static void tie_inventory(const Catalog *catalog, size_t broker, Inventory *inventory)
+static void link_inventory(const Catalog *catalog, size_t broker, Inventory *inventory)
 {
     FOR_EACH (const DestinationRow, row, catalog->destinations)
         if (row->broker == broker && !inventory->destinations.count++)
-            inventory->destinations.items = unfinished(row->destination);
+            inventory->destinations.items = drop_const(row->destination);
     FOR_EACH (const SubscriptionRow, row, catalog->subscriptions)
         if (row->broker == broker && !inventory->subscriptions.count++)
-            inventory->subscriptions.items = unfinished(row->subscription);
+            inventory->subscriptions.items = drop_const(row->subscription);
 }
 
-static void tie_catalog(const Catalog *catalog)
+static void link_catalog(const Catalog *catalog)
 {
     FOR_EACH (DestinationRow, row, catalog->destinations)
         if (row->store)
             row->store = catalog_store(catalog, row->store->broker, row->store->directory);
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (catalog->inventories[i])
-            tie_inventory(catalog, i, unfinished(catalog->inventories[i]));
+            link_inventory(catalog, i, drop_const(catalog->inventories[i]));
 }
 
 /* Views keep a snapshot's parts by themselves, so each must be a shared value of its own. */
@@ -93,20 +95,20 @@ static const void *share(Snapshot *snapshot, const Snapshot *decoded, const void
     return shared_adopt(snapshot, copy);
 }
 
-Bytes record_of_snapshot(Arena *arena, const Snapshot *snapshot, const TextFilter *filter)
+ByteSpan snapshot_encode(Arena *arena, const Snapshot *snapshot, const TextFilter *filter)
 {
-    return pack(arena, &SNAPSHOT_SHAPE, snapshot, filter);
+    return pack(arena, &SNAPSHOT_SCHEMA, snapshot, filter);
 }
 
-Bytes record_of_review(Arena *arena, const Review *review)
+ByteSpan review_encode(Arena *arena, const Review *review)
 {
-    return pack(arena, &REVIEW_SHAPE, review, NULL);
+    return pack(arena, &REVIEW_SCHEMA, review, NULL);
 }
 
 /* Takes over the reference to `decoded`. */
 static Snapshot *finish(const Snapshot *decoded)
 {
-    tie_catalog(decoded->catalog);
+    link_catalog(decoded->catalog);
     Snapshot *snapshot = SHARED_NEW(Snapshot);
     *snapshot = *decoded;
     snapshot->catalog = share(snapshot, decoded, decoded->catalog, sizeof(Catalog));
@@ -116,20 +118,20 @@ static Snapshot *finish(const Snapshot *decoded)
     return snapshot;
 }
 
-Snapshot *record_to_snapshot(Bytes bytes, bool details)
+Snapshot *snapshot_decode(ByteSpan bytes, bool details)
 {
-    const Snapshot *decoded = unpack(bytes, &SNAPSHOT_SHAPE, details);
+    const Snapshot *decoded = unpack(bytes, &SNAPSHOT_SCHEMA, details);
     return decoded ? finish(decoded) : NULL;
 }
 
-Snapshot *record_blank(void)
+Snapshot *snapshot_blank(void)
 {
     Snapshot *blank = SHARED_NEW(Snapshot);
-    shape_decode((char[]){""}, &SNAPSHOT_SHAPE, blank, shared_arena(blank), true);
+    schema_decode((char[]){""}, &SNAPSHOT_SCHEMA, blank, shared_arena(blank), true);
     return finish(blank);
 }
 
-Review *record_to_review(Bytes bytes)
+Review *review_decode(ByteSpan bytes)
 {
-    return unpack(bytes, &REVIEW_SHAPE, true);
+    return unpack(bytes, &REVIEW_SCHEMA, true);
 }

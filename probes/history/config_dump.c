@@ -1,4 +1,4 @@
-#include "probes/history/settings.h"
+#include "probes/history/config_dump.h"
 
 #include <inttypes.h>
 
@@ -80,7 +80,7 @@ static void add_keys(Arena *arena, Buf *text, KeyScope scope, const void *config
         }
 }
 
-char *settings_text(Arena *arena, const PairConfig *pair)
+char *config_dump(Arena *arena, const PairConfig *pair)
 {
     Buf text = {0};
     buf_printf(&text, "[pair %s]\n", pair->name);
@@ -96,7 +96,7 @@ char *settings_text(Arena *arena, const PairConfig *pair)
     return buf_finish(&text, arena);
 }
 
-Strings settings_commands(Arena *arena, const PairConfig *pair)
+Strings config_commands(Arena *arena, const PairConfig *pair)
 {
     Strings commands = {0};
     for (const ConfigKey *key = CONFIG_KEYS; key < CONFIG_KEYS + CONFIG_KEY_COUNT; key++)
