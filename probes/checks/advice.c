@@ -1,24 +1,26 @@
-/* A tired operator will run the command that a finding gives, so it gives none that a guard would
- * refuse. The guards belong to the actions, which the checks cannot call. The tables here repeat
- * what they ask of the pair, and tests/unit/test_advice.c holds the two against each other. */
+/* An operator under pressure will run the command that amqtop advises, so amqtop must not advise a
+ * command that a guard would refuse. The guards belong to the actions, which the checks may not
+ * call. So the ACTIONS table here repeats what the guards require of the pair, and
+ * tests/unit/test_advice.c verifies that the two agree. */
+#include "probes/checks/advice.h"
+
 #include <string.h>
 
 #include "probes/base/str.h"
-#include "probes/checks/findings/check.h"
 #include "probes/checks/shared_directories.h"
 #include "probes/model/names.h"
 
 static const char COMMAND[] = "`amqtop ", PLACEHOLDER[] = "NAME";
 
 typedef struct {
-    const CheckInput *input;
     const Snapshot *snapshot;
+    const Observations *observed;
     const char *action;
-    Strings words;    /* after "amqtop", with the placeholder */
-    Strings operands; /* that stand for it */
+    Strings words;    /* the words after "amqtop", including the placeholder */
+    Strings operands; /* the values of the placeholder */
 } Command;
 
-/* Each gives why the command would be refused, as a clause that follows "because"; or NULL. */
+/* Returns why the command would be refused, as a clause that follows "because"; or NULL. */
 typedef const char *Obstacle(const Command *command);
 
 static size_t find_active(const Snapshot *snapshot)
@@ -27,22 +29,22 @@ static size_t find_active(const Snapshot *snapshot)
     return first == (snapshot->brokers[1].role == ROLE_ACTIVE) ? PAIR_SIZE : !first;
 }
 
-/* NULL if its host is not seen. */
+/* Returns NULL if the broker's host is unreachable. */
 static const BrokerXml *xml_of(const Command *command, size_t broker)
 {
-    const ProcessTable *table = command->input->observed[broker].table;
+    const ProcessTable *table = command->observed[broker].table;
     return table && !table->reading.error.kind && table->installation ? &table->installation->xml
                                                                       : NULL;
 }
 
-static const char *is_split(const Command *command)
+static const char *is_split_brain(const Command *command)
 {
     return command->snapshot->verdict == VERDICT_SPLIT_BRAIN ? "both brokers are active" : NULL;
 }
 
 static const char *is_contested(const Command *command)
 {
-    return is_split(command)                     ? is_split(command)
+    return is_split_brain(command)               ? is_split_brain(command)
            : command->snapshot->contested == YES ? "two brokers have written to the store"
                                                  : NULL;
 }
@@ -63,7 +65,7 @@ static const char *lacks_one_active(const Command *command)
         return "the pair's verdict is unknown";
     if (active == PAIR_SIZE || snapshot->brokers[pair_peer(active)].has_store_open ||
         snapshot->wants_resample)
-        return "it needs one broker that serves, and no other that holds the store";
+        return "it needs one active broker, and no other with the store open";
     return snapshot->brokers[active].stats ? NULL : "the active broker's Jolokia does not answer";
 }
 
@@ -81,15 +83,16 @@ static const char *has_running_broker(const Command *command)
 
 static const char *lacks_ssh(const Command *command)
 {
-    return xml_of(command, 0) || xml_of(command, 1) ? NULL : "no host is seen over SSH";
+    return xml_of(command, 0) || xml_of(command, 1) ? NULL : "no host is reachable over SSH";
 }
 
 static const char *lacks_a_host(const Command *command)
 {
-    return xml_of(command, 0) && xml_of(command, 1) ? NULL : "a host is not seen over SSH";
+    return xml_of(command, 0) && xml_of(command, 1) ? NULL : "a host is not reachable over SSH";
 }
 
-/* The very command that was interrupted carries it on, and `stop` and `start` block nothing. */
+/* The same command resumes an interrupted procedure. An interrupted `stop` or `start` blocks
+ * nothing. */
 static const char *has_procedure(const Command *command)
 {
     FOR_EACH (const ProcedureMarker, marker, command->snapshot->markers.procedures)
@@ -111,7 +114,7 @@ static const char *start_deletes_all(const Command *command)
 
 static bool has_lock_file(const Command *command, size_t broker)
 {
-    const StoreSample *store = command->input->observed[broker].store;
+    const StoreSample *store = command->observed[broker].store;
     return store && store->lock_exists == YES;
 }
 
@@ -120,19 +123,19 @@ static const char *would_not_wait(const Command *command)
     const Broker *brokers = command->snapshot->brokers;
     size_t index = strings_contain(command->operands, brokers[1].name);
     const BrokerXml *xml = xml_of(command, index), *peers = xml_of(command, pair_peer(index));
-    const StoreSample *store = command->input->observed[index].store;
-    bool beside_holder = brokers[pair_peer(index)].has_store_open;
+    const StoreSample *store = command->observed[index].store;
+    bool peer_has_store = brokers[pair_peer(index)].has_store_open;
     if (brokers[index].role != ROLE_DOWN)
         return NULL;
-    if (brokers[pair_peer(index)].lockless || (beside_holder && xml && xml->locker == LOCKER_NONE))
-        return "no lock would keep it from serving beside the other broker";
-    if (beside_holder && brokers[pair_peer(index)].role == ROLE_HUNG)
+    if (brokers[pair_peer(index)].lockless || (peer_has_store && xml && xml->locker == LOCKER_NONE))
+        return "no lock would keep it from becoming active at the same time as the other broker";
+    if (peer_has_store && brokers[pair_peer(index)].role == ROLE_HUNG)
         return "the other broker hangs with the store open, and may write again";
-    if (beside_holder && xml && xml->locking.fail_if_locked == YES)
-        return "failIfLocked would make it fail where it should wait";
+    if (peer_has_store && xml && xml->locking.fail_if_locked == YES)
+        return "failIfLocked would make it fail instead of waiting";
     bool sees_no_lock = store && (store->directory_exists == NO || store->lock_exists == NO);
     return sees_no_lock && (has_lock_file(command, pair_peer(index)) ||
-                            (beside_holder && peers && peers->locker == LOCKER_FILE))
+                            (peer_has_store && peers && peers->locker == LOCKER_FILE))
                ? "its host does not see the other's lock file; mount the store there first"
                : NULL;
 }
@@ -160,7 +163,7 @@ static const char *strands_jobs(const Command *command)
     if (!xml || !xml->has_scheduler)
         return NULL;
     const BrokerXml *peer = xml_of(command, pair_peer(active));
-    return peer && peer->has_scheduler && scheduler_is_shared(command->input->observed) == YES
+    return peer && peer->has_scheduler && scheduler_is_shared(command->observed) == YES
                ? NULL
                : "scheduled jobs may be left behind in a store that only one broker has";
 }
@@ -179,7 +182,7 @@ static const char *has_unsafe_queue(const Command *command)
 {
     FOR_EACH (const char *const, name, command->operands)
         if (!**name || destination_name_problem(*name))
-            return "the broker would take this queue's name for another";
+            return "the broker would interpret this queue's name as another destination";
     FOR_EACH (const RotationMarker, marker, command->snapshot->markers.rotations)
         if (marker->queue && strings_contain(command->operands, marker->queue) &&
             !strings_contain(command->words, "--finish-rotation"))
@@ -187,7 +190,7 @@ static const char *has_unsafe_queue(const Command *command)
     return NULL;
 }
 
-/* The origins of its messages are not known here, so any forwarding counts. */
+/* The original destinations of the messages are unknown here, so any forwarding rule counts. */
 static const char *cannot_send_back(const Command *command)
 {
     size_t active = find_active(command->snapshot);
@@ -209,7 +212,7 @@ static const char *cannot_send_back(const Command *command)
     return NULL;
 }
 
-/* In the order in which they are asked. An action that is not listed has no guard on the pair. */
+/* Obstacles are tested in order. An action that is not listed has no guard on the pair's state. */
 static const struct {
     const char *action;
     Obstacle *obstacles[7];
@@ -225,26 +228,26 @@ static const struct {
      {is_contested, is_not_healthy, lacks_a_host, has_procedure, restart_is_unsafe, strands_jobs}},
     {"rebuild-index",
      {is_contested, lacks_a_host, has_no_kahadb, has_procedure, restart_is_unsafe}},
-    {"repair", {is_split, lacks_a_host, has_no_kahadb, has_procedure, restart_is_unsafe}},
+    {"repair", {is_split_brain, lacks_a_host, has_no_kahadb, has_procedure, restart_is_unsafe}},
     {"discard-store",
      {has_running_broker, lacks_a_host, has_no_kahadb, has_procedure, restart_is_unsafe}},
     {"contain", {is_not_contested}},
 };
 
-/* The advice, as it is put together. */
+/* The advice while it is being built. */
 typedef struct {
-    CheckRun *run;
+    const AdviceContext *context;
     Strings operands;
     Buf text;
     Strings left_out, not_allowed; /* actions */
-    const char *obstacle;          /* of the first that was left out */
+    const char *obstacle;          /* of the first action that was left out */
 } Advice;
 
 static const char *find_obstacle(const Advice *advice, Strings words)
 {
-    const CheckInput *input = advice->run->input;
+
     const char *action = words.items[0];
-    Command command = {input, input->snapshot, action, words,
+    Command command = {advice->context->snapshot, advice->context->observed, action, words,
                        strings_contain(words, PLACEHOLDER) ? advice->operands : (Strings){0}};
     FOR_EACH (const char *const, operand, command.operands)
         if (**operand == '-')
@@ -274,11 +277,11 @@ static void add_once(Arena *arena, Strings *list, const char *text)
         *ARRAY_PUSH(arena, *list) = text;
 }
 
-/* `words` are those after "amqtop". Gives false if the command would be refused. */
+/* `words` follow "amqtop". Returns false if the command would be refused. */
 static bool add_command(Advice *advice, Buf *sentence, const char *words)
 {
-    Arena *arena = advice->run->arena;
-    const PairConfig *pair = advice->run->input->pair;
+    Arena *arena = advice->context->arena;
+    const PairConfig *pair = advice->context->pair;
     Strings each = str_split(arena, words, " ");
     const char *action = each.items[0];
     const char *obstacle = find_obstacle(advice, each);
@@ -312,7 +315,7 @@ static void add_sentence(Advice *advice, const char *text)
         size_t length = strcspn(words, "`");
         buf_add(&sentence, text, (size_t)(start - text));
         possible &=
-            add_command(advice, &sentence, arena_strndup(advice->run->arena, words, length));
+            add_command(advice, &sentence, arena_strndup(advice->context->arena, words, length));
         text = words + length + (words[length] == '`');
     }
     if (possible)
@@ -321,13 +324,12 @@ static void add_sentence(Advice *advice, const char *text)
     buf_free(&sentence);
 }
 
-void finding_advise(CheckRun *run, Finding *finding, const char *text, Strings operands)
+const char *advice_expand(const AdviceContext *context, const char *text, Strings operands)
 {
-    Arena *arena = run->arena;
-    finding->advice = text;
     if (!text || !strstr(text, COMMAND))
-        return;
-    Advice advice = {run, .operands = operands};
+        return text;
+    Arena *arena = context->arena;
+    Advice advice = {context, .operands = operands};
     const char *end = text + strcspn(text, "\n");
     while (text < end) {
         const char *stop = strstr(text, ". ");
@@ -343,5 +345,5 @@ void finding_advise(CheckRun *run, Finding *finding, const char *text, Strings o
         buf_printf(&advice.text, " First add %s to this pair's \"allow\".",
                    str_join(arena, advice.not_allowed, " and "));
     buf_add_text(&advice.text, end);
-    finding->advice = buf_finish(&advice.text, arena);
+    return buf_finish(&advice.text, arena);
 }

@@ -8,48 +8,52 @@
 #include "probes/checks/roles/broker_facts.h"
 #include "probes/checks/stores.h"
 
-/* All that a catalog is built from. */
+/* Everything that a catalog is built from. */
 typedef struct {
     BrokerSources brokers[PAIR_SIZE];
     ListState destinations, subscriptions, stores;
 } Sources;
 
-/* A catalog is allocated with its sources behind it, to tell whether it is still current. */
+/* A catalog is allocated together with its sources, which show later whether it is still
+ * current. */
 typedef struct {
     Catalog catalog;
     Sources sources;
-} Built;
+} CatalogWithSources;
 
-static bool serves(const Broker *broker)
+static bool reports_active(const Broker *broker)
 {
     return broker->stats && broker->stats->active_since;
 }
 
-/* A broker that cannot be seen keeps its last figures until the other has better ones. */
+/* An unreachable or hung broker keeps its last figures until its peer opens the store. */
 static const Inventory *choose_inventory(const Snapshot *snapshot, const Observations *observed,
                                          size_t i)
 {
     const Broker *broker = &snapshot->brokers[i];
-    bool unseen = broker->role == ROLE_UNKNOWN || broker->role == ROLE_HUNG;
-    if (serves(broker) || (broker->has_store_open && (unseen || broker->role == ROLE_ACTIVE)))
+    bool unreachable = broker->role == ROLE_UNKNOWN || broker->role == ROLE_HUNG;
+    if (reports_active(broker) ||
+        (broker->has_store_open && (unreachable || broker->role == ROLE_ACTIVE)))
         return observed[i].inventory;
-    return unseen && !snapshot->brokers[pair_peer(i)].has_store_open ? observed[i].inventory : NULL;
+    return unreachable && !snapshot->brokers[pair_peer(i)].has_store_open ? observed[i].inventory
+                                                                          : NULL;
 }
 
-/* Both hosts list one store, so it shows once, unless both brokers give rows or hold one. */
+/* Both hosts list the same store, so only one listing is used, unless both brokers have an
+ * inventory or have a store open. On a tie the first broker's listing wins. */
 static void choose_listings(Sources *sources, const Snapshot *snapshot,
                             const Observations *observed)
 {
-    int merit[PAIR_SIZE];
+    int rank[PAIR_SIZE];
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        merit[i] = sources->brokers[i].inventory || snapshot->brokers[i].has_store_open ? 2
-                   : observed[i].listing && !observed[i].listing_attempt.error.kind     ? 1
-                                                                                        : 0;
+        rank[i] = sources->brokers[i].inventory || snapshot->brokers[i].has_store_open ? 2
+                  : observed[i].listing && !observed[i].listing_attempt.error.kind     ? 1
+                                                                                       : 0;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        bool other_gives = merit[pair_peer(i)] == 2 && (observed[pair_peer(i)].listing ||
-                                                        sources->brokers[pair_peer(i)].inventory);
-        bool other_is_better = merit[pair_peer(i)] == 1 && (merit[i] == 0 || i == 1);
-        if (merit[i] < 2 && (other_gives || other_is_better))
+        bool peer_has_rows = rank[pair_peer(i)] == 2 && (observed[pair_peer(i)].listing ||
+                                                         sources->brokers[pair_peer(i)].inventory);
+        bool peer_is_better = rank[pair_peer(i)] == 1 && (rank[i] == 0 || i == 1);
+        if (rank[i] < 2 && (peer_has_rows || peer_is_better))
             continue;
         sources->brokers[i].listing = observed[i].listing;
         sources->brokers[i].installation =
@@ -60,9 +64,10 @@ static void choose_listings(Sources *sources, const Snapshot *snapshot,
 static void add_reading(ListState *state, const Broker *broker, const Reading *reading,
                         const ListAttempt *attempt)
 {
-    /* After a failure the figures are old at once. */
+    /* After a failed attempt, the figures count as stale at once. */
     Millis stale_at = attempt->error.kind ? attempt->tried_at : attempt->due_at;
-    /* A failing link makes a list slow, and so not due for up to a minute. */
+    /* A list that was slow to read may not be due for up to a minute. If the connection is failing,
+     * the list must turn stale sooner. */
     if (broker->role == ROLE_UNKNOWN && !broker->stats)
         stale_at = MIN(stale_at, reading->answered + 2 * (Millis)EVIDENCE_MAX_AGE);
     if (!state->known || reading->answered < state->read_at)
@@ -81,7 +86,7 @@ static void add_note(Arena *arena, ListState *state, const char *broker, const c
 
 static const char *why_no_inventory(const Broker *broker, const Observations *observed)
 {
-    if (serves(broker))
+    if (reports_active(broker))
         return observed->inventory_attempt.error.kind ? observed->inventory_attempt.error.text
                : observed->inventory                  ? observed->inventory->caveat
                                                       : "reading";
@@ -104,12 +109,12 @@ static ListState inventory_state(Snapshot *snapshot, const Observations *observe
         const char *why = why_no_inventory(broker, &observed[i]);
         if (why && (broker->has_store_open || !snapshot->brokers[pair_peer(i)].has_store_open))
             add_note(arena, &state, broker->name,
-                     serves(broker) || str_starts(why, "Jolokia")
+                     reports_active(broker) || str_starts(why, "Jolokia")
                          ? why
                          : arena_printf(arena, "Jolokia: %s", why));
     }
     if (!state.known && !state.note)
-        state.note = "no broker serves, and only one that serves can tell";
+        state.note = "no broker is active, and only an active broker has these figures";
     return state;
 }
 
@@ -117,7 +122,7 @@ static ListState stores_state(Snapshot *snapshot, const Observations *observed,
                               const Sources *sources)
 {
     Arena *arena = shared_arena(snapshot);
-    ListState state = {0}, excuses = {0};
+    ListState state = {0}, failures = {0};
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         const BrokerSources *from = &sources->brokers[i];
         const Broker *broker = &snapshot->brokers[i];
@@ -131,14 +136,14 @@ static ListState stores_state(Snapshot *snapshot, const Observations *observed,
                      *failure ? failure : "by Jolokia alone, whose sizes include the index");
         }
         const Evidence *evidence = broker->evidence;
-        add_note(arena, &excuses, broker->name,
+        add_note(arena, &failures, broker->name,
                  *failure                        ? failure
                  : evidence[EVIDENCE_STORE].text ? evidence[EVIDENCE_STORE].text
                  : evidence[EVIDENCE_SSH].text
                      ? arena_printf(arena, "SSH: %s", evidence[EVIDENCE_SSH].text)
                      : evidence[EVIDENCE_PROCESS].text);
     }
-    return state.known ? state : excuses;
+    return state.known ? state : failures;
 }
 
 static Sources choose_sources(Snapshot *snapshot, const Observations *observed)
@@ -179,7 +184,7 @@ static void add_rows(Catalog *catalog, size_t broker, const Inventory *inventory
         *ARRAY_PUSH(arena, catalog->subscriptions) = (SubscriptionRow){broker, subscription};
 }
 
-static ListState keep_state(Built *built, ListState *state)
+static ListState keep_state(CatalogWithSources *built, ListState *state)
 {
     state->note = arena_strdup(shared_arena(built), state->note);
     return *state;
@@ -187,7 +192,7 @@ static ListState keep_state(Built *built, ListState *state)
 
 static const Catalog *build(Sources sources, const Catalog *previous)
 {
-    Built *built = SHARED_NEW(Built);
+    CatalogWithSources *built = SHARED_NEW(CatalogWithSources);
     Catalog *catalog = &built->catalog;
     built->sources = sources;
     catalog->destinations_state = keep_state(built, &built->sources.destinations);
@@ -214,14 +219,14 @@ static bool is_list_awaited(const Broker *broker, const Observations *observed)
 {
     bool store_answers = observed->store && !observed->store->reading.error.kind &&
                          broker->evidence[EVIDENCE_STORE].tone != TONE_CRITICAL;
-    return (serves(broker) && !observed->inventory_attempt.tried_at) ||
+    return (reports_active(broker) && !observed->inventory_attempt.tried_at) ||
            (observed_store(observed) && store_answers && !observed->listing_attempt.tried_at);
 }
 
-/* A monitor must hear of a split-brain, even from a broker whose lists never come. */
+/* A split-brain must be reported even if a broker's lists never arrive. */
 static bool is_too_urgent_to_wait(const Snapshot *snapshot, const Broker *broker)
 {
-    return snapshot->verdict == VERDICT_SPLIT_BRAIN && serves(broker) &&
+    return snapshot->verdict == VERDICT_SPLIT_BRAIN && reports_active(broker) &&
            snapshot->at - broker->stats->active_since > EVIDENCE_MAX_AGE;
 }
 
@@ -229,7 +234,8 @@ void catalog_attach(Snapshot *snapshot, const Observations observed[PAIR_SIZE],
                     const Catalog *previous)
 {
     Sources sources = choose_sources(snapshot, observed);
-    bool current = previous && same_sources(&sources, &((const Built *)previous)->sources);
+    bool current =
+        previous && same_sources(&sources, &((const CatalogWithSources *)previous)->sources);
     const Catalog *catalog = current ? shared_retain(previous) : build(sources, previous);
     snapshot->catalog = shared_keep(snapshot, catalog);
     shared_release(catalog);

@@ -12,9 +12,9 @@ static const char USE_SERVER_LOCKS[] =
 static const char STAYS_LOCAL[] =
     "The lock never reaches the file server, so both brokers can hold it at once.";
 
-/* The first row that fits a mount speaks for it. */
+/* The first row that fits a mount applies. */
 static const struct {
-    const char *type, *option; /* patterns; a NULL option fits any mount */
+    const char *type, *option; /* fnmatch() patterns; a NULL option fits any mount */
     Severity severity;
     const char *what, *cause, *advice;
 } HAZARDS[] = {
@@ -24,17 +24,17 @@ static const struct {
     {"nfs*", "local_lock=posix", SEVERITY_CRITICAL, "NFS with local_lock", STAYS_LOCAL,
      USE_SERVER_LOCKS},
     {"nfs*", "vers=[23]", SEVERITY_WARNING, "NFSv3 or older",
-     "Its locks have no lease: when the active's host dies the lock stays, and the standby waits "
-     "for ever.",
+     "NFSv3 locks have no lease: when the active broker's host dies, the lock stays, and the "
+     "standby waits for ever.",
      USE_NFS4},
     {"nfs*", "soft*", SEVERITY_INFO, "NFS, mounted soft",
-     "A trade-off: when the server is away a soft mount fails the broker's writes, so it stops "
-     "instead of hanging, but a write that timed out may be half done.",
+     "A trade-off: while the server is unreachable, a soft mount fails the broker's writes. The "
+     "broker stops instead of hanging, but a write that timed out may be half done.",
      "Keep `soft` only if a quick failover matters more than that risk, and keep checksums on."},
     {"nfs*", NULL, SEVERITY_INFO, "NFS, mounted hard",
-     "When the server is away the broker hangs until it is back. The standby takes over from a "
-     "dead host only after the server's lease time, often 90 s.",
-     "Nothing to mend. Keep lockKeepAlivePeriod on, and try a failover now and then."},
+     "While the server is unreachable, the broker hangs. The standby takes over from a dead host "
+     "only after the server's lease time, often 90 s.",
+     "Nothing to fix. Keep lockKeepAlivePeriod on, and try a failover now and then."},
     {"cifs", "nobrl", SEVERITY_CRITICAL, "CIFS with nobrl", STAYS_LOCAL, USE_NFS4},
     {"smb3", "nobrl", SEVERITY_CRITICAL, "CIFS with nobrl", STAYS_LOCAL, USE_NFS4},
     {"cifs", NULL, SEVERITY_WARNING, "CIFS", "A reconnect can drop the lock unnoticed.", USE_NFS4},
@@ -80,41 +80,42 @@ bool filesystem_locks_on_server(Arena *arena, const Filesystem *mount)
            !filesystem_local_lock_option(arena, mount);
 }
 
-static void add_mount(CheckRun *run, Finding *finding, const BrokerFacts *c)
+static void add_mount(CheckRun *run, Finding *finding, const BrokerFacts *facts)
 {
-    const Filesystem *mount = &c->store->filesystem;
-    finding_add_evidence(run, finding, "%s mounts %s at %s as %s (%s)", c->config->name,
+    const Filesystem *mount = &facts->store->filesystem;
+    finding_add_evidence(run, finding, "%s mounts %s at %s as %s (%s)", facts->config->name,
                          mount->source, mount->point, mount->type, mount->options);
 }
 
-static void judge_mount(CheckRun *run, const BrokerFacts *c)
+static void check_mount(CheckRun *run, const BrokerFacts *facts)
 {
     for (size_t i = 0; i < COUNT_OF(HAZARDS); i++) {
-        if (!fits(run->arena, i, &c->store->filesystem))
+        if (!fits(run->arena, i, &facts->store->filesystem))
             continue;
-        /* Under a database's lock the filesystem's own do not matter. */
-        Severity severity = c->locker == LOCKER_DATABASE ? SEVERITY_INFO : HAZARDS[i].severity;
-        Finding *finding = finding_raise(run, severity, c->config->name, "The store of %s is on %s",
-                                         c->config->name, HAZARDS[i].what);
+        /* If the lock is in a database, the filesystem's locks do not matter. */
+        Severity severity = facts->locker == LOCKER_DATABASE ? SEVERITY_INFO : HAZARDS[i].severity;
+        Finding *finding =
+            finding_raise(run, severity, facts->config->name, "The store of %s is on %s",
+                          facts->config->name, HAZARDS[i].what);
         finding->cause = HAZARDS[i].cause;
         finding->advice = severity == HAZARDS[i].severity
                               ? HAZARDS[i].advice
-                              : "Nothing to mend while the lock is kept in a database.";
-        add_mount(run, finding, c);
+                              : "Nothing to fix while the lock is kept in a database.";
+        add_mount(run, finding, facts);
         return;
     }
 }
 
-static bool is_local(const BrokerFacts *c)
+static bool is_local(const BrokerFacts *facts)
 {
     for (size_t i = 0; i < COUNT_OF(LOCAL_TYPES); i++)
-        if (fnmatch(LOCAL_TYPES[i], c->store->filesystem.type, 0) == 0)
+        if (fnmatch(LOCAL_TYPES[i], facts->store->filesystem.type, 0) == 0)
             return true;
     return false;
 }
 
 /* Two brokers under one kernel may well share a local filesystem. */
-static void judge_local(CheckRun *run, const BrokerFacts *a, const BrokerFacts *b)
+static void check_both_local(CheckRun *run, const BrokerFacts *a, const BrokerFacts *b)
 {
     if (!is_local(a) || !is_local(b) || str_equal(a->table->boot_id, b->table->boot_id))
         return;
@@ -127,21 +128,21 @@ static void judge_local(CheckRun *run, const BrokerFacts *a, const BrokerFacts *
 
 void filesystem_check(CheckRun *run)
 {
-    BrokerFacts cases[PAIR_SIZE];
-    size_t in_sight = 0;
+    BrokerFacts both[PAIR_SIZE];
+    size_t checked = 0;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        const BrokerFacts *c = &cases[i];
-        cases[i] = setup_case(run, i);
-        if (!setup_sees_store(run, c))
+        const BrokerFacts *facts = &both[i];
+        both[i] = broker_facts_for(run, i);
+        if (!require_store(run, facts))
             continue;
-        if (!c->store->filesystem.type) {
-            check_unavailable(run, "%s: the mount of %s was not found", c->config->name,
-                              c->store->path);
+        if (!facts->store->filesystem.type) {
+            check_unavailable(run, "%s: the mount of %s was not found", facts->config->name,
+                              facts->store->path);
             continue;
         }
-        judge_mount(run, c);
-        in_sight++;
+        check_mount(run, facts);
+        checked++;
     }
-    if (in_sight == PAIR_SIZE)
-        judge_local(run, &cases[0], &cases[1]);
+    if (checked == PAIR_SIZE)
+        check_both_local(run, &both[0], &both[1]);
 }

@@ -4,10 +4,11 @@
 
 #include "probes/checks/findings/check.h"
 
-/* The mount option that keeps locks within the host, such as "nolock"; or NULL. A constant. */
+/* Returns the mount option that keeps locks local to the host, such as "nolock", as a static
+ * string; or NULL. */
 const char *filesystem_local_lock_option(Arena *arena, const Filesystem *mount);
 
-/* Whether a file server grants the mount's locks, and so grants each to one host at a time. */
+/* Whether a file server grants the mount's locks, so that only one host at a time can have each. */
 bool filesystem_locks_on_server(Arena *arena, const Filesystem *mount);
 
 /* The check `unsafe-filesystem`. */

@@ -12,7 +12,8 @@
 #include "probes/checks/roles/verdict.h"
 #include "probes/checks/timeline/overlap.h"
 
-/* Only the host that wrote a beat has the clock to judge it by, and it finds the least silence. */
+/* Both hosts read the same marker file. Only the host that wrote a heartbeat has the right clock to
+ * measure its age, and that host finds the smaller age. */
 static bool is_newer(const ProcedureMarker *marker, const ProcedureMarker *other)
 {
     if (marker->updated_at != other->updated_at)
@@ -33,150 +34,156 @@ static void add_procedure(Arena *arena, Markers *markers, const ProcedureMarker 
     *ARRAY_PUSH(arena, markers->procedures) = *marker;
 }
 
-static bool lives_at(const BrokerFacts *c, const HoldMarker *marker)
+static bool is_hold_on(const BrokerFacts *facts, const HoldMarker *marker)
 {
-    const Installation *installation = c->table ? c->table->installation : NULL;
-    return installation && c->store && marker->host &&
-           str_equal(marker->host, c->store->host_name) &&
+    const Installation *installation = facts->table ? facts->table->installation : NULL;
+    return installation && facts->store && marker->host &&
+           str_equal(marker->host, facts->store->host_name) &&
            str_equal(marker->base, installation->paths.base);
 }
 
-static const char *our_name_for(const BrokerFacts *cases, const HoldMarker *marker)
+/* Another operator's config may have other names for the same brokers. */
+static const char *local_broker_name(const BrokerFacts *both, const HoldMarker *marker)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (str_equal(cases[i].config->name, marker->broker))
+        if (str_equal(both[i].config->name, marker->broker))
             return marker->broker;
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (lives_at(&cases[i], marker) && !lives_at(&cases[pair_peer(i)], marker))
-            return cases[i].config->name;
+        if (is_hold_on(&both[i], marker) && !is_hold_on(&both[pair_peer(i)], marker))
+            return both[i].config->name;
     return marker->broker;
 }
 
-static void add_hold(const BrokerFacts *cases, Markers *markers, HoldMarker marker)
+static void add_hold(const BrokerFacts *both, Markers *markers, HoldMarker marker)
 {
-    marker.broker = our_name_for(cases, &marker);
+    marker.broker = local_broker_name(both, &marker);
     if (!markers_find_hold(markers, marker.broker))
-        *ARRAY_PUSH(cases->arena, markers->holds) = marker;
+        *ARRAY_PUSH(both->arena, markers->holds) = marker;
 }
 
-static Markers markers_join(const BrokerFacts cases[PAIR_SIZE])
+/* Joins what the two hosts read in `.amqtop/`. The result borrows from their store samples. */
+static Markers markers_join(const BrokerFacts both[PAIR_SIZE])
 {
     Markers joined = {0};
-    for (const BrokerFacts *c = cases; c < cases + PAIR_SIZE; c++) {
-        if (!c->store)
+    for (const BrokerFacts *facts = both; facts < both + PAIR_SIZE; facts++) {
+        if (!facts->store)
             continue;
-        const Markers *markers = &c->store->markers;
+        const Markers *markers = &facts->store->markers;
         joined.known = joined.known || markers->known;
         joined.contested = joined.contested ? joined.contested : markers->contested;
         if (markers->repaired_at > joined.repaired_at)
             joined.repaired_at = markers->repaired_at;
         FOR_EACH (const ProcedureMarker, marker, markers->procedures)
-            add_procedure(c->arena, &joined, marker);
+            add_procedure(facts->arena, &joined, marker);
         FOR_EACH (const HoldMarker, marker, markers->holds)
-            add_hold(cases, &joined, *marker);
+            add_hold(both, &joined, *marker);
         FOR_EACH (const RotationMarker, marker, markers->rotations)
             if (!markers_find_rotation(&joined, marker->file))
-                *ARRAY_PUSH(c->arena, joined.rotations) = *marker;
+                *ARRAY_PUSH(facts->arena, joined.rotations) = *marker;
     }
     return joined;
 }
 
-static bool is_lock_inferred(const BrokerFacts *c)
+/* /proc/locks shows neither a database's lock nor a host without SSH, so the role stands in for the
+ * lock. */
+static bool is_lock_inferred(const BrokerFacts *facts)
 {
-    return (c->locker == LOCKER_DATABASE || !c->main.process) &&
-           (c->main.since || c->role == ROLE_RECOVERING);
+    return (facts->locker == LOCKER_DATABASE || !facts->main.process) &&
+           (facts->main.open_since || facts->role == ROLE_RECOVERING);
 }
 
-static bool owns_lock(const BrokerFacts *c)
+static bool owns_lock(const BrokerFacts *facts)
 {
-    bool owns = c->main.has_lock || is_lock_inferred(c);
-    FOR_EACH (const ProcessFacts, other, c->others)
+    bool owns = facts->main.has_lock || is_lock_inferred(facts);
+    FOR_EACH (const ProcessFacts, other, facts->others)
         owns = owns || other->has_lock;
     return owns;
 }
 
-static LockState judge_lock(const BrokerFacts *cases)
+static LockState judge_lock(const BrokerFacts *both)
 {
     LockState lock = {.acquired_at = UNKNOWN};
-    bool both_seen = true;
-    for (const BrokerFacts *c = cases; c < cases + PAIR_SIZE; c++) {
-        both_seen = both_seen && c->role != ROLE_UNKNOWN && (c->table || c->role == ROLE_STANDBY);
-        if (!owns_lock(c))
+    bool both_known = true;
+    for (const BrokerFacts *facts = both; facts < both + PAIR_SIZE; facts++) {
+        both_known = both_known && facts->role != ROLE_UNKNOWN &&
+                     (facts->table || facts->role == ROLE_STANDBY);
+        if (!owns_lock(facts))
             continue;
         lock.known = true;
-        lock.inferred = lock.inferred || is_lock_inferred(c);
-        if (c->store && !c->main.lock_deleted && c->store->lock_taken_at > lock.acquired_at)
-            lock.acquired_at = c->store->lock_taken_at;
+        lock.inferred = lock.inferred || is_lock_inferred(facts);
+        if (facts->store && !facts->main.lock_deleted &&
+            facts->store->lock_taken_at > lock.acquired_at)
+            lock.acquired_at = facts->store->lock_taken_at;
     }
-    lock.known = lock.known || both_seen;
+    lock.known = lock.known || both_known;
     return lock;
 }
 
-static BrokerPaths paths_of(const BrokerFacts *c)
+static BrokerPaths paths_of(const BrokerFacts *facts)
 {
-    const ProcessTable *table = c->observed->table;
+    const ProcessTable *table = facts->observed->table;
     BrokerPaths paths =
         table && table->installation ? table->installation->paths : (BrokerPaths){0};
-    paths.store = observed_store(c->observed);
+    paths.store = observed_store(facts->observed);
     paths.log = table ? table->log : NULL;
-    if (c->config->start)
-        paths.start = c->config->start;
+    if (facts->config->start)
+        paths.start = facts->config->start;
     return paths;
 }
 
-static Tristate own_process_waits(const BrokerFacts *c)
+static Tristate own_process_waits(const BrokerFacts *facts)
 {
-    if (!c->main.process || c->main.process != c->table->own)
+    if (!facts->main.process || facts->main.process != facts->table->own)
         return TRI_UNKNOWN;
-    if (c->role == ROLE_STANDBY && c->waiting_seen)
+    if (facts->role == ROLE_STANDBY && facts->proved_waiting)
         return YES;
-    return c->main.since || c->phase >= LOG_OPENING ? NO : TRI_UNKNOWN;
+    return facts->main.open_since || facts->phase >= LOG_OPENING ? NO : TRI_UNKNOWN;
 }
 
-static Broker broker_of(const BrokerFacts *c)
+static Broker broker_from_facts(const BrokerFacts *facts)
 {
     return (Broker){
-        .name = c->config->name,
-        .role = c->role,
-        .why = c->why,
-        .pid = c->main.process ? c->main.process->pid
-               : c->stats      ? c->stats->jvm_pid
-                               : UNKNOWN,
-        .has_store_open = c->main.since != 0,
-        .owns_lock = owns_lock(c),
-        .lockless = store_is_unlocked(c),
-        .waits = own_process_waits(c),
-        .clients = c->main.clients,
-        .paths = paths_of(c),
-        .filesystem = c->store ? c->store->filesystem
-                               : (Filesystem){.total_bytes = UNKNOWN, .free_bytes = UNKNOWN},
-        .unit = c->table ? c->table->unit : NULL,
-        .stats = c->stats,
-        .recovery = c->recovery,
-        .diagnosis = c->diagnosis,
-        .io = c->table ? c->table->io : (StoreIo){.read_ms = NAN, .write_ms = NAN},
+        .name = facts->config->name,
+        .role = facts->role,
+        .why = facts->why,
+        .pid = facts->main.process ? facts->main.process->pid
+               : facts->stats      ? facts->stats->jvm_pid
+                                   : UNKNOWN,
+        .has_store_open = facts->main.open_since != 0,
+        .owns_lock = owns_lock(facts),
+        .lockless = store_is_unlocked(facts),
+        .waits = own_process_waits(facts),
+        .clients = facts->main.clients,
+        .paths = paths_of(facts),
+        .filesystem = facts->store ? facts->store->filesystem
+                                   : (Filesystem){.total_bytes = UNKNOWN, .free_bytes = UNKNOWN},
+        .unit = facts->table ? facts->table->unit : NULL,
+        .stats = facts->stats,
+        .recovery = facts->recovery,
+        .diagnosis = facts->diagnosis,
+        .io = facts->table ? facts->table->io : (StoreIo){.read_ms = NAN, .write_ms = NAN},
     };
 }
 
-/* Whether a probe that is under way would still add to what is said of the broker. */
-static bool is_settled(const BrokerFacts *c)
+/* False while a probe in progress could still change what is reported about the broker. */
+static bool is_settled(const BrokerFacts *facts)
 {
-    const Observations *observed = c->observed;
-    if (c->awaited || (c->config->ssh && !observed->table) ||
-        (c->config->jolokia && !observed->stats))
+    const Observations *observed = facts->observed;
+    if (facts->awaits_answer || (facts->config->ssh && !observed->table) ||
+        (facts->config->jolokia && !observed->stats))
         return false;
-    /* A first look can be stale on arrival, if finding the broker took long. */
-    if (!c->table)
+    /* A first poll can be too old on arrival, if finding the broker took long. */
+    if (!facts->table)
         return !observed->table || observed->table->reading.error.kind;
-    if (store_is_silent(c))
+    if (store_is_unresponsive(facts))
         return true;
-    if (c->recovery && c->table->opening_since && observed_store(observed) &&
+    if (facts->recovery && facts->table->opening_since && observed_store(observed) &&
         !observed_journals(observed))
         return false;
-    return !log_is_awaited(c) && (observed->store || !observed_store(observed));
+    return !log_is_awaited(facts) && (observed->store || !observed_store(observed));
 }
 
-static void keep_parts(Snapshot *snapshot, const Observations *observed)
+static void retain_observations(Snapshot *snapshot, const Observations *observed)
 {
     const void *parts[] = {observed->table, observed->store, observed->log, observed->stats};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
@@ -188,27 +195,27 @@ Snapshot *judge_pair(const PairConfig *pair, const Observations observed[PAIR_SI
 {
     Snapshot *snapshot = SHARED_NEW(Snapshot);
     *snapshot = (Snapshot){.pair = pair->name, .at = now, .wall_at = wall_now};
-    BrokerFacts cases[PAIR_SIZE];
+    BrokerFacts both[PAIR_SIZE];
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        keep_parts(snapshot, &observed[i]);
-        cases[i] =
+        retain_observations(snapshot, &observed[i]);
+        both[i] =
             broker_facts_new(shared_arena(snapshot), snapshot, &pair->brokers[i], &observed[i]);
-        cases[i].selection = pair->selection;
+        both[i].selection = pair->selection;
     }
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        case_exclude_peer(&cases[i], &cases[pair_peer(i)]);
-        role_judge(&cases[i], &cases[pair_peer(i)]);
+        broker_facts_exclude_peer(&both[i], &both[pair_peer(i)]);
+        role_judge(&both[i], &both[pair_peer(i)]);
     }
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        recovery_judge(&cases[i], &cases[pair_peer(i)], pair->thresholds.stall_after);
-    verdict_judge(snapshot, cases);
-    snapshot->lock = judge_lock(cases);
-    snapshot->markers = markers_join(cases);
+        recovery_judge(&both[i], &both[pair_peer(i)], pair->thresholds.stall_after);
+    verdict_judge(snapshot, both);
+    snapshot->lock = judge_lock(both);
+    snapshot->markers = markers_join(both);
     snapshot->settled = snapshot->settled && !snapshot->wants_resample;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        snapshot->brokers[i] = broker_of(&cases[i]);
-        evidence_describe(snapshot->brokers[i].evidence, snapshot, &cases[i], &cases[pair_peer(i)]);
-        snapshot->settled = snapshot->settled && is_settled(&cases[i]);
+        snapshot->brokers[i] = broker_from_facts(&both[i]);
+        evidence_describe(snapshot->brokers[i].evidence, snapshot, &both[i], &both[pair_peer(i)]);
+        snapshot->settled = snapshot->settled && is_settled(&both[i]);
     }
     return snapshot;
 }

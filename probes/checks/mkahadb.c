@@ -10,7 +10,8 @@ static const char *const SCHEMES[] = {
     [DESTINATION_QUEUE] = "queue://", [DESTINATION_TOPIC] = "topic://"};
 static const char PLAIN[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.#";
 
-/* Takes one UTF-8 character off `*text`. The locale's functions will not do: it may be C. */
+/* Reads one UTF-8 character and advances `*text`. mbrtowc() is not used, because the locale may be
+ * C. */
 static unsigned take_character(const unsigned char **text)
 {
     unsigned code = *(*text)++;
@@ -62,8 +63,8 @@ static Number escaped_unit(const char *at, size_t digits)
     return number_parse(text, 16);
 }
 
-/* The length of the escape at `at`, or 0. Two digits are the likelier reading, unless they give
- * what would not have been escaped, or a control character. */
+/* Returns the length of the escape at `at`, or 0. An escape is read as two digits, unless that
+ * gives a control character or a character that mKahaDB would not have escaped. */
 static size_t read_escape(const char *at, unsigned *code)
 {
     Number narrow = escaped_unit(at, 2), wide = escaped_unit(at, 4);
@@ -118,13 +119,13 @@ bool mkahadb_read_name(Arena *arena, const char *directory, StoreFilter *filter)
         if (str_starts(text, SCHEMES[kind]))
             *filter =
                 (StoreFilter){(DestinationKind)kind, .pattern = str_after(text, SCHEMES[kind])};
-    /* A composite has no scheme; one of queues is the commoner. */
+    /* The name of a composite destination has no scheme. Queues are the more common kind. */
     if (!filter->pattern && strchr(text, ',') && strlen(directory) < MKAHADB_NAME_LIMIT)
         filter->pattern = text;
     return filter->pattern != NULL;
 }
 
-/* Both end at a NUL or a comma. */
+/* `pattern` and `name` each end at a NUL or a comma. */
 static bool segments_match(const char *pattern, const char *name)
 {
     for (bool name_ended = false;;) {
@@ -158,7 +159,8 @@ static bool is_wildcard(const char *pattern)
     return strpbrk(pattern, "*>") != NULL;
 }
 
-/* Below 0 if `a` wins, as ActiveMQDestination.compare has it; 0 if each yields to the other. */
+/* Follows ActiveMQDestination.compare(). Returns less than 0 if `a` wins, and 0 if each pattern
+ * covers the other. */
 static int compare(const StoreFilter *a, const StoreFilter *b, const char *name)
 {
     if (str_equal(a->pattern, name) || !b->pattern)

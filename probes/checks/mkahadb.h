@@ -1,27 +1,30 @@
-/* How mKahaDB names its stores, and how it picks one for a destination. */
+/* How mKahaDB names the directories of its stores, and how it chooses the store for a
+ * destination. */
 #ifndef AMQTOP_CHECKS_MKAHADB_H
 #define AMQTOP_CHECKS_MKAHADB_H
 
 #include "probes/model/installation.h"
 
-enum { MKAHADB_NAME_LIMIT = 64 }; /* it keeps only this much of the end of a name */
+enum { MKAHADB_NAME_LIMIT = 64 }; /* mKahaDB keeps this many trailing characters */
 #define MKAHADB_CATCH_ALL "#210"
 
 typedef struct {
     char text[MKAHADB_NAME_LIMIT + 1];
 } StoreName;
 
-/* The folder for a filter, or for one destination. */
+/* The directory name for a filter's pattern, or for one destination. A NULL pattern is the
+ * catch-all. */
 StoreName mkahadb_name(DestinationKind kind, const char *pattern);
 
-/* The filter that a folder's name stands for. False if the name was cut, or is no filter's. `#` is
- * not escaped, so this is a best reading: prefer naming a known filter and comparing. */
+/* Derives the filter from a directory name. Returns false if the name was truncated or belongs to
+ * no filter. mKahaDB does not escape `#`, so the result is a best guess: where the filters are
+ * known, compare with mkahadb_name() instead. */
 bool mkahadb_read_name(Arena *arena, const char *directory, StoreFilter *filter);
 
-/* What can be read of any folder's name. */
+/* Undoes the escaping in a directory name, as far as possible. */
 char *mkahadb_decode(Arena *arena, const char *directory);
 
-/* The same, but "everything else" for the catch-all. */
+/* Like mkahadb_decode(), but returns "everything else" for the catch-all. */
 const char *mkahadb_label(Arena *arena, const char *directory);
 
 /* Whether `pattern`, with its wildcards and commas, covers `name`. */
@@ -32,7 +35,7 @@ bool mkahadb_matches(const char *pattern, const char *name);
 const StoreFilter *mkahadb_choose(StoreFilters filters, DestinationKind kind, const char *name,
                                   bool *ambiguous);
 
-/* The folder in which that filter keeps the destination. */
+/* The directory in which `filter` stores the destination. */
 StoreName mkahadb_directory(const StoreFilter *filter, DestinationKind kind, const char *name);
 
 #endif

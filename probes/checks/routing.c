@@ -8,8 +8,8 @@
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
 
-/* It keeps the search quick. That many names are more than any message shows. */
-enum { MOST_REACHED = 200 };
+/* The limit keeps the search fast. No text for the user lists that many names. */
+enum { MAX_REACHED = 200 };
 
 typedef struct {
     Arena *arena;
@@ -22,7 +22,7 @@ static void reach(Search *search, DestinationName destination)
     FOR_EACH (const DestinationName, known, search->reached)
         if (known->kind == destination.kind && str_equal(known->name, destination.name))
             return;
-    if (search->reached.count < MOST_REACHED)
+    if (search->reached.count < MAX_REACHED)
         *ARRAY_PUSH(search->arena, search->reached) = destination;
 }
 
@@ -31,9 +31,10 @@ static bool is_segment(const char *at, char wildcard)
     return at[0] == wildcard && (!at[1] || at[1] == '.');
 }
 
-/* Whether some name matches both. A destination's own name may have wildcards, as the queue
- * Consumer.a.VirtualTopic.> does, and the broker then gives it all that they match. */
-static bool overlap(const char *a, const char *b)
+/* Whether some name matches both patterns. A destination's own name may contain wildcards, as in
+ * the queue Consumer.a.VirtualTopic.>, and the broker then gives that queue every message that
+ * matches. */
+static bool patterns_overlap(const char *a, const char *b)
 {
     while (!is_segment(a, '>') && !is_segment(b, '>')) {
         size_t a_length = strcspn(a, "."), b_length = strcspn(b, ".");
@@ -55,7 +56,7 @@ static void reach_matches(Search *search, DestinationName target)
         return;
     }
     FOR_EACH (const Destination, row, search->existing->destinations)
-        if (row->kind == target.kind && overlap(target.name, row->name))
+        if (row->kind == target.kind && patterns_overlap(target.name, row->name))
             reach(search, (DestinationName){row->kind, row->name});
 }
 
@@ -83,7 +84,7 @@ Delivery routing_deliver(Arena *arena, const Routing *routing, const Inventory *
             *ARRAY_PUSH(arena, delivery.copies) = arena_printf(
                 arena, "%s://%s", at.kind == DESTINATION_QUEUE ? "queue" : "topic", at.name);
         if (i > 0 && strpbrk(at.name, "*>"))
-            continue; /* which destinations it stands for is not known, nor where they lead */
+            continue; /* an unexpanded wildcard cannot be followed further */
         FOR_EACH (const ForwardingRule, rule, routing->rules) {
             if (rule->kind != at.kind || !mkahadb_matches(rule->pattern, at.name))
                 continue;

@@ -5,12 +5,13 @@
 #include "probes/model/routing.h"
 
 typedef struct {
-    Strings copies; /* the other destinations that may get it, as queue://NAME or topic://NAME */
-    bool kept;      /* the destination itself is sure to keep it */
+    Strings copies; /* other destinations that may get it, as queue://NAME or topic://NAME */
+    bool kept;      /* the destination itself is certain to keep the message */
 } Delivery;
 
-/* A wildcard, such as a virtual topic's Consumer.*.NAME, stands for the destinations of `existing`
- * that it matches; if that is NULL, the wildcard itself is named. The result is in `arena`. */
+/* A wildcard target, such as a virtual topic's Consumer.*.NAME, is expanded to the destinations of
+ * `existing` that it matches. If `existing` is NULL, the result names the wildcard itself. The
+ * result belongs to `arena`. */
 Delivery routing_deliver(Arena *arena, const Routing *routing, const Inventory *existing,
                          DestinationName destination);
 

@@ -2,7 +2,7 @@
 
 #include "probes/base/str.h"
 
-/* By then both hosts have been listed again, and NFS has dropped what it had cached. */
+/* This long after a failover, both hosts have been listed again and the NFS caches have expired. */
 enum { TAKEOVER_SETTLES = 3 * MINUTE };
 
 static bool has_settled(const StoreSample *store)
@@ -11,9 +11,9 @@ static bool has_settled(const StoreSample *store)
            store->clock - store->lock_taken_at > TAKEOVER_SETTLES;
 }
 
-/* Equal contents prove one file, since each holds the time at which it was last opened. The
- * contents change at a takeover, but the inode does not. Equal inodes prove nothing, because hosts
- * that were cloned from one image have them too. */
+/* Equal contents prove that the file is the same, because the file contains the time at which it
+ * was last opened. The contents change at a failover, but the inode does not. Equal inodes prove
+ * nothing, because hosts that were cloned from one image have equal inodes too. */
 static Tristate same_file(const Observations *observed, const DirectoryStamp *a,
                           const DirectoryStamp *b)
 {

@@ -57,8 +57,8 @@ static void name_child(Arena *arena, Store *store, const BrokerXml *xml)
             arena_printf(arena, "...%s (name cut)", mkahadb_decode(arena, store->directory));
 }
 
-/* mKahaDB's folders are known by their names; anything else below a store, such as a copy that
- * someone left there, is none. */
+/* mKahaDB's directories are recognised by their names. Any other directory below the store, such as
+ * a copy that someone left there, is not a store. */
 static bool is_child_name(const char *name)
 {
     return strchr(name, '#') || strlen(name) == MKAHADB_NAME_LIMIT;
@@ -128,8 +128,8 @@ static void sort(Stores stores)
         qsort(stores.items, stores.count, sizeof(Store), catalog_compare_stores);
 }
 
-/* Journals preallocated with zeros fill their blocks, and then only the broker knows what is used.
- */
+/* Journal files that are preallocated with zeros occupy all their blocks, and then only the broker
+ * knows how much is used. */
 static void prefer_brokers_figure(Store *store, const StoreBean *bean, Millis read_at)
 {
     Number used = number_add(bean->bytes, number_multiply(store->index_bytes, -1));
@@ -204,8 +204,8 @@ bool store_has_destinations(const Store *store)
     return store->kind != STORE_TRANSACTIONS && store->kind != STORE_SCHEDULER;
 }
 
-/* Without activemq.xml the folders' names stand in for the filters. A name without a wildcard or
- * a comma needs none: a destination's own folder is looked for first. */
+/* Without activemq.xml, the filters are derived from the directory names. A name without a wildcard
+ * or a comma needs no filter, because route() first looks for a destination's own directory. */
 static StoreFilters filters_by_name(Catalog *catalog, size_t broker)
 {
     Arena *arena = shared_arena(catalog);
@@ -223,8 +223,8 @@ typedef struct {
     Catalog *catalog;
     size_t broker;
     StoreFilters filters;
-    Store **of_filter; /* in step with `filters` */
-    bool guessed;      /* the filters come from the folders' names */
+    Store **of_filter; /* parallel to `filters` */
+    bool guessed;      /* the filters were derived from directory names */
 } Router;
 
 static Store *store_named(const Router *router, const char *directory)
@@ -244,7 +244,7 @@ static Store *route(const Router *router, DestinationRow *row)
     if (!own)
         return filter ? router->of_filter[filter - router->filters.items] : NULL;
     row->store_ambiguous = false;
-    /* The destination has the whole name, which its folder may have lost. */
+    /* The directory name may have been truncated, so the label comes from the destination. */
     name_by_filter(shared_arena(router->catalog), own,
                    &(StoreFilter){destination->kind, .pattern = destination->name});
     return own;

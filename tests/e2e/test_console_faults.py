@@ -10,14 +10,14 @@ def test_a_failover_is_followed_and_never_called_a_split_brain(amqtop):
     with Lab() as lab, Screen(amqtop, 120, 30) as screen:
         lab.a.broker.load.send("orders", 7)
         screen.start("--config", lab.config())
-        screen.wait_for("HEALTHY +mq-a serves", r"orders +queue +7")
+        screen.wait_for("HEALTHY +mq-a is active", r"orders +queue +7")
         recording = screen.record()
         for kill in (True, False):
             new = lab.failover(kill=kill)
             old = lab.other(new)
-            screen.wait_for(f"NO-STANDBY +{new.name} serves, {old.name} is not running")
+            screen.wait_for(f"NO-STANDBY +{new.name} is active, {old.name} is not running")
             old.broker.start("standby")
-            screen.wait_for(f"HEALTHY +{new.name} serves", r"orders +queue +7")
+            screen.wait_for(f"HEALTHY +{new.name} is active", r"orders +queue +7")
         assert b"SPLIT" not in recording.read_bytes()
 
 

@@ -152,7 +152,7 @@ def test_a_failing_ssh_link_is_unknown_until_it_is_back(lab, relay, known_hosts,
 def test_an_endless_profile_leaves_only_the_tunnel(lab, relay, known_hosts, consoles):
     with another_sshd(lab, relay, known_hosts, [profile("yes")]):
         for _, frames in consoles:
-            frames.take_until("UNKNOWN", "mq-a serves, but .* printed more than")
+            frames.take_until("UNKNOWN", "mq-a is active, but .* printed more than")
         queue = next(queue_names)
         lab.a.broker.load.send(queue, 3)
         for screen, frames in consoles:

@@ -165,7 +165,7 @@ def test_a_laptop_wakes_to_a_dead_connection(lab, screen, frames, client):
             seen = []
             while not (woken := [each for each in seen if each.at > time.time() + HOUR]) or \
                     woken[-1].verdict != "NO-STANDBY":
-                seen += frames.take_until("NO-STANDBY", "mq-b serves, mq-a is stopped")
+                seen += frames.take_until("NO-STANDBY", "mq-b is active, mq-a is stopped")
             assert verdicts(woken) == {"UNKNOWN", "NO-STANDBY"}, woken
         screen.wait_for("HEALTHY", "orders +queue +7")
         screen.wait_for_no("OLD,")

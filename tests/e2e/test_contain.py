@@ -87,7 +87,8 @@ def test_the_case(amqtop: Amqtop) -> None:
         ledger.consume(lab.b.broker, "new", 7)
         plan = amqtop.act(config, "contain", "--dry-run")
         assert (plan.code, plan.json["recommended"]) == (0, "mq-a"), plan
-        assert "mq-a opened it first" in plan.said("plan") and "judgement" in plan.said("plan")
+        assert "mq-a opened the store first" in plan.said("plan")
+        assert "judgement" in plan.said("plan")
         assert "up to 16 MiB" in plan.said("plan")
         assert [rival["enqueued"] for rival in plan.json["rivals"]] == [1300, 330]
         refusal = amqtop.act(config, "contain", "--confirm", "mq-a")

@@ -24,7 +24,7 @@ def test_two_host_names_are_enough(amqtop):
                             "-o", "jolokia=none")
         assert result.returncode == 0, result.stdout
         assert "mq-a+mq-b" in result.stdout
-        assert "mq-a serves, mq-b waits for the lock" in result.stdout
+        assert "mq-a is active, mq-b waits for the lock" in result.stdout
 
         lab.kill()
         status = amqtop.status(lab.config(base=None))

@@ -61,7 +61,7 @@ class TestRunningPair:
         assert (code, faults(items)) == (2, {
             ("mq-a", "jolokia"): "warning", ("mq-a", "log"): "warning",
             ("mq-b", "store"): "critical"})
-        assert "`store = /FOLDER` under [broker mq-b]" in items["mq-b", "store"]["mend"]
+        assert "`store = /DIRECTORY` under [broker mq-b]" in items["mq-b", "store"]["mend"]
 
     def test_a_state_folder_that_cannot_be_made(self, amqtop, lab, tmp_path):
         (tmp_path / "file").touch()
@@ -108,7 +108,7 @@ def test_the_sudoers_line_that_doctor_prints_opens_everything(amqtop):
             host.broker.log.chmod(0o600)
         code, items = doctor(amqtop, config)
         assert (code, faults(items)) == (0, {})
-        assert items["mq-a", "sudo"]["detail"] == "looks as nobody"
+        assert items["mq-a", "sudo"]["detail"] == "runs as nobody"
         assert amqtop.status(config).json["verdict"] == "healthy"
 
         before = sudos["mq-a"].runs

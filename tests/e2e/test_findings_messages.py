@@ -134,7 +134,7 @@ def test_journals(amqtop, lab):
     assert "J.slow" in str(reviewer.raises("journal-growth", store, "warning")["evidence"])
     assert "J.slow" in str(reviewer.finding("journals-pinned", store)["evidence"])
     assert 'KahaDB queue="J.slow">' in reviewer.finding("slow-neighbour", "J.slow")["advice"]
-    assert "assumed pace" in str(reviewer.finding("long-recovery")["evidence"])
+    assert "assumed rate" in str(reviewer.finding("long-recovery")["evidence"])
     assert "will be full in" in reviewer.finding("store-filling")["summary"]
 
     broker.jolokia.purge("J.slow")

@@ -110,7 +110,7 @@ class TestFiles:
         review = Review(amqtop, lab.config())
         assert review.raised("config-differs") == {"lab": "warning"}
         assert review.evidence("config-differs").splitlines()[:-2] == [
-            "authenticationUser[username=app] password: has another value on each",
+            "authenticationUser[username=app] password: has a different value on each broker",
             "broker advisorySupport: absent on mq-a, false on mq-b",
             "storeUsage limit: 2048mb on mq-a, 100mb on mq-b"]
         assert "73914406" not in review.text and "swordfish" not in review.text

@@ -168,7 +168,7 @@ def test_a_scan_names_the_holder_in_later_findings(amqtop, lab):
     evidence = {finding["id"]: " ".join(finding["evidence"]) for finding in findings}
     assert "queue://orders has the most in the index: 70 messages, by a scan" in \
         evidence["index-bloat"]
-    assert f"held by {DLQ}: " in evidence["journals-pinned"]
+    assert f"pinned by {DLQ}: " in evidence["journals-pinned"]
 
 
 @pytest.mark.threads

@@ -91,7 +91,7 @@ def test_console_lists_the_pairs_and_the_alert_fires(amqtop, lab, dark, tmp_path
         screen.start("--config", config)
         screen.wait_for("3 pairs: 1 unknown, 2 healthy", "west +UNKNOWN", "HEALTHY", "HEALTHY")
         screen.type("/east\n\n2")
-        screen.wait_for("east +HEALTHY +east-a serves", "orders +queue +7")
+        screen.wait_for("east +HEALTHY +east-a is active", "orders +queue +7")
         other.delete_lock()
         screen.wait_for("Another pair is critical: north")
         screen.press("0", "Escape")

@@ -67,7 +67,7 @@ def assert_split(amqtop, lab, case, owner, cause):
     assert lab.lock_holders() == 1
     status = status_of(amqtop, lab, case, owner)
     assert (status.json["verdict"], status.json["contested"]) == ("split-brain", True), status
-    assert "both serve from the same store" in status.json["reason"], status
+    assert "are both active on the same store" in status.json["reason"], status
     assert status.json["lock"]["owners"] == [owner.name], status
     plan = succeed(amqtop, lab, "contain", "--dry-run", "--kill")
     assert (plan.json["recommended"], plan.json["cause"]) == (owner.name, cause), plan

@@ -35,7 +35,7 @@ class TestFaultsThatPass:
         lab.a.broker.load.client()
         status = amqtop.status(lab.config())
         assert outcome(status) == HEALTHY
-        assert status.json["reason"] == "mq-a serves, mq-b waits for the lock"
+        assert status.json["reason"] == "mq-a is active, mq-b waits for the lock"
         assert status.json["contested"] is False
         assert [b["pid"] for b in status.json["brokers"]] == [lab.a.broker.pid, lab.b.broker.pid]
 
@@ -67,12 +67,12 @@ class TestFaultsThatPass:
         assert outcome(status) == HEALTHY
         assert status.json["queues"] is None
         assert [store["directory"] for store in status.json["stores"]] == ["."]
-        assert "queues and traffic are unseen" in evidence(status, "mq-a", "jolokia")
+        assert "queues and traffic are not checked" in evidence(status, "mq-a", "jolokia")
 
     def test_jolokia_alone_cannot_see_a_stock_standby(self, amqtop, lab):
         status = amqtop.status(lab.config(ssh="none", jolokia_via="direct"))
         assert outcome(status) == (3, "unknown", "active", "unknown")
-        assert "SSH would settle it" in status.json["reason"]
+        assert "SSH can tell" in status.json["reason"]
         assert status.json["lock"] == {"owners": ["mq-a"], "acquired_at": None, "inferred": True}
         assert {queue["name"]: queue["depth"] for queue in status.json["queues"]}["orders"] == 20
 
@@ -187,7 +187,7 @@ def test_standby_with_jolokia(amqtop):
         # Without SSH nothing shows that it could take over.
         status = amqtop.status(lab.config(ssh="none"))
         assert outcome(status) == (3, "unknown", "active", "standby")
-        assert "SSH to mq-b would settle it" in status.json["reason"]
+        assert "that needs SSH to mq-b" in status.json["reason"]
 
         recovery = lab.hold_recovery()
         status = amqtop.status(lab.config())
@@ -275,7 +275,7 @@ def test_two_brokers_of_one_base_with_a_store_each(amqtop):
         lab.b.broker.kill()
         status = amqtop.status(lab.config(a={"base": lab.b.broker.base}, b={"jolokia": "none"}))
         assert status.roles["mq-a"] == "unknown"
-        assert f"pid {lab.a.broker.pid} holds its store" in status.json["reason"]
+        assert f"pid {lab.a.broker.pid} has its store open" in status.json["reason"]
 
 
 def test_one_store_served_with_and_without_the_lock(amqtop):
@@ -283,7 +283,7 @@ def test_one_store_served_with_and_without_the_lock(amqtop):
         lab.a.broker.start("active")
         lab.b.broker.start("active")
         status = amqtop.status_when(lab.config(), "split-brain")
-        assert "both serve from the same store" in status.json["reason"]
+        assert "are both active on the same store" in status.json["reason"]
         assert status.json["contested"] is True
         plan = amqtop.act(lab.config(allow="contain"), "contain", "--dry-run")
         assert plan.code == 0, plan

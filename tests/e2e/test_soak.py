@@ -20,11 +20,11 @@ FAILOVERS = int(os.environ.get("SOAK_FAILOVERS", 100))
 SIZE = 480, 24  # no reason is clipped
 
 ROLES = {
-    "active": "serves",
+    "active": "is active",
     "standby": "waits for the lock",
     "recovering": r"holds the lock and is|is at \d+%",
-    "starting": "is starting|has opened the store|listens, and does not serve yet",
-    "stopping": "is shutting down|is exiting|has stopped serving|has closed its port",
+    "starting": "is starting|has opened the store|has opened its port",
+    "stopping": "is shutting down|is exiting|is no longer active|has closed its port",
     "down": "is not running",
     "hung": "does not answer on its open Jolokia port",
 }
@@ -134,8 +134,8 @@ def test_a_hundred_failovers_give_no_false_verdict_and_no_growth(amqtop):
         for _ in range(FAILOVERS):
             seen, kill, linger = [], chance.random() < 0.5, chance.random() < 0.1
             truth = fail_over(old, new, kill, lambda: linger and seen.extend(
-                frames.take_until("NO-STANDBY", f"{new.name} serves.*, {old.name} is not running")))
-            seen += frames.take_until("HEALTHY", f"{new.name} serves")
+                frames.take_until("NO-STANDBY", f"{new.name} is active.*, {old.name} is not running")))
+            seen += frames.take_until("HEALTHY", f"{new.name} is active")
             story = " ".join(frame.reason[:4] if frame.verdict == "HEALTHY" else frame.verdict
                              for frame in seen)
             went_back = re.search(f"(NO-|RECOVERING).*{old.name}", story)

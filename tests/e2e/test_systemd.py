@@ -345,7 +345,7 @@ def test_a_broker_that_was_started_by_hand_beside_its_unit(amqtop, colleague, la
     lab.a.run(by_hand % f"ACTIVEMQ_TMP={BASE}/data")
     lab.a.await_serving()
     config, before = lab.config(), command_line(lab.a)
-    assert "started outside it" in str(broker(amqtop.status(config), "mq-a")["evidence"])
+    assert "started outside the unit" in str(broker(amqtop.status(config), "mq-a")["evidence"])
     held = stop(amqtop, config, "mq-a", "--hold")
     assert (held.code, "DIETIME" in held.said("plan")) == (0, False), held
     assert_down_after_reboot(lab.a)

@@ -173,9 +173,10 @@ static void a_command_is_exact_or_is_left_out_with_the_reason(void **state)
     assert_string_equal(advise(pair, TEXT, (Strings){&name, .count = 1}),
                         "Look. Run `amqtop purge 'it'\\''s. `amqtop stop`' --pair p`, for one. Or "
                         "`amqtop journal --pair p`.\n<x/>");
-    assert_string_equal(advise(pair, TEXT, (Strings){&wildcard, .count = 1}),
-                        "Look. Or `amqtop journal --pair p`. For now amqtop would refuse purge, "
-                        "because the broker would take this queue's name for another.\n<x/>");
+    assert_string_equal(
+        advise(pair, TEXT, (Strings){&wildcard, .count = 1}),
+        "Look. Or `amqtop journal --pair p`. For now amqtop would refuse purge, "
+        "because the broker would interpret this queue's name as another destination.\n<x/>");
     assert_null(strstr(advise(pair, TEXT, (Strings){&option, .count = 1}), "-x"));
     pair_free(pair);
 }

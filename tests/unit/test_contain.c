@@ -36,7 +36,7 @@ static void the_fit_survive_and_then_the_first(void **state)
         assert_ptr_equal(choice.writer, &two[expected]);
         assert_ptr_equal(split_brain_choose_loser(writers, choice.writer), &two[!expected]);
         assert_contains(choice.reason, two[0].store_problem == two[1].store_problem
-                                           ? "opened it first"
+                                           ? "opened the store first"
                                            : "is hung");
         assert_int_equal(split_brain_is_lockless(&two[first], &two[!first]), YES);
         assert_int_equal(split_brain_is_lockless(&two[!first], &two[first]), NO);
@@ -70,7 +70,8 @@ static void on_a_file_server_the_locks_owner_survives(void **state)
         SurvivorChoice choice =
             split_brain_choose_survivor(test_arena(), (StoreWriters){two, .count = 2});
         assert_ptr_equal(choice.writer, shunned ? other : owner);
-        assert_int_equal(strstr(choice.reason, "has taken messages since") != NULL, queue.enqueued);
+        assert_int_equal(strstr(choice.reason, "has received messages since") != NULL,
+                         queue.enqueued);
         owner->store_problem = "is hung";
         assert_ptr_equal(
             split_brain_choose_survivor(test_arena(), (StoreWriters){two, .count = 2}).writer,

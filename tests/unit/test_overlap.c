@@ -23,7 +23,7 @@ static Snapshot *snapshot_with(Event *events, size_t count)
     timeline = (Timeline){.events = {events, count}};
     *snapshot = (Snapshot){.wall_at = NOW,
                            .verdict = VERDICT_HEALTHY,
-                           .reason = "mq-a serves",
+                           .reason = "mq-a is active",
                            .contested = NO,
                            .timeline = &timeline};
     return snapshot;

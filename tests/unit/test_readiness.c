@@ -149,7 +149,7 @@ static void a_disk_is_judged_by_its_room_and_its_pace(void **state)
     assert_int_equal(disk_at(199, 199).result, SEVERITY_CRITICAL);
     assert_contains(disk_at(199, 100).evidence, "not filled further in the last 1h");
     assert_int_equal(disk_at(800, 900).result, SEVERITY_WARNING);
-    assert_contains(disk_at(800, 900).evidence, "it is full in 8h");
+    assert_contains(disk_at(800, 900).evidence, "the disk is full in 8h");
 }
 
 static void limit(Installation *installation, const char *heap, const char *output)

@@ -274,7 +274,7 @@ static void the_kernels_victim_is_matched_by_pid(void **state)
     (void)state;
     Stage *stage = down_after_serving();
     logs(stage, MINUTE, EVENT_OOM_KILL, "Out of memory: Killed process 7 (java)")->count = 7;
-    assert_cause(stage, "killed", "no cause seen");
+    assert_cause(stage, "killed", "for no known reason");
     logs(stage, SECOND, EVENT_CGROUP_OOM_KILL,
          "Memory cgroup out of memory: Killed process 100 (java)")
         ->count = 100;

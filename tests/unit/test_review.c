@@ -26,7 +26,7 @@ static void run_check(CheckRun *run)
         check_skip(run, "too early");
 }
 
-static const Check CHECKS[] = {{"probe", run_check, "cause", "advice"}};
+static const Check CHECKS[] = {{"probe", run_check, .cause = "cause", .advice = "advice"}};
 static const CheckGroup GROUP = CHECK_GROUP(CHECKS);
 
 /* Replaces `*review` with the next. */

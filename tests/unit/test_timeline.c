@@ -251,7 +251,7 @@ static const char *outcomes(Millis within)
     pair.thresholds.incidents_within = pair.thresholds.failover_every = within;
     world.snapshot.timeline = world.timeline;
     world.snapshot.catalog = &(Catalog){0};
-    world.snapshot.reason = "both serve";
+    world.snapshot.reason = "both are active";
     CheckInput facts = {&pair, &world.snapshot, world.observed,
                         &(RecentHistory){.covered_since = UNKNOWN}};
     const Review *review = review_run_group(&facts, &INCIDENT_CHECKS);

@@ -8,42 +8,43 @@
 #include "probes/base/str.h"
 #include "probes/checks/recovery/runs.h"
 
-/* One item under examination. */
+/* The context in which one line of the report is checked. */
 typedef struct {
-    Arena *arena; /* the checkup's */
-    const BrokerFacts *c;
+    Arena *arena; /* the report's */
+    const BrokerFacts *facts;
     const Broker *broker;
     DoctorItem *item;
 } DoctorCheck;
 
-typedef void Examiner(const DoctorCheck *exam);
+typedef void ItemCheck(const DoctorCheck *check);
 
-static void exam_report(const DoctorCheck *exam, Condition condition, const char *format, ...)
+static void set_result(const DoctorCheck *check, Condition condition, const char *format, ...)
     PRINTF_LIKE(3, 4);
-static void exam_report(const DoctorCheck *exam, Condition condition, const char *format, ...)
+static void set_result(const DoctorCheck *check, Condition condition, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    exam->item->condition = condition;
-    exam->item->detail = arena_vprintf(exam->arena, format, args);
+    check->item->condition = condition;
+    check->item->detail = arena_vprintf(check->arena, format, args);
     va_end(args);
 }
 
-static void exam_mend(const DoctorCheck *exam, const char *format, ...) PRINTF_LIKE(2, 3);
-static void exam_mend(const DoctorCheck *exam, const char *format, ...)
+static void set_fix(const DoctorCheck *check, const char *format, ...) PRINTF_LIKE(2, 3);
+static void set_fix(const DoctorCheck *check, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    exam->item->fix = arena_vprintf(exam->arena, format, args);
+    check->item->fix = arena_vprintf(check->arena, format, args);
     va_end(args);
 }
 
-static void exam_mend_config(const DoctorCheck *exam, const char *line)
+static void set_config_fix(const DoctorCheck *check, const char *line)
 {
-    exam_mend(exam, "set `%s` under [broker %s]", line, exam->broker->name);
+    set_fix(check, "set `%s` under [broker %s]", line, check->broker->name);
 }
 
-/* A directory's names may be DOMAIN\user, or have spaces. */
+/* Escapes a user name for sudoers. A name from a directory service may be DOMAIN\user, or contain
+ * spaces. */
 static const char *sudoers_word(Arena *arena, const char *name)
 {
     Buf word = {0};
@@ -52,82 +53,84 @@ static const char *sudoers_word(Arena *arena, const char *name)
     return buf_finish(&word, arena);
 }
 
-static void exam_mend_by_sudo(const DoctorCheck *exam)
+/* The fix for anything that only the broker's own user may read. */
+static void set_sudo_fix(const DoctorCheck *check)
 {
-    const BrokerConfig *config = exam->c->config;
-    const ProcessTable *table = exam->c->table;
+    const BrokerConfig *config = check->facts->config;
+    const ProcessTable *table = check->facts->table;
     const char *found = table->installation ? table->installation->account : NULL;
     const char *account = config->sudo_user ? config->sudo_user : found;
     if (table->sudo_user && found && strcmp(found, table->sudo_user) != 0) {
-        exam_mend_config(exam, arena_printf(exam->arena, "sudo_user = %s", found));
+        set_config_fix(check, arena_printf(check->arena, "sudo_user = %s", found));
         return;
     }
     if (table->sudo_user || (table->own && table->own->id->uid == table->uid)) {
-        exam_mend(exam, "give %s the permission on %s", table->user, config->name);
+        set_fix(check, "give %s the permission on %s", table->user, config->name);
         return;
     }
-    exam->item->sudoers = arena_printf(exam->arena, "%s ALL=(%s) NOPASSWD: /bin/sh",
-                                       sudoers_word(exam->arena, table->user),
-                                       account ? sudoers_word(exam->arena, account) : "ACCOUNT");
+    check->item->sudoers = arena_printf(check->arena, "%s ALL=(%s) NOPASSWD: /bin/sh",
+                                        sudoers_word(check->arena, table->user),
+                                        account ? sudoers_word(check->arena, account) : "ACCOUNT");
     const char *keys = !account && config->sudo ? "`sudo_user = ACCOUNT` (the broker's user)"
                        : !account     ? "`sudo = yes` and `sudo_user = ACCOUNT` (the broker's user)"
                        : config->sudo ? NULL
                                       : "`sudo = yes`";
-    exam_mend(exam, "add the sudoers line on %s with `visudo -f /etc/sudoers.d/amqtop`%s",
-              config->name,
-              keys ? arena_printf(exam->arena, ", and set %s under [broker %s]", keys, config->name)
-                   : "");
+    set_fix(check, "add the sudoers line on %s with `visudo -f /etc/sudoers.d/amqtop`%s",
+            config->name,
+            keys ? arena_printf(check->arena, ", and set %s under [broker %s]", keys, config->name)
+                 : "");
 }
 
-static const char *ssh_mend(ErrorKind kind)
+static const char *ssh_fix(ErrorKind kind)
 {
     if (kind == ERROR_LOGIN)
         return "add your key to that user's authorized_keys, or correct `ssh` or `ssh_key`";
     if (kind == ERROR_UNTRUSTED)
         return "verify the host's key and record it, by logging in once with ssh; or correct "
                "`known_hosts`";
-    return "see that plain ssh reaches that host and runs a command, or correct `ssh`";
+    return "check that plain ssh can run a command on that host, or correct `ssh`";
 }
 
-static void exam_ssh(const DoctorCheck *exam)
+static void check_ssh(const DoctorCheck *check)
 {
-    const BrokerFacts *c = exam->c;
-    if (c->table) {
-        exam_report(exam, CONDITION_WORKS, "logged in to %s", c->config->ssh);
-    } else if (!c->config->ssh) {
-        exam_report(exam, c->stats ? CONDITION_WARNING : CONDITION_UNREACHABLE, "not configured");
-        exam_mend_config(exam, "ssh = USER@HOST");
+    const BrokerFacts *facts = check->facts;
+    if (facts->table) {
+        set_result(check, CONDITION_WORKS, "logged in to %s", facts->config->ssh);
+    } else if (!facts->config->ssh) {
+        set_result(check, facts->stats ? CONDITION_WARNING : CONDITION_UNREACHABLE,
+                   "not configured");
+        set_config_fix(check, "ssh = USER@HOST");
     } else {
-        const Error *error = c->observed->table ? &c->observed->table->reading.error : NULL;
-        exam_report(exam, c->stats ? CONDITION_CRITICAL : CONDITION_UNREACHABLE, "%s",
-                    error && error->kind ? error->text : "no answer");
-        exam_mend(exam, "%s under [broker %s]", ssh_mend(error ? error->kind : ERROR_TIMEOUT),
-                  c->config->name);
+        const Error *error = facts->observed->table ? &facts->observed->table->reading.error : NULL;
+        set_result(check, facts->stats ? CONDITION_CRITICAL : CONDITION_UNREACHABLE, "%s",
+                   error && error->kind ? error->text : "no answer");
+        set_fix(check, "%s under [broker %s]", ssh_fix(error ? error->kind : ERROR_TIMEOUT),
+                facts->config->name);
     }
 }
 
-static void exam_sudo(const DoctorCheck *exam)
+static void check_sudo(const DoctorCheck *check)
 {
-    const ProcessTable *table = exam->c->table;
+    const ProcessTable *table = check->facts->table;
     if (table->sudo_user) {
-        exam_report(exam, CONDITION_WORKS, "looks as %s", table->sudo_user);
-    } else if (!exam->c->config->sudo) {
-        exam_report(exam, CONDITION_UNTRIED, "not configured; looks as %s", table->user);
+        set_result(check, CONDITION_WORKS, "runs as %s", table->sudo_user);
+    } else if (!check->facts->config->sudo) {
+        set_result(check, CONDITION_UNTRIED, "not configured; runs as %s", table->user);
     } else if (table->own && table->own->id->uid == table->uid && !table->sudo_problem) {
-        exam_report(exam, CONDITION_UNTRIED, "not needed: %s runs the broker", table->user);
+        set_result(check, CONDITION_UNTRIED, "not needed: %s runs the broker", table->user);
     } else {
-        exam_report(exam, CONDITION_WARNING, "looks only as %s: %s", table->user,
-                    table->sudo_problem ? table->sudo_problem : "the broker's user is not known");
-        exam_mend_by_sudo(exam);
+        set_result(check, CONDITION_WARNING, "runs only as %s: %s", table->user,
+                   table->sudo_problem ? table->sudo_problem : "the broker's user is not known");
+        set_sudo_fix(check);
     }
 }
 
-static ErrorKind stats_error(const BrokerFacts *c)
+static ErrorKind stats_error(const BrokerFacts *facts)
 {
-    return c->observed->stats ? c->observed->stats->reading.error.kind : ERROR_NONE;
+    return facts->observed->stats ? facts->observed->stats->reading.error.kind : ERROR_NONE;
 }
 
-static const char *jolokia_mend(ErrorKind kind)
+static const char *jolokia_fix(ErrorKind kind)
 {
     if (kind == ERROR_UNTRUSTED)
         return "set `ca_file` to the certificate that signed Jolokia's";
@@ -136,326 +139,328 @@ static const char *jolokia_mend(ErrorKind kind)
     return "import jetty.xml in activemq.xml, or set `jolokia = http://HOST:PORT/api/jolokia`";
 }
 
-static void report_answer(const DoctorCheck *exam, const BrokerStats *stats)
+static void report_answer(const DoctorCheck *check, const BrokerStats *stats)
 {
     if (stats->product == PRODUCT_CLASSIC) {
-        exam_report(exam, CONDITION_WORKS, "answers, for ActiveMQ %s",
-                    stats->version ? stats->version : "Classic");
-    } else if (stats->product == PRODUCT_NONE && exam->broker->role != ROLE_ACTIVE) {
-        exam_report(exam, CONDITION_UNTRIED, "answers, but has no broker MBean just now");
+        set_result(check, CONDITION_WORKS, "answers, for ActiveMQ %s",
+                   stats->version ? stats->version : "Classic");
+    } else if (stats->product == PRODUCT_NONE && check->broker->role != ROLE_ACTIVE) {
+        set_result(check, CONDITION_UNTRIED, "answers, but has no broker MBean just now");
     } else {
-        exam_report(exam, CONDITION_CRITICAL, "answers, but shows no ActiveMQ Classic broker");
-        exam_mend(exam, "set useJmx=\"true\" on <broker> in activemq.xml, or correct `jolokia`");
+        set_result(check, CONDITION_CRITICAL, "answers, but shows no ActiveMQ Classic broker");
+        set_fix(check, "set useJmx=\"true\" on <broker> in activemq.xml, or correct `jolokia`");
     }
 }
 
-static void report_silence(const DoctorCheck *exam)
+static void report_no_answer(const DoctorCheck *check)
 {
-    const BrokerFacts *c = exam->c;
-    Role role = exam->broker->role;
-    ErrorKind kind = stats_error(c);
+    const BrokerFacts *facts = check->facts;
+    Role role = check->broker->role;
+    ErrorKind kind = stats_error(facts);
     if (kind == ERROR_LOGIN) {
-        exam_report(exam, CONDITION_WORKS, "answers, and wants a login");
-    } else if (!c->table && c->config->jolokia_via == JOLOKIA_VIA_SSH) {
-        exam_report(exam, CONDITION_UNTRIED, "it needs SSH");
+        set_result(check, CONDITION_WORKS, "answers, and requires a login");
+    } else if (!facts->table && facts->config->jolokia_via == JOLOKIA_VIA_SSH) {
+        set_result(check, CONDITION_UNTRIED, "it needs SSH");
     } else if (kind == ERROR_CLOSED && role != ROLE_ACTIVE && role != ROLE_UNKNOWN) {
-        exam_report(exam, CONDITION_UNTRIED, "closed, as a stock one is while its broker is %s",
-                    role_name(role));
+        set_result(check, CONDITION_UNTRIED, "closed, which is normal while the broker is %s",
+                   role_name(role));
     } else {
-        /* With no role to go by, a closed port may be a standby's. */
-        exam_report(exam, role == ROLE_UNKNOWN ? CONDITION_UNREACHABLE : CONDITION_CRITICAL, "%s",
-                    kind ? c->observed->stats->reading.error.text : "no answer");
-        bool may_wait = kind == ERROR_CLOSED && !c->config->ssh;
-        exam_mend(exam, "%s%s under [broker %s]",
-                  may_wait
-                      ? "a stock standby has no Jolokia, and `ssh` would show it; if it serves, "
-                      : "",
-                  jolokia_mend(kind), c->config->name);
+        /* If the role is unknown, the closed port may belong to a standby. */
+        set_result(check, role == ROLE_UNKNOWN ? CONDITION_UNREACHABLE : CONDITION_CRITICAL, "%s",
+                   kind ? facts->observed->stats->reading.error.text : "no answer");
+        bool may_wait = kind == ERROR_CLOSED && !facts->config->ssh;
+        set_fix(check, "%s%s under [broker %s]",
+                may_wait ? "by default a standby has no Jolokia, so set `ssh` to see it; if the "
+                           "broker is active, "
+                         : "",
+                jolokia_fix(kind), facts->config->name);
     }
 }
 
-static void exam_jolokia(const DoctorCheck *exam)
+static void check_jolokia(const DoctorCheck *check)
 {
-    const BrokerFacts *c = exam->c;
-    if (!c->config->jolokia) {
-        exam_report(exam, CONDITION_WARNING, "not configured");
-        exam_mend_config(exam, "jolokia = http://127.0.0.1:8161/api/jolokia");
-    } else if (c->foreign_stats) {
-        exam_report(exam, CONDITION_CRITICAL, "answers for another JVM");
-        exam_mend_config(exam, "jolokia = THIS-BROKER'S-URL");
-    } else if (c->stats) {
-        report_answer(exam, c->stats);
+    const BrokerFacts *facts = check->facts;
+    if (!facts->config->jolokia) {
+        set_result(check, CONDITION_WARNING, "not configured");
+        set_config_fix(check, "jolokia = http://127.0.0.1:8161/api/jolokia");
+    } else if (facts->foreign_stats) {
+        set_result(check, CONDITION_CRITICAL, "answers for another JVM");
+        set_config_fix(check, "jolokia = THIS-BROKER'S-URL");
+    } else if (facts->stats) {
+        report_answer(check, facts->stats);
     } else {
-        report_silence(exam);
+        report_no_answer(check);
     }
 }
 
-static void exam_login(const DoctorCheck *exam)
+static void check_login(const DoctorCheck *check)
 {
-    const BrokerFacts *c = exam->c;
-    if (c->stats) {
-        exam_report(exam, CONDITION_WORKS, "accepted");
-    } else if (stats_error(c) == ERROR_LOGIN) {
-        exam_report(exam, CONDITION_CRITICAL, "%s", c->observed->stats->reading.error.text);
-        exam_mend(exam, "set `user = NAME` and `password_env = VARIABLE` under [broker %s], %s",
-                  c->config->name, "for a login in its jetty-realm.properties or users.properties");
+    const BrokerFacts *facts = check->facts;
+    if (facts->stats) {
+        set_result(check, CONDITION_WORKS, "accepted");
+    } else if (stats_error(facts) == ERROR_LOGIN) {
+        set_result(check, CONDITION_CRITICAL, "%s", facts->observed->stats->reading.error.text);
+        set_fix(check, "set `user = NAME` and `password_env = VARIABLE` under [broker %s], %s",
+                facts->config->name,
+                "for a login in its jetty-realm.properties or users.properties");
     } else {
-        exam_report(exam, CONDITION_UNTRIED, "it needs Jolokia");
+        set_result(check, CONDITION_UNTRIED, "it needs Jolokia");
     }
 }
 
-/* How a path came to be known, given what the config says of it. */
-static const char *origin(const DoctorCheck *exam, const char *configured)
+/* Says how a path was found. `configured` is the config's value for the path, or NULL. */
+static const char *path_origin(const DoctorCheck *check, const char *configured)
 {
-    const char *found = exam->broker->paths.origin;
+    const char *found = check->broker->paths.origin;
     return configured ? "from the config"
-                      : arena_printf(exam->arena, "found through %s", found ? found : "its log");
+                      : arena_printf(check->arena, "found through %s", found ? found : "its log");
 }
 
-static const Process *running(const DoctorCheck *exam)
+static const Process *require_process(const DoctorCheck *check)
 {
-    const ProcessTable *table = exam->c->table;
-    if (!table->own && table->others_hidden && exam->broker->role != ROLE_DOWN) {
-        exam_report(exam, CONDITION_WARNING, "hidepid keeps other users' processes from %s",
-                    table->user);
-        exam_mend_by_sudo(exam);
+    const ProcessTable *table = check->facts->table;
+    if (!table->own && table->others_hidden && check->broker->role != ROLE_DOWN) {
+        set_result(check, CONDITION_WARNING, "hidepid hides other users' processes from %s",
+                   table->user);
+        set_sudo_fix(check);
     } else if (!table->own) {
-        exam_report(exam, CONDITION_UNTRIED, "no broker process was found");
+        set_result(check, CONDITION_UNTRIED, "no broker process was found");
     }
     return table->own;
 }
 
-static void report_proc(const DoctorCheck *exam, const Process *process, const char *name,
+static void report_proc(const DoctorCheck *check, const Process *process, const char *name,
                         bool readable)
 {
-    exam_report(exam, readable ? CONDITION_WORKS : CONDITION_WARNING,
-                "%s %s read /proc/%" PRId64 "/%s", exam->c->table->user,
-                readable ? "may" : "may not", process->pid, name);
+    set_result(check, readable ? CONDITION_WORKS : CONDITION_WARNING,
+               "%s %s read /proc/%" PRId64 "/%s", check->facts->table->user,
+               readable ? "may" : "may not", process->pid, name);
     if (!readable)
-        exam_mend_by_sudo(exam);
+        set_sudo_fix(check);
 }
 
-static void exam_open_files(const DoctorCheck *exam)
+static void check_open_files(const DoctorCheck *check)
 {
-    const Process *process = running(exam);
+    const Process *process = require_process(check);
     if (process)
-        report_proc(exam, process, "fd", process->files_visible);
+        report_proc(check, process, "fd", process->files_visible);
 }
 
-static void exam_io(const DoctorCheck *exam)
+static void check_io(const DoctorCheck *check)
 {
-    const Process *process = running(exam);
+    const Process *process = require_process(check);
     if (!process)
         return;
     Tristate readable = process->id->installation->io_readable;
     if (readable == TRI_UNKNOWN)
-        exam_report(exam, CONDITION_UNTRIED,
-                    "the host did not say, or its kernel keeps no such count");
+        set_result(check, CONDITION_UNTRIED,
+                   "the host did not report it, or its kernel keeps no I/O counters");
     else
-        report_proc(exam, process, "io", readable == YES);
+        report_proc(check, process, "io", readable == YES);
 }
 
-static void exam_base(const DoctorCheck *exam)
+static void check_base(const DoctorCheck *check)
 {
-    const ProcessTable *table = exam->c->table;
-    const char *base = exam->broker->paths.base;
+    const ProcessTable *table = check->facts->table;
+    const char *base = check->broker->paths.base;
     if (base) {
-        exam_report(exam, CONDITION_WORKS, "%s, %s", base, origin(exam, exam->c->config->base));
+        set_result(check, CONDITION_WORKS, "%s, %s", base,
+                   path_origin(check, check->facts->config->base));
         return;
     }
-    exam_report(exam, CONDITION_WARNING, "%s", table->ambiguity ? table->ambiguity : "not found");
-    exam_mend_config(exam, "base = /FOLDER/OF/THE/BROKER");
+    set_result(check, CONDITION_WARNING, "%s", table->ambiguity ? table->ambiguity : "not found");
+    set_config_fix(check, "base = /DIRECTORY/OF/THE/BROKER");
 }
 
-static void exam_config(const DoctorCheck *exam)
+static void check_config(const DoctorCheck *check)
 {
-    const Installation *installation = exam->c->table->installation;
+    const Installation *installation = check->facts->table->installation;
     if (!installation) {
-        exam_report(exam, CONDITION_UNTRIED, "it needs the base");
+        set_result(check, CONDITION_UNTRIED, "it needs the base");
         return;
     }
     const Error *error = &installation->xml.error;
     if (!error->kind) {
-        exam_report(exam, CONDITION_WORKS, "%s, %s", installation->paths.config,
-                    origin(exam, NULL));
+        set_result(check, CONDITION_WORKS, "%s, %s", installation->paths.config,
+                   path_origin(check, NULL));
         return;
     }
-    exam_report(exam, error->kind == ERROR_MALFORMED ? CONDITION_CRITICAL : CONDITION_WARNING, "%s",
-                error->text);
+    set_result(check, error->kind == ERROR_MALFORMED ? CONDITION_CRITICAL : CONDITION_WARNING, "%s",
+               error->text);
     if (error->kind == ERROR_MALFORMED)
-        exam_mend(exam, "correct that file: the broker cannot start with it either");
+        set_fix(check, "correct that file: the broker cannot start with it either");
     else if (error->kind == ERROR_FORBIDDEN || error->kind == ERROR_NOT_FOUND)
-        exam_mend_by_sudo(exam);
+        set_sudo_fix(check);
     else
-        exam_mend(exam, "check the mount that holds the installation, and run this again");
+        set_fix(check, "check the mount that holds the installation, and run this again");
 }
 
-static void report_store(const DoctorCheck *exam, const StoreSample *store)
+static void report_store(const DoctorCheck *check, const StoreSample *store)
 {
-    const Error *unlisted = &exam->c->observed->listing_attempt.error;
+    const Error *unlisted = &check->facts->observed->listing_attempt.error;
     if (store->directory_exists == NO) {
-        exam_report(exam, CONDITION_CRITICAL, "%s does not exist", store->path);
-        exam_mend(exam, "mount it, or set `store = /FOLDER` under [broker %s]", exam->broker->name);
+        set_result(check, CONDITION_CRITICAL, "%s does not exist", store->path);
+        set_fix(check, "mount it, or set `store = /DIRECTORY` under [broker %s]",
+                check->broker->name);
     } else if (store->directory_exists == TRI_UNKNOWN || unlisted->kind == ERROR_FORBIDDEN) {
-        exam_report(exam, CONDITION_WARNING, "%s may not list %s", exam->c->table->user,
-                    store->path);
-        exam_mend_by_sudo(exam);
+        set_result(check, CONDITION_WARNING, "%s may not list %s", check->facts->table->user,
+                   store->path);
+        set_sudo_fix(check);
     } else if (unlisted->kind) {
-        exam_report(exam, CONDITION_WARNING, "%s", unlisted->text);
-        exam_mend(exam, "see that `ls -lR` of the store works on %s", exam->broker->name);
+        set_result(check, CONDITION_WARNING, "%s", unlisted->text);
+        set_fix(check, "check that `ls -lR` of the store works on %s", check->broker->name);
     } else {
-        exam_report(exam, CONDITION_WORKS, "%s, %s", store->path,
-                    origin(exam, exam->c->config->store));
+        set_result(check, CONDITION_WORKS, "%s, %s", store->path,
+                   path_origin(check, check->facts->config->store));
     }
 }
 
-static void exam_store(const DoctorCheck *exam)
+static void check_store(const DoctorCheck *check)
 {
-    const BrokerFacts *c = exam->c;
-    const Installation *installation = c->table->installation;
-    const char *path = observed_store(c->observed);
+    const BrokerFacts *facts = check->facts;
+    const Installation *installation = facts->table->installation;
+    const char *path = observed_store(facts->observed);
     if (!path && installation &&
         (installation->xml.adapter == ADAPTER_JDBC ||
          installation->xml.adapter == ADAPTER_MEMORY)) {
-        exam_report(exam, CONDITION_UNTRIED, "not needed: its messages are not kept in files");
+        set_result(check, CONDITION_UNTRIED, "not needed: its messages are not kept in files");
     } else if (!path) {
-        exam_report(exam, CONDITION_WARNING, "not found");
-        exam_mend_config(exam, "store = /FOLDER/THAT/HOLDS/THE/LOCK");
-    } else if (store_is_silent(c) || !c->store) {
-        exam_report(exam, CONDITION_CRITICAL, "%s does not answer", path);
-        exam_mend(exam, "check its mount and its file server; `dmesg` on %s may say why",
-                  c->config->name);
+        set_result(check, CONDITION_WARNING, "not found");
+        set_config_fix(check, "store = /DIRECTORY/OF/THE/LOCK/FILE");
+    } else if (store_is_unresponsive(facts) || !facts->store) {
+        set_result(check, CONDITION_CRITICAL, "%s does not answer", path);
+        set_fix(check, "check its mount and its file server; `dmesg` on %s may say why",
+                facts->config->name);
     } else {
-        report_store(exam, c->store);
+        report_store(check, facts->store);
     }
 }
 
-static void report_lock(const DoctorCheck *exam, const StoreSample *store)
+static void report_lock(const DoctorCheck *check, const StoreSample *store)
 {
-    bool runs = exam->c->table->own;
+    bool runs = check->facts->table->own;
     if (store->lock_exists == NO && !runs) {
-        exam_report(exam, CONDITION_UNTRIED, "no broker has made it yet");
+        set_result(check, CONDITION_UNTRIED, "no broker has created it yet");
     } else if (store->lock_exists == NO) {
-        exam_report(exam, CONDITION_CRITICAL, "%s/lock does not exist", store->path);
-        exam_mend(
-            exam,
-            "correct `store`; if the file was deleted, stop one broker now, or both will serve");
+        set_result(check, CONDITION_CRITICAL, "%s/lock does not exist", store->path);
+        set_fix(check, "correct `store`; if the file was deleted, stop one broker now, or both "
+                       "will become active");
     } else if (store->lock_writable == NO) {
-        exam_report(exam, CONDITION_CRITICAL, "the broker cannot write %s/lock", store->path);
-        exam_mend(exam, "%s", store->why_not_writable);
+        set_result(check, CONDITION_CRITICAL, "the broker cannot write %s/lock", store->path);
+        set_fix(check, "%s", store->why_not_writable);
     } else if (store->lock_exists == TRI_UNKNOWN || (runs && store->lock_writable == TRI_UNKNOWN)) {
-        exam_report(exam, CONDITION_WARNING, "%s cannot tell whether the broker may write %s/lock",
-                    exam->c->table->user, store->path);
-        exam_mend_by_sudo(exam);
+        set_result(check, CONDITION_WARNING, "%s cannot tell whether the broker may write %s/lock",
+                   check->facts->table->user, store->path);
+        set_sudo_fix(check);
     } else {
-        exam_report(exam, CONDITION_WORKS, "%s/lock%s", store->path,
-                    runs ? ", which the broker may write" : "");
+        set_result(check, CONDITION_WORKS, "%s/lock%s", store->path,
+                   runs ? ", which the broker may write" : "");
     }
 }
 
-static void exam_lock(const DoctorCheck *exam)
+static void check_lock(const DoctorCheck *check)
 {
-    const BrokerFacts *c = exam->c;
-    if (c->locker != LOCKER_FILE)
-        exam_report(exam, CONDITION_UNTRIED, "not needed: the broker uses no lock file");
-    else if (!c->store || c->store->directory_exists != YES || store_is_silent(c))
-        exam_report(exam, CONDITION_UNTRIED, "it needs the store");
+    const BrokerFacts *facts = check->facts;
+    if (facts->locker != LOCKER_FILE)
+        set_result(check, CONDITION_UNTRIED, "not needed: the broker uses no lock file");
+    else if (!facts->store || facts->store->directory_exists != YES || store_is_unresponsive(facts))
+        set_result(check, CONDITION_UNTRIED, "it needs the store");
     else
-        report_lock(exam, c->store);
+        report_lock(check, facts->store);
 }
 
-static void report_log(const DoctorCheck *exam, const LogTail *log)
+static void report_log(const DoctorCheck *check, const LogTail *log)
 {
-    const BrokerFacts *c = exam->c;
-    const Event *gap = run_last(runs_all(c), EVENT_LOG_GAP);
-    if (gap && (!c->main.process || case_is_since_start(c, gap->at))) {
-        exam_report(exam, CONDITION_WARNING, "%s has lost lines: %s", log->path, gap->text);
-        exam_mend(exam, "set LogRateLimitIntervalSec=0 in the broker's unit, or log to a file");
+    const BrokerFacts *facts = check->facts;
+    const Event *gap = run_last(runs_all(facts), EVENT_LOG_GAP);
+    if (gap && (!facts->main.process || logged_since_start(facts, gap->at))) {
+        set_result(check, CONDITION_WARNING, "%s has lost lines: %s", log->path, gap->text);
+        set_fix(check, "set LogRateLimitIntervalSec=0 in the broker's unit, or log to a file");
     } else {
-        exam_report(exam, CONDITION_WORKS, "%s, %s", log->path, origin(exam, c->config->log));
+        set_result(check, CONDITION_WORKS, "%s, %s", log->path,
+                   path_origin(check, facts->config->log));
     }
 }
 
-static void exam_log(const DoctorCheck *exam)
+static void check_log(const DoctorCheck *check)
 {
-    const BrokerFacts *c = exam->c;
-    const LogTail *log = c->observed->log;
-    if (!c->table->log) {
-        exam_report(exam, CONDITION_WARNING, "not found");
-        exam_mend_config(exam, "log = /PATH/OF/activemq.log");
-    } else if (!log || store_is_silent(c)) {
-        exam_report(exam, CONDITION_UNTRIED, "it is read after the store, which does not answer");
+    const BrokerFacts *facts = check->facts;
+    const LogTail *log = facts->observed->log;
+    if (!facts->table->log) {
+        set_result(check, CONDITION_WARNING, "not found");
+        set_config_fix(check, "log = /PATH/OF/activemq.log");
+    } else if (!log || store_is_unresponsive(facts)) {
+        set_result(check, CONDITION_UNTRIED, "it is read after the store, which does not answer");
     } else if (log->reading.error.kind == ERROR_FORBIDDEN && log->problem &&
                !str_starts(log->path, "journald:")) {
-        exam_report(exam, CONDITION_WARNING, "%s", log->problem);
-        exam_mend_by_sudo(exam);
+        set_result(check, CONDITION_WARNING, "%s", log->problem);
+        set_sudo_fix(check);
     } else if (log->reading.error.kind) {
-        exam_report(exam, CONDITION_WARNING, "%s",
-                    log->problem ? log->problem : log->reading.error.text);
-        exam_mend(exam, "%s", log->fix ? log->fix : "check the mount that holds the log");
-    } else if (log->coverage == LOG_EMPTY && !c->table->own) {
-        exam_report(exam, CONDITION_UNTRIED, "%s is empty, and no broker runs", log->path);
+        set_result(check, CONDITION_WARNING, "%s",
+                   log->problem ? log->problem : log->reading.error.text);
+        set_fix(check, "%s", log->fix ? log->fix : "check the mount that holds the log");
+    } else if (log->coverage == LOG_EMPTY && !facts->table->own) {
+        set_result(check, CONDITION_UNTRIED, "%s is empty, and no broker runs", log->path);
     } else if (log->coverage != LOG_COMPLETE) {
-        exam_report(exam, CONDITION_WARNING, "%s: %s", log->path, log->problem);
-        exam_mend(exam, "%s", log->fix);
+        set_result(check, CONDITION_WARNING, "%s: %s", log->path, log->problem);
+        set_fix(check, "%s", log->fix);
     } else {
-        report_log(exam, log);
+        report_log(check, log);
     }
 }
 
-static void exam_kernel_log(const DoctorCheck *exam)
+static void check_kernel_log(const DoctorCheck *check)
 {
-    const LogTail *log = exam->c->observed->log;
+    const LogTail *log = check->facts->observed->log;
     if (!log || !log->system) {
-        exam_report(exam, CONDITION_UNTRIED, "it is read together with the broker's log");
+        set_result(check, CONDITION_UNTRIED, "it is read together with the broker's log");
     } else if (log->events && log->events->kernel_problem &&
                str_starts(log->events->kernel_problem, "journalctl")) {
-        exam_report(exam, CONDITION_NOTE, "%s", log->events->kernel_problem);
-        exam_mend(
-            exam,
-            "run this again, and if it lasts, shrink the journal with `journalctl --vacuum-time`");
+        set_result(check, CONDITION_NOTE, "%s", log->events->kernel_problem);
+        set_fix(check, "run this again, and if the problem persists, shrink the journal with "
+                       "`journalctl --vacuum-time`");
     } else if (log->events && log->events->kernel_problem) {
-        exam_report(exam, CONDITION_NOTE, "the user %s may not read it", exam->c->table->user);
-        exam_mend(exam, "as root on %s, run `usermod -aG systemd-journal %s`", exam->broker->name,
-                  exam->c->table->user);
+        set_result(check, CONDITION_NOTE, "the user %s may not read it", check->facts->table->user);
+        set_fix(check, "as root on %s, run `usermod -aG systemd-journal %s`", check->broker->name,
+                check->facts->table->user);
     } else {
-        exam_report(exam, CONDITION_WORKS, "the user %s may read it", exam->c->table->user);
+        set_result(check, CONDITION_WORKS, "the user %s may read it", check->facts->table->user);
     }
 }
 
-static void exam_start(const DoctorCheck *exam)
+static void check_start(const DoctorCheck *check)
 {
-    const char *start = exam->broker->paths.start;
+    const char *start = check->broker->paths.start;
     if (start) {
-        exam_report(exam, CONDITION_WORKS, "%s, %s (not run)", start,
-                    origin(exam, exam->c->config->start));
+        set_result(check, CONDITION_WORKS, "%s, %s (not run)", start,
+                   path_origin(check, check->facts->config->start));
         return;
     }
-    exam_report(exam, CONDITION_NOTE, "no unit or script was found");
-    exam_mend_config(exam, "start = COMMAND");
+    set_result(check, CONDITION_NOTE, "no unit or script was found");
+    set_config_fix(check, "start = COMMAND");
 }
 
 static const struct {
     const char *id;
-    Examiner *examine;
+    ItemCheck *run;
     bool needs_host;
     const char *impact;
 } ITEMS[] = {
-    {"ssh", exam_ssh, false,
-     "the process, lock, store and log; a stock standby cannot be seen at all"},
-    {"sudo", exam_sudo, true, "whatever only the broker's user may see"},
-    {"jolokia", exam_jolokia, false, "queues, subscriptions, traffic and their findings"},
-    {"jolokia-login", exam_login, false, "queues, subscriptions, traffic and their findings"},
-    {"proc-fd", exam_open_files, true, "a recovery's progress, and a lock held on a deleted file"},
-    {"proc-io", exam_io, true, "telling a stalled recovery from a slow one"},
-    {"base", exam_base, true, "the broker's settings, store and log"},
-    {"config", exam_config, true, "the ports, the locker and the findings on settings"},
-    {"store", exam_store, true,
+    {"ssh", check_ssh, false,
+     "the process, lock, store and log; by default a standby cannot be seen at all"},
+    {"sudo", check_sudo, true, "whatever only the broker's user may see"},
+    {"jolokia", check_jolokia, false, "queues, subscriptions, traffic and their findings"},
+    {"jolokia-login", check_login, false, "queues, subscriptions, traffic and their findings"},
+    {"proc-fd", check_open_files, true, "a recovery's progress, and a lock held on a deleted file"},
+    {"proc-io", check_io, true, "telling a stalled recovery from a slow one"},
+    {"base", check_base, true, "the broker's settings, store and log"},
+    {"config", check_config, true, "the ports, the locker and the findings on settings"},
+    {"store", check_store, true,
      "journal and index sizes, free space, and whether both hosts share the store"},
-    {"lock", exam_lock, true, "knowing that the standby could take over"},
-    {"log", exam_log, true, "the timeline, proof that a standby waits, and why a broker is down"},
-    {"kernel-log", exam_kernel_log, true, "out-of-memory kills, and NFS and disk errors"},
-    {"start", exam_start, true, "the command that starts it when it is down"},
+    {"lock", check_lock, true, "knowing that the standby could take over"},
+    {"log", check_log, true, "the timeline, proof that a standby waits, and why a broker is down"},
+    {"kernel-log", check_kernel_log, true, "out-of-memory kills, and NFS and disk errors"},
+    {"start", check_start, true, "the command that starts it when it is down"},
 };
 
 static DoctorItem *add_item(DoctorReport *report, const char *id, const char *broker)
@@ -466,30 +471,30 @@ static DoctorItem *add_item(DoctorReport *report, const char *id, const char *br
     return item;
 }
 
-static void examine_broker(DoctorReport *report, const BrokerFacts *c, const Broker *broker)
+static void check_broker(DoctorReport *report, const BrokerFacts *facts, const Broker *broker)
 {
     for (size_t i = 0; i < COUNT_OF(ITEMS); i++) {
-        DoctorCheck exam = {shared_arena(report), c, broker,
-                            add_item(report, ITEMS[i].id, broker->name)};
-        if (ITEMS[i].needs_host && !c->table)
-            exam_report(&exam, CONDITION_UNTRIED, "it needs SSH");
+        DoctorCheck check = {shared_arena(report), facts, broker,
+                             add_item(report, ITEMS[i].id, broker->name)};
+        if (ITEMS[i].needs_host && !facts->table)
+            set_result(&check, CONDITION_UNTRIED, "it needs SSH");
         else
-            ITEMS[i].examine(&exam);
-        if (condition_works(exam.item->condition) == NO)
-            exam.item->impact = ITEMS[i].impact;
+            ITEMS[i].run(&check);
+        if (condition_works(check.item->condition) == NO)
+            check.item->impact = ITEMS[i].impact;
     }
 }
 
-static void examine_state(DoctorReport *report, const Snapshot *snapshot)
+static void check_state_directory(DoctorReport *report, const Snapshot *snapshot)
 {
-    DoctorCheck exam = {shared_arena(report), .item = add_item(report, "state", NULL)};
+    DoctorCheck check = {shared_arena(report), .item = add_item(report, "state", NULL)};
     if (!snapshot->history_problem) {
-        exam_report(&exam, CONDITION_WORKS, "history is being kept");
+        set_result(&check, CONDITION_WORKS, "history is being kept");
         return;
     }
-    exam_report(&exam, CONDITION_WARNING, "%s", snapshot->history_problem);
-    exam_mend(&exam, "mend that, or export XDG_STATE_HOME as a folder that you may write");
-    exam.item->impact = "trends, replay, and what is new since the last review";
+    set_result(&check, CONDITION_WARNING, "%s", snapshot->history_problem);
+    set_fix(&check, "fix that, or set XDG_STATE_HOME to a directory that you may write to");
+    check.item->impact = "trends, replay, and what is new since the last review";
 }
 
 const DoctorReport *doctor_run(const PairConfig *pair, const Snapshot *snapshot,
@@ -499,9 +504,9 @@ const DoctorReport *doctor_run(const PairConfig *pair, const Snapshot *snapshot,
     Arena *arena = shared_arena(report);
     report->pair = arena_strdup(arena, pair->name);
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        BrokerFacts c = broker_facts_new(arena, snapshot, &pair->brokers[i], &observed[i]);
-        examine_broker(report, &c, &snapshot->brokers[i]);
+        BrokerFacts facts = broker_facts_new(arena, snapshot, &pair->brokers[i], &observed[i]);
+        check_broker(report, &facts, &snapshot->brokers[i]);
     }
-    examine_state(report, snapshot);
+    check_state_directory(report, snapshot);
     return report;
 }

@@ -8,34 +8,37 @@
 
 static const struct {
     const char *cause, *advice;
-} DRIVERS[] = {
-    [DRIVER_UNSEEN] = {"Not known: only a broker that serves, with Jolokia, tells what is pending.",
-                       "`amqtop journal` reads from the journals what is pending."},
-    [DRIVER_NOTHING] = {"Nothing is pending: it is left over from an earlier backlog.", NULL},
-    [DRIVER_DLQ] = {"A dead letter queue: nobody consumes it, so its messages stay.",
+} GROWTH_CAUSES[] = {
+    [GROWTH_UNKNOWN] = {"Unknown: only an active broker with Jolokia reports what is pending.",
+                        "`amqtop journal` reads the pending messages from the journals."},
+    [GROWTH_LEFTOVER] = {"Nothing is pending. The size is left over from an earlier backlog.",
+                         NULL},
+    [GROWTH_DLQ] = {"A dead letter queue: nobody consumes it, so its messages stay.",
                     "Empty that queue. " DEAD_LETTER_COMMANDS},
-    [DRIVER_SUBSCRIPTION] = {"A durable subscription whose subscriber is offline.",
-                             "Bring its subscriber back. " SUBSCRIPTION_COMMAND},
-    [DRIVER_SUBSCRIBER] = {"A durable subscriber that is online, and does not keep up.",
-                           "See whether that subscriber is hung, and else speed it up."},
-    [DRIVER_LAG] = {"Consumer lag: a queue's messages are not taken as fast as they come.",
-                    "Start or add consumers for that queue. If nobody needs its messages, `amqtop "
-                    "purge NAME` saves and removes them."},
-    [DRIVER_TRANSACTION] = {"An unfinished XA transaction keeps the files that it spans.",
-                            "See prepared-transaction."},
-    [DRIVER_OUTCOMES] = {"Transactions over several stores whose outcome is not yet known.",
-                         "See prepared-transaction."},
-    [DRIVER_JOBS] =
-        {"Scheduled messages. Each keeps its journal file until it is due, and one that "
-         "repeats keeps it until it is removed.",
-         "Wait until they are due, or remove those that are not wanted with removeJob "
-         "on the JobScheduler MBean. See whether the redeliveryPlugin is making them."},
-    [DRIVER_UNSCANNED] = {"Not known. One old message keeps a whole file, so the deepest queue "
-                          "need not be the one that holds the files.",
-                          "`amqtop journal` says what holds each file. This finding then follows "
-                          "that scan."},
-    [DRIVER_SEVERAL] = {"Several destinations hold the same files, so emptying one frees none.",
-                        "`amqtop journal` names all that hold each file."},
+    [GROWTH_OFFLINE_SUBSCRIBER] = {"A durable subscription whose subscriber is offline.",
+                                   "Bring its subscriber back. " SUBSCRIPTION_COMMAND},
+    [GROWTH_SLOW_SUBSCRIBER] =
+        {"A durable subscriber that is online, and does not keep up.",
+         "Check whether that subscriber is hung. If it is only slow, speed it up."},
+    [GROWTH_CONSUMER_LAG] =
+        {"Consumer lag: a queue's messages are not consumed as fast as they arrive.",
+         "Start or add consumers for that queue. If nobody needs its messages, `amqtop "
+         "purge NAME` saves and removes them."},
+    [GROWTH_TRANSACTION] = {"An unfinished XA transaction pins the files that it spans.",
+                            "See the finding prepared-transaction."},
+    [GROWTH_TX_STORE] = {"Transactions over several stores whose outcome is not yet known.",
+                         "See the finding prepared-transaction."},
+    [GROWTH_SCHEDULER] =
+        {"Scheduled messages. Each job pins its journal file until it is due, and a repeating job "
+         "until it is removed.",
+         "Wait until they are due, or remove those that are not wanted with removeJob on the "
+         "JobScheduler MBean. Check whether the redeliveryPlugin creates them."},
+    [GROWTH_UNSCANNED] =
+        {"Unknown. One old message pins a whole file, so the deepest queue need not be the cause.",
+         "`amqtop journal` shows what pins each file, and this finding then uses that scan. See "
+         "docs/runbooks/store-is-growing.md."},
+    [GROWTH_SEVERAL] = {"Several destinations pin the same files, so emptying one frees none.",
+                        "`amqtop journal` lists everything that pins each file."},
 };
 
 const DestinationRow *subscription_topic_row(const Catalog *catalog, const SubscriptionRow *row)
@@ -44,50 +47,50 @@ const DestinationRow *subscription_topic_row(const Catalog *catalog, const Subsc
     return topic ? catalog_destination(catalog, row->broker, DESTINATION_TOPIC, topic) : NULL;
 }
 
-static Backlog begin(const Catalog *catalog, const Store *store)
+static Backlog empty_backlog(const Catalog *catalog, const Store *store)
 {
     const Inventory *inventory = catalog->inventories[store->broker];
     if (!store_has_destinations(store))
         return (Backlog){UNKNOWN, UNKNOWN,
-                         .holder.driver =
-                             store->kind == STORE_SCHEDULER ? DRIVER_JOBS : DRIVER_OUTCOMES};
+                         .source.cause =
+                             store->kind == STORE_SCHEDULER ? GROWTH_SCHEDULER : GROWTH_TX_STORE};
     if (!inventory || !inventory->has_subscriptions || !known(store->messages))
-        return (Backlog){UNKNOWN, UNKNOWN, .holder.driver = DRIVER_UNSEEN};
+        return (Backlog){UNKNOWN, UNKNOWN, .source.cause = GROWTH_UNKNOWN};
     if (inventory->transactions.count)
-        return (Backlog){.holder.driver = DRIVER_TRANSACTION};
-    return (Backlog){.holder.driver = inventory->caveat ? DRIVER_UNSEEN : DRIVER_NOTHING};
+        return (Backlog){.source.cause = GROWTH_TRANSACTION};
+    return (Backlog){.source.cause = inventory->caveat ? GROWTH_UNKNOWN : GROWTH_LEFTOVER};
 }
 
-static BacklogHolder queue_holder(const DestinationRow *row)
+static BacklogSource queue_source(const DestinationRow *row)
 {
     const Destination *it = row->destination;
-    return (BacklogHolder){row->dlq ? DRIVER_DLQ : DRIVER_LAG, NULL, it->name, it->depth,
+    return (BacklogSource){row->dlq ? GROWTH_DLQ : GROWTH_CONSUMER_LAG, NULL, it->name, it->depth,
                            it->stored_bytes};
 }
 
-static BacklogHolder subscription_holder(const Catalog *catalog, const SubscriptionRow *row)
+static BacklogSource subscription_source(const Catalog *catalog, const SubscriptionRow *row)
 {
     const Subscription *it = row->subscription;
     const DestinationRow *topic = subscription_topic_row(catalog, row);
-    return (BacklogHolder){it->online == NO ? DRIVER_SUBSCRIPTION : DRIVER_SUBSCRIBER,
+    return (BacklogSource){it->online == NO ? GROWTH_OFFLINE_SUBSCRIBER : GROWTH_SLOW_SUBSCRIBER,
                            it->client_id, it->name, number_add(it->pending, it->in_flight),
                            topic ? topic->destination->stored_bytes : UNKNOWN};
 }
 
-static void add_holder(Backlog *backlog, BacklogHolder holder)
+static void add_source(Backlog *backlog, BacklogSource source)
 {
-    if (holder.messages > 0)
-        backlog->messages = number_add(backlog->messages, holder.messages);
-    if (holder.messages > backlog->holder.messages)
-        backlog->holder = holder;
+    if (source.messages > 0)
+        backlog->messages = number_add(backlog->messages, source.messages);
+    if (source.messages > backlog->source.messages)
+        backlog->source = source;
 }
 
-static void add_traffic(Backlog *backlog, const Destination *destination, Number taken)
+static void add_traffic(Backlog *backlog, const Destination *destination, Number dequeued)
 {
-    if (taken <= backlog->busiest_taken)
+    if (dequeued <= backlog->busiest_dequeued)
         return;
     backlog->busiest = destination;
-    backlog->busiest_taken = taken;
+    backlog->busiest_dequeued = dequeued;
 }
 
 Backlog *backlog_of_stores(const Catalog *catalog)
@@ -95,42 +98,43 @@ Backlog *backlog_of_stores(const Catalog *catalog)
     const Store *stores = catalog->stores.items;
     Backlog *backlogs = xcalloc(catalog->stores.count + 1, sizeof *backlogs);
     FOR_EACH (const Store, store, catalog->stores)
-        backlogs[store - stores] = begin(catalog, store);
+        backlogs[store - stores] = empty_backlog(catalog, store);
     FOR_EACH (const DestinationRow, row, catalog->destinations) {
         const Destination *it = row->destination;
         if (!row->store)
             continue;
         Backlog *backlog = &backlogs[row->store - stores];
         backlog->bytes = number_add(backlog->bytes, it->stored_bytes);
-        add_holder(backlog, queue_holder(row));
+        add_source(backlog, queue_source(row));
         if (it->kind == DESTINATION_QUEUE && !row->dlq)
             add_traffic(backlog, it, it->dequeued);
     }
     FOR_EACH (const SubscriptionRow, row, catalog->subscriptions) {
         const Subscription *it = row->subscription;
         const DestinationRow *topic = subscription_topic_row(catalog, row);
-        /* One with a wildcard has no topic's row, and a plain KahaDB is then the only place. */
+        /* A subscription with a wildcard has no topic row, so its store is known only in a plain
+         * KahaDB. */
         const Store *store = topic ? topic->store : catalog_store(catalog, row->broker, ".");
         if (store)
-            add_holder(&backlogs[store - stores], subscription_holder(catalog, row));
+            add_source(&backlogs[store - stores], subscription_source(catalog, row));
         if (store && topic)
             add_traffic(&backlogs[store - stores], topic->destination, it->dequeued);
     }
     return backlogs;
 }
 
-static void advise(CheckRun *run, Finding *finding, const Store *store, BacklogHolder holder,
+static void advise(CheckRun *run, Finding *finding, const Store *store, BacklogSource source,
                    const char *if_nothing)
 {
-    const char *names[] = {holder.client_id, holder.name, store->directory};
-    finding->cause = DRIVERS[holder.driver].cause;
-    if (holder.driver == DRIVER_NOTHING)
+    const char *names[] = {source.client_id, source.name, store->directory};
+    finding->cause = GROWTH_CAUSES[source.cause].cause;
+    if (source.cause == GROWTH_LEFTOVER)
         finding_advise(run, finding, if_nothing,
                        (Strings){&names[2], .count = store->kind != STORE_KAHADB});
     else
-        finding_advise(run, finding, DRIVERS[holder.driver].advice,
-                       holder.client_id ? (Strings){names, .count = 2}
-                                        : (Strings){&names[1], .count = !!holder.name});
+        finding_advise(run, finding, GROWTH_CAUSES[source.cause].advice,
+                       source.client_id ? (Strings){names, .count = 2}
+                                        : (Strings){&names[1], .count = !!source.name});
 }
 
 static void describe_jobs(CheckRun *run, Finding *finding, const Store *store)
@@ -141,13 +145,13 @@ static void describe_jobs(CheckRun *run, Finding *finding, const Store *store)
     } else if (inventory->has_jobs == NO) {
         finding_add_evidence(run, finding, "no job is pending");
         finding->cause = "The jobs have run, and their files await the scheduler's clean-up.";
-        finding->advice = "Look again in a minute; the clean-up runs every 30 seconds.";
+        finding->advice = "Check again in a minute; the clean-up runs every 30 seconds.";
     } else {
         finding_add_evidence(run, finding, "the next job is due at %.40s, by the broker's clock",
                              inventory->next_job);
         if (known(inventory->jobs))
             finding_add_evidence(run, finding, "scheduled jobs: %s",
-                                 audit_count(run, inventory->jobs));
+                                 count_text(run, inventory->jobs));
         else
             finding_add_evidence(
                 run, finding,
@@ -158,67 +162,68 @@ static void describe_jobs(CheckRun *run, Finding *finding, const Store *store)
 void backlog_explain(CheckRun *run, Finding *finding, const Store *store, const Backlog *backlog,
                      const char *if_nothing)
 {
-    const BacklogHolder *holder = &backlog->holder;
-    advise(run, finding, store, *holder, if_nothing);
+    const BacklogSource *source = &backlog->source;
+    advise(run, finding, store, *source, if_nothing);
     if (known(backlog->messages))
         finding_add_evidence(run, finding, "pending in it: %s, %s",
-                             survey_messages(run, backlog->messages),
-                             audit_bytes(run, backlog->bytes));
-    if (holder->client_id)
-        finding_add_evidence(run, finding, "subscription %s:%s has the most: %s", holder->client_id,
-                             holder->name, survey_messages(run, holder->messages));
-    else if (holder->name)
-        finding_add_evidence(run, finding, "queue %s has the most: %s", holder->name,
-                             survey_messages(run, holder->messages));
-    if (holder->driver == DRIVER_JOBS)
+                             messages_text(run, backlog->messages),
+                             bytes_text(run, backlog->bytes));
+    if (source->client_id)
+        finding_add_evidence(run, finding, "subscription %s:%s has the most: %s", source->client_id,
+                             source->name, messages_text(run, source->messages));
+    else if (source->name)
+        finding_add_evidence(run, finding, "queue %s has the most: %s", source->name,
+                             messages_text(run, source->messages));
+    if (source->cause == GROWTH_SCHEDULER)
         describe_jobs(run, finding, store);
 }
 
 static const char *age_of(CheckRun *run, const ScanSummary *scan)
 {
-    return audit_duration(run, MAX(run->input->snapshot->wall_at - scan->scanned_at, 0));
+    return duration_text(run, MAX(run->input->snapshot->wall_at - scan->scanned_at, 0));
 }
 
 static void cite_scan(CheckRun *run, Finding *finding, const ScanSummary *scan)
 {
     if (!scan->holder) {
-        finding_add_evidence(run, finding, "a scan %s ago found no message that holds a file",
+        finding_add_evidence(run, finding, "a scan %s ago found no message that pins a file",
                              age_of(run, scan));
         return;
     }
-    finding_add_evidence(run, finding, "held by %s%s: %s of %s files, by a scan %s ago",
+    finding_add_evidence(run, finding, "pinned by %s%s: %s of %s files, by a scan %s ago",
                          known(scan->frees_files) ? "" : "transaction ", scan->holder,
-                         audit_count(run, scan->files_pinned), audit_count(run, scan->files),
+                         count_text(run, scan->files_pinned), count_text(run, scan->files),
                          age_of(run, scan));
     if (known(scan->frees_files))
-        finding_add_evidence(run, finding, "it had %s; without them, %s of the files would go",
-                             survey_messages(run, scan->pending),
-                             audit_count(run, scan->frees_files));
+        finding_add_evidence(run, finding,
+                             "it had %s; without them, %s of the files would be deleted",
+                             messages_text(run, scan->pending), count_text(run, scan->frees_files));
 }
 
-/* What the scan found to hold the most files, as it is now. A scan that saw under half of the
- * present files, or whose holder has been emptied since, is out of date. */
-static BacklogHolder scanned_holder(const Catalog *catalog, const Store *store)
+/* Returns the current state of the queue or subscription that pinned the most files in the scan.
+ * The scan is out of date if it covered less than half of the current files, or if that backlog has
+ * been emptied since. */
+static BacklogSource scanned_source(const Catalog *catalog, const Store *store)
 {
     const ScanSummary *scan = store->scan;
-    BacklogHolder holder = {.driver = DRIVER_UNSCANNED};
+    BacklogSource source = {.cause = GROWTH_UNSCANNED};
     if (!scan || !scan->holder || scan->files < store->journal_files / 2)
-        return holder;
+        return source;
     const Inventory *inventory = catalog->inventories[store->broker];
     if (!known(scan->frees_files))
-        return inventory->transactions.count ? (BacklogHolder){.driver = DRIVER_TRANSACTION}
-                                             : holder;
+        return inventory->transactions.count ? (BacklogSource){.cause = GROWTH_TRANSACTION}
+                                             : source;
     const char *queue = queue_in_address(scan->holder);
     const DestinationRow *row =
         queue ? catalog_destination(catalog, store->broker, DESTINATION_QUEUE, queue) : NULL;
     if (row)
-        holder = queue_holder(row);
+        source = queue_source(row);
     FOR_EACH (const SubscriptionRow, each, catalog->subscriptions)
         if (each->broker == store->broker && subscription_has_key(each->subscription, scan->holder))
-            holder = subscription_holder(catalog, each);
-    return holder.messages <= 0 ? (BacklogHolder){.driver = DRIVER_UNSCANNED}
-           : scan->frees_files  ? holder
-                                : (BacklogHolder){.driver = DRIVER_SEVERAL};
+            source = subscription_source(catalog, each);
+    return source.messages <= 0 ? (BacklogSource){.cause = GROWTH_UNSCANNED}
+           : scan->frees_files  ? source
+                                : (BacklogSource){.cause = GROWTH_SEVERAL};
 }
 
 void backlog_explain_files(CheckRun *run, Finding *finding, const Store *store,
@@ -228,21 +233,21 @@ void backlog_explain_files(CheckRun *run, Finding *finding, const Store *store,
     backlog_explain(run, finding, store, backlog, if_nothing);
     if (store->scan)
         cite_scan(run, finding, store->scan);
-    if (!backlog->holder.name || !catalog->inventories[store->broker])
+    if (!backlog->source.name || !catalog->inventories[store->broker])
         return;
-    BacklogHolder scanned = scanned_holder(catalog, store);
-    bool is_alone = backlog->holder.messages == backlog->messages &&
+    BacklogSource scanned = scanned_source(catalog, store);
+    bool is_alone = backlog->source.messages == backlog->messages &&
                     !catalog->inventories[store->broker]->transactions.count;
-    if (scanned.driver != DRIVER_UNSCANNED ||
-        !(is_alone || backlog->holder.bytes > store->used_bytes / 2))
+    if (scanned.cause != GROWTH_UNSCANNED ||
+        !(is_alone || backlog->source.bytes > store->used_bytes / 2))
         advise(run, finding, store, scanned, if_nothing);
 }
 
-void backlog_name_index_holder(CheckRun *run, Finding *finding, const Store *store)
+void backlog_cite_deepest(CheckRun *run, Finding *finding, const Store *store)
 {
     const ScanSummary *scan = store->scan;
     if (scan && scan->deepest)
         finding_add_evidence(run, finding, "%s has the most in the index: %s, by a scan %s ago",
-                             scan->deepest, survey_messages(run, scan->deepest_pending),
+                             scan->deepest, messages_text(run, scan->deepest_pending),
                              age_of(run, scan));
 }

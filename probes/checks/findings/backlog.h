@@ -1,63 +1,65 @@
-/* What each store still holds, and for whom. */
+/* Finds out which messages are pending in each store, and which queue or subscription makes the
+ * store large. */
 #ifndef AMQTOP_CHECKS_FINDINGS_BACKLOG_H
 #define AMQTOP_CHECKS_FINDINGS_BACKLOG_H
 
 #include "probes/checks/findings/check.h"
 
 /* Sentences for finding_advise(). */
-#define DEAD_LETTER_COMMANDS                                                     \
-    "Once the cause is mended, `amqtop retry NAME` sends the messages back. If " \
+#define DEAD_LETTER_COMMANDS                                                    \
+    "Once the cause is fixed, `amqtop retry NAME` sends the messages back. If " \
     "nobody needs them, `amqtop purge NAME` saves and removes them."
 #define SUBSCRIPTION_COMMAND \
     "If it is not coming back, `amqtop unsubscribe NAME` saves its messages and removes it."
 
 /* Why a store is as large as it is. */
 typedef enum {
-    DRIVER_UNSEEN,
-    DRIVER_NOTHING,
-    DRIVER_DLQ,
-    DRIVER_SUBSCRIPTION, /* that is offline */
-    DRIVER_SUBSCRIBER,   /* that is online */
-    DRIVER_LAG,
-    DRIVER_TRANSACTION,
-    DRIVER_OUTCOMES, /* the store is the txStore */
-    DRIVER_JOBS,     /* it is the scheduler's */
-    DRIVER_UNSCANNED,
-    DRIVER_SEVERAL,
-} Driver;
+    GROWTH_UNKNOWN,
+    GROWTH_LEFTOVER, /* nothing is pending */
+    GROWTH_DLQ,
+    GROWTH_OFFLINE_SUBSCRIBER,
+    GROWTH_SLOW_SUBSCRIBER,
+    GROWTH_CONSUMER_LAG,
+    GROWTH_TRANSACTION,
+    GROWTH_TX_STORE,
+    GROWTH_SCHEDULER,
+    GROWTH_UNSCANNED, /* only a scan of the journals can tell */
+    GROWTH_SEVERAL,   /* several destinations pin the same files */
+} GrowthCause;
 
-/* A queue or a subscription; for the other drivers, only `driver` is set. */
+/* A queue or a subscription. For any other cause, only `cause` is set. */
 typedef struct {
-    Driver driver;
+    GrowthCause cause;
     const char *client_id; /* of a subscription; else NULL */
     const char *name;
     Number messages, bytes; /* for a subscription, the bytes are its topic's */
-} BacklogHolder;
+} BacklogSource;
 
 typedef struct {
-    Number messages, bytes;     /* that are pending in it; or UNKNOWN */
-    BacklogHolder holder;       /* of the most messages */
-    const Destination *busiest; /* that has had the most messages taken from it, or NULL */
-    Number busiest_taken;
+    Number messages, bytes;     /* pending in the store; or UNKNOWN */
+    BacklogSource source;       /* has the most pending messages */
+    const Destination *busiest; /* has the highest dequeue count; or NULL */
+    Number busiest_dequeued;
 } Backlog;
 
-/* One for each of the catalog's stores, in their order, for free(). */
+/* Returns an array parallel to the catalog's stores, which the caller frees. */
 Backlog *backlog_of_stores(const Catalog *catalog);
 
-/* Gives a finding about the store its evidence, cause and next step. `if_nothing` is the advice
- * for a store with nothing pending; its NAME is the store's, which is empty for a plain KahaDB. */
+/* Sets the evidence, cause and advice of a finding about the store. `if_nothing` is the advice for
+ * a store with nothing pending. Its NAME is the store's name, which is empty for a plain KahaDB. */
 void backlog_explain(CheckRun *run, Finding *finding, const Store *store, const Backlog *backlog,
                      const char *if_nothing);
 
-/* The same for a finding about journal files, whose cause comes from the latest scan. Without one,
- * a destination is blamed only if nothing else has messages, or its own fill most of the store. */
+/* Like backlog_explain(), for a finding about journal files, whose cause comes from the latest
+ * scan. Without a scan, a destination is blamed only if no other has messages, or if its messages
+ * fill most of the store. */
 void backlog_explain_files(CheckRun *run, Finding *finding, const Store *store,
                            const Backlog *backlog, const char *if_nothing);
 
-/* Adds what the latest scan of the store's journals found, and its age. */
-void backlog_name_index_holder(CheckRun *run, Finding *finding, const Store *store);
+/* Adds as evidence the destination that had the most messages in the latest scan. */
+void backlog_cite_deepest(CheckRun *run, Finding *finding, const Store *store);
 
-/* NULL if that is not known. */
+/* The row of the subscription's topic, or NULL if the catalog has none. */
 const DestinationRow *subscription_topic_row(const Catalog *catalog, const SubscriptionRow *row);
 
 #endif

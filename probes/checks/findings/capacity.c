@@ -1,12 +1,11 @@
-/* Whether the disk and the memory will last. */
+/* Checks whether the disk and the memory will last. */
 #include <sys/param.h>
 
 #include "probes/base/str.h"
-#include "probes/checks/findings/check.h"
 #include "probes/checks/findings/check_util.h"
 
 enum {
-    TEMP_STALE_AFTER = 10 * MINUTE, /* one that is in use is written all the while */
+    TEMP_STALE_AFTER = 10 * MINUTE, /* a file in use is written continuously */
     TEMP_FILES_NAMED = 5,
     TIGHT_PERCENT = 80,
 };
@@ -21,16 +20,17 @@ static bool is_same_disk(const Filesystem *a, const Filesystem *b)
     return str_equal(a->source, b->source) && known(a->free_bytes) && known(b->free_bytes);
 }
 
-/* Journals come and go, so the longest span within a day tells the pace best. */
+/* Returns the snapshot to compare the free space with. Journal files come and go, so the longest
+ * window within a day gives the best rate. */
 static const Snapshot *baseline(const CheckRun *run, size_t broker, const Filesystem *disk)
 {
     const Snapshot *found = NULL;
-    FOR_EACH (const Snapshot *const, record, run->input->recent->earlier) {
+    FOR_EACH (const Snapshot *const, earlier, run->input->recent->earlier) {
         WallTime now = run->input->snapshot->wall_at;
-        if (now - (*record)->wall_at >= run->thresholds->trend_window &&
-            is_same_disk(&(*record)->brokers[broker].filesystem, disk) &&
+        if (now - (*earlier)->wall_at >= run->thresholds->trend_window &&
+            is_same_disk(&(*earlier)->brokers[broker].filesystem, disk) &&
             (!found || now - found->wall_at > DAY))
-            found = *record;
+            found = *earlier;
     }
     return found;
 }
@@ -39,36 +39,37 @@ typedef struct {
     Millis window; /* UNKNOWN if the history is too short */
     Number lost;   /* bytes */
     double full_in;
-} Pace;
+} FillRate;
 
-static Pace pace_of(const CheckRun *run, size_t broker, const Filesystem *disk)
+static FillRate fill_rate_of(const CheckRun *run, size_t broker, const Filesystem *disk)
 {
     const Snapshot *before = baseline(run, broker, disk);
     if (!before)
-        return (Pace){.window = UNKNOWN};
-    Pace pace = {run->input->snapshot->wall_at - before->wall_at,
-                 .lost = before->brokers[broker].filesystem.free_bytes - disk->free_bytes};
-    if (pace.lost > 0)
-        pace.full_in = (double)pace.window * (double)disk->free_bytes / (double)pace.lost;
-    return pace;
+        return (FillRate){.window = UNKNOWN};
+    FillRate rate = {run->input->snapshot->wall_at - before->wall_at,
+                     .lost = before->brokers[broker].filesystem.free_bytes - disk->free_bytes};
+    if (rate.lost > 0)
+        rate.full_in = (double)rate.window * (double)disk->free_bytes / (double)rate.lost;
+    return rate;
 }
 
-static void add_pace(CheckRun *run, Finding *finding, Pace pace)
+static void add_fill_rate(CheckRun *run, Finding *finding, FillRate rate)
 {
-    if (!known(pace.window))
+    if (!known(rate.window))
         finding_add_evidence(run, finding, "the time until it is full needs %s of history",
-                             audit_duration(run, run->thresholds->trend_window));
-    else if (pace.lost <= 0)
+                             duration_text(run, run->thresholds->trend_window));
+    else if (rate.lost <= 0)
         finding_add_evidence(run, finding, "it has not filled further in the last %s",
-                             audit_duration(run, pace.window));
+                             duration_text(run, rate.window));
     else
         finding_add_evidence(
-            run, finding, "it lost %s in the last %s: at that pace it is full in %s",
-            audit_bytes(run, pace.lost), audit_duration(run, pace.window),
-            pace.full_in < 365.0 * DAY ? audit_duration(run, (Millis)pace.full_in) : "over a year");
+            run, finding,
+            "free space fell by %s in the last %s: at that rate the disk is full in %s",
+            bytes_text(run, rate.lost), duration_text(run, rate.window),
+            rate.full_in < 365.0 * DAY ? duration_text(run, (Millis)rate.full_in) : "over a year");
 }
 
-/* Purging helps only if the journals are a good part of what the disk holds. */
+/* Purging helps only if the journals are a large part of the disk's contents. */
 static void compare_with_journals(CheckRun *run, Finding *finding, size_t broker,
                                   const Filesystem *disk)
 {
@@ -79,21 +80,22 @@ static void compare_with_journals(CheckRun *run, Finding *finding, size_t broker
                                       MAX(listing->directories.items[i].index_bytes, 0));
     if (!known(bytes))
         return;
-    finding_add_evidence(run, finding, "the journals and indexes take %s", audit_bytes(run, bytes));
+    finding_add_evidence(run, finding, "the journals and indexes take %s", bytes_text(run, bytes));
     if (bytes > (disk->total_bytes - disk->free_bytes) / 10)
         return;
     finding->cause = "Something other than the journals fills the disk, such as backups or logs.";
-    finding->advice = "Find it with du, beginning with .amqtop/ in the store's folder, or enlarge "
+    finding->advice = "Find it with du, beginning with .amqtop/ in the store directory, or enlarge "
                       "the disk. Removing messages would free little.";
 }
 
-static void judge_disk(CheckRun *run, size_t broker, const Filesystem *disk, const char *subject)
+static void check_free_space(CheckRun *run, size_t broker, const Filesystem *disk,
+                             const char *subject)
 {
     const Thresholds *thresholds = run->thresholds;
     double percent = percent_of(disk->free_bytes, disk->total_bytes);
-    Pace pace = pace_of(run, broker, disk);
+    FillRate rate = fill_rate_of(run, broker, disk);
     bool filling =
-        pace.lost > disk->total_bytes / 100 && pace.full_in < (double)thresholds->full_within;
+        rate.lost > disk->total_bytes / 100 && rate.full_in < (double)thresholds->full_within;
     bool critical = percent < (double)thresholds->disk_critical;
     if (!critical && percent >= (double)thresholds->disk_warning && !filling)
         return;
@@ -102,13 +104,13 @@ static void judge_disk(CheckRun *run, size_t broker, const Filesystem *disk, con
                                      filling ? ", and is filling fast" : "");
     finding->measure = 100 - percent;
     finding_add_evidence(run, finding, "%s free of %s, as %s sees it",
-                         audit_bytes(run, disk->free_bytes), audit_bytes(run, disk->total_bytes),
+                         bytes_text(run, disk->free_bytes), bytes_text(run, disk->total_bytes),
                          run->input->pair->brokers[broker].name);
-    add_pace(run, finding, pace);
+    add_fill_rate(run, finding, rate);
     compare_with_journals(run, finding, broker, disk);
 }
 
-/* Two hosts' own disks may have one name, but a network share is the same from both. */
+/* Local disks on two hosts may have the same device name, so an equal source is not enough. */
 static bool shares_disk(const BrokerFacts *a, const BrokerFacts *b)
 {
     const Filesystem *disk = &a->store->filesystem;
@@ -122,22 +124,23 @@ static void check_disk(CheckRun *run)
 {
     BrokerFacts first = {0};
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        BrokerFacts c = setup_case(run, i);
-        if (!setup_sees_store(run, &c) || (first.store && shares_disk(&first, &c)))
+        BrokerFacts facts = broker_facts_for(run, i);
+        if (!require_store(run, &facts) || (first.store && shares_disk(&first, &facts)))
             continue;
-        const Filesystem *disk = &c.store->filesystem;
-        const char *place = disk->point ? disk->point : c.store->path;
+        const Filesystem *disk = &facts.store->filesystem;
+        const char *place = disk->point ? disk->point : facts.store->path;
         if (disk->total_bytes <= 0 || disk->free_bytes < 0) {
-            check_skip(run, "%s: %s does not tell its size", c.config->name, place);
+            check_skip(run, "%s: %s does not report its size", facts.config->name, place);
             continue;
         }
-        judge_disk(run, i, disk,
-                   first.store ? arena_printf(run->arena, "%s:%s", c.config->name, place) : place);
-        first = c;
+        check_free_space(run, i, disk,
+                         first.store ? arena_printf(run->arena, "%s:%s", facts.config->name, place)
+                                     : place);
+        first = facts;
     }
 }
 
-static void judge_temp_files(CheckRun *run, const StoreListing *listing, WallTime now)
+static void raise_stale_temp_files(CheckRun *run, const StoreListing *listing, WallTime now)
 {
     ARRAY(const TempFile *) stale = {0};
     Number bytes = 0;
@@ -152,30 +155,30 @@ static void judge_temp_files(CheckRun *run, const StoreListing *listing, WallTim
     Finding *finding =
         finding_raise(run, bytes > run->thresholds->index_note ? SEVERITY_WARNING : SEVERITY_INFO,
                       NULL, "The store holds %zu stale temporary file%s, %s in all", stale.count,
-                      stale.count == 1 ? "" : "s", audit_bytes(run, bytes));
+                      stale.count == 1 ? "" : "s", bytes_text(run, bytes));
     finding->measure = (double)stale.count;
     for (size_t i = 0; i < stale.count && i < TEMP_FILES_NAMED; i++)
         finding_add_evidence(run, finding, "%s: %s, last written %s ago", stale.items[i]->path,
-                             audit_bytes(run, stale.items[i]->bytes),
-                             audit_duration(run, now - stale.items[i]->written_at));
+                             bytes_text(run, stale.items[i]->bytes),
+                             duration_text(run, now - stale.items[i]->written_at));
 }
 
-/* The hosts share the store, so one listing will do. */
+/* The hosts share the store, so one listing is enough. */
 static void check_temp_files(CheckRun *run)
 {
-    BrokerFacts cases[PAIR_SIZE] = {setup_case(run, 0), setup_case(run, 1)};
-    for (const BrokerFacts *c = cases; c < cases + PAIR_SIZE; c++) {
-        const Observations *observed = c->observed;
-        if (c->table && known(c->table->clock) && observed->listing &&
-            !observed->listing_attempt.error.kind && !store_is_silent(c)) {
-            judge_temp_files(run, observed->listing, c->table->clock);
+    BrokerFacts both[PAIR_SIZE] = {broker_facts_for(run, 0), broker_facts_for(run, 1)};
+    for (const BrokerFacts *facts = both; facts < both + PAIR_SIZE; facts++) {
+        const Observations *observed = facts->observed;
+        if (facts->table && known(facts->table->clock) && observed->listing &&
+            !observed->listing_attempt.error.kind && !store_is_unresponsive(facts)) {
+            raise_stale_temp_files(run, observed->listing, facts->table->clock);
             return;
         }
     }
-    for (const BrokerFacts *c = cases; c < cases + PAIR_SIZE; c++) {
-        const Error *error = &c->observed->listing_attempt.error;
-        if (setup_sees_store(run, c))
-            check_unavailable(run, "%s: %s", c->config->name,
+    for (const BrokerFacts *facts = both; facts < both + PAIR_SIZE; facts++) {
+        const Error *error = &facts->observed->listing_attempt.error;
+        if (require_store(run, facts))
+            check_unavailable(run, "%s: %s", facts->config->name,
                               error->kind ? error->text : "the store has not been listed yet");
     }
 }
@@ -183,17 +186,17 @@ static void check_temp_files(CheckRun *run)
 static void check_responsive(CheckRun *run)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        BrokerFacts c = setup_case(run, i);
-        if (!c.table || !store_is_silent(&c)) {
-            setup_sees_store(run, &c);
+        BrokerFacts facts = broker_facts_for(run, i);
+        if (!facts.table || !store_is_unresponsive(&facts)) {
+            require_store(run, &facts);
             continue;
         }
-        const char *path = observed_store(c.observed);
-        Finding *finding = finding_raise(run, SEVERITY_CRITICAL, c.config->name,
-                                         "The store does not answer on %s", c.config->name);
+        const char *path = observed_store(facts.observed);
+        Finding *finding = finding_raise(run, SEVERITY_CRITICAL, facts.config->name,
+                                         "The store does not answer on %s", facts.config->name);
         finding_add_evidence(run, finding, "a small read of %s or the log has waited %s, %s",
                              path ? path : "the store",
-                             audit_duration(run, c.now - c.observed->store_asked),
+                             duration_text(run, facts.now - facts.observed->store_asked),
                              "while the host itself answers");
         const Broker *brokers = run->input->snapshot->brokers;
         if (brokers[i].has_store_open && brokers[pair_peer(i)].has_store_open)
@@ -206,27 +209,27 @@ static void check_responsive(CheckRun *run)
 }
 
 /* Threads, classes and buffers live outside the heap, and the kernel kills for the sum. */
-static void judge_heap(CheckRun *run, const BrokerFacts *c, Number heap)
+static void check_heap(CheckRun *run, const BrokerFacts *facts, Number heap)
 {
-    const Installation *installation = c->table->installation;
+    const Installation *installation = facts->table->installation;
     Number limit = installation->memory_limit;
     if (limit <= 0) {
-        check_skip(run, "%s: its host's memory could not be read", c->config->name);
+        check_skip(run, "%s: its host's memory could not be read", facts->config->name);
         return;
     }
     if (percent_of(heap, limit) <= TIGHT_PERCENT)
         return;
     Finding *finding =
-        finding_raise(run, SEVERITY_WARNING, c->config->name,
+        finding_raise(run, SEVERITY_WARNING, facts->config->name,
                       "The heap of %s may take %.0f%% of the memory that it is allowed",
-                      c->config->name, percent_of(heap, limit));
+                      facts->config->name, percent_of(heap, limit));
     finding->measure = percent_of(heap, limit);
-    finding_add_evidence(run, finding, "the heap may grow to %s", audit_bytes(run, heap));
+    finding_add_evidence(run, finding, "the heap may grow to %s", bytes_text(run, heap));
     finding_add_evidence(run, finding, "%s allows %s, as read at %s", installation->memory_source,
-                         audit_bytes(run, limit), audit_date(run, installation->read_at));
+                         bytes_text(run, limit), date_text(run, installation->read_at));
 }
 
-static void judge_memory_usage(CheckRun *run, const char *name, Number limit, Number heap)
+static void check_memory_usage(CheckRun *run, const char *name, Number limit, Number heap)
 {
     if (!known(limit) || percent_of(limit, heap) <= TIGHT_PERCENT)
         return;
@@ -237,44 +240,48 @@ static void judge_memory_usage(CheckRun *run, const char *name, Number limit, Nu
     finding->cause = "<memoryUsage> leaves too little heap for the index cache and connections, "
                      "so the JVM can run out of memory before producers are slowed.";
     finding->advice = "Set <memoryUsage percentOfJvmHeap=\"70\"/> or less, or raise -Xmx.";
-    finding_add_evidence(run, finding, "memoryUsage is %s, and the heap %s",
-                         audit_bytes(run, limit), audit_bytes(run, heap));
+    finding_add_evidence(run, finding, "memoryUsage is %s, and the heap %s", bytes_text(run, limit),
+                         bytes_text(run, heap));
 }
 
 static void check_memory(CheckRun *run)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        BrokerFacts c = setup_case(run, i);
-        const char *name = c.config->name;
-        bool runs = setup_sees_host(run, &c) && c.table->own;
-        Number heap = runs ? c.table->installation->heap_limit : UNKNOWN;
-        if (heap <= 0 && c.stats)
-            heap = c.stats->heap_max;
-        if (heap <= 0 && c.table)
-            check_skip(run, runs ? "%s has no -Xmx to go by" : "%s is not seen to run", name);
+        BrokerFacts facts = broker_facts_for(run, i);
+        const char *name = facts.config->name;
+        bool runs = require_host(run, &facts) && facts.table->own;
+        Number heap = runs ? facts.table->installation->heap_limit : UNKNOWN;
+        if (heap <= 0 && facts.stats)
+            heap = facts.stats->heap_max;
+        if (heap <= 0 && facts.table)
+            check_skip(run, runs ? "%s has no -Xmx setting" : "%s has no known process", name);
         if (heap > 0 && runs)
-            judge_heap(run, &c, heap);
-        if (heap > 0 && c.stats)
-            judge_memory_usage(run, name, c.stats->memory_limit, heap);
+            check_heap(run, &facts, heap);
+        if (heap > 0 && facts.stats)
+            check_memory_usage(run, name, facts.stats->memory_limit, heap);
     }
 }
 
 static const Check CHECKS[] = {
-    {"store-unresponsive", check_responsive,
-     "The file server or the way to it is down or overloaded. A hard mount waits for ever.",
-     "Look at the file server, the network and `dmesg` on that host. Do not delete `lock`; "
-     "a broker on a hung mount goes on by itself when the mount returns."},
-    {"disk-low", check_disk,
-     "Journal files are pinned by unconsumed messages, or something else shares the disk.",
-     "`amqtop journal` says what holds the journal files. Empty that, or enlarge the disk. Never "
-     "delete journal files."},
-    {"stale-temp-files", check_temp_files,
-     "A broker died during a large index transaction, and its spill file was left behind.",
-     "Move those files out of the store while both brokers are stopped. Leave db.redo alone."},
-    {"memory-limit-tight", check_memory,
-     "A JVM needs memory beside its heap. When the sum passes the limit the kernel kills it, "
-     "most likely during a recovery.",
-     "Raise the limit (MemoryMax in a systemd unit), or lower -Xmx to about 70% of it."},
+    {"store-unresponsive", .run = check_responsive,
+     .cause = "The file server or the network path to it is down or overloaded. A hard mount waits "
+              "for ever.",
+     .advice = "Check the file server, the network and `dmesg` on that host. Do not delete `lock`; "
+               "a broker on a hung mount resumes by itself when the mount returns."},
+    {"disk-low", .run = check_disk,
+     .cause = "Journal files are pinned by unconsumed messages, or something else shares the disk.",
+     .advice =
+         "`amqtop journal` shows what pins the journal files. Empty that queue or subscription, or "
+         "enlarge the disk. Never delete journal files. See docs/runbooks/store-is-growing.md."},
+    {"stale-temp-files", .run = check_temp_files,
+     .cause = "A broker died during a large index transaction, and its spill file was left behind.",
+     .advice =
+         "Move those files out of the store while both brokers are stopped. Leave db.redo alone."},
+    {"memory-limit-tight", .run = check_memory,
+     .cause =
+         "A JVM needs memory beside its heap. When the sum passes the limit the kernel kills it, "
+         "most likely during a recovery.",
+     .advice = "Raise the limit (MemoryMax in a systemd unit), or lower -Xmx to about 70% of it."},
 };
 
 const CheckGroup CAPACITY_CHECKS = CHECK_GROUP(CHECKS);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "probes/base/format.h"
+#include "probes/checks/advice.h"
 
 Finding *finding_raise(CheckRun *run, Severity severity, const char *subject, const char *format,
                        ...)
@@ -34,14 +35,21 @@ void finding_add_evidence(CheckRun *run, Finding *finding, const char *format, .
     va_end(args);
 }
 
-static void note_gap(CheckRun *run, const char *why)
+void finding_advise(CheckRun *run, Finding *finding, const char *text, Strings operands)
 {
-    /* A check may meet one gap for each of thousands of queues. */
-    enum { LONGEST_GAP = 400 };
+    const CheckInput *input = run->input;
+    AdviceContext context = {run->arena, input->pair, input->snapshot, input->observed};
+    finding->advice = advice_expand(&context, text, operands);
+}
+
+static void add_gap(CheckRun *run, const char *why)
+{
+    /* A check may report a gap for each of thousands of queues. */
+    enum { MAX_GAP_LENGTH = 400 };
     CheckResult *result = run->result;
     if (!result->gap)
         result->gap = why;
-    else if (strlen(result->gap) < LONGEST_GAP && !strstr(result->gap, why))
+    else if (strlen(result->gap) < MAX_GAP_LENGTH && !strstr(result->gap, why))
         result->gap = arena_printf(run->arena, "%s; %s", result->gap, why);
     if (result->outcome == OUTCOME_PASSED)
         result->outcome = OUTCOME_NOT_CHECKED;
@@ -51,7 +59,7 @@ void check_unavailable(CheckRun *run, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    note_gap(run, arena_vprintf(run->arena, format, args));
+    add_gap(run, arena_vprintf(run->arena, format, args));
     va_end(args);
     run->result->lacks_access = true;
 }
@@ -60,11 +68,11 @@ void check_skip(CheckRun *run, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    note_gap(run, arena_vprintf(run->arena, format, args));
+    add_gap(run, arena_vprintf(run->arena, format, args));
     va_end(args);
 }
 
-bool audit_has_list(CheckRun *run, const ListState *state)
+bool require_list(CheckRun *run, const ListState *state)
 {
     if (state->known && run->input->snapshot->at < state->stale_at)
         return true;
@@ -73,40 +81,40 @@ bool audit_has_list(CheckRun *run, const ListState *state)
     return false;
 }
 
-const Installation *audit_installation(CheckRun *run, size_t broker)
+const Installation *require_installation(CheckRun *run, size_t broker)
 {
     const ProcessTable *table = run->input->observed[broker].table;
-    const Broker *judged = &run->input->snapshot->brokers[broker];
+    const Broker *state = &run->input->snapshot->brokers[broker];
     const Installation *installation = table ? table->installation : NULL;
     if (installation && !installation->xml.error.kind)
         return installation;
     if (installation)
-        check_unavailable(run, "%s: %s", judged->name, installation->xml.error.text);
+        check_unavailable(run, "%s: %s", state->name, installation->xml.error.text);
     else if (table && table->ambiguity)
-        check_unavailable(run, "%s: %s", judged->name, table->ambiguity);
+        check_unavailable(run, "%s: %s", state->name, table->ambiguity);
     else
-        check_unavailable(run, "%s: SSH: %s", judged->name,
-                          judged->evidence[EVIDENCE_SSH].text ? judged->evidence[EVIDENCE_SSH].text
-                                                              : "its installation was not found");
+        check_unavailable(run, "%s: SSH: %s", state->name,
+                          state->evidence[EVIDENCE_SSH].text ? state->evidence[EVIDENCE_SSH].text
+                                                             : "its installation was not found");
     return NULL;
 }
 
-const char *audit_count(CheckRun *run, Number count)
+const char *count_text(CheckRun *run, Number count)
 {
     return format_count(run->arena, figure_of(count));
 }
 
-const char *audit_bytes(CheckRun *run, Number bytes)
+const char *bytes_text(CheckRun *run, Number bytes)
 {
     return format_bytes(run->arena, figure_of(bytes));
 }
 
-const char *audit_duration(CheckRun *run, Millis duration)
+const char *duration_text(CheckRun *run, Millis duration)
 {
     return format_duration(run->arena, figure_of(duration));
 }
 
-const char *audit_date(CheckRun *run, WallTime at)
+const char *date_text(CheckRun *run, WallTime at)
 {
     return format_date(run->arena, at);
 }

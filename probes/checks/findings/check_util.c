@@ -6,36 +6,38 @@
 
 #include "probes/base/str.h"
 
-size_t survey_broker(CheckRun *run)
+size_t require_active_broker(CheckRun *run)
 {
     const Catalog *catalog = run->input->snapshot->catalog;
-    if (!audit_has_list(run, &catalog->destinations_state))
+    if (!require_list(run, &catalog->destinations_state))
         return PAIR_SIZE;
     return catalog->inventories[0] ? 0 : 1;
 }
 
-void survey_destinations(CheckRun *run, void (*judge)(CheckRun *, const DestinationRow *))
+void for_each_destination(CheckRun *run, void (*visit)(CheckRun *, const DestinationRow *))
 {
     const Catalog *catalog = run->input->snapshot->catalog;
-    if (!audit_has_list(run, &catalog->destinations_state))
+    if (!require_list(run, &catalog->destinations_state))
         return;
     if (catalog->destinations_state.note)
         check_unavailable(run, "%s", catalog->destinations_state.note);
     const DestinationRow *rows = catalog->destinations.items;
     bool *raised = xcalloc(catalog->destinations.count + 1, sizeof *raised);
     FOR_EACH (const DestinationRow, row, catalog->destinations) {
-        const Destination *it = row->destination;
-        const DestinationRow *twin =
-            row->broker ? catalog_destination(catalog, 0, it->kind, it->name) : NULL;
+        const Destination *destination = row->destination;
+        const DestinationRow *first_row =
+            row->broker ? catalog_destination(catalog, 0, destination->kind, destination->name)
+                        : NULL;
         size_t before = run->review->findings.count;
-        if (!it->advisory && !(twin && raised[twin - rows]))
-            judge(run, row);
+        if (!destination->advisory && !(first_row && raised[first_row - rows]))
+            visit(run, row);
         raised[row - rows] = run->review->findings.count > before;
     }
     free(raised);
 }
 
-/* Without Jolokia there is no broker id, and one process with one lock stands for it. */
+/* Without Jolokia there is no broker id, so the same pid with the same lock time counts as the same
+ * run. */
 static bool is_same_run(const Snapshot *then, const Snapshot *now, size_t broker)
 {
     const Inventory *old = then->catalog->inventories[broker];
@@ -47,47 +49,49 @@ static bool is_same_run(const Snapshot *then, const Snapshot *now, size_t broker
            then->lock.acquired_at == now->lock.acquired_at;
 }
 
-TrendWindow survey_span(const CheckRun *run, size_t broker, SpanChoice choice)
+TrendWindow trend_window_find(const CheckRun *run, size_t broker, WindowChoice choice)
 {
     const Snapshot *now = run->input->snapshot;
-    TrendWindow span = {0};
-    FOR_EACH (const Snapshot *const, record, run->input->recent->earlier) {
-        Millis length = now->wall_at - (*record)->wall_at;
+    TrendWindow window = {0};
+    FOR_EACH (const Snapshot *const, earlier, run->input->recent->earlier) {
+        Millis length = now->wall_at - (*earlier)->wall_at;
         bool fits = length > 0 && length >= run->thresholds->trend_window &&
-                    is_same_run(*record, now, broker);
-        if (fits && (choice == SPAN_SHORTEST || !span.then))
-            span = (TrendWindow){(*record)->catalog, length};
+                    is_same_run(*earlier, now, broker);
+        if (fits && (choice == WINDOW_SHORTEST || !window.then))
+            window = (TrendWindow){(*earlier)->catalog, length};
     }
-    return span;
+    return window;
 }
 
-TrendWindow survey_need_span(CheckRun *run, size_t broker, SpanChoice choice)
+TrendWindow require_trend_window(CheckRun *run, size_t broker, WindowChoice choice)
 {
-    TrendWindow span = survey_span(run, broker, choice);
-    if (span.then || run->result->gap)
-        return span;
+    TrendWindow window = trend_window_find(run, broker, choice);
+    if (window.then || run->result->gap)
+        return window;
     if (run->input->recent->problem)
         check_skip(run, "a trend needs history: %s", run->input->recent->problem);
     else
         check_skip(run, "a trend needs %s of history since the broker last started",
-                   audit_duration(run, run->thresholds->trend_window));
-    return span;
+                   duration_text(run, run->thresholds->trend_window));
+    return window;
 }
 
-const Destination *survey_earlier(CheckRun *run, const DestinationRow *row, TrendWindow span)
+const Destination *destination_at_window_start(CheckRun *run, const DestinationRow *row,
+                                               TrendWindow window)
 {
-    static const Destination UNBORN = {0};
-    if (!span.then)
+    static const Destination NOT_YET_CREATED = {0};
+    if (!window.then)
         return NULL;
     const Destination *now = row->destination;
-    const DestinationRow *found = catalog_destination(span.then, row->broker, now->kind, now->name);
-    const Destination *old = found ? found->destination : &UNBORN;
+    const DestinationRow *found =
+        catalog_destination(window.then, row->broker, now->kind, now->name);
+    const Destination *old = found ? found->destination : &NOT_YET_CREATED;
     if (!found &&
-        (!span.then->destinations_state.known || span.then->inventories[row->broker]->caveat))
+        (!window.then->destinations_state.known || window.then->inventories[row->broker]->caveat))
         check_skip(run, "the earlier list of queues was incomplete");
     else if (!known(old->enqueued) || !known(old->dequeued) || now->enqueued < old->enqueued ||
              now->dequeued < old->dequeued)
-        check_skip(run, "the counters of %s were reset or off", survey_title(run, now));
+        check_skip(run, "the counters of %s were reset or off", destination_title(run, now));
     else
         return old;
     return NULL;
@@ -111,9 +115,10 @@ static WallTime lock_time(const Snapshot *snapshot, size_t broker)
     return snapshot->lock.acquired_at - (known(skew) ? skew : 0);
 }
 
-/* An id such as ID:host-46143-1798204259994-0:1 tells when the JVM first needed one, which is
- * usually once it has the lock, and never later than it begins to serve. */
-static Millis least_wait(const BrokerStats *stats)
+/* A broker id such as ID:host-46143-1798204259994-0:1 contains the time at which the JVM first
+ * needed an id. That is usually after the broker took the lock, and never after it became
+ * active. */
+static Millis min_standby_time(const BrokerStats *stats)
 {
     const char *id = stats->broker_id, *end = id ? strrchr(id, '-') : NULL;
     const char *dash = end ? memrchr(id, '-', (size_t)(end - id)) : NULL;
@@ -123,7 +128,7 @@ static Millis least_wait(const BrokerStats *stats)
     return stamp > stats->jvm_started_at ? MIN(stamp - stats->jvm_started_at, stats->uptime_ms) : 0;
 }
 
-ActiveTime survey_service(const CheckRun *run, size_t broker)
+ActiveTime active_time_of(const CheckRun *run, size_t broker)
 {
     const Snapshot *snapshot = run->input->snapshot;
     const BrokerStats *stats = snapshot->brokers[broker].stats;
@@ -131,65 +136,65 @@ ActiveTime survey_service(const CheckRun *run, size_t broker)
         return (ActiveTime){UNKNOWN, false};
     WallTime launched = snapshot->wall_at - stats->uptime_ms;
     WallTime shown = MAX(logged_start(snapshot->timeline, broker), lock_time(snapshot, broker));
-    /* What is older than the launch is of another run, give or take the clocks' coarseness. */
+    /* A time before the launch belongs to an earlier run. The margin allows for coarse clocks. */
     bool proved = shown > launched - 2 * (Millis)SECOND;
-    WallTime since = proved ? MAX(shown, launched) : launched + least_wait(stats);
+    WallTime since = proved ? MAX(shown, launched) : launched + min_standby_time(stats);
     return (ActiveTime){MIN(since, snapshot->wall_at), proved};
 }
 
-const char *survey_title(CheckRun *run, const Destination *destination)
+const char *destination_title(CheckRun *run, const Destination *destination)
 {
     return arena_printf(run->arena, "%s %s",
                         destination->kind == DESTINATION_TOPIC ? "topic" : "queue",
                         destination->name);
 }
 
-const char *survey_subject(CheckRun *run, const Destination *destination)
+const char *destination_subject(CheckRun *run, const Destination *destination)
 {
     return destination->kind == DESTINATION_TOPIC
                ? arena_printf(run->arena, "topic://%s", destination->name)
                : destination->name;
 }
 
-const char *survey_messages(CheckRun *run, Number count)
+const char *messages_text(CheckRun *run, Number count)
 {
-    return arena_printf(run->arena, "%s message%s", audit_count(run, count), count == 1 ? "" : "s");
+    return arena_printf(run->arena, "%s message%s", count_text(run, count), count == 1 ? "" : "s");
 }
 
-bool setup_open(CheckRun *run, size_t broker, CheckedBroker *setup)
+bool require_config(CheckRun *run, size_t index, CheckedBroker *broker)
 {
-    const Installation *installation = audit_installation(run, broker);
+    const Installation *installation = require_installation(run, index);
     if (!installation)
         return false;
-    const char *name = run->input->pair->brokers[broker].name;
-    *setup = (CheckedBroker){run, broker, name, installation, &installation->xml};
+    const char *name = run->input->pair->brokers[index].name;
+    *broker = (CheckedBroker){run, index, name, installation, &installation->xml};
     if (installation->xml.adapter == ADAPTER_UNKNOWN) {
         check_skip(run, "%s has a persistence adapter that amqtop does not know", name);
         return false;
     }
-    if (config_is_newer_than_process(run->input->observed[broker].table))
+    if (config_is_newer_than_process(run->input->observed[index].table))
         check_skip(run, "%s started before its activemq.xml was last edited; %s", name,
                    "restart it to be sure that it runs with those settings");
     return true;
 }
 
-void setup_check_each(CheckRun *run, void (*check)(const CheckedBroker *setup))
+void for_each_config(CheckRun *run, void (*visit)(const CheckedBroker *broker))
 {
-    CheckedBroker setup;
+    CheckedBroker broker;
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (setup_open(run, i, &setup))
-            check(&setup);
+        if (require_config(run, i, &broker))
+            visit(&broker);
 }
 
-void setup_cite(const CheckedBroker *setup, Finding *finding)
+void finding_cite_config(const CheckedBroker *broker, Finding *finding)
 {
-    const Installation *installation = setup->installation;
-    finding_add_evidence(setup->run, finding, "%s on %s, as read at %s",
+    const Installation *installation = broker->installation;
+    finding_add_evidence(broker->run, finding, "%s on %s, as read at %s",
                          installation->paths.config ? installation->paths.config : "activemq.xml",
-                         setup->name, audit_date(setup->run, installation->read_at));
+                         broker->name, date_text(broker->run, installation->read_at));
 }
 
-const char *setup_advise(CheckRun *run, size_t broker, const char *text)
+const char *broker_advice(CheckRun *run, size_t broker, const char *text)
 {
     Finding advised;
     const char *name = run->input->pair->brokers[broker].name;
@@ -197,60 +202,60 @@ const char *setup_advise(CheckRun *run, size_t broker, const char *text)
     return advised.advice;
 }
 
-const char *setup_advise_edit(const CheckedBroker *setup, const char *format, ...)
+const char *config_edit_advice(const CheckedBroker *broker, const char *format, ...)
 {
-    CheckRun *run = setup->run;
+    CheckRun *run = broker->run;
     va_list args;
     va_start(args, format);
     const char *edit = arena_vprintf(run->arena, format, args);
     va_end(args);
-    const char *file = setup->installation->paths.config;
-    const char *effect = run->input->snapshot->brokers[setup->index].role == ROLE_STANDBY
+    const char *file = broker->installation->paths.config;
+    const char *effect = run->input->snapshot->brokers[broker->index].role == ROLE_STANDBY
                              ? "A standby has read that file already, so it needs a restart. "
                                "`amqtop stop NAME` stops it."
                              : "It takes effect at that broker's next start.";
     return arena_printf(run->arena, "In %s on %s, %s. %s", file ? file : "activemq.xml",
-                        setup->name, edit, setup_advise(run, setup->index, effect));
+                        broker->name, edit, broker_advice(run, broker->index, effect));
 }
 
-void setup_unresolved(const CheckedBroker *setup, const char *attribute)
+void skip_unresolved(const CheckedBroker *broker, const char *attribute)
 {
-    check_skip(setup->run, "%s: the value of %s was not found or not understood", setup->name,
+    check_skip(broker->run, "%s: the value of %s was not found or not understood", broker->name,
                attribute);
 }
 
-BrokerFacts setup_case(CheckRun *run, size_t broker)
+BrokerFacts broker_facts_for(CheckRun *run, size_t broker)
 {
     const CheckInput *input = run->input;
     return broker_facts_new(run->arena, input->snapshot, &input->pair->brokers[broker],
                             &input->observed[broker]);
 }
 
-static void report_unseen(CheckRun *run, const BrokerFacts *c, EvidenceSource source)
+static void report_unavailable(CheckRun *run, const BrokerFacts *facts, EvidenceSource source)
 {
-    const Broker *broker = &run->input->snapshot->brokers[c->observed - run->input->observed];
+    const Broker *broker = &run->input->snapshot->brokers[facts->observed - run->input->observed];
     const char *why = broker->evidence[source].text;
     check_unavailable(run, "%s: %s: %s", broker->name, source == EVIDENCE_SSH ? "SSH" : "the store",
                       why ? why : "not found; set `store` or `base`");
 }
 
-bool setup_sees_host(CheckRun *run, const BrokerFacts *c)
+bool require_host(CheckRun *run, const BrokerFacts *facts)
 {
-    if (!c->table)
-        report_unseen(run, c, EVIDENCE_SSH);
-    return c->table;
+    if (!facts->table)
+        report_unavailable(run, facts, EVIDENCE_SSH);
+    return facts->table;
 }
 
-bool setup_sees_store(CheckRun *run, const BrokerFacts *c)
+bool require_store(CheckRun *run, const BrokerFacts *facts)
 {
-    if (!setup_sees_host(run, c))
+    if (!require_host(run, facts))
         return false;
-    const Installation *installation = c->table->installation;
+    const Installation *installation = facts->table->installation;
     Adapter adapter = installation ? installation->xml.adapter : ADAPTER_UNKNOWN;
     if (adapter == ADAPTER_JDBC || adapter == ADAPTER_MEMORY)
         return false;
-    if (c->store && c->store->directory_exists == YES && !store_is_silent(c))
+    if (facts->store && facts->store->directory_exists == YES && !store_is_unresponsive(facts))
         return true;
-    report_unseen(run, c, EVIDENCE_STORE);
+    report_unavailable(run, facts, EVIDENCE_STORE);
     return false;
 }

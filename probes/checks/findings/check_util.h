@@ -1,88 +1,82 @@
-/* What the checks of messages and stores share: a walk over the catalog, and the earlier records
- * that it may be compared with. */
+/* Helpers that several groups of checks share. Texts belong to the run's arena. */
 #ifndef AMQTOP_CHECKS_FINDINGS_CHECK_UTIL_H
 #define AMQTOP_CHECKS_FINDINGS_CHECK_UTIL_H
 
 #include "probes/checks/findings/check.h"
 #include "probes/checks/roles/broker_facts.h"
 
-/* Calls `judge` for every row, advisories aside, or reports why it cannot. In a split-brain
- * the second broker's row is left out if the first broker's twin of it raised a finding. */
-void survey_destinations(CheckRun *run, void (*judge)(CheckRun *, const DestinationRow *));
+/* Calls `visit` for every destination except advisory topics, or reports why it cannot. In a
+ * split-brain both brokers list each destination, and the second row is skipped if the first raised
+ * a finding. */
+void for_each_destination(CheckRun *run, void (*visit)(CheckRun *, const DestinationRow *));
 
-/* The first broker that gives lists; PAIR_SIZE, with the gap reported, if they are not current. */
-size_t survey_broker(CheckRun *run);
+/* Returns the first broker that has a current list of destinations, or else PAIR_SIZE. */
+size_t require_active_broker(CheckRun *run);
 
-/* From an earlier record until now, within one run of a broker: no counter restarted in it. */
+/* The time from an earlier snapshot until now. The broker has not restarted within the window, so
+ * its counters are comparable. */
 typedef struct {
-    const Catalog *then; /* NULL if history has no such record that is `trend_window` old */
+    const Catalog *then; /* NULL if no such snapshot is at least `trend_window` old */
     Millis length;
 } TrendWindow;
 
-typedef enum { SPAN_SHORTEST, SPAN_LONGEST } SpanChoice;
+typedef enum { WINDOW_SHORTEST, WINDOW_LONGEST } WindowChoice;
 
-TrendWindow survey_span(const CheckRun *run, size_t broker, SpanChoice choice);
+TrendWindow trend_window_find(const CheckRun *run, size_t broker, WindowChoice choice);
 
-/* The same, and reports the gap if there is none. */
-TrendWindow survey_need_span(CheckRun *run, size_t broker, SpanChoice choice);
+TrendWindow require_trend_window(CheckRun *run, size_t broker, WindowChoice choice);
 
-/* The destination as it was; all zeros if it did not exist. NULL, with the gap reported, if that
- * is not known or its counters were reset since. */
-const Destination *survey_earlier(CheckRun *run, const DestinationRow *row, TrendWindow span);
+/* Returns the destination as it was at the start of the window, or all zeros if it did not exist.
+ * Returns NULL and reports the gap if that is unknown, or if its counters were reset since. */
+const Destination *destination_at_window_start(CheckRun *run, const DestinationRow *row,
+                                               TrendWindow window);
 
-/* A broker's uptime includes its wait for the lock, so this takes the log and the lock as well. */
+/* Since when a broker has been active. Its uptime includes the wait for the lock, so the log and
+ * the lock file are used as well. */
 typedef struct {
     WallTime since; /* by this machine's clock; or UNKNOWN */
-    bool proved;    /* false: it may have waited as a standby for some of that time */
+    bool proved;    /* if false, the broker may have been a standby for part of the time */
 } ActiveTime;
 
-ActiveTime survey_service(const CheckRun *run, size_t broker);
+ActiveTime active_time_of(const CheckRun *run, size_t broker);
 
-/* "queue orders". A finding's subject is a queue's bare name, or topic://NAME. */
-const char *survey_title(CheckRun *run, const Destination *destination);
-const char *survey_subject(CheckRun *run, const Destination *destination);
+/* A title is "queue orders". A finding's subject is a queue's bare name, or topic://NAME. */
+const char *destination_title(CheckRun *run, const Destination *destination);
+const char *destination_subject(CheckRun *run, const Destination *destination);
 
 /* "1 message", "2,000 messages". */
-const char *survey_messages(CheckRun *run, Number count);
+const char *messages_text(CheckRun *run, Number count);
 
-/* One broker under a check. */
-typedef struct {
-    CheckRun *run;
-    size_t index;
-    const char *name;
-    const Installation *installation; /* with its activemq.xml */
-    const BrokerXml *xml;
-} CheckedBroker;
+/* Returns false if the broker's activemq.xml was not read. Also reports a gap if the file is newer
+ * than the process, because the settings in force are then unknown. */
+bool require_config(CheckRun *run, size_t index, CheckedBroker *broker);
 
-/* False if the broker's activemq.xml was not read. It reports that as a gap, and also a file that
- * is newer than the process, which then runs with settings that nobody can see. */
-bool setup_open(CheckRun *run, size_t broker, CheckedBroker *setup);
-
-/* Runs `check` on each broker that can be opened. */
-void setup_check_each(CheckRun *run, void (*check)(const CheckedBroker *setup));
+/* Calls `visit` for each broker that passes require_config(). */
+void for_each_config(CheckRun *run, void (*visit)(const CheckedBroker *broker));
 
 /* Adds the evidence that says which file was read, and when. */
-void setup_cite(const CheckedBroker *setup, Finding *finding);
+void finding_cite_config(const CheckedBroker *broker, Finding *finding);
 
-/* Advice to change the broker's activemq.xml, in the words of the format; and how that then takes
- * effect, given the broker's role. */
-const char *setup_advise_edit(const CheckedBroker *setup, const char *format, ...)
+/* Returns advice to edit the broker's activemq.xml as the format says, and says when the edit takes
+ * effect. */
+const char *config_edit_advice(const CheckedBroker *broker, const char *format, ...)
     PRINTF_LIKE(2, 3);
 
-/* A piece of advice, as finding_advise() makes it of `text` with that broker for NAME. */
-const char *setup_advise(CheckRun *run, size_t broker, const char *text);
+/* Returns advice_expand() of `text`, with the broker's name for NAME. */
+const char *broker_advice(CheckRun *run, size_t broker, const char *text);
 
 /* Reports that the attribute is a placeholder whose value was not found. */
-void setup_unresolved(const CheckedBroker *setup, const char *attribute);
+void skip_unresolved(const CheckedBroker *broker, const char *attribute);
 
-/* The broker's observations, sifted; without its role. */
+/* The broker's facts, without its role. */
 
-BrokerFacts setup_case(CheckRun *run, size_t broker);
+BrokerFacts broker_facts_for(CheckRun *run, size_t broker);
 
-/* True if the host is in sight; otherwise it reports the gap. */
-bool setup_sees_host(CheckRun *run, const BrokerFacts *c);
+/* Returns true if the host's process table is current. */
+bool require_host(CheckRun *run, const BrokerFacts *facts);
 
-/* True if the broker has a store on disk and its filesystem is in sight. It reports any gap. */
-bool setup_sees_store(CheckRun *run, const BrokerFacts *c);
+/* Returns true if the store is on disk and readable. A store in a database or in memory is not a
+ * gap. */
+bool require_store(CheckRun *run, const BrokerFacts *facts);
 
 #endif

@@ -1,39 +1,39 @@
-/* Whether a failover would work now. */
+/* Checks whether a failover would work now. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "probes/base/str.h"
 #include "probes/checks/filesystem.h"
-#include "probes/checks/findings/check.h"
 #include "probes/checks/findings/check_util.h"
 #include "probes/checks/roles/store_access.h"
 #include "probes/checks/shared_directories.h"
 
 enum {
-    SERVER_LEASE = 90 * SECOND, /* for which a file server keeps the lock of a dead host */
-    HANDOVER_SLACK = 2 * SECOND,
+    SERVER_LEASE = 90 * SECOND, /* how long a file server keeps a dead host's lock */
+    FAILOVER_MARGIN = 2 * SECOND,
 };
 
-/* What keeps the broker from its store, as its role has it. */
+/* Why the broker cannot use its store, by the test that applies to its role. */
 static StoreFailure store_failure(CheckRun *run, size_t broker)
 {
-    BrokerFacts c = setup_case(run, broker), peer = setup_case(run, pair_peer(broker));
+    BrokerFacts facts = broker_facts_for(run, broker),
+                peer = broker_facts_for(run, pair_peer(broker));
     Role role = run->input->snapshot->brokers[broker].role;
     if (role == ROLE_STANDBY)
-        return store_failure_of_waiter(&c, &peer);
-    return role == ROLE_HUNG || role == ROLE_ACTIVE ? store_failure_of_holder(&c)
+        return store_failure_while_waiting(&facts, &peer);
+    return role == ROLE_HUNG || role == ROLE_ACTIVE ? store_failure_while_open(&facts)
                                                     : (StoreFailure){0};
 }
 
-/* What has to be put right before a broker that is down would stay up, or "". The fix for a cause
- * is part of its summary. */
+/* Returns a sentence on what must be fixed before the broker is started, or "". A diagnosis's
+ * summary includes its fix. */
 static const char *before_start(CheckRun *run, const Broker *broker)
 {
     const Diagnosis *diagnosis = broker->diagnosis;
     const HoldMarker *hold = markers_find_hold(&run->input->snapshot->markers, broker->name);
     if (hold)
-        return arena_printf(run->arena, "%s; see first that this is no longer needed. ",
+        return arena_printf(run->arena, "%s; first make sure that the hold is no longer needed. ",
                             hold_marker_describe(run->arena, hold));
     if (!diagnosis || str_equal(diagnosis->cause, "killed") ||
         str_equal(diagnosis->cause, "lock-lost") || !diagnosis->attempts)
@@ -50,47 +50,53 @@ static const char *advise_on_damage(CheckRun *run, size_t index)
         : str_starts(best->instructions, "amqtop repair")      ? "Run `amqtop repair`. "
                                                                : "";
     return arena_printf(
-        run->arena, "%s will fail again on this store, and the least loss is to %s. %s",
+        run->arena,
+        "%s will fail again on this store. The option that loses the least is to %s. %s",
         broker->name, best->title,
-        setup_advise(run, index,
-                     arena_printf(run->arena, "%sThe Recovery view has each way out.", command)));
+        broker_advice(run, index,
+                      arena_printf(run->arena,
+                                   "%sThe Recovery view lists all options. See "
+                                   "docs/runbooks/broker-will-not-start.md.",
+                                   command)));
 }
 
 static const char *advise_on_down(CheckRun *run, size_t index)
 {
     const Broker *brokers = run->input->snapshot->brokers, *broker = &brokers[index];
-    BrokerFacts c = setup_case(run, index);
+    BrokerFacts facts = broker_facts_for(run, index);
     if (brokers[pair_peer(index)].lockless)
-        return arena_printf(run->arena,
-                            "Do not start %s: no lock would keep it from serving beside %s.",
-                            broker->name, brokers[pair_peer(index)].name);
-    if (c.store && c.store->directory_exists == NO)
+        return arena_printf(
+            run->arena,
+            "Do not start %s: no lock would keep it from becoming active at the same time as %s.",
+            broker->name, brokers[pair_peer(index)].name);
+    if (facts.store && facts.store->directory_exists == NO)
         return arena_printf(run->arena,
                             "Mount the store on %s before it starts. It does not find %s, and "
-                            "would make an empty store there.",
-                            broker->name, c.store->path);
+                            "would create an empty store there.",
+                            broker->name, facts.store->path);
     if (broker->diagnosis && broker->diagnosis->recovery_options.count)
         return advise_on_damage(run, index);
     const char *first = before_start(run, broker);
     return arena_printf(
         run->arena, "%s%s", first,
-        setup_advise(run, index,
-                     *first ? "Then run `amqtop start NAME`." : "Run `amqtop start NAME`."));
+        broker_advice(run, index,
+                      *first ? "Then run `amqtop start NAME`." : "Run `amqtop start NAME`."));
 }
 
-/* NULL if there is nothing to do about that broker. */
+/* Returns NULL if nothing needs to be done about that broker. */
 static const char *advise_on(CheckRun *run, size_t index)
 {
     const Broker *broker = &run->input->snapshot->brokers[index];
     StoreFailure failure = store_failure(run, index);
     if (failure.what)
         return arena_strdup(run->arena, failure.advice);
-    /* Beside a hung holder it could only wait, or take a lease that has lapsed. */
+    /* While the peer hangs with the store open, a started broker could only wait, or take a lease
+     * that has expired. */
     const Broker *peer = &run->input->snapshot->brokers[pair_peer(index)];
     if (broker->role == ROLE_DOWN)
         return peer->role == ROLE_HUNG && peer->has_store_open ? NULL : advise_on_down(run, index);
     if (broker->role == ROLE_HUNG)
-        return arena_printf(run->arena, "See to %s, which %s.", broker->name,
+        return arena_printf(run->arena, "Check %s, which %s.", broker->name,
                             str_after(broker->why, broker->name) + 1);
     if (broker->recovery && broker->recovery->state == RECOVERY_STALLED)
         return arena_printf(run->arena, "Check the store's mount on %s, and take a thread dump. %s",
@@ -104,7 +110,7 @@ static const char *advise_on(CheckRun *run, size_t index)
     return NULL;
 }
 
-/* Each broker that is in trouble adds its own advice. */
+/* Raises a finding about the verdict, with the advice for each broker that needs any. */
 static Finding *raise_verdict(CheckRun *run, Severity severity, const char *summary)
 {
     const Snapshot *snapshot = run->input->snapshot;
@@ -129,9 +135,9 @@ static void check_active(CheckRun *run)
     if (snapshot->verdict == VERDICT_UNKNOWN)
         check_unavailable(run, "%s", snapshot->reason);
     else if (snapshot->verdict == VERDICT_NO_ACTIVE)
-        raise_verdict(run, SEVERITY_CRITICAL, "No broker serves");
+        raise_verdict(run, SEVERITY_CRITICAL, "No broker is active");
     else if (snapshot->verdict == VERDICT_RECOVERING)
-        raise_verdict(run, SEVERITY_WARNING, "No broker serves yet")->cause =
+        raise_verdict(run, SEVERITY_WARNING, "No broker is active yet")->cause =
             "A broker opens its ports only once it has opened the store.";
 }
 
@@ -153,10 +159,10 @@ static void check_standby(CheckRun *run)
     else if (snapshot->verdict == VERDICT_NO_STANDBY)
         raise_no_standby(run);
     else if (snapshot->verdict != VERDICT_HEALTHY)
-        check_skip(run, "there is no one active broker to take over from");
+        check_skip(run, "there is no single active broker to take over from");
 }
 
-static void cite(CheckRun *run, Finding *finding, size_t broker, EvidenceSource source)
+static void cite_evidence(CheckRun *run, Finding *finding, size_t broker, EvidenceSource source)
 {
     const char *text = run->input->snapshot->brokers[broker].evidence[source].text;
     if (text)
@@ -167,40 +173,40 @@ static void check_store_usable(CheckRun *run)
 {
     const Broker *brokers = run->input->snapshot->brokers;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        BrokerFacts c = setup_case(run, i);
-        StoreFailure failure = setup_sees_host(run, &c) ? store_failure(run, i) : (StoreFailure){0};
+        BrokerFacts facts = broker_facts_for(run, i);
+        StoreFailure failure =
+            require_host(run, &facts) ? store_failure(run, i) : (StoreFailure){0};
         if (!failure.what)
             continue;
-        bool is_spare =
+        bool is_standby_of_active =
             brokers[i].role == ROLE_STANDBY && brokers[pair_peer(i)].role == ROLE_ACTIVE;
-        Finding *finding = finding_raise(run, is_spare ? SEVERITY_WARNING : SEVERITY_CRITICAL,
-                                         brokers[i].name, "%s %s", brokers[i].name, failure.what);
+        Finding *finding =
+            finding_raise(run, is_standby_of_active ? SEVERITY_WARNING : SEVERITY_CRITICAL,
+                          brokers[i].name, "%s %s", brokers[i].name, failure.what);
         finding->cause = failure.cause;
         finding->advice = failure.advice;
-        cite(run, finding, i, EVIDENCE_STORE);
-        cite(run, finding, i, EVIDENCE_LOCK);
-        cite(run, finding, i, EVIDENCE_LOG);
+        cite_evidence(run, finding, i, EVIDENCE_STORE);
+        cite_evidence(run, finding, i, EVIDENCE_LOCK);
+        cite_evidence(run, finding, i, EVIDENCE_LOG);
     }
 }
 
-/* The holder has to start again to lock a new file, and may do so only while the other is down. */
-static const char *advise_on_deleted_lock(CheckRun *run, size_t has_store_open)
+/* The broker must restart to lock a new file, and may do so only while its peer is down. */
+static const char *advise_on_deleted_lock(CheckRun *run, size_t index)
 {
     const Broker *brokers = run->input->snapshot->brokers;
-    const char *name = brokers[has_store_open].name,
-               *peer = brokers[pair_peer(has_store_open)].name;
+    const char *name = brokers[index].name, *peer = brokers[pair_peer(index)].name;
     const char *first =
-        brokers[pair_peer(has_store_open)].role == ROLE_DOWN
+        brokers[pair_peer(index)].role == ROLE_DOWN
             ? arena_printf(run->arena, "Keep %s down. %s", peer,
-                           setup_advise(run, has_store_open,
-                                        "Run `amqtop stop NAME`, which cuts its clients off."))
-            : arena_printf(run->arena, "%s Then stop %s, which cuts its clients off.",
-                           setup_advise(run, pair_peer(has_store_open),
-                                        "Run `amqtop stop NAME --hold` now."),
-                           name);
+                           broker_advice(run, index,
+                                         "Run `amqtop stop NAME`, which disconnects its clients."))
+            : arena_printf(
+                  run->arena, "%s Then stop %s, which disconnects its clients.",
+                  broker_advice(run, pair_peer(index), "Run `amqtop stop NAME --hold` now."), name);
     return arena_printf(run->arena,
-                        "%s Start %s again, so that it locks a new file, and start %s only once "
-                        "%s serves. Do not put a `lock` file there by hand.",
+                        "%s Start %s again, so that it locks a new file, and start %s only once %s "
+                        "is active. Do not put a `lock` file there by hand.",
                         first, name, peer, name);
 }
 
@@ -214,62 +220,63 @@ static void check_lock_in_place(CheckRun *run)
     }
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         const Broker *broker = &snapshot->brokers[i], *peer = &snapshot->brokers[pair_peer(i)];
-        BrokerFacts c = setup_case(run, i);
-        if (!setup_sees_host(run, &c) || !broker->lockless || c.locker != LOCKER_FILE)
+        BrokerFacts facts = broker_facts_for(run, i);
+        if (!require_host(run, &facts) || !broker->lockless || facts.locker != LOCKER_FILE)
             continue;
         Finding *finding = finding_raise(run, SEVERITY_CRITICAL, broker->name,
                                          "%s has the store open, and no lock keeps %s out",
                                          broker->name, peer->name);
-        if (!c.main.lock_deleted)
+        if (!facts.main.lock_deleted)
             finding->cause = "The broker has lost its lock, or was started without one.";
         finding->advice = advise_on_deleted_lock(run, i);
-        cite(run, finding, i, EVIDENCE_LOCK);
+        cite_evidence(run, finding, i, EVIDENCE_LOCK);
         finding_add_evidence(run, finding, "%s is %s", peer->name, role_name(peer->role));
     }
 }
 
-/* By its log, but no longer than it has lived, since the host's clock may have jumped. */
-static Millis waited(const BrokerFacts *c)
+/* How long the broker has waited according to its log. The result is capped at the age of the
+ * process, because the host's clock may have jumped. */
+static Millis time_waited(const BrokerFacts *facts)
 {
-    if (!c->table || !c->log || c->phase != LOG_WAITING)
+    if (!facts->table || !facts->log || facts->phase != LOG_WAITING)
         return UNKNOWN;
-    Millis logged = number_add(c->table->clock, number_multiply(c->log->waited_at, -1));
-    return MIN(logged, c->now - c->main.process->id->started_monotonic);
+    Millis logged = number_add(facts->table->clock, number_multiply(facts->log->waited_at, -1));
+    return MIN(logged, facts->now - facts->main.process->id->started_monotonic);
 }
 
-static Millis longest_failover(const BrokerFacts *c)
+static Millis longest_failover(const BrokerFacts *facts)
 {
-    const char *type = c->store ? c->store->filesystem.type : NULL;
+    const char *type = facts->store ? facts->store->filesystem.type : NULL;
     bool remote =
         !type || str_starts(type, "nfs") || str_equal(type, "cifs") || str_equal(type, "smb3");
-    return 2 * locking_interval(&c->table->installation->xml.locking) +
-           (remote ? SERVER_LEASE : 0) + HANDOVER_SLACK;
+    return 2 * locking_interval(&facts->table->installation->xml.locking) +
+           (remote ? SERVER_LEASE : 0) + FAILOVER_MARGIN;
 }
 
-static void raise_stale_lock(CheckRun *run, const BrokerFacts *cases)
+static void raise_stale_lock(CheckRun *run, const BrokerFacts *both)
 {
     Finding *finding = finding_raise(run, SEVERITY_CRITICAL, NULL,
                                      "Both brokers wait for a lock that neither of them holds");
-    if (cases[0].locker == LOCKER_DATABASE) {
+    if (both[0].locker == LOCKER_DATABASE) {
         finding->cause = "The database does not answer them, or a third broker or the session of "
                          "a dead host has the lock.";
         finding->advice = "Check that the database answers. Then look there for who has the row in "
                           "ACTIVEMQ_LOCK, and end that broker or session.";
     }
-    for (const BrokerFacts *c = cases; c < cases + PAIR_SIZE; c++) {
-        const FileLock *lock = case_store_lock(c);
-        finding_add_evidence(run, finding, "%s has waited for %s", c->config->name,
-                             audit_duration(run, waited(c)));
+    for (const BrokerFacts *facts = both; facts < both + PAIR_SIZE; facts++) {
+        const FileLock *lock = facts_store_lock(facts);
+        finding_add_evidence(run, finding, "%s has waited for %s", facts->config->name,
+                             duration_text(run, time_waited(facts)));
         if (!lock)
             continue;
         finding_add_evidence(run, finding, "another process on %s holds it: pid %" PRId64,
-                             c->config->name, lock->pid);
+                             facts->config->name, lock->pid);
         finding->cause = "A third process holds the lock.";
         finding->advice = arena_printf(run->arena,
-                                       "See what it is with `ps -fp %" PRId64
-                                       "` on %s, and end it. Never delete `lock`: if "
-                                       "that process is a broker, two would write the store.",
-                                       lock->pid, c->config->name);
+                                       "Identify the process with `ps -fp %" PRId64
+                                       "` on %s, and end it. Never delete `lock`: if that process "
+                                       "is a broker, two would write the store.",
+                                       lock->pid, facts->config->name);
     }
 }
 
@@ -287,183 +294,161 @@ static void check_stale_lock(CheckRun *run)
         check_skip(run, "neither broker can open the lock file");
         return;
     }
-    BrokerFacts cases[PAIR_SIZE] = {setup_case(run, 0), setup_case(run, 1)};
-    for (const BrokerFacts *c = cases; c < cases + PAIR_SIZE; c++) {
-        if (!known(waited(c))) {
-            check_unavailable(run, "both wait, and no log says since when for %s", c->config->name);
+    BrokerFacts both[PAIR_SIZE] = {broker_facts_for(run, 0), broker_facts_for(run, 1)};
+    for (const BrokerFacts *facts = both; facts < both + PAIR_SIZE; facts++) {
+        if (!known(time_waited(facts))) {
+            check_unavailable(run, "both wait, and no log says since when for %s",
+                              facts->config->name);
             return;
         }
-        if (waited(c) <= longest_failover(c)) {
+        if (time_waited(facts) <= longest_failover(facts)) {
             check_skip(run, "both wait, but not yet for longer than a failover may take");
             return;
         }
     }
-    raise_stale_lock(run, cases);
+    raise_stale_lock(run, both);
 }
 
-static void judge_start_async(const CheckedBroker *setup)
+static void check_broker_start_async(const CheckedBroker *broker)
 {
-    if (setup->xml->start_async == TRI_UNKNOWN)
-        setup_unresolved(setup, "startAsync");
-    if (!installation_limits_wait(setup->installation))
+    if (broker->xml->start_async == TRI_UNKNOWN)
+        skip_unresolved(broker, "startAsync");
+    if (!installation_limits_wait(broker->installation))
         return;
-    Finding *finding = finding_raise(setup->run, SEVERITY_WARNING, setup->name,
-                                     "%s exits after 10 minutes as a standby", setup->name);
-    finding->advice = setup_advise_edit(setup, "remove startAsync from <broker>");
-    finding_add_evidence(setup->run, finding, "startAsync=\"true\"");
-    setup_cite(setup, finding);
+    Finding *finding = finding_raise(broker->run, SEVERITY_WARNING, broker->name,
+                                     "%s exits after 10 minutes as a standby", broker->name);
+    finding->advice = config_edit_advice(broker, "remove startAsync from <broker>");
+    finding_add_evidence(broker->run, finding, "startAsync=\"true\"");
+    finding_cite_config(broker, finding);
 }
 
-static void check_start_async(CheckRun *run)
+static void check_broker_fail_if_locked(const CheckedBroker *broker)
 {
-    setup_check_each(run, judge_start_async);
-}
-
-static void judge_fail_if_locked(const CheckedBroker *setup)
-{
-    if (setup->xml->locking.fail_if_locked == TRI_UNKNOWN && setup->xml->locker == LOCKER_FILE)
-        setup_unresolved(setup, "failIfLocked");
-    if (setup->xml->locking.fail_if_locked != YES)
+    if (broker->xml->locking.fail_if_locked == TRI_UNKNOWN && broker->xml->locker == LOCKER_FILE)
+        skip_unresolved(broker, "failIfLocked");
+    if (broker->xml->locking.fail_if_locked != YES)
         return;
-    Finding *finding = finding_raise(setup->run, SEVERITY_WARNING, setup->name,
-                                     "%s can never be a standby", setup->name);
-    finding->advice = setup_advise_edit(setup, "remove failIfLocked from <shared-file-locker>");
-    finding_add_evidence(setup->run, finding, "failIfLocked=\"true\"");
-    setup_cite(setup, finding);
+    Finding *finding = finding_raise(broker->run, SEVERITY_WARNING, broker->name,
+                                     "%s can never be a standby", broker->name);
+    finding->advice = config_edit_advice(broker, "remove failIfLocked from <shared-file-locker>");
+    finding_add_evidence(broker->run, finding, "failIfLocked=\"true\"");
+    finding_cite_config(broker, finding);
 }
 
-static void check_fail_if_locked(CheckRun *run)
+static void check_locking_on(const CheckedBroker *broker)
 {
-    setup_check_each(run, judge_fail_if_locked);
-}
-
-static void judge_lock_in_use(const CheckedBroker *setup)
-{
-    if (setup->xml->locker != LOCKER_NONE)
+    if (broker->xml->locker != LOCKER_NONE)
         return;
-    Finding *finding =
-        finding_raise(setup->run, SEVERITY_CRITICAL, setup->name,
-                      "%s takes no lock, so it can serve beside its peer", setup->name);
-    if (setup->xml->adapter == ADAPTER_MEMORY) {
+    Finding *finding = finding_raise(
+        broker->run, SEVERITY_CRITICAL, broker->name,
+        "%s takes no lock, so it can be active at the same time as its peer", broker->name);
+    if (broker->xml->adapter == ADAPTER_MEMORY) {
         finding->cause = "<broker persistent=\"false\"> has no store, and so no lock.";
-        finding->advice = setup_advise_edit(
-            setup, "remove that attribute, and give it the other broker's persistence adapter");
+        finding->advice =
+            config_edit_advice(broker, "remove persistent=\"false\", and give the broker the other "
+                                       "broker's persistence adapter");
     } else {
-        finding->advice = setup_advise_edit(setup, "remove that attribute");
+        finding->advice = config_edit_advice(broker, "remove useLock=\"false\"");
     }
-    setup_cite(setup, finding);
+    finding_cite_config(broker, finding);
 }
 
-static void check_lock_in_use(CheckRun *run)
+static bool has_lock_times(const CheckedBroker *broker)
 {
-    setup_check_each(run, judge_lock_in_use);
-}
-
-static bool has_lock_times(const CheckedBroker *setup)
-{
-    const Locking *locking = &setup->xml->locking;
+    const Locking *locking = &broker->xml->locking;
     if (!known(locking->keep_alive))
-        setup_unresolved(setup, "lockKeepAlivePeriod");
+        skip_unresolved(broker, "lockKeepAlivePeriod");
     else if (!known(locking->acquire_interval))
-        setup_unresolved(setup, "lockAcquireSleepInterval");
+        skip_unresolved(broker, "lockAcquireSleepInterval");
     return known(locking->keep_alive) && known(locking->acquire_interval);
 }
 
-/* Adds the two times as evidence, and the advice to put them right. */
-static void add_lock_times(const CheckedBroker *setup, Finding *finding)
+/* Adds the two intervals as evidence, and the advice to correct them. */
+static void add_lock_times(const CheckedBroker *broker, Finding *finding)
 {
-    const Locking *locking = &setup->xml->locking;
-    finding_add_evidence(setup->run, finding,
+    const Locking *locking = &broker->xml->locking;
+    finding_add_evidence(broker->run, finding,
                          "lockKeepAlivePeriod is %" PRId64 " ms, lockAcquireSleepInterval %" PRId64
                          " ms",
                          locking->keep_alive, locking->acquire_interval);
-    setup_cite(setup, finding);
-    Adapter adapter = setup->xml->adapter;
+    finding_cite_config(broker, finding);
+    Adapter adapter = broker->xml->adapter;
     finding->advice =
-        setup_advise_edit(setup, "set lockKeepAlivePeriod=\"%" PRId64 "\" on %s",
-                          MAX(locking_interval(locking) / 2, 1),
-                          adapter == ADAPTER_MKAHADB ? "<mKahaDB> (its stores ignore it)"
-                          : adapter == ADAPTER_JDBC  ? "<jdbcPersistenceAdapter>"
-                                                     : "<kahaDB>");
+        config_edit_advice(broker, "set lockKeepAlivePeriod=\"%" PRId64 "\" on %s",
+                           MAX(locking_interval(locking) / 2, 1),
+                           adapter == ADAPTER_MKAHADB ? "<mKahaDB> (its stores ignore it)"
+                           : adapter == ADAPTER_JDBC  ? "<jdbcPersistenceAdapter>"
+                                                      : "<kahaDB>");
 }
 
-static void judge_keep_alive_on(const CheckedBroker *setup)
+static void check_keep_alive_set(const CheckedBroker *broker)
 {
-    const BrokerXml *xml = setup->xml;
-    if (xml->locker != LOCKER_FILE || !has_lock_times(setup) || xml->locking.keep_alive > 0)
+    const BrokerXml *xml = broker->xml;
+    if (xml->locker != LOCKER_FILE || !has_lock_times(broker) || xml->locking.keep_alive > 0)
         return;
-    Finding *finding = finding_raise(setup->run, SEVERITY_WARNING, setup->name,
-                                     "%s never checks that it still has the lock", setup->name);
-    add_lock_times(setup, finding);
+    Finding *finding = finding_raise(broker->run, SEVERITY_WARNING, broker->name,
+                                     "%s never checks that it still has the lock", broker->name);
+    add_lock_times(broker, finding);
 }
 
-static void check_keep_alive_on(CheckRun *run)
+static void check_keep_alive_period(const CheckedBroker *broker)
 {
-    setup_check_each(run, judge_keep_alive_on);
-}
-
-static void judge_keep_alive_pace(const CheckedBroker *setup)
-{
-    const Locking *locking = &setup->xml->locking;
-    if ((setup->xml->locker != LOCKER_FILE && !locking->lease) || !has_lock_times(setup) ||
+    const Locking *locking = &broker->xml->locking;
+    if ((broker->xml->locker != LOCKER_FILE && !locking->lease) || !has_lock_times(broker) ||
         locking->keep_alive <= locking->acquire_interval / 2)
         return;
-    add_lock_times(setup, finding_raise(setup->run, SEVERITY_INFO, setup->name,
-                                        "%s checks its lock less than twice in an acquire interval",
-                                        setup->name));
+    add_lock_times(broker,
+                   finding_raise(broker->run, SEVERITY_INFO, broker->name,
+                                 "%s checks its lock less than twice in an acquire interval",
+                                 broker->name));
 }
 
-static void check_keep_alive_pace(CheckRun *run)
+static bool has_lease(const CheckedBroker *broker)
 {
-    setup_check_each(run, judge_keep_alive_pace);
+    return broker->xml->locker == LOCKER_DATABASE && broker->xml->locking.lease;
 }
 
-static bool has_lease(const CheckedBroker *setup)
+static void check_lease_renewal(const CheckedBroker *broker)
 {
-    return setup->xml->locker == LOCKER_DATABASE && setup->xml->locking.lease;
-}
-
-static void judge_renewal(const CheckedBroker *setup)
-{
-    const Locking *locking = &setup->xml->locking;
-    if (!has_lease(setup) || !has_lock_times(setup) ||
+    const Locking *locking = &broker->xml->locking;
+    if (!has_lease(broker) || !has_lock_times(broker) ||
         (locking->keep_alive > 0 && locking->keep_alive < locking->acquire_interval))
         return;
-    add_lock_times(setup, finding_raise(setup->run, SEVERITY_CRITICAL, setup->name,
-                                        locking->keep_alive > 0
-                                            ? "The lease of %s runs out before it is renewed"
-                                            : "%s never renews its lease",
-                                        setup->name));
+    add_lock_times(broker, finding_raise(broker->run, SEVERITY_CRITICAL, broker->name,
+                                         locking->keep_alive > 0
+                                             ? "The lease of %s runs out before it is renewed"
+                                             : "%s never renews its lease",
+                                         broker->name));
 }
 
-static void judge_holders(const CheckedBroker *a, const CheckedBroker *b)
+static void check_lease_holder_ids(const CheckedBroker *a, const CheckedBroker *b)
 {
     const char *has_store_open = a->xml->locking.lease_holder,
                *other = b->xml->locking.lease_holder;
     if (!has_store_open || !other)
-        setup_unresolved(has_store_open ? b : a, "leaseHolderId or brokerName");
+        skip_unresolved(has_store_open ? b : a, "leaseHolderId or brokerName");
     if (!has_store_open || !str_equal(has_store_open, other))
         return;
     Finding *finding =
         finding_raise(a->run, SEVERITY_CRITICAL, NULL,
-                      "Both brokers hold the lease under one name, %s", has_store_open);
-    finding->cause = "leaseHolderId defaults to brokerName. With one name, each broker renews the "
-                     "other's lease as its own, and neither learns that it has lost it.";
+                      "Both brokers hold the lease under the same name, %s", has_store_open);
+    finding->cause = "leaseHolderId defaults to brokerName. With the same name, each broker renews "
+                     "the other's lease as its own, and neither learns that it has lost it.";
     finding->advice = "Give each <lease-database-locker> its own leaseHolderId. It takes effect at "
                       "each broker's next start.";
-    setup_cite(a, finding);
-    setup_cite(b, finding);
+    finding_cite_config(a, finding);
+    finding_cite_config(b, finding);
 }
 
 static void check_lease(CheckRun *run)
 {
     CheckedBroker a, b;
-    setup_check_each(run, judge_renewal);
-    if (setup_open(run, 0, &a) && setup_open(run, 1, &b) && has_lease(&a) && has_lease(&b))
-        judge_holders(&a, &b);
+    for_each_config(run, check_lease_renewal);
+    if (require_config(run, 0, &a) && require_config(run, 1, &b) && has_lease(&a) && has_lease(&b))
+        check_lease_holder_ids(&a, &b);
 }
 
-static void judge_stop(CheckRun *run, const char *name, const Installation *installation)
+static void check_stop_timeout(CheckRun *run, const char *name, const Installation *installation)
 {
     Finding *finding = NULL;
     if (!installation->stop_limits.count)
@@ -476,58 +461,59 @@ static void judge_stop(CheckRun *run, const char *name, const Installation *inst
         if (!finding)
             finding = finding_raise(run, SEVERITY_WARNING, name,
                                     "%s is given less than %s to stop before it is killed", name,
-                                    audit_duration(run, run->thresholds->stop_within));
+                                    duration_text(run, run->thresholds->stop_within));
         finding_add_evidence(run, finding, "%s is %s in %s, as read at %s", stop->setting,
-                             audit_duration(run, stop->limit), stop->place,
-                             audit_date(run, installation->read_at));
+                             duration_text(run, stop->limit), stop->place,
+                             date_text(run, installation->read_at));
     }
 }
 
 static void check_stop(CheckRun *run)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        const Installation *installation = audit_installation(run, i);
+        const Installation *installation = require_installation(run, i);
         if (installation)
-            judge_stop(run, run->input->pair->brokers[i].name, installation);
+            check_stop_timeout(run, run->input->pair->brokers[i].name, installation);
     }
 }
 
-/* Each clock was read at some instant of its round trip, so the middle is off by half at most. */
-static void judge_clocks(CheckRun *run, const BrokerFacts *a, const BrokerFacts *b)
+/* Each clock was read at some instant of its round trip, so the midpoint is wrong by at most half
+ * of the round trip. */
+static void compare_clocks(CheckRun *run, const BrokerFacts *a, const BrokerFacts *b)
 {
     const Reading *one = &a->table->reading, *other = &b->table->reading;
     Millis ahead = (a->table->clock - (one->asked + one->answered) / 2) -
                    (b->table->clock - (other->asked + other->answered) / 2);
-    Millis doubt = (one->answered - one->asked + other->answered - other->asked) / 2;
+    Millis uncertainty = (one->answered - one->asked + other->answered - other->asked) / 2;
     Millis skew = llabs(ahead), limit = run->thresholds->skew_over;
-    if (skew - doubt <= limit) {
-        if (skew + doubt > limit && !str_equal(a->table->boot_id, b->table->boot_id))
+    if (skew - uncertainty <= limit) {
+        if (skew + uncertainty > limit && !str_equal(a->table->boot_id, b->table->boot_id))
             check_skip(run, "the hosts answered too slowly to compare their clocks that closely");
         return;
     }
     Finding *finding =
         finding_raise(run, SEVERITY_WARNING, NULL, "The clock of %s is %s ahead of %s",
-                      (ahead > 0 ? a : b)->config->name, audit_duration(run, skew),
+                      (ahead > 0 ? a : b)->config->name, duration_text(run, skew),
                       (ahead > 0 ? b : a)->config->name);
     finding->measure = (double)skew;
     finding_add_evidence(run, finding, "%s ms apart, give or take %s ms for the round trips",
-                         audit_count(run, skew), audit_count(run, doubt));
+                         count_text(run, skew), count_text(run, uncertainty));
 }
 
 static void check_clocks(CheckRun *run)
 {
-    BrokerFacts a = setup_case(run, 0), b = setup_case(run, 1);
-    if (!setup_sees_host(run, &a) || !setup_sees_host(run, &b))
+    BrokerFacts a = broker_facts_for(run, 0), b = broker_facts_for(run, 1);
+    if (!require_host(run, &a) || !require_host(run, &b))
         return;
     if (known(a.table->clock) && known(b.table->clock))
-        judge_clocks(run, &a, &b);
+        compare_clocks(run, &a, &b);
     else
-        check_skip(run, "a host did not tell its time");
+        check_skip(run, "a host did not report its time");
 }
 
 static const char *scheduler_directory(const BrokerXml *xml)
 {
-    return xml->scheduler ? xml->scheduler : xml->has_scheduler ? "an unknown folder" : NULL;
+    return xml->scheduler ? xml->scheduler : xml->has_scheduler ? "an unknown directory" : NULL;
 }
 
 static const char *index_directory(const BrokerXml *xml)
@@ -538,21 +524,21 @@ static const char *index_directory(const BrokerXml *xml)
     return xml->index;
 }
 
-/* Something that activemq.xml can place outside the store's folder. */
+/* Data that activemq.xml can place outside the store directory. */
 typedef struct {
     const char *what, *setting;
-    const char *(*directory)(const BrokerXml *xml); /* NULL if the broker has no such folder */
+    const char *(*directory)(const BrokerXml *xml); /* returns NULL if none is configured */
     Tristate (*is_shared)(const Observations *observed);
     Severity severity;
 } OutsideDirectory;
 
-static void judge_outside_directory(CheckRun *run, OutsideDirectory outside)
+static void check_outside_directory(CheckRun *run, OutsideDirectory outside)
 {
-    CheckedBroker setups[PAIR_SIZE];
-    if (!setup_open(run, 0, &setups[0]) || !setup_open(run, 1, &setups[1]))
+    CheckedBroker brokers[PAIR_SIZE];
+    if (!require_config(run, 0, &brokers[0]) || !require_config(run, 1, &brokers[1]))
         return;
-    const char *directories[] = {outside.directory(setups[0].xml),
-                                 outside.directory(setups[1].xml)};
+    const char *directories[] = {outside.directory(brokers[0].xml),
+                                 outside.directory(brokers[1].xml)};
     if (!directories[0] && !directories[1])
         return;
     Tristate shared =
@@ -562,98 +548,104 @@ static void judge_outside_directory(CheckRun *run, OutsideDirectory outside)
     if (shared != NO)
         return;
     Finding *finding = finding_raise(run, outside.severity, NULL, "%s and %s do not share %s",
-                                     setups[0].name, setups[1].name, outside.what);
+                                     brokers[0].name, brokers[1].name, outside.what);
     if (!directories[0] || !directories[1]) {
         finding->cause = arena_printf(run->arena,
                                       "Only %s sets %s, so the other looks for %s "
                                       "elsewhere or not at all.",
-                                      setups[!directories[0]].name, outside.setting, outside.what);
+                                      brokers[!directories[0]].name, outside.setting, outside.what);
     }
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        finding_add_evidence(run, finding, "the folder of %s on %s: %s", outside.what,
-                             setups[i].name, directories[i] ? directories[i] : "none is set");
-        setup_cite(&setups[i], finding);
+        finding_add_evidence(run, finding, "the directory of %s on %s: %s", outside.what,
+                             brokers[i].name, directories[i] ? directories[i] : "none is set");
+        finding_cite_config(&brokers[i], finding);
     }
 }
 
 static void check_scheduler(CheckRun *run)
 {
-    judge_outside_directory(run, (OutsideDirectory){"the scheduler's store", "schedulerSupport",
+    check_outside_directory(run, (OutsideDirectory){"the scheduler's store", "schedulerSupport",
                                                     scheduler_directory, scheduler_is_shared,
                                                     SEVERITY_WARNING});
 }
 
 static void check_indexes(CheckRun *run)
 {
-    judge_outside_directory(run, (OutsideDirectory){"the index", "indexDirectory", index_directory,
+    check_outside_directory(run, (OutsideDirectory){"the index", "indexDirectory", index_directory,
                                                     indexes_are_shared, SEVERITY_CRITICAL});
 }
 
 static const Check CHECKS[] = {
-    {"no-active", check_active, "Each broker is down, hung, waiting, or between two roles.",
-     "A standby takes a free lock within lockAcquireSleepInterval, or on NFS once the server's "
-     "lease is over. If both still wait after that, the stale-lock finding has the way."},
-    {"no-standby", check_standby,
-     "The other broker runs, but something would keep it from taking over, or let it do so too "
-     "early.",
-     "Do what the summary says, before the active broker fails."},
-    {"store-unusable", check_store_usable, "The broker cannot write to its store.",
-     "Check the store's mount and rights, or the database."},
-    {"lock-deleted", check_lock_in_place,
-     "The `lock` file was deleted or replaced. The broker holds its lock on the old file, so the "
-     "other would lock a new one at once, and both would write the store.",
-     "Keep the other broker down, and restart this one."},
-    {"start-async", check_start_async,
-     "With startAsync, ActiveMQ's start command waits 10 minutes for the broker to start, and then "
-     "ends the JVM without logging why. A standby has not started.",
-     "Remove startAsync from <broker>."},
-    {"fail-if-locked", check_fail_if_locked,
-     "With failIfLocked, a broker that finds the lock taken fails to start, where it should wait.",
-     "Remove failIfLocked from the locker."},
-    {"unsafe-filesystem", filesystem_check,
-     "One disk mounted on two hosts is corrupted by both, and its lock holds on neither. Two "
-     "separate disks share no messages.",
-     "Stop the standby and unmount the store there. Put the store on NFSv4.1 or GFS2."},
-    {"stale-lock", check_stale_lock,
-     "No process on these hosts is seen to hold the lock. A third host has it, or the file server "
-     "still keeps it for a host that died.",
-     "Find the holder in the server's list of locks. End it there, or bring the "
-     "dead host back. Never delete `lock`: if its holder lives, two brokers will write the store."},
-    {"lock-disabled", check_lock_in_use, "useLock=\"false\" is set on its persistence adapter.",
-     "Remove that attribute before this broker next starts beside the other."},
-    {"keepalive-off", check_keep_alive_on,
-     "lockKeepAlivePeriod is 0, the default. If `lock` is deleted or replaced, this broker serves "
-     "on while the other starts.",
-     "Set lockKeepAlivePeriod on the persistence adapter."},
-    {"keepalive-too-slow", check_keep_alive_pace,
-     "The longer lockKeepAlivePeriod is, the longer a broker serves on after it has lost the lock.",
-     "Set lockKeepAlivePeriod to half of lockAcquireSleepInterval or less."},
-    {"lease-misconfigured", check_lease,
-     "A lease lasts lockAcquireSleepInterval and is renewed every lockKeepAlivePeriod. Once it "
-     "lapses, the standby starts beside the active broker.",
-     "Set lockKeepAlivePeriod on the persistence adapter to half of the locker's "
-     "lockAcquireSleepInterval or less."},
-    {"scheduler-not-shared", check_scheduler,
-     "The scheduler keeps delayed messages, and those of the redeliveryPlugin, in a store of its "
-     "own. By default that is under each host's dataDirectory, so after a failover they are not "
-     "delivered until the same broker is active again.",
-     "Give both brokers schedulerSupport, and one schedulerDirectory on the shared filesystem. "
-     "Stop both, the standby first; copy the active broker's scheduler folder there; and start "
-     "them."},
-    {"index-not-shared", check_indexes,
-     "indexDirectory is on each host's own disk. A broker that takes over opens the index as it "
-     "last left it, which may name journal files that are gone. It may then fail to start, lose "
-     "messages or deliver them again.",
-     "Stop both brokers, the standby first. Move db.data, db.redo and db.free from the host that "
-     "was active into the store's folder, and take indexDirectory out on both hosts."},
-    {"stop-timeout-short", check_stop,
-     "A stop writes the index out, which takes a while on a large store. SIGKILL in the middle "
-     "makes the next start a recovery.",
-     "Raise that setting; a few minutes cost nothing when the stop is quick."},
-    {"clock-skew", check_clocks,
-     "A host does not keep time. After a failover messages expire early or late, and a lease can "
-     "be taken while it is still held.",
-     "Run NTP on both hosts; `timedatectl` shows whether they are synchronised."},
+    {"no-active", .run = check_active,
+     .cause = "Each broker is down, hung, waiting, or between two roles.",
+     .advice =
+         "A standby takes a free lock within lockAcquireSleepInterval, or on NFS once the server's "
+         "lease is over. If both still wait after that, see the finding stale-lock."},
+    {"no-standby", .run = check_standby,
+     .cause =
+         "The other broker runs, but something would keep it from taking over, or let it do so too "
+         "early.",
+     .advice = "Do what the summary says, before the active broker fails."},
+    {"store-unusable", .run = check_store_usable},
+    {"lock-deleted", .run = check_lock_in_place,
+     .cause = "The `lock` file was deleted or replaced. The broker holds its lock on the old file, "
+              "so the "
+              "other would lock a new one at once, and both would write the store."},
+    {"start-async", .each_config = check_broker_start_async,
+     .cause = "With startAsync, ActiveMQ's start command waits 10 minutes for the broker to start, "
+              "and then ends the JVM without logging why. A standby counts as not started."},
+    {"fail-if-locked", .each_config = check_broker_fail_if_locked,
+     .cause = "With failIfLocked, a broker that finds the lock taken fails to start instead of "
+              "waiting."},
+    {"unsafe-filesystem", .run = filesystem_check,
+     .cause =
+         "One disk mounted on two hosts is corrupted by both, and its lock holds on neither. Two "
+         "separate disks share no messages.",
+     .advice = "Stop the standby and unmount the store there. Put the store on NFSv4.1 or GFS2."},
+    {"stale-lock", .run = check_stale_lock,
+     .cause = "No process on these hosts was found to hold the lock. A third host has it, or the "
+              "file server still keeps it for a host that died.",
+     .advice = "Find the lock's owner in the file server's list of locks. End that process, or "
+               "bring the dead host back. Never delete `lock`: if its owner is still running, two "
+               "brokers will write the store."},
+    {"lock-disabled", .each_config = check_locking_on,
+     .cause = "useLock=\"false\" is set on its persistence adapter."},
+    {"keepalive-off", .each_config = check_keep_alive_set,
+     .cause = "lockKeepAlivePeriod is 0, the default. If `lock` is deleted or replaced, this "
+              "broker stays active while the other starts."},
+    {"keepalive-too-slow", .each_config = check_keep_alive_period,
+     .cause = "The longer lockKeepAlivePeriod is, the longer a broker stays active after it has "
+              "lost the lock."},
+    {"lease-misconfigured", .run = check_lease,
+     .cause = "A lease lasts lockAcquireSleepInterval and is renewed every lockKeepAlivePeriod. "
+              "Once the lease expires, the standby becomes active too."},
+    {"scheduler-not-shared", .run = check_scheduler,
+     .cause = "The scheduler keeps delayed messages, and those of the redeliveryPlugin, in a store "
+              "of its "
+              "own. By default that is under each host's dataDirectory, so after a failover they "
+              "are not "
+              "delivered until the same broker is active again.",
+     .advice = "Give both brokers schedulerSupport, and one schedulerDirectory on the shared "
+               "filesystem. Stop both, the standby first; copy the active broker's scheduler "
+               "directory there; and start them."},
+    {"index-not-shared", .run = check_indexes,
+     .cause = "indexDirectory is on each host's own disk. A broker that takes over opens the index "
+              "as it "
+              "last left it, which may name journal files that are gone. It may then fail to "
+              "start, lose "
+              "messages or deliver them again.",
+     .advice =
+         "Stop both brokers, the standby first. Move db.data, db.redo and db.free from the host "
+         "that was active into the store directory, and take indexDirectory out on both hosts."},
+    {"stop-timeout-short", .run = check_stop,
+     .cause =
+         "A stop writes the index out, which takes a while on a large store. SIGKILL in the middle "
+         "makes the next start a recovery.",
+     .advice = "Raise that setting; a few minutes cost nothing when the stop is quick."},
+    {"clock-skew", .run = check_clocks,
+     .cause = "A host's clock is wrong. After a failover messages expire early or late, and a "
+              "lease can be taken while it is still held.",
+     .advice = "Run NTP on both hosts; `timedatectl` shows whether they are synchronised."},
 };
 
 const CheckGroup FAILOVER_CHECKS = CHECK_GROUP(CHECKS);

@@ -1,23 +1,24 @@
-/* What happened, from the timeline: it tells of the time in which amqtop was not running too. */
+/* Checks for past incidents. They use the timeline, which also covers the time when amqtop was not
+ * running. */
 #include <math.h>
 
 #include "probes/base/format.h"
 #include "probes/checks/findings/check.h"
 #include "probes/checks/roles/split_brain.h"
 
-enum { QUOTED = 5 };
+enum { MAX_QUOTED = 5 };
 
 static const char REPAIR_ADVICE[] =
-    "Restart no broker by hand. `amqtop repair --dry-run` shows what "
-    "can be got back, and `amqtop repair` does it.";
+    "Do not restart a broker by hand. `amqtop repair --dry-run` shows which messages can be "
+    "recovered, and `amqtop repair` recovers them. See docs/runbooks/split-brain.md.";
 static const char CONTAIN_ADVICE[] =
-    "Start and stop no broker by hand, and do not delete the lock file. Run `amqtop contain` now: "
-    "it saves what only a broker's memory holds, copies and marks the store, and keeps the other "
-    "broker down, so that a repair can follow.";
+    "Do not start or stop a broker by hand, and do not delete the lock file. Run `amqtop contain` "
+    "now: it saves the messages that exist only in a broker's memory, backs up the store, marks it "
+    "as contested and keeps one broker down, so that a repair can follow. See "
+    "docs/runbooks/split-brain.md.";
 static const char SEPARATE_STORES_ADVICE[] =
     "The two hosts do not share one store, so each has messages that the other lacks. Let "
-    "consumers "
-    "empty the broker whose mount is wrong, stop it, and mend the mount.";
+    "consumers empty the broker whose mount is wrong, stop it, and fix the mount.";
 
 typedef ARRAY(const Event *) Incidents; /* newest first */
 
@@ -26,16 +27,18 @@ static const char *name_of(const CheckRun *run, size_t broker)
     return broker < PAIR_SIZE ? run->input->snapshot->brokers[broker].name : "the pair";
 }
 
-/* Those of the last `window` that `fits` takes. */
-static Incidents find(const CheckRun *run, Millis window, bool (*fits)(const Event *event))
+/* Returns the events of the last `window` for which `fits` is true. */
+static Incidents find_incidents(const CheckRun *run, Millis window,
+                                bool (*fits)(const Event *event))
 {
     const Snapshot *snapshot = run->input->snapshot;
     Incidents found = {0};
     for (size_t i = snapshot->timeline ? snapshot->timeline->events.count : 0; i--;) {
         const Event *event = &snapshot->timeline->events.items[i];
-        bool span = event->kind == EVENT_BOTH_ACTIVE;
-        if (fits(event) && ((span && !known(event->took)) ||
-                            snapshot->wall_at - event->at - (span ? event->took : 0) <= window))
+        bool is_overlap = event->kind == EVENT_BOTH_ACTIVE;
+        if (fits(event) &&
+            ((is_overlap && !known(event->took)) ||
+             snapshot->wall_at - event->at - (is_overlap ? event->took : 0) <= window))
             *ARRAY_PUSH(run->arena, found) = event;
     }
     return found;
@@ -55,8 +58,8 @@ static bool is_gap(const Event *event)
     return event->kind == EVENT_LOG_GAP;
 }
 
-/* True if both logs were read; otherwise it reports the gap. */
-static bool has_logs(CheckRun *run)
+/* Returns true if both logs were read in full. Otherwise reports the gap. */
+static bool require_logs(CheckRun *run)
 {
     const Timeline *timeline = run->input->snapshot->timeline;
     if (!timeline) {
@@ -71,23 +74,23 @@ static bool has_logs(CheckRun *run)
         check_unavailable(run, "%s: %s", name_of(run, i), note ? note : "its log was not read");
         both = false;
     }
-    Incidents gaps = find(run, run->thresholds->incidents_within, is_gap);
+    Incidents gaps = find_incidents(run, run->thresholds->incidents_within, is_gap);
     if (gaps.count)
         check_unavailable(
             run,
             "%s: lines of its log were dropped before %s; set LogRateLimitIntervalSec=0 in "
             "its unit, or log to a file",
-            name_of(run, gaps.items[0]->broker), audit_date(run, gaps.items[0]->at));
+            name_of(run, gaps.items[0]->broker), date_text(run, gaps.items[0]->at));
     return both && !gaps.count;
 }
 
-static void tell_reach(CheckRun *run, Finding *finding)
+static void add_log_coverage(CheckRun *run, Finding *finding)
 {
     const Timeline *timeline = run->input->snapshot->timeline;
     for (size_t i = 0; timeline && i < PAIR_SIZE; i++)
         if (known(timeline->hosts[i].covered_since))
             finding_add_evidence(run, finding, "the log of %s reaches back to %s", name_of(run, i),
-                                 audit_date(run, timeline->hosts[i].covered_since));
+                                 date_text(run, timeline->hosts[i].covered_since));
         else
             finding_add_evidence(run, finding, "the log of %s was not read", name_of(run, i));
 }
@@ -96,19 +99,19 @@ static const char *length_of(CheckRun *run, const Event *event)
 {
     if (event->kind != EVENT_BOTH_ACTIVE || !known(event->took) || event->took < SECOND)
         return "";
-    return arena_printf(run->arena, ", for %s or more", audit_duration(run, event->took));
+    return arena_printf(run->arena, ", for %s or more", duration_text(run, event->took));
 }
 
-static void quote(CheckRun *run, Finding *finding, Incidents incidents)
+static void add_incidents(CheckRun *run, Finding *finding, Incidents incidents)
 {
-    for (size_t i = 0; i < incidents.count && i < QUOTED; i++) {
+    for (size_t i = 0; i < incidents.count && i < MAX_QUOTED; i++) {
         const Event *event = incidents.items[i];
-        finding_add_evidence(run, finding, "%s, %s: %.300s%s", audit_date(run, event->at),
+        finding_add_evidence(run, finding, "%s, %s: %.300s%s", date_text(run, event->at),
                              name_of(run, event->broker), event->text, length_of(run, event));
     }
-    if (incidents.count > QUOTED)
-        finding_add_evidence(run, finding, "and %zu earlier", incidents.count - QUOTED);
-    tell_reach(run, finding);
+    if (incidents.count > MAX_QUOTED)
+        finding_add_evidence(run, finding, "and %zu earlier", incidents.count - MAX_QUOTED);
+    add_log_coverage(run, finding);
 }
 
 static const char *times(const CheckRun *run, Incidents incidents)
@@ -119,15 +122,15 @@ static const char *times(const CheckRun *run, Incidents incidents)
 
 static const char *window_of(CheckRun *run)
 {
-    return audit_duration(run, run->thresholds->incidents_within);
+    return duration_text(run, run->thresholds->incidents_within);
 }
 
-static bool is_present_span(const Event *event)
+static bool is_ongoing_overlap(const Event *event)
 {
     return event->kind == EVENT_BOTH_ACTIVE && !known(event->took);
 }
 
-/* The one that `contain` gives, if there is one to be seen. */
+/* Sets the cause that `contain` would report, if the evidence shows one. */
 static void name_cause(CheckRun *run, Finding *finding)
 {
     const CheckInput *input = run->input;
@@ -141,7 +144,7 @@ static void name_cause(CheckRun *run, Finding *finding)
         finding->cause = arena_printf(run->arena, "The likely cause: %s.", cause->description);
 }
 
-static void split_brain(CheckRun *run)
+static void check_split_brain(CheckRun *run)
 {
     const Snapshot *snapshot = run->input->snapshot;
     if (snapshot->verdict == VERDICT_SPLIT_BRAIN) {
@@ -150,64 +153,65 @@ static void split_brain(CheckRun *run)
         finding_add_evidence(run, finding, "%s", snapshot->reason);
         if (snapshot->contested == NO) {
             finding->cause =
-                "A host lacks the store's mount, or its broker is set to another folder.";
+                "A host lacks the store's mount, or its broker is set to another directory.";
             finding->advice = SEPARATE_STORES_ADVICE;
         } else {
             name_cause(run, finding);
         }
-        quote(run, finding, find(run, 0, is_present_span));
+        add_incidents(run, finding, find_incidents(run, 0, is_ongoing_overlap));
         return;
     }
     if (snapshot->contested == YES && snapshot->markers.contested) {
         Finding *finding =
             finding_raise(run, SEVERITY_CRITICAL, snapshot->pair,
                           "The store is marked as contested: two brokers wrote to it");
-        finding_add_evidence(run, finding, ".amqtop/contested exists in the store's folder");
+        finding_add_evidence(run, finding, ".amqtop/contested exists in the store directory");
         finding_advise(run, finding, REPAIR_ADVICE, (Strings){0});
     }
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (snapshot->brokers[i].role == ROLE_UNKNOWN)
             check_unavailable(run, "the role of %s is unknown", name_of(run, i));
     if (snapshot->wants_resample)
-        check_skip(run, "the roles are changing; look again");
+        check_skip(run, "the roles are changing; try again");
 }
 
-static bool is_past_span(const Event *event)
+static bool is_ended_overlap(const Event *event)
 {
     return event->kind == EVENT_BOTH_ACTIVE && known(event->took);
 }
 
-static bool is_past_overlap(const Event *event)
+static bool shows_past_split_brain(const Event *event)
 {
-    return is_past_span(event) || event->kind == EVENT_JOURNALS_OVERWRITTEN;
+    return is_ended_overlap(event) || event->kind == EVENT_JOURNALS_OVERWRITTEN;
 }
 
-static void was_split_brain(CheckRun *run)
+static void check_past_split_brain(CheckRun *run)
 {
     const Snapshot *snapshot = run->input->snapshot;
-    if (has_logs(run) && !snapshot->timeline->comparable)
-        check_skip(run, "the two logs' times cannot be compared; see Timeline");
-    Incidents signs = find(run, run->thresholds->incidents_within, is_past_overlap);
+    if (require_logs(run) && !snapshot->timeline->comparable)
+        check_skip(run, "the two logs' times cannot be compared; see the Timeline view");
+    Incidents signs =
+        find_incidents(run, run->thresholds->incidents_within, shows_past_split_brain);
     if (!signs.count)
         return;
-    Incidents spans = find(run, run->thresholds->incidents_within, is_past_span);
+    Incidents overlaps = find_incidents(run, run->thresholds->incidents_within, is_ended_overlap);
     const char *what =
-        spans.count
+        overlaps.count
             ? arena_printf(run->arena, "Both brokers were active at once on %s%s",
-                           audit_date(run, spans.items[0]->at), length_of(run, spans.items[0]))
+                           date_text(run, overlaps.items[0]->at), length_of(run, overlaps.items[0]))
             : "The journals show the writes of two brokers";
     bool repaired = signs.items[0]->at <= snapshot->markers.repaired_at;
     Finding *finding = finding_raise(
         run, repaired ? SEVERITY_INFO : SEVERITY_CRITICAL, snapshot->pair, "%s, %s", what,
         repaired ? "and the store has been replaced since" : "so the store may be damaged");
-    finding->measure = (double)spans.count;
+    finding->measure = (double)overlaps.count;
     if (repaired)
         finding->advice = "Remove the cause of the split-brain, and set lockKeepAlivePeriod.";
     else if (snapshot->contested == YES && !snapshot_needs_containment(snapshot))
         finding_advise(run, finding, REPAIR_ADVICE, (Strings){0});
     else if (snapshot->stores_differ)
         finding->advice = SEPARATE_STORES_ADVICE;
-    quote(run, finding, signs);
+    add_incidents(run, finding, signs);
 }
 
 static bool is_unclean_takeover(const Event *event)
@@ -215,18 +219,18 @@ static bool is_unclean_takeover(const Event *event)
     return event->kind == EVENT_UNCLEAN_TAKEOVER;
 }
 
-static void unclean_takeover(CheckRun *run)
+static void check_unclean_takeover(CheckRun *run)
 {
-    has_logs(run);
-    Incidents found = find(run, run->thresholds->incidents_within, is_unclean_takeover);
+    require_logs(run);
+    Incidents found = find_incidents(run, run->thresholds->incidents_within, is_unclean_takeover);
     if (!found.count)
         return;
     Finding *finding =
         finding_raise(run, SEVERITY_WARNING, run->input->snapshot->pair,
                       "A broker took over with no clean stop before it, %s in %s, last on %s",
-                      times(run, found), window_of(run), audit_date(run, found.items[0]->at));
+                      times(run, found), window_of(run), date_text(run, found.items[0]->at));
     finding->measure = (double)found.count;
-    quote(run, finding, found);
+    add_incidents(run, finding, found);
 }
 
 static bool is_damage(const Event *event)
@@ -235,11 +239,12 @@ static bool is_damage(const Event *event)
            event->kind == EVENT_STORE_DAMAGED;
 }
 
-/* A broker can skip a damaged stretch and serve, with nothing but a line in its log to show. */
-static void store_damaged(CheckRun *run)
+/* A broker can skip a corrupt range and become active, with only a line in its log to show for
+ * it. */
+static void check_store_damage(CheckRun *run)
 {
-    has_logs(run);
-    Incidents found = find(run, run->thresholds->incidents_within, is_damage);
+    require_logs(run);
+    Incidents found = find_incidents(run, run->thresholds->incidents_within, is_damage);
     if (!found.count)
         return;
     const Snapshot *snapshot = run->input->snapshot;
@@ -247,17 +252,17 @@ static void store_damaged(CheckRun *run)
     Finding *finding = finding_raise(
         run, repaired ? SEVERITY_INFO : SEVERITY_CRITICAL, snapshot->pair,
         "A broker found its journal damaged or incomplete on %s, %s",
-        audit_date(run, found.items[0]->at),
+        date_text(run, found.items[0]->at),
         repaired ? "and the store has been replaced since" : "so messages may be lost");
     if (repaired)
-        finding->advice = "If it was repaired, the report of that says what was lost.";
+        finding->advice = "If `repair` replaced the store, its report says what was lost.";
     else if (snapshot->contested == YES)
         finding_advise(run, finding,
                        snapshot_needs_containment(snapshot) ? CONTAIN_ADVICE : REPAIR_ADVICE,
                        (Strings){0});
     if (snapshot->contested == YES)
         finding->cause = "Two brokers wrote to the store.";
-    quote(run, finding, found);
+    add_incidents(run, finding, found);
 }
 
 static bool is_crash(const Event *event)
@@ -272,13 +277,13 @@ static bool is_crash_cause(const Event *event)
            event->source != FROM_AMQTOP && event->kind != EVENT_STORE_FULL;
 }
 
-static void repeated_crashes(CheckRun *run)
+static void check_crashes(CheckRun *run)
 {
-    has_logs(run);
-    Incidents all = find(run, run->thresholds->incidents_within, is_crash);
-    Incidents troubles = find(run, run->thresholds->incidents_within, is_crash_cause);
+    require_logs(run);
+    Incidents all = find_incidents(run, run->thresholds->incidents_within, is_crash);
+    Incidents errors = find_incidents(run, run->thresholds->incidents_within, is_crash_cause);
     for (size_t i = 0; i <= WHOLE_PAIR; i++) {
-        Incidents crashes = of_broker(run, all, i), causes = of_broker(run, troubles, i);
+        Incidents crashes = of_broker(run, all, i), causes = of_broker(run, errors, i);
         if ((Number)crashes.count <= run->thresholds->crashes_over)
             continue;
         Finding *finding = finding_raise(run, SEVERITY_WARNING, name_of(run, i),
@@ -287,9 +292,9 @@ static void repeated_crashes(CheckRun *run)
         finding->measure = (double)crashes.count;
         if (causes.count)
             finding->cause =
-                arena_printf(run->arena, "Its latest trouble, on %s: %.300s",
-                             audit_date(run, causes.items[0]->at), causes.items[0]->text);
-        quote(run, finding, crashes);
+                arena_printf(run->arena, "Its latest error, on %s: %.300s",
+                             date_text(run, causes.items[0]->at), causes.items[0]->text);
+        add_incidents(run, finding, crashes);
     }
 }
 
@@ -298,22 +303,22 @@ static bool is_takeover(const Event *event)
     return event->kind == EVENT_TAKEOVER || event->kind == EVENT_UNCLEAN_TAKEOVER;
 }
 
-static void failover_untested(CheckRun *run)
+static void check_failover_tested(CheckRun *run)
 {
     const Snapshot *snapshot = run->input->snapshot;
     Millis every = run->thresholds->failover_every;
-    if (find(run, every, is_takeover).count || !has_logs(run))
+    if (find_incidents(run, every, is_takeover).count || !require_logs(run))
         return;
     WallTime a = snapshot->timeline->hosts[0].covered_since;
     WallTime b = snapshot->timeline->hosts[1].covered_since;
     Millis observed = snapshot->wall_at - (a > b ? a : b);
     Finding *finding = finding_raise(
         run, SEVERITY_INFO, snapshot->pair, "No takeover is on record in the last %s%s",
-        audit_duration(run, observed < every ? observed : every),
+        duration_text(run, observed < every ? observed : every),
         observed < every ? ", which is as far as both logs reach" : "");
-    Incidents earlier = find(run, INT64_MAX, is_takeover);
+    Incidents earlier = find_incidents(run, INT64_MAX, is_takeover);
     earlier.count = earlier.count ? 1 : 0;
-    quote(run, finding, earlier);
+    add_incidents(run, finding, earlier);
 }
 
 static bool is_slowness(const Event *event)
@@ -321,7 +326,7 @@ static bool is_slowness(const Event *event)
     return event->kind == EVENT_STORE_SLOW && known(event->took);
 }
 
-/* The kernel's mean for one request, lately; 0 if it counted none. */
+/* The recent mean time of one request, as the kernel counts it; 0 if the kernel counted none. */
 static Millis latency_of(const CheckRun *run, size_t broker)
 {
     if (broker == WHOLE_PAIR || !run->input->snapshot->brokers[broker].io.source)
@@ -330,7 +335,7 @@ static Millis latency_of(const CheckRun *run, size_t broker)
     return (Millis)fmin(fmax(fmax(io->read_ms, io->write_ms), 0), DAY);
 }
 
-static void judge_speed(CheckRun *run, size_t broker, Incidents logged)
+static void check_store_speed(CheckRun *run, size_t broker, Incidents logged)
 {
     Millis limit = run->thresholds->slow_store_over, latency = latency_of(run, broker);
     Millis worst = latency;
@@ -344,58 +349,66 @@ static void judge_speed(CheckRun *run, size_t broker, Incidents logged)
         return;
     Finding *finding = finding_raise(run, SEVERITY_WARNING, name_of(run, broker),
                                      "The store of %s has taken up to %s ms for one operation",
-                                     name_of(run, broker), audit_count(run, worst));
+                                     name_of(run, broker), count_text(run, worst));
     finding->measure = (double)worst;
     if (latency > limit)
         finding_add_evidence(run, finding, "a request to %s now takes %s ms",
                              run->input->snapshot->brokers[broker].io.source,
-                             audit_count(run, latency));
-    quote(run, finding, slow);
+                             count_text(run, latency));
+    add_incidents(run, finding, slow);
 }
 
-/* It takes two polls. */
+/* The kernel's timings need two polls. */
 static bool is_timed(const StoreIo *io)
 {
     return io->source && (io->write_rate.count || !isnan(io->write_ms));
 }
 
-static void store_slow(CheckRun *run)
+static void check_slow_store(CheckRun *run)
 {
     const Broker *brokers = run->input->snapshot->brokers;
     bool timed = is_timed(&brokers[0].io) || is_timed(&brokers[1].io);
-    if (has_logs(run) && !timed && !find(run, INT64_MAX, is_slowness).count)
-        check_skip(run, "the kernel's timings take a running console and a disk or NFS, and "
-                        "KahaDB logs its own only with "
-                        "-Dorg.apache.activemq.store.kahadb.LOG_SLOW_ACCESS_TIME=500");
-    Incidents all = find(run, run->thresholds->incidents_within, is_slowness);
+    if (require_logs(run) && !timed && !find_incidents(run, INT64_MAX, is_slowness).count)
+        check_skip(run,
+                   "the kernel's timings need a running console and a disk or NFS, and KahaDB logs "
+                   "its own only with -Dorg.apache.activemq.store.kahadb.LOG_SLOW_ACCESS_TIME=500");
+    Incidents all = find_incidents(run, run->thresholds->incidents_within, is_slowness);
     for (size_t i = 0; i <= WHOLE_PAIR; i++)
-        judge_speed(run, i, of_broker(run, all, i));
+        check_store_speed(run, i, of_broker(run, all, i));
 }
 
 static const Check CHECKS[] = {
-    {"split-brain", split_brain,
-     "The lock file was deleted or replaced, a host lost its lock in a storage outage, or a mount "
-     "keeps locks within its host.",
-     CONTAIN_ADVICE},
-    {"was-split-brain", was_split_brain,
-     "The lock file was deleted or replaced, a host lost its lock in a storage outage, or a mount "
-     "kept locks within its host.",
-     CONTAIN_ADVICE},
-    {"unclean-takeover", unclean_takeover,
-     "The active broker was killed or crashed, or its host went down.",
-     "Look in Timeline at what came before it. If a stop script killed it, give it longer."},
-    {"store-damaged", store_damaged,
-     "Two writers, a storage fault, or a journal file that was removed by hand.",
-     "`amqtop journal` shows whether the damage is still there, and a repair saves what is left "
-     "around it. Check with the applications for lost messages. Mute this once the store is known "
-     "to be sound."},
-    {"repeated-crashes", repeated_crashes, "Something kills it, or keeps it from starting.",
-     "Look in Timeline at what came before each, and in Recovery for the ways out."},
-    {"failover-untested", failover_untested,
-     "The standby has not had to take over, so nothing shows that it can.",
-     "At a quiet time, run `amqtop failover` and see that the standby serves the clients."},
-    {"store-slow", store_slow, "The disk or the file server is slow or busy.",
-     "Compare the times with backups and snapshots, and with the kernel's lines in Timeline."},
+    {"split-brain", .run = check_split_brain,
+     .cause = "The lock file was deleted or replaced, a host lost its lock in a storage outage, or "
+              "a mount "
+              "keeps locks within its host.",
+     .advice = CONTAIN_ADVICE},
+    {"was-split-brain", .run = check_past_split_brain,
+     .cause = "The lock file was deleted or replaced, a host lost its lock in a storage outage, or "
+              "a mount "
+              "kept locks within its host.",
+     .advice = CONTAIN_ADVICE},
+    {"unclean-takeover", .run = check_unclean_takeover,
+     .cause = "The active broker was killed or crashed, or its host went down.",
+     .advice = "See what came before it in the Timeline view. If a stop script killed the broker, "
+               "raise the script's timeout."},
+    {"store-damaged", .run = check_store_damage,
+     .cause = "Two writers, a storage fault, or a journal file that was removed by hand.",
+     .advice =
+         "`amqtop journal` shows whether the damage is still there, and a repair saves what is "
+         "left around it. Check with the applications for lost messages. Mute this finding once "
+         "the store is known to be intact. See docs/runbooks/corrupt-journal.md."},
+    {"repeated-crashes", .run = check_crashes,
+     .cause = "Something kills the broker, or keeps it from starting.",
+     .advice = "The Timeline view shows what came before each crash, and the Recovery view lists "
+               "the options. See docs/runbooks/broker-will-not-start.md."},
+    {"failover-untested", .run = check_failover_tested,
+     .cause = "The standby has not had to take over, so nothing shows that it can.",
+     .advice = "At a quiet time, run `amqtop failover` and check that the clients reconnect to the "
+               "standby. See docs/runbooks/maintenance.md."},
+    {"store-slow", .run = check_slow_store, .cause = "The disk or the file server is slow or busy.",
+     .advice = "Compare the times with backups and snapshots, and with the kernel's lines in the "
+               "Timeline view."},
 };
 
 const CheckGroup INCIDENT_CHECKS = CHECK_GROUP(CHECKS);

@@ -6,9 +6,10 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/checks/findings/check.h"
+#include "probes/checks/findings/check_util.h"
 
-/* Figures wander, so a finding is worse only once its measure has grown by this factor. */
-static const double WORSE_FROM = 1.1;
+/* Figures fluctuate, so a finding counts as worse only if its measure has grown by this factor. */
+static const double WORSE_FACTOR = 1.1;
 
 static const CheckGroup *const GROUPS[] = {
     &INCIDENT_CHECKS,     &FAILOVER_CHECKS, &CAPACITY_CHECKS, &SETTING_CHECKS,
@@ -21,7 +22,13 @@ static void run_checks(Review *review, const CheckInput *input, const CheckGroup
     for (const Check *check = group->checks; check < group->checks + group->count; check++) {
         CheckResult *result = ARRAY_PUSH(arena, review->checks);
         result->id = check->id;
-        check->run(&(CheckRun){input, &input->pair->thresholds, arena, review, check, result});
+        CheckRun run = {input, &input->pair->thresholds, arena, review, check, result};
+        if (check->run)
+            check->run(&run);
+        else if (check->each_destination)
+            for_each_destination(&run, check->each_destination);
+        else
+            for_each_config(&run, check->each_config);
     }
 }
 
@@ -32,14 +39,15 @@ static int by_urgency(const void *a, const void *b)
         return one->muted_because ? 1 : -1;
     if (one->severity != other->severity)
         return one->severity > other->severity ? -1 : 1;
-    double mine = fmax(one->measure, -INFINITY), theirs = fmax(other->measure, -INFINITY);
-    if (str_equal(one->id, other->id) && mine != theirs)
-        return mine > theirs ? -1 : 1;
+    double one_measure = fmax(one->measure, -INFINITY),
+           other_measure = fmax(other->measure, -INFINITY);
+    if (str_equal(one->id, other->id) && one_measure != other_measure)
+        return one_measure > other_measure ? -1 : 1;
     return finding_compare(a, b);
 }
 
-/* What the last review left open, whether or not it could look at it. */
-static Findings left_open(Arena *scratch, const Review *last)
+/* The findings of the last review, including earlier ones that it could not check. */
+static Findings open_findings(Arena *scratch, const Review *last)
 {
     Findings open = {0};
     FOR_EACH (const Finding, finding, last->findings)
@@ -55,7 +63,7 @@ static FindingChange change_since(const Finding *before, const Finding *now)
     if (!before)
         return CHANGE_NEW;
     bool grew = now->severity == before->severity && now->measure > 0 &&
-                now->measure > before->measure * WORSE_FROM;
+                now->measure > before->measure * WORSE_FACTOR;
     return now->severity > before->severity || grew ? CHANGE_WORSE : CHANGE_SAME;
 }
 
@@ -80,7 +88,7 @@ static Finding copy_of(Arena *arena, const Finding *finding, FindingChange chang
 static void compare_with(Review *review, const Review *last)
 {
     Arena *arena = shared_arena(review), *scratch = arena_new();
-    Findings open = left_open(scratch, last);
+    Findings open = open_findings(scratch, last);
     review->compared_with = last->at;
     findings_sort(review->findings);
     FOR_EACH (Finding, finding, review->findings)

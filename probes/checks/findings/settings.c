@@ -1,172 +1,158 @@
-/* Settings and versions that will hurt at the next start. */
+/* Checks for settings and versions that will cause harm at the next start. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "probes/base/str.h"
-#include "probes/checks/findings/check.h"
 #include "probes/checks/findings/check_util.h"
 #include "probes/checks/mkahadb.h"
 
-enum { MOST_LISTED = 10 };
+enum { MAX_LISTED = 10 };
 
-static const char *store_subject(const CheckedBroker *setup, const JournalFlags *journal)
+static const char *store_subject(const CheckedBroker *broker, const JournalFlags *journal)
 {
-    return journal->filter ? arena_printf(setup->run->arena, "%s:%s", setup->name, journal->filter)
-                           : setup->name;
+    return journal->filter
+               ? arena_printf(broker->run->arena, "%s:%s", broker->name, journal->filter)
+               : broker->name;
 }
 
-static const char *store_words(const CheckedBroker *setup, const JournalFlags *journal)
+static const char *store_title(const CheckedBroker *broker, const JournalFlags *journal)
 {
-    return arena_printf(setup->run->arena, "The store of %s%s%s", setup->name,
+    return arena_printf(broker->run->arena, "The store of %s%s%s", broker->name,
                         journal->filter ? " for " : "", journal->filter ? journal->filter : "");
 }
 
-static bool flag_is(const CheckedBroker *setup, const char *attribute, Tristate flag,
+static bool flag_is(const CheckedBroker *broker, const char *attribute, Tristate flag,
                     Tristate wanted)
 {
     if (flag == TRI_UNKNOWN)
-        setup_unresolved(setup, attribute);
+        skip_unresolved(broker, attribute);
     return flag == wanted;
 }
 
-static void judge_checksums(const CheckedBroker *setup)
+static void check_journal_checksums(const CheckedBroker *broker)
 {
-    FOR_EACH (const JournalFlags, journal, setup->xml->journals) {
-        if (!flag_is(setup, "checksumJournalFiles", journal->checksums, NO))
+    FOR_EACH (const JournalFlags, journal, broker->xml->journals) {
+        if (!flag_is(broker, "checksumJournalFiles", journal->checksums, NO))
             continue;
         Finding *finding =
-            finding_raise(setup->run, SEVERITY_WARNING, store_subject(setup, journal),
-                          "%s writes no checksums", store_words(setup, journal));
-        finding->advice = setup_advise_edit(setup, "remove checksumJournalFiles from <kahaDB>");
-        setup_cite(setup, finding);
+            finding_raise(broker->run, SEVERITY_WARNING, store_subject(broker, journal),
+                          "%s writes no checksums", store_title(broker, journal));
+        finding->advice = config_edit_advice(broker, "remove checksumJournalFiles from <kahaDB>");
+        finding_cite_config(broker, finding);
     }
 }
 
-static void check_checksums(CheckRun *run)
-{
-    setup_check_each(run, judge_checksums);
-}
-
 /* checkForCorruptJournalFiles alone loses nothing: it makes a start fail on damage. */
-static void judge_recovery_flags(const CheckedBroker *setup, const JournalFlags *journal)
+static void check_recovery_flags(const CheckedBroker *broker, const JournalFlags *journal)
 {
-    CheckRun *run = setup->run;
-    bool drops = flag_is(setup, "ignoreMissingJournalfiles", journal->ignores_missing, YES);
-    bool rebuilds = flag_is(setup, "forceRecoverIndex", journal->rebuilds_index, YES);
+    CheckRun *run = broker->run;
+    bool drops = flag_is(broker, "ignoreMissingJournalfiles", journal->ignores_missing, YES);
+    bool rebuilds = flag_is(broker, "forceRecoverIndex", journal->rebuilds_index, YES);
     if (!drops && !rebuilds)
         return;
-    Finding *finding = finding_raise(
-        run, SEVERITY_WARNING, store_subject(setup, journal), "%s %s", store_words(setup, journal),
-        drops ? "drops the messages of a missing or damaged journal file"
-              : "rebuilds its index at every start");
+    Finding *finding =
+        finding_raise(run, SEVERITY_WARNING, store_subject(broker, journal), "%s %s",
+                      store_title(broker, journal),
+                      drops ? "drops the messages of a missing or damaged journal file"
+                            : "rebuilds its index at every start");
     if (drops)
         finding_add_evidence(
             run, finding, "ignoreMissingJournalfiles=\"true\"%s",
             journal->checks_for_damage == YES ? " checkForCorruptJournalFiles=\"true\"" : "");
     if (rebuilds)
         finding_add_evidence(run, finding, "forceRecoverIndex=\"true\"");
-    finding->advice = setup_advise_edit(
-        setup, "remove %s%s%s from <kahaDB>", drops ? "ignoreMissingJournalfiles" : "",
+    finding->advice = config_edit_advice(
+        broker, "remove %s%s%s from <kahaDB>", drops ? "ignoreMissingJournalfiles" : "",
         drops && rebuilds ? " and " : "", rebuilds ? "forceRecoverIndex" : "");
-    setup_cite(setup, finding);
+    finding_cite_config(broker, finding);
 }
 
-static void judge_flags_left_on(const CheckedBroker *setup)
+static void check_start_flags(const CheckedBroker *broker)
 {
-    CheckRun *run = setup->run;
-    FOR_EACH (const JournalFlags, journal, setup->xml->journals)
-        judge_recovery_flags(setup, journal);
-    if (!flag_is(setup, "deleteAllMessagesOnStartup", setup->xml->deletes_all, YES))
+    CheckRun *run = broker->run;
+    FOR_EACH (const JournalFlags, journal, broker->xml->journals)
+        check_recovery_flags(broker, journal);
+    if (!flag_is(broker, "deleteAllMessagesOnStartup", broker->xml->deletes_all, YES))
         return;
     Finding *finding =
-        finding_raise(run, SEVERITY_CRITICAL, arena_printf(run->arena, "%s:broker", setup->name),
-                      "%s deletes every message when it starts or takes over", setup->name);
+        finding_raise(run, SEVERITY_CRITICAL, arena_printf(run->arena, "%s:broker", broker->name),
+                      "%s deletes every message when it starts or takes over", broker->name);
     finding_add_evidence(run, finding, "deleteAllMessagesOnStartup=\"true\"");
     finding->cause = "That attribute empties the store each time that this broker gets the lock.";
-    finding->advice = setup_advise_edit(setup, "remove deleteAllMessagesOnStartup from <broker>");
-    if (run->input->snapshot->brokers[setup->index].role == ROLE_STANDBY)
-        finding->advice =
-            arena_printf(run->arena,
-                         "%s Start it again once deleteAllMessagesOnStartup is out of its "
-                         "activemq.xml.",
-                         setup_advise(run, setup->index,
-                                      "This standby has read that setting already, so stop it now. "
-                                      "`amqtop stop NAME --hold` does that."));
-    setup_cite(setup, finding);
+    finding->advice = config_edit_advice(broker, "remove deleteAllMessagesOnStartup from <broker>");
+    if (run->input->snapshot->brokers[broker->index].role == ROLE_STANDBY)
+        finding->advice = arena_printf(
+            run->arena,
+            "%s Start it again once deleteAllMessagesOnStartup is out of its "
+            "activemq.xml.",
+            broker_advice(run, broker->index,
+                          "This standby has read that setting already, so stop it now. "
+                          "`amqtop stop NAME --hold` does that."));
+    finding_cite_config(broker, finding);
 }
 
-static void check_flags_left_on(CheckRun *run)
+static void check_xa_strategy(const CheckedBroker *broker)
 {
-    setup_check_each(run, judge_flags_left_on);
-}
-
-static void judge_xa_purge(const CheckedBroker *setup)
-{
-    FOR_EACH (const JournalFlags, journal, setup->xml->journals) {
+    FOR_EACH (const JournalFlags, journal, broker->xml->journals) {
         if (!journal->xa_purge)
             continue;
         Finding *finding = finding_raise(
-            setup->run, SEVERITY_WARNING, store_subject(setup, journal),
-            "%s ends every prepared XA transaction at each start", store_words(setup, journal));
-        finding_add_evidence(setup->run, finding, "purgeRecoveredXATransactionStrategy is %s",
+            broker->run, SEVERITY_WARNING, store_subject(broker, journal),
+            "%s ends every prepared XA transaction at each start", store_title(broker, journal));
+        finding_add_evidence(broker->run, finding, "purgeRecoveredXATransactionStrategy is %s",
                              journal->xa_purge);
         finding->advice =
-            setup_advise_edit(setup, "remove purgeRecoveredXATransactionStrategy from <kahaDB>");
-        setup_cite(setup, finding);
+            config_edit_advice(broker, "remove purgeRecoveredXATransactionStrategy from <kahaDB>");
+        finding_cite_config(broker, finding);
     }
 }
 
-static void check_xa_purge(CheckRun *run)
-{
-    setup_check_each(run, judge_xa_purge);
-}
-
-/* Advice is given once for the pair. */
-static void advise_on_dead_letters(CheckRun *run,
-                                   bool (*applies)(const CheckedBroker *, const DeadLetterRule *),
-                                   const char *summary)
+/* Raises one finding for the pair, with the evidence from both brokers. */
+static void raise_dead_letter_policy(CheckRun *run,
+                                     bool (*applies)(const CheckedBroker *, const DeadLetterRule *),
+                                     const char *summary)
 {
     Finding *finding = NULL;
-    CheckedBroker setup;
+    CheckedBroker broker;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        if (!setup_open(run, i, &setup))
+        if (!require_config(run, i, &broker))
             continue;
         Strings which = {0};
-        FOR_EACH (const DeadLetterRule, rule, setup.xml->dead_letters)
-            if (applies(&setup, rule) && which.count < MOST_LISTED)
+        FOR_EACH (const DeadLetterRule, rule, broker.xml->dead_letters)
+            if (applies(&broker, rule) && which.count < MAX_LISTED)
                 *ARRAY_PUSH(run->arena, which) = rule->destinations;
         if (!which.count)
             continue;
         finding = finding ? finding : finding_raise(run, SEVERITY_INFO, NULL, "%s", summary);
-        finding_add_evidence(run, finding, "by the policy map of %s, for %s", setup.name,
+        finding_add_evidence(run, finding, "by the policy map of %s, for %s", broker.name,
                              str_join(run->arena, which, "; "));
     }
 }
 
-static bool never_expires(const CheckedBroker *setup, const DeadLetterRule *rule)
+static bool never_expires(const CheckedBroker *broker, const DeadLetterRule *rule)
 {
     if (!known(rule->expiration))
-        setup_unresolved(setup, "a dead letter strategy's expiration");
+        skip_unresolved(broker, "a dead letter strategy's expiration");
     return known(rule->expiration) && rule->expiration <= 0;
 }
 
-static bool is_shared(const CheckedBroker *setup, const DeadLetterRule *rule)
+static bool is_shared(const CheckedBroker *broker, const DeadLetterRule *rule)
 {
-    (void)setup;
+    (void)broker;
     return rule->shared;
 }
 
 static void check_dlq_expiry(CheckRun *run)
 {
-    advise_on_dead_letters(run, never_expires, "Dead letters never expire");
+    raise_dead_letter_policy(run, never_expires, "Dead letters never expire");
 }
 
 static void check_shared_dlq(CheckRun *run)
 {
-    advise_on_dead_letters(run, is_shared, "Dead letters of many queues go to one queue");
+    raise_dead_letter_policy(run, is_shared, "Dead letters of many queues go to one queue");
 }
 
-static const char *shown(const XmlSetting *setting)
+static const char *setting_text(const XmlSetting *setting)
 {
     return !setting ? "absent" : setting->value ? setting->value : "present";
 }
@@ -177,9 +163,9 @@ static const char *difference(const char *name, const CheckedBroker *a, const Xm
 {
     Arena *arena = a->run->arena;
     if (in_a && in_b && (!in_a->value || !in_b->value))
-        return arena_printf(arena, "%s: has another value on each", name);
-    return arena_printf(arena, "%s: %s on %s, %s on %s", name, shown(in_a), a->name, shown(in_b),
-                        b->name);
+        return arena_printf(arena, "%s: has a different value on each broker", name);
+    return arena_printf(arena, "%s: %s on %s, %s on %s", name, setting_text(in_a), a->name,
+                        setting_text(in_b), b->name);
 }
 
 static Strings differences(const CheckedBroker *a, const CheckedBroker *b)
@@ -202,7 +188,7 @@ static Strings differences(const CheckedBroker *a, const CheckedBroker *b)
 static void check_configs(CheckRun *run)
 {
     CheckedBroker a, b;
-    if (!setup_open(run, 0, &a) || !setup_open(run, 1, &b))
+    if (!require_config(run, 0, &a) || !require_config(run, 1, &b))
         return;
     Strings lines = differences(&a, &b);
     if (!lines.count)
@@ -211,27 +197,27 @@ static void check_configs(CheckRun *run)
                                      "The activemq.xml of %s and %s differ in %zu place%s", a.name,
                                      b.name, lines.count, lines.count == 1 ? "" : "s");
     finding->measure = (double)lines.count;
-    for (size_t i = 0; i < lines.count && i < MOST_LISTED; i++)
+    for (size_t i = 0; i < lines.count && i < MAX_LISTED; i++)
         finding_add_evidence(run, finding, "%s", lines.items[i]);
-    setup_cite(&a, finding);
-    setup_cite(&b, finding);
+    finding_cite_config(&a, finding);
+    finding_cite_config(&b, finding);
 }
 
 typedef struct {
-    const char *text; /* NULL if unknown, which has then been reported */
+    const char *text; /* NULL if unknown; the gap has then been reported */
     const char *evidence;
 } Version;
 
 static Version version_of(CheckRun *run, size_t index)
 {
     const Broker *broker = &run->input->snapshot->brokers[index];
-    const char *text = broker->stats ? broker->stats->version : NULL, *source = "its own word";
+    const char *text = broker->stats ? broker->stats->version : NULL, *source = "Jolokia";
     if (!text) {
-        const Installation *installation = audit_installation(run, index);
+        const Installation *installation = require_installation(run, index);
         text = installation ? installation->version : NULL;
         source = "the names of its jars";
         if (installation && !text)
-            check_skip(run, "neither Jolokia nor its jars tell the version of %s", broker->name);
+            check_skip(run, "neither Jolokia nor its jars show the version of %s", broker->name);
     }
     return (Version){text,
                      text ? arena_printf(run->arena, "%s is %s, by %s", broker->name, text, source)
@@ -240,7 +226,7 @@ static Version version_of(CheckRun *run, size_t index)
 
 #define RELEASE(major, minor, patch) (((major)*1000L + (minor)) * 1000 + (patch))
 
-/* What each span of releases suffers from, worst first. */
+/* The known problems of each range of releases, worst first. */
 static const struct {
     long from, before;
     Severity severity;
@@ -251,11 +237,11 @@ static const struct {
      "file"},
     {0, RELEASE(5, 15, 7), SEVERITY_WARNING,
      "before 5.15.7, a start after a crash first scans the whole index"},
-    {0, RELEASE(5, 19, 0), SEVERITY_INFO, "Apache no longer mends releases before 5.19"},
-    {RELEASE(6, 0, 0), RELEASE(6, 2, 0), SEVERITY_INFO, "Apache no longer mends 6.0 and 6.1"},
+    {0, RELEASE(5, 19, 0), SEVERITY_INFO, "Apache no longer maintains releases before 5.19"},
+    {RELEASE(6, 0, 0), RELEASE(6, 2, 0), SEVERITY_INFO, "Apache no longer maintains 6.0 and 6.1"},
 };
 
-/* UNKNOWN unless it starts with three numbers, as 5.11.0.redhat-630187 does. */
+/* Returns UNKNOWN unless the version starts with three numbers, as 5.11.0.redhat-630187 does. */
 static Number release_of(Arena *arena, const char *version)
 {
     Strings parts = str_split(arena, version, ".-+");
@@ -282,7 +268,7 @@ static void check_versions(CheckRun *run)
                                        other < one ? a.text : b.text);
 }
 
-static void judge_age(CheckRun *run, Version version)
+static void check_release(CheckRun *run, Version version)
 {
     Number release = release_of(run->arena, version.text);
     if (!known(release))
@@ -304,9 +290,9 @@ static void check_age(CheckRun *run)
 {
     Version a = version_of(run, 0), b = version_of(run, 1);
     if (a.text)
-        judge_age(run, a);
+        check_release(run, a);
     if (b.text && !str_equal(a.text, b.text))
-        judge_age(run, b);
+        check_release(run, b);
 }
 
 /* Why the broker cannot tell two filters apart, or NULL. */
@@ -319,53 +305,53 @@ static const char *clash(const StoreFilter *a, const StoreFilter *b)
         return "match each other, so either may win at a start";
     StoreName one = mkahadb_name(a->kind, a->pattern), other = mkahadb_name(b->kind, b->pattern);
     return str_equal(one.text, other.text) && str_equal(a->parent, b->parent)
-               ? "get the same folder, since only the last 64 characters of its name are kept"
+               ? "get the same directory, since only the last 64 characters of its name are kept"
                : NULL;
 }
 
-static void judge_filters(const CheckedBroker *setup)
+static void check_filter_clashes(const CheckedBroker *broker)
 {
-    StoreFilters filters = setup->xml->filters;
+    StoreFilters filters = broker->xml->filters;
     Finding *finding = NULL;
     FOR_EACH (const StoreFilter, b, filters) {
         for (const StoreFilter *a = filters.items; a < b; a++) {
             const char *why = clash(a, b);
             if (why && !finding)
-                finding = finding_raise(setup->run, SEVERITY_WARNING, setup->name,
-                                        "The mKahaDB filters of %s are ambiguous", setup->name);
-            if (why && finding->evidence.count < MOST_LISTED)
-                finding_add_evidence(setup->run, finding, "%s and %s %s",
+                finding = finding_raise(broker->run, SEVERITY_WARNING, broker->name,
+                                        "The mKahaDB filters of %s are ambiguous", broker->name);
+            if (why && finding->evidence.count < MAX_LISTED)
+                finding_add_evidence(broker->run, finding, "%s and %s %s",
                                      a->pattern ? a->pattern : "one",
                                      b->pattern ? b->pattern : "another", why);
         }
     }
     if (finding)
-        setup_cite(setup, finding);
+        finding_cite_config(broker, finding);
 }
 
-/* Until 5.18.5 and 6.1.3, a perDestination catch-all opens each store that it finds in its folder,
- * also one that a filter has open. */
-static void judge_per_destination(const CheckedBroker *setup)
+/* Before 5.18.5 and 6.1.3, a perDestination catch-all opens every store that it finds in its
+ * directory, even a store that another filter has already opened. */
+static void check_per_destination(const CheckedBroker *broker)
 {
     const StoreFilter *catch_all = NULL, *twice = NULL;
-    FOR_EACH (const StoreFilter, filter, setup->xml->filters)
+    FOR_EACH (const StoreFilter, filter, broker->xml->filters)
         catch_all = filter->per_destination ? filter : catch_all;
-    FOR_EACH (const StoreFilter, filter, setup->xml->filters)
+    FOR_EACH (const StoreFilter, filter, broker->xml->filters)
         if (catch_all && filter->pattern && !strchr(filter->pattern, ',') &&
             str_equal(filter->parent, catch_all->parent))
             twice = filter;
-    CheckRun *run = setup->run;
-    const char *version = twice ? version_of(run, setup->index).text : NULL;
+    CheckRun *run = broker->run;
+    const char *version = twice ? version_of(run, broker->index).text : NULL;
     Number release = version ? release_of(run->arena, version) : UNKNOWN;
     if (!known(release) ||
         release >= (release < RELEASE(6, 0, 0) ? RELEASE(5, 18, 5) : RELEASE(6, 1, 3)))
         return;
     Finding *finding = finding_raise(run, SEVERITY_CRITICAL,
-                                     arena_printf(run->arena, "%s:perDestination", setup->name),
-                                     "%s will fail at its next start or takeover", setup->name);
-    finding_add_evidence(run, finding, "the filter %s stands beside a perDestination catch-all",
+                                     arena_printf(run->arena, "%s:perDestination", broker->name),
+                                     "%s will fail at its next start or takeover", broker->name);
+    finding_add_evidence(run, finding, "the filter %s is combined with a perDestination catch-all",
                          twice->pattern);
-    setup_cite(setup, finding);
+    finding_cite_config(broker, finding);
     finding->cause =
         "Before 5.18.5 and 6.1.3, such a catch-all opens the filter's store a second time.";
     finding->advice =
@@ -374,49 +360,55 @@ static void judge_per_destination(const CheckedBroker *setup)
 
 static void check_filters(CheckRun *run)
 {
-    setup_check_each(run, judge_filters);
-    setup_check_each(run, judge_per_destination);
+    for_each_config(run, check_filter_clashes);
+    for_each_config(run, check_per_destination);
 }
 
 static const Check CHECKS[] = {
-    {"checksums-off", check_checksums,
-     "checksumJournalFiles=\"false\" is set, so a torn or damaged write cannot be told from a good "
-     "one.",
-     "Remove that attribute from <kahaDB>; checksums are on by default."},
-    {"recovery-flags-left-on", check_flags_left_on,
-     "Such a flag is meant for one start, to get past a damaged store. Left on, it acts again at "
-     "every start and failover.",
-     "Remove it from activemq.xml."},
-    {"prepared-xa-purged", check_xa_purge,
-     "At a start or a failover the broker commits or rolls back each prepared transaction, "
-     "whatever its transaction manager has decided. That can lose a message or deliver it twice.",
-     "Remove purgeRecoveredXATransactionStrategy from activemq.xml."},
-    {"ambiguous-filters", check_filters,
-     "The broker ignores the order of filters. If it picks another store after a restart, the "
-     "messages in the first are out of reach.",
-     "Drain the destinations of both filters. Then keep one of the two, or change a pattern so "
-     "that they neither overlap nor share a folder."},
-    {"config-differs", check_configs,
-     "A change was made on one host only, so the broker will behave differently after a failover.",
-     "Make the two files agree. Names, folders, hosts and ports may differ, and are not compared."},
-    {"version-differs", check_versions,
-     "An upgrade reached one host only. The older broker may be unable to open a store that the "
-     "newer has written.",
-     "Upgrade the older one before the next failover."},
-    {"old-version", check_age,
-     "Later releases mend faults in KahaDB, and security holes that a vendor may or may not have "
-     "patched in this one.",
-     "Plan an upgrade to the latest 5.19 or 6 release, with a copy of the store taken first."},
-    {"dlq-never-expires", check_dlq_expiry,
-     "A dead letter loses its expiry, so each pins a journal file until somebody removes it.",
-     "Empty the dead letter queues regularly. If old dead letters may be lost, set "
-     "expiration=\"604800000\" (a week) on the strategy, and give the dead letter queues "
-     "themselves an entry with processExpired=\"false\"."},
-    {"shared-dlq", check_shared_dlq,
-     "By default all go to ActiveMQ.DLQ, where one application's failures hide another's.",
-     "Put this in each <policyEntry> for queues:\n"
-     "<deadLetterStrategy><individualDeadLetterStrategy "
-     "queuePrefix=\"DLQ.\"/></deadLetterStrategy>"},
+    {"checksums-off", .each_config = check_journal_checksums,
+     .cause = "checksumJournalFiles=\"false\" is set, so the broker cannot detect an incomplete or "
+              "corrupt write."},
+    {"recovery-flags-left-on", .each_config = check_start_flags,
+     .cause = "Such a flag is meant for one start, to get past a damaged store. Left on, it acts "
+              "again at "
+              "every start and failover."},
+    {"prepared-xa-purged", .each_config = check_xa_strategy,
+     .cause =
+         "At a start or a failover the broker commits or rolls back each prepared transaction, "
+         "whatever its transaction manager has decided. That can lose a message or deliver it "
+         "twice."},
+    {"ambiguous-filters", .run = check_filters,
+     .cause =
+         "The broker ignores the order of filters. If it picks another store after a restart, the "
+         "messages in the first are out of reach.",
+     .advice = "Drain the destinations of both filters. Then keep one of the two, or change a "
+               "pattern so that they neither overlap nor share a directory."},
+    {"config-differs", .run = check_configs,
+     .cause = "A change was made on one host only, so the broker will behave differently after a "
+              "failover.",
+     .advice = "Make the two files agree. Names, directories, hosts and ports may differ, and are "
+               "not compared."},
+    {"version-differs", .run = check_versions,
+     .cause = "An upgrade reached one host only. The older broker may be unable to open a store "
+              "that the "
+              "newer has written.",
+     .advice = "Upgrade the older one before the next failover."},
+    {"old-version", .run = check_age,
+     .cause = "Later releases fix bugs in KahaDB, and security holes that a vendor may or may not "
+              "have patched in this one.",
+     .advice =
+         "Plan an upgrade to the latest 5.19 or 6 release, with a copy of the store taken first."},
+    {"dlq-never-expires", .run = check_dlq_expiry,
+     .cause =
+         "A dead letter loses its expiry, so each pins a journal file until somebody removes it.",
+     .advice = "Empty the dead letter queues regularly. If old dead letters may be lost, set "
+               "expiration=\"604800000\" (a week) on the strategy, and give the dead letter queues "
+               "themselves an entry with processExpired=\"false\"."},
+    {"shared-dlq", .run = check_shared_dlq,
+     .cause = "By default all go to ActiveMQ.DLQ, where one application's failures hide another's.",
+     .advice = "Put this in each <policyEntry> for queues:\n"
+               "<deadLetterStrategy><individualDeadLetterStrategy "
+               "queuePrefix=\"DLQ.\"/></deadLetterStrategy>"},
 };
 
 const CheckGroup SETTING_CHECKS = CHECK_GROUP(CHECKS);

@@ -1,21 +1,28 @@
-/* Durable subscriptions that take no messages, and so keep them all in the store. */
+/* Checks for durable subscriptions that consume nothing, and so keep all their messages in the
+ * store.
+ *
+ * JMX does not report how long a subscription has been idle. So each review copies the times from
+ * the previous poll, and keeps them for as long as the subscription's counters stand still. The
+ * counters survive a disconnect, start at 0 with each broker start, and do not change when a
+ * message expires. A subscriber that connects and finds no message leaves no trace in them, so only
+ * time with messages pending proves that a subscription is orphaned. */
 #include "probes/base/str.h"
 #include "probes/checks/findings/backlog.h"
-#include "probes/checks/findings/check.h"
 #include "probes/checks/findings/check_util.h"
 
-/* A takeover that hides no more than this part of `orphan_after` does not break a watch. */
-enum { BRIEF_PARTS = 100 };
+/* Idle time is counted across a failover if the unobserved gap is at most this fraction of
+ * `orphan_after`. */
+enum { BRIEF_GAP_DIVISOR = 100 };
 
 typedef struct {
     const Catalog *catalog;
     size_t broker;
     WallTime now;
     Millis orphan_after;
-    ActiveTime service;
-    const Review *last; /* NULL if no look has seen the subscriptions */
-    bool same_run;      /* of the broker, as at the last look */
-} Look;
+    ActiveTime active;
+    const Review *last; /* NULL if no earlier poll saw the subscriptions */
+    bool same_run;      /* the broker has not restarted since `last` */
+} Poll;
 
 static bool has_waiting(const Subscription *subscription)
 {
@@ -27,12 +34,12 @@ static bool is_untouched(const Subscription *subscription)
     return subscription->dispatched == 0 && subscription->dequeued == 0;
 }
 
-/* Knowing nothing but what is seen now. */
-static Idleness begin(const Look *look, const Subscription *subscription)
+/* The idleness of a subscription about which nothing earlier is known. */
+static Idleness idleness_from_now(const Poll *poll, const Subscription *subscription)
 {
     return (Idleness){
-        .offline_since = subscription->online == NO ? look->now : UNKNOWN,
-        .unacked_since = has_waiting(subscription) ? look->now : UNKNOWN,
+        .offline_since = subscription->online == NO ? poll->now : UNKNOWN,
+        .unacked_since = has_waiting(subscription) ? poll->now : UNKNOWN,
         .dequeued = subscription->dequeued,
         .dispatched = subscription->dispatched,
         .pending = subscription->pending,
@@ -47,126 +54,132 @@ static void carry_times(Idleness *idleness, const Idleness *old)
         idleness->unacked_since = old->unacked_since;
 }
 
-/* How many more messages it has had than its topic, or UNKNOWN. More: it had a backlog when the
- * broker started. Fewer: it has a selector, or was made since. As many: it may have been made at
- * any time before the topic's first message. */
-static Number surplus(const Look *look, const Subscription *subscription)
+/* The subscription's enqueue count minus its topic's, or UNKNOWN. A positive result means that the
+ * subscription had a backlog when the broker started. A negative one means that it has a selector,
+ * or was created later. With 0 it may have been created at any time before the topic's first
+ * message. */
+static Number enqueued_beyond_topic(const Poll *poll, const Subscription *subscription)
 {
     const DestinationRow *topic =
-        subscription_topic_row(look->catalog, &(SubscriptionRow){look->broker, subscription});
+        subscription_topic_row(poll->catalog, &(SubscriptionRow){poll->broker, subscription});
     Number published = topic ? topic->destination->enqueued : UNKNOWN;
     return number_add(subscription->enqueued, number_multiply(published, -1));
 }
 
-/* What this run of the broker shows of an offline one. `existed` if an earlier run had it. */
-static void date_by_counters(const Look *look, const Subscription *subscription, bool existed,
+/* Dates an offline subscription from the counters of the broker's current run. `existed` means that
+ * an earlier run had the subscription too. */
+static void date_by_counters(const Poll *poll, const Subscription *subscription, bool existed,
                              Idleness *idleness)
 {
-    Number extra = surplus(look, subscription);
-    bool young =
-        known(look->service.since) && look->now - look->service.since <= look->orphan_after;
+    Number extra = enqueued_beyond_topic(poll, subscription);
+    bool young = known(poll->active.since) && poll->now - poll->active.since <= poll->orphan_after;
     bool began_empty = known(extra) && extra <= 0 && !subscription->selector;
     if (young && (began_empty || subscription->dispatched > 0))
         idleness->orphaned = NO;
-    if (!look->service.proved || !is_untouched(subscription) || !(existed || extra > 0))
+    if (!poll->active.proved || !is_untouched(subscription) || !(existed || extra > 0))
         return;
-    idleness->offline_since = look->service.since;
+    idleness->offline_since = poll->active.since;
     if (has_waiting(subscription) && extra > 0)
-        idleness->unacked_since = look->service.since;
+        idleness->unacked_since = poll->active.since;
 }
 
-/* Between the last look and the restart it may have taken everything, and left no trace. */
-static bool is_idle_across_restart(const Look *look, const Subscription *subscription,
+/* Between the last poll and the restart, the subscriber may have consumed everything without
+ * leaving a trace. */
+static bool is_idle_across_restart(const Poll *poll, const Subscription *subscription,
                                    const Idleness *old)
 {
-    bool brief = look->now - look->last->subscriptions_at <= look->orphan_after / BRIEF_PARTS ||
-                 (look->service.proved && look->service.since - look->last->subscriptions_at <=
-                                              look->orphan_after / BRIEF_PARTS);
+    bool brief =
+        poll->now - poll->last->subscriptions_at <= poll->orphan_after / BRIEF_GAP_DIVISOR ||
+        (poll->active.proved && poll->active.since - poll->last->subscriptions_at <=
+                                    poll->orphan_after / BRIEF_GAP_DIVISOR);
     return known(old->offline_since) && is_untouched(subscription) &&
            subscription->pending >= old->pending && (brief || old->orphaned == YES);
 }
 
-static void date_offline(const Look *look, const Subscription *subscription, const Idleness *old,
+static void date_offline(const Poll *poll, const Subscription *subscription, const Idleness *old,
                          Idleness *idleness)
 {
     if (!old) {
-        if (look->last && look->now - look->last->subscriptions_at < look->orphan_after)
-            idleness->orphaned = NO; /* it is new */
-        else if (!look->same_run)
-            date_by_counters(look, subscription, false, idleness);
-    } else if (look->same_run) {
-        bool still =
+        if (poll->last && poll->now - poll->last->subscriptions_at < poll->orphan_after)
+            idleness->orphaned = NO; /* the subscription is new */
+        else if (!poll->same_run)
+            date_by_counters(poll, subscription, false, idleness);
+    } else if (poll->same_run) {
+        bool unchanged =
             known(old->offline_since) && old->dequeued == subscription->dequeued &&
             old->dispatched == subscription->dispatched &&
-            old->pending <= subscription->enqueued; /* else it was deleted and made again */
-        if (still)
+            old->pending <= subscription->enqueued; /* or else it was deleted and created again */
+        if (unchanged)
             carry_times(idleness, old);
-        idleness->orphaned = still ? old->orphaned : NO;
-    } else if (is_idle_across_restart(look, subscription, old)) {
+        idleness->orphaned = unchanged ? old->orphaned : NO;
+    } else if (is_idle_across_restart(poll, subscription, old)) {
         carry_times(idleness, old);
         idleness->orphaned = old->orphaned;
     } else if (is_untouched(subscription)) {
-        date_by_counters(look, subscription, true, idleness);
+        date_by_counters(poll, subscription, true, idleness);
     } else {
         idleness->orphaned = NO;
     }
 }
 
-/* Only messages that wait for it prove that it did not call. */
-static Tristate judge_orphan(const Look *look, const Idleness *idleness)
+/* Only pending messages prove that the subscriber did not connect. */
+static Tristate is_orphaned(const Poll *poll, const Idleness *idleness)
 {
-    if (known(idleness->unacked_since) && look->now - idleness->unacked_since > look->orphan_after)
+    if (known(idleness->unacked_since) && poll->now - idleness->unacked_since > poll->orphan_after)
         return YES;
-    bool long_unseen = look->now - idleness->offline_since > look->orphan_after;
-    return long_unseen || idleness->orphaned == YES ? TRI_UNKNOWN : idleness->orphaned;
+    bool long_offline = poll->now - idleness->offline_since > poll->orphan_after;
+    return long_offline || idleness->orphaned == YES ? TRI_UNKNOWN : idleness->orphaned;
 }
 
-static Idleness follow(const Look *look, const Subscription *subscription)
+static Idleness update_idleness(const Poll *poll, const Subscription *subscription)
 {
     const Idleness *old =
-        look->last ? review_idleness(look->last, subscription->client_id, subscription->name)
+        poll->last ? review_idleness(poll->last, subscription->client_id, subscription->name)
                    : NULL;
-    Idleness idleness = begin(look, subscription);
+    Idleness idleness = idleness_from_now(poll, subscription);
     if (!known(subscription->dequeued))
         return idleness;
     if (subscription->online == NO) {
-        date_offline(look, subscription, old, &idleness);
-        idleness.orphaned = judge_orphan(look, &idleness);
-    } else if (old && look->same_run && !known(old->offline_since) &&
+        date_offline(poll, subscription, old, &idleness);
+        idleness.orphaned = is_orphaned(poll, &idleness);
+    } else if (old && poll->same_run && !known(old->offline_since) &&
                old->dequeued == subscription->dequeued) {
         carry_times(&idleness, old);
     }
     return idleness;
 }
 
-static void keep(CheckRun *run, Idleness idleness, const char *client_id, const char *name)
+static void add_idleness(CheckRun *run, Idleness idleness, const char *client_id, const char *name)
 {
     idleness.client_id = arena_strdup(run->arena, client_id);
     idleness.name = arena_strdup(run->arena, name);
     *ARRAY_PUSH(run->arena, run->review->subscriptions) = idleness;
 }
 
-static void idleness_follow(CheckRun *run, size_t broker)
+/* Fills the review's subscriptions from the broker's inventory, in the same order. */
+static void track_idleness(CheckRun *run, size_t broker)
 {
     const Snapshot *snapshot = run->input->snapshot;
     const Inventory *inventory = snapshot->catalog->inventories[broker];
     const Review *last = run->input->recent->last_poll;
-    Look look = {
+    Poll poll = {
         .catalog = snapshot->catalog,
         .broker = broker,
         .now = snapshot->wall_at,
         .orphan_after = run->thresholds->orphan_after,
-        .service = survey_service(run, broker),
+        .active = active_time_of(run, broker),
         .last = last && last->broker_id ? last : NULL,
         .same_run = last && str_equal(last->broker_id, inventory->broker_id),
     };
     run->review->broker_id = arena_strdup(run->arena, inventory->broker_id);
-    run->review->subscriptions_at = look.now;
+    run->review->subscriptions_at = poll.now;
     FOR_EACH (const Subscription, subscription, inventory->subscriptions)
-        keep(run, follow(&look, subscription), subscription->client_id, subscription->name);
+        add_idleness(run, update_idleness(&poll, subscription), subscription->client_id,
+                     subscription->name);
 }
 
-static void idleness_carry(CheckRun *run)
+/* Keeps the times for the next review, when this review cannot see the subscriptions. */
+static void copy_last_idleness(CheckRun *run)
 {
     const Review *last = run->input->recent->last_poll;
     run->review->subscriptions_at = last ? last->subscriptions_at : UNKNOWN;
@@ -174,24 +187,25 @@ static void idleness_carry(CheckRun *run)
         return;
     run->review->broker_id = arena_strdup(run->arena, last->broker_id);
     FOR_EACH (const Idleness, old, last->subscriptions)
-        keep(run, *old, old->client_id, old->name);
+        add_idleness(run, *old, old->client_id, old->name);
 }
 
 typedef struct {
     const Subscription *subscription;
     const Idleness *idleness;
     const char *subject;
-    ActiveTime service; /* of its broker */
+    ActiveTime active; /* of the subscription's broker */
 } Subscriber;
 
-/* The broker whose subscriptions can be judged; else PAIR_SIZE, and the gap is reported. */
+/* Returns the broker whose subscriptions can be checked. Otherwise reports the gap, and returns
+ * PAIR_SIZE. */
 static size_t choose_broker(CheckRun *run)
 {
     const Catalog *catalog = run->input->snapshot->catalog;
-    if (!audit_has_list(run, &catalog->subscriptions_state))
+    if (!require_list(run, &catalog->subscriptions_state))
         return PAIR_SIZE;
     if (catalog->inventories[0] && catalog->inventories[1]) {
-        check_skip(run, "both brokers serve, and a subscriber may use either");
+        check_skip(run, "both brokers are active, and a subscriber may use either");
         return PAIR_SIZE;
     }
     if (catalog->subscriptions_state.note)
@@ -199,19 +213,21 @@ static size_t choose_broker(CheckRun *run)
     return catalog->inventories[0] ? 0 : 1;
 }
 
-static void each_subscriber(CheckRun *run, size_t broker,
-                            void (*judge)(CheckRun *, const Subscriber *))
+static void for_each_subscriber(CheckRun *run, size_t broker,
+                                void (*visit)(CheckRun *, const Subscriber *))
 {
     const Inventory *inventory = run->input->snapshot->catalog->inventories[broker];
-    ActiveTime service = survey_service(run, broker);
+    ActiveTime active = active_time_of(run, broker);
     Arena *scratch = arena_new();
-    FOR_EACH (const Subscription, it, inventory->subscriptions) {
-        Subscriber subscriber = {it, review_idleness(run->review, it->client_id, it->name),
-                                 arena_printf(scratch, "%s:%s", it->client_id, it->name), service};
-        if (it->online == TRI_UNKNOWN || !known(it->dequeued) || !known(it->pending))
-            check_unavailable(run, "Jolokia gave no figures for %s", subscriber.subject);
+    FOR_EACH (const Subscription, subscription, inventory->subscriptions) {
+        Subscriber subscriber = {
+            subscription, review_idleness(run->review, subscription->client_id, subscription->name),
+            arena_printf(scratch, "%s:%s", subscription->client_id, subscription->name), active};
+        if (subscription->online == TRI_UNKNOWN || !known(subscription->dequeued) ||
+            !known(subscription->pending))
+            check_unavailable(run, "Jolokia returned no figures for %s", subscriber.subject);
         else
-            judge(run, &subscriber);
+            visit(run, &subscriber);
     }
     arena_free(scratch);
 }
@@ -221,16 +237,18 @@ static Millis age(const CheckRun *run, WallTime since)
     return known(since) ? run->input->snapshot->wall_at - since : UNKNOWN;
 }
 
-static void describe(CheckRun *run, Finding *finding, const Subscriber *subscriber)
+static void add_subscription_evidence(CheckRun *run, Finding *finding, const Subscriber *subscriber)
 {
-    const Subscription *it = subscriber->subscription;
-    finding->measure = (double)it->pending + (it->in_flight > 0 ? (double)it->in_flight : 0);
-    finding_add_evidence(run, finding, "client %s, subscription %s, topic %s", it->client_id,
-                         it->name, it->topic ? it->topic : "unknown");
-    finding_add_evidence(run, finding,
-                         "%s pending, %s in flight; %s acknowledged since the broker started",
-                         audit_count(run, it->pending), audit_count(run, it->in_flight),
-                         audit_count(run, it->dequeued));
+    const Subscription *subscription = subscriber->subscription;
+    finding->measure = (double)subscription->pending +
+                       (subscription->in_flight > 0 ? (double)subscription->in_flight : 0);
+    finding_add_evidence(run, finding, "client %s, subscription %s, topic %s",
+                         subscription->client_id, subscription->name,
+                         subscription->topic ? subscription->topic : "unknown");
+    finding_add_evidence(
+        run, finding, "%s pending, %s in flight; %s acknowledged since the broker started",
+        count_text(run, subscription->pending), count_text(run, subscription->in_flight),
+        count_text(run, subscription->dequeued));
 }
 
 static void advise_on_orphan(CheckRun *run, Finding *finding, const Subscription *subscription)
@@ -245,82 +263,85 @@ static void raise_orphan(CheckRun *run, const Subscriber *subscriber)
     WallTime since = subscriber->idleness->offline_since;
     Finding *finding =
         finding_raise(run, SEVERITY_WARNING, subscriber->subject,
-                      "Subscription %s is offline with %s pending, and has taken none for %s",
-                      subscriber->subject, survey_messages(run, subscriber->subscription->pending),
-                      audit_duration(run, age(run, since)));
-    describe(run, finding, subscriber);
+                      "Subscription %s is offline with %s pending, and has consumed none for %s",
+                      subscriber->subject, messages_text(run, subscriber->subscription->pending),
+                      duration_text(run, age(run, since)));
+    add_subscription_evidence(run, finding, subscriber);
     advise_on_orphan(run, finding, subscriber->subscription);
     finding_add_evidence(run, finding, "never seen online, nor given a message, since %s",
-                         audit_date(run, since));
-    if (since <= subscriber->service.since + SECOND)
-        finding_add_evidence(
-            run, finding,
-            "it has been given nothing since this broker began to serve; JMX does not "
-            "tell when it was made or last connected");
+                         date_text(run, since));
+    if (since <= subscriber->active.since + SECOND)
+        finding_add_evidence(run, finding,
+                             "no message has been dispatched to it since this broker became "
+                             "active; JMX does not report when it was created or last connected");
 }
 
-static void raise_suspect(CheckRun *run, const Subscriber *subscriber, const char *sign,
-                          const char *doubt)
+static void raise_possible_orphan(CheckRun *run, const Subscriber *subscriber, const char *sign,
+                                  const char *why_unproved)
 {
     Finding *finding = finding_raise(run, SEVERITY_INFO, subscriber->subject,
                                      "Subscription %s may be an orphan: it is offline, %s",
                                      subscriber->subject, sign);
-    describe(run, finding, subscriber);
+    add_subscription_evidence(run, finding, subscriber);
     advise_on_orphan(run, finding, subscriber->subscription);
-    finding_add_evidence(run, finding, "not proved: %s", doubt);
+    finding_add_evidence(run, finding, "not proved: %s", why_unproved);
 }
 
-static void judge_offline(CheckRun *run, const Subscriber *subscriber)
+static void check_offline(CheckRun *run, const Subscriber *subscriber)
 {
-    const Subscription *it = subscriber->subscription;
+    const Subscription *subscription = subscriber->subscription;
     const Idleness *idleness = subscriber->idleness;
     if (idleness->orphaned == NO)
         return;
     Millis limit = run->thresholds->orphan_after;
-    ActiveTime service = subscriber->service;
+    ActiveTime active = subscriber->active;
     if (idleness->orphaned == YES)
         raise_orphan(run, subscriber);
     else if (age(run, idleness->offline_since) > limit)
-        raise_suspect(run, subscriber,
-                      arena_printf(run->arena, "with no sign of life for %s",
-                                   audit_duration(run, age(run, idleness->offline_since))),
-                      "for some of that time nothing was pending, so a visit left no trace");
-    else if (it->dispatched == 0 && it->pending > 0 && age(run, service.since) > limit)
-        raise_suspect(run, subscriber, "and this broker has given it none of its messages",
-                      service.proved ? "it may have been made since the broker started"
-                                     : "the broker may have been a standby for some of that time");
+        raise_possible_orphan(
+            run, subscriber,
+            arena_printf(run->arena, "with no sign of life for %s",
+                         duration_text(run, age(run, idleness->offline_since))),
+            "for some of that time nothing was pending, so a connection would have left no trace");
+    else if (subscription->dispatched == 0 && subscription->pending > 0 &&
+             age(run, active.since) > limit)
+        raise_possible_orphan(run, subscriber, "and this broker has given it none of its messages",
+                              active.proved
+                                  ? "it may have been created since the broker started"
+                                  : "the broker may have been a standby for some of that time");
     else if (!run->result->gap)
         check_skip(run, "JMX has no offline time, and %s has been watched for less than %s",
-                   subscriber->subject, audit_duration(run, limit));
+                   subscriber->subject, duration_text(run, limit));
 }
 
-/* It comes first in the group, and fills the review's subscriptions for the other. */
+/* This check must run first: it fills the review's subscriptions, which check_stalls() reads. */
 static void check_orphans(CheckRun *run)
 {
     size_t broker = choose_broker(run);
     if (broker == PAIR_SIZE) {
-        idleness_carry(run);
+        copy_last_idleness(run);
         return;
     }
-    idleness_follow(run, broker);
-    each_subscriber(run, broker, judge_offline);
+    track_idleness(run, broker);
+    for_each_subscriber(run, broker, check_offline);
 }
 
-static void judge_online(CheckRun *run, const Subscriber *subscriber)
+static void check_online(CheckRun *run, const Subscriber *subscriber)
 {
-    const Subscription *it = subscriber->subscription;
+    const Subscription *subscription = subscriber->subscription;
     Millis waited = age(run, subscriber->idleness->unacked_since);
-    if (it->online != YES || !known(waited))
+    if (subscription->online != YES || !known(waited))
         return;
     if (waited > run->thresholds->unacked_after) {
         Finding *finding = finding_raise(
             run, SEVERITY_WARNING, subscriber->subject,
             "Subscription %s is online, and has acknowledged none of its messages for %s",
-            subscriber->subject, audit_duration(run, waited));
-        describe(run, finding, subscriber);
-    } else if (!run->result->gap && (it->dequeued == 0 || !run->input->recent->last_poll)) {
+            subscriber->subject, duration_text(run, waited));
+        add_subscription_evidence(run, finding, subscriber);
+    } else if (!run->result->gap &&
+               (subscription->dequeued == 0 || !run->input->recent->last_poll)) {
         check_skip(run, "%s has messages, and has been watched for less than %s",
-                   subscriber->subject, audit_duration(run, run->thresholds->unacked_after));
+                   subscriber->subject, duration_text(run, run->thresholds->unacked_after));
     }
 }
 
@@ -328,17 +349,18 @@ static void check_stalls(CheckRun *run)
 {
     size_t broker = choose_broker(run);
     if (broker < PAIR_SIZE)
-        each_subscriber(run, broker, judge_online);
+        for_each_subscriber(run, broker, check_online);
 }
 
 static const Check CHECKS[] = {
-    {"orphaned-subscription", check_orphans,
-     "Its application was retired, or changed its client id or subscription name. The store keeps "
-     "every message for it, and the journal files that they are in.",
-     NULL},
-    {"stalled-subscription", check_stalls,
-     "The subscriber is hung, or never acknowledges or commits what it receives.",
-     "Take a thread dump of the subscriber, check its acknowledgement mode, and restart it."},
+    {"orphaned-subscription", .run = check_orphans,
+     .cause = "The subscriber's application was retired, or changed its client id or subscription "
+              "name. The store keeps every message for the subscription, and those messages pin "
+              "their journal files."},
+    {"stalled-subscription", .run = check_stalls,
+     .cause = "The subscriber is hung, or never acknowledges or commits what it receives.",
+     .advice =
+         "Take a thread dump of the subscriber, check its acknowledgement mode, and restart it."},
 };
 
 const CheckGroup SUBSCRIPTION_CHECKS = CHECK_GROUP(CHECKS);

@@ -6,7 +6,7 @@
 
 #include "probes/base/str.h"
 
-/* As ActiveMQ's MemoryPropertyEditor reads "300mb". */
+/* Parses a size such as "300mb", as ActiveMQ's MemoryPropertyEditor does. */
 static Number parse_size(Arena *arena, const char *text)
 {
     static const char UNITS[] = "kmg";
@@ -16,7 +16,7 @@ static Number parse_size(Arena *arena, const char *text)
                            unit ? (Number)1 << 10 * (unit - UNITS + 1) : 1);
 }
 
-/* UNKNOWN unless activemq.xml gives it once, as a figure. */
+/* Returns UNKNOWN unless activemq.xml sets the limit exactly once, and not as a percentage. */
 static Number configured_limit(const CheckRun *run, size_t broker, const char *element)
 {
     const ProcessTable *table = run->input->observed[broker].table;
@@ -40,10 +40,10 @@ void usage_limit_cite(CheckRun *run, Finding *finding, size_t broker, const char
     if (known(in_force) && in_force < configured)
         finding_add_evidence(run, finding,
                              "activemq.xml sets %s to %s, but the broker has lowered it to %s",
-                             element, audit_bytes(run, configured), audit_bytes(run, in_force));
+                             element, bytes_text(run, configured), bytes_text(run, in_force));
 }
 
-/* The limit that the broker would allow itself now: what the store uses, and what is free. */
+/* The limit that the broker would choose now: the store's size plus the free space. */
 static Number disk_allows(const Broker *broker)
 {
     const BrokerStats *stats = broker->stats;
@@ -56,34 +56,32 @@ static Number disk_allows(const Broker *broker)
 
 bool store_limit_is_outdated(const CheckRun *run, size_t broker)
 {
-    const Broker *judged = &run->input->snapshot->brokers[broker];
-    Number in_force = judged->stats->store_limit, allowed = disk_allows(judged);
+    const Broker *state = &run->input->snapshot->brokers[broker];
+    Number in_force = state->stats->store_limit, allowed = disk_allows(state);
     return in_force > 0 && known(allowed) && in_force <= allowed / 2 &&
            in_force < configured_limit(run, broker, "storeUsage");
 }
 
 void store_limit_explain(CheckRun *run, Finding *finding, size_t broker)
 {
-    const Broker *judged = &run->input->snapshot->brokers[broker];
-    Number in_force = judged->stats->store_limit, allowed = disk_allows(judged);
+    const Broker *state = &run->input->snapshot->brokers[broker];
+    Number in_force = state->stats->store_limit, allowed = disk_allows(state);
     usage_limit_cite(run, finding, broker, "storeUsage", in_force);
     if (known(allowed))
         finding_add_evidence(run, finding, "the store's disk has %s free",
-                             audit_bytes(run, judged->filesystem.free_bytes));
-    const char *advice =
-        "`amqtop journal` says what holds the space. If that backlog is normal, raise the "
-        "storeUsage limit, where the disk has room.";
+                             bytes_text(run, state->filesystem.free_bytes));
+    const char *advice = "`amqtop journal` shows what uses the space. If that backlog is normal, "
+                         "raise the storeUsage limit, if the disk has enough free space.";
     if (store_limit_is_outdated(run, broker)) {
-        finding->cause =
-            "The disk was fuller when this broker began to serve. It lowered its limit "
-            "to the space that was free then, and does not raise it again.";
+        finding->cause = "The disk was fuller when this broker became active. The broker lowered "
+                         "its limit to the space that was free then, and does not raise it again.";
         advice = "Set StoreLimit on the Broker MBean, which needs no restart; a higher limit in "
-                 "activemq.xml would change nothing. `amqtop failover` also mends it, since a "
-                 "broker measures the disk when it takes over.";
+                 "activemq.xml would change nothing. `amqtop failover` also fixes the limit, since "
+                 "a broker measures the disk when it takes over.";
     } else if (known(allowed) && allowed - allowed / 10 <= in_force) {
-        advice =
-            "`amqtop journal` says what holds the space. The disk has no more room than the "
-            "limit, so raising that gains nothing. If the backlog is normal, enlarge the disk.";
+        advice = "`amqtop journal` shows what uses the space. The disk has no more space than the "
+                 "limit, so raising the limit gains nothing. If the backlog is normal, enlarge the "
+                 "disk.";
     }
     finding_advise(run, finding, advice, (Strings){0});
 }

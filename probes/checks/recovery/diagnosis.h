@@ -1,11 +1,12 @@
-/* Why a broker is down, has failed, or started again. */
+/* Explains why a broker is down, has failed to start or has restarted. */
 #ifndef AMQTOP_CHECKS_RECOVERY_DIAGNOSIS_H
 #define AMQTOP_CHECKS_RECOVERY_DIAGNOSIS_H
 
 #include "probes/checks/recovery/runs.h"
 
-/* Sets the diagnosis, and adds to the role's reason. If the last run ended for its store's sake or
- * in a replay, before it served, `failed_opening` is set to it. */
-void diagnosis_judge(BrokerFacts *c, const BrokerFacts *peer, BrokerRun *failed_opening);
+/* Sets `diagnosis`, and may extend or replace the reason in `why`. Sets `failed_opening` to the
+ * last run if that run never became active, and ended during a replay or because the store is
+ * damaged. */
+void diagnosis_judge(BrokerFacts *facts, const BrokerFacts *peer, BrokerRun *failed_opening);
 
 #endif

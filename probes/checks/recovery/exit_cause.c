@@ -1,19 +1,19 @@
 #include "probes/checks/recovery/exit_cause.h"
 
 enum {
-    STOP_FOLLOWS_WITHIN = 10 * SECOND, /* a broker that stops for an error does so at once */
+    STOP_FOLLOWS_WITHIN = 10 * SECOND, /* an error that stops the broker does so at once */
     DEATH_FOLLOWS_WITHIN = 2 * MINUTE,
     BOOT_LOGGED_WITHIN = 2 * MINUTE, /* of its JVM's start */
     CLOCK_SLACK = 2 * SECOND,
 };
 
-static bool is_self_repair(const Event *event)
+static bool is_automatic_rebuild(const Event *event)
 {
     return event->kind == EVENT_INDEX_DAMAGED &&
-           event_says(event, "Recovering the index through journal replay");
+           event_contains(event, "Recovering the index through journal replay");
 }
 
-const Event *ending_announced(BrokerRun run)
+const Event *exit_announcement(BrokerRun run)
 {
     FOR_EACH (const Event, event, run)
         if (event->kind == EVENT_STOPPING || event->kind == EVENT_STOPPED ||
@@ -22,21 +22,21 @@ const Event *ending_announced(BrokerRun run)
     return NULL;
 }
 
-const Event *ending_averted(BrokerRun run)
+const Event *automatic_index_rebuild(BrokerRun run)
 {
     FOR_EACH (const Event, event, run)
-        if (is_self_repair(event))
+        if (is_automatic_rebuild(event))
             return event;
     return NULL;
 }
 
 static bool has_rebuilt(BrokerRun run)
 {
-    const Event *began = run_open_replay(run);
+    const Event *began = run_unfinished_replay(run);
     return began && replay_is_rebuild(began);
 }
 
-/* CAUSES if the line is no reason to stop. */
+/* Returns CAUSES if the event is no reason for a broker to stop. */
 static ExitCause cause_in(BrokerRun run, const Event *event)
 {
     static const struct {
@@ -59,13 +59,13 @@ static ExitCause cause_in(BrokerRun run, const Event *event)
         {EVENT_STORE_IO_ERROR, CAUSE_STORE_IO_ERROR},
         {EVENT_START_FAILED, CAUSE_START_FAILED},
     };
-    if (is_self_repair(event))
+    if (is_automatic_rebuild(event))
         return CAUSES;
     /* A rebuild has no old index that could be at fault. */
     if (event->kind == EVENT_STORE_DAMAGED && has_rebuilt(run))
         return CAUSE_JOURNAL_DAMAGED;
-    /* Had the file been missing, a line before this would have said so. */
-    if (event->kind == EVENT_STORE_DAMAGED && event_says(event, "missing/corrupt"))
+    /* If the file had been missing, an earlier line would have said so. */
+    if (event->kind == EVENT_STORE_DAMAGED && event_contains(event, "missing/corrupt"))
         return CAUSE_JOURNAL_DAMAGED;
     for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
         if (SIGNS[i].kind == event->kind)
@@ -78,7 +78,7 @@ static bool is_within(WallTime from, WallTime to, Millis limit)
     return known(from) && known(to) && to - from <= limit;
 }
 
-/* What a broker lived on after is not what ended it. */
+/* An error that the broker survived is not the cause of its exit. */
 static bool could_have_ended(BrokerRun run, const Event *event, const Event *end, WallTime over_by)
 {
     const Event *started = run_last(run, EVENT_STARTED);
@@ -92,21 +92,22 @@ static bool could_have_ended(BrokerRun run, const Event *event, const Event *end
     return event < end && is_within(event->at, end->at, STOP_FOLLOWS_WITHIN);
 }
 
-static BrokerExit by_own_log(BrokerRun run, const Event *end, WallTime over_by)
+static BrokerExit by_broker_log(BrokerRun run, const Event *end, WallTime over_by)
 {
     const Event *stopped = run_last(run, EVENT_STOPPED);
-    BrokerExit ending = {stopped ? CAUSE_STOPPED_CLEANLY : CAUSE_KILLED, .shown_by = stopped};
+    BrokerExit result = {stopped ? CAUSE_STOPPED_CLEANLY : CAUSE_KILLED, .shown_by = stopped};
     if (run_last_line(run)->kind == EVENT_WAITING)
-        ending.cause = CAUSE_ENDED_WAITING;
+        result.cause = CAUSE_ENDED_WAITING;
     FOR_EACH (const Event, event, run) {
         ExitCause cause = event->source == FROM_LOG ? cause_in(run, event) : CAUSES;
-        if (cause < ending.cause && could_have_ended(run, event, end, over_by))
-            ending = (BrokerExit){cause, .shown_by = event};
+        if (cause < result.cause && could_have_ended(run, event, end, over_by))
+            result = (BrokerExit){cause, .shown_by = event};
     }
-    return ending;
+    return result;
 }
 
-/* A JVM that boots again within itself is older than its run, so its pid is then not relied on. */
+/* Whether `process` is known to be the run's JVM. If the broker restarted inside its JVM, the
+ * process is older than the run, and its pid is not relied on. */
 static bool is_process_of(BrokerRun run, ProcessRef process)
 {
     WallTime booted = run.items[0].at;
@@ -119,27 +120,27 @@ static BrokerExit by_kernel(BrokerRun run, ProcessRef process)
 {
     bool pid_known = is_process_of(run, process);
     WallTime last_alive = run_last_line(run)->at;
-    BrokerExit ending = {.cause = CAUSES};
+    BrokerExit result = {.cause = CAUSES};
     FOR_EACH (const Event, event, run) {
         if (event->kind != EVENT_OOM_KILL && event->kind != EVENT_CGROUP_OOM_KILL)
             continue;
         ExitCause cause = event->kind == EVENT_OOM_KILL ? CAUSE_OOM_KILLER : CAUSE_CGROUP_LIMIT;
         bool is_after = known(event->at) && event->at + CLOCK_SLACK >= last_alive;
         bool by_pid = process.pid && event->count == process.pid;
-        if (is_after && (by_pid || (!pid_known && event_says(event, "java"))) &&
-            cause < ending.cause)
-            ending = (BrokerExit){cause, event, !by_pid};
+        if (is_after && (by_pid || (!pid_known && event_contains(event, "java"))) &&
+            cause < result.cause)
+            result = (BrokerExit){cause, event, !by_pid};
     }
-    return ending;
+    return result;
 }
 
-BrokerExit ending_of(BrokerRun run, WallTime over_by, ProcessRef process)
+BrokerExit exit_of(BrokerRun run, WallTime over_by, ProcessRef process)
 {
     /* If a later bean fails, such as Jetty, the broker first stops cleanly and then says why. */
     const Event *failure = run_first(run, EVENT_START_FAILED);
-    BrokerExit ending = by_own_log(run, failure ? failure : ending_announced(run), over_by);
+    BrokerExit result = by_broker_log(run, failure ? failure : exit_announcement(run), over_by);
     if (run_last(run, EVENT_STOPPED))
-        return ending;
+        return result;
     BrokerExit kill = by_kernel(run, process);
-    return kill.shown_by && (!kill.by_time_alone || !ending.shown_by) ? kill : ending;
+    return kill.shown_by && (!kill.by_time_alone || !result.shown_by) ? kill : result;
 }

@@ -1,10 +1,10 @@
-/* How one run of a broker ended. */
+/* Finds out why one run of a broker ended, from the broker's log and the kernel's. */
 #ifndef AMQTOP_CHECKS_RECOVERY_EXIT_CAUSE_H
 #define AMQTOP_CHECKS_RECOVERY_EXIT_CAUSE_H
 
 #include "probes/checks/recovery/runs.h"
 
-/* Where a run has signs of several, the first here is to blame. */
+/* In order of precedence: if a run shows several causes, the first in this list is reported. */
 typedef enum {
     CAUSE_CGROUP_LIMIT,
     CAUSE_OOM_KILLER,
@@ -25,14 +25,14 @@ typedef enum {
     CAUSE_START_FAILED,
     CAUSE_STOPPED_CLEANLY,
     CAUSE_KILLED,
-    CAUSE_ENDED_WAITING, /* a standby logs no stop, so this may be either of the last two */
+    CAUSE_ENDED_WAITING, /* a standby logs no stop, so it was stopped or killed */
     CAUSES,
 } ExitCause;
 
 typedef struct {
     ExitCause cause;
     const Event *shown_by; /* NULL if the end was not logged */
-    bool by_time_alone;    /* only the time fits, as when the kernel killed some JVM then */
+    bool by_time_alone;    /* only the time matches, as when the kernel killed some JVM then */
 } BrokerExit;
 
 static inline bool cause_is_harmless(ExitCause cause)
@@ -40,14 +40,15 @@ static inline bool cause_is_harmless(ExitCause cause)
     return cause == CAUSE_STOPPED_CLEANLY || cause == CAUSE_ENDED_WAITING;
 }
 
-/* The line with which the run first said that it stops or has failed, or NULL. */
-const Event *ending_announced(BrokerRun run);
+/* The first line in which the run reported a shutdown or a failed start, or NULL. */
+const Event *exit_announcement(BrokerRun run);
 
-/* Of a run that is over, by `over_by` at the latest. `process` is the last that is known to be
- * gone, which need not be this run's. */
-BrokerExit ending_of(BrokerRun run, WallTime over_by, ProcessRef process);
+/* The run must not be empty, and ended no later than `over_by`. `process` is the broker's last
+ * process that is known to have exited, which need not be this run's. */
+BrokerExit exit_of(BrokerRun run, WallTime over_by, ProcessRef process);
 
-/* The line with which the run threw a damaged index away, to rebuild it; or NULL. */
-const Event *ending_averted(BrokerRun run);
+/* The line in which the broker reported that it discarded a damaged index to rebuild it, or
+ * NULL. */
+const Event *automatic_index_rebuild(BrokerRun run);
 
 #endif

@@ -12,34 +12,34 @@
 #include "probes/checks/mkahadb.h"
 
 enum {
-    BLOCK = 64 << 10,   /* sizes in use are known only to the filesystem's block */
-    STEADY_SECONDS = 3, /* of samples, before their pace is trusted over the whole replay's */
-    LONGEST_ETA = 20 * DAY,
+    BLOCK = 64 << 10,   /* used sizes are known only to a filesystem block */
+    STEADY_SECONDS = 3, /* of samples, before their rate replaces the overall rate */
+    MAX_ETA = 20 * DAY,
 };
 
 typedef struct {
-    const BrokerFacts *c;
+    const BrokerFacts *facts;
     Recovery *recovery;
     BrokerRun run;
-    const Event *began, *logged; /* the replay under way, and its last word; or NULL */
+    const Event *began, *logged; /* the current replay's first and last log line, or NULL */
     const Journals *journals;
-    const ActivitySample *sample; /* the latest; NULL if the open files cannot be seen */
-    const OpenStore *open;        /* the store that it is at, or NULL */
-    const Journal *journal;       /* the same in the listing, or NULL */
-    bool checking;                /* it reads every journal file before it opens the index */
-} Gauge;
+    const ActivitySample *sample; /* the latest; NULL if the open files are not readable */
+    const OpenStore *open;        /* the store that is being opened, or NULL */
+    const Journal *journal;       /* the journal files of that store, or NULL */
+    bool checking;                /* the broker checks every journal file before the index */
+} Progress;
 
-static void note(const Gauge *gauge, const char *format, ...) PRINTF_LIKE(2, 3);
-static void note(const Gauge *gauge, const char *format, ...)
+static void add_evidence(const Progress *progress, const char *format, ...) PRINTF_LIKE(2, 3);
+static void add_evidence(const Progress *progress, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    const char *text = arena_vprintf(gauge->c->arena, format, args);
+    const char *text = arena_vprintf(progress->facts->arena, format, args);
     va_end(args);
-    *ARRAY_PUSH(gauge->c->arena, gauge->recovery->evidence) = text;
+    *ARRAY_PUSH(progress->facts->arena, progress->recovery->evidence) = text;
 }
 
-static int to_directory(const void *directory, const void *journal)
+static int compare_directory(const void *directory, const void *journal)
 {
     return strcmp(directory, ((const Journal *)journal)->directory);
 }
@@ -49,7 +49,7 @@ static const Journal *journal_in(const Journals *journals, const char *directory
     if (!journals || !journals->stores.count)
         return NULL;
     return bsearch(directory, journals->stores.items, journals->stores.count, sizeof(Journal),
-                   to_directory);
+                   compare_directory);
 }
 
 static Number bytes_before(const Journal *journal, Location at)
@@ -80,7 +80,9 @@ static bool is_checking(const OpenStore *store)
     return !known(store->index_fd) && store->journals > 1;
 }
 
-/* A check leaves the files behind it open. A replay closes them, and may have the last one open. */
+/* A journal check keeps the files that it has read open, so its position is in the highest open
+ * file. A replay closes them, but may also have the newest file open, so its position is in the
+ * lowest. */
 static Number bytes_reached(const Journal *journal, const OpenStore *store)
 {
     if (is_checking(store))
@@ -88,31 +90,33 @@ static Number bytes_reached(const Journal *journal, const OpenStore *store)
     return known(store->index_fd) && store->journals ? bytes_before(journal, store->lowest) : 0;
 }
 
-/* A store that is done stays open at its end, so the one with the most left is the one in hand. */
-static void find_open_store(Gauge *gauge)
+/* A finished store stays open at the end of its journal, so the store with the most bytes left is
+ * the one in progress. */
+static void find_open_store(Progress *progress)
 {
     Number most = 0;
-    FOR_EACH (const OpenStore, store, gauge->sample->stores) {
-        const Journal *journal = journal_in(gauge->journals, store->directory);
+    FOR_EACH (const OpenStore, store, progress->sample->stores) {
+        const Journal *journal = journal_in(progress->journals, store->directory);
         if (!journal)
             continue;
         Number left = (journal->bytes - bytes_reached(journal, store)) / BLOCK;
-        if (!gauge->open || left > most ||
-            (left == most && store->index_fd > gauge->open->index_fd)) {
+        if (!progress->open || left > most ||
+            (left == most && store->index_fd > progress->open->index_fd)) {
             most = left;
-            gauge->open = store;
-            gauge->journal = journal;
+            progress->open = store;
+            progress->journal = journal;
         }
     }
-    gauge->checking = gauge->open && is_checking(gauge->open);
+    progress->checking = progress->open && is_checking(progress->open);
 }
 
-/* A store that has an index says its version. One that has none replays from its first record. */
+/* A store that has an index logs its version. A store without an index replays from its first
+ * record. */
 static Number stores_with_an_index(BrokerRun run)
 {
     Number count = 0;
     FOR_EACH (const Event, event, run)
-        count += event->kind == EVENT_OPENING && event_says(event, "KahaDB is version");
+        count += event->kind == EVENT_OPENING && event_contains(event, "KahaDB is version");
     return count;
 }
 
@@ -124,204 +128,218 @@ Number progress_stores_begun(BrokerRun run)
     return count;
 }
 
-/* The other stores: those that are open by now, and those to come that have no index. */
+/* The stores besides the current one: those that are already open, and those that still have to be
+ * read in full. */
 typedef struct {
     Number open, open_bytes, waiting_bytes;
-} Others;
+} OtherStores;
 
-static Others other_stores(const Gauge *gauge)
+static OtherStores other_stores(const Progress *progress)
 {
-    Others others = {0};
-    FOR_EACH (const Journal, journal, gauge->journals->stores)
-        if (journal != gauge->journal && (gauge->checking || !journal->has_index))
+    OtherStores others = {0};
+    FOR_EACH (const Journal, journal, progress->journals->stores)
+        if (journal != progress->journal && (progress->checking || !journal->has_index))
             others.waiting_bytes += journal->bytes;
-    if (!gauge->sample)
+    if (!progress->sample)
         return others;
-    FOR_EACH (const OpenStore, store, gauge->sample->stores) {
-        const Journal *journal = journal_in(gauge->journals, store->directory);
-        if (!journal || journal == gauge->journal)
+    FOR_EACH (const OpenStore, store, progress->sample->stores) {
+        const Journal *journal = journal_in(progress->journals, store->directory);
+        if (!journal || journal == progress->journal)
             continue;
         others.open++;
         others.open_bytes += journal->bytes;
-        others.waiting_bytes -= gauge->checking || !journal->has_index ? journal->bytes : 0;
+        others.waiting_bytes -= progress->checking || !journal->has_index ? journal->bytes : 0;
     }
     return others;
 }
 
-/* One that kept its index had next to nothing to replay. The log says how many did, not which. */
-static Number bytes_replayed_by(const Gauge *gauge, Others others)
+/* A store that kept its index had almost nothing to replay. The log shows how many stores kept
+ * their index but not which, so this uses the average size. */
+static Number bytes_replayed_by(const Progress *progress, OtherStores others)
 {
-    if (!others.open || gauge->checking)
+    if (!others.open || progress->checking)
         return others.open_bytes;
-    Number kept =
-        stores_with_an_index(gauge->run) - (gauge->began && !replay_is_rebuild(gauge->began));
+    Number kept = stores_with_an_index(progress->run) -
+                  (progress->began && !replay_is_rebuild(progress->began));
     return others.open_bytes / others.open * (others.open - MAX(MIN(kept, others.open), 0));
 }
 
-static void name_store(const Gauge *gauge)
+static void name_store(const Progress *progress)
 {
-    Recovery *recovery = gauge->recovery;
-    if (!gauge->journals || !gauge->journals->stores.count)
+    Recovery *recovery = progress->recovery;
+    if (!progress->journals || !progress->journals->stores.count)
         return;
-    recovery->stores = (Number)gauge->journals->stores.count;
-    Number number = gauge->open ? other_stores(gauge).open + 1 : progress_stores_begun(gauge->run);
+    recovery->stores = (Number)progress->journals->stores.count;
+    Number number =
+        progress->open ? other_stores(progress).open + 1 : progress_stores_begun(progress->run);
     if (number || recovery->stores == 1)
         recovery->store_number = MAX(MIN(number, recovery->stores), 1);
-    if (gauge->journal && gauge->c->table->installation->xml.adapter == ADAPTER_MKAHADB)
-        recovery->store = mkahadb_label(gauge->c->arena, path_name(gauge->journal->directory));
+    if (progress->journal && progress->facts->table->installation->xml.adapter == ADAPTER_MKAHADB)
+        recovery->store =
+            mkahadb_label(progress->facts->arena, path_name(progress->journal->directory));
 }
 
-static bool is_replaying(const Gauge *gauge)
+static bool is_replaying(const Progress *progress)
 {
-    if (gauge->began || !gauge->open || !known(gauge->open->index_fd))
-        return gauge->began;
+    if (progress->began || !progress->open || !known(progress->open->index_fd))
+        return progress->began;
     /* The log may be a second behind, or unreadable. */
-    return gauge->journal->bytes - bytes_reached(gauge->journal, gauge->open) >= BLOCK;
+    return progress->journal->bytes - bytes_reached(progress->journal, progress->open) >= BLOCK;
 }
 
-static const char *phase_of(const Gauge *gauge)
+static const char *phase_of(const Progress *progress)
 {
-    if (gauge->checking)
+    if (progress->checking)
         return "checking the journal";
-    if (is_replaying(gauge))
+    if (is_replaying(progress))
         return "replaying the journal";
-    if (run_last(gauge->run, EVENT_REPLAY_ENDED))
+    if (run_last(progress->run, EVENT_REPLAY_ENDED))
         return "finishing a replay";
-    return gauge->open && known(gauge->open->index_fd) ? "loading the index" : "opening the store";
+    return progress->open && known(progress->open->index_fd) ? "loading the index"
+                                                             : "opening the store";
 }
 
-static Number bytes_in_sample(const Gauge *gauge, const ActivitySample *sample)
+static Number bytes_in_sample(const Progress *progress, const ActivitySample *sample)
 {
     FOR_EACH (const OpenStore, store, sample->stores)
-        if (str_equal(store->directory, gauge->open->directory))
-            return is_checking(store) == gauge->checking &&
-                           (gauge->checking || known(store->index_fd))
-                       ? bytes_reached(gauge->journal, store)
+        if (str_equal(store->directory, progress->open->directory))
+            return is_checking(store) == progress->checking &&
+                           (progress->checking || known(store->index_fd))
+                       ? bytes_reached(progress->journal, store)
                        : UNKNOWN;
     return UNKNOWN;
 }
 
-static Trend sampled_rate(const Gauge *gauge)
+static Trend sampled_rate(const Progress *progress)
 {
-    const Activity *activity = &gauge->c->table->activity;
+    const Activity *activity = &progress->facts->table->activity;
     Trend rate = {0};
     Number before = UNKNOWN;
     Millis then = 0;
-    for (size_t i = 0; gauge->open && i < activity->samples.count; i++) {
+    for (size_t i = 0; progress->open && i < activity->samples.count; i++) {
         const ActivitySample *sample = activity->samples.items[i];
-        Number bytes = bytes_in_sample(gauge, sample);
-        rate =
-            trend_of_counter(gauge->c->arena, rate, before, bytes, sample->counters.uptime - then);
+        Number bytes = bytes_in_sample(progress, sample);
+        rate = trend_of_counter(progress->facts->arena, rate, before, bytes,
+                                sample->counters.uptime - then);
         before = bytes;
         then = sample->counters.uptime;
     }
     return rate;
 }
 
-/* The pace since the first replay began, up to the instant at which `bytes_done` was true. */
-static Trend overall_rate(const Gauge *gauge, WallTime until)
+/* The rate from the start of the first replay until `until`, the time at which `bytes_done` was
+ * measured. */
+static Trend overall_rate(const Progress *progress, WallTime until)
 {
-    const Event *first = run_first(gauge->run, EVENT_REPLAY_BEGAN);
-    if (!first || gauge->checking || !known(first->at) || !known(until))
+    const Event *first = run_first(progress->run, EVENT_REPLAY_BEGAN);
+    if (!first || progress->checking || !known(first->at) || !known(until))
         return (Trend){0};
-    return trend_of_counter(gauge->c->arena, (Trend){0}, 0, gauge->recovery->bytes_done,
+    return trend_of_counter(progress->facts->arena, (Trend){0}, 0, progress->recovery->bytes_done,
                             until - first->at);
 }
 
-static void estimate(const Gauge *gauge)
+static void estimate_time_left(const Progress *progress)
 {
-    Recovery *recovery = gauge->recovery;
-    WallTime now = gauge->c->table->clock;
-    WallTime until = gauge->open ? now : gauge->logged ? gauge->logged->at : UNKNOWN;
-    Trend sampled = sampled_rate(gauge), overall = overall_rate(gauge, until);
+    Recovery *recovery = progress->recovery;
+    WallTime now = progress->facts->table->clock;
+    WallTime until = progress->open ? now : progress->logged ? progress->logged->at : UNKNOWN;
+    Trend sampled = sampled_rate(progress), overall = overall_rate(progress, until);
     recovery->rate = sampled.seconds >= STEADY_SECONDS || !overall.count ? sampled : overall;
     double left = (double)(recovery->bytes_total - recovery->bytes_done) /
                   trend_mean(recovery->rate) * SECOND;
     if (known(until) && known(now))
         left -= (double)(now - until);
-    if (left >= 0 && left < LONGEST_ETA)
+    if (left >= 0 && left < MAX_ETA)
         recovery->eta = (Millis)left;
 }
 
-static void count_bytes(const Gauge *gauge)
+static void count_bytes(const Progress *progress)
 {
-    Recovery *recovery = gauge->recovery;
-    const Journal *journal = gauge->journal;
-    Number start = 0, reached = gauge->open ? bytes_reached(journal, gauge->open) : 0;
-    if (!gauge->checking) {
-        start = bytes_before_line(journal, gauge->began);
+    Recovery *recovery = progress->recovery;
+    const Journal *journal = progress->journal;
+    Number start = 0, reached = progress->open ? bytes_reached(journal, progress->open) : 0;
+    if (!progress->checking) {
+        start = bytes_before_line(journal, progress->began);
         reached = MAX(reached, start);
-        /* With several stores, the log's last word may still be about the one before. */
-        if (!gauge->open || gauge->journals->stores.count == 1)
-            reached = MAX(reached, bytes_before_line(journal, gauge->logged));
+        /* With several stores, the last log line may still describe the previous store. */
+        if (!progress->open || progress->journals->stores.count == 1)
+            reached = MAX(reached, bytes_before_line(journal, progress->logged));
     }
-    Others others = other_stores(gauge);
-    recovery->bytes_done = bytes_replayed_by(gauge, others) + reached - start;
+    OtherStores others = other_stores(progress);
+    recovery->bytes_done = bytes_replayed_by(progress, others) + reached - start;
     recovery->bytes_total = recovery->bytes_done + journal->bytes - reached + others.waiting_bytes;
     if (recovery->bytes_total > 0)
         recovery->percent = 100 * (double)recovery->bytes_done / (double)recovery->bytes_total;
 }
 
-static void note_open_file(const Gauge *gauge)
+static void describe_open_file(const Progress *progress)
 {
-    const Journal *journal = gauge->journal;
-    Location at = gauge->checking ? gauge->open->highest : gauge->open->lowest;
-    note(gauge, "journal: at db-%" PRId64 ".log:%" PRId64 "; %s, up to db-%" PRId64 ".log", at.file,
-         at.offset, format_plural(gauge->c->arena, (Number)journal->files.count, "file"),
-         journal->files.items[journal->files.count - 1].id);
+    const Journal *journal = progress->journal;
+    Location at = progress->checking ? progress->open->highest : progress->open->lowest;
+    add_evidence(progress,
+                 "journal: at db-%" PRId64 ".log:%" PRId64 "; %s, up to db-%" PRId64 ".log",
+                 at.file, at.offset,
+                 format_plural(progress->facts->arena, (Number)journal->files.count, "file"),
+                 journal->files.items[journal->files.count - 1].id);
 }
 
-static void note_sources(const Gauge *gauge)
+static void describe_sources(const Progress *progress)
 {
-    const BrokerFacts *c = gauge->c;
-    if (gauge->open && gauge->open->journals)
-        note_open_file(gauge);
-    if (gauge->logged && known(gauge->logged->at) && known(c->table->clock))
-        note(gauge, "log: %s (%s ago)", gauge->logged->text,
-             format_duration(c->arena, fmax((double)(c->table->clock - gauge->logged->at), 0)));
-    if (gauge->checking)
-        note(gauge, "scope: the figures are of the check; a replay may follow it");
-    else if (!gauge->run.count)
-        note(gauge,
-             "log: nothing read of this start, so a replay is taken to be of the whole journal");
-    if (!c->main.process->files_visible)
-        note(gauge,
-             "access: only the log tells, once in 100,000 records, and no stall can be seen: "
-             "user %s may not read /proc/%" PRId64 "/fd and io; set `sudo = yes`",
-             c->table->user, c->main.process->pid);
-    if (gauge->journals && !gauge->journals->stores.count)
-        note(gauge, "journal: its files could not be listed, so there is no percentage; %s",
-             gauge->journals->reading.error.kind ? gauge->journals->reading.error.text
-                                                 : "set `store`, or `sudo = yes`");
+    const BrokerFacts *facts = progress->facts;
+    if (progress->open && progress->open->journals)
+        describe_open_file(progress);
+    if (progress->logged && known(progress->logged->at) && known(facts->table->clock))
+        add_evidence(
+            progress, "log: %s (%s ago)", progress->logged->text,
+            format_duration(facts->arena,
+                            fmax((double)(facts->table->clock - progress->logged->at), 0)));
+    if (progress->checking)
+        add_evidence(progress,
+                     "scope: the figures describe the journal check; a replay may follow it");
+    else if (!progress->run.count)
+        add_evidence(progress, "log: no line of this start was read, so the replay is assumed to "
+                               "cover the whole journal");
+    if (!facts->main.process->files_visible)
+        add_evidence(progress,
+                     "access: progress comes only from the log, once in 100,000 records, and a "
+                     "stall cannot be detected: user %s may not read /proc/%" PRId64
+                     "/fd and io; set `sudo = yes`",
+                     facts->table->user, facts->main.process->pid);
+    if (progress->journals && !progress->journals->stores.count)
+        add_evidence(progress,
+                     "journal: its files could not be listed, so there is no percentage; %s",
+                     progress->journals->reading.error.kind ? progress->journals->reading.error.text
+                                                            : "set `store`, or `sudo = yes`");
 }
 
-static Gauge gauge_of(Recovery *recovery, const BrokerFacts *c, BrokerRun run)
+static Progress gather_progress(Recovery *recovery, const BrokerFacts *facts, BrokerRun run)
 {
-    Gauge gauge = {c, recovery, run, .began = run_open_replay(run),
-                   .journals = observed_journals(c->observed)};
-    const Event *progress = run_last(run, EVENT_REPLAY_PROGRESS);
-    gauge.logged = gauge.began && progress && progress > gauge.began ? progress : gauge.began;
-    const Activity *activity = &c->table->activity;
+    Progress progress = {facts, recovery, run, .began = run_unfinished_replay(run),
+                         .journals = observed_journals(facts->observed)};
+    const Event *last_line = run_last(run, EVENT_REPLAY_PROGRESS);
+    progress.logged =
+        progress.began && last_line && last_line > progress.began ? last_line : progress.began;
+    const Activity *activity = &facts->table->activity;
     if (activity->samples.count) {
-        gauge.sample = activity->samples.items[activity->samples.count - 1];
-        find_open_store(&gauge);
+        progress.sample = activity->samples.items[activity->samples.count - 1];
+        find_open_store(&progress);
     }
-    if (!gauge.journal && gauge.journals && gauge.journals->stores.count == 1)
-        gauge.journal = gauge.journals->stores.items;
-    return gauge;
+    if (!progress.journal && progress.journals && progress.journals->stores.count == 1)
+        progress.journal = progress.journals->stores.items;
+    return progress;
 }
 
-void progress_measure(Recovery *recovery, const BrokerFacts *c, BrokerRun run)
+void progress_measure(Recovery *recovery, const BrokerFacts *facts, BrokerRun run)
 {
-    Gauge gauge = gauge_of(recovery, c, run);
-    recovery->phase = phase_of(&gauge);
-    name_store(&gauge);
-    bool has_replayed = gauge.open && run_last(run, EVENT_REPLAY_ENDED);
-    /* For an instant between two journal files, neither is open. */
-    bool placed = gauge.journal && !(gauge.open && !gauge.open->journals);
-    if (placed && (gauge.checking || is_replaying(&gauge) || has_replayed)) {
-        count_bytes(&gauge);
-        estimate(&gauge);
+    Progress progress = gather_progress(recovery, facts, run);
+    recovery->phase = phase_of(&progress);
+    name_store(&progress);
+    bool has_replayed = progress.open && run_last(run, EVENT_REPLAY_ENDED);
+    /* For an instant between two journal files, the JVM has neither open. */
+    bool position_known = progress.journal && !(progress.open && !progress.open->journals);
+    if (position_known && (progress.checking || is_replaying(&progress) || has_replayed)) {
+        count_bytes(&progress);
+        estimate_time_left(&progress);
     }
-    note_sources(&gauge);
+    describe_sources(&progress);
 }

@@ -22,26 +22,29 @@ static Recovery *recovery_new(Arena *arena, RecoveryState state)
     return recovery;
 }
 
-static bool is_opening(const BrokerFacts *c)
+static bool is_opening(const BrokerFacts *facts)
 {
-    if (c->role == ROLE_HUNG)
-        return c->table && c->table->opening_since && c->phase <= LOG_OPENING &&
-               !run_first(runs_current(c), EVENT_STARTED) && !(c->stats && c->stats->active_since);
-    return c->role == ROLE_RECOVERING;
+    if (facts->role == ROLE_HUNG)
+        return facts->table && facts->table->opening_since && facts->phase <= LOG_OPENING &&
+               !run_first(runs_current(facts), EVENT_STARTED) &&
+               !(facts->stats && facts->stats->active_since);
+    return facts->role == ROLE_RECOVERING;
 }
 
-/* No line tells when the lock was won, but the lock file does, by the winner's clock. */
-static Millis time_opening(const BrokerFacts *c, BrokerRun run)
+/* The log does not say when the broker took the lock, but the lock file does, by the broker's own
+ * clock. */
+static Millis time_spent_opening(const BrokerFacts *facts, BrokerRun run)
 {
-    WallTime since = c->store && c->main.has_lock ? c->store->lock_taken_at : UNKNOWN;
+    WallTime since = facts->store && facts->main.has_lock ? facts->store->lock_taken_at : UNKNOWN;
     const Event *first = run_first(run, EVENT_OPENING);
     first = first ? first : run_first(run, EVENT_REPLAY_BEGAN);
     if (!known(since) && first)
         since = first->at;
-    return known(since) && c->table->clock >= since ? c->table->clock - since : UNKNOWN;
+    return known(since) && facts->table->clock >= since ? facts->table->clock - since : UNKNOWN;
 }
 
-static void note_work(Recovery *recovery, Arena *arena, ProcessCounters from, ProcessCounters to)
+static void add_activity_evidence(Recovery *recovery, Arena *arena, ProcessCounters from,
+                                  ProcessCounters to)
 {
     double seconds = (double)(to.uptime - from.uptime) / SECOND;
     double cpu = (figure_of(to.cpu) - figure_of(from.cpu)) / SECOND;
@@ -55,40 +58,42 @@ static void note_work(Recovery *recovery, Arena *arena, ProcessCounters from, Pr
                                    format_duration(arena, figure_of(to.cpu)));
 }
 
-/* Gives how long the process has been seen to rest. */
-static Millis judge_effort(Recovery *recovery, const BrokerFacts *c, Millis stall_after)
+/* Marks the recovery as stalled if the process has done no work for `stall_after`. Returns how long
+ * the process has been idle. */
+static Millis check_for_stall(Recovery *recovery, const BrokerFacts *facts, Millis stall_after)
 {
-    enum { WORTH_A_WORD = 5 * SECOND };
-    Arena *arena = c->arena;
-    const Activity *activity = &c->table->activity;
+    enum { IDLE_WORTH_REPORTING = 5 * SECOND };
+    Arena *arena = facts->arena;
+    const Activity *activity = &facts->table->activity;
     size_t count = activity->samples.count;
     if (!count)
         return 0;
     ProcessCounters latest = activity->samples.items[count - 1]->counters;
-    Millis rest = latest.uptime - activity->idle_since.uptime;
-    if (rest > 0 && rest >= stall_after)
+    Millis idle = latest.uptime - activity->idle_since.uptime;
+    if (idle > 0 && idle >= stall_after)
         recovery->state = RECOVERY_STALLED;
-    if (recovery->state != RECOVERY_STALLED && rest < WORTH_A_WORD) {
-        note_work(recovery, arena, activity->samples.items[count > 1 ? count - 2 : 0]->counters,
-                  latest);
-        return rest;
+    if (recovery->state != RECOVERY_STALLED && idle < IDLE_WORTH_REPORTING) {
+        add_activity_evidence(recovery, arena,
+                              activity->samples.items[count > 1 ? count - 2 : 0]->counters, latest);
+        return idle;
     }
     recovery->eta = UNKNOWN;
-    recovery->rate = trend_of_counter(arena, (Trend){0}, 0, 0, rest);
+    recovery->rate = trend_of_counter(arena, (Trend){0}, 0, 0, idle);
     *ARRAY_PUSH(arena, recovery->evidence) = arena_printf(
         arena, "process: bytes read and CPU time flat for %s; `stall_after` is %s",
-        format_duration(arena, (double)rest), format_duration(arena, (double)stall_after));
-    return rest;
+        format_duration(arena, (double)idle), format_duration(arena, (double)stall_after));
+    return idle;
 }
 
-/* The figures come first, since the banner clips. */
-static const char *why_it_recovers(const BrokerFacts *c, const Recovery *recovery, Millis rest)
+/* The figures come first, because the banner cuts off a long reason. */
+static const char *recovery_reason(const BrokerFacts *facts, const Recovery *recovery, Millis idle)
 {
-    Arena *arena = c->arena;
-    const char *name = c->config->name, *percent = format_percent(arena, floor(recovery->percent));
+    Arena *arena = facts->arena;
+    const char *name = facts->config->name,
+               *percent = format_percent(arena, floor(recovery->percent));
     if (recovery->state == RECOVERY_STALLED)
         return arena_printf(arena, "%s has stalled for %s%s while %s", name,
-                            format_duration(arena, (double)rest),
+                            format_duration(arena, (double)idle),
                             isnan(recovery->percent) ? "" : arena_printf(arena, " at %s", percent),
                             recovery->phase);
     if (isnan(recovery->percent))
@@ -101,44 +106,44 @@ static const char *why_it_recovers(const BrokerFacts *c, const Recovery *recover
     return arena_printf(arena, "%s is at %s%s (%s)", name, percent, left, recovery->phase);
 }
 
-static void judge_opening(BrokerFacts *c, Millis stall_after)
+static void describe_opening(BrokerFacts *facts, Millis stall_after)
 {
-    Recovery *recovery = recovery_new(c->arena, RECOVERY_ADVANCING);
-    c->recovery = recovery;
-    if (!c->table || c->main.process != c->table->own)
+    Recovery *recovery = recovery_new(facts->arena, RECOVERY_ADVANCING);
+    facts->recovery = recovery;
+    if (!facts->table || facts->main.process != facts->table->own)
         return;
-    BrokerRun run = runs_current(c);
-    progress_measure(recovery, c, run);
-    recovery->elapsed = time_opening(c, run);
-    Millis rest = judge_effort(recovery, c, stall_after);
-    if (c->role == ROLE_RECOVERING)
-        c->why = why_it_recovers(c, recovery, rest);
+    BrokerRun run = runs_current(facts);
+    progress_measure(recovery, facts, run);
+    recovery->elapsed = time_spent_opening(facts, run);
+    Millis idle = check_for_stall(recovery, facts, stall_after);
+    if (facts->role == ROLE_RECOVERING)
+        facts->why = recovery_reason(facts, recovery, idle);
 }
 
-static void judge_failure(BrokerFacts *c, BrokerRun run)
+static void describe_failed_opening(BrokerFacts *facts, BrokerRun run)
 {
-    Recovery *recovery = recovery_new(c->arena, RECOVERY_FAILED);
-    c->recovery = recovery;
-    const Event *began = run_open_replay(run);
+    Recovery *recovery = recovery_new(facts->arena, RECOVERY_FAILED);
+    facts->recovery = recovery;
+    const Event *began = run_unfinished_replay(run);
     if (!began)
         return;
     recovery->phase = "replaying the journal";
     const Event *progress = run_last(run, EVENT_REPLAY_PROGRESS);
-    *ARRAY_PUSH(c->arena, recovery->evidence) =
-        arena_printf(c->arena, "log: %s", (progress && progress > began ? progress : began)->text);
-    if (c->table->installation && c->table->installation->xml.adapter == ADAPTER_MKAHADB)
-        *ARRAY_PUSH(c->arena, recovery->evidence) = arena_printf(
-            c->arena,
+    *ARRAY_PUSH(facts->arena, recovery->evidence) = arena_printf(
+        facts->arena, "log: %s", (progress && progress > began ? progress : began)->text);
+    if (facts->table->installation && facts->table->installation->xml.adapter == ADAPTER_MKAHADB)
+        *ARRAY_PUSH(facts->arena, recovery->evidence) = arena_printf(
+            facts->arena,
             "store: probably number %" PRId64 " in the log's `Using Persistence Adapter` line",
             progress_stores_begun(run));
 }
 
-void recovery_judge(BrokerFacts *c, const BrokerFacts *peer, Millis stall_after)
+void recovery_judge(BrokerFacts *facts, const BrokerFacts *peer, Millis stall_after)
 {
     BrokerRun failed = {0};
-    if (is_opening(c))
-        judge_opening(c, stall_after);
-    diagnosis_judge(c, peer, &failed);
-    if (failed.count && !c->recovery)
-        judge_failure(c, failed);
+    if (is_opening(facts))
+        describe_opening(facts, stall_after);
+    diagnosis_judge(facts, peer, &failed);
+    if (failed.count && !facts->recovery)
+        describe_failed_opening(facts, failed);
 }

@@ -1,11 +1,18 @@
-/* Whether a broker's opening of the store advances, has stalled or has failed. */
+/* This directory explains a broker that is not ready: how far its store recovery has come, or why
+ * it exited.
+ *
+ * runs.c splits the broker's log into runs, one for each start. For a broker that is opening the
+ * store, progress.c estimates the percentage and the time left, and recovery.c decides whether the
+ * recovery has stalled. For a broker that is down or has restarted, exit_cause.c finds out why the
+ * last run ended, diagnosis.c words the result and detects crash loops, and recovery_options.c
+ * lists what the operator can do about a damaged store. */
 #ifndef AMQTOP_CHECKS_RECOVERY_RECOVERY_H
 #define AMQTOP_CHECKS_RECOVERY_RECOVERY_H
 
 #include "probes/checks/roles/broker_facts.h"
 
-/* Once both roles are judged: sets the recovery and the diagnosis, and adds to the role's reason.
- */
-void recovery_judge(BrokerFacts *c, const BrokerFacts *peer, Millis stall_after);
+/* Sets `recovery` and `diagnosis`, and may extend or replace the reason in `why`. The role must be
+ * set. */
+void recovery_judge(BrokerFacts *facts, const BrokerFacts *peer, Millis stall_after);
 
 #endif

@@ -55,41 +55,41 @@ static bool suits_contested_store(const RecoveryOption *way)
            strstr(way->instructions, "amqtop discard-store");
 }
 
-static bool is_marked_contested(const BrokerFacts *c)
+static bool is_marked_contested(const BrokerFacts *facts)
 {
-    return c->store && c->store->contested_marker == YES;
+    return facts->store && facts->store->contested_marker == YES;
 }
 
 /* Held, so that no supervisor starts one meanwhile. The peer goes first, or it would take over. */
-static const char *stop_both(const BrokerFacts *c, const BrokerFacts *peer)
+static const char *stop_both(const BrokerFacts *facts, const BrokerFacts *peer)
 {
-    const char *names[] = {peer->config->name, c->config->name};
+    const char *names[] = {peer->config->name, facts->config->name};
     Buf lines = {0};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         buf_add_text(&lines, "amqtop stop ");
         buf_add_readable_word(&lines, names[i]);
         buf_add_text(&lines, " --hold\n");
     }
-    return buf_finish(&lines, c->arena);
+    return buf_finish(&lines, facts->arena);
 }
 
 /* Makes each line that is a command select this pair. */
-static const char *with_selection(const BrokerFacts *c, const char *instructions)
+static const char *with_selection(const BrokerFacts *facts, const char *instructions)
 {
-    Strings lines = str_split(c->arena, instructions, "\n");
+    Strings lines = str_split(facts->arena, instructions, "\n");
     FOR_EACH (const char *, line, lines)
-        if (c->selection && str_starts(*line, "amqtop "))
-            *line = arena_printf(c->arena, "%s%s", *line, c->selection);
-    return str_join(c->arena, lines, "\n");
+        if (facts->selection && str_starts(*line, "amqtop "))
+            *line = arena_printf(facts->arena, "%s%s", *line, facts->selection);
+    return str_join(facts->arena, lines, "\n");
 }
 
-void recovery_options_list(Diagnosis *diagnosis, const BrokerFacts *c, const BrokerFacts *peer,
+void recovery_options_list(Diagnosis *diagnosis, const BrokerFacts *facts, const BrokerFacts *peer,
                            ExitCause cause)
 {
-    if (c->recovery && c->recovery->state == RECOVERY_ADVANCING && !diagnosis->crash_loop)
-        *ARRAY_PUSH(c->arena, diagnosis->recovery_options) = WAIT;
-    bool contested = is_marked_contested(c) || is_marked_contested(peer);
-    const char *store = observed_store(c->observed);
+    if (facts->recovery && facts->recovery->state == RECOVERY_ADVANCING && !diagnosis->crash_loop)
+        *ARRAY_PUSH(facts->arena, diagnosis->recovery_options) = WAIT;
+    bool contested = is_marked_contested(facts) || is_marked_contested(peer);
+    const char *store = observed_store(facts->observed);
     for (size_t i = 0; i < COUNT_OF(WAYS); i++) {
         RecoveryOption way = WAYS[i].way;
         if (contested ? !suits_contested_store(&way) : !(WAYS[i].causes & FOR(cause)))
@@ -98,14 +98,15 @@ void recovery_options_list(Diagnosis *diagnosis, const BrokerFacts *c, const Bro
                            !str_starts(way.instructions, "amqtop repair");
         if (!str_starts(way.instructions, "amqtop "))
             way.instructions =
-                arena_printf(c->arena, "%sCopy %s; never touch `lock`.\n%s", stop_both(c, peer),
-                             store ? store : "the store", way.instructions);
+                arena_printf(facts->arena, "%sCopy %s; never touch `lock`.\n%s",
+                             stop_both(facts, peer), store ? store : "the store", way.instructions);
         else if (str_starts(way.instructions, "amqtop discard-store"))
-            way.instructions = arena_printf(c->arena, "%s%s", stop_both(c, peer), way.instructions);
-        if (case_adapter(c) == ADAPTER_MKAHADB && takes_store)
+            way.instructions =
+                arena_printf(facts->arena, "%s%s", stop_both(facts, peer), way.instructions);
+        if (facts_adapter(facts) == ADAPTER_MKAHADB && takes_store)
             way.instructions = arena_printf(
-                c->arena, "%s\nAdd the name of a store to do only that one.", way.instructions);
-        way.instructions = with_selection(c, way.instructions);
-        *ARRAY_PUSH(c->arena, diagnosis->recovery_options) = way;
+                facts->arena, "%s\nAdd the name of a store to do only that one.", way.instructions);
+        way.instructions = with_selection(facts, way.instructions);
+        *ARRAY_PUSH(facts->arena, diagnosis->recovery_options) = way;
     }
 }

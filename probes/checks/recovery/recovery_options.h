@@ -5,7 +5,7 @@
 #include "probes/checks/recovery/exit_cause.h"
 
 /* Adds those that fit the cause, which is the store, from least loss to most. */
-void recovery_options_list(Diagnosis *diagnosis, const BrokerFacts *c, const BrokerFacts *peer,
+void recovery_options_list(Diagnosis *diagnosis, const BrokerFacts *facts, const BrokerFacts *peer,
                            ExitCause cause);
 
 #endif

@@ -2,20 +2,21 @@
 
 #include <string.h>
 
-enum { FIRST_RECORD = 28 }; /* its offset, after the header of its batch */
+enum { FIRST_RECORD = 28 }; /* its offset in a journal file, after the batch header */
 
-BrokerRun runs_all(const BrokerFacts *c)
+BrokerRun runs_all(const BrokerFacts *facts)
 {
-    const HostEvents *host = c->observed->log ? c->observed->log->events : NULL;
+    const HostEvents *host = facts->observed->log ? facts->observed->log->events : NULL;
     return host ? (BrokerRun){host->events.items, host->events.count} : (BrokerRun){0};
 }
 
-/* These come before a broker can log that it boots. */
+/* A JVM that cannot initialise, or that cannot load its XML, fails before the broker logs its
+ * start. Such a failure is a run of its own. */
 static bool is_early_failure(BrokerRun events, const Event *event)
 {
     bool bad_xml = event + 1 < events.items + events.count && event[1].kind == EVENT_BAD_XML;
     if (event->kind != EVENT_START_FAILED ||
-        !(bad_xml || event_says(event, "initialization of VM")))
+        !(bad_xml || event_contains(event, "initialization of VM")))
         return false;
     const Event *before = run_last_line((BrokerRun){events.items, (size_t)(event - events.items)});
     return !before || before->kind != EVENT_BOOT;
@@ -38,10 +39,10 @@ BrokerRun runs_take_last(BrokerRun *rest)
     return run;
 }
 
-BrokerRun runs_current(const BrokerFacts *c)
+BrokerRun runs_current(const BrokerFacts *facts)
 {
-    BrokerRun rest = runs_all(c), run = runs_take_last(&rest);
-    return run.count && c->main.process && case_is_since_start(c, run_last_line(run)->at)
+    BrokerRun rest = runs_all(facts), run = runs_take_last(&rest);
+    return run.count && facts->main.process && logged_since_start(facts, run_last_line(run)->at)
                ? run
                : (BrokerRun){0};
 }
@@ -70,7 +71,7 @@ const Event *run_last_line(BrokerRun run)
     return NULL;
 }
 
-const Event *run_open_replay(BrokerRun run)
+const Event *run_unfinished_replay(BrokerRun run)
 {
     const Event *began = run_last(run, EVENT_REPLAY_BEGAN),
                 *ended = run_last(run, EVENT_REPLAY_ENDED);
@@ -82,7 +83,7 @@ bool replay_is_rebuild(const Event *began)
     return began->offset == FIRST_RECORD;
 }
 
-bool event_says(const Event *event, const char *words)
+bool event_contains(const Event *event, const char *words)
 {
     return (event->text && strstr(event->text, words)) ||
            (event->cause && strstr(event->cause, words));

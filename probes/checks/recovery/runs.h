@@ -1,36 +1,39 @@
-/* A broker's log, cut into runs: each from one boot to the next, in a new JVM or the same. */
+/* Splits a broker's log into runs. A run lasts from one start of the broker to the next, in a new
+ * JVM or in the same one. */
 #ifndef AMQTOP_CHECKS_RECOVERY_RUNS_H
 #define AMQTOP_CHECKS_RECOVERY_RUNS_H
 
 #include "probes/checks/roles/broker_facts.h"
 
-/* A stretch of a host's events, which may have the kernel's among them. */
+/* A borrowed slice of a host's events, which may include the kernel's. */
 typedef struct {
     const Event *items;
     size_t count;
 } BrokerRun;
 
-/* All that the log has, even if it is stale: a line stays true while the mount hangs. */
-BrokerRun runs_all(const BrokerFacts *c);
+/* All of the log's events, even from a stale reading: a logged line stays true while the mount
+ * hangs. */
+BrokerRun runs_all(const BrokerFacts *facts);
 
-/* Takes the last run off `rest`. It is empty if there is none. */
+/* Removes the last run from `rest`, and returns it. The result is empty if there is no run. */
 BrokerRun runs_take_last(BrokerRun *rest);
 
-/* The run that the broker's process is in; empty if there is none, or it has logged nothing. */
-BrokerRun runs_current(const BrokerFacts *c);
+/* The run of the broker's current process. Empty if there is no process, or it has logged
+ * nothing. */
+BrokerRun runs_current(const BrokerFacts *facts);
 
-/* Each gives NULL if there is none. */
+/* Each returns NULL if the run has no such event. */
 const Event *run_first(BrokerRun run, EventKind kind);
 const Event *run_last(BrokerRun run, EventKind kind);
-const Event *run_last_line(BrokerRun run); /* of the broker's own log */
+const Event *run_last_line(BrokerRun run); /* ignores the kernel's events */
 
-/* The beginning of a replay that has not ended, or NULL. */
-const Event *run_open_replay(BrokerRun run);
+/* The first line of a journal replay that has not ended, or NULL. */
+const Event *run_unfinished_replay(BrokerRun run);
 
 /* Whether a replay begins with a journal file's first record, as a rebuild of the index does. */
 bool replay_is_rebuild(const Event *began);
 
-/* Whether the event's line, or its cause, has `words` in it. */
-bool event_says(const Event *event, const char *words);
+/* Whether the event's line or its cause contains `words`. */
+bool event_contains(const Event *event, const char *words);
 
 #endif

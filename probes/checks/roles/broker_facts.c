@@ -6,24 +6,25 @@
 #include "probes/base/str.h"
 
 enum {
-    CLOCK_STEP = 5 * SECOND,    /* more than a slow answer could explain */
-    LONGEST_WAIT = 13 * SECOND, /* the locker's default interval, and a slow answer */
-    LAST_LOOK = 2 * SECOND,     /* which comes after the time is up, and decides */
+    CLOCK_STEP = 5 * SECOND,      /* a larger difference means that the clock was set */
+    MAX_PROOF_WAIT = 13 * SECOND, /* the locker's default interval, plus a slow answer */
+    FINAL_POLL = 2 * SECOND,      /* for the poll that follows the wait, and decides */
     STOP_LOGGED_WITHIN = 5 * SECOND,
-    LOG_LIMIT = 15 * SECOND, /* a first reading goes through the rotated files too */
-    /* At most: the channels that open before its tunnel, TLS, and a first pulse's requests. */
+    LOG_LIMIT = 15 * SECOND, /* the first reading includes the rotated log files */
+    /* The most that a first Jolokia reading needs: for the SSH channels that open before its
+     * tunnel, for TLS and for its requests. */
     STATS_ROUND_TRIPS = 9,
 };
 
-bool case_is_recent(const BrokerFacts *c, const Reading *reading)
+bool reading_is_recent(const BrokerFacts *facts, const Reading *reading)
 {
-    return reading->asked >= c->observed->resumed_at &&
-           c->now - reading->asked <= observed_limit(c->observed, EVIDENCE_MAX_AGE);
+    return reading->asked >= facts->observed->resumed_at &&
+           facts->now - reading->asked <= observed_limit(facts->observed, EVIDENCE_MAX_AGE);
 }
 
-static bool is_fresh(const BrokerFacts *c, const Reading *reading)
+static bool is_fresh(const BrokerFacts *facts, const Reading *reading)
 {
-    return !reading->error.kind && case_is_recent(c, reading);
+    return !reading->error.kind && reading_is_recent(facts, reading);
 }
 
 const char *observed_store(const Observations *observed)
@@ -48,7 +49,8 @@ static bool is_jvm_of(const BrokerStats *stats, const Process *process)
     return process_is_broker(process) && stats->jvm_pid == process->id->inner_pid;
 }
 
-/* An agent that does not give its pid is taken at its word. */
+/* Whether Jolokia answers for another JVM than the broker's. An agent that reports no pid is
+ * trusted. */
 static bool is_foreign(const BrokerStats *stats, const ProcessTable *table)
 {
     if (!known(stats->jvm_pid))
@@ -62,110 +64,116 @@ static bool is_foreign(const BrokerStats *stats, const ProcessTable *table)
     return another;
 }
 
-static void sift_stats(BrokerFacts *c)
+static void select_stats(BrokerFacts *facts)
 {
-    const BrokerStats *stats = c->observed->stats;
-    if (!stats || !is_fresh(c, &stats->reading))
+    const BrokerStats *stats = facts->observed->stats;
+    if (!stats || !is_fresh(facts, &stats->reading))
         return;
-    bool foreign = c->table && is_foreign(stats, c->table);
-    /* It may be the last word of a process that has gone since. */
-    if (c->table && (foreign || !c->table->own) && stats->reading.asked < c->table->changed_at)
+    bool foreign = facts->table && is_foreign(stats, facts->table);
+    /* The answer may come from a process that has exited since. */
+    if (facts->table && (foreign || !facts->table->own) &&
+        stats->reading.asked < facts->table->changed_at)
         return;
-    *(foreign ? &c->foreign_stats : &c->stats) = stats;
+    *(foreign ? &facts->foreign_stats : &facts->stats) = stats;
 }
 
-/* Clocks get stepped, so the older a process is, the less its start time is trusted. */
-bool case_is_since_start(const BrokerFacts *c, WallTime logged_at)
+/* The host's clock may have been set since the process started, so the start time gets a tolerance
+ * of 1% of the process's age. */
+bool logged_since_start(const BrokerFacts *facts, WallTime logged_at)
 {
-    const ProcessIdentity *id = c->main.process->id;
-    if (!c->table || !known(id->started_at) || !known(logged_at) || !known(c->table->clock))
+    const ProcessIdentity *id = facts->main.process->id;
+    if (!facts->table || !known(id->started_at) || !known(logged_at) || !known(facts->table->clock))
         return false;
-    WallTime by_present_clock = c->table->clock - (c->table->reading.asked - id->started_monotonic);
-    bool set_back = by_present_clock < id->started_at - CLOCK_STEP;
-    WallTime started = set_back ? by_present_clock : id->started_at;
-    return logged_at >= started - (c->table->clock - started) / 100;
+    WallTime by_current_clock =
+        facts->table->clock - (facts->table->reading.asked - id->started_monotonic);
+    bool set_back = by_current_clock < id->started_at - CLOCK_STEP;
+    WallTime started = set_back ? by_current_clock : id->started_at;
+    return logged_at >= started - (facts->table->clock - started) / 100;
 }
 
-bool case_is_logged_within(const BrokerFacts *c, WallTime logged_at, Millis limit)
+bool logged_within(const BrokerFacts *facts, WallTime logged_at, Millis limit)
 {
-    return case_is_since_start(c, logged_at) && logged_at >= c->table->clock - limit &&
-           logged_at <= c->table->clock + EVIDENCE_MAX_AGE + CLOCK_STEP;
+    return logged_since_start(facts, logged_at) && logged_at >= facts->table->clock - limit &&
+           logged_at <= facts->table->clock + EVIDENCE_MAX_AGE + CLOCK_STEP;
 }
 
-Adapter case_adapter(const BrokerFacts *c)
+Adapter facts_adapter(const BrokerFacts *facts)
 {
-    return c->table && c->table->installation ? c->table->installation->xml.adapter
-                                              : ADAPTER_UNKNOWN;
+    return facts->table && facts->table->installation ? facts->table->installation->xml.adapter
+                                                      : ADAPTER_UNKNOWN;
 }
 
-const LockerState *case_locker_state(const BrokerFacts *c)
+const LockerState *facts_locker_state(const BrokerFacts *facts)
 {
-    bool is_own = c->main.process && c->main.process == c->table->own;
-    return is_own && c->table->locker.watched_since ? &c->table->locker : NULL;
+    bool is_own = facts->main.process && facts->main.process == facts->table->own;
+    return is_own && facts->table->locker.watched_since ? &facts->table->locker : NULL;
 }
 
-Millis case_watched_for(const BrokerFacts *c)
+Millis locker_watched_for(const BrokerFacts *facts)
 {
-    const LockerState *state = case_locker_state(c);
+    const LockerState *state = facts_locker_state(facts);
     return state ? state->polled_at - state->watched_since : 0;
 }
 
-bool case_can_await(const BrokerFacts *c, Millis needed)
+bool can_wait_for_proof(const BrokerFacts *facts, Millis needed)
 {
-    const LockerState *state = case_locker_state(c);
-    return state && needed <= observed_limit(c->observed, LONGEST_WAIT) &&
-           case_watched_for(c) <= needed &&
-           c->now - state->watched_since <= needed + observed_limit(c->observed, LAST_LOOK);
+    const LockerState *state = facts_locker_state(facts);
+    return state && needed <= observed_limit(facts->observed, MAX_PROOF_WAIT) &&
+           locker_watched_for(facts) <= needed &&
+           facts->now - state->watched_since <=
+               needed + observed_limit(facts->observed, FINAL_POLL);
 }
 
-/* The loss of the lock is logged as an error, and the stop and the restart that follow at INFO. A
- * log that leaves those out would have the broker stopping for ever. */
-static bool hides_restart(const BrokerFacts *c)
+/* The broker logs the loss of its lock as an error, but the stop and the restart that follow at
+ * INFO. If the log omits INFO, the broker would appear to be stopping for ever. */
+static bool hides_restart(const BrokerFacts *facts)
 {
-    const LogTail *log = c->log;
+    const LogTail *log = facts->log;
     return log->phase == LOG_STOPPING && log->message &&
            strstr(log->message, "no longer able to keep") &&
-           !case_is_logged_within(c, log->at, STOP_LOGGED_WITHIN);
+           !logged_within(facts, log->at, STOP_LOGGED_WITHIN);
 }
 
-static LogPhase sift_phase(const BrokerFacts *c)
+static LogPhase select_log_phase(const BrokerFacts *facts)
 {
-    const LogTail *log = c->log;
-    if (!log || !c->main.process || !case_is_since_start(c, log->at) || hides_restart(c))
+    const LogTail *log = facts->log;
+    if (!log || !facts->main.process || !logged_since_start(facts, log->at) || hides_restart(facts))
         return LOG_SILENT;
     if (log->since <
-        c->main.process->id->started_monotonic) /* read before its birth, whatever the date */
+        facts->main.process->id->started_monotonic) /* the line is older than the process */
         return LOG_SILENT;
-    /* A broker logs its stop before it lets go, so these lines are another's in a shared log. */
+    /* The log says that the broker has the lock, and /proc says that it has not. A broker logs its
+     * stop before it releases the lock, so the lines come from the peer, through a shared log
+     * file. */
     bool claims_lock = log->phase >= LOG_OPENING && log->phase <= LOG_STARTED;
-    if (claims_lock && c->locker == LOCKER_FILE && !c->main.since &&
-        log->reading.asked >= c->table->changed_at && c->table->reading.asked >= log->since)
-        return case_is_since_start(c, log->waited_at) ? LOG_WAITING : LOG_SILENT;
+    if (claims_lock && facts->locker == LOCKER_FILE && !facts->main.open_since &&
+        log->reading.asked >= facts->table->changed_at && facts->table->reading.asked >= log->since)
+        return logged_since_start(facts, log->waited_at) ? LOG_WAITING : LOG_SILENT;
     return log->phase;
 }
 
-const FileLock *case_store_lock(const BrokerFacts *c)
+const FileLock *facts_store_lock(const BrokerFacts *facts)
 {
-    if (c->table && c->store && c->store->lock_inode)
-        FOR_EACH (const FileLock, lock, c->table->locks)
-            if (str_equal(lock->inode, c->store->lock_inode) &&
-                str_equal(lock->device, c->store->device))
+    if (facts->table && facts->store && facts->store->lock_inode)
+        FOR_EACH (const FileLock, lock, facts->table->locks)
+            if (str_equal(lock->inode, facts->store->lock_inode) &&
+                str_equal(lock->device, facts->store->device))
                 return lock;
     return NULL;
 }
 
-/* A frozen host is silent too, and that says nothing about its broker. */
-static bool host_answered_during(const BrokerFacts *c, Millis asked)
+/* A frozen host answers nothing at all, which proves nothing about its broker. */
+static bool host_answered_during(const BrokerFacts *facts, Millis asked)
 {
-    return c->table &&
-           c->table->reading.asked >= asked + observed_limit(c->observed, ANSWER_LIMIT) / 2;
+    return facts->table &&
+           facts->table->reading.asked >= asked + observed_limit(facts->observed, ANSWER_LIMIT) / 2;
 }
 
-bool store_is_silent(const BrokerFacts *c)
+bool store_is_unresponsive(const BrokerFacts *facts)
 {
-    Millis asked = c->observed->store_asked;
-    return asked && c->now - asked >= observed_limit(c->observed, ANSWER_LIMIT) &&
-           host_answered_during(c, asked);
+    Millis asked = facts->observed->store_asked;
+    return asked && facts->now - asked >= observed_limit(facts->observed, ANSWER_LIMIT) &&
+           host_answered_during(facts, asked);
 }
 
 static Millis round_trip(const Observations *observed)
@@ -181,232 +189,238 @@ Millis jolokia_timeout(const Observations *observed)
                (STATS_ROUND_TRIPS + 1) * round_trip(observed));
 }
 
-/* NULL if a suspend or the loss of its tunnel has made the last one say nothing of the broker. */
-const BrokerStats *last_stats(const BrokerFacts *c)
+const BrokerStats *last_jolokia_attempt(const BrokerFacts *facts)
 {
-    const BrokerStats *stats = c->observed->stats;
-    if (!stats || stats->reading.asked < c->observed->resumed_at)
+    const BrokerStats *stats = facts->observed->stats;
+    if (!stats || stats->reading.asked < facts->observed->resumed_at)
         return NULL;
-    bool tunnelled = c->table && c->config->jolokia_via == JOLOKIA_VIA_SSH;
+    bool tunnelled = facts->table && facts->config->jolokia_via == JOLOKIA_VIA_SSH;
     return tunnelled && stats->reading.error.kind == ERROR_UNREACHABLE ? NULL : stats;
 }
 
-bool jolokia_is_silent(const BrokerFacts *c)
+bool jolokia_is_unresponsive(const BrokerFacts *facts)
 {
-    const BrokerStats *stats = last_stats(c);
+    const BrokerStats *stats = last_jolokia_attempt(facts);
     if (!stats || stats->reading.error.kind != ERROR_TIMEOUT ||
-        c->now - stats->reading.answered > observed_limit(c->observed, EVIDENCE_MAX_AGE))
+        facts->now - stats->reading.answered > observed_limit(facts->observed, EVIDENCE_MAX_AGE))
         return false;
-    if (c->table)
-        return host_answered_during(c, stats->reading.asked) &&
+    if (facts->table)
+        return host_answered_during(facts, stats->reading.asked) &&
                stats->reading.answered - stats->reading.asked >=
-                   STATS_ROUND_TRIPS * round_trip(c->observed);
-    return c->config->jolokia_via == JOLOKIA_VIA_DIRECT;
+                   STATS_ROUND_TRIPS * round_trip(facts->observed);
+    return facts->config->jolokia_via == JOLOKIA_VIA_DIRECT;
 }
 
-bool log_is_awaited(const BrokerFacts *c)
+bool log_is_awaited(const BrokerFacts *facts)
 {
-    const LogTail *log = c->observed->log;
-    Millis asked = c->observed->log_asked;
-    if (!c->table->log || (asked && c->now - asked > observed_limit(c->observed, LOG_LIMIT)))
+    const LogTail *log = facts->observed->log;
+    Millis asked = facts->observed->log_asked;
+    if (!facts->table->log ||
+        (asked && facts->now - asked > observed_limit(facts->observed, LOG_LIMIT)))
         return false;
-    /* An open port speaks for itself; the other roles rest on the log. */
-    bool is_old = log && !log->reading.error.kind && !c->log && !c->main.listening.count;
-    return !log || is_old || !str_equal(log->path, c->table->log);
+    /* An open port proves the role without the log. The other roles depend on the log. */
+    bool is_old = log && !log->reading.error.kind && !facts->log && !facts->main.listening.count;
+    return !log || is_old || !str_equal(log->path, facts->table->log);
 }
 
-static void hold_since(const BrokerFacts *c, ProcessFacts *holding, Millis since)
+static void note_open_since(const BrokerFacts *facts, ProcessFacts *jvm, Millis since)
 {
-    if (!holding->since || since < holding->since)
-        holding->since = since;
-    holding->until = c->table->reading.asked;
+    if (!jvm->open_since || since < jvm->open_since)
+        jvm->open_since = since;
+    jvm->open_until = facts->table->reading.asked;
 }
 
-static bool is_present_lock(const BrokerFacts *c, const FileLock *lock)
+static bool is_current_lock(const BrokerFacts *facts, const FileLock *lock)
 {
-    return c->store && str_equal(lock->inode, c->store->lock_inode);
+    return facts->store && str_equal(lock->inode, facts->store->lock_inode);
 }
 
-/* Any of its kind will do for plain ActiveMQ, which takes no other before the store's. */
-static const FileLock *find_lock(const BrokerFacts *c, const Process *process)
+/* Plain ActiveMQ takes no byte-range lock before the store's, so any such lock counts. Under Karaf
+ * the JVM has others. */
+static const FileLock *find_lock(const BrokerFacts *facts, const Process *process)
 {
     const FileLock *found = NULL;
-    bool any_will_do = !process->id->installation->karaf || process->store_lock;
-    FOR_EACH (const FileLock, lock, c->table->locks) {
+    bool any_lock_counts = !process->id->installation->karaf || process->store_lock;
+    FOR_EACH (const FileLock, lock, facts->table->locks) {
         if (lock->pid != process->pid || lock->whole_file)
             continue;
-        if (is_present_lock(c, lock))
+        if (is_current_lock(facts, lock))
             return lock;
-        if (any_will_do && !found)
+        if (any_lock_counts && !found)
             found = lock;
     }
     return found;
 }
 
-/* Deleting a file on one NFS client does not show in the links of another. */
-static bool is_lock_replaced(const BrokerFacts *c, const Process *process, const FileLock *lock)
+/* When one NFS client deletes a file, /proc/PID/fd on another client does not show it as deleted.
+ * So this compares the locked inode with the current `lock` file. */
+static bool is_lock_replaced(const BrokerFacts *facts, const Process *process, const FileLock *lock)
 {
-    const StoreSample *store = c->store;
+    const StoreSample *store = facts->store;
     if (!store || store->lock_exists == TRI_UNKNOWN || store->reading.asked < lock->since ||
         !str_equal(process_store(process), store->path))
         return false;
     /* Some local filesystems show two inode numbers for one file. */
     bool comparable = !process->files_visible ||
                       (store->filesystem.type && str_starts(store->filesystem.type, "nfs"));
-    return store->lock_exists == NO || (comparable && !is_present_lock(c, lock));
+    return store->lock_exists == NO || (comparable && !is_current_lock(facts, lock));
 }
 
-static void add_lock(const BrokerFacts *c, ProcessFacts *holding)
+static void add_lock(const BrokerFacts *facts, ProcessFacts *jvm)
 {
-    const Process *process = holding->process;
+    const Process *process = jvm->process;
     if (process->id->installation->xml.locker != LOCKER_FILE)
         return;
-    const FileLock *lock = find_lock(c, process);
-    holding->has_lock = process->files_visible ? process->store_lock != NULL : lock != NULL;
-    if (!holding->has_lock)
+    const FileLock *lock = find_lock(facts, process);
+    jvm->has_lock = process->files_visible ? process->store_lock != NULL : lock != NULL;
+    if (!jvm->has_lock)
         return;
-    holding->lock_deleted = (process->store_lock && process->store_lock->name != LOCK_IN_PLACE) ||
-                            (lock && is_lock_replaced(c, process, lock));
+    jvm->lock_deleted = (process->store_lock && process->store_lock->name != LOCK_IN_PLACE) ||
+                        (lock && is_lock_replaced(facts, process, lock));
     if (lock)
-        hold_since(c, holding, lock->since);
+        note_open_since(facts, jvm, lock->since);
 }
 
-/* The running broker's word counts beside the file's, which may have been edited since. */
-static Ports transport_ports(const BrokerFacts *c, const Process *process)
+/* activemq.xml may have been edited since the broker started, so the ports that Jolokia and the log
+ * report count too. */
+static Ports transport_ports(const BrokerFacts *facts, const Process *process)
 {
     Ports ports = {0};
     FOR_EACH (const int, port, process->id->installation->xml.ports)
-        ports_add(c->arena, &ports, *port);
-    if (process->own && c->stats)
-        FOR_EACH (const char *, uri, c->stats->transports)
-            ports_add_uri(c->arena, &ports, *uri);
-    if (process->own && c->log)
-        FOR_EACH (const int, port, c->log->ports)
-            ports_add(c->arena, &ports, *port);
+        ports_add(facts->arena, &ports, *port);
+    if (process->own && facts->stats)
+        FOR_EACH (const char *, uri, facts->stats->transports)
+            ports_add_uri(facts->arena, &ports, *uri);
+    if (process->own && facts->log)
+        FOR_EACH (const int, port, facts->log->ports)
+            ports_add(facts->arena, &ports, *port);
     return ports;
 }
 
-static bool has_rival_for(const BrokerFacts *c, const Process *process, int port)
+static bool other_broker_uses_port(const BrokerFacts *facts, const Process *process, int port)
 {
-    FOR_EACH (const Process, other, c->table->processes)
+    FOR_EACH (const Process, other, facts->table->processes)
         if (other != process && process_is_broker(other) &&
-            ports_contain(transport_ports(c, other), port))
+            ports_contain(transport_ports(facts, other), port))
             return true;
     return false;
 }
 
-/* Without its open files, a port is a process's if nothing else could have opened it. */
-static bool owns(const BrokerFacts *c, const ProcessFacts *holding, const Listener *listener)
+/* If the process's open files are not readable, a port counts as its own when no other broker could
+ * have opened the port. */
+static bool owns_listener(const BrokerFacts *facts, const ProcessFacts *jvm,
+                          const Listener *listener)
 {
-    const Process *process = holding->process;
+    const Process *process = jvm->process;
     if (process->files_visible)
         return listener->owned;
     return listener->uid == process->id->uid &&
-           (holding->has_lock || !has_rival_for(c, process, listener->port));
+           (jvm->has_lock || !other_broker_uses_port(facts, process, listener->port));
 }
 
-static void add_ports(const BrokerFacts *c, ProcessFacts *holding)
+static void add_ports(const BrokerFacts *facts, ProcessFacts *jvm)
 {
-    holding->ports = transport_ports(c, holding->process);
-    FOR_EACH (const Listener, listener, holding->process->listeners) {
-        if (!ports_contain(holding->ports, listener->port) || !owns(c, holding, listener) ||
-            ports_contain(holding->listening, listener->port))
+    jvm->ports = transport_ports(facts, jvm->process);
+    FOR_EACH (const Listener, listener, jvm->process->listeners) {
+        if (!ports_contain(jvm->ports, listener->port) || !owns_listener(facts, jvm, listener) ||
+            ports_contain(jvm->listening, listener->port))
             continue;
-        holding->clients =
-            number_add(holding->listening.count ? holding->clients : 0, listener->clients);
-        ports_add(c->arena, &holding->listening, listener->port);
-        hold_since(c, holding, listener->since);
+        jvm->clients = number_add(jvm->listening.count ? jvm->clients : 0, listener->clients);
+        ports_add(facts->arena, &jvm->listening, listener->port);
+        note_open_since(facts, jvm, listener->since);
     }
 }
 
 /* A killed JVM keeps its lock and its port while one of its threads waits in the kernel for a hung
- * mount, but it runs no more code. */
-static bool is_dead_but_stuck(const BrokerFacts *c, const Process *process)
+ * mount. Such a JVM runs no more code, so it does not count as having the store open. */
+static bool is_dead_but_stuck(const BrokerFacts *facts, const Process *process)
 {
-    return (process->exiting || process->threads == 1) && store_is_silent(c);
+    return (process->exiting || process->threads == 1) && store_is_unresponsive(facts);
 }
 
-static ProcessFacts holding_of(const BrokerFacts *c, const Process *process)
+static ProcessFacts process_facts_of(const BrokerFacts *facts, const Process *process)
 {
-    ProcessFacts holding = {.process = process, .clients = UNKNOWN};
-    if (process->id->installation->product != PRODUCT_CLASSIC || is_dead_but_stuck(c, process))
-        return holding;
-    add_lock(c, &holding);
+    ProcessFacts jvm = {.process = process, .clients = UNKNOWN};
+    if (process->id->installation->product != PRODUCT_CLASSIC || is_dead_but_stuck(facts, process))
+        return jvm;
+    add_lock(facts, &jvm);
     if (process->store_file)
-        hold_since(c, &holding, process->store_file_since);
-    add_ports(c, &holding);
-    return holding;
+        note_open_since(facts, &jvm, process->store_file_since);
+    add_ports(facts, &jvm);
+    return jvm;
 }
 
-static void holding_add_hearsay(const BrokerFacts *c, ProcessFacts *holding)
+/* Where /proc cannot decide, a broker that Jolokia reports as active has the store open. */
+static void infer_open_from_jolokia(const BrokerFacts *facts, ProcessFacts *jvm)
 {
-    if (!c->stats || !c->stats->active_since || holding->since || holding->ports.count)
+    if (!facts->stats || !facts->stats->active_since || jvm->open_since || jvm->ports.count)
         return;
-    holding->since = c->stats->active_since;
-    holding->until = c->stats->reading.asked;
-    holding->clients = c->stats->connections;
+    jvm->open_since = facts->stats->active_since;
+    jvm->open_until = facts->stats->reading.asked;
+    jvm->clients = facts->stats->connections;
 }
 
-/* Paths alone would not do: two containers may use one path for two stores. */
-static bool shares_store(const BrokerFacts *c, const ProcessFacts *other)
+/* Equal paths are not enough: two containers may use the same path for different stores. */
+static bool shares_store(const BrokerFacts *facts, const ProcessFacts *other)
 {
-    const FileLock *lock = case_store_lock(c);
+    const FileLock *lock = facts_store_lock(facts);
     if (lock && lock->pid == other->process->pid)
         return true;
     bool locks_another =
-        other->has_lock && !other->lock_deleted && c->store && c->store->lock_inode;
-    return !locks_another && c->table->store &&
-           str_equal(process_store(other->process), c->table->store);
+        other->has_lock && !other->lock_deleted && facts->store && facts->store->lock_inode;
+    return !locks_another && facts->table->store &&
+           str_equal(process_store(other->process), facts->table->store);
 }
 
-static int weight(const BrokerFacts *c, const ProcessFacts *holding)
+static int main_process_rank(const BrokerFacts *facts, const ProcessFacts *jvm)
 {
-    return (holding->listening.count ? 4 : 0) + (holding->since ? 2 : 0) +
-           (holding->process == c->table->own);
+    return (jvm->listening.count ? 4 : 0) + (jvm->open_since ? 2 : 0) +
+           (jvm->process == facts->table->own);
 }
 
-static void sift_processes(BrokerFacts *c)
+static void select_processes(BrokerFacts *facts)
 {
-    FOR_EACH (const Process, process, c->table->processes) {
+    FOR_EACH (const Process, process, facts->table->processes) {
         if (!process_is_broker(process))
             continue;
-        ProcessFacts holding = holding_of(c, process);
-        if (process->own && (!c->main.process || weight(c, &holding) > weight(c, &c->main))) {
-            ProcessFacts displaced = c->main;
-            c->main = holding;
-            holding = displaced;
+        ProcessFacts jvm = process_facts_of(facts, process);
+        if (process->own && (!facts->main.process || main_process_rank(facts, &jvm) >
+                                                         main_process_rank(facts, &facts->main))) {
+            ProcessFacts displaced = facts->main;
+            facts->main = jvm;
+            jvm = displaced;
         }
-        if (holding.process && (holding.process->own || shares_store(c, &holding)))
-            *ARRAY_PUSH(c->arena, c->others) = holding;
+        if (jvm.process && (jvm.process->own || shares_store(facts, &jvm)))
+            *ARRAY_PUSH(facts->arena, facts->others) = jvm;
     }
 }
 
-static void case_open(BrokerFacts *c)
+static void select_evidence(BrokerFacts *facts)
 {
-    const Observations *observed = c->observed;
-    c->main.clients = UNKNOWN;
-    if (observed->table && is_fresh(c, &observed->table->reading)) {
-        c->table = observed->table;
-        if (observed->store && is_fresh(c, &observed->store->reading))
-            c->store = observed->store;
-        if (observed->log && is_fresh(c, &observed->log->reading))
-            c->log = observed->log;
-        if (c->table->installation)
-            c->locker = c->table->installation->xml.locker;
+    const Observations *observed = facts->observed;
+    facts->main.clients = UNKNOWN;
+    if (observed->table && is_fresh(facts, &observed->table->reading)) {
+        facts->table = observed->table;
+        if (observed->store && is_fresh(facts, &observed->store->reading))
+            facts->store = observed->store;
+        if (observed->log && is_fresh(facts, &observed->log->reading))
+            facts->log = observed->log;
+        if (facts->table->installation)
+            facts->locker = facts->table->installation->xml.locker;
     }
-    sift_stats(c);
-    if (c->table)
-        sift_processes(c);
-    c->phase = sift_phase(c);
-    holding_add_hearsay(c, &c->main);
+    select_stats(facts);
+    if (facts->table)
+        select_processes(facts);
+    facts->phase = select_log_phase(facts);
+    infer_open_from_jolokia(facts, &facts->main);
 }
 
 BrokerFacts broker_facts_new(Arena *arena, const Snapshot *snapshot, const BrokerConfig *config,
                              const Observations *observed)
 {
-    BrokerFacts c = {arena, snapshot->at, snapshot->wall_at, config, .observed = observed};
-    case_open(&c);
-    return c;
+    BrokerFacts facts = {arena, snapshot->at, snapshot->wall_at, config, .observed = observed};
+    select_evidence(&facts);
+    return facts;
 }
 
 static bool is_same_process(const BrokerFacts *a, const Process *in_a, const BrokerFacts *b,
@@ -417,27 +431,27 @@ static bool is_same_process(const BrokerFacts *a, const Process *in_a, const Bro
            str_equal(in_a->id->installation->paths.base, in_b->id->installation->paths.base);
 }
 
-static bool belongs_to(const BrokerFacts *peer, const BrokerFacts *c, const Process *process)
+static bool belongs_to(const BrokerFacts *peer, const BrokerFacts *facts, const Process *process)
 {
     if (!peer->table)
         return peer->stats && is_jvm_of(peer->stats, process) && !process->own;
     FOR_EACH (const Process, theirs, peer->table->processes)
-        if (theirs->own && !process->own && is_same_process(c, process, peer, theirs))
+        if (theirs->own && !process->own && is_same_process(facts, process, peer, theirs))
             return true;
     return false;
 }
 
-void case_exclude_peer(BrokerFacts *c, const BrokerFacts *peer)
+void broker_facts_exclude_peer(BrokerFacts *facts, const BrokerFacts *peer)
 {
     size_t kept = 0;
-    FOR_EACH (const ProcessFacts, other, c->others)
-        if (!belongs_to(peer, c, other->process))
-            c->others.items[kept++] = *other;
-    c->others.count = kept;
+    FOR_EACH (const ProcessFacts, other, facts->others)
+        if (!belongs_to(peer, facts, other->process))
+            facts->others.items[kept++] = *other;
+    facts->others.count = kept;
 }
 
-bool holdings_coincide(const BrokerFacts *a, const ProcessFacts *in_a, const BrokerFacts *b,
-                       const ProcessFacts *in_b)
+bool processes_coincide(const BrokerFacts *a, const ProcessFacts *in_a, const BrokerFacts *b,
+                        const ProcessFacts *in_b)
 {
     if (in_a->process && in_b->process)
         return is_same_process(a, in_a->process, b, in_b->process) &&

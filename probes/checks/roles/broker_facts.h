@@ -1,31 +1,34 @@
-/* One broker's observations, sifted down to those that are fresh and are really about it. */
+/* The observations of one broker that count as evidence: those that are fresh, and that describe
+ * this broker and not another JVM. role.h explains how they are used. */
 #ifndef AMQTOP_CHECKS_ROLES_BROKER_FACTS_H
 #define AMQTOP_CHECKS_ROLES_BROKER_FACTS_H
 
 #include "probes/model/observations.h"
 
-/* What one process has of the lock, the store and the transport ports. */
+/* What one JVM has open: the store lock, the store's files and the transport ports. */
 typedef struct {
-    const Process *process; /* NULL for a broker that only Jolokia shows */
+    const Process *process; /* NULL if only Jolokia shows the broker */
     bool has_lock;
     bool lock_deleted;
-    Ports ports;     /* that it serves on, when it does; empty if unknown */
-    Ports listening; /* those of them that are open */
+    Ports ports;     /* that it listens on when active; empty if unknown */
+    Ports listening; /* those of `ports` that are open now */
     Number clients;
 
-    /* It is proved to have been a holder from `since` to `until`. 0 if it is none. */
-    Millis since, until;
+    /* The JVM is proved to have had the store open throughout this interval, on clock_now(). The
+     * lock, an open store file and an open transport port each count. Both are 0 if the JVM has
+     * none of the three. */
+    Millis open_since, open_until;
 } ProcessFacts;
 
 typedef struct {
-    Arena *arena; /* the snapshot's */
+    Arena *arena; /* owns the texts and arrays below */
     Millis now;
     WallTime wall_now;
     const BrokerConfig *config;
-    const Observations *observed; /* unsifted */
+    const Observations *observed; /* all observations, including failed and old ones */
     const char *selection;        /* the options that select the pair, as in its config; or NULL */
 
-    /* Each is NULL if it failed, is missing or is too old. */
+    /* Each is NULL if its reading failed, is missing or is too old. */
     const ProcessTable *table;
     const StoreSample *store;
     const LogTail *log;
@@ -33,71 +36,83 @@ typedef struct {
 
     const BrokerStats *foreign_stats; /* Jolokia answers, but for another JVM */
     Locker locker;
-    LogPhase phase;             /* of this process: LOG_SILENT if the log tells of an earlier one */
+    LogPhase phase;             /* LOG_SILENT if the log describes an earlier process */
     ProcessFacts main;          /* the process that the role describes */
-    ARRAY(ProcessFacts) others; /* further processes on its host with the same store */
+    ARRAY(ProcessFacts) others; /* other JVMs on the host that use the same store */
 
-    /* Set with the role. */
+    /* Set by role_judge(). */
     Role role;
     const char *why;
-    bool waiting_seen; /* a standby was seen to wait, not merely to hold nothing */
-    bool awaited;      /* its role is unknown only until a first answer arrives */
-    bool overtaken;    /* its log has news that the last look at its host has not */
+    bool proved_waiting; /* a standby is proved to wait, and does not merely lack the lock */
+    bool awaits_answer;  /* the role is unknown only until an answer arrives */
+    bool log_is_ahead;   /* the log has a line that is newer than the process table */
 
-    /* Set after the role; either may be NULL. */
+    /* Set by recovery_judge(). Either may be NULL. */
     const Recovery *recovery;
     Diagnosis *diagnosis;
 } BrokerFacts;
 
-/* Something that must be true of a broker or a pair, and how far the evidence goes. */
+/* How far the evidence supports one condition. */
 typedef struct {
-    Tristate holds;
-    const char *text; /* unless it is YES, a clause that says why not */
-    bool pending;     /* the next few looks may change it, so a single command waits for them */
+    Tristate result;
+    const char *text; /* a clause that says why `result` is not YES */
+    bool pending;     /* the next polls may change `result`, so a one-shot command waits */
 } Proof;
 
+/* Selects the evidence as of the snapshot's time, and leaves the role unset. The result borrows
+ * from `config` and `observed`. */
 BrokerFacts broker_facts_new(Arena *arena, const Snapshot *snapshot, const BrokerConfig *config,
                              const Observations *observed);
 
-Adapter case_adapter(const BrokerFacts *c); /* ADAPTER_UNKNOWN without a table */
+Adapter facts_adapter(const BrokerFacts *facts); /* ADAPTER_UNKNOWN without a process table */
 
-/* What was seen of the main process's locker, or NULL. */
-const LockerState *case_locker_state(const BrokerFacts *c);
+/* Returns NULL if the main process's locker has not been observed. */
+const LockerState *facts_locker_state(const BrokerFacts *facts);
 
-/* For how long that has been watched; and whether `needed` is still to come, and short enough for
- * a single command to wait for. */
-Millis case_watched_for(const BrokerFacts *c);
-bool case_can_await(const BrokerFacts *c, Millis needed);
+Millis locker_watched_for(const BrokerFacts *facts);
+/* Whether a one-shot command should wait until the locker has been watched for `needed`: that time
+ * has not passed yet, and is short enough to wait for. */
+bool can_wait_for_proof(const BrokerFacts *facts, Millis needed);
 
-/* After both are open: whatever belongs to `peer` is not counted for `c` too. */
-void case_exclude_peer(BrokerFacts *c, const BrokerFacts *peer);
+/* Removes the peer's own process from `facts->others`, for a pair that runs on one host. */
+void broker_facts_exclude_peer(BrokerFacts *facts, const BrokerFacts *peer);
 
-/* Whether it was asked for within EVIDENCE_MAX_AGE, and amqtop has been awake ever since. */
-bool case_is_recent(const BrokerFacts *c, const Reading *reading);
+/* Whether the reading was requested within EVIDENCE_MAX_AGE, and after amqtop was last
+ * suspended. */
+bool reading_is_recent(const BrokerFacts *facts, const Reading *reading);
 
-/* Whether a line was logged in the life of the main process, which there must be. */
-bool case_is_since_start(const BrokerFacts *c, WallTime logged_at);
+/* Whether a line was logged after the main process started. The main process must exist. */
+bool logged_since_start(const BrokerFacts *facts, WallTime logged_at);
 
-/* The same, and no longer than `limit` ago by the host's clock. */
-bool case_is_logged_within(const BrokerFacts *c, WallTime logged_at, Millis limit);
+/* Like logged_since_start(), but the line is also at most `limit` old by the host's clock. */
+bool logged_within(const BrokerFacts *facts, WallTime logged_at, Millis limit);
 
-/* One process, reached under both names. */
-bool holdings_coincide(const BrokerFacts *a, const ProcessFacts *in_a, const BrokerFacts *b,
-                       const ProcessFacts *in_b);
+/* Whether the two brokers' configs lead to one and the same process. */
+bool processes_coincide(const BrokerFacts *a, const ProcessFacts *in_a, const BrokerFacts *b,
+                        const ProcessFacts *in_b);
 
-/* The file lock on this host that is the store's present `lock`, whoever holds it; or NULL. */
-const FileLock *case_store_lock(const BrokerFacts *c);
+/* The entry of /proc/locks for the store's current `lock` file, whichever process owns it; or
+ * NULL. */
+const FileLock *facts_store_lock(const BrokerFacts *facts);
 
-/* The folder to probe: as the host shows it, else where the log says that it waits. Or NULL. */
+/* The store's directory as the host shows it, or else as the log names it; or NULL. */
 const char *observed_store(const Observations *observed);
 
-/* The journals as they were listed during the present opening of the store, or NULL. */
+/* The journal files as listed during the store recovery that is in progress, or NULL. */
 const Journals *observed_journals(const Observations *observed);
 
-bool store_is_silent(const BrokerFacts *c);
-bool jolokia_is_silent(const BrokerFacts *c);
-bool log_is_awaited(const BrokerFacts *c);
-const BrokerStats *last_stats(const BrokerFacts *c);
+/* Whether a request has gone unanswered for too long while the host itself kept answering. */
+bool store_is_unresponsive(const BrokerFacts *facts);
+bool jolokia_is_unresponsive(const BrokerFacts *facts);
+
+/* Whether the log has not been read yet, and an answer may still come. Needs `facts->table`. */
+bool log_is_awaited(const BrokerFacts *facts);
+
+/* The latest Jolokia reading, even a failed or old one. NULL if there is none, or if it says
+ * nothing about the broker because amqtop was suspended or the SSH tunnel was lost. */
+const BrokerStats *last_jolokia_attempt(const BrokerFacts *facts);
+
+/* How long Jolokia may take to answer: ANSWER_LIMIT, or longer if the host is slow. */
 Millis jolokia_timeout(const Observations *observed);
 
 #endif

@@ -1,4 +1,5 @@
-/* Each rule gives a role and true, or false to leave the case to the next. */
+/* Each by_*() function is one rule. A rule sets the role and returns true, or returns false to
+ * leave the decision to the next rule. */
 #include "probes/checks/roles/role.h"
 
 #include <inttypes.h>
@@ -7,248 +8,266 @@
 #include "probes/base/str.h"
 #include "probes/checks/roles/store_access.h"
 
-enum { START_LIMIT = 30 * SECOND }; /* by then a JVM has reached the lock */
+enum { START_LIMIT = 30 * SECOND }; /* a JVM reaches the lock within this time */
 
 #define ARTEMIS "is ActiveMQ Artemis, which is unsupported: amqtop knows only ActiveMQ Classic"
 
-static bool rule(BrokerFacts *c, Role role, const char *format, ...) PRINTF_LIKE(3, 4);
-static bool rule(BrokerFacts *c, Role role, const char *format, ...)
+static bool set_role(BrokerFacts *facts, Role role, const char *format, ...) PRINTF_LIKE(3, 4);
+static bool set_role(BrokerFacts *facts, Role role, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    c->role = role;
-    c->why =
-        arena_printf(c->arena, "%s %s", c->config->name, arena_vprintf(c->arena, format, args));
+    facts->role = role;
+    facts->why = arena_printf(facts->arena, "%s %s", facts->config->name,
+                              arena_vprintf(facts->arena, format, args));
     va_end(args);
     return true;
 }
 
-static bool await(BrokerFacts *c, const char *source)
+static bool await_answer(BrokerFacts *facts, const char *source)
 {
-    c->awaited = true;
-    return rule(c, ROLE_UNKNOWN, "is being looked at: no answer from %s yet", source);
+    facts->awaits_answer = true;
+    return set_role(facts, ROLE_UNKNOWN, "is being checked: no answer from %s yet", source);
 }
 
-/* A prompt for a password can hold a pulse up for ever, and must not hold up the verdict. */
-static bool is_stats_awaited(const BrokerFacts *c)
+/* A password prompt can delay Jolokia for ever, and must not delay the verdict. */
+static bool is_stats_awaited(const BrokerFacts *facts)
 {
-    const BrokerStats *stats = last_stats(c);
-    if (!c->config->jolokia || c->observed->login_asked)
+    const BrokerStats *stats = last_jolokia_attempt(facts);
+    if (!facts->config->jolokia || facts->observed->login_asked)
         return false;
     if (stats && stats->reading.error.kind == ERROR_TIMEOUT)
-        return !jolokia_is_silent(c) && c->table;
-    if (stats && (stats->reading.error.kind || c->stats || c->foreign_stats))
+        return !jolokia_is_unresponsive(facts) && facts->table;
+    if (stats && (stats->reading.error.kind || facts->stats || facts->foreign_stats))
         return false;
-    Millis asked = c->observed->stats_asked;
-    return !asked || c->now - asked < jolokia_timeout(c->observed) + SECOND;
+    Millis asked = facts->observed->stats_asked;
+    return !asked || facts->now - asked < jolokia_timeout(facts->observed) + SECOND;
 }
 
-static bool is_store_awaited(const BrokerFacts *c)
+static bool is_store_awaited(const BrokerFacts *facts)
 {
-    const StoreSample *store = c->observed->store;
-    if (!observed_store(c->observed))
+    const StoreSample *store = facts->observed->store;
+    if (!observed_store(facts->observed))
         return false;
-    return !store || store->pid != c->table->own->pid || !case_is_recent(c, &store->reading);
+    return !store || store->pid != facts->table->own->pid ||
+           !reading_is_recent(facts, &store->reading);
 }
 
-static bool is_link_failure(ErrorKind failure)
+static bool is_connection_failure(ErrorKind failure)
 {
     return failure == ERROR_UNREACHABLE || failure == ERROR_UNTRUSTED || failure == ERROR_LOGIN;
 }
 
-/* The host's last answer may be a second older than the break, and then proves too little. */
-static bool by_broken_link(BrokerFacts *c)
+/* The process table may be a second older than the loss of the connection, and then proves too
+ * little. */
+static bool by_lost_connection(BrokerFacts *facts)
 {
-    const Reading *readings[] = {c->observed->store ? &c->observed->store->reading : NULL,
-                                 c->observed->log ? &c->observed->log->reading : NULL};
+    const Reading *readings[] = {facts->observed->store ? &facts->observed->store->reading : NULL,
+                                 facts->observed->log ? &facts->observed->log->reading : NULL};
     for (size_t i = 0; i < COUNT_OF(readings); i++)
-        if (readings[i] && is_link_failure(readings[i]->error.kind))
-            return rule(c, ROLE_UNKNOWN, "cannot be seen: %s", readings[i]->error.text);
+        if (readings[i] && is_connection_failure(readings[i]->error.kind))
+            return set_role(facts, ROLE_UNKNOWN, "is unreachable: %s", readings[i]->error.text);
     return false;
 }
 
-static bool has_said_it_stops(const BrokerFacts *c)
+static bool logged_stop(const BrokerFacts *facts)
 {
-    return c->phase == LOG_STOPPING || c->phase == LOG_STOPPED || c->phase == LOG_FAILED;
+    return facts->phase == LOG_STOPPING || facts->phase == LOG_STOPPED ||
+           facts->phase == LOG_FAILED;
 }
 
-/* The line may be its last, or the first of the process that has taken its place. */
-static bool by_newer_log(BrokerFacts *c)
+/* The log contradicts the process table, and is newer. The line may be the process's last, or the
+ * first of its successor, so the next process table decides. */
+static bool by_newer_log(BrokerFacts *facts)
 {
-    bool denies_holding =
-        has_said_it_stops(c) || c->phase == LOG_BOOTING || c->phase == LOG_WAITING;
-    c->overtaken = c->main.since && denies_holding && c->log->since > c->table->reading.asked;
-    return c->overtaken && await(c, "its host");
+    bool contradicts_table =
+        logged_stop(facts) || facts->phase == LOG_BOOTING || facts->phase == LOG_WAITING;
+    facts->log_is_ahead = facts->main.open_since && contradicts_table &&
+                          facts->log->since > facts->table->reading.asked;
+    return facts->log_is_ahead && await_answer(facts, "its host");
 }
 
-static bool by_vital_signs(BrokerFacts *c)
+static bool by_process_state(BrokerFacts *facts)
 {
-    const Process *process = c->main.process;
-    const char *keeping = c->main.has_lock ? " and keeps the lock" : "";
+    const Process *process = facts->main.process;
+    const char *lock_note = facts->main.has_lock ? " and keeps the lock" : "";
     if (process->id->installation->product == PRODUCT_ARTEMIS)
-        return rule(c, ROLE_UNKNOWN, ARTEMIS);
+        return set_role(facts, ROLE_UNKNOWN, ARTEMIS);
     if (process->stopped)
-        return rule(c, ROLE_HUNG, "is stopped by a signal%s; `kill -CONT %" PRId64 "` resumes it",
-                    keeping, process->pid);
-    if (store_is_silent(c))
-        return rule(c, ROLE_HUNG, "gets no answer from its store%s; check the mount", keeping);
+        return set_role(facts, ROLE_HUNG,
+                        "is stopped by a signal%s; `kill -CONT %" PRId64 "` resumes it", lock_note,
+                        process->pid);
+    if (store_is_unresponsive(facts))
+        return set_role(facts, ROLE_HUNG, "gets no answer from its store%s; check the mount",
+                        lock_note);
     if (process->exiting)
-        return rule(c, ROLE_STOPPING, "is exiting%s", keeping);
-    if (jolokia_is_silent(c))
-        return rule(c, ROLE_HUNG, "does not answer on its open Jolokia port%s", keeping);
-    if (log_is_awaited(c))
-        return await(c, "its log");
-    return by_broken_link(c) || by_newer_log(c);
+        return set_role(facts, ROLE_STOPPING, "is exiting%s", lock_note);
+    if (jolokia_is_unresponsive(facts))
+        return set_role(facts, ROLE_HUNG, "does not answer on its open Jolokia port%s", lock_note);
+    if (log_is_awaited(facts))
+        return await_answer(facts, "its log");
+    return by_lost_connection(facts) || by_newer_log(facts);
 }
 
-/* Beside another holder it keeps its role, since what its memory has must still be saved. */
-static bool by_failed_store(BrokerFacts *c, const BrokerFacts *peer)
+/* In a split-brain a broker with an open port keeps its role, because `contain` must still save the
+ * messages in its memory. */
+static bool by_failed_store(BrokerFacts *facts, const BrokerFacts *peer)
 {
-    StoreFailure failure = store_failure_of_holder(c);
-    if (!failure.what || (peer->main.since && c->main.listening.count) || has_said_it_stops(c))
+    StoreFailure failure = store_failure_while_open(facts);
+    if (!failure.what || (peer->main.open_since && facts->main.listening.count) ||
+        logged_stop(facts))
         return false;
-    return rule(c, ROLE_HUNG, "%s; %s", failure.what, failure.fix);
+    return set_role(facts, ROLE_HUNG, "%s; %s", failure.what, failure.fix);
 }
 
-/* A role that reassures is given only once nothing is left that could contradict it. */
-static bool reassure(BrokerFacts *c, Role role, const char *why)
+/* `active` and `standby` tell the operator that all is well, so they wait for every answer that
+ * could contradict them. */
+static bool set_role_when_confirmed(BrokerFacts *facts, Role role, const char *why)
 {
-    if (is_store_awaited(c))
-        return await(c, "its store");
-    if (is_stats_awaited(c))
-        return await(c, "Jolokia");
-    return rule(c, role, "%s", why);
+    if (is_store_awaited(facts))
+        return await_answer(facts, "its store");
+    if (is_stats_awaited(facts))
+        return await_answer(facts, "Jolokia");
+    return set_role(facts, role, "%s", why);
 }
 
-static bool has_said_it_started(const BrokerFacts *c)
+static bool reported_started(const BrokerFacts *facts)
 {
-    Millis looked = c->table->reading.asked;
-    return (c->phase == LOG_STARTED && looked >= c->log->since) ||
-           (c->stats && c->stats->active_since && looked >= c->stats->active_since);
+    Millis polled_at = facts->table->reading.asked;
+    return (facts->phase == LOG_STARTED && polled_at >= facts->log->since) ||
+           (facts->stats && facts->stats->active_since && polled_at >= facts->stats->active_since);
 }
 
-/* A stop can hang before it closes the port, refusing every client. A standby that writes to the
- * same log has no id. */
-static bool is_stopping_with_port_open(const BrokerFacts *c)
+/* A shutdown can hang before it closes the port, and refuses every client meanwhile. A stop line
+ * whose broker id is null comes from a standby that shares the log file. */
+static bool is_stopping_with_port_open(const BrokerFacts *facts)
 {
-    return c->phase == LOG_STOPPING && !strstr(c->log->message, ", null)");
+    return facts->phase == LOG_STOPPING && !strstr(facts->log->message, ", null)");
 }
 
-/* Jolokia can tell of a stop before the log and the host are read again. */
-static bool is_past_serving(const BrokerFacts *c)
+/* Jolokia can report a shutdown before the log and the host are read again. */
+static bool was_active_before(const BrokerFacts *facts)
 {
-    return has_said_it_stops(c) || c->observed->active_at >= c->table->changed_at;
+    return logged_stop(facts) || facts->observed->active_at >= facts->table->changed_at;
 }
 
-static bool by_open_port(BrokerFacts *c)
+static bool by_open_port(BrokerFacts *facts)
 {
-    if (!c->main.listening.count)
+    if (!facts->main.listening.count)
         return false;
-    if (is_stopping_with_port_open(c))
-        return rule(c, ROLE_STOPPING, "is shutting down");
-    bool says_slave = c->stats && c->stats->slave == YES;
-    if (says_slave && c->stats->reading.asked >= c->table->changed_at)
-        return is_past_serving(c) ? rule(c, ROLE_STOPPING, "is shutting down")
-                                  : rule(c, ROLE_STARTING, "listens, and does not serve yet");
-    return reassure(c, ROLE_ACTIVE, "serves");
+    if (is_stopping_with_port_open(facts))
+        return set_role(facts, ROLE_STOPPING, "is shutting down");
+    bool reports_slave = facts->stats && facts->stats->slave == YES;
+    if (reports_slave && facts->stats->reading.asked >= facts->table->changed_at)
+        return was_active_before(facts)
+                   ? set_role(facts, ROLE_STOPPING, "is shutting down")
+                   : set_role(facts, ROLE_STARTING,
+                              "has opened its port, but does not accept clients yet");
+    return set_role_when_confirmed(facts, ROLE_ACTIVE, "is active");
 }
 
-static bool by_holding(BrokerFacts *c)
+static bool by_open_store(BrokerFacts *facts)
 {
-    bool won_in_database = c->locker == LOCKER_DATABASE && c->phase == LOG_OPENING;
-    if (!c->main.since && !won_in_database)
+    bool won_in_database = facts->locker == LOCKER_DATABASE && facts->phase == LOG_OPENING;
+    if (!facts->main.open_since && !won_in_database)
         return false;
-    if (has_said_it_stops(c) && !(c->stats && c->stats->active_since))
-        return rule(c, ROLE_STOPPING, "is shutting down");
-    if (has_said_it_started(c))
-        return c->main.ports.count
-                   ? rule(c, ROLE_STOPPING, "has closed its port but keeps the store")
-                   : reassure(c, ROLE_ACTIVE, "serves");
-    if (c->phase == LOG_STARTING || c->phase == LOG_STARTED)
-        return rule(c, ROLE_STARTING, "has opened the store and is starting");
-    if (!c->main.ports.count && c->phase == LOG_SILENT && !c->stats)
-        return rule(c, ROLE_UNKNOWN, "holds the store, and its port is not known: %s",
-                    "let this user read its activemq.xml or log, or set `sudo = yes`");
-    /* Since that line it may have started, and closed its port again. */
-    if (c->phase == LOG_OPENING && c->log->reading.asked < c->table->changed_at)
-        return await(c, "its log");
-    return rule(c, ROLE_RECOVERING, "holds the lock and is opening the store");
+    if (logged_stop(facts) && !(facts->stats && facts->stats->active_since))
+        return set_role(facts, ROLE_STOPPING, "is shutting down");
+    if (reported_started(facts))
+        return facts->main.ports.count
+                   ? set_role(facts, ROLE_STOPPING,
+                              "has closed its port but still has the store open")
+                   : set_role_when_confirmed(facts, ROLE_ACTIVE, "is active");
+    if (facts->phase == LOG_STARTING || facts->phase == LOG_STARTED)
+        return set_role(facts, ROLE_STARTING, "has opened the store and is starting");
+    if (!facts->main.ports.count && facts->phase == LOG_SILENT && !facts->stats)
+        return set_role(facts, ROLE_UNKNOWN, "has the store open, but its port is not known: %s",
+                        "let this user read its activemq.xml or log, or set `sudo = yes`");
+    /* Since the log was read, the broker may have started and then closed its port again. */
+    if (facts->phase == LOG_OPENING && facts->log->reading.asked < facts->table->changed_at)
+        return await_answer(facts, "its log");
+    return set_role(facts, ROLE_RECOVERING, "holds the lock and is opening the store");
 }
 
-static bool is_young(const BrokerFacts *c)
+static bool is_young(const BrokerFacts *facts)
 {
-    const ProcessIdentity *id = c->main.process->id;
-    return known(id->started_at) && c->table->reading.asked - id->started_monotonic <
-                                        observed_limit(c->observed, START_LIMIT);
+    const ProcessIdentity *id = facts->main.process->id;
+    return known(id->started_at) && facts->table->reading.asked - id->started_monotonic <
+                                        observed_limit(facts->observed, START_LIMIT);
 }
 
-static bool says_it_waits(const BrokerFacts *c)
+static bool reported_waiting(const BrokerFacts *facts)
 {
-    return c->phase == LOG_WAITING || c->phase == LOG_DATABASE_FAILING ||
-           (c->stats && c->stats->slave == YES && !c->stats->store_open);
+    return facts->phase == LOG_WAITING || facts->phase == LOG_DATABASE_FAILING ||
+           (facts->stats && facts->stats->slave == YES && !facts->stats->store_open);
 }
 
-/* A young JVM may sleep and wake, or talk to its database, on its way to the lock. */
-static bool is_seen_to_wait(const BrokerFacts *c)
+/* On its way to the lock, a young JVM may also sleep and wake, or talk to its database. */
+static bool locker_proves_waiting(const BrokerFacts *facts)
 {
-    const LockerState *state = case_locker_state(c);
-    if (!state || c->phase > LOG_BOOTING)
+    const LockerState *state = facts_locker_state(facts);
+    if (!state || facts->phase > LOG_BOOTING)
         return false;
-    bool row_lock = c->table->installation->xml.locking.row_lock;
+    bool row_lock = facts->table->installation->xml.locking.row_lock;
     return state->proved_earlier ||
-           (!is_young(c) && (row_lock ? state->database.connected.count > 0 : state->retries));
+           (!is_young(facts) && (row_lock ? state->database.connected.count > 0 : state->retries));
 }
 
-static bool by_own_word(BrokerFacts *c, const BrokerFacts *peer)
+static bool by_closed_store(BrokerFacts *facts, const BrokerFacts *peer)
 {
-    if (c->phase == LOG_FAILED)
-        return rule(c, ROLE_STOPPING, "failed to start; see its log");
-    if (has_said_it_stops(c) || has_said_it_started(c))
-        return rule(c, ROLE_STOPPING, "has stopped serving, and its JVM still runs");
-    c->waiting_seen = says_it_waits(c) || is_seen_to_wait(c);
-    /* Beside a holder, the verdict gives the same failure as what keeps it from taking over. */
-    StoreFailure failure = store_failure_of_waiter(c, peer);
-    if (c->waiting_seen && failure.what && !peer->main.since)
-        return reassure(c, ROLE_STANDBY,
-                        arena_printf(c->arena, "%s (%s)", failure.what, failure.fix));
-    if (c->waiting_seen)
-        return reassure(c, ROLE_STANDBY, "waits for the lock");
-    if (c->phase != LOG_SILENT || is_young(c))
-        return rule(c, ROLE_STARTING, "is starting");
-    return reassure(c, ROLE_STANDBY, "runs and holds nothing");
+    if (facts->phase == LOG_FAILED)
+        return set_role(facts, ROLE_STOPPING, "failed to start; see its log");
+    if (logged_stop(facts) || reported_started(facts))
+        return set_role(facts, ROLE_STOPPING, "is no longer active, but its JVM still runs");
+    facts->proved_waiting = reported_waiting(facts) || locker_proves_waiting(facts);
+    /* If the peer has the store open, the verdict reports this failure instead, as the reason why
+     * the standby cannot take over. */
+    StoreFailure failure = store_failure_while_waiting(facts, peer);
+    if (facts->proved_waiting && failure.what && !peer->main.open_since)
+        return set_role_when_confirmed(
+            facts, ROLE_STANDBY, arena_printf(facts->arena, "%s (%s)", failure.what, failure.fix));
+    if (facts->proved_waiting)
+        return set_role_when_confirmed(facts, ROLE_STANDBY, "waits for the lock");
+    if (facts->phase != LOG_SILENT || is_young(facts))
+        return set_role(facts, ROLE_STARTING, "is starting");
+    return set_role_when_confirmed(facts, ROLE_STANDBY, "is running without the lock");
 }
 
-/* A word through the tunnel may be from just before the link broke, or just ahead of the host's.
- * Taken alone it would turn each such moment into `no-standby`. */
-static bool is_tunnel_in_doubt(const BrokerFacts *c)
+/* An answer through the SSH tunnel can arrive just before the connection is lost, or just ahead of
+ * the first process table. Used alone, the answer would give a false `no-standby` at each such
+ * moment. */
+static bool is_tunnel_ahead_or_lost(const BrokerFacts *facts)
 {
-    if (c->table || c->config->jolokia_via != JOLOKIA_VIA_SSH)
+    if (facts->table || facts->config->jolokia_via != JOLOKIA_VIA_SSH)
         return false;
-    ErrorKind failure = c->observed->table ? c->observed->table->reading.error.kind : ERROR_NONE;
-    return !failure || is_link_failure(failure);
+    ErrorKind failure =
+        facts->observed->table ? facts->observed->table->reading.error.kind : ERROR_NONE;
+    return !failure || is_connection_failure(failure);
 }
 
-static bool by_jolokia(BrokerFacts *c, const BrokerFacts *peer)
+static bool by_jolokia(BrokerFacts *facts, const BrokerFacts *peer)
 {
-    const BrokerStats *stats = c->stats;
-    if (!stats || stats->product == PRODUCT_NONE || is_tunnel_in_doubt(c))
+    const BrokerStats *stats = facts->stats;
+    if (!stats || stats->product == PRODUCT_NONE || is_tunnel_ahead_or_lost(facts))
         return false;
     if (stats->product == PRODUCT_ARTEMIS)
-        return rule(c, ROLE_UNKNOWN, ARTEMIS);
+        return set_role(facts, ROLE_UNKNOWN, ARTEMIS);
     if (stats->active_since)
-        return rule(c, ROLE_ACTIVE, "serves");
+        return set_role(facts, ROLE_ACTIVE, "is active");
     if (stats->store_open)
-        return rule(c, ROLE_STARTING, "has the store open, and does not serve");
-    /* Slave=true also covers recovering with the lock, unless the other has that. */
-    c->waiting_seen = stats->slave == YES && peer->main.since;
-    if (c->waiting_seen)
-        return rule(c, ROLE_STANDBY, "waits for the lock");
-    return rule(c, ROLE_UNKNOWN,
-                "waits or recovers, which Jolokia cannot tell; SSH would settle it");
+        return set_role(facts, ROLE_STARTING, "has the store open, but does not accept clients");
+    /* A broker that has the lock and is recovering also reports Slave=true. That is ruled out if
+     * the peer has the store open. */
+    facts->proved_waiting = stats->slave == YES && peer->main.open_since;
+    if (facts->proved_waiting)
+        return set_role(facts, ROLE_STANDBY, "waits for the lock");
+    return set_role(facts, ROLE_UNKNOWN,
+                    "is a standby or is recovering; Jolokia cannot tell which, but SSH can");
 }
 
-/* Even one that was not taken for a broker: its files may have been closed to this user. */
-static bool host_runs_suspects(const ProcessTable *table)
+/* A JVM that was not recognised as a broker counts too, because this user may be unable to read its
+ * files. */
+static bool host_runs_jvms(const ProcessTable *table)
 {
     FOR_EACH (const Process, process, table->processes)
         if (process->id)
@@ -264,61 +283,68 @@ static bool is_broker_pid(const ProcessTable *table, Number pid)
     return false;
 }
 
-static bool by_absence(BrokerFacts *c)
+static bool by_missing_process(BrokerFacts *facts)
 {
-    const ProcessTable *table = c->table;
+    const ProcessTable *table = facts->table;
     const Installation *installation = table->installation;
-    const FileLock *lock = case_store_lock(c);
+    const FileLock *lock = facts_store_lock(facts);
     if (installation && installation->product == PRODUCT_ARTEMIS)
-        return rule(c, ROLE_UNKNOWN, ARTEMIS);
-    if (is_stats_awaited(c))
-        return await(c, "Jolokia");
-    if (table->ambiguity && host_runs_suspects(table))
-        return rule(c, ROLE_UNKNOWN, "is unclear: %s", table->ambiguity);
+        return set_role(facts, ROLE_UNKNOWN, ARTEMIS);
+    if (is_stats_awaited(facts))
+        return await_answer(facts, "Jolokia");
+    if (table->ambiguity && host_runs_jvms(table))
+        return set_role(facts, ROLE_UNKNOWN, "could not be identified: %s", table->ambiguity);
     if (table->others_hidden && !(installation && str_equal(installation->account, table->user)))
-        return rule(c, ROLE_UNKNOWN, "may be hidden from user %s by hidepid; %s", table->user,
-                    "set `sudo = yes` and `sudo_user`, or log in as the broker's user");
+        return set_role(facts, ROLE_UNKNOWN, "may be hidden from user %s by hidepid; %s",
+                        table->user,
+                        "set `sudo = yes` and `sudo_user`, or log in as the broker's user");
     if (lock && !is_broker_pid(table, lock->pid))
-        return rule(c, ROLE_UNKNOWN, "has no process that looks like a broker, %s %" PRId64 " %s",
-                    "yet pid", lock->pid, "holds the store lock; see what that is");
-    FOR_EACH (const ProcessFacts, other, c->others)
-        if (other->since)
-            return rule(c, ROLE_UNKNOWN, "does not run at its `base`, yet pid %" PRId64 " %s",
-                        other->process->pid, "holds its store from another; correct `base`");
-    return rule(c, ROLE_DOWN, "is not running");
+        return set_role(facts, ROLE_UNKNOWN,
+                        "has no broker process, but pid %" PRId64
+                        " holds the store lock; find out what that process is",
+                        lock->pid);
+    FOR_EACH (const ProcessFacts, other, facts->others)
+        if (other->open_since)
+            return set_role(facts, ROLE_UNKNOWN,
+                            "is not running from its `base`, but pid %" PRId64
+                            " has its store open from another directory; correct `base`",
+                            other->process->pid);
+    return set_role(facts, ROLE_DOWN, "is not running");
 }
 
-static bool by_failed_links(BrokerFacts *c)
+static bool by_failed_connections(BrokerFacts *facts)
 {
-    const ProcessTable *table = c->observed->table;
-    const BrokerStats *stats = last_stats(c);
-    if (jolokia_is_silent(c))
-        return rule(c, ROLE_HUNG, "does not answer on its open Jolokia port");
-    if (c->config->ssh && !table)
-        return await(c, "SSH");
+    const ProcessTable *table = facts->observed->table;
+    const BrokerStats *stats = last_jolokia_attempt(facts);
+    if (jolokia_is_unresponsive(facts))
+        return set_role(facts, ROLE_HUNG, "does not answer on its open Jolokia port");
+    if (facts->config->ssh && !table)
+        return await_answer(facts, "SSH");
     if (table && table->reading.error.kind)
-        return rule(c, ROLE_UNKNOWN, "cannot be seen: %s", table->reading.error.text);
-    if (table && table->reading.asked < c->observed->resumed_at)
-        return await(c, "SSH");
-    if (table || (stats && !stats->reading.error.kind && !c->stats))
-        return rule(c, ROLE_UNKNOWN, "has not answered for %" PRId64 " s",
-                    (c->now - (table ? table->reading.answered : stats->reading.answered)) /
-                        SECOND);
+        return set_role(facts, ROLE_UNKNOWN, "is unreachable: %s", table->reading.error.text);
+    if (table && table->reading.asked < facts->observed->resumed_at)
+        return await_answer(facts, "SSH");
+    if (table || (stats && !stats->reading.error.kind && !facts->stats))
+        return set_role(facts, ROLE_UNKNOWN, "has not answered for %" PRId64 " s",
+                        (facts->now - (table ? table->reading.answered : stats->reading.answered)) /
+                            SECOND);
     if (!stats)
-        return await(c, "Jolokia");
+        return await_answer(facts, "Jolokia");
     if (stats->reading.error.kind == ERROR_CLOSED)
-        return rule(c, ROLE_UNKNOWN,
-                    "has no Jolokia: it is a standby, or down; SSH would settle it");
+        return set_role(
+            facts, ROLE_UNKNOWN,
+            "has a closed Jolokia port, so it is a standby or is down; SSH can tell which");
     if (stats->reading.error.kind)
-        return rule(c, ROLE_UNKNOWN, "cannot be seen: %s", stats->reading.error.text);
-    return rule(c, ROLE_UNKNOWN, "has Jolokia, but no broker in it yet; SSH would settle it");
+        return set_role(facts, ROLE_UNKNOWN, "is unreachable: %s", stats->reading.error.text);
+    return set_role(facts, ROLE_UNKNOWN,
+                    "answers on Jolokia, but has no broker MBean yet; SSH can tell its role");
 }
 
-void role_judge(BrokerFacts *c, const BrokerFacts *peer)
+void role_judge(BrokerFacts *facts, const BrokerFacts *peer)
 {
-    if (c->main.process)
-        (void)(by_vital_signs(c) || by_failed_store(c, peer) || by_open_port(c) || by_holding(c) ||
-               by_own_word(c, peer));
-    else if (!by_jolokia(c, peer))
-        (void)(c->table ? by_absence(c) : by_failed_links(c));
+    if (facts->main.process)
+        (void)(by_process_state(facts) || by_failed_store(facts, peer) || by_open_port(facts) ||
+               by_open_store(facts) || by_closed_store(facts, peer));
+    else if (!by_jolokia(facts, peer))
+        (void)(facts->table ? by_missing_process(facts) : by_failed_connections(facts));
 }

@@ -76,7 +76,7 @@ TrafficTotals traffic_totals(const Inventory *inventory)
     return totals;
 }
 
-static const char *handicap_in(EventKind kind)
+static const char *store_problem_in(EventKind kind)
 {
     switch (kind) {
     case EVENT_STORE_IO_ERROR:
@@ -99,11 +99,11 @@ static void count_errors(const Snapshot *snapshot, StoreWriter *writer)
     writer->errors = 0;
     FOR_EACH (const Event, event, snapshot->timeline->events) {
         if (event->broker != writer->broker || event->at < writer->opened_at ||
-            !handicap_in(event->kind))
+            !store_problem_in(event->kind))
             continue;
         writer->errors++;
         writer->last_error = event->text;
-        writer->store_problem = handicap_in(event->kind);
+        writer->store_problem = store_problem_in(event->kind);
     }
 }
 
@@ -119,30 +119,31 @@ static WallTime last_lock_loss(const Snapshot *snapshot, const StoreWriter *writ
     return lost_at;
 }
 
-static void describe_mount(const BrokerFacts *c, StoreWriter *writer)
+static void describe_mount(const BrokerFacts *facts, StoreWriter *writer)
 {
-    if (!c->table)
+    if (!facts->table)
         return;
-    const Filesystem *mount =
-        c->store && c->store->filesystem.type ? &c->store->filesystem : &c->table->mount;
-    writer->locks_on_server = filesystem_locks_on_server(c->arena, mount);
-    writer->local_lock_option = filesystem_local_lock_option(c->arena, mount);
-    writer->store_unresponsive = store_is_silent(c);
+    const Filesystem *mount = facts->store && facts->store->filesystem.type
+                                  ? &facts->store->filesystem
+                                  : &facts->table->mount;
+    writer->locks_on_server = filesystem_locks_on_server(facts->arena, mount);
+    writer->local_lock_option = filesystem_local_lock_option(facts->arena, mount);
+    writer->store_unresponsive = store_is_unresponsive(facts);
 }
 
-static const char *present_handicap(const BrokerFacts *c, const ProcessFacts *holding,
-                                    const Broker *broker)
+static const char *current_store_problem(const BrokerFacts *facts, const ProcessFacts *jvm,
+                                         const Broker *broker)
 {
     const char *options = broker->filesystem.options;
-    if (store_is_silent(c))
+    if (store_is_unresponsive(facts))
         return "gets no answer from its store";
-    if ((holding->process && holding->process->stopped) ||
-        (holding == &c->main && broker->role == ROLE_HUNG))
+    if ((jvm->process && jvm->process->stopped) ||
+        (jvm == &facts->main && broker->role == ROLE_HUNG))
         return "is hung";
-    if (options && strings_contain(str_split(c->arena, options, ","), "ro"))
+    if (options && strings_contain(str_split(facts->arena, options, ","), "ro"))
         return "has the store mounted read-only";
-    if (holding->process && holding->ports.count && !holding->listening.count)
-        return "does not serve";
+    if (jvm->process && jvm->ports.count && !jvm->listening.count)
+        return "does not accept clients";
     return NULL;
 }
 
@@ -156,33 +157,33 @@ StoreWriter store_writer_unknown(const Snapshot *snapshot, size_t broker)
                          .errors = UNKNOWN};
 }
 
-static StoreWriter rival_of(const Snapshot *snapshot, size_t index, const BrokerFacts *c,
-                            const ProcessFacts *holding)
+static StoreWriter store_writer_of(const Snapshot *snapshot, size_t index, const BrokerFacts *facts,
+                                   const ProcessFacts *jvm)
 {
     const Broker *broker = &snapshot->brokers[index];
     StoreWriter writer = store_writer_unknown(snapshot, index);
-    writer.process = holding->process;
-    writer.pid = holding->process ? holding->process->pid : broker->pid;
-    writer.has_lock = holding->has_lock;
-    writer.lock_deleted = holding->lock_deleted;
-    writer.clients = holding->clients;
-    if (jolokia_describes_process(broker, holding->process))
+    writer.process = jvm->process;
+    writer.pid = jvm->process ? jvm->process->pid : broker->pid;
+    writer.has_lock = jvm->has_lock;
+    writer.lock_deleted = jvm->lock_deleted;
+    writer.clients = jvm->clients;
+    if (jolokia_describes_process(broker, jvm->process))
         writer.inventory = snapshot->catalog->inventories[index];
     /* Two processes of one installation write to one log, which does not tell them apart. */
-    bool log_is_its_own = holding == &c->main && !c->others.count;
+    bool has_own_log = jvm == &facts->main && !facts->others.count;
     writer.opened_at =
-        (log_is_its_own ? store_opening_time : process_start)(snapshot, index, holding->process);
-    writer.opening_logged = writer.opened_at > process_start(snapshot, index, holding->process);
+        (has_own_log ? store_opening_time : process_start)(snapshot, index, jvm->process);
+    writer.opening_logged = writer.opened_at > process_start(snapshot, index, jvm->process);
     writer.lost_lock_at = last_lock_loss(snapshot, &writer);
-    describe_mount(c, &writer);
-    if (log_is_its_own)
+    describe_mount(facts, &writer);
+    if (has_own_log)
         count_errors(snapshot, &writer);
-    const char *store_problem = present_handicap(c, holding, broker);
+    const char *store_problem = current_store_problem(facts, jvm, broker);
     writer.store_problem = store_problem ? store_problem : writer.store_problem;
     return writer;
 }
 
-static void tell_apart(Arena *arena, StoreWriters writers)
+static void disambiguate_names(Arena *arena, StoreWriters writers)
 {
     size_t counts[PAIR_SIZE] = {0};
     FOR_EACH (const StoreWriter, writer, writers)
@@ -195,24 +196,24 @@ static void tell_apart(Arena *arena, StoreWriters writers)
 StoreWriters store_writers_find(Arena *arena, const PairConfig *pair, const Snapshot *snapshot,
                                 const Observations observed[PAIR_SIZE])
 {
-    BrokerFacts cases[PAIR_SIZE];
+    BrokerFacts both[PAIR_SIZE];
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        cases[i] = broker_facts_new(arena, snapshot, &pair->brokers[i], &observed[i]);
+        both[i] = broker_facts_new(arena, snapshot, &pair->brokers[i], &observed[i]);
     StoreWriters writers = {0};
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        BrokerFacts *c = &cases[i];
-        case_exclude_peer(c, &cases[pair_peer(i)]);
-        if (c->main.since)
-            *ARRAY_PUSH(arena, writers) = rival_of(snapshot, i, c, &c->main);
-        FOR_EACH (const ProcessFacts, other, c->others)
-            if (other->since)
-                *ARRAY_PUSH(arena, writers) = rival_of(snapshot, i, c, other);
+        BrokerFacts *facts = &both[i];
+        broker_facts_exclude_peer(facts, &both[pair_peer(i)]);
+        if (facts->main.open_since)
+            *ARRAY_PUSH(arena, writers) = store_writer_of(snapshot, i, facts, &facts->main);
+        FOR_EACH (const ProcessFacts, other, facts->others)
+            if (other->open_since)
+                *ARRAY_PUSH(arena, writers) = store_writer_of(snapshot, i, facts, other);
     }
-    tell_apart(arena, writers);
+    disambiguate_names(arena, writers);
     return writers;
 }
 
-enum { OUTAGE_REACH = 10 * MINUTE }; /* a file server gives a silent client's lock away by then */
+enum { OUTAGE_WINDOW = 10 * MINUTE }; /* a file server revokes a lock within this time */
 
 static const BrokerXml *xml_of(const StoreWriter *writer)
 {
@@ -230,7 +231,7 @@ Millis store_writer_keep_alive(const StoreWriter *writer)
     return xml_of(writer) ? xml_of(writer)->locking.keep_alive : UNKNOWN;
 }
 
-/* A lock that was deleted is older than the one in its place, whatever the clocks say. */
+/* A deleted lock file is older than the file that replaced it, whatever the clocks say. */
 static Tristate opened_before(const StoreWriter *a, const StoreWriter *b)
 {
     if (a->has_lock && b->has_lock && a->lock_deleted != b->lock_deleted)
@@ -245,9 +246,10 @@ static bool lists_lock(const StoreWriter *writer)
     return writer->has_lock && !writer->lock_deleted;
 }
 
-/* A server grants a lock to a second host only when it has taken it from the first, whose lease ran
- * out or which did not claim it again after the server's restart. The first host goes on listing
- * the lock, and while it is cut off it logs nothing. So the owner is whichever took it later. */
+/* A file server grants the lock to a second host only after revoking it from the first, whose lease
+ * ran out or which did not reclaim the lock after a server restart. The first host still lists the
+ * lock, and logs nothing while it is cut off. So the owner is the writer that took the lock
+ * later. */
 static const StoreWriter *later_taker(const StoreWriter *a, const StoreWriter *b)
 {
     Tristate earlier = a->opening_logged && b->opening_logged ? opened_before(a, b) : TRI_UNKNOWN;
@@ -258,7 +260,7 @@ static const StoreWriter *later_taker(const StoreWriter *a, const StoreWriter *b
     return a->store_unresponsive == b->store_unresponsive ? NULL : a->store_unresponsive ? b : a;
 }
 
-/* Whether the server may have granted it the lock, for all that its own host shows. */
+/* Whether the writer could own the lock on the file server, judging only by its own host. */
 static bool may_own_lock(const StoreWriter *writer)
 {
     return !writer->process || (lists_lock(writer) && !writer->local_lock_option);
@@ -275,19 +277,19 @@ const StoreWriter *split_brain_lock_owner(const StoreWriter *a, const StoreWrite
     return a_claims && !may_own_lock(b) ? a : b_claims && !may_own_lock(a) ? b : NULL;
 }
 
-/* A clause about a rival that is not the owner. */
+/* Returns a clause that says why the writer does not own the lock. */
 static const char *why_not_owner(Arena *arena, const StoreWriter *writer)
 {
     if (writer->local_lock_option)
         return arena_printf(arena, "%s mounts the store with %s, so its lock stays within its host",
                             writer->name, writer->local_lock_option);
     return arena_printf(arena, "%s %s", writer->name,
-                        writer->lock_deleted ? "holds one that was deleted"
-                        : writer->has_lock   ? "has lost it, though its host still lists it"
-                                             : "holds none");
+                        writer->lock_deleted ? "holds the lock on a deleted file"
+                        : writer->has_lock   ? "has lost the lock, although its host still lists it"
+                                             : "holds no lock");
 }
 
-static void disown(Snapshot *snapshot, const StoreWriter *writer)
+static void clear_lock_ownership(Snapshot *snapshot, const StoreWriter *writer)
 {
     Arena *arena = shared_arena(snapshot);
     Broker *broker = &snapshot->brokers[writer->broker];
@@ -317,17 +319,18 @@ void split_brain_resolve_lock(const PairConfig *pair, Snapshot *snapshot,
     }
     FOR_EACH (const StoreWriter, writer, writers)
         if (writer != owner && (owner || writer->local_lock_option))
-            disown(snapshot, writer);
+            clear_lock_ownership(snapshot, writer);
 }
 
-/* Its stop would cut off no client, and would strand no message. */
+/* Stopping an unused writer disconnects no client and strands no message. */
 static bool is_unused(const StoreWriter *writer)
 {
     TrafficTotals totals = traffic_totals(writer->inventory);
     return totals.enqueued == 0 && totals.dequeued == 0 && writer->clients <= 0;
 }
 
-/* Clients follow the lock, so its owner has the newest messages, unless they have stayed away. */
+/* Clients normally fail over to the lock's owner, which therefore has the newest messages. The
+ * exception is an owner that no client has used. */
 static const StoreWriter *better_by_lock(const StoreWriter *a, const StoreWriter *b)
 {
     const StoreWriter *owner = split_brain_lock_owner(a, b), *other = owner == a ? b : a;
@@ -339,13 +342,14 @@ static const char *why_better_by_lock(Arena *arena, const StoreWriter *best,
 {
     if (split_brain_lock_owner(best, other) != best)
         return arena_printf(arena,
-                            "%s holds the lock on the file server, but has taken no message since, "
-                            "and only %s has clients",
+                            "%s holds the lock on the file server, but has received no message "
+                            "since it took the lock, and only %s has clients",
                             other->name, best->name);
-    return arena_printf(
-        arena, "it holds the lock on the file server%s; %s",
-        traffic_totals(best->inventory).enqueued > 0 ? " and has taken messages since" : "",
-        why_not_owner(arena, other));
+    return arena_printf(arena, "it holds the lock on the file server%s; %s",
+                        traffic_totals(best->inventory).enqueued > 0
+                            ? " and has received messages since it took the lock"
+                            : "",
+                        why_not_owner(arena, other));
 }
 
 static int fitness(const StoreWriter *writer)
@@ -379,14 +383,15 @@ static const char *why_better(Arena *arena, const StoreWriter *best, const Store
     if (fitness(best) > fitness(other))
         return other->store_problem
                    ? arena_printf(arena, "%s %s", other->name, other->store_problem)
-                   : arena_printf(arena, "whether %s can use the store is not seen", other->name);
-    const char *both = best->store_problem ? "both have trouble with the store"
-                       : best->process     ? "neither shows trouble writing or reading the store"
-                                           : "neither host is seen";
+                   : arena_printf(arena, "whether %s can use the store is unknown", other->name);
+    const char *both = best->store_problem ? "both have store errors"
+                       : best->process     ? "neither shows store errors"
+                                           : "neither host is reachable";
     if (opened_before(best, other) == YES)
-        return arena_printf(arena, "%s, and %s opened it first", both, best->name);
-    return arena_printf(arena, "%s, which opened it first is not seen, and %s has %s clients", both,
-                        best->name, best->clients > other->clients ? "more" : "no fewer");
+        return arena_printf(arena, "%s, and %s opened the store first", both, best->name);
+    return arena_printf(arena,
+                        "%s, it is unknown which opened the store first, and %s has %s clients",
+                        both, best->name, best->clients > other->clients ? "more" : "no fewer");
 }
 
 SurvivorChoice split_brain_choose_survivor(Arena *arena, StoreWriters writers)
@@ -413,76 +418,78 @@ Tristate split_brain_is_lockless(const StoreWriter *writer, const StoreWriter *o
 
 typedef struct {
     const Snapshot *snapshot;
-    const StoreWriter *first, *second; /* to open the store */
-} Inquiry;
+    const StoreWriter *first, *second; /* in the order in which they opened the store */
+} Incident;
 
-static bool is_second_process(const Inquiry *inquiry)
+static bool is_second_process(const Incident *incident)
 {
-    return inquiry->first->broker == inquiry->second->broker ||
-           (inquiry->second->process && !inquiry->second->process->own);
+    return incident->first->broker == incident->second->broker ||
+           (incident->second->process && !incident->second->process->own);
 }
 
-static bool is_lock_deleted(const Inquiry *inquiry)
+static bool is_lock_deleted(const Incident *incident)
 {
-    return inquiry->first->lock_deleted || inquiry->second->lock_deleted;
+    return incident->first->lock_deleted || incident->second->lock_deleted;
 }
 
-static bool is_locking_off(const Inquiry *inquiry)
+static bool is_locking_off(const Incident *incident)
 {
-    return has_locker(inquiry->first, LOCKER_NONE) || has_locker(inquiry->second, LOCKER_NONE);
+    return has_locker(incident->first, LOCKER_NONE) || has_locker(incident->second, LOCKER_NONE);
 }
 
-static bool is_lease_shared(const Inquiry *inquiry)
+static bool is_lease_shared(const Incident *incident)
 {
-    return has_locker(inquiry->first, LOCKER_DATABASE);
+    return has_locker(incident->first, LOCKER_DATABASE);
 }
 
-static bool is_lock_local(const Inquiry *inquiry)
+static bool is_lock_local(const Incident *incident)
 {
-    return inquiry->first->local_lock_option || inquiry->second->local_lock_option;
+    return incident->first->local_lock_option || incident->second->local_lock_option;
 }
 
-static bool is_lock_lost(const Inquiry *inquiry)
+static bool is_lock_lost(const Incident *incident)
 {
-    const StoreWriter *first = inquiry->first;
-    if (first->locks_on_server && inquiry->second->locks_on_server && inquiry->second->has_lock)
+    const StoreWriter *first = incident->first;
+    if (first->locks_on_server && incident->second->locks_on_server && incident->second->has_lock)
         return true;
-    WallTime dequeued = inquiry->second->opened_at;
-    if (inquiry->snapshot->timeline && known(dequeued))
-        FOR_EACH (const Event, event, inquiry->snapshot->timeline->events)
+    WallTime opened = incident->second->opened_at;
+    if (incident->snapshot->timeline && known(opened))
+        FOR_EACH (const Event, event, incident->snapshot->timeline->events)
             if ((event->kind == EVENT_NFS_ERROR || event->kind == EVENT_KERNEL_IO_ERROR) &&
-                event->broker == first->broker && event->at > dequeued - OUTAGE_REACH &&
-                event->at < dequeued + OUTAGE_REACH)
+                event->broker == first->broker && event->at > opened - OUTAGE_WINDOW &&
+                event->at < opened + OUTAGE_WINDOW)
                 return true;
-    return first->process && !first->has_lock && inquiry->second->has_lock;
+    return first->process && !first->has_lock && incident->second->has_lock;
 }
 
-static bool is_lock_shared(const Inquiry *inquiry)
+static bool is_lock_shared(const Incident *incident)
 {
-    return inquiry->first->has_lock && inquiry->second->has_lock;
+    return incident->first->has_lock && incident->second->has_lock;
 }
 
-static bool is_keep_alive_off(const Inquiry *inquiry)
+static bool is_keep_alive_off(const Incident *incident)
 {
-    return store_writer_keep_alive(inquiry->first) == 0;
+    return store_writer_keep_alive(incident->first) == 0;
 }
 
-/* The first row that fits is the likeliest. */
+/* The first row that fits is the most likely cause. The last row fits everything. */
 static const struct {
-    bool (*fits)(const Inquiry *inquiry);
+    bool (*fits)(const Incident *incident);
     SplitBrainCause cause;
 } CAUSES[] = {
     {is_lock_deleted,
      {"lock-deleted", "the lock file was deleted, so the second broker locked a new one",
-      "Find what deleted `lock`: a clean-up job, a restore, a runbook. Nothing may touch it."}},
+      "Find out what deleted `lock`, such as a clean-up job, a restore or a runbook. Nothing but "
+      "the brokers may touch that file."}},
     {is_second_process,
      {"second-process", "a second process on one host opened the store",
-      "Find what started it. Start brokers in one way only, and never with useLock=\"false\"."}},
+      "Find out what started the second process. Start brokers in one way only, and never with "
+      "useLock=\"false\"."}},
     {is_locking_off,
      {"locking-off", "a broker takes no lock", "Remove useLock=\"false\" from its activemq.xml."}},
     {is_lease_shared,
      {"lease", "the database's lease was not renewed, or both brokers hold it under one name",
-      "Give each its own leaseHolderId, and a lockKeepAlivePeriod shorter than the lease."}},
+      "Give each broker its own leaseHolderId, and a lockKeepAlivePeriod shorter than the lease."}},
     {is_lock_local,
      {"local-locks", "a mount keeps locks within its host, so each broker got the lock",
       "Mount the store so that locks reach the server: NFSv4.1, without nolock or local_lock."}},
@@ -490,25 +497,26 @@ static const struct {
      {"lock-lost",
       "the first broker lost its lock in a storage outage, as when its lease runs out, and did "
       "not notice",
-      "Look at the file server and the network at that time, and in Timeline."}},
+      "Check the file server and the network at that time, and see the Timeline view."}},
     {is_lock_shared,
-     {"lying-filesystem", "a lying filesystem: it gave the one lock to both hosts",
+     {"lying-filesystem", "the filesystem granted the same lock to both hosts",
       "Mount the store so that locks reach the server: NFSv4.1, without nolock or local_lock."}},
     {is_keep_alive_off,
      {"keep-alive-off", "the first broker lost its lock, and keep-alive is off",
-      "Find out how it lost the lock; Timeline may show it."}},
+      "Find out how the broker lost the lock; the Timeline view may show it."}},
     {NULL,
-     {"unknown", "what can be seen does not show one",
-      "Look in Timeline and at the file server, around when the second broker opened the store."}},
+     {"unknown", "the available evidence shows no cause",
+      "Check the Timeline view and the file server, around the time when the second broker opened "
+      "the store."}},
 };
 
 const SplitBrainCause *split_brain_cause(const Snapshot *snapshot, const StoreWriter *a,
                                          const StoreWriter *b)
 {
     bool swap = opened_before(a, b) == NO;
-    Inquiry inquiry = {snapshot, swap ? b : a, swap ? a : b};
+    Incident incident = {snapshot, swap ? b : a, swap ? a : b};
     size_t row = 0;
-    while (CAUSES[row].fits && !CAUSES[row].fits(&inquiry))
+    while (CAUSES[row].fits && !CAUSES[row].fits(&incident))
         row++;
     return &CAUSES[row].cause;
 }

@@ -1,43 +1,47 @@
-/* Judges a split-brain: which rival should survive, and how it came about. */
+/* Analyses a split-brain: which processes write to the store, which of them owns the lock, which
+ * one to keep (the survivor) and to stop (the loser), and what the likely cause is. */
 #ifndef AMQTOP_CHECKS_ROLES_SPLIT_BRAIN_H
 #define AMQTOP_CHECKS_ROLES_SPLIT_BRAIN_H
 
 #include "probes/config/pair.h"
 #include "probes/model/observations.h"
 
-/* Pointers are borrowed from the observations, or are in the arena. */
+/* A process that has the store open. Pointers are borrowed from the observations, or belong to the
+ * arena. */
 typedef struct {
     size_t broker;
-    const char *name;       /* its broker's; mq-a:2143 if a rival has the same broker */
-    const Process *process; /* NULL if its host is not seen */
+    const char *name;       /* "mq-a", or "mq-a:2143" if that host has several writers */
+    const Process *process; /* NULL if its host is unreachable */
     Number pid;
     WallTime opened_at;  /* when it last opened the store, by this machine's clock; or UNKNOWN */
-    bool opening_logged; /* if not, `opened_at` is only when its process started */
+    bool opening_logged; /* if false, `opened_at` is the start of the process */
     bool has_lock, lock_deleted;   /* as its own host lists it */
     bool locks_on_server;          /* a file server grants its mount's locks */
-    const char *local_lock_option; /* of its mount, which keeps them within its host; or NULL */
-    WallTime lost_lock_at;         /* when its kernel last said so, since `opened_at`; else 0 */
+    const char *local_lock_option; /* a mount option such as "nolock", or NULL */
+    WallTime lost_lock_at;         /* by its kernel's log, since `opened_at`; or 0 */
     bool store_unresponsive;       /* its host gets no answer from the store */
     Number clients;
     const Inventory *inventory; /* NULL unless Jolokia answers for this process */
-    Number errors;              /* of the store, logged since `opened_at`; UNKNOWN with no log */
+    Number errors;              /* store errors since `opened_at`; UNKNOWN without a log */
     const char *last_error;
-    const char *store_problem; /* why it cannot write or read the store: "is hung"; else NULL */
+    const char *store_problem; /* why it cannot use the store, such as "is hung"; or NULL */
 } StoreWriter;
 
 typedef ARRAY(StoreWriter) StoreWriters;
 
+/* The snapshot must have its catalog. */
 StoreWriters store_writers_find(Arena *arena, const PairConfig *pair, const Snapshot *snapshot,
                                 const Observations observed[PAIR_SIZE]);
 
-/* Over a broker's queues and topics, advisories aside, since it started; or UNKNOWN. */
+/* Sums over a broker's queues and topics since it started, without advisory topics. Each may be
+ * UNKNOWN. */
 typedef struct {
     Number enqueued, dequeued, in_flight;
 } TrafficTotals;
 
-TrafficTotals traffic_totals(const Inventory *inventory); /* takes NULL */
+TrafficTotals traffic_totals(const Inventory *inventory); /* `inventory` may be NULL */
 
-/* A broker of which nothing is seen. */
+/* A placeholder for a broker about which nothing is known. */
 StoreWriter store_writer_unknown(const Snapshot *snapshot, size_t broker);
 
 /* The broker process with that pid, or NULL. `table` may be NULL. */
@@ -46,10 +50,11 @@ const Process *find_broker_process(const ProcessTable *table, Number pid);
 /* When a broker's process last opened the store, by this machine's clock; or UNKNOWN. */
 WallTime store_opening_time(const Snapshot *snapshot, size_t broker, const Process *process);
 
-/* The last time up to `latest` at which its log has that broker open the store; or UNKNOWN. */
+/* The last time, up to `latest`, at which the broker logged that it opened the store; or
+ * UNKNOWN. */
 WallTime store_opening_time_in_log(const Snapshot *snapshot, size_t broker, WallTime latest);
 
-/* Whether Jolokia's figures are of this process, where a host may have several. */
+/* Whether Jolokia's figures describe this process, on a host that may run several. */
 bool jolokia_describes_process(const Broker *broker, const Process *process);
 
 typedef struct {
@@ -57,27 +62,31 @@ typedef struct {
     const char *reason; /* in the arena */
 } SurvivorChoice;
 
-/* The one of the two to which the file server has granted the store's present `lock`. NULL if that
- * is neither or is not known, and if no file server is involved. */
+/* The writer to which the file server has granted the lock. NULL if neither has it, if the owner is
+ * unknown, or if the store is not on a file server. */
 const StoreWriter *split_brain_lock_owner(const StoreWriter *a, const StoreWriter *b);
 
-/* In a split-brain each host may list the lock as its own. This corrects the snapshot, which has
- * its catalog and timeline, to say who has it on the file server. A second call changes nothing. */
+/* In a split-brain, each host may list the lock as its own. This corrects the snapshot to name the
+ * owner on the file server. The snapshot must have its catalog and timeline. A second call changes
+ * nothing. */
 void split_brain_resolve_lock(const PairConfig *pair, Snapshot *snapshot,
                               const Observations observed[PAIR_SIZE]);
 
-/* One that can still write and read the store; then the lock's owner on the file server, unless
- * only the other has clients; then the one that opened the store first. There must be two rivals or
- * more, as below. */
+/* Chooses among two or more writers. The first criterion that tells them apart decides:
+ *   1. The writer can still read and write the store.
+ *   2. It owns the lock on the file server, unless it is unused and the other has clients.
+ *   3. It opened the store first.
+ *   4. It has more clients. */
 SurvivorChoice split_brain_choose_survivor(Arena *arena, StoreWriters writers);
 
-/* The one to stop for `survivor`: the least favoured of the others. */
+/* The writer to stop: the worst of the others, by the same criteria. */
 const StoreWriter *split_brain_choose_loser(StoreWriters writers, const StoreWriter *survivor);
 
-/* Whether `writer` holds no lock that keeps a new broker out, whatever /proc/locks says. */
+/* Whether `writer` lacks a lock that would keep a starting broker out, whatever /proc/locks
+ * says. */
 Tristate split_brain_is_lockless(const StoreWriter *writer, const StoreWriter *other);
 
-/* A constant. */
+/* The functions below return pointers into a static table. */
 typedef struct {
     const char *word; /* stored, so it never changes */
     const char *description, *fix;
@@ -85,9 +94,10 @@ typedef struct {
 
 const SplitBrainCause *split_brain_cause(const Snapshot *snapshot, const StoreWriter *a,
                                          const StoreWriter *b);
-const SplitBrainCause *split_brain_cause_named(const char *word); /* "unknown" for any other word */
+const SplitBrainCause *
+split_brain_cause_named(const char *word); /* "unknown" if there is no such cause */
 
-/* Milliseconds; 0 if it is off, or UNKNOWN. */
+/* The writer's lockKeepAlivePeriod in milliseconds: 0 if it is off, or UNKNOWN. */
 Millis store_writer_keep_alive(const StoreWriter *writer);
 
 #endif

@@ -6,40 +6,40 @@
 #include "probes/base/str.h"
 
 typedef enum {
-    PERIOD_END_UNKNOWN, /* not yet, or not known */
-    ENDING_LIVING,      /* it serves now */
-    ENDING_CLEAN,
-    ENDING_LOCK_LOST,
-    ENDING_FAILED, /* it never served */
-    ENDING_UNCLEAN,
+    PERIOD_END_UNKNOWN, /* the period has not ended, or its end is unknown */
+    PERIOD_ONGOING,     /* the broker is active now */
+    PERIOD_CLEAN_STOP,
+    PERIOD_LOCK_LOST,
+    PERIOD_FAILED_START, /* the broker never became active */
+    PERIOD_UNCLEAN_STOP,
 } PeriodEnd;
 
 typedef struct {
-    size_t broker;        /* WHOLE_PAIR if a shared log does not tell */
-    const char *identity; /* "name, id" as it logged them; NULL until it has served */
+    size_t broker;        /* WHOLE_PAIR if a shared log does not say which */
+    const char *identity; /* "name, id" from the log; NULL until it became active */
     WallTime from;
-    bool began_unseen; /* it began before `from`, where the log starts */
-    bool waited;       /* for another to let go */
-    bool served;
-    WallTime alive_until; /* it is proved to have held the store until then */
+    bool began_before_log; /* `from` is only where the log begins */
+    bool waited;           /* the broker waited for the lock first */
+    bool became_active;
+    WallTime alive_until; /* the store is proved to have been open until then */
     WallTime next_boot;   /* the next start in its log; or UNKNOWN */
-    bool stopping;        /* it logged the beginning of a stop */
+    bool stopping;        /* the broker logged the beginning of a shutdown */
     bool lost_lock;
-    PeriodEnd ending;
+    PeriodEnd end_kind;
 } ActivePeriod;
 
 typedef ARRAY(ActivePeriod) ActivePeriods;
 
-/* Follows one log. */
+/* The state of reading one log. */
 typedef struct {
     Arena *arena;
     bool shared;
-    ActivePeriods terms;
-    size_t first;   /* this log's first term */
-    size_t current; /* one more than the index of the term since the last boot; else 0 */
+    ActivePeriods periods;
+    size_t first;   /* the index of this log's first period */
+    size_t current; /* 1 + the index of the period since the last start, or 0 */
     WallTime covered_since;
-    bool any_step, waited, lost_lock;
-} Reader;
+    bool any_lifecycle_event, waited, lost_lock;
+} LogReader;
 
 size_t broker_named_in(const Snapshot *snapshot, const char *text)
 {
@@ -52,7 +52,7 @@ size_t broker_named_in(const Snapshot *snapshot, const char *text)
     return WHOLE_PAIR;
 }
 
-/* NULL for a broker that has not started, which has no id. */
+/* Returns NULL for a broker that has not started, because such a broker has no id. */
 static const char *identity_in(Arena *arena, const char *text)
 {
     const char *open = strchr(text, '('), *close = open ? strchr(open, ')') : NULL;
@@ -61,92 +61,94 @@ static const char *identity_in(Arena *arena, const char *text)
     return identity && !str_ends(identity, ", null") ? identity : NULL;
 }
 
-static ActivePeriod *current_term(const Reader *reader)
+static ActivePeriod *current_period(const LogReader *reader)
 {
-    return reader->current ? &reader->terms.items[reader->current - 1] : NULL;
+    return reader->current ? &reader->periods.items[reader->current - 1] : NULL;
 }
 
-static ActivePeriod *begin_term(Reader *reader, size_t broker, WallTime from)
+static ActivePeriod *begin_period(LogReader *reader, size_t broker, WallTime from)
 {
-    *ARRAY_PUSH(reader->arena, reader->terms) = (ActivePeriod){
+    *ARRAY_PUSH(reader->arena, reader->periods) = (ActivePeriod){
         broker, .from = from, .waited = reader->waited, .alive_until = from, .next_boot = UNKNOWN};
-    reader->current = reader->terms.count;
+    reader->current = reader->periods.count;
     reader->waited = false;
-    return current_term(reader);
+    return current_period(reader);
 }
 
-static ActivePeriod *begin_unseen_term(Reader *reader, size_t broker)
+static ActivePeriod *begin_period_before_log(LogReader *reader, size_t broker)
 {
-    ActivePeriod *term = begin_term(reader, broker, reader->covered_since);
-    term->began_unseen = term->served = true;
-    term->waited = false;
-    return term;
+    ActivePeriod *period = begin_period(reader, broker, reader->covered_since);
+    period->began_before_log = period->became_active = true;
+    period->waited = false;
+    return period;
 }
 
-/* Several processes may write to one log, so a stop is matched to its start by the broker's id.
- * One that is set in activemq.xml is the same at each start, and proves nothing past a boot. */
-static ActivePeriod *term_stopped_by(Reader *reader, const Event *event)
+/* Several processes may write to one log, so a stop is matched to its start by the broker id. An id
+ * that is set in activemq.xml is the same at every start, so it proves nothing once the log shows
+ * another start. */
+static ActivePeriod *period_stopped_by(LogReader *reader, const Event *event)
 {
     const char *identity = identity_in(reader->arena, event->text);
-    for (size_t i = reader->terms.count; identity && i-- > reader->first;) {
-        ActivePeriod *term = &reader->terms.items[i];
-        if (str_equal(term->identity, identity))
-            return strstr(identity, ", ID:") || !known(term->next_boot) ? term : NULL;
+    for (size_t i = reader->periods.count; identity && i-- > reader->first;) {
+        ActivePeriod *period = &reader->periods.items[i];
+        if (str_equal(period->identity, identity))
+            return strstr(identity, ", ID:") || !known(period->next_boot) ? period : NULL;
     }
-    if (identity && !reader->any_step) {
-        begin_unseen_term(reader, event->broker)->identity = identity;
-        return current_term(reader);
+    if (identity && !reader->any_lifecycle_event) {
+        begin_period_before_log(reader, event->broker)->identity = identity;
+        return current_period(reader);
     }
-    ActivePeriod *term = current_term(reader);
-    return term && !term->served ? term : NULL;
+    ActivePeriod *period = current_period(reader);
+    return period && !period->became_active ? period : NULL;
 }
 
-static void on_boot(Reader *reader, const Event *event)
+static void on_boot(LogReader *reader, const Event *event)
 {
-    for (size_t i = reader->terms.count; !reader->shared && i-- > reader->first;) {
-        if (known(reader->terms.items[i].next_boot))
+    for (size_t i = reader->periods.count; !reader->shared && i-- > reader->first;) {
+        if (known(reader->periods.items[i].next_boot))
             break;
-        reader->terms.items[i].next_boot = event->at;
+        reader->periods.items[i].next_boot = event->at;
     }
     if (!reader->shared)
         reader->current = 0;
     reader->waited = false;
 }
 
-/* Under mKahaDB a broker also opens stores while it serves, and a shared log does not say who. */
-static void on_opening(Reader *reader, const Event *event)
+/* With mKahaDB, a broker also opens stores while it is active. In a shared log, only the "started"
+ * line names the broker. */
+static void on_opening(LogReader *reader, const Event *event)
 {
-    ActivePeriod *term = current_term(reader);
+    ActivePeriod *period = current_period(reader);
     if (reader->shared && event->kind != EVENT_STARTED)
         return;
-    if (!term || term->ending || (term->served && event->kind == EVENT_STARTED))
-        term = begin_term(reader, event->broker, event->at);
-    term->alive_until = event->at;
+    if (!period || period->end_kind || (period->became_active && event->kind == EVENT_STARTED))
+        period = begin_period(reader, event->broker, event->at);
+    period->alive_until = event->at;
     if (event->kind == EVENT_STARTED) {
-        term->served = true;
-        term->identity = identity_in(reader->arena, event->text);
+        period->became_active = true;
+        period->identity = identity_in(reader->arena, event->text);
     }
 }
 
-static void on_stop(Reader *reader, const Event *event)
+static void on_stop(LogReader *reader, const Event *event)
 {
-    ActivePeriod *term = term_stopped_by(reader, event);
-    if (!term || term->ending)
+    ActivePeriod *period = period_stopped_by(reader, event);
+    if (!period || period->end_kind)
         return;
-    if (!term->stopping) {
-        term->alive_until = event->kind == EVENT_STOPPING ? event->at : term->alive_until;
-        term->lost_lock = reader->lost_lock;
-        term->stopping = true;
+    if (!period->stopping) {
+        period->alive_until = event->kind == EVENT_STOPPING ? event->at : period->alive_until;
+        period->lost_lock = reader->lost_lock;
+        period->stopping = true;
         reader->lost_lock = false;
     }
     if (event->kind == EVENT_STOPPED)
-        term->ending = term->lost_lock ? ENDING_LOCK_LOST : ENDING_CLEAN;
+        period->end_kind = period->lost_lock ? PERIOD_LOCK_LOST : PERIOD_CLEAN_STOP;
 }
 
-static void follow(Reader *reader, const Event *event)
+static void read_event(LogReader *reader, const Event *event)
 {
-    ActivePeriod *term = current_term(reader);
-    bool open = term && !term->ending && !term->stopping;
+    ActivePeriod *period = current_period(reader);
+    bool open = period && !period->end_kind && !period->stopping;
     switch (event->kind) {
     case EVENT_BOOT:
         on_boot(reader, event);
@@ -167,8 +169,8 @@ static void follow(Reader *reader, const Event *event)
         on_stop(reader, event);
         break;
     case EVENT_START_FAILED:
-        if (term && !term->served)
-            term->ending = ENDING_FAILED;
+        if (period && !period->became_active)
+            period->end_kind = PERIOD_FAILED_START;
         break;
     case EVENT_REPLAY_PROGRESS:
     case EVENT_STORE_FULL:
@@ -176,15 +178,15 @@ static void follow(Reader *reader, const Event *event)
     case EVENT_MBEAN_COLLISION:
     case EVENT_STORE_DUPLICATES:
         if (open && !reader->shared)
-            term->alive_until = event->at;
+            period->alive_until = event->at;
         break;
     default:
         break;
     }
-    reader->any_step = reader->any_step || event_is_lifecycle(event->kind);
+    reader->any_lifecycle_event = reader->any_lifecycle_event || event_is_lifecycle(event->kind);
 }
 
-static const Event *first_step(Events events)
+static const Event *first_lifecycle_event(Events events)
 {
     FOR_EACH (const Event, event, events)
         if (event_is_lifecycle(event->kind))
@@ -192,93 +194,98 @@ static const Event *first_step(Events events)
     return NULL;
 }
 
-/* A busy broker's start soon rotates away. It still held the store if it serves now, or if the
- * other had to wait for it, and its log tells of nothing before that. */
-static void add_silent_term(Reader *reader, const TimelineInput *testimony, size_t broker)
+/* A busy broker's start is soon rotated out of its log. If the log has no lifecycle event before
+ * some time, the broker still had the store open if it is active now, or if its peer had to wait
+ * for the lock. */
+static void add_unlogged_period(LogReader *reader, const TimelineInput *input, size_t broker)
 {
-    const HostLog *host = &testimony->hosts[broker];
-    const Event *step = first_step(host->logged);
-    bool held = !step && testimony->snapshot->brokers[broker].role == ROLE_ACTIVE;
-    FOR_EACH (const ActivePeriod, term, reader->terms) {
-        if (term->broker == broker && term->began_unseen)
+    const HostLog *host = &input->hosts[broker];
+    const Event *first = first_lifecycle_event(host->logged);
+    bool was_open = !first && input->snapshot->brokers[broker].role == ROLE_ACTIVE;
+    FOR_EACH (const ActivePeriod, period, reader->periods) {
+        if (period->broker == broker && period->began_before_log)
             return;
-        held =
-            held || (term->broker != broker && term->waited && term->from > host->covered_since &&
-                     (!step || step->kind == EVENT_BOOT) && (!step || step->at > term->from));
+        was_open =
+            was_open ||
+            (period->broker != broker && period->waited && period->from > host->covered_since &&
+             (!first || first->kind == EVENT_BOOT) && (!first || first->at > period->from));
     }
-    if (!held || !known(host->covered_since))
+    if (!was_open || !known(host->covered_since))
         return;
     reader->covered_since = host->covered_since;
-    begin_unseen_term(reader, broker)->next_boot = step ? step->at : UNKNOWN;
+    begin_period_before_log(reader, broker)->next_boot = first ? first->at : UNKNOWN;
 }
 
-/* Clocks get stepped, so the older a process is, the less its start time is trusted. */
-static Tristate is_its_process(const TimelineInput *testimony, size_t broker,
-                               const ActivePeriod *term)
+/* Whether the period belongs to the broker's current process. The host's clock may have been set,
+ * so the start time gets a tolerance of 1% of the process's age. */
+static Tristate is_current_process(const TimelineInput *input, size_t broker,
+                                   const ActivePeriod *period)
 {
-    WallTime started = testimony->hosts[broker].running_since;
+    WallTime started = input->hosts[broker].running_since;
     if (!known(started))
         return TRI_UNKNOWN;
-    return tristate(started - (testimony->snapshot->wall_at - started) / 100 <=
-                    term->from + SECOND);
+    return tristate(started - (input->snapshot->wall_at - started) / 100 <= period->from + SECOND);
 }
 
-static void find_living(const TimelineInput *testimony, ActivePeriods terms, size_t broker)
+static void mark_ongoing(const TimelineInput *input, ActivePeriods periods, size_t broker)
 {
-    for (size_t i = terms.count; i--;) {
-        ActivePeriod *term = &terms.items[i];
-        if ((term->broker != broker && term->broker != WHOLE_PAIR) || term->ending == ENDING_LIVING)
+    for (size_t i = periods.count; i--;) {
+        ActivePeriod *period = &periods.items[i];
+        if ((period->broker != broker && period->broker != WHOLE_PAIR) ||
+            period->end_kind == PERIOD_ONGOING)
             continue;
-        Tristate same = is_its_process(testimony, broker, term);
-        if (term->ending || term->stopping || same == NO || (!same && known(term->next_boot)))
+        Tristate same = is_current_process(input, broker, period);
+        if (period->end_kind || period->stopping || same == NO ||
+            (!same && known(period->next_boot)))
             return;
-        term->ending = ENDING_LIVING;
-        term->broker = broker;
-        if (testimony->hosts[broker].polled_at > term->alive_until)
-            term->alive_until = testimony->hosts[broker].polled_at;
+        period->end_kind = PERIOD_ONGOING;
+        period->broker = broker;
+        if (input->hosts[broker].polled_at > period->alive_until)
+            period->alive_until = input->hosts[broker].polled_at;
         return;
     }
 }
 
-static bool is_gone(const TimelineInput *testimony, ActivePeriods terms, const ActivePeriod *term)
+static bool is_gone(const TimelineInput *input, ActivePeriods periods, const ActivePeriod *period)
 {
-    for (const ActivePeriod *later = term + 1; later < terms.items + terms.count; later++)
-        if (later->broker == term->broker || term->broker == WHOLE_PAIR)
-            return !term->stopping || testimony->snapshot->wall_at - later->from > EVIDENCE_MAX_AGE;
-    if (term->broker == WHOLE_PAIR)
+    for (const ActivePeriod *later = period + 1; later < periods.items + periods.count; later++)
+        if (later->broker == period->broker || period->broker == WHOLE_PAIR)
+            return !period->stopping || input->snapshot->wall_at - later->from > EVIDENCE_MAX_AGE;
+    if (period->broker == WHOLE_PAIR)
         return false;
-    Role role = testimony->snapshot->brokers[term->broker].role;
-    Tristate same = is_its_process(testimony, term->broker, term);
-    if (known(term->next_boot))
+    Role role = input->snapshot->brokers[period->broker].role;
+    Tristate same = is_current_process(input, period->broker, period);
+    if (known(period->next_boot))
         return same != YES || role == ROLE_STANDBY;
-    return testimony->hosts[term->broker].log_current && (role == ROLE_DOWN || same == NO);
+    return input->hosts[period->broker].log_current && (role == ROLE_DOWN || same == NO);
 }
 
-/* Whether the broker had been started again by then, so that what was seen is of a later start. */
-static bool had_restarted(const TimelineInput *testimony, const ActivePeriod *term, WallTime at)
+/* Whether the broker had restarted by `at`, so that a poll at that time describes a later
+ * period. */
+static bool had_restarted(const TimelineInput *input, const ActivePeriod *period, WallTime at)
 {
-    return (known(term->next_boot) && at >= term->next_boot) ||
-           (is_its_process(testimony, term->broker, term) == NO &&
-            at >= testimony->hosts[term->broker].running_since);
+    return (known(period->next_boot) && at >= period->next_boot) ||
+           (is_current_process(input, period->broker, period) == NO &&
+            at >= input->hosts[period->broker].running_since);
 }
 
-/* What amqtop saw at the time proves more than a log that says nothing. */
-static void add_sightings(const TimelineInput *testimony, ActivePeriod *term)
+/* A stored poll proves that the broker was alive at times when it logged nothing. */
+static void extend_by_polls(const TimelineInput *input, ActivePeriod *period)
 {
-    FOR_EACH (const Event, event, testimony->background) {
+    FOR_EACH (const Event, event, input->background) {
         WallTime until = UNKNOWN;
-        if (event->kind == EVENT_BOTH_ACTIVE && event->at + EVENT_TIME_TOLERANCE >= term->from)
+        if (event->kind == EVENT_BOTH_ACTIVE && event->at + EVENT_TIME_TOLERANCE >= period->from)
             until = event->at + (known(event->took) ? event->took : 0);
-        else if (event->kind == EVENT_ROLE && event->broker == term->broker &&
-                 term->broker != WHOLE_PAIR && event->count == ROLE_ACTIVE &&
-                 !had_restarted(testimony, term, event->at))
+        else if (event->kind == EVENT_ROLE && event->broker == period->broker &&
+                 period->broker != WHOLE_PAIR && event->count == ROLE_ACTIVE &&
+                 !had_restarted(input, period, event->at))
             until = event->at - EVIDENCE_MAX_AGE;
-        if (until > term->alive_until && (!known(term->next_boot) || until < term->next_boot))
-            term->alive_until = until;
+        if (until > period->alive_until && (!known(period->next_boot) || until < period->next_boot))
+            period->alive_until = until;
     }
 }
 
-static int by_beginning(const void *left, const void *right)
+static int compare_periods(const void *left, const void *right)
 {
     const ActivePeriod *a = left, *b = right;
     if (a->from != b->from)
@@ -286,51 +293,51 @@ static int by_beginning(const void *left, const void *right)
     return (a->alive_until > b->alive_until) - (a->alive_until < b->alive_until);
 }
 
-static ActivePeriods terms_find(const TimelineInput *testimony)
+static ActivePeriods find_periods(const TimelineInput *input)
 {
-    Reader reader = {0};
+    LogReader reader = {0};
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        reader = (Reader){testimony->arena, testimony->shared_log, reader.terms, reader.terms.count,
-                          .covered_since = testimony->hosts[i].covered_since};
-        FOR_EACH (const Event, event, testimony->hosts[i].logged)
-            follow(&reader, event);
+        reader = (LogReader){input->arena, input->shared_log, reader.periods, reader.periods.count,
+                             .covered_since = input->hosts[i].covered_since};
+        FOR_EACH (const Event, event, input->hosts[i].logged)
+            read_event(&reader, event);
     }
-    for (size_t i = 0; i < PAIR_SIZE && !testimony->shared_log; i++)
-        add_silent_term(&reader, testimony, i);
+    for (size_t i = 0; i < PAIR_SIZE && !input->shared_log; i++)
+        add_unlogged_period(&reader, input, i);
 
-    ActivePeriods terms = reader.terms;
-    if (terms.count)
-        qsort(terms.items, terms.count, sizeof(ActivePeriod), by_beginning);
+    ActivePeriods periods = reader.periods;
+    if (periods.count)
+        qsort(periods.items, periods.count, sizeof(ActivePeriod), compare_periods);
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (testimony->snapshot->brokers[i].role == ROLE_ACTIVE)
-            find_living(testimony, terms, i);
-    FOR_EACH (ActivePeriod, term, terms) {
-        if (!term->ending && !term->stopping && !testimony->shared_log)
-            add_sightings(testimony, term);
-        if (!term->ending && is_gone(testimony, terms, term))
-            term->ending = ENDING_UNCLEAN;
+        if (input->snapshot->brokers[i].role == ROLE_ACTIVE)
+            mark_ongoing(input, periods, i);
+    FOR_EACH (ActivePeriod, period, periods) {
+        if (!period->end_kind && !period->stopping && !input->shared_log)
+            extend_by_polls(input, period);
+        if (!period->end_kind && is_gone(input, periods, period))
+            period->end_kind = PERIOD_UNCLEAN_STOP;
     }
-    return terms;
+    return periods;
 }
 
-enum { DRIFT = 10000 }; /* a clock that nothing sets drifts by one part in this many, at most */
+enum { DRIFT = 10000 }; /* a free-running clock drifts by at most 1 part in this many */
 
 typedef struct {
-    const TimelineInput *testimony;
-    Comparison comparison;
-    ActivePeriods terms;
+    const TimelineInput *input;
+    ClockComparison comparison;
+    ActivePeriods periods;
     Events events;
-} Inquest;
+} Analysis;
 
-static const char *name_of(const Inquest *inquest, size_t broker, const char *otherwise)
+static const char *name_of(const Analysis *analysis, size_t broker, const char *otherwise)
 {
-    return broker < PAIR_SIZE ? inquest->testimony->snapshot->brokers[broker].name : otherwise;
+    return broker < PAIR_SIZE ? analysis->input->snapshot->brokers[broker].name : otherwise;
 }
 
-static Event *conclude(Inquest *inquest, EventKind kind, size_t broker, WallTime at,
+static Event *conclude(Analysis *analysis, EventKind kind, size_t broker, WallTime at,
                        const char *text)
 {
-    Event *event = ARRAY_PUSH(inquest->testimony->arena, inquest->events);
+    Event *event = ARRAY_PUSH(analysis->input->arena, analysis->events);
     *event = event_new(kind, FROM_AMQTOP, broker, at, text);
     return event;
 }
@@ -340,29 +347,29 @@ static bool is_oom_kill(const Event *event)
     return event->kind == EVENT_OOM_KILL || event->kind == EVENT_CGROUP_OOM_KILL;
 }
 
-/* A killed broker logs nothing, so it is dated by the first sign that it was gone. */
-static void add_unclean_stop(Inquest *inquest, const ActivePeriod *term)
+/* A killed broker logs nothing, so its stop is dated by the first sign that it was gone. */
+static void add_unclean_stop(Analysis *analysis, const ActivePeriod *period)
 {
-    WallTime by = known(term->next_boot) ? term->next_boot : inquest->testimony->snapshot->wall_at;
-    for (const ActivePeriod *later = term + 1; later < inquest->terms.items + inquest->terms.count;
-         later++)
-        if (later->from > term->alive_until && later->from < by)
+    WallTime by = known(period->next_boot) ? period->next_boot : analysis->input->snapshot->wall_at;
+    for (const ActivePeriod *later = period + 1;
+         later < analysis->periods.items + analysis->periods.count; later++)
+        if (later->from > period->alive_until && later->from < by)
             by = later->from;
     WallTime at = by - 1;
-    FOR_EACH (const Event, event, inquest->testimony->background) {
+    FOR_EACH (const Event, event, analysis->input->background) {
         bool gone = is_oom_kill(event) || event->kind == EVENT_UNCLEAN_STOP ||
                     (event->kind == EVENT_ROLE && event->count == ROLE_DOWN);
-        if (gone && event->broker == term->broker && event->at >= term->alive_until &&
+        if (gone && event->broker == period->broker && event->at >= period->alive_until &&
             event->at < at)
             at = event->at;
     }
-    conclude(inquest, EVENT_UNCLEAN_STOP, term->broker, at,
-             term->stopping ? "by now it had ended in the middle of its shutdown"
-             : term->served ? "by now it had ended, with no shutdown in its log"
-                            : "by now it had ended while opening the store");
+    conclude(analysis, EVENT_UNCLEAN_STOP, period->broker, at,
+             period->stopping        ? "by now it had ended in the middle of its shutdown"
+             : period->became_active ? "by now it had ended, with no shutdown in its log"
+                                     : "by now it had ended while opening the store");
 }
 
-/* "name, ID:host-41234-1767225600000-0:1" up to the port; or 0. */
+/* The length of "name, ID:host-41234-1767225600000-0:1" up to the port, or 0. */
 static size_t host_part(const char *identity)
 {
     size_t length = identity ? strlen(identity) : 0;
@@ -371,7 +378,7 @@ static size_t host_part(const char *identity)
     return length;
 }
 
-static bool are_rivals(const ActivePeriod *a, const ActivePeriod *b)
+static bool are_different_brokers(const ActivePeriod *a, const ActivePeriod *b)
 {
     if (a->broker != WHOLE_PAIR && b->broker != WHOLE_PAIR)
         return a->broker != b->broker;
@@ -379,108 +386,115 @@ static bool are_rivals(const ActivePeriod *a, const ActivePeriod *b)
     return length && b->identity && strncmp(a->identity, b->identity, length + 1) != 0;
 }
 
-static Millis doubt_at(const Inquest *inquest, WallTime at)
+static Millis clock_uncertainty_at(const Analysis *analysis, WallTime at)
 {
-    Millis drift = (inquest->testimony->snapshot->wall_at - at) / DRIFT;
-    Comparison clocks = inquest->comparison;
+    Millis drift = (analysis->input->snapshot->wall_at - at) / DRIFT;
+    ClockComparison clocks = analysis->comparison;
     Millis step = at < clocks.stepped_until ? clocks.stepped_by : 0;
-    return clocks.error + step + (drift < 0 ? 0 : drift < clocks.apart ? drift : clocks.apart);
+    return clocks.error + step + (drift < 0 ? 0 : drift < clocks.skew ? drift : clocks.skew);
 }
 
-/* Whether `first` is proved to have held the store after `second` had opened it. */
-static bool outlasts(const Inquest *inquest, const ActivePeriod *first, const ActivePeriod *second)
+/* Whether `first` is proved to have had the store open after `second` had opened it. */
+static bool outlasts(const Analysis *analysis, const ActivePeriod *first,
+                     const ActivePeriod *second)
 {
-    Millis doubt = doubt_at(inquest, second->from);
-    return first->alive_until > second->from + doubt && second->alive_until >= first->from + doubt;
+    Millis uncertainty = clock_uncertainty_at(analysis, second->from);
+    return first->alive_until > second->from + uncertainty &&
+           second->alive_until >= first->from + uncertainty;
 }
 
-static void add_overlap(Inquest *inquest, const ActivePeriod *first, const ActivePeriod *second)
+static void add_overlap(Analysis *analysis, const ActivePeriod *first, const ActivePeriod *second)
 {
-    /* In a failover, one look may show the old broker's role beside the new one's. */
-    bool lasts = first->ending == ENDING_LIVING && second->ending == ENDING_LIVING &&
-                 inquest->testimony->snapshot->verdict == VERDICT_SPLIT_BRAIN;
-    if (!first->served || !second->served ||
-        !(lasts || (inquest->comparison.possible && outlasts(inquest, first, second))))
+    /* In a failover, one poll may show both brokers as active, so the verdict has to agree. */
+    bool lasts = first->end_kind == PERIOD_ONGOING && second->end_kind == PERIOD_ONGOING &&
+                 analysis->input->snapshot->verdict == VERDICT_SPLIT_BRAIN;
+    if (!first->became_active || !second->became_active ||
+        !(lasts || (analysis->comparison.possible && outlasts(analysis, first, second))))
         return;
-    Arena *arena = inquest->testimony->arena;
-    const char *text = arena_printf(
-        arena,
-        second->began_unseen ? "%s was already active beside %s"
-                             : "%s opened the store while %s was active",
-        name_of(inquest, second->broker, "one broker"), name_of(inquest, first->broker, "another"));
+    Arena *arena = analysis->input->arena;
+    const char *text =
+        arena_printf(arena,
+                     second->began_before_log ? "%s was already active at the same time as %s"
+                                              : "%s opened the store while %s was active",
+                     name_of(analysis, second->broker, "one broker"),
+                     name_of(analysis, first->broker, "another"));
     WallTime end =
         first->alive_until < second->alive_until ? first->alive_until : second->alive_until;
-    conclude(inquest, EVENT_BOTH_ACTIVE, WHOLE_PAIR, second->from, text)->took =
+    conclude(analysis, EVENT_BOTH_ACTIVE, WHOLE_PAIR, second->from, text)->took =
         lasts ? UNKNOWN : end - second->from;
 }
 
-/* The logs of a broker that was killed later do not show that it lived on beside the other. */
-static bool was_seen_beside(const Inquest *inquest, const ActivePeriod *before,
-                            const ActivePeriod *term)
+/* The log of a broker that was killed later does not show that it stayed active after its peer
+ * started. A stored poll may show that. */
+static bool was_polled_as_overlap(const Analysis *analysis, const ActivePeriod *before,
+                                  const ActivePeriod *period)
 {
-    FOR_EACH (const Event, event, inquest->testimony->background)
-        if (event->kind == EVENT_BOTH_ACTIVE && event->at >= term->from - EVENT_TIME_TOLERANCE &&
-            event->at <= term->alive_until + EVENT_TIME_TOLERANCE &&
+    FOR_EACH (const Event, event, analysis->input->background)
+        if (event->kind == EVENT_BOTH_ACTIVE && event->at >= period->from - EVENT_TIME_TOLERANCE &&
+            event->at <= period->alive_until + EVENT_TIME_TOLERANCE &&
             !(known(before->next_boot) && before->next_boot < event->at))
-            return before->ending == ENDING_UNCLEAN;
+            return before->end_kind == PERIOD_UNCLEAN_STOP;
     return false;
 }
 
-static void add_takeover(Inquest *inquest, const ActivePeriod *before, const ActivePeriod *term)
+static void add_takeover(Analysis *analysis, const ActivePeriod *before, const ActivePeriod *period)
 {
     static const char *const HOW[] = {
-        [ENDING_CLEAN] = "had stopped cleanly",
-        [ENDING_LOCK_LOST] = "had lost its lock",
-        [ENDING_FAILED] = "had failed to start",
-        [ENDING_UNCLEAN] = "had not stopped cleanly",
+        [PERIOD_CLEAN_STOP] = "had stopped cleanly",
+        [PERIOD_LOCK_LOST] = "had lost its lock",
+        [PERIOD_FAILED_START] = "had failed to start",
+        [PERIOD_UNCLEAN_STOP] = "had not stopped cleanly",
     };
-    if (!HOW[before->ending] || !are_rivals(before, term) ||
-        was_seen_beside(inquest, before, term) ||
-        (inquest->comparison.possible && outlasts(inquest, before, term)))
+    if (!HOW[before->end_kind] || !are_different_brokers(before, period) ||
+        was_polled_as_overlap(analysis, before, period) ||
+        (analysis->comparison.possible && outlasts(analysis, before, period)))
         return;
-    conclude(inquest, before->ending == ENDING_UNCLEAN ? EVENT_UNCLEAN_TAKEOVER : EVENT_TAKEOVER,
-             term->broker, term->from,
-             arena_printf(inquest->testimony->arena, "took over from %s, which %s",
-                          name_of(inquest, before->broker, "the other"), HOW[before->ending]));
+    conclude(analysis,
+             before->end_kind == PERIOD_UNCLEAN_STOP ? EVENT_UNCLEAN_TAKEOVER : EVENT_TAKEOVER,
+             period->broker, period->from,
+             arena_printf(analysis->input->arena, "took over from %s, which %s",
+                          name_of(analysis, before->broker, "the other"), HOW[before->end_kind]));
 }
 
-/* Its own log shows that it waited and won, where the other's is missing. */
-static bool add_lone_takeover(Inquest *inquest, const ActivePeriod *term)
+/* Handles a period whose beginning the peer's log does not cover. The broker's own log can still
+ * show that it waited and then took the lock. Returns false if the peer's log covers the period. */
+static bool add_takeover_from_own_log(Analysis *analysis, const ActivePeriod *period)
 {
-    const TimelineInput *testimony = inquest->testimony;
-    if (term->broker == WHOLE_PAIR || testimony->shared_log)
+    const TimelineInput *input = analysis->input;
+    if (period->broker == WHOLE_PAIR || input->shared_log)
         return false;
-    WallTime other_from = testimony->hosts[1 - term->broker].covered_since;
-    if (known(other_from) && other_from < term->from)
+    WallTime other_from = input->hosts[pair_peer(period->broker)].covered_since;
+    if (known(other_from) && other_from < period->from)
         return false;
-    if (term->waited && (known(other_from) || testimony->snapshot->settled))
-        conclude(inquest, EVENT_TAKEOVER, term->broker, term->from,
-                 arena_printf(testimony->arena, "took over from %s, whose log does not show how",
-                              name_of(inquest, 1 - term->broker, NULL)));
+    if (period->waited && (known(other_from) || input->snapshot->settled))
+        conclude(analysis, EVENT_TAKEOVER, period->broker, period->from,
+                 arena_printf(input->arena, "took over from %s, whose log does not show how",
+                              name_of(analysis, pair_peer(period->broker), NULL)));
     return true;
 }
 
-/* Of those that began before it, the last to hold the store. */
-static const ActivePeriod *predecessor(ActivePeriods terms, const ActivePeriod *term)
+/* Of the periods that began earlier, the one that had the store open last. */
+static const ActivePeriod *predecessor(ActivePeriods periods, const ActivePeriod *period)
 {
-    const ActivePeriod *last = term - 1;
-    for (const ActivePeriod *other = terms.items; other < term - 1; other++)
+    const ActivePeriod *last = period - 1;
+    for (const ActivePeriod *other = periods.items; other < period - 1; other++)
         if (other->alive_until > last->alive_until)
             last = other;
     return last;
 }
 
-Events conclusions_draw(const TimelineInput *testimony, Comparison comparison)
+Events timeline_conclusions(const TimelineInput *input, ClockComparison comparison)
 {
-    Inquest inquest = {testimony, comparison, .terms = terms_find(testimony)};
-    FOR_EACH (const ActivePeriod, term, inquest.terms) {
-        if (term->ending == ENDING_UNCLEAN)
-            add_unclean_stop(&inquest, term);
-        for (const ActivePeriod *earlier = inquest.terms.items; earlier < term; earlier++)
-            if (earlier->broker != term->broker || term->broker == WHOLE_PAIR)
-                add_overlap(&inquest, earlier, term);
-        if (!term->began_unseen && !add_lone_takeover(&inquest, term) && term > inquest.terms.items)
-            add_takeover(&inquest, predecessor(inquest.terms, term), term);
+    Analysis analysis = {input, comparison, .periods = find_periods(input)};
+    FOR_EACH (const ActivePeriod, period, analysis.periods) {
+        if (period->end_kind == PERIOD_UNCLEAN_STOP)
+            add_unclean_stop(&analysis, period);
+        for (const ActivePeriod *earlier = analysis.periods.items; earlier < period; earlier++)
+            if (earlier->broker != period->broker || period->broker == WHOLE_PAIR)
+                add_overlap(&analysis, earlier, period);
+        if (!period->began_before_log && !add_takeover_from_own_log(&analysis, period) &&
+            period > analysis.periods.items)
+            add_takeover(&analysis, predecessor(analysis.periods, period), period);
     }
-    return inquest.events;
+    return analysis.events;
 }

@@ -12,8 +12,7 @@ static Events events_of(const Snapshot *snapshot)
     return snapshot->timeline ? snapshot->timeline->events : (Events){0};
 }
 
-/* Whether something that lasted from `from` to `until` may have left its damage in today's store.
- */
+/* Whether an incident between `from` and `until` is recent, and later than the last repair. */
 static bool still_counts(const PairConfig *pair, const Snapshot *snapshot, WallTime from,
                          WallTime until)
 {
@@ -32,7 +31,7 @@ static bool began_to_stop_at(const Snapshot *snapshot, WallTime at)
 Overlap overlap_find(const PairConfig *pair, const Snapshot *snapshot)
 {
     Overlap overlap = {.from = UNKNOWN, .until = UNKNOWN};
-    bool lasts = false;
+    bool ongoing = false;
     FOR_EACH (const Event, event, events_of(snapshot)) {
         if (event->kind == EVENT_JOURNALS_OVERWRITTEN &&
             still_counts(pair, snapshot, event->at, event->at))
@@ -42,20 +41,20 @@ Overlap overlap_find(const PairConfig *pair, const Snapshot *snapshot)
         WallTime end = known(event->took) ? event->at + event->took : snapshot->wall_at;
         if (!still_counts(pair, snapshot, event->at, end))
             continue;
-        lasts = lasts || !known(event->took);
+        ongoing = ongoing || !known(event->took);
         if (!known(overlap.from))
             overlap.from = event->at;
         else
             overlap.gaps += MAX(event->at - overlap.until, 0);
         overlap.until = MAX(overlap.until, end);
     }
-    if (lasts)
+    if (ongoing)
         overlap.until = UNKNOWN;
     overlap.end_is_logged = known(overlap.until) && began_to_stop_at(snapshot, overlap.until);
     return overlap;
 }
 
-/* By muting the finding, the operator has said that the store is sound. */
+/* By muting the finding, the operator has declared that the store is intact. */
 static bool is_muted(const PairConfig *pair, WallTime now)
 {
     FOR_EACH (const Mute, mute, pair->mutes)
@@ -67,7 +66,8 @@ static bool is_muted(const PairConfig *pair, WallTime now)
 
 void overlap_set_contested(const PairConfig *pair, Snapshot *snapshot)
 {
-    /* Where the marks cannot be read, a repair would not be seen either. */
+    /* `contested` is unknown if the marker files are unreadable, and then a repair would go
+     * unnoticed too. */
     if (snapshot->contested != NO || snapshot->verdict == VERDICT_SPLIT_BRAIN ||
         snapshot->stores_differ || is_muted(pair, snapshot->wall_at))
         return;
@@ -83,15 +83,15 @@ void overlap_set_contested(const PairConfig *pair, Snapshot *snapshot)
                                          : overlap.overwritten->text);
 }
 
-static bool leaves_doubt(EventKind kind)
+static bool may_hide_overlap(EventKind kind)
 {
     return kind == EVENT_UNCLEAN_STOP || kind == EVENT_UNCLEAN_TAKEOVER ||
            kind == EVENT_STORE_DAMAGED || kind == EVENT_JOURNAL_DAMAGED;
 }
 
-/* A log that is missing, or has rotated since the lock was taken, cannot show how that came about.
- */
-static bool logs_reach(const Timeline *timeline, WallTime at)
+/* A log that is missing, or was rotated after the lock was taken, cannot show how the lock changed
+ * hands. */
+static bool logs_cover(const Timeline *timeline, WallTime at)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (!known(timeline->hosts[i].covered_since))
@@ -110,14 +110,14 @@ WallTime overlap_unchecked_since(const PairConfig *pair, const Snapshot *snapsho
     FOR_EACH (const Event, event, events_of(snapshot))
         if (event->kind == EVENT_JOURNALS_CHECKED || event->kind == EVENT_JOURNALS_OVERWRITTEN)
             checked_at = event->at;
-    /* A time in the future, from a clock that is wrong, would ask for a check at every look. */
+    /* A time in the future, from a wrong clock, would cause a check at every poll. */
     WallTime since = UNKNOWN, now = snapshot->wall_at;
     if (lock_taken_at > checked_at && lock_taken_at <= now &&
         still_counts(pair, snapshot, lock_taken_at, lock_taken_at) &&
-        !logs_reach(snapshot->timeline, lock_taken_at))
+        !logs_cover(snapshot->timeline, lock_taken_at))
         since = lock_taken_at;
     FOR_EACH (const Event, event, events_of(snapshot))
-        if (leaves_doubt(event->kind) && event->at > checked_at && event->at <= now &&
+        if (may_hide_overlap(event->kind) && event->at > checked_at && event->at <= now &&
             still_counts(pair, snapshot, event->at, event->at))
             return known(since) ? MIN(since, event->at) : event->at;
     return since;

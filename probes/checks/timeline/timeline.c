@@ -8,16 +8,16 @@
 #include "probes/checks/timeline/active_periods.h"
 
 enum {
-    SKEW_PLAY = 250, /* a smaller change is not worth moving every event for */
+    SKEW_TOLERANCE = 250, /* a smaller change does not justify moving every event */
     SKEW_ERROR = 2 * SECOND,
     EVENT_LIMIT = 10000,
 };
 
 typedef struct {
-    TimelineInput testimony;
+    TimelineInput input;
     const Observations *observed;
     const Timeline *previous;
-    Timeline draft; /* it borrows its text */
+    Timeline draft; /* borrows its texts */
 } Builder;
 
 static WallTime wall_time(const Snapshot *snapshot, Millis at)
@@ -35,8 +35,9 @@ static const HostEvents *events_of(const Observations *observed)
     return observed->log ? observed->log->events : NULL;
 }
 
-/* The host read its clock at some instant between question and answer. An earlier estimate stands
- * for as long as it fits that. */
+/* Returns how far the host's clock is ahead of this machine's. The host read its clock at some
+ * instant between request and answer, which gives a range. The previous estimate is kept while it
+ * lies in that range. */
 static Millis measure_skew(const Snapshot *snapshot, const ProcessTable *table, Millis before)
 {
     if (!table || !known(table->clock))
@@ -44,7 +45,8 @@ static Millis measure_skew(const Snapshot *snapshot, const ProcessTable *table, 
     Millis least = table->clock - wall_time(snapshot, table->reading.answered);
     Millis most = table->clock - wall_time(snapshot, table->reading.asked);
     Millis guess = known(before) ? before : 0;
-    return guess >= least - SKEW_PLAY && guess <= most + SKEW_PLAY ? guess : (least + most) / 2;
+    return guess >= least - SKEW_TOLERANCE && guess <= most + SKEW_TOLERANCE ? guess
+                                                                             : (least + most) / 2;
 }
 
 static WallTime to_local(const Builder *builder, size_t host, WallTime at)
@@ -53,7 +55,7 @@ static WallTime to_local(const Builder *builder, size_t host, WallTime at)
     return known(at) && known(skew) ? at - skew : at;
 }
 
-static const char *note_on(Arena *arena, const Observations *observed)
+static const char *log_problems(Arena *arena, const Observations *observed)
 {
     const HostEvents *events = events_of(observed);
     Strings notes = {0};
@@ -63,7 +65,7 @@ static const char *note_on(Arena *arena, const Observations *observed)
         *ARRAY_PUSH(arena, notes) = observed->table->reading.error.text;
     else if (!observed->log)
         *ARRAY_PUSH(arena, notes) = !observed->table ? "its log is read only over SSH; set `ssh`"
-                                    : observed->table->log ? "its log has yet to answer"
+                                    : observed->table->log ? "its log has not been read yet"
                                                            : "its log was not found; set `log`";
     else if (observed->log->problem)
         *ARRAY_PUSH(arena, notes) =
@@ -77,28 +79,28 @@ static const char *note_on(Arena *arena, const Observations *observed)
 
 static void describe_host(Builder *builder, size_t host)
 {
-    const Snapshot *snapshot = builder->testimony.snapshot;
+    const Snapshot *snapshot = builder->input.snapshot;
     const Observations *observed = &builder->observed[host];
     const ProcessTable *table = table_of(observed);
     const HostEvents *events = events_of(observed);
     builder->draft.hosts[host].skew = measure_skew(
         snapshot, table, builder->previous ? builder->previous->hosts[host].skew : UNKNOWN);
-    builder->draft.hosts[host].note = note_on(builder->testimony.arena, observed);
+    builder->draft.hosts[host].note = log_problems(builder->input.arena, observed);
     builder->draft.hosts[host].covered_since =
         to_local(builder, host, events ? events->covered_since : UNKNOWN);
 
-    HostLog *witness = &builder->testimony.hosts[host];
-    *witness = (HostLog){.covered_since = builder->draft.hosts[host].covered_since,
-                         .running_since = UNKNOWN,
-                         .polled_at = UNKNOWN};
+    HostLog *host_log = &builder->input.hosts[host];
+    *host_log = (HostLog){.covered_since = builder->draft.hosts[host].covered_since,
+                          .running_since = UNKNOWN,
+                          .polled_at = UNKNOWN};
     if (!table || !observed->log)
         return;
     if (table->own && table->own->id)
-        witness->running_since = to_local(builder, host, table->own->id->started_at);
+        host_log->running_since = to_local(builder, host, table->own->id->started_at);
     Millis log_asked = observed->log->reading.asked;
-    witness->polled_at =
+    host_log->polled_at =
         wall_time(snapshot, log_asked < table->reading.asked ? log_asked : table->reading.asked);
-    witness->log_current = log_asked >= table->changed_at;
+    host_log->log_current = log_asked >= table->changed_at;
 }
 
 static const Event *last_of(const HostEvents *log, EventKind kind)
@@ -119,7 +121,8 @@ static bool has_line(const HostEvents *log, const Event *line)
     return false;
 }
 
-/* Two logs are one file if they tell of the same start, or begin and wait at the same instant. */
+/* The two logs are one shared file if they contain the same start, or if they begin at the same
+ * instant and contain the same wait. */
 static bool is_shared(const HostEvents *a, const HostEvents *b)
 {
     if (!a || !b || !known(a->covered_since) || !known(b->covered_since))
@@ -133,27 +136,27 @@ static bool is_shared(const HostEvents *a, const HostEvents *b)
 
 static void add_host_events(Builder *builder, size_t host)
 {
-    TimelineInput *testimony = &builder->testimony;
+    TimelineInput *input = &builder->input;
     const HostEvents *log = events_of(&builder->observed[host]);
     for (size_t i = 0; log && i < log->events.count; i++) {
         Event event = log->events.items[i];
-        bool shared = testimony->shared_log && event.source == FROM_LOG;
+        bool shared = input->shared_log && event.source == FROM_LOG;
         if (shared && host)
             continue;
-        event.broker = shared ? broker_named_in(testimony->snapshot, event.text) : host;
+        event.broker = shared ? broker_named_in(input->snapshot, event.text) : host;
         bool in_reach = known(log->covered_since) && event.at >= log->covered_since;
         event.at = to_local(builder, event.broker < PAIR_SIZE ? event.broker : host, event.at);
-        *ARRAY_PUSH(testimony->arena, builder->draft.events) = event;
+        *ARRAY_PUSH(input->arena, builder->draft.events) = event;
         if (event.source == FROM_KERNEL)
-            *ARRAY_PUSH(testimony->arena, testimony->background) = event;
+            *ARRAY_PUSH(input->arena, input->background) = event;
         else if (in_reach)
-            *ARRAY_PUSH(testimony->arena, testimony->hosts[host].logged) = event;
+            *ARRAY_PUSH(input->arena, input->hosts[host].logged) = event;
     }
 }
 
-/* A line that was logged before one host's clock was stepped is out of line with the other's. A
- * step of this machine's clock moves both skews alike. */
-static void note_step(Builder *builder)
+/* If one host's clock is set, its earlier lines no longer line up with the other host's. Setting
+ * this machine's clock changes both skews equally, and does no harm. */
+static void detect_clock_step(Builder *builder)
 {
     const Timeline *before = builder->previous;
     Timeline *draft = &builder->draft;
@@ -166,49 +169,52 @@ static void note_step(Builder *builder)
     Millis step = llabs(moved[0] - moved[1]);
     if (step > SKEW_ERROR) {
         draft->stepped.by += step;
-        draft->stepped.until = builder->testimony.snapshot->wall_at + draft->stepped.by;
+        draft->stepped.until = builder->input.snapshot->wall_at + draft->stepped.by;
     }
 }
 
-static Comparison compare_clocks(const Builder *builder)
+static ClockComparison compare_clocks(const Builder *builder)
 {
     const ProcessTable *a = table_of(&builder->observed[0]), *b = table_of(&builder->observed[1]);
     Millis skews[] = {builder->draft.hosts[0].skew, builder->draft.hosts[1].skew};
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         const HostEvents *log = events_of(&builder->observed[i]);
         if (!known(skews[i]) || (log && log->times_unreliable))
-            return (Comparison){0};
+            return (ClockComparison){0};
     }
     Millis apart = llabs(skews[0] - skews[1]);
     bool one_clock = a && b && a->boot_id && str_equal(a->boot_id, b->boot_id) && !apart;
-    return (Comparison){true,
-                        (one_clock ? 0 : SKEW_ERROR) + (builder->testimony.shared_log ? apart : 0),
-                        apart, builder->draft.stepped.until, builder->draft.stepped.by};
+    return (ClockComparison){true,
+                             (one_clock ? 0 : SKEW_ERROR) + (builder->input.shared_log ? apart : 0),
+                             apart, builder->draft.stepped.until, builder->draft.stepped.by};
 }
 
-static WallTime span_end(const Event *span)
+static WallTime overlap_end(const Event *overlap)
 {
-    return known(span->took) ? span->at + span->took : INT64_MAX - EVENT_TIME_TOLERANCE;
+    return known(overlap->took) ? overlap->at + overlap->took : INT64_MAX - EVENT_TIME_TOLERANCE;
 }
 
-/* A span that was still open when it was last seen has lasted at least until then. */
-static void recall(Builder *builder, Events *all, Events events, bool just_now)
+/* Copies the events of the previous timeline or of the history. An overlap that was ongoing in the
+ * previous timeline and is over now gets its end. An ongoing overlap from the history gets the
+ * length 0, since its end is unknown. */
+static void add_earlier_events(Builder *builder, Events *all, Events events, bool from_previous)
 {
-    const Snapshot *snapshot = builder->testimony.snapshot;
+    const Snapshot *snapshot = builder->input.snapshot;
     FOR_EACH (const Event, event, events) {
-        if (just_now && event->source == FROM_AMQTOP && !event_is_conclusion(event->kind))
+        if (from_previous && event->source == FROM_AMQTOP && !event_is_conclusion(event->kind))
             continue;
-        Event *copy = ARRAY_PUSH(builder->testimony.arena, *all);
+        Event *copy = ARRAY_PUSH(builder->input.arena, *all);
         *copy = *event;
         if (event->kind != EVENT_BOTH_ACTIVE || known(event->took))
             continue;
-        if (!just_now || snapshot->verdict != VERDICT_SPLIT_BRAIN)
+        if (!from_previous || snapshot->verdict != VERDICT_SPLIT_BRAIN)
             copy->took =
-                just_now && snapshot->wall_at > event->at ? snapshot->wall_at - event->at : 0;
+                from_previous && snapshot->wall_at > event->at ? snapshot->wall_at - event->at : 0;
     }
 }
 
-/* Where the logs reach, they are read and judged anew, which also mends an early mistake. */
+/* Whether the logs still cover a stored event. Such an event is derived from the logs again, which
+ * also corrects an earlier wrong conclusion. */
 static bool is_superseded(const Builder *builder, const Event *event)
 {
     bool concluded = event_is_conclusion(event->kind) && event->kind != EVENT_BOTH_ACTIVE;
@@ -223,8 +229,9 @@ static bool is_superseded(const Builder *builder, const Event *event)
     }
     if (event->kind != EVENT_UNCLEAN_STOP || event->broker == WHOLE_PAIR)
         return true;
-    /* Its start may be out of reach, and then the log no longer shows that it ran. */
-    FOR_EACH (const Event, step, builder->testimony.hosts[event->broker].logged)
+    /* The broker's start may have been rotated away, and then the log no longer shows that the
+     * broker ran. */
+    FOR_EACH (const Event, step, builder->input.hosts[event->broker].logged)
         if (event_is_lifecycle(step->kind))
             return step->at < event->at;
     return false;
@@ -235,8 +242,9 @@ static bool is_takeover(EventKind kind)
     return kind == EVENT_TAKEOVER || kind == EVENT_UNCLEAN_TAKEOVER;
 }
 
-/* Of two accounts of one happening, `kept` takes what only `other` knows. */
-static bool absorb(Event *kept, const Event *other)
+/* Returns true if both events describe the same occurrence. `kept` then takes over what only
+ * `other` knows. */
+static bool merge_duplicate(Event *kept, const Event *other)
 {
     if (is_takeover(kept->kind) && is_takeover(other->kind) && kept->broker == other->broker) {
         if (other->kind == EVENT_UNCLEAN_TAKEOVER && kept->kind != other->kind)
@@ -246,28 +254,28 @@ static bool absorb(Event *kept, const Event *other)
     return event_same(kept, other);
 }
 
-/* `events` is in order, and ends before or at `event`. */
-static bool absorb_among(Events events, size_t end, const Event *event)
+/* `events` is sorted by time. Its items from `end` on are too late to be the same as `event`. */
+static bool merge_into_any(Events events, size_t end, const Event *event)
 {
     for (size_t i = end; i-- && events.items[i].at >= event->at - EVENT_TIME_TOLERANCE;)
-        if (absorb(&events.items[i], event))
+        if (merge_duplicate(&events.items[i], event))
             return true;
     return false;
 }
 
-static bool has_span(Events events, const Event *span)
+static bool has_overlap(Events events, const Event *overlap)
 {
     FOR_EACH (const Event, other, events)
         if (other->kind == EVENT_BOTH_ACTIVE &&
-            other->at <= span_end(span) + EVENT_TIME_TOLERANCE &&
-            span->at <= span_end(other) + EVENT_TIME_TOLERANCE)
+            other->at <= overlap_end(overlap) + EVENT_TIME_TOLERANCE &&
+            overlap->at <= overlap_end(other) + EVENT_TIME_TOLERANCE)
             return true;
     return false;
 }
 
 static void add_remembered(Builder *builder, Events remembered)
 {
-    Arena *arena = builder->testimony.arena;
+    Arena *arena = builder->input.arena;
     Events *fresh = &builder->draft.events, old = {0};
     events_sort(*fresh);
     size_t end = 0;
@@ -275,67 +283,68 @@ static void add_remembered(Builder *builder, Events remembered)
         while (end < fresh->count && fresh->items[end].at <= event->at + EVENT_TIME_TOLERANCE)
             end++;
         bool own = event->source == FROM_AMQTOP && !event_is_conclusion(event->kind);
-        bool there =
+        bool is_duplicate =
             event->kind == EVENT_BOTH_ACTIVE
-                ? has_span(*fresh, event) || has_span(old, event)
-                : !own && (is_superseded(builder, event) || absorb_among(*fresh, end, event) ||
-                           absorb_among(old, old.count, event));
-        if (!there)
+                ? has_overlap(*fresh, event) || has_overlap(old, event)
+                : !own && (is_superseded(builder, event) || merge_into_any(*fresh, end, event) ||
+                           merge_into_any(old, old.count, event));
+        if (!is_duplicate)
             *ARRAY_PUSH(arena, old) = *event;
     }
     FOR_EACH (const Event, event, old)
         *ARRAY_PUSH(arena, *fresh) = *event;
 }
 
-/* Roles prove it even where no log does. */
-static void add_present_span(Builder *builder)
+/* The roles prove a split-brain even if no log shows it. */
+static void add_ongoing_overlap(Builder *builder)
 {
-    const Snapshot *snapshot = builder->testimony.snapshot;
+    const Snapshot *snapshot = builder->input.snapshot;
     if (snapshot->verdict != VERDICT_SPLIT_BRAIN)
         return;
     Event *latest = NULL;
     FOR_EACH (Event, event, builder->draft.events)
-        if (event->kind == EVENT_BOTH_ACTIVE && (!latest || span_end(event) > span_end(latest)))
+        if (event->kind == EVENT_BOTH_ACTIVE &&
+            (!latest || overlap_end(event) > overlap_end(latest)))
             latest = event;
-    if (latest && span_end(latest) >= snapshot->wall_at - EVIDENCE_MAX_AGE)
+    if (latest && overlap_end(latest) >= snapshot->wall_at - EVIDENCE_MAX_AGE)
         latest->took = UNKNOWN;
     else
-        *ARRAY_PUSH(builder->testimony.arena, builder->draft.events) =
+        *ARRAY_PUSH(builder->input.arena, builder->draft.events) =
             event_new(EVENT_BOTH_ACTIVE, FROM_AMQTOP, WHOLE_PAIR, snapshot->wall_at,
-                      "both brokers were seen to hold the store");
+                      "both brokers had the store open");
 }
 
 static void gather(Builder *builder, const Events *remembered)
 {
-    TimelineInput *testimony = &builder->testimony;
-    testimony->shared_log =
+    TimelineInput *input = &builder->input;
+    input->shared_log =
         is_shared(events_of(&builder->observed[0]), events_of(&builder->observed[1]));
     for (size_t i = 0; i < PAIR_SIZE; i++)
         describe_host(builder, i);
-    note_step(builder);
+    detect_clock_step(builder);
     for (size_t i = 0; i < PAIR_SIZE; i++)
         add_host_events(builder, i);
 
     Events old = {0};
     if (builder->previous)
-        recall(builder, &old, builder->previous->events, true);
+        add_earlier_events(builder, &old, builder->previous->events, true);
     if (remembered)
-        recall(builder, &old, *remembered, false);
+        add_earlier_events(builder, &old, *remembered, false);
     events_sort(old);
     FOR_EACH (const Event, event, old)
         if (event->source == FROM_AMQTOP)
-            *ARRAY_PUSH(testimony->arena, testimony->background) = *event;
+            *ARRAY_PUSH(input->arena, input->background) = *event;
 
-    Events conclusions = conclusions_draw(testimony, compare_clocks(builder));
+    Events conclusions = timeline_conclusions(input, compare_clocks(builder));
     FOR_EACH (const Event, event, conclusions)
-        *ARRAY_PUSH(testimony->arena, builder->draft.events) = *event;
+        *ARRAY_PUSH(input->arena, builder->draft.events) = *event;
     add_remembered(builder, old);
-    add_present_span(builder);
+    add_ongoing_overlap(builder);
     events_sort(builder->draft.events);
 }
 
-/* Past the limit the oldest go, but never a conclusion. */
-static Events newest(Arena *arena, Events events)
+/* Beyond the limit the oldest events are dropped, except for conclusions. */
+static Events trim_to_limit(Arena *arena, Events events)
 {
     Events kept = {0};
     for (size_t i = 0; i < events.count; i++)
@@ -353,7 +362,7 @@ static bool are_equal(const Timeline *a, const Timeline *b)
     return a->comparable == b->comparable && events_equal(a->events, b->events);
 }
 
-static const Timeline *share(const Timeline *draft)
+static const Timeline *copy_to_shared(const Timeline *draft)
 {
     Timeline *timeline = SHARED_NEW(Timeline);
     Arena *arena = shared_arena(timeline);
@@ -372,11 +381,11 @@ const Timeline *timeline_build(const Snapshot *snapshot, const Observations obse
     Arena *scratch = arena_new();
     Builder builder = {{scratch, .snapshot = snapshot}, observed, .previous = previous};
     gather(&builder, remembered);
-    builder.draft.events = newest(scratch, builder.draft.events);
+    builder.draft.events = trim_to_limit(scratch, builder.draft.events);
     builder.draft.comparable = compare_clocks(&builder).possible;
     const Timeline *timeline = previous && are_equal(previous, &builder.draft)
                                    ? shared_retain(previous)
-                                   : share(&builder.draft);
+                                   : copy_to_shared(&builder.draft);
     arena_free(scratch);
     return timeline;
 }
