@@ -134,7 +134,8 @@ def test_a_hundred_failovers_give_no_false_verdict_and_no_growth(amqtop):
         for _ in range(FAILOVERS):
             seen, kill, linger = [], chance.random() < 0.5, chance.random() < 0.1
             truth = fail_over(old, new, kill, lambda: linger and seen.extend(
-                frames.take_until("NO-STANDBY", f"{new.name} is active.*, {old.name} is not running")))
+                frames.take_until("NO-STANDBY",
+                                  f"{new.name} is active.*, {old.name} is not running")))
             seen += frames.take_until("HEALTHY", f"{new.name} is active")
             story = " ".join(frame.reason[:4] if frame.verdict == "HEALTHY" else frame.verdict
                              for frame in seen)

@@ -22,7 +22,7 @@ typedef struct {
     const Snapshot *snapshot;
 } Fixture;
 
-/* mq-a serves and mq-b waits, as of FIXTURE_START. SSH only. */
+/* mq-a is active and mq-b waits, as of FIXTURE_START. Only SSH is configured. */
 Fixture *fixture_healthy(void);
 void fixture_free(Fixture *fixture);
 

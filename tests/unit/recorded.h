@@ -1,5 +1,5 @@
-/* Snapshots of one serving broker with a plain KahaDB, for tests of findings to fill in. Everything
- * lives in test_arena(). Add rows in the catalog's order. */
+/* Snapshots of one active broker with a plain KahaDB, for the tests of findings to fill in.
+ * Everything belongs to test_arena(). Add rows in the catalog's order. */
 #ifndef AMQTOP_TESTS_RECORDED_H
 #define AMQTOP_TESTS_RECORDED_H
 
@@ -18,7 +18,7 @@ typedef struct {
     Subscription subscriptions[4];
 } Recorded;
 
-/* Times are since the epoch. The broker was launched, took the lock and began to serve at
+/* Times are since RECORDED_EPOCH. The broker was launched, took the lock and became active at
  * `started`, which also gives its id. */
 Recorded *recorded_at(Millis now, Millis started);
 

@@ -96,7 +96,7 @@ static Recorded *working(Millis now, Number depth, Number taken)
     return recorded;
 }
 
-static void lag_is_the_backlog_at_the_consumers_pace(void **state)
+static void lag_is_the_backlog_at_the_consumers_rate(void **state)
 {
     (void)state;
     const RecentHistory *recent = recorded_past(working(HOURS, 4000, 500), NULL);
@@ -122,7 +122,7 @@ static void blocked_sends_count_while_they_are_recent(void **state)
     raised(queues(now, NULL), "producers-blocked", SEVERITY_CRITICAL);
 }
 
-static void depths_are_doubted_until_the_next_start(void **state)
+static void depths_are_unreliable_until_the_next_start(void **state)
 {
     (void)state;
     Recorded *logged = working(HOURS, 0, 0), *doubled = working(HOURS, 5, 0);
@@ -166,7 +166,7 @@ static void a_split_brain_raises_each_subject_once(void **state)
     assert_string_equal(review->findings.items[1].subject, "b.DLQ");
 }
 
-static void a_large_index_names_its_driver(void **state)
+static void a_large_index_names_its_cause(void **state)
 {
     (void)state;
     assert_outcome(growth(sized(HOURS, 1, 100), NULL), "index-bloat", OUTCOME_PASSED);
@@ -245,7 +245,7 @@ static void XMLCALL take_queue(void *found, const char *element, const char **at
         *(const char **)found = arena_strdup(test_arena(), attributes[1]);
 }
 
-static void the_parting_xml_reads_back_as_the_slow_name(void **state)
+static void the_advised_filter_reads_back_as_the_slow_name(void **state)
 {
     (void)state;
     static const char NAME[] = "slow \"<a>\" & 'b'\t注文";
@@ -268,7 +268,7 @@ static void the_parting_xml_reads_back_as_the_slow_name(void **state)
     assert_outcome(growth(now, NULL), "slow-neighbour", OUTCOME_PASSED);
 }
 
-static void nothing_passes_unseen(void **state)
+static void nothing_passes_unchecked(void **state)
 {
     (void)state;
     Recorded *now = recorded_at(HOURS, 0);
@@ -285,17 +285,17 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_trend_spans_a_restart_or_less_than_its_window),
-        cmocka_unit_test(lag_is_the_backlog_at_the_consumers_pace),
+        cmocka_unit_test(lag_is_the_backlog_at_the_consumers_rate),
         cmocka_unit_test(blocked_sends_count_while_they_are_recent),
-        cmocka_unit_test(depths_are_doubted_until_the_next_start),
+        cmocka_unit_test(depths_are_unreliable_until_the_next_start),
         cmocka_unit_test(garbage_collection_is_a_share_of_the_window),
         cmocka_unit_test(a_split_brain_raises_each_subject_once),
-        cmocka_unit_test(a_large_index_names_its_driver),
+        cmocka_unit_test(a_large_index_names_its_cause),
         cmocka_unit_test(growth_that_has_stopped_is_no_finding),
         cmocka_unit_test(a_filling_store_is_given_a_date),
         cmocka_unit_test(a_rebuild_is_timed_by_past_ones),
-        cmocka_unit_test(the_parting_xml_reads_back_as_the_slow_name),
-        cmocka_unit_test(nothing_passes_unseen),
+        cmocka_unit_test(the_advised_filter_reads_back_as_the_slow_name),
+        cmocka_unit_test(nothing_passes_unchecked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

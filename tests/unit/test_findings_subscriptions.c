@@ -4,7 +4,7 @@
 static const char ORPHAN[] = "orphaned-subscription", STALLED[] = "stalled-subscription";
 static const Millis DAYS = DAY;
 
-static const Review *look(const Recorded *recorded, const Review *last)
+static const Review *review_after(const Recorded *recorded, const Review *last)
 {
     return recorded_review(recorded, &(RecentHistory){.last_poll = last}, &SUBSCRIPTION_CHECKS);
 }
@@ -16,7 +16,7 @@ static Recorded *offline(Millis now, Millis started, Number pending)
     return recorded;
 }
 
-/* It had one of its messages already when the broker started. */
+/* The subscription already had one of its messages when the broker started. */
 static Recorded *older_than_broker(Millis now, Millis started, Number pending)
 {
     Recorded *recorded = offline(now, started, pending);
@@ -30,26 +30,26 @@ static bool warns(const Review *review)
     return finding && finding->severity == SEVERITY_WARNING;
 }
 
-static void a_first_run_goes_by_the_time_served(void **state)
+static void a_first_run_goes_by_the_time_active(void **state)
 {
     (void)state;
-    const Review *review = look(older_than_broker(3 * DAYS, 0, 500), NULL);
+    const Review *review = review_after(older_than_broker(3 * DAYS, 0, 500), NULL);
     assert_true(warns(review));
     assert_string_equal(recorded_finding(review, ORPHAN)->subject, "c:n");
     assert_int_equal(review_idleness(review, "c", "n")->offline_since, RECORDED_EPOCH);
 
     Recorded *waited = offline(30 * DAYS, 0, 500);
     waited->snapshot.lock.acquired_at = waited->snapshot.wall_at - HOUR;
-    assert_outcome(look(waited, NULL), ORPHAN, OUTCOME_PASSED);
+    assert_outcome(review_after(waited, NULL), ORPHAN, OUTCOME_PASSED);
     waited->destinations[0].enqueued = 20; /* the rest is from before the takeover */
-    assert_outcome(look(waited, NULL), ORPHAN, OUTCOME_NOT_CHECKED);
+    assert_outcome(review_after(waited, NULL), ORPHAN, OUTCOME_NOT_CHECKED);
 
     Recorded *consumed = offline(3 * DAYS, 0, 500);
     consumed->subscriptions[0].dispatched = consumed->subscriptions[0].dequeued = 1;
-    assert_outcome(look(consumed, NULL), ORPHAN, OUTCOME_NOT_CHECKED);
+    assert_outcome(review_after(consumed, NULL), ORPHAN, OUTCOME_NOT_CHECKED);
 }
 
-static void what_is_not_proved_is_only_a_note(void **state)
+static void what_is_not_proved_is_only_info(void **state)
 {
     (void)state;
     Recorded *no_lock = offline(3 * DAYS, 0, 500), *younger = offline(3 * DAYS, 0, 500);
@@ -57,7 +57,7 @@ static void what_is_not_proved_is_only_a_note(void **state)
     younger->destinations[0].enqueued = 9000;
     const Recorded *cases[] = {no_lock, younger, offline(3 * DAYS, 0, 500)};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const Review *review = look(cases[i], NULL);
+        const Review *review = review_after(cases[i], NULL);
         assert_outcome(review, ORPHAN, OUTCOME_RAISED);
         assert_false(warns(review));
         assert_int_equal(review_idleness(review, "c", "n")->orphaned, TRI_UNKNOWN);
@@ -69,36 +69,37 @@ static void what_is_not_proved_is_only_a_note(void **state)
 static void the_first_message_on_a_quiet_topic_makes_no_orphan(void **state)
 {
     (void)state;
-    const Review *review = look(offline(5 * DAYS, 0, 1), look(offline(4 * DAYS, 0, 0), NULL));
+    const Review *review =
+        review_after(offline(5 * DAYS, 0, 1), review_after(offline(4 * DAYS, 0, 0), NULL));
     assert_false(warns(review));
-    assert_true(warns(look(offline(7 * DAYS, 0, 1), review)));
+    assert_true(warns(review_after(offline(7 * DAYS, 0, 1), review)));
 }
 
-static void an_orphan_outlasts_a_blind_run_and_a_failover(void **state)
+static void an_orphan_outlasts_a_run_without_access_and_a_failover(void **state)
 {
     (void)state;
-    const Review *first = look(older_than_broker(HOUR, 0, 5), NULL);
+    const Review *first = review_after(older_than_broker(HOUR, 0, 5), NULL);
     assert_false(warns(first));
     Recorded *unchecked = recorded_at(DAYS, 0);
     unchecked->catalog.subscriptions_state.known = false;
-    const Review *lacks_access = look(unchecked, first);
+    const Review *lacks_access = review_after(unchecked, first);
     assert_true(recorded_result(lacks_access, ORPHAN)->lacks_access);
     assert_int_equal(lacks_access->subscriptions_at, first->subscriptions_at);
     assert_string_equal(lacks_access->broker_id, first->broker_id);
 
-    const Review *review = look(offline(2 * DAYS, 0, 9), lacks_access);
+    const Review *review = review_after(offline(2 * DAYS, 0, 9), lacks_access);
     assert_true(warns(review));
-    review = look(offline(3 * DAYS, 3 * DAYS - HOUR, 12), review);
+    review = review_after(offline(3 * DAYS, 3 * DAYS - HOUR, 12), review);
     assert_true(warns(review));
     assert_int_equal(review_idleness(review, "c", "n")->offline_since, RECORDED_EPOCH);
 
     Recorded *visited = offline(4 * DAYS, 3 * DAYS - HOUR, 12);
     visited->subscriptions[0].dispatched = 12;
-    assert_outcome(look(visited, review), ORPHAN, OUTCOME_PASSED);
+    assert_outcome(review_after(visited, review), ORPHAN, OUTCOME_PASSED);
 }
 
-/* Hour by hour for a month: messages come, it takes them all at 2, and a broker starts about every
- * `restarts` hours. */
+/* Simulates a month, hour by hour. Messages arrive, the subscriber consumes them all at 02:00, and
+ * a broker starts about every `restarts` hours. */
 static size_t warnings_of_a_month(Random *random, Millis retires_at, size_t restarts)
 {
     const Review *last = NULL;
@@ -124,7 +125,7 @@ static size_t warnings_of_a_month(Random *random, Millis retires_at, size_t rest
         recorded->destinations[0].enqueued = sent;
         recorded->subscriptions[0].enqueued = inherited + sent;
         recorded->subscriptions[0].dispatched = recorded->subscriptions[0].dequeued = taken;
-        last = look(recorded, last);
+        last = review_after(recorded, last);
         warnings += warns(last);
     }
     return warnings;
@@ -152,20 +153,22 @@ static Recorded *online(Millis now, Millis started, Number acknowledged)
 static void a_stall_is_timed_from_when_it_was_seen_online(void **state)
 {
     (void)state;
-    const Review *first = look(online(DAYS, 0, 0), look(offline(HOUR, 0, 10), NULL));
+    const Review *first =
+        review_after(online(DAYS, 0, 0), review_after(offline(HOUR, 0, 10), NULL));
     assert_outcome(first, STALLED, OUTCOME_NOT_CHECKED);
-    assert_outcome(look(online(2 * DAYS, 0, 0), first), STALLED, OUTCOME_RAISED);
-    assert_outcome(look(online(2 * DAYS, 0, 1), first), STALLED, OUTCOME_PASSED);
-    assert_outcome(look(online(2 * DAYS, DAYS + HOUR, 0), first), STALLED, OUTCOME_NOT_CHECKED);
+    assert_outcome(review_after(online(2 * DAYS, 0, 0), first), STALLED, OUTCOME_RAISED);
+    assert_outcome(review_after(online(2 * DAYS, 0, 1), first), STALLED, OUTCOME_PASSED);
+    assert_outcome(review_after(online(2 * DAYS, DAYS + HOUR, 0), first), STALLED,
+                   OUTCOME_NOT_CHECKED);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_first_run_goes_by_the_time_served),
-        cmocka_unit_test(what_is_not_proved_is_only_a_note),
+        cmocka_unit_test(a_first_run_goes_by_the_time_active),
+        cmocka_unit_test(what_is_not_proved_is_only_info),
         cmocka_unit_test(the_first_message_on_a_quiet_topic_makes_no_orphan),
-        cmocka_unit_test(an_orphan_outlasts_a_blind_run_and_a_failover),
+        cmocka_unit_test(an_orphan_outlasts_a_run_without_access_and_a_failover),
         cmocka_unit_test(a_nightly_subscriber_is_no_orphan_until_it_retires),
         cmocka_unit_test(a_stall_is_timed_from_when_it_was_seen_online),
     };

@@ -128,9 +128,9 @@ static void no_spoilt_pair_is_healthy(void **state)
     }
 }
 
-/* Samples both hosts at random, each sample showing some instant while it was under way. mq-a holds
- * the store until `released`, and mq-b from `taken`. Gives when split-brain was first said, or 0.
- */
+/* Samples both hosts at random. Each sample shows some instant between its request and its answer.
+ * mq-a has the store open until `released`, and mq-b from `taken`. Returns when the verdict was
+ * first split-brain, or 0. */
 static Millis first_alarm(Random *random, Millis released, Millis taken)
 {
     Fixture *pair = fixture_healthy();
@@ -160,7 +160,7 @@ static void a_failover_is_never_a_split_brain_and_an_overlap_always_is(void **st
     }
 }
 
-static void a_lock_of_another_library_makes_no_holder(void **state)
+static void a_lock_of_another_library_does_not_count(void **state)
 {
     (void)state;
     Fixture *pair = fixture_healthy();
@@ -211,7 +211,7 @@ static void a_prompt_for_a_login_does_not_hold_up_the_verdict(void **state)
     fixture_free(pair);
 }
 
-static void a_broken_link_is_not_a_missing_standby(void **state)
+static void a_lost_connection_is_not_a_missing_standby(void **state)
 {
     (void)state;
     Fixture *pair = fixture_healthy();
@@ -238,7 +238,7 @@ static void a_store_is_unreadable_only_at_the_second_try(void **state)
     fixture_free(pair);
 }
 
-static void a_log_that_overtakes_the_host_is_never_healthy(void **state)
+static void a_log_ahead_of_the_process_table_is_never_healthy(void **state)
 {
     (void)state;
     static const LogPhase NEWS[] = {LOG_STOPPING, LOG_STOPPED, LOG_FAILED, LOG_BOOTING,
@@ -293,7 +293,7 @@ static void a_log_of_warnings_does_not_leave_a_broker_stopping(void **state)
     fixture_free(pair);
 }
 
-/* Of mq-a, whose Jolokia gave `answer`. Frees `pair`. */
+/* Returns the role of mq-a when its Jolokia gives `answer`. Frees `pair`. */
 static Role role_given(Fixture *pair, BrokerStats answer)
 {
     BrokerStats *stats = SHARED_NEW(BrokerStats);
@@ -315,7 +315,7 @@ static Role role_after_stats(ErrorKind failure, Millis age, Millis took, Millis 
     return role_given(pair, (BrokerStats){.reading = reading});
 }
 
-static void a_stats_that_the_link_spoilt_proves_nothing_either_way(void **state)
+static void a_jolokia_failure_caused_by_the_connection_proves_nothing(void **state)
 {
     (void)state;
     assert_int_equal(role_after_stats(ERROR_TIMEOUT, 0, ANSWER_LIMIT, 50), ROLE_HUNG);
@@ -338,7 +338,7 @@ static Role role_of_a_listening_slave(bool served)
                                     .jvm_pid = UNKNOWN});
 }
 
-static void a_broker_that_served_on_its_port_is_not_starting(void **state)
+static void a_broker_that_was_active_on_its_port_is_not_starting(void **state)
 {
     (void)state;
     assert_int_equal(role_of_a_listening_slave(true), ROLE_STOPPING);
@@ -357,7 +357,7 @@ static Role role_by_jolokia_alone(JolokiaVia via, ErrorKind failure_of_ssh)
                                     .active_since = FIXTURE_START});
 }
 
-static void a_stats_counts_for_no_more_than_its_tunnel(void **state)
+static void jolokia_counts_only_while_its_tunnel_works(void **state)
 {
     (void)state;
     assert_int_equal(role_by_jolokia_alone(JOLOKIA_VIA_SSH, ERROR_UNREACHABLE), ROLE_UNKNOWN);
@@ -392,19 +392,19 @@ int main(void)
         cmocka_unit_test(a_healthy_pair_turns_unknown_as_its_evidence_ages),
         cmocka_unit_test(no_spoilt_pair_is_healthy),
         cmocka_unit_test(a_failover_is_never_a_split_brain_and_an_overlap_always_is),
-        cmocka_unit_test(a_lock_of_another_library_makes_no_holder),
+        cmocka_unit_test(a_lock_of_another_library_does_not_count),
         cmocka_unit_test(a_slow_log_is_not_a_hung_store),
         cmocka_unit_test(a_frozen_host_is_not_a_hung_broker),
         cmocka_unit_test(a_prompt_for_a_login_does_not_hold_up_the_verdict),
-        cmocka_unit_test(a_broken_link_is_not_a_missing_standby),
+        cmocka_unit_test(a_lost_connection_is_not_a_missing_standby),
         cmocka_unit_test(a_store_is_unreadable_only_at_the_second_try),
-        cmocka_unit_test(a_log_that_overtakes_the_host_is_never_healthy),
+        cmocka_unit_test(a_log_ahead_of_the_process_table_is_never_healthy),
         cmocka_unit_test(a_standby_still_waits_after_its_clock_is_stepped),
         cmocka_unit_test(an_unmounted_store_hangs_its_broker_unless_it_is_back_or_contested),
         cmocka_unit_test(a_log_of_warnings_does_not_leave_a_broker_stopping),
-        cmocka_unit_test(a_stats_that_the_link_spoilt_proves_nothing_either_way),
-        cmocka_unit_test(a_broker_that_served_on_its_port_is_not_starting),
-        cmocka_unit_test(a_stats_counts_for_no_more_than_its_tunnel),
+        cmocka_unit_test(a_jolokia_failure_caused_by_the_connection_proves_nothing),
+        cmocka_unit_test(a_broker_that_was_active_on_its_port_is_not_starting),
+        cmocka_unit_test(jolokia_counts_only_while_its_tunnel_works),
         cmocka_unit_test(the_first_row_of_the_verdict_table_that_fits_wins),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

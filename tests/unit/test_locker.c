@@ -1,5 +1,6 @@
-/* The proofs that need no log line: a standby's start thread, and a broker's connections to its
- * database. A model of each gives the script's output, and the verdict is judged by the model. */
+/* Tests the proofs that need no log line: a standby's start thread, and a broker's connections to
+ * its database. A model of each produces the script's output, and the verdict is compared with the
+ * model. */
 #include "tests/unit/unit.h"
 
 #include <inttypes.h>
@@ -30,7 +31,7 @@ static const char *saved_file(const char *broker)
                       &(Error){0});
 }
 
-/* Another run of amqtop. */
+/* Simulates a new run of amqtop. */
 static void run_again(Watched *it)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++) {
@@ -68,7 +69,7 @@ static const Snapshot *poll_pair(Watched *it, const char *of_active, const char 
     }
     if (!it->logs_waiting)
         it->pair->logs[1]->phase = LOG_SILENT;
-    /* With no catalog, which would keep it from being settled. */
+    /* The snapshot gets no catalog, because an awaited list would keep it from being settled. */
     shared_release(it->pair->snapshot);
     const Snapshot *snapshot = it->pair->snapshot = judge_pair(
         &it->pair->config, it->pair->observed, it->now, FIXTURE_WALL + it->now - FIXTURE_START);
@@ -78,7 +79,7 @@ static const Snapshot *poll_pair(Watched *it, const char *of_active, const char 
     return snapshot;
 }
 
-/* It wakes every `period`, or never if that is 0, and uses `cpu_percent` of a CPU. */
+/* The thread wakes every `period`, or never if that is 0, and uses `cpu_percent` of a CPU. */
 typedef struct {
     Millis period, phase;
     Number wakeups_a_try, cpu_percent;

@@ -33,7 +33,7 @@ static size_t owner_at; /* the index of the broker that holds the lock on the fi
 
 typedef struct {
     const char *script;
-    const char *text; /* NULL if it hung */
+    const char *text; /* NULL if the script hung */
     size_t length;
     bool given;
 } Answer;
@@ -108,14 +108,14 @@ static Answers load(const char *name, const char *broker)
     return answers;
 }
 
-/* `keeper`, a shared value, keeps what is read. */
-static void read_store_and_log(Ssh *ssh, Observations *observed, void *keeper)
+/* The shared value `owner` retains the observations. */
+static void read_store_and_log(Ssh *ssh, Observations *observed, void *owner)
 {
     Remote *remote = remote_new(ssh);
     Deadline deadline = deadline_in(MINUTE, NULL);
-    observed->log = shared_adopt(keeper, log_read(remote, observed->table, NULL, deadline));
+    observed->log = shared_adopt(owner, log_read(remote, observed->table, NULL, deadline));
     const StoreSample *store = shared_adopt(
-        keeper, store_sample(remote, observed->table, observed->table->store, NULL, deadline));
+        owner, store_sample(remote, observed->table, observed->table->store, NULL, deadline));
     if (store->reading.error.kind == ERROR_TIMEOUT)
         observed->store_asked = now - ANSWER_LIMIT;
     else
@@ -123,7 +123,7 @@ static void read_store_and_log(Ssh *ssh, Observations *observed, void *keeper)
     remote_free(remote);
 }
 
-static void observe(const char *name, Observations observed[PAIR_SIZE], void *keeper)
+static void observe(const char *name, Observations observed[PAIR_SIZE], void *owner)
 {
     Answers answers[PAIR_SIZE];
     Ssh *links[PAIR_SIZE];
@@ -136,9 +136,9 @@ static void observe(const char *name, Observations observed[PAIR_SIZE], void *ke
     for (int poll = 1; poll <= POLLS; poll++)
         for (size_t i = 0; i < PAIR_SIZE; i++) {
             answering = &answers[i];
-            observed[i].table = shared_adopt(keeper, host_read(hosts[i], NULL));
+            observed[i].table = shared_adopt(owner, host_read(hosts[i], NULL));
             if (poll == POLLS - 1)
-                read_store_and_log(links[i], &observed[i], keeper);
+                read_store_and_log(links[i], &observed[i], owner);
         }
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         host_free(hosts[i]);
@@ -174,9 +174,9 @@ static void assert_split_brain(const Expected *expected, const Snapshot *snapsho
 
 static void assert_judgement(const Expected *expected)
 {
-    void *keeper = shared_new(1);
+    void *owner = shared_new(1);
     Observations observed[PAIR_SIZE] = {0};
-    observe(expected->name, observed, keeper);
+    observe(expected->name, observed, owner);
     Snapshot *snapshot = judge_pair(&pair, observed, now, observed[0].table->clock);
     catalog_attach(snapshot, observed, NULL);
     snapshot->timeline = shared_adopt(snapshot, timeline_build(snapshot, observed, NULL, NULL));
@@ -189,7 +189,7 @@ static void assert_judgement(const Expected *expected)
     if (expected->cause)
         assert_split_brain(expected, snapshot, observed);
     shared_release(snapshot);
-    shared_release(keeper);
+    shared_release(owner);
 }
 
 static void is_judged_right_in_either_order(void **state)
@@ -213,7 +213,8 @@ int main(void)
         {"v3-nolock", VERDICT_SPLIT_BRAIN, "other mounts the store with nolock", "local-locks"},
         {"v3-local-lock", VERDICT_SPLIT_BRAIN, "with local_lock=all", "local-locks"},
     };
-    /* Where no folder can be made, nothing is remembered from one case to the next. */
+    /* No state directory can be created at this path, so nothing carries over from one case to the
+     * next. */
     setenv("XDG_STATE_HOME", "/dev/null", 1);
     struct CMUnitTest tests[COUNT_OF(cases)];
     for (size_t i = 0; i < COUNT_OF(cases); i++)

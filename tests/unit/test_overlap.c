@@ -1,4 +1,5 @@
-/* A split-brain that has ended is told from the timeline, and nothing else is taken for one. */
+/* The timeline reveals a split-brain that has ended, and nothing else is mistaken for a
+ * split-brain. */
 #include "probes/base/shared.h"
 #include "probes/checks/timeline/overlap.h"
 #include "tests/unit/unit.h"
@@ -13,7 +14,7 @@ static Event ago(Millis age, EventKind kind, Millis took)
     return event;
 }
 
-/* It lasts until the next call. */
+/* The result is valid until the next call. */
 static Snapshot *snapshot_with(Event *events, size_t count)
 {
     static Snapshot *snapshot;

@@ -80,7 +80,7 @@ static void filesystems_are_judged_by_type_and_options(void **state)
     fixture_free(fixture);
 }
 
-/* Whatever the round trips, the check never says what is not so. */
+/* However slow the round trips are, the check never reports a wrong result. */
 static void skew_is_told_from_a_slow_answer(void **state)
 {
     (void)state;
@@ -140,7 +140,7 @@ static Judged disk_at(Number free_mib, Number an_hour_ago)
     return judged;
 }
 
-static void a_disk_is_judged_by_its_room_and_its_pace(void **state)
+static void a_disk_is_judged_by_its_free_space_and_fill_rate(void **state)
 {
     (void)state;
     assert_int_equal(disk_at(300, 300).result, PASSED);
@@ -158,7 +158,7 @@ static void limit(Installation *installation, const char *heap, const char *outp
                               arena_strdup(test_arena(), output));
 }
 
-static void the_heap_is_held_against_the_least_limit(void **state)
+static void the_heap_is_compared_with_the_lowest_limit(void **state)
 {
     (void)state;
     static const char LIMITS[] = "memory 68719476736 /proc/meminfo\nmemory max /a/b/memory.max\n"
@@ -303,8 +303,8 @@ int main(void)
         cmocka_unit_test(filesystems_are_judged_by_type_and_options),
         cmocka_unit_test(skew_is_told_from_a_slow_answer),
         cmocka_unit_test(a_lock_is_stale_only_after_the_servers_lease),
-        cmocka_unit_test(a_disk_is_judged_by_its_room_and_its_pace),
-        cmocka_unit_test(the_heap_is_held_against_the_least_limit),
+        cmocka_unit_test(a_disk_is_judged_by_its_free_space_and_fill_rate),
+        cmocka_unit_test(the_heap_is_compared_with_the_lowest_limit),
         cmocka_unit_test(times_are_read_as_systemd_writes_them),
         cmocka_unit_test(locks_have_the_brokers_defaults),
         cmocka_unit_test(a_placeholder_without_a_value_is_not_checked),

@@ -14,14 +14,14 @@ enum { MIB = 1 << 20, BEGAN_AGO = 10 * SECOND };
 
 #define assert_near(a, b) assert_float_equal((float)(a), (float)(b), 0.01F)
 
-/* mq-a opens the store. Its log, journals and open files are the test's to give. */
+/* mq-a is opening the store. The test supplies its log, journal files and open files. */
 typedef struct {
     Fixture *pair;
     HostEvents log;
     Millis now;
 } Stage;
 
-static void look(Stage *stage, Looks looks)
+static void sample_both(Stage *stage, Looks looks)
 {
     fixture_sample(stage->pair, 0, looks, stage->now, stage->now);
     fixture_sample(stage->pair, 1, LOOKS_STANDBY, stage->now, stage->now);
@@ -32,7 +32,7 @@ static Stage *stage_new(Looks looks)
 {
     Stage *stage = ARENA_NEW(test_arena(), Stage);
     *stage = (Stage){fixture_healthy(), .now = FIXTURE_START};
-    look(stage, looks);
+    sample_both(stage, looks);
     return stage;
 }
 
@@ -78,7 +78,7 @@ static void polls(Stage *stage, Millis after, const char *counters, const char *
 {
     const ProcessTable *before = shared_retain(stage->pair->tables[0]);
     stage->now += after;
-    look(stage, LOOKS_RECOVERING);
+    sample_both(stage, LOOKS_RECOVERING);
     ProcessTable *table = stage->pair->tables[0];
     const ActivitySample *sample = activity_parse(arena_printf(
         test_arena(), "uptime %" PRId64 "\n%s%s", stage->now / SECOND, counters, files));
@@ -129,7 +129,7 @@ static const Recovery *recovery_of(Stage *stage)
     return recovery;
 }
 
-static void one_look_gives_a_percentage_and_an_eta(void **state)
+static void one_poll_gives_a_percentage_and_an_eta(void **state)
 {
     (void)state;
     Stage *stage = replaying_from((Location){2, 28});
@@ -158,7 +158,7 @@ static void the_log_alone_gives_what_it_can(void **state)
     stage->pair->tables[0]->processes.items[0].files_visible = false;
     const Recovery *recovery = recovery_of(stage);
     assert_near(recovery->percent, 60);
-    assert_in_range(recovery->eta, 0, 100); /* 4 s more at that pace, and 4 s have passed */
+    assert_in_range(recovery->eta, 0, 100); /* 4 s more at that rate, and 4 s have passed */
     assert_contains(recovery->evidence.items[recovery->evidence.count - 1], "sudo = yes");
     fixture_free(stage->pair);
 }
@@ -251,8 +251,8 @@ static void only_readable_and_flat_figures_are_a_stall(void **state)
     assert_int_equal(state_after(0, 0, 0, false), RECOVERY_ADVANCING);
 }
 
-/* mq-a was pid 100, served from an hour ago, and is down. */
-static Stage *down_after_serving(void)
+/* mq-a was pid 100, became active an hour ago, and is now down. */
+static Stage *down_after_being_active(void)
 {
     Stage *stage = stage_new(LOOKS_DOWN);
     stage->pair->tables[0]->last_process = (ProcessRef){100, FIXTURE_WALL - HOUR - SECOND};
@@ -269,10 +269,10 @@ static void assert_cause(Stage *stage, const char *cause, const char *words)
     assert_contains(diagnosis->summary, words);
 }
 
-static void the_kernels_victim_is_matched_by_pid(void **state)
+static void an_oom_kill_is_matched_by_pid(void **state)
 {
     (void)state;
-    Stage *stage = down_after_serving();
+    Stage *stage = down_after_being_active();
     logs(stage, MINUTE, EVENT_OOM_KILL, "Out of memory: Killed process 7 (java)")->count = 7;
     assert_cause(stage, "killed", "for no known reason");
     logs(stage, SECOND, EVENT_CGROUP_OOM_KILL,
@@ -291,26 +291,26 @@ static void an_error_is_blamed_only_if_the_end_follows_it(void **state)
     static const struct {
         EventKind kind;
         const char *cause;
-    } TROUBLES[] = {{EVENT_DISK_FULL, "disk-full"},
-                    {EVENT_JAVA_OUT_OF_MEMORY, "java-out-of-memory"},
-                    {EVENT_INDEX_DAMAGED, "index-damaged"},
-                    {EVENT_STORE_DAMAGED, "store-damaged"},
-                    {EVENT_STORE_IO_ERROR, "store-io-error"}};
-    for (size_t i = 0; i < 2 * COUNT_OF(TROUBLES); i++) {
+    } ERRORS[] = {{EVENT_DISK_FULL, "disk-full"},
+                  {EVENT_JAVA_OUT_OF_MEMORY, "java-out-of-memory"},
+                  {EVENT_INDEX_DAMAGED, "index-damaged"},
+                  {EVENT_STORE_DAMAGED, "store-damaged"},
+                  {EVENT_STORE_IO_ERROR, "store-io-error"}};
+    for (size_t i = 0; i < 2 * COUNT_OF(ERRORS); i++) {
         bool old = i % 2;
-        Stage *stage = down_after_serving();
-        logs(stage, old ? 30 * MINUTE : MINUTE, TROUBLES[i / 2].kind, "trouble");
-        assert_cause(stage, old ? "killed" : TROUBLES[i / 2].cause, "");
+        Stage *stage = down_after_being_active();
+        logs(stage, old ? 30 * MINUTE : MINUTE, ERRORS[i / 2].kind, "trouble");
+        assert_cause(stage, old ? "killed" : ERRORS[i / 2].cause, "");
         logs(stage, MINUTE, EVENT_STOPPING, "is shutting down");
         logs(stage, MINUTE, EVENT_STOPPED, "is shutdown");
-        assert_cause(stage, old ? "stopped-cleanly" : TROUBLES[i / 2].cause, "stopped");
+        assert_cause(stage, old ? "stopped-cleanly" : ERRORS[i / 2].cause, "stopped");
         stage->pair->tables[0]->last_process.started_at = FIXTURE_WALL - SECOND;
         assert_cause(stage, "unknown", "its last start");
         fixture_free(stage->pair);
     }
 }
 
-static void no_recovery_option_is_offered_while_the_other_serves_from_the_store(void **state)
+static void no_recovery_option_is_offered_while_the_peer_is_active(void **state)
 {
     (void)state;
     Stage *stage = stage_new(LOOKS_DOWN);
@@ -340,9 +340,9 @@ static void a_try_in_a_crash_loop_is_no_recovery_to_wait_for(void **state)
     assert_cause(stage, "journal-damaged", "failed to start");
     assert_contains(judge(stage)->reason, "crash-looping, 3 times");
 
-    /* Somebody has mended it, and this try has outlasted the others. */
+    /* Somebody has fixed the store, and this attempt has outlasted the others. */
     stage->now += MINUTE;
-    look(stage, LOOKS_RECOVERING);
+    sample_both(stage, LOOKS_RECOVERING);
     assert_int_equal(judge(stage)->verdict, VERDICT_RECOVERING);
     fixture_free(stage->pair);
 }
@@ -418,16 +418,16 @@ static void the_kernels_counters_give_latency_and_throughput(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(one_look_gives_a_percentage_and_an_eta),
+        cmocka_unit_test(one_poll_gives_a_percentage_and_an_eta),
         cmocka_unit_test(a_replay_may_start_in_the_middle),
         cmocka_unit_test(the_log_alone_gives_what_it_can),
         cmocka_unit_test(a_store_that_keeps_its_index_does_not_count),
         cmocka_unit_test(a_check_of_the_journal_is_told_from_a_replay),
         cmocka_unit_test(the_percentage_is_the_true_one_for_any_journal),
         cmocka_unit_test(only_readable_and_flat_figures_are_a_stall),
-        cmocka_unit_test(the_kernels_victim_is_matched_by_pid),
+        cmocka_unit_test(an_oom_kill_is_matched_by_pid),
         cmocka_unit_test(an_error_is_blamed_only_if_the_end_follows_it),
-        cmocka_unit_test(no_recovery_option_is_offered_while_the_other_serves_from_the_store),
+        cmocka_unit_test(no_recovery_option_is_offered_while_the_peer_is_active),
         cmocka_unit_test(a_try_in_a_crash_loop_is_no_recovery_to_wait_for),
         cmocka_unit_test(any_log_and_any_output_give_figures_in_range),
         cmocka_unit_test(the_kernels_counters_give_latency_and_throughput),

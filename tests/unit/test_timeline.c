@@ -28,7 +28,7 @@ typedef struct {
 
 static World world;
 
-/* Its role now, and when its process started. */
+/* Sets a broker's current role, and the start time of its process. */
 static void runs(size_t host, Role role, int started)
 {
     world.snapshot.brokers[host].role = role;
@@ -84,7 +84,7 @@ static void stops(size_t host, int ago, int run)
     logs(host, EVENT_STOPPED, ago - 2, run);
 }
 
-/* a serves from 4000, and b waits. */
+/* Broker a is active from 4000, and b waits. */
 static void begin_healthy(Millis skew_of_b, bool shared)
 {
     begin(skew_of_b);
@@ -105,7 +105,7 @@ static void fails_over(bool clean)
     runs(B, ROLE_ACTIVE, 3991);
 }
 
-/* Each as "kind broker seconds-ago", and a span with its seconds. */
+/* Lists each conclusion as "kind broker seconds-ago", with the length of an overlap in seconds. */
 static const char *conclusions(void)
 {
     const Timeline *previous = world.timeline;
@@ -177,7 +177,7 @@ static void a_second_process_in_the_log_is_no_crash(void **state)
     assert_string_equal(conclusions(), "takeover b 1000");
 }
 
-static void a_store_opened_while_serving_is_no_new_start(void **state)
+static void a_store_opened_while_active_is_no_new_start(void **state)
 {
     (void)state;
     for (int shared = 0; shared < 2; shared++) {
@@ -206,7 +206,7 @@ static void a_past_split_brain_is_found_in_the_logs(void **state)
     assert_string_equal(conclusions(), "both-active - 1000+1, unclean-stop b 0");
 }
 
-static void a_span_that_was_watched_outlives_a_kill(void **state)
+static void a_polled_overlap_outlives_a_kill(void **state)
 {
     (void)state;
     begin_healthy(0, false);
@@ -220,7 +220,7 @@ static void a_span_that_was_watched_outlives_a_kill(void **state)
         assert_string_equal(conclusions(), "both-active - 1000+999, unclean-stop a 0");
 }
 
-static void nothing_moves_or_doubles_between_looks_and_runs(void **state)
+static void nothing_moves_or_doubles_between_polls_and_runs(void **state)
 {
     (void)state;
     begin_healthy(MINUTE, false);
@@ -353,10 +353,10 @@ int main(void)
         cmocka_unit_test(a_killed_broker_that_is_back_was_not_active_meanwhile),
         cmocka_unit_test(a_start_that_has_rotated_away_is_inferred),
         cmocka_unit_test(a_second_process_in_the_log_is_no_crash),
-        cmocka_unit_test(a_store_opened_while_serving_is_no_new_start),
+        cmocka_unit_test(a_store_opened_while_active_is_no_new_start),
         cmocka_unit_test(a_past_split_brain_is_found_in_the_logs),
-        cmocka_unit_test(a_span_that_was_watched_outlives_a_kill),
-        cmocka_unit_test(nothing_moves_or_doubles_between_looks_and_runs),
+        cmocka_unit_test(a_polled_overlap_outlives_a_kill),
+        cmocka_unit_test(nothing_moves_or_doubles_between_polls_and_runs),
         cmocka_unit_test(findings_come_and_go),
         cmocka_unit_test(a_check_without_its_evidence_does_not_pass),
         cmocka_unit_test(turns_never_overlap),
