@@ -18,6 +18,7 @@ typedef struct {
     const char *action;
     Strings words;    /* the words after "amqtop", including the placeholder */
     Strings operands; /* the values of the placeholder */
+    bool after_stop;  /* earlier steps stop both brokers */
 } Command;
 
 /* Returns why the command would be refused, as a clause that follows "because"; or NULL. */
@@ -77,8 +78,8 @@ static const char *is_not_healthy(const Command *command)
 static const char *has_running_broker(const Command *command)
 {
     const Broker *brokers = command->snapshot->brokers;
-    return brokers[0].role == ROLE_DOWN && brokers[1].role == ROLE_DOWN ? NULL
-                                                                        : "a broker is not down";
+    bool both_down = brokers[0].role == ROLE_DOWN && brokers[1].role == ROLE_DOWN;
+    return both_down || command->after_stop ? NULL : "a broker is not down";
 }
 
 static const char *lacks_ssh(const Command *command)
@@ -143,8 +144,8 @@ static const char *would_not_wait(const Command *command)
 static const char *restart_is_unsafe(const Command *command)
 {
     size_t active = find_active(command->snapshot);
-    const Inventory *lists =
-        active < PAIR_SIZE ? command->snapshot->catalog->inventories[active] : NULL;
+    const Catalog *catalog = command->snapshot->catalog;
+    const Inventory *lists = catalog && active < PAIR_SIZE ? catalog->inventories[active] : NULL;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         const BrokerXml *xml = xml_of(command, i);
         if (xml && (xml->error.kind || xml->unknown.count || xml->routing.unknown.count))
@@ -239,16 +240,21 @@ typedef struct {
     const AdviceContext *context;
     Strings operands;
     Buf text;
-    Strings left_out, not_allowed; /* actions */
-    const char *obstacle;          /* of the first action that was left out */
+    Strings refused, not_allowed; /* actions */
+    const char *obstacle;         /* of the first action that would be refused */
+    size_t stops;                 /* the `stop` commands among the steps so far */
 } Advice;
 
 static const char *find_obstacle(const Advice *advice, Strings words)
 {
 
     const char *action = words.items[0];
-    Command command = {advice->context->snapshot, advice->context->observed, action, words,
-                       strings_contain(words, PLACEHOLDER) ? advice->operands : (Strings){0}};
+    Command command = {advice->context->snapshot,
+                       advice->context->observed,
+                       action,
+                       words,
+                       strings_contain(words, PLACEHOLDER) ? advice->operands : (Strings){0},
+                       advice->stops >= PAIR_SIZE};
     FOR_EACH (const char *const, operand, command.operands)
         if (**operand == '-')
             return "the name would be read as an option; use the console's menu of actions";
@@ -277,46 +283,54 @@ static void add_once(Arena *arena, Strings *list, const char *text)
         *ARRAY_PUSH(arena, *list) = text;
 }
 
-/* `words` follow "amqtop". Returns false if the command would be refused. */
-static bool add_command(Advice *advice, Buf *sentence, const char *words)
+/* Notes what stands in the way of a command. Returns false if a guard would refuse it. */
+static bool check_command(Advice *advice, Strings words)
 {
     Arena *arena = advice->context->arena;
-    const PairConfig *pair = advice->context->pair;
-    Strings each = str_split(arena, words, " ");
-    const char *action = each.items[0];
-    const char *obstacle = find_obstacle(advice, each);
+    const char *action = words.items[0];
+    const char *obstacle = find_obstacle(advice, words);
     if (obstacle) {
         advice->obstacle = advice->obstacle ? advice->obstacle : obstacle;
         if (str_equal(obstacle, advice->obstacle))
-            add_once(arena, &advice->left_out, action);
+            add_once(arena, &advice->refused, action);
         return false;
     }
-    if (needs_allow(action) && !strings_contain(pair->allow, action))
+    if (needs_allow(action) && !strings_contain(advice->context->pair->allow, action))
         add_once(arena, &advice->not_allowed, action);
-    buf_add_text(sentence, "`amqtop");
-    FOR_EACH (const char *, word, each) {
-        Strings filled =
-            str_equal(*word, PLACEHOLDER) ? advice->operands : (Strings){word, .count = 1};
-        FOR_EACH (const char *, one, filled) {
-            buf_add_text(sentence, " ");
-            buf_add_readable_word(sentence, *one);
-        }
-    }
-    buf_printf(sentence, "%s`", pair->selection ? pair->selection : "");
     return true;
 }
 
+static const char *format_command(const Advice *advice, Strings words)
+{
+    Buf line = {0};
+    buf_add_text(&line, "amqtop");
+    FOR_EACH (const char *, word, words) {
+        Strings values =
+            str_equal(*word, PLACEHOLDER) ? advice->operands : (Strings){word, .count = 1};
+        FOR_EACH (const char *, value, values) {
+            buf_add_text(&line, " ");
+            buf_add_readable_word(&line, *value);
+        }
+    }
+    const char *selection = advice->context->pair->selection;
+    buf_add_text(&line, selection ? selection : "");
+    return buf_finish(&line, advice->context->arena);
+}
+
+/* Appends the sentence with its commands completed, unless one of them would be refused. */
 static void add_sentence(Advice *advice, const char *text)
 {
+    Arena *arena = advice->context->arena;
     Buf sentence = {0};
     bool possible = true;
     for (const char *start; (start = strstr(text, COMMAND));) {
-        const char *words = start + strlen(COMMAND);
-        size_t length = strcspn(words, "`");
+        const char *command = start + strlen(COMMAND);
+        size_t length = strcspn(command, "`");
+        Strings words = str_split(arena, arena_strndup(arena, command, length), " ");
+        possible &= check_command(advice, words);
         buf_add(&sentence, text, (size_t)(start - text));
-        possible &=
-            add_command(advice, &sentence, arena_strndup(advice->context->arena, words, length));
-        text = words + length + (words[length] == '`');
+        buf_printf(&sentence, "`%s`", format_command(advice, words));
+        text = command + length + (command[length] == '`');
     }
     if (possible)
         buf_printf(&advice->text, "%s%s%s", advice->text.length ? " " : "", buf_text(&sentence),
@@ -324,26 +338,60 @@ static void add_sentence(Advice *advice, const char *text)
     buf_free(&sentence);
 }
 
+static void add_refusal(Advice *advice)
+{
+    Arena *arena = advice->context->arena;
+    if (advice->obstacle)
+        add_sentence(advice,
+                     arena_printf(arena, "For now amqtop would refuse %s, because %s.",
+                                  str_join(arena, advice->refused, " and "), advice->obstacle));
+}
+
+static void add_allow_hint(Advice *advice, const char *separator)
+{
+    if (advice->not_allowed.count)
+        buf_printf(&advice->text, "%sFirst add %s to this pair's \"allow\".", separator,
+                   str_join(advice->context->arena, advice->not_allowed, " and "));
+}
+
 const char *advice_expand(const AdviceContext *context, const char *text, Strings operands)
 {
     if (!text || !strstr(text, COMMAND))
         return text;
-    Arena *arena = context->arena;
     Advice advice = {context, .operands = operands};
+    /* Lines after the first are an XML example, and are copied unchanged. */
     const char *end = text + strcspn(text, "\n");
     while (text < end) {
         const char *stop = strstr(text, ". ");
         stop = stop && stop < end ? stop + 1 : end;
-        add_sentence(&advice, arena_strndup(arena, text, (size_t)(stop - text)));
+        add_sentence(&advice, arena_strndup(context->arena, text, (size_t)(stop - text)));
         text = stop + (stop < end);
     }
-    if (advice.obstacle)
-        add_sentence(&advice,
-                     arena_printf(arena, "For now amqtop would refuse %s, because %s.",
-                                  str_join(arena, advice.left_out, " and "), advice.obstacle));
-    if (advice.not_allowed.count)
-        buf_printf(&advice.text, " First add %s to this pair's \"allow\".",
-                   str_join(arena, advice.not_allowed, " and "));
+    add_refusal(&advice);
+    add_allow_hint(&advice, " ");
     buf_add_text(&advice.text, end);
-    return buf_finish(&advice.text, arena);
+    return buf_finish(&advice.text, context->arena);
+}
+
+const char *advice_list_steps(const AdviceContext *context, AdviceSteps steps)
+{
+    Advice advice = {.context = context};
+    Strings lines = {0};
+    FOR_EACH (AdviceStep, step, steps) {
+        const char *line = step->text, *command = str_after(line, "amqtop ");
+        if (command) {
+            Strings words = str_split(context->arena, command, " ");
+            advice.operands = (Strings){&step->operand, .count = step->operand != NULL};
+            check_command(&advice, words);
+            advice.stops += str_equal(words.items[0], "stop");
+            line = format_command(&advice, words);
+        }
+        *ARRAY_PUSH(context->arena, lines) = line;
+    }
+    /* The refusal comes first, so that nobody stops the brokers for a step that cannot follow. */
+    add_refusal(&advice);
+    buf_printf(&advice.text, "%s%s", advice.obstacle ? "\n" : "",
+               str_join(context->arena, lines, "\n"));
+    add_allow_hint(&advice, "\n");
+    return buf_finish(&advice.text, context->arena);
 }

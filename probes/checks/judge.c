@@ -5,6 +5,7 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/checks/recovery/recovery.h"
+#include "probes/checks/recovery/recovery_options.h"
 #include "probes/checks/roles/evidence.h"
 #include "probes/checks/roles/role.h"
 #include "probes/checks/roles/split_brain.h"
@@ -200,14 +201,13 @@ Snapshot *judge_pair(const PairConfig *pair, const Observations observed[PAIR_SI
         retain_observations(snapshot, &observed[i]);
         both[i] =
             broker_facts_new(shared_arena(snapshot), snapshot, &pair->brokers[i], &observed[i]);
-        both[i].selection = pair->selection;
     }
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         broker_facts_exclude_peer(&both[i], &both[pair_peer(i)]);
         role_judge(&both[i], &both[pair_peer(i)]);
     }
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        recovery_judge(&both[i], &both[pair_peer(i)], pair->thresholds.stall_after);
+        recovery_judge(&both[i], pair->thresholds.stall_after);
     verdict_judge(snapshot, both);
     snapshot->lock = judge_lock(both);
     snapshot->markers = markers_join(both);
@@ -217,6 +217,7 @@ Snapshot *judge_pair(const PairConfig *pair, const Observations observed[PAIR_SI
         evidence_describe(snapshot->brokers[i].evidence, snapshot, &both[i], &both[pair_peer(i)]);
         snapshot->settled = snapshot->settled && is_settled(&both[i]);
     }
+    recovery_options_update(pair, snapshot, observed);
     return snapshot;
 }
 
@@ -225,4 +226,5 @@ void judge_with_timeline(const PairConfig *pair, Snapshot *snapshot,
 {
     overlap_set_contested(pair, snapshot);
     split_brain_resolve_lock(pair, snapshot, observed);
+    recovery_options_update(pair, snapshot, observed);
 }

@@ -23,7 +23,8 @@ Snapshot *judge_pair(const PairConfig *pair, const Observations observed[PAIR_SI
                      WallTime wall_now);
 
 /* Updates a snapshot that has its catalog and its timeline: the timeline can show that the store is
- * contested, and which broker owns the lock in a split-brain. A second call changes nothing. */
+ * contested, and which broker owns the lock in a split-brain. The recovery options follow. A second
+ * call changes nothing. */
 void judge_with_timeline(const PairConfig *pair, Snapshot *snapshot,
                          const Observations observed[PAIR_SIZE]);
 

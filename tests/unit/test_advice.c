@@ -1,9 +1,11 @@
-/* Advice is held against the actions' own guards, on pairs in random states. */
+/* Compares advice with the actions' own guards, on pairs in random states. */
 #include "actions/engine/engine.h"
 #include "actions/engine/task.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
+#include "probes/checks/catalog.h"
 #include "probes/checks/findings/check.h"
+#include "probes/checks/judge.h"
 #include "tests/unit/pair_fixture.h"
 #include "tests/unit/unit.h"
 
@@ -112,7 +114,7 @@ static Operand operand_for(const Action *action)
     return OPERANDS[action->operand];
 }
 
-/* The first guard on the pair's state that refuses, with its words; or NULL. */
+/* Returns the name and the text of the first guard on the pair's state that refuses, or NULL. */
 static const char *find_refusal(const Fixture *pair, const Action *action, Operand operand)
 {
     Request request = {action, .dry_run = true};
@@ -181,9 +183,108 @@ static void a_command_is_exact_or_is_left_out_with_the_reason(void **state)
     pair_free(pair);
 }
 
+/* Gives mq-a a log in which its last start failed with `error`, and judges the pair again. */
+static const Diagnosis *fail_start(Fixture *pair, EventKind error)
+{
+    const EventKind kinds[] = {EVENT_BOOT, EVENT_START_FAILED, error};
+    HostEvents *log = ARENA_NEW(test_arena(), HostEvents);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        *ARRAY_PUSH(test_arena(), log->events) =
+            event_new(kinds[i], FROM_LOG, 0, FIXTURE_WALL - MINUTE, "a line");
+    pair->logs[0]->events = log;
+    return fixture_judge(pair, FIXTURE_START)->brokers[0].diagnosis;
+}
+
+/* Counts the option in `counts[0]` if it says that `action` would be refused, else in `counts[1]`.
+ */
+static void check_option(const Fixture *pair, const RecoveryOption *option, const Action *action,
+                         size_t counts[2])
+{
+    if (!strstr(option->instructions, arena_printf(test_arena(), "amqtop %s", action->name)))
+        return;
+    bool warns =
+        strstr(option->instructions, arena_printf(test_arena(), "would refuse %s", action->name));
+    const Broker *brokers = pair->snapshot->brokers;
+    bool both_down = brokers[0].role == ROLE_DOWN && brokers[1].role == ROLE_DOWN;
+    /* The option stops both brokers first, so its guards can be tried only if they are down. */
+    if (!both_down && str_equal(action->name, "discard-store"))
+        return;
+    counts[!warns]++;
+    const char *refusal = warns ? NULL : find_refusal(pair, action, operand_for(action));
+    if (refusal)
+        fail_msg("\"%s\" is refused by %s", option->instructions, refusal);
+}
+
+static void a_recovery_option_says_when_its_guards_refuse(void **state)
+{
+    (void)state;
+    for (const Action *const *action = ACTIONS; *action; action++) {
+        const char *name = (*action)->name;
+        if (!str_equal(name, "rebuild-index") && !str_equal(name, "repair") &&
+            !str_equal(name, "discard-store"))
+            continue;
+        size_t counts[2] = {0};
+        for (uint64_t seed = 1; seed <= 500; seed++) {
+            Fixture *pair = random_pair(&(Random){seed});
+            const Diagnosis *diagnosis = fail_start(pair, EVENT_STORE_DAMAGED);
+            for (size_t i = 0; diagnosis && i < diagnosis->recovery_options.count; i++)
+                check_option(pair, &diagnosis->recovery_options.items[i], *action, counts);
+            pair_free(pair);
+        }
+        assert_true(counts[0] > 0 && counts[1] > 0);
+    }
+}
+
+static Fixture *pair_without_active(void)
+{
+    Fixture *pair = fixture_healthy();
+    fixture_sample(pair, 0, LOOKS_DOWN, FIXTURE_START, FIXTURE_START);
+    return pair;
+}
+
+static void a_recovery_option_selects_the_pair_and_names_allow(void **state)
+{
+    (void)state;
+    static const char *ALLOW[] = {"rebuild-index"};
+    Fixture *pair = pair_without_active();
+    pair->config.selection = " --pair p";
+    pair->config.allow = (Strings){ALLOW, .count = 1};
+    const RecoveryOption *options = fail_start(pair, EVENT_INDEX_DAMAGED)->recovery_options.items;
+    assert_contains(options[0].instructions, "amqtop rebuild-index --pair p\n");
+    assert_null(strstr(options[0].instructions, "allow"));
+    assert_contains(options[2].instructions, "amqtop stop mq-b --hold --pair p\n"
+                                             "amqtop stop mq-a --hold --pair p\n"
+                                             "amqtop discard-store --pair p\n");
+    assert_contains(options[2].instructions, "First add stop and discard-store to");
+    /* mq-b still runs, but the option stops it first. */
+    assert_null(strstr(options[2].instructions, "would refuse"));
+    pair_free(pair);
+}
+
+static void a_past_split_brain_withdraws_the_index_rebuild(void **state)
+{
+    (void)state;
+    Fixture *pair = pair_without_active();
+    assert_string_equal(fail_start(pair, EVENT_INDEX_DAMAGED)->recovery_options.items[0].title,
+                        "rebuild the index");
+    Event overlap = event_new(EVENT_BOTH_ACTIVE, FROM_AMQTOP, WHOLE_PAIR, FIXTURE_WALL - HOUR, "");
+    overlap.took = MINUTE;
+    Snapshot *snapshot = judge_pair(&pair->config, pair->observed, FIXTURE_START, FIXTURE_WALL);
+    catalog_attach(snapshot, pair->observed, NULL);
+    snapshot->timeline = &(Timeline){.events = {&overlap, .count = 1}};
+    judge_with_timeline(&pair->config, snapshot, pair->observed);
+    assert_string_equal(snapshot->brokers[0].diagnosis->recovery_options.items[0].title,
+                        "repair the journal");
+    shared_release(snapshot);
+    pair_free(pair);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_recovery_option_says_when_its_guards_refuse),
+        cmocka_unit_test(a_recovery_option_selects_the_pair_and_names_allow),
+        cmocka_unit_test(a_past_split_brain_withdraws_the_index_rebuild),
         cmocka_unit_test(no_command_is_advised_that_its_guards_refuse),
         cmocka_unit_test(a_command_is_exact_or_is_left_out_with_the_reason),
     };

@@ -1,6 +1,7 @@
 /* Checks whether a failover would work now. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "probes/base/str.h"
@@ -45,10 +46,10 @@ static const char *advise_on_damage(CheckRun *run, size_t index)
 {
     const Broker *broker = &run->input->snapshot->brokers[index];
     const RecoveryOption *best = broker->diagnosis->recovery_options.items;
-    const char *command =
-        str_starts(best->instructions, "amqtop rebuild-index") ? "Run `amqtop rebuild-index`. "
-        : str_starts(best->instructions, "amqtop repair")      ? "Run `amqtop repair`. "
-                                                               : "";
+    const char *command = strstr(best->instructions, "amqtop rebuild-index")
+                              ? "Run `amqtop rebuild-index`. "
+                          : strstr(best->instructions, "amqtop repair") ? "Run `amqtop repair`. "
+                                                                        : "";
     return arena_printf(
         run->arena,
         "%s will fail again on this store. The option that loses the least is to %s. %s",

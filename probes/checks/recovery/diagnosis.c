@@ -4,8 +4,6 @@
 #include <string.h>
 
 #include "probes/base/str.h"
-#include "probes/checks/recovery/exit_cause.h"
-#include "probes/checks/recovery/recovery_options.h"
 
 enum {
     LOOP_ATTEMPTS = 3,
@@ -250,19 +248,7 @@ static bool has_failed(const BrokerFacts *facts, BrokerRun current)
            exit_of(current, facts->table->clock, (ProcessRef){0}).cause < CAUSE_STOPPED_CLEANLY;
 }
 
-/* Nobody should be sent to operate on a store that a broker is serving from. */
-static void offer_recovery_options(BrokerFacts *facts, const BrokerFacts *peer)
-{
-    if (!facts->diagnosis || peer->role == ROLE_ACTIVE ||
-        (facts->role == ROLE_ACTIVE && !facts->diagnosis->crash_loop))
-        return;
-    for (ExitCause cause = 0; cause < CAUSES; cause++)
-        if (CAUSE_TEXTS[cause].is_store_damage &&
-            str_equal(CAUSE_TEXTS[cause].word, facts->diagnosis->cause))
-            recovery_options_list(facts->diagnosis, facts, peer, cause);
-}
-
-void diagnosis_judge(BrokerFacts *facts, const BrokerFacts *peer, BrokerRun *failed_opening)
+void diagnosis_judge(BrokerFacts *facts, BrokerRun *failed_opening)
 {
     if (!facts->table || facts->role == ROLE_UNKNOWN)
         return;
@@ -275,5 +261,13 @@ void diagnosis_judge(BrokerFacts *facts, const BrokerFacts *peer, BrokerRun *fai
     else if (facts->main.process && !exit_announcement(current) &&
              (current.count || facts->role == ROLE_STARTING))
         diagnose_restarted(facts, current.count ? earlier : all, current);
-    offer_recovery_options(facts, peer);
+}
+
+ExitCause diagnosis_store_damage(const Diagnosis *diagnosis)
+{
+    for (ExitCause cause = 0; cause < CAUSES; cause++)
+        if (CAUSE_TEXTS[cause].is_store_damage &&
+            str_equal(CAUSE_TEXTS[cause].word, diagnosis->cause))
+            return cause;
+    return CAUSES;
 }

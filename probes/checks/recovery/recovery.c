@@ -138,12 +138,12 @@ static void describe_failed_opening(BrokerFacts *facts, BrokerRun run)
             progress_stores_begun(run));
 }
 
-void recovery_judge(BrokerFacts *facts, const BrokerFacts *peer, Millis stall_after)
+void recovery_judge(BrokerFacts *facts, Millis stall_after)
 {
     BrokerRun failed = {0};
     if (is_opening(facts))
         describe_opening(facts, stall_after);
-    diagnosis_judge(facts, peer, &failed);
+    diagnosis_judge(facts, &failed);
     if (failed.count && !facts->recovery)
         describe_failed_opening(facts, failed);
 }

@@ -13,6 +13,6 @@
 
 /* Sets `recovery` and `diagnosis`, and may extend or replace the reason in `why`. The role must be
  * set. */
-void recovery_judge(BrokerFacts *facts, const BrokerFacts *peer, Millis stall_after);
+void recovery_judge(BrokerFacts *facts, Millis stall_after);
 
 #endif

@@ -1,112 +1,115 @@
 #include "probes/checks/recovery/recovery_options.h"
 
-#include <string.h>
+#include "probes/base/shared.h"
+#include "probes/checks/advice.h"
+#include "probes/checks/recovery/diagnosis.h"
 
-#include "probes/base/buf.h"
-#include "probes/base/str.h"
-
-#define FOR(cause) (1U << (cause))
-#define INDEX FOR(CAUSE_INDEX_DAMAGED)
-#define EITHER FOR(CAUSE_STORE_DAMAGED)
-#define DAMAGED FOR(CAUSE_JOURNAL_DAMAGED)
-#define MISSING FOR(CAUSE_JOURNAL_MISSING)
-
-static const RecoveryOption WAIT = {
-    "wait", "nothing", "It is opening the store now. A restart would begin the replay again."};
-
-static const struct {
-    unsigned causes;
-    RecoveryOption way;
-} WAYS[] = {
-    {MISSING,
-     {"put the file back", "nothing",
-      "Look for it in the archive folder, a snapshot or a backup, and copy it in with its owner.\n"
-      "Do not rebuild the index: that drops the file's messages without a word."}},
-    {INDEX | EITHER,
-     {"rebuild the index",
-      "no message, if the journal is whole; deleted queues and subscriptions may come back",
-      "amqtop rebuild-index\n"
-      "It checks the journals first, and keeps the old index. It does not mend a torn journal."}},
-    {EITHER | DAMAGED | MISSING,
-     {"repair the journal",
-      "the messages in damaged or missing ranges, which it names; those acknowledged there come "
-      "again",
-      "amqtop repair\n"
-      "It makes a new store from every intact batch, and keeps the old one."}},
-    {INDEX | EITHER | DAMAGED | MISSING,
-     {"restore a backup", "all that was sent since; what was consumed since comes again",
-      "Move the journal and index files aside, and copy in the backup's as one set."}},
-    {EITHER | DAMAGED | MISSING,
-     {"set the two recovery flags",
-      "the messages in damaged or missing files; those acknowledged there come again",
-      "Set these on the store's <kahaDB>, start one broker, then take them out again:\n"
-      "<kahaDB ... ignoreMissingJournalfiles=\"true\" checkForCorruptJournalFiles=\"true\"/>\n"
-      "Left on, the first hides later losses and the second slows every start."}},
-    {INDEX | EITHER | DAMAGED | MISSING,
-     {"discard the store", "every message and durable subscription in it",
-      "amqtop discard-store\n"
-      "It shows what is at stake, and moves the files aside."}},
+enum {
+    BAD_INDEX = 1 << CAUSE_INDEX_DAMAGED,
+    MISMATCH = 1 << CAUSE_STORE_DAMAGED,
+    BAD_JOURNAL = 1 << CAUSE_JOURNAL_DAMAGED,
+    MISSING_JOURNAL = 1 << CAUSE_JOURNAL_MISSING,
 };
 
-/* Only these two make a store without trusting what two brokers have written. */
-static bool suits_contested_store(const RecoveryOption *way)
-{
-    return strstr(way->instructions, "amqtop repair") ||
-           strstr(way->instructions, "amqtop discard-store");
-}
+typedef struct {
+    unsigned causes;
+    const char *title, *loss;
+    const char *command; /* NULL if the operator does the work by hand */
+    const char *text;
+    bool needs_stop;      /* the command needs both brokers down */
+    bool takes_store;     /* the command can be limited to one mKahaDB store */
+    bool suits_contested; /* the option does not trust what two brokers have written */
+} OptionTemplate;
 
-static bool is_marked_contested(const BrokerFacts *facts)
-{
-    return facts->store && facts->store->contested_marker == YES;
-}
+static const RecoveryOption WAIT = {
+    "wait", "nothing",
+    "The broker is opening the store now. A restart would begin the replay again."};
 
-/* Held, so that no supervisor starts one meanwhile. The peer goes first, or it would take over. */
-static const char *stop_both(const BrokerFacts *facts, const BrokerFacts *peer)
+static const OptionTemplate OPTIONS[] = {
+    {MISSING_JOURNAL, "put the file back", "nothing",
+     .text =
+         "Copy the file in from the archive directory, a snapshot or a backup, keeping its owner.\n"
+         "Do not rebuild the index: a rebuild silently drops the file's messages."},
+    {BAD_INDEX | MISMATCH, "rebuild the index",
+     "no message, if the journal is intact; deleted queues and subscriptions may come back",
+     "amqtop rebuild-index",
+     "The command checks the journal first, and backs up the old index. It does not fix a corrupt "
+     "journal.",
+     .takes_store = true},
+    {MISMATCH | BAD_JOURNAL | MISSING_JOURNAL, "repair the journal",
+     "the messages in damaged or missing ranges, which the report lists; messages acknowledged in "
+     "those ranges are delivered again",
+     "amqtop repair",
+     "The command builds a new store from every intact batch, and keeps the old store.",
+     .suits_contested = true},
+    {BAD_INDEX | MISMATCH | BAD_JOURNAL | MISSING_JOURNAL, "restore a backup",
+     "every message sent since the backup; messages consumed since then are delivered again",
+     .text = "Move the journal and index files aside, and copy in all of the backup's files."},
+    {MISMATCH | BAD_JOURNAL | MISSING_JOURNAL, "set the two recovery flags",
+     "the messages in damaged or missing files; messages acknowledged in those files are delivered "
+     "again",
+     .text =
+         "Set these on the store's <kahaDB>, start one broker, then remove them again:\n"
+         "<kahaDB ... ignoreMissingJournalfiles=\"true\" checkForCorruptJournalFiles=\"true\"/>\n"
+         "If left on, the first flag hides later losses and the second slows every start."},
+    {BAD_INDEX | MISMATCH | BAD_JOURNAL | MISSING_JOURNAL, "discard the store",
+     "every message and durable subscription in the store", "amqtop discard-store",
+     "The command shows what would be lost, and moves the files aside.", .needs_stop = true,
+     .takes_store = true, .suits_contested = true},
+};
+
+static const char *instructions_for(const AdviceContext *context, size_t index,
+                                    const OptionTemplate *option)
 {
-    const char *names[] = {peer->config->name, facts->config->name};
-    Buf lines = {0};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        buf_add_text(&lines, "amqtop stop ");
-        buf_add_readable_word(&lines, names[i]);
-        buf_add_text(&lines, " --hold\n");
+    Arena *arena = context->arena;
+    const Broker *brokers = context->snapshot->brokers;
+    const char *store = brokers[index].paths.store;
+    const Installation *installation = context->observed[index].table->installation;
+    AdviceSteps steps = {0};
+    if (!option->command || option->needs_stop) {
+        /* The peer is stopped first, or it would take over. */
+        *ARRAY_PUSH(arena, steps) =
+            (AdviceStep){"amqtop stop NAME --hold", brokers[pair_peer(index)].name};
+        *ARRAY_PUSH(arena, steps) = (AdviceStep){"amqtop stop NAME --hold", brokers[index].name};
     }
-    return buf_finish(&lines, facts->arena);
+    ARRAY_PUSH(arena, steps)->text =
+        option->command
+            ? option->command
+            : arena_printf(arena, "Back up %s; never touch `lock`.", store ? store : "the store");
+    ARRAY_PUSH(arena, steps)->text = option->text;
+    if (option->takes_store && installation && installation->xml.adapter == ADAPTER_MKAHADB)
+        ARRAY_PUSH(arena, steps)->text = "Add the name of a store to act on that store only.";
+    return advice_list_steps(context, steps);
 }
 
-/* Makes each line that is a command select this pair. */
-static const char *with_selection(const BrokerFacts *facts, const char *instructions)
+static const Diagnosis *with_options(const AdviceContext *context, size_t index, ExitCause cause)
 {
-    Strings lines = str_split(facts->arena, instructions, "\n");
-    FOR_EACH (const char *, line, lines)
-        if (facts->selection && str_starts(*line, "amqtop "))
-            *line = arena_printf(facts->arena, "%s%s", *line, facts->selection);
-    return str_join(facts->arena, lines, "\n");
+    const Broker *broker = &context->snapshot->brokers[index];
+    Diagnosis *diagnosis = ARENA_NEW(context->arena, Diagnosis);
+    *diagnosis = *broker->diagnosis;
+    diagnosis->recovery_options.count = 0;
+    if (broker->recovery && broker->recovery->state == RECOVERY_ADVANCING && !diagnosis->crash_loop)
+        *ARRAY_PUSH(context->arena, diagnosis->recovery_options) = WAIT;
+    bool contested = context->snapshot->contested == YES;
+    for (const OptionTemplate *option = OPTIONS; option < OPTIONS + COUNT_OF(OPTIONS); option++)
+        if (contested ? option->suits_contested : (option->causes & 1U << cause) != 0)
+            *ARRAY_PUSH(context->arena, diagnosis->recovery_options) = (RecoveryOption){
+                option->title, option->loss, instructions_for(context, index, option)};
+    return diagnosis;
 }
 
-void recovery_options_list(Diagnosis *diagnosis, const BrokerFacts *facts, const BrokerFacts *peer,
-                           ExitCause cause)
+void recovery_options_update(const PairConfig *pair, Snapshot *snapshot,
+                             const Observations observed[PAIR_SIZE])
 {
-    if (facts->recovery && facts->recovery->state == RECOVERY_ADVANCING && !diagnosis->crash_loop)
-        *ARRAY_PUSH(facts->arena, diagnosis->recovery_options) = WAIT;
-    bool contested = is_marked_contested(facts) || is_marked_contested(peer);
-    const char *store = observed_store(facts->observed);
-    for (size_t i = 0; i < COUNT_OF(WAYS); i++) {
-        RecoveryOption way = WAYS[i].way;
-        if (contested ? !suits_contested_store(&way) : !(WAYS[i].causes & FOR(cause)))
+    AdviceContext context = {shared_arena(snapshot), pair, snapshot, observed};
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        Broker *broker = &snapshot->brokers[i];
+        /* Nobody should be told to work on a store that an active broker is using. */
+        if (!broker->diagnosis || snapshot->brokers[pair_peer(i)].role == ROLE_ACTIVE ||
+            (broker->role == ROLE_ACTIVE && !broker->diagnosis->crash_loop))
             continue;
-        bool takes_store = str_starts(way.instructions, "amqtop ") &&
-                           !str_starts(way.instructions, "amqtop repair");
-        if (!str_starts(way.instructions, "amqtop "))
-            way.instructions =
-                arena_printf(facts->arena, "%sCopy %s; never touch `lock`.\n%s",
-                             stop_both(facts, peer), store ? store : "the store", way.instructions);
-        else if (str_starts(way.instructions, "amqtop discard-store"))
-            way.instructions =
-                arena_printf(facts->arena, "%s%s", stop_both(facts, peer), way.instructions);
-        if (facts_adapter(facts) == ADAPTER_MKAHADB && takes_store)
-            way.instructions = arena_printf(
-                facts->arena, "%s\nAdd the name of a store to do only that one.", way.instructions);
-        way.instructions = with_selection(facts, way.instructions);
-        *ARRAY_PUSH(facts->arena, diagnosis->recovery_options) = way;
+        ExitCause cause = diagnosis_store_damage(broker->diagnosis);
+        if (cause != CAUSES)
+            broker->diagnosis = with_options(&context, i, cause);
     }
 }

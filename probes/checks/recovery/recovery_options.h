@@ -2,10 +2,11 @@
 #ifndef AMQTOP_CHECKS_RECOVERY_RECOVERY_OPTIONS_H
 #define AMQTOP_CHECKS_RECOVERY_RECOVERY_OPTIONS_H
 
-#include "probes/checks/recovery/exit_cause.h"
+#include "probes/model/observations.h"
 
-/* Adds those that fit the cause, which is the store, from least loss to most. */
-void recovery_options_list(Diagnosis *diagnosis, const BrokerFacts *facts, const BrokerFacts *peer,
-                           ExitCause cause);
+/* Sets the recovery options of each diagnosis that blames the store, from the least loss to the
+ * most. The snapshot must have its verdict. A later call replaces the options. */
+void recovery_options_update(const PairConfig *pair, Snapshot *snapshot,
+                             const Observations observed[PAIR_SIZE]);
 
 #endif

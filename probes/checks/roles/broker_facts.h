@@ -26,7 +26,6 @@ typedef struct {
     WallTime wall_now;
     const BrokerConfig *config;
     const Observations *observed; /* all observations, including failed and old ones */
-    const char *selection;        /* the options that select the pair, as in its config; or NULL */
 
     /* Each is NULL if its reading failed, is missing or is too old. */
     const ProcessTable *table;
