@@ -1,5 +1,5 @@
-/* An entry of the journal cache, with a right checksum whatever it holds, and the scan that uses
- * it. A part named "damage" is then written over the entry's end. */
+/* An entry of the journal cache, with a correct checksum whatever it contains, and the scan that
+ * uses it. A part named "damage" is then written over the end of the entry. */
 #include <glob.h>
 #include <stdio.h>
 
@@ -26,7 +26,7 @@ static void damage_entry(Arena *arena, const SummaryCache *cache, ByteSpan damag
     CHECK(glob(arena_printf(arena, "%s/*", cache->directory), 0, NULL, &found) == 0);
     FILE *entry = fopen(found.gl_pathv[0], "r+e");
     CHECK(entry);
-    fseek(entry, -(long)damage.length, SEEK_END); /* a longer one is written from the start */
+    fseek(entry, -(long)damage.length, SEEK_END); /* a longer part overwrites the start */
     CHECK(fwrite(damage.data, damage.length, 1, entry) == 1);
     CHECK(fclose(entry) == 0);
     globfree(&found);

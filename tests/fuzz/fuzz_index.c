@@ -1,4 +1,4 @@
-/* db.data. */
+/* The reader of db.data. */
 #include "probes/kahadb/format/index.h"
 #include "tests/fuzz/memory_store.h"
 

@@ -8,15 +8,15 @@
 typedef struct {
     ByteSpan file;
     Number reached, batches;
-    Buf diary; /* of what was found where */
-} Walked;
+    Buf log; /* what was found, and where */
+} ReadResult;
 
-static void note(Walked *walked, int kind, Number offset, Number length)
+static void log_range(ReadResult *result, int kind, Number offset, Number length)
 {
-    CHECK(offset >= walked->reached && length > 0);
-    walked->reached = offset + length;
-    CHECK(walked->reached <= (Number)walked->file.length);
-    buf_add(&walked->diary, (Number[]){kind, offset, length}, 3 * sizeof(Number));
+    CHECK(offset >= result->reached && length > 0);
+    result->reached = offset + length;
+    CHECK(result->reached <= (Number)result->file.length);
+    buf_add(&result->log, (Number[]){kind, offset, length}, 3 * sizeof(Number));
 }
 
 static void check_rewritten(const KahaRecord *record)
@@ -48,33 +48,33 @@ static void check_record(const KahaRecord *record)
 static bool on_batch(void *context, const KahaBatch *batch, Error *error)
 {
     (void)error;
-    Walked *walked = context;
-    note(walked, -1, batch->offset, (Number)batch->whole.length);
+    ReadResult *result = context;
+    log_range(result, -1, batch->offset, (Number)batch->whole.length);
     CHECK(fuzz_same(batch->whole,
-                    (ByteSpan){walked->file.data + batch->offset, batch->whole.length}));
+                    (ByteSpan){result->file.data + batch->offset, batch->whole.length}));
     KahaRecord record;
     for (ByteSpan rest = batch->records; rest.length;)
         if (kaha_next_record(&rest, &record))
             check_record(&record);
-    return ++walked->batches;
+    return ++result->batches;
 }
 
 static void on_flaw(void *context, FlawKind kind, Number offset, Number length)
 {
-    note(context, (int)kind, offset, length);
+    log_range(context, (int)kind, offset, length);
 }
 
-static Walked walk(Parts files, size_t chunk)
+static ReadResult read_file(Parts files, size_t chunk)
 {
-    Walked walked = {.file = files.items->bytes};
-    Number size = (Number)walked.file.length;
+    ReadResult result = {.file = files.items->bytes};
+    Number size = (Number)result.file.length;
     KahaFile file = {1, files.items->name, .bytes = size, .allocated_bytes = size};
     KahaSource *source = memory_store_source(&files, chunk);
     bool has_end_marker = false;
-    CHECK(kaha_read_journal(source, &file, (JournalVisitor){on_batch, on_flaw, .context = &walked},
+    CHECK(kaha_read_journal(source, &file, (JournalVisitor){on_batch, on_flaw, .context = &result},
                             &has_end_marker, &(Error){0}));
     kaha_source_free(source);
-    return walked;
+    return result;
 }
 
 bool fuzz_one(Arena *arena, ByteSpan input)
@@ -82,11 +82,11 @@ bool fuzz_one(Arena *arena, ByteSpan input)
     Parts files = memory_store_files(arena);
     if (!files.count)
         return false;
-    Walked whole = walk(files, 1 << 20), piecemeal = walk(files, 251);
-    CHECK(fuzz_same(bytes_of(&whole.diary), bytes_of(&piecemeal.diary)));
-    buf_free(&whole.diary);
-    buf_free(&piecemeal.diary);
-    for (KahaRecord torn; kaha_next_damaged_add(&input, &torn);)
-        CHECK(torn.destination.length && torn.message_id.length);
+    ReadResult whole = read_file(files, 1 << 20), in_chunks = read_file(files, 251);
+    CHECK(fuzz_same(bytes_of(&whole.log), bytes_of(&in_chunks.log)));
+    buf_free(&whole.log);
+    buf_free(&in_chunks.log);
+    for (KahaRecord damaged; kaha_next_damaged_add(&input, &damaged);)
+        CHECK(damaged.destination.length && damaged.message_id.length);
     return whole.batches;
 }

@@ -79,7 +79,7 @@ Parts memory_store_files(Arena *arena)
     return files;
 }
 
-/* No file counts as settled, so a scan keeps none in the cache. */
+/* No file has a reliable stamp, so a scan caches none. */
 static bool list(void *self, Arena *arena, const char *directory, DirectoryContents *contents,
                  Error *error)
 {
@@ -124,7 +124,7 @@ static bool count_message(void *count, const KahaRecord *record, Error *error)
     return ++*(Number *)count;
 }
 
-static void question(Arena *arena, StoreScanner *scanner, const ScannedDestination *target)
+static void run_queries(Arena *arena, StoreScanner *scanner, const ScannedDestination *target)
 {
     Error error = {0};
     Number found = 0, gone = 0;
@@ -149,7 +149,7 @@ bool memory_store_scan(Arena *arena, KahaSource *source)
         return false;
     const StoreScan *scan = store_scanner_result(scanner);
     FOR_EACH (const ScannedDestination, target, scan->destinations)
-        question(arena, scanner, target);
+        run_queries(arena, scanner, target);
     bool ok = scan->destinations.count && !scan->damage.count;
     store_scanner_free(scanner);
     return ok;

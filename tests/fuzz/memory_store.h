@@ -14,10 +14,11 @@
  *   page      4 KiB of db.data, less the zeros at its end */
 Parts memory_store_files(Arena *arena);
 
-/* Every folder has `files`, which it borrows. It reads `chunk` bytes at a time. */
+/* Every directory has `files`, which the source borrows. It reads `chunk` bytes at a time. */
 KahaSource *memory_store_source(Parts *files, size_t chunk);
 
-/* Scans the store, and puts to each tenant all that the actions ask. True if it is undamaged. */
+/* Scans the store, and makes every query that the actions make for each destination. Returns true
+ * if the store is undamaged. */
 bool memory_store_scan(Arena *arena, KahaSource *source);
 
 #endif

@@ -42,47 +42,47 @@ static void add_nested(Buf *out, size_t field, Buf *inner)
     buf_free(inner);
 }
 
-static void add_transaction(Buf *out, const Sketch *sketch)
+static void add_transaction(Buf *out, const RecordSpec *spec)
 {
     Buf id = {0}, info = {0};
-    if (sketch->spans_stores) {
+    if (spec->spans_stores) {
         add_number(&id, 1, KAHA_LOCAL_XA_FORMAT);
-        add_text(&id, 2, arena_printf(test_arena(), "%d", sketch->transaction));
+        add_text(&id, 2, arena_printf(test_arena(), "%d", spec->transaction));
         add_text(&id, 3, "link");
     } else {
         add_text(&id, 1, "link");
-        add_number(&id, 1, (size_t)sketch->transaction);
+        add_number(&id, 1, (size_t)spec->transaction);
     }
-    add_nested(&info, sketch->spans_stores ? 2 : 1, &id);
+    add_nested(&info, spec->spans_stores ? 2 : 1, &id);
     add_nested(out, 1, &info);
 }
 
-static Buf body_of(const Sketch *sketch)
+static Buf body_of(const RecordSpec *spec)
 {
-    bool of_message = sketch->id != NULL;
+    bool of_message = spec->id != NULL;
     Buf body = {0}, destination = {0}, wrapper = {0};
-    if (sketch->transaction)
-        add_transaction(&body, sketch);
-    if (sketch->queue || sketch->topic) {
-        add_number(&destination, 1, sketch->topic ? 1 : 0);
-        add_text(&destination, 2, sketch->topic ? sketch->topic : sketch->queue);
+    if (spec->transaction)
+        add_transaction(&body, spec);
+    if (spec->queue || spec->topic) {
+        add_number(&destination, 1, spec->topic ? 1 : 0);
+        add_text(&destination, 2, spec->topic ? spec->topic : spec->queue);
         add_nested(&body, of_message ? 2 : 1, &destination);
     }
-    if (sketch->rewritten_from)
-        add_number(&body, 1, (size_t)sketch->rewritten_from);
-    add_text(&body, 3, sketch->id);
-    add_text(&body, sketch->command == KAHA_TRACE ? 1 : 4, sketch->payload);
-    add_text(&body, of_message ? 5 : 2, sketch->subscription);
-    if (sketch->command != KAHA_UPDATE)
+    if (spec->rewritten_from)
+        add_number(&body, 1, (size_t)spec->rewritten_from);
+    add_text(&body, 3, spec->id);
+    add_text(&body, spec->command == KAHA_TRACE ? 1 : 4, spec->payload);
+    add_text(&body, of_message ? 5 : 2, spec->subscription);
+    if (spec->command != KAHA_UPDATE)
         return body;
     add_nested(&wrapper, 1, &body);
     return wrapper;
 }
 
-void fixture_batch(Buf *file, Sketch sketch)
+void fixture_batch(Buf *file, RecordSpec spec)
 {
-    Buf body = body_of(&sketch), framed = {0}, record = {0};
-    buf_add(&framed, (uint8_t[]){1, (uint8_t)sketch.command}, 2);
+    Buf body = body_of(&spec), framed = {0}, record = {0};
+    buf_add(&framed, (uint8_t[]){1, (uint8_t)spec.command}, 2);
     add_varint(&framed, body.length);
     buf_add(&framed, body.data, body.length);
     bytes_add_u32(&record, (uint32_t)framed.length + 4);

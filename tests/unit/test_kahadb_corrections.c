@@ -1,41 +1,42 @@
-/* The judge is a small broker of the test's own, which shares no rule with the product's books. */
+/* The oracle is a small broker of the test's own, which shares no code with the product's
+ * replay. */
 #include "tests/unit/unit.h"
 
 #include "probes/kahadb/format/journal_reader.h"
 #include "probes/kahadb/scan/corrections.h"
 #include "tests/unit/journal_fixture.h"
 
-enum { TAKERS = 4, MOST_PENDING = 26, FILES = 6 };
+enum { BACKLOGS = 4, MOST_PENDING = 26, FILES = 6 };
 
-static const char *const KEYS[TAKERS] = {NULL, "c:1", "c:2", "c:3"}; /* the first is the queue */
+static const char *const KEYS[BACKLOGS] = {NULL, "c:1", "c:2", "c:3"}; /* the first is the queue */
 
 /* A message's id is one letter, and a backlog is a string of them. */
 typedef struct {
-    bool subscribed[TAKERS];
-    char backlogs[TAKERS][MOST_PENDING + 1];
+    bool subscribed[BACKLOGS];
+    char backlogs[BACKLOGS][MOST_PENDING + 1];
 } TestBroker;
 
 static void add_message(TestBroker *broker, bool to_topic, char id)
 {
-    for (size_t i = to_topic; i < (to_topic ? TAKERS : 1); i++)
+    for (size_t i = to_topic; i < (to_topic ? BACKLOGS : 1); i++)
         if (strchr(broker->backlogs[i], id))
             return;
-    for (size_t i = to_topic; i < (to_topic ? TAKERS : 1); i++)
+    for (size_t i = to_topic; i < (to_topic ? BACKLOGS : 1); i++)
         if (!i || broker->subscribed[i])
             strncat(broker->backlogs[i], (char[]){id, 0}, 2);
 }
 
 static void play(TestBroker *broker, const KahaRecord *record)
 {
-    size_t taker = record->subscription.data ? (size_t)(record->subscription.data[2] - '0') : 0;
-    char *backlog = broker->backlogs[taker];
+    size_t owner = record->subscription.data ? (size_t)(record->subscription.data[2] - '0') : 0;
+    char *backlog = broker->backlogs[owner];
     char *found = record->message_id.data ? strchr(backlog, *record->message_id.data) : NULL;
     if (record->command == KAHA_ADD)
         add_message(broker, record->destination_type == KAHA_TOPIC, (char)*record->payload.data);
     if (record->command == KAHA_REMOVE && found)
         memmove(found, found + 1, strlen(found));
     if (record->command == KAHA_SUBSCRIPTION)
-        broker->subscribed[taker] = record->payload.data != NULL;
+        broker->subscribed[owner] = record->payload.data != NULL;
     if (record->command == KAHA_REMOVE_DESTINATION ||
         (record->command == KAHA_SUBSCRIPTION && !record->payload.data))
         *backlog = '\0';
@@ -53,21 +54,21 @@ static void play_batches(TestBroker *broker, ByteSpan batches)
     }
 }
 
-static Sketch random_sketch(Random *random)
+static RecordSpec random_record(Random *random)
 {
-    size_t taker = random_below(random, TAKERS), kind = random_below(random, 20);
+    size_t owner = random_below(random, BACKLOGS), kind = random_below(random, 20);
     const char *id = arena_printf(test_arena(), "%c", (int)('a' + random_below(random, 12)));
-    Sketch sketch = {.queue = taker ? NULL : "q", .topic = taker ? "t" : NULL};
+    RecordSpec spec = {.queue = owner ? NULL : "q", .topic = owner ? "t" : NULL};
     if (kind < 10) {
-        sketch.command = KAHA_ADD;
-        sketch.id = sketch.payload = id;
-        return sketch;
+        spec.command = KAHA_ADD;
+        spec.id = spec.payload = id;
+        return spec;
     }
-    sketch.command = kind < 16 ? KAHA_REMOVE : taker ? KAHA_SUBSCRIPTION : KAHA_REMOVE_DESTINATION;
-    sketch.subscription = KEYS[taker];
-    sketch.id = kind < 16 ? id : NULL;
-    sketch.payload = sketch.command == KAHA_SUBSCRIPTION && kind < 19 ? "info" : NULL;
-    return sketch;
+    spec.command = kind < 16 ? KAHA_REMOVE : owner ? KAHA_SUBSCRIPTION : KAHA_REMOVE_DESTINATION;
+    spec.subscription = KEYS[owner];
+    spec.id = kind < 16 ? id : NULL;
+    spec.payload = spec.command == KAHA_SUBSCRIPTION && kind < 19 ? "info" : NULL;
+    return spec;
 }
 
 typedef struct {
@@ -82,10 +83,10 @@ static void write_history(History *history, Random *random)
         Buf file = {0};
         bool skipped = id > 1 && !random_below(random, 3);
         if (skipped)
-            fixture_batch(&file, (Sketch){KAHA_REWRITTEN, .rewritten_from = id - 1});
-        fixture_batch(&file, (Sketch){KAHA_TRACE, .payload = "LOADED today"});
+            fixture_batch(&file, (RecordSpec){KAHA_REWRITTEN, .rewritten_from = id - 1});
+        fixture_batch(&file, (RecordSpec){KAHA_TRACE, .payload = "LOADED today"});
         for (size_t left = random_below(random, 25); left; left--)
-            fixture_batch(&file, random_sketch(random));
+            fixture_batch(&file, random_record(random));
         play_batches(&history->served, bytes_of(&file));
         if (!skipped)
             play_batches(&history->replayed, bytes_of(&file));
@@ -93,7 +94,7 @@ static void write_history(History *history, Random *random)
     }
 }
 
-/* A broker that does not skip those files must come to the same end. */
+/* A broker that does not skip those files must reach the same result. */
 static bool add_file(void *context, Number id, const Buf *bytes, Error *error)
 {
     (void)error;
@@ -106,7 +107,7 @@ static bool add_file(void *context, Number id, const Buf *bytes, Error *error)
 
 static bool are_alike(const TestBroker *a, const TestBroker *b)
 {
-    for (size_t i = 0; i < TAKERS; i++)
+    for (size_t i = 0; i < BACKLOGS; i++)
         if (a->subscribed[i] != b->subscribed[i] || strcmp(a->backlogs[i], b->backlogs[i]) != 0)
             return false;
     return true;
@@ -169,12 +170,12 @@ static void a_prepared_transaction_in_a_skipped_file_is_named(void **state)
     (void)state;
     const char *directory = fixture_directory("prepared");
     Buf file = {0};
-    fixture_batch(&file, (Sketch){KAHA_ADD, "q", .id = "a", .payload = "a"});
+    fixture_batch(&file, (RecordSpec){KAHA_ADD, "q", .id = "a", .payload = "a"});
     fixture_finish(directory, 1, &file);
-    fixture_batch(&file, (Sketch){KAHA_REWRITTEN, .rewritten_from = 1});
-    fixture_batch(&file, (Sketch){KAHA_TRACE, .payload = "LOADED today"});
-    fixture_batch(&file, (Sketch){KAHA_ADD, "q", .id = "b", .payload = "b", .transaction = 7});
-    fixture_batch(&file, (Sketch){KAHA_PREPARE, .transaction = 7});
+    fixture_batch(&file, (RecordSpec){KAHA_REWRITTEN, .rewritten_from = 1});
+    fixture_batch(&file, (RecordSpec){KAHA_TRACE, .payload = "LOADED today"});
+    fixture_batch(&file, (RecordSpec){KAHA_ADD, "q", .id = "b", .payload = "b", .transaction = 7});
+    fixture_batch(&file, (RecordSpec){KAHA_PREPARE, .transaction = 7});
     fixture_finish(directory, 2, &file);
     Corrections made = correct(&(History){.directory = directory});
     assert_int_equal(made.uncorrected.count, 1);
@@ -186,12 +187,12 @@ static void nothing_is_added_after_a_half_written_batch(void **state)
     (void)state;
     History history = {.directory = fixture_directory("crashed")};
     Buf file = {0};
-    fixture_batch(&file, (Sketch){KAHA_ADD, "q", .id = "a", .payload = "a"});
+    fixture_batch(&file, (RecordSpec){KAHA_ADD, "q", .id = "a", .payload = "a"});
     fixture_finish(history.directory, 1, &file);
-    fixture_batch(&file, (Sketch){KAHA_REWRITTEN, .rewritten_from = 1});
-    fixture_batch(&file, (Sketch){KAHA_TRACE, .payload = "LOADED today"});
-    fixture_batch(&file, (Sketch){KAHA_ADD, "q", .id = "b", .payload = "b"});
-    fixture_batch(&file, (Sketch){KAHA_ADD, "q", .id = "c", .payload = "c"});
+    fixture_batch(&file, (RecordSpec){KAHA_REWRITTEN, .rewritten_from = 1});
+    fixture_batch(&file, (RecordSpec){KAHA_TRACE, .payload = "LOADED today"});
+    fixture_batch(&file, (RecordSpec){KAHA_ADD, "q", .id = "b", .payload = "b"});
+    fixture_batch(&file, (RecordSpec){KAHA_ADD, "q", .id = "c", .payload = "c"});
     fixture_write(history.directory, 2, file.data, file.length - 4);
     buf_free(&file);
     Corrections made = correct(&history);
@@ -209,8 +210,8 @@ static void a_compaction_file_that_a_replay_cannot_skip_is_a_problem(void **stat
         for (int id = 1; id <= 2; id++) {
             Buf file = {0};
             if (id == 2)
-                fixture_batch(&file, (Sketch){KAHA_REWRITTEN, .rewritten_from = 1});
-            fixture_batch(&file, (Sketch){KAHA_TRACE, .payload = "LOADED today"});
+                fixture_batch(&file, (RecordSpec){KAHA_REWRITTEN, .rewritten_from = 1});
+            fixture_batch(&file, (RecordSpec){KAHA_TRACE, .payload = "LOADED today"});
             buf_add_text(&file, KAHA_END_MARKER);
             while (file.length < LIMIT + (id == 2 ? over : 0))
                 buf_add(&file, "", 1);

@@ -10,15 +10,15 @@ enum { BATCHES = 8, PADDING = 200 };
 
 typedef struct {
     Buf bytes;
-    size_t starts[BATCHES + 1]; /* and the end of the last */
+    size_t starts[BATCHES + 1]; /* the last entry is the end of the last batch */
 } Sample;
 
 typedef struct {
     size_t batches, records, flaws;
-    Flaw flaw; /* the last */
+    Flaw flaw; /* the last one reported */
     bool has_end_marker;
-    const Buf *grown; /* is written in the file's place once a batch has been seen */
-} Tally;
+    const Buf *grown; /* replaces the file once the first batch has been read */
+} Counts;
 
 static Sample sample_of(Random *random, size_t longest)
 {
@@ -27,8 +27,8 @@ static Sample sample_of(Random *random, size_t longest)
         size_t length = 1 + random_below(random, longest);
         fixture_batch(
             &sample.bytes,
-            (Sketch){KAHA_ADD, "q", .id = "ID:1", .transaction = (int)i % 2,
-                     .payload = memset(arena_alloc(test_arena(), length + 1, 1), 'x', length)});
+            (RecordSpec){KAHA_ADD, "q", .id = "ID:1", .transaction = (int)i % 2,
+                         .payload = memset(arena_alloc(test_arena(), length + 1, 1), 'x', length)});
         sample.starts[i + 1] = sample.bytes.length;
     }
     buf_add_text(&sample.bytes, KAHA_END_MARKER);
@@ -44,40 +44,40 @@ static void preallocate(Buf *bytes)
 static bool count_batch(void *context, const KahaBatch *batch, Error *error)
 {
     (void)error;
-    Tally *tally = context;
-    if (!tally->batches++ && tally->grown)
-        fixture_write(fixture_directory("walk"), 1, tally->grown->data, tally->grown->length);
+    Counts *counts = context;
+    if (!counts->batches++ && counts->grown)
+        fixture_write(fixture_directory("reader"), 1, counts->grown->data, counts->grown->length);
     KahaRecord record;
     for (ByteSpan rest = batch->records; rest.length;)
-        tally->records += kaha_next_record(&rest, &record);
+        counts->records += kaha_next_record(&rest, &record);
     return true;
 }
 
 static void count_flaw(void *context, FlawKind kind, Number offset, Number length)
 {
-    Tally *tally = context;
-    tally->flaws++;
-    tally->flaw = (Flaw){kind, .offset = offset, .length = length};
+    Counts *counts = context;
+    counts->flaws++;
+    counts->flaw = (Flaw){kind, .offset = offset, .length = length};
 }
 
-static Tally walk_while(const char *bytes, size_t length, const Buf *grown)
+static Counts read_file_while(const char *bytes, size_t length, const Buf *grown)
 {
-    fixture_write(fixture_directory("walk"), 1, bytes, length);
-    KahaFile file = {1, fixture_path(fixture_directory("walk"), 1), (Number)length,
+    fixture_write(fixture_directory("reader"), 1, bytes, length);
+    KahaFile file = {1, fixture_path(fixture_directory("reader"), 1), (Number)length,
                      .allocated_bytes = (Number)length};
     KahaSource *source = kaha_source_local((KahaSourceOptions){0});
-    Tally tally = {.grown = grown};
+    Counts counts = {.grown = grown};
     Error error = {0};
     assert_true(kaha_read_journal(
-        source, &file, (JournalVisitor){count_batch, count_flaw, &tally, .read_holes = false},
-        &tally.has_end_marker, &error));
+        source, &file, (JournalVisitor){count_batch, count_flaw, &counts, .read_holes = false},
+        &counts.has_end_marker, &error));
     kaha_source_free(source);
-    return tally;
+    return counts;
 }
 
-static Tally walk(const Buf *bytes)
+static Counts read_file(const Buf *bytes)
 {
-    return walk_while(bytes->data, bytes->length, NULL);
+    return read_file_while(bytes->data, bytes->length, NULL);
 }
 
 static size_t batches_within(const Sample *sample, size_t length)
@@ -88,7 +88,7 @@ static size_t batches_within(const Sample *sample, size_t length)
     return whole;
 }
 
-static void a_whole_file_has_no_flaw_whatever_the_size_of_its_batches(void **state)
+static void an_intact_file_has_no_flaw_whatever_the_size_of_its_batches(void **state)
 {
     (void)state;
     Random random = {1};
@@ -96,8 +96,8 @@ static void a_whole_file_has_no_flaw_whatever_the_size_of_its_batches(void **sta
         Sample sample = sample_of(&random, (size_t)1 << bits);
         if (random_below(&random, 2))
             preallocate(&sample.bytes);
-        Tally tally = walk(&sample.bytes);
-        assert_true(tally.records == BATCHES && !tally.flaws && tally.has_end_marker);
+        Counts counts = read_file(&sample.bytes);
+        assert_true(counts.records == BATCHES && !counts.flaws && counts.has_end_marker);
         buf_free(&sample.bytes);
     }
 }
@@ -107,13 +107,13 @@ static void a_cut_anywhere_leaves_the_batches_before_it_and_a_tail(void **state)
     (void)state;
     Sample sample = sample_of(&(Random){2}, 60);
     for (size_t length = 0; length < sample.bytes.length; length++) {
-        Tally tally = walk_while(sample.bytes.data, length, NULL);
+        Counts counts = read_file_while(sample.bytes.data, length, NULL);
         size_t whole = batches_within(&sample, length);
-        assert_int_equal(tally.batches, whole);
-        assert_false(tally.has_end_marker);
-        assert_int_equal(tally.flaws, length > sample.starts[whole]);
-        assert_true(!tally.flaws || (tally.flaw.kind == FLAW_TAIL &&
-                                     tally.flaw.offset == (Number)sample.starts[whole]));
+        assert_int_equal(counts.batches, whole);
+        assert_false(counts.has_end_marker);
+        assert_int_equal(counts.flaws, length > sample.starts[whole]);
+        assert_true(!counts.flaws || (counts.flaw.kind == FLAW_TAIL &&
+                                      counts.flaw.offset == (Number)sample.starts[whole]));
     }
     buf_free(&sample.bytes);
 }
@@ -127,9 +127,9 @@ static void a_write_that_stops_anywhere_in_a_preallocated_file_is_a_tail(void **
     memset(sample.bytes.data + end, 0, KAHA_MARKER_BYTES);
     while (--end >= last + KAHA_MARKER_BYTES) {
         sample.bytes.data[end] = 0;
-        Tally tally = walk(&sample.bytes);
-        assert_true(tally.batches == BATCHES - 1 && tally.flaws == 1 &&
-                    tally.flaw.kind == FLAW_TAIL);
+        Counts counts = read_file(&sample.bytes);
+        assert_true(counts.batches == BATCHES - 1 && counts.flaws == 1 &&
+                    counts.flaw.kind == FLAW_TAIL);
     }
     buf_free(&sample.bytes);
 }
@@ -145,11 +145,11 @@ static void any_altered_byte_costs_its_own_batch_and_no_other(void **state)
         for (size_t at = 0; at < sample.starts[BATCHES]; at++) {
             char before = sample.bytes.data[at];
             sample.bytes.data[at] = (char)(before + 1 + (int)random_below(&random, 255));
-            Tally tally = walk(&sample.bytes);
-            assert_true(tally.batches == BATCHES - 1 && tally.flaws == 1);
-            assert_in_range(tally.flaw.kind, FLAW_CHECKSUM, FLAW_OVERWRITTEN);
-            assert_int_equal(tally.flaw.offset, sample.starts[batches_within(&sample, at)]);
-            assert_true(tally.flaw.offset + tally.flaw.length > (Number)at);
+            Counts counts = read_file(&sample.bytes);
+            assert_true(counts.batches == BATCHES - 1 && counts.flaws == 1);
+            assert_in_range(counts.flaw.kind, FLAW_CHECKSUM, FLAW_OVERWRITTEN);
+            assert_int_equal(counts.flaw.offset, sample.starts[batches_within(&sample, at)]);
+            assert_true(counts.flaw.offset + counts.flaw.length > (Number)at);
             sample.bytes.data[at] = before;
         }
         buf_free(&sample.bytes);
@@ -161,17 +161,17 @@ static void the_batches_behind_a_second_writers_end_marker_are_found(void **stat
     (void)state;
     Sample sample = sample_of(&(Random){5}, 60);
     Buf other = {0};
-    fixture_batch(&other, (Sketch){KAHA_TRACE, .payload = "x"});
+    fixture_batch(&other, (RecordSpec){KAHA_TRACE, .payload = "x"});
     buf_add_text(&other, KAHA_END_MARKER);
     memcpy(sample.bytes.data + sample.starts[3], other.data, other.length);
-    Tally tally = walk(&sample.bytes);
-    assert_true(tally.batches == BATCHES && tally.flaws == 1 &&
-                tally.flaw.kind == FLAW_OVERWRITTEN);
+    Counts counts = read_file(&sample.bytes);
+    assert_true(counts.batches == BATCHES && counts.flaws == 1 &&
+                counts.flaw.kind == FLAW_OVERWRITTEN);
     buf_free(&other);
     buf_free(&sample.bytes);
 }
 
-static void a_thorough_walk_finds_a_batch_beyond_a_hole(void **state)
+static void reading_holes_finds_a_batch_beyond_one(void **state)
 {
     (void)state;
     enum { HOLE = 4 * 1024 * 1024 };
@@ -179,15 +179,15 @@ static void a_thorough_walk_finds_a_batch_beyond_a_hole(void **state)
     Number allocated = (Number)(sample.bytes.length + far.bytes.length);
     buf_add(&sample.bytes, arena_alloc(test_arena(), HOLE, 1), HOLE);
     buf_add(&sample.bytes, far.bytes.data, far.bytes.length);
-    fixture_write(fixture_directory("walk"), 1, sample.bytes.data, sample.bytes.length);
-    KahaFile file = {1, fixture_path(fixture_directory("walk"), 1), (Number)sample.bytes.length,
+    fixture_write(fixture_directory("reader"), 1, sample.bytes.data, sample.bytes.length);
+    KahaFile file = {1, fixture_path(fixture_directory("reader"), 1), (Number)sample.bytes.length,
                      .allocated_bytes = allocated};
     KahaSource *source = kaha_source_local((KahaSourceOptions){0});
     for (size_t read_holes = 0; read_holes <= 1; read_holes++) {
-        Tally tally = {0};
-        JournalVisitor visitor = {count_batch, count_flaw, &tally, .read_holes = read_holes};
-        assert_true(kaha_read_journal(source, &file, visitor, &tally.has_end_marker, &(Error){0}));
-        assert_int_equal(tally.batches, BATCHES * (1 + read_holes));
+        Counts counts = {0};
+        JournalVisitor visitor = {count_batch, count_flaw, &counts, .read_holes = read_holes};
+        assert_true(kaha_read_journal(source, &file, visitor, &counts.has_end_marker, &(Error){0}));
+        assert_int_equal(counts.batches, BATCHES * (1 + read_holes));
     }
     kaha_source_free(source);
     buf_free(&sample.bytes);
@@ -201,17 +201,17 @@ static void a_broker_that_appends_between_two_reads_causes_no_flaw(void **state)
     char *early = xcalloc(sample.bytes.length, 1);
     memcpy(early, sample.bytes.data, sample.starts[1]);
     memcpy(early + sample.starts[1], KAHA_END_MARKER, sizeof KAHA_END_MARKER);
-    Tally tally = walk_while(early, sample.bytes.length, &sample.bytes);
-    assert_true(tally.batches == BATCHES && !tally.flaws);
+    Counts counts = read_file_while(early, sample.bytes.length, &sample.bytes);
+    assert_true(counts.batches == BATCHES && !counts.flaws);
     free(early);
     buf_free(&sample.bytes);
 }
 
-/* Each claims the rest of the file for one record, so that trying them all would take hours. */
-static void a_file_of_false_heads_is_one_bad_range(void **state)
+/* Each header claims the rest of the file for one record, so trying them all would take hours. */
+static void a_file_of_false_headers_is_one_damaged_range(void **state)
 {
     (void)state;
-    enum { HEAD = KAHA_BATCH_HEADER_BYTES + 10, LENGTH = HEAD * 200000 };
+    enum { HEADER = KAHA_BATCH_HEADER_BYTES + 10, LENGTH = HEADER * 200000 };
     Buf bytes = {0};
     while (bytes.length < LENGTH) {
         uint32_t size = (uint32_t)(LENGTH - bytes.length - KAHA_BATCH_HEADER_BYTES),
@@ -224,8 +224,8 @@ static void a_file_of_false_heads_is_one_bad_range(void **state)
                             (uint8_t)(body >> 14 | 0x80), (uint8_t)(body >> 21)},
                 6);
     }
-    Tally tally = walk(&bytes);
-    assert_true(!tally.batches && tally.flaws == 1);
+    Counts counts = read_file(&bytes);
+    assert_true(!counts.batches && counts.flaws == 1);
     buf_free(&bytes);
 }
 
@@ -236,9 +236,9 @@ static void any_bytes_decode_to_slices_of_themselves_or_not_at_all(void **state)
     size_t decoded = 0;
     for (int round = 0; round < 20000; round++) {
         Buf batch = {0};
-        fixture_batch(&batch, (Sketch){(KahaCommand)random_below(&random, 18), "q", .id = "ID:1",
-                                       .payload = "x", .subscription = "a:b", .transaction = 3,
-                                       .spans_stores = round % 2});
+        fixture_batch(&batch, (RecordSpec){(KahaCommand)random_below(&random, 18), "q",
+                                           .id = "ID:1", .payload = "x", .subscription = "a:b",
+                                           .transaction = 3, .spans_stores = round % 2});
         batch.data[KAHA_BATCH_HEADER_BYTES +
                    random_below(&random, batch.length - KAHA_BATCH_HEADER_BYTES)] =
             (char)random_next(&random);
@@ -293,14 +293,14 @@ static void an_ack_map_is_read_whole_or_refused(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_whole_file_has_no_flaw_whatever_the_size_of_its_batches),
+        cmocka_unit_test(an_intact_file_has_no_flaw_whatever_the_size_of_its_batches),
         cmocka_unit_test(a_cut_anywhere_leaves_the_batches_before_it_and_a_tail),
         cmocka_unit_test(a_write_that_stops_anywhere_in_a_preallocated_file_is_a_tail),
         cmocka_unit_test(any_altered_byte_costs_its_own_batch_and_no_other),
         cmocka_unit_test(the_batches_behind_a_second_writers_end_marker_are_found),
-        cmocka_unit_test(a_thorough_walk_finds_a_batch_beyond_a_hole),
+        cmocka_unit_test(reading_holes_finds_a_batch_beyond_one),
         cmocka_unit_test(a_broker_that_appends_between_two_reads_causes_no_flaw),
-        cmocka_unit_test(a_file_of_false_heads_is_one_bad_range),
+        cmocka_unit_test(a_file_of_false_headers_is_one_damaged_range),
         cmocka_unit_test(any_bytes_decode_to_slices_of_themselves_or_not_at_all),
         cmocka_unit_test(an_ack_map_is_read_whole_or_refused),
     };

@@ -7,29 +7,29 @@
 #include "probes/kahadb/scan/durable_backlog.h"
 #include "tests/unit/journal_fixture.h"
 
-#define ADD(name, text) ((Sketch){KAHA_ADD, name, .id = (text), .payload = (text)})
-#define ACK(name, text) ((Sketch){KAHA_REMOVE, name, .id = (text)})
-#define OPENING ((Sketch){KAHA_TRACE, .payload = "LOADED today"})
-#define PUT_FILE(directory, id, ...)                 \
-    put_file(directory, id, (Sketch[]){__VA_ARGS__}, \
-             sizeof((Sketch[]){__VA_ARGS__}) / sizeof(Sketch))
+#define ADD(name, text) ((RecordSpec){KAHA_ADD, name, .id = (text), .payload = (text)})
+#define ACK(name, text) ((RecordSpec){KAHA_REMOVE, name, .id = (text)})
+#define BROKER_START ((RecordSpec){KAHA_TRACE, .payload = "LOADED today"})
+#define PUT_FILE(directory, id, ...)                     \
+    put_file(directory, id, (RecordSpec[]){__VA_ARGS__}, \
+             sizeof((RecordSpec[]){__VA_ARGS__}) / sizeof(RecordSpec))
 
 static KahaSource *source;
-static StoreScanner *scanner; /* the latest */
+static StoreScanner *scanner; /* of the latest scan */
 
-static void put_file(const char *directory, int id, const Sketch *sketches, size_t count)
+static void put_file(const char *directory, int id, const RecordSpec *specs, size_t count)
 {
     Buf file = {0};
     for (size_t i = 0; i < count; i++)
-        fixture_batch(&file, sketches[i]);
+        fixture_batch(&file, specs[i]);
     fixture_finish(directory, id, &file);
 }
 
-static const StoreScan *scan_paced(const char *directory, KahaSourceOptions pace, Error *error)
+static const StoreScan *scan_with(const char *directory, KahaSourceOptions options, Error *error)
 {
     store_scanner_free(scanner);
     kaha_source_free(source);
-    source = kaha_source_local(pace);
+    source = kaha_source_local(options);
     KahaStores stores;
     assert_true(kaha_find_stores(source, test_arena(), directory, &stores, error));
     scanner = store_scanner_open(source, stores.items, (StoreScannerOptions){0}, error);
@@ -38,7 +38,7 @@ static const StoreScan *scan_paced(const char *directory, KahaSourceOptions pace
 
 static const StoreScan *scan(const char *directory)
 {
-    const StoreScan *result = scan_paced(directory, (KahaSourceOptions){0}, &(Error){0});
+    const StoreScan *result = scan_with(directory, (KahaSourceOptions){0}, &(Error){0});
     assert_non_null(result);
     return result;
 }
@@ -61,70 +61,70 @@ static const char *pending(const char *target)
 }
 
 /* A plain model of one queue and two subscriptions. */
-enum { STEPS = 150, TAKERS = 3, TRANSACTIONS = 3 };
-static const char *const TAKER_NAMES[TAKERS] = {"queue://q", "c:one", "c:two"};
+enum { STEPS = 150, BACKLOGS = 3, TRANSACTIONS = 3 };
+static const char *const BACKLOG_NAMES[BACKLOGS] = {"queue://q", "c:one", "c:two"};
 
 typedef struct {
-    bool subscribed[TAKERS];
-    Strings pending[TAKERS];
-    ARRAY(Sketch) open[TRANSACTIONS + 1];
+    bool subscribed[BACKLOGS];
+    Strings pending[BACKLOGS];
+    ARRAY(RecordSpec) open[TRANSACTIONS + 1];
 } Model;
 
-static void model_apply(Model *model, const Sketch *sketch)
+static void model_apply(Model *model, const RecordSpec *spec)
 {
-    for (size_t taker = 0; taker < TAKERS; taker++) {
-        Strings *list = &model->pending[taker], kept = {0};
-        if (taker ? !sketch->topic || !model->subscribed[taker] : !sketch->queue)
+    for (size_t owner = 0; owner < BACKLOGS; owner++) {
+        Strings *list = &model->pending[owner], kept = {0};
+        if (owner ? !spec->topic || !model->subscribed[owner] : !spec->queue)
             continue;
-        if (sketch->command == KAHA_ADD)
-            *ARRAY_PUSH(test_arena(), *list) = sketch->id;
-        if (sketch->command != KAHA_REMOVE || (taker && sketch->subscription != TAKER_NAMES[taker]))
+        if (spec->command == KAHA_ADD)
+            *ARRAY_PUSH(test_arena(), *list) = spec->id;
+        if (spec->command != KAHA_REMOVE || (owner && spec->subscription != BACKLOG_NAMES[owner]))
             continue;
         FOR_EACH (const char *, id, *list)
-            if (strcmp(*id, sketch->id) != 0)
+            if (strcmp(*id, spec->id) != 0)
                 *ARRAY_PUSH(test_arena(), kept) = *id;
         *list = kept;
     }
 }
 
-static void model_play(Model *model, const Sketch *sketch)
+static void model_play(Model *model, const RecordSpec *spec)
 {
-    size_t taker = sketch->subscription == TAKER_NAMES[1] ? 1 : sketch->subscription ? 2 : 0;
-    if (sketch->command == KAHA_COMMIT)
-        FOR_EACH (const Sketch, operation, model->open[sketch->transaction])
+    size_t owner = spec->subscription == BACKLOG_NAMES[1] ? 1 : spec->subscription ? 2 : 0;
+    if (spec->command == KAHA_COMMIT)
+        FOR_EACH (const RecordSpec, operation, model->open[spec->transaction])
             model_apply(model, operation);
-    if (sketch->command == KAHA_COMMIT || sketch->command == KAHA_ROLLBACK)
-        model->open[sketch->transaction].count = 0;
-    else if (sketch->command == KAHA_TRACE)
+    if (spec->command == KAHA_COMMIT || spec->command == KAHA_ROLLBACK)
+        model->open[spec->transaction].count = 0;
+    else if (spec->command == KAHA_TRACE)
         memset(model->open, 0, sizeof model->open);
-    else if (sketch->transaction)
-        *ARRAY_PUSH(test_arena(), model->open[sketch->transaction]) = *sketch;
-    else if (sketch->id)
-        model_apply(model, sketch);
-    else if (!(model->subscribed[taker] = sketch->payload != NULL))
-        model->pending[taker].count = 0;
+    else if (spec->transaction)
+        *ARRAY_PUSH(test_arena(), model->open[spec->transaction]) = *spec;
+    else if (spec->id)
+        model_apply(model, spec);
+    else if (!(model->subscribed[owner] = spec->payload != NULL))
+        model->pending[owner].count = 0;
 }
 
-static Sketch random_sketch(Random *random, size_t step)
+static RecordSpec random_record(Random *random, size_t step)
 {
-    size_t dice = random_below(random, 100), taker = random_below(random, TAKERS);
+    size_t dice = random_below(random, 100), owner = random_below(random, BACKLOGS);
     int transaction = (int)random_below(random, TRANSACTIONS) + 1;
-    Sketch sketch = {.queue = taker ? NULL : "q", .topic = taker ? "t" : NULL};
+    RecordSpec spec = {.queue = owner ? NULL : "q", .topic = owner ? "t" : NULL};
     if (dice < 80) {
-        sketch.command = dice < 40 ? KAHA_ADD : KAHA_REMOVE;
-        sketch.id = sketch.payload =
+        spec.command = dice < 40 ? KAHA_ADD : KAHA_REMOVE;
+        spec.id = spec.payload =
             arena_printf(test_arena(), "m%zu", dice < 40 ? step : step - random_below(random, 12));
-        sketch.transaction = dice % 3 ? 0 : transaction;
+        spec.transaction = dice % 3 ? 0 : transaction;
     } else if (dice < 90) {
-        return dice == 80
-                   ? OPENING
-                   : (Sketch){dice < 88 ? KAHA_COMMIT : KAHA_ROLLBACK, .transaction = transaction};
+        return dice == 80 ? BROKER_START
+                          : (RecordSpec){dice < 88 ? KAHA_COMMIT : KAHA_ROLLBACK,
+                                         .transaction = transaction};
     } else {
-        sketch.command = taker ? KAHA_SUBSCRIPTION : KAHA_REMOVE_DESTINATION;
-        sketch.payload = taker && dice < 98 ? "info" : NULL;
+        spec.command = owner ? KAHA_SUBSCRIPTION : KAHA_REMOVE_DESTINATION;
+        spec.payload = owner && dice < 98 ? "info" : NULL;
     }
-    sketch.subscription = taker && sketch.command != KAHA_ADD ? TAKER_NAMES[taker] : NULL;
-    return sketch;
+    spec.subscription = owner && spec.command != KAHA_ADD ? BACKLOG_NAMES[owner] : NULL;
+    return spec;
 }
 
 static void random_histories_leave_what_a_plain_model_does(void **state)
@@ -137,33 +137,34 @@ static void random_histories_leave_what_a_plain_model_does(void **state)
         Model model = {0};
         Buf file = {0};
         for (size_t step = 1; step <= STEPS; step++) {
-            Sketch sketch = random_sketch(&random, step);
-            model_play(&model, &sketch);
-            fixture_batch(&file, sketch);
+            RecordSpec spec = random_record(&random, step);
+            model_play(&model, &spec);
+            fixture_batch(&file, spec);
             if (step % 15 == 0)
                 fixture_finish(directory, (int)step / 15, &file);
         }
         const StoreScan *result = scan(directory);
         assert_true(!result->damage.count && !result->rebuild_changes.count);
-        for (size_t taker = 0; taker < TAKERS; taker++) {
-            const ScannedDestination *target = scan_destination(result, TAKER_NAMES[taker]);
+        for (size_t owner = 0; owner < BACKLOGS; owner++) {
+            const ScannedDestination *target = scan_destination(result, BACKLOG_NAMES[owner]);
             Buf expected = {0};
-            FOR_EACH (const char *, id, model.pending[taker])
+            FOR_EACH (const char *, id, model.pending[owner])
                 buf_printf(&expected, "%s ", *id);
-            assert_string_equal(pending(TAKER_NAMES[taker]), buf_finish(&expected, test_arena()));
-            assert_int_equal(target ? target->pending : 0, model.pending[taker].count);
+            assert_string_equal(pending(BACKLOG_NAMES[owner]), buf_finish(&expected, test_arena()));
+            assert_int_equal(target ? target->pending : 0, model.pending[owner].count);
             PurgeForecast forecast = store_scanner_forecast(
-                scanner, test_arena(), (PurgeScope){.target = TAKER_NAMES[taker]});
+                scanner, test_arena(), (PurgeScope){.target = BACKLOG_NAMES[owner]});
             assert_int_equal(forecast.files.count, target ? target->frees_files : 0);
         }
     }
 }
 
 /* Files are appended to one step at a time, and the subscription is followed now and then. */
-static void a_followed_subscription_gives_what_it_held_when_it_was_removed(void **state)
+static void a_followed_subscription_gives_its_backlog_at_its_removal(void **state)
 {
     (void)state;
-    const Sketch subscription = {KAHA_SUBSCRIPTION, .topic = "t", .subscription = TAKER_NAMES[1]};
+    const RecordSpec subscription = {KAHA_SUBSCRIPTION, .topic = "t",
+                                     .subscription = BACKLOG_NAMES[1]};
     for (uint64_t seed = 1; seed <= 25; seed++) {
         const char *directory =
             fixture_directory(arena_printf(test_arena(), "followed-%d", (int)seed));
@@ -173,26 +174,26 @@ static void a_followed_subscription_gives_what_it_held_when_it_was_removed(void 
         DurableBacklog *backlog = NULL;
         size_t scanned = 10 + random_below(&random, 30), removed = 50 + random_below(&random, 30);
         for (size_t step = 1; step <= 90; step++) {
-            Sketch sketch = random_sketch(&random, step);
-            bool own = sketch.subscription == TAKER_NAMES[1];
+            RecordSpec spec = random_record(&random, step);
+            bool own = spec.subscription == BACKLOG_NAMES[1];
             if (step == 1 || step == removed) {
-                sketch = subscription;
-                sketch.payload = step == 1 ? "info" : NULL;
-            } else if (own && (sketch.command == KAHA_SUBSCRIPTION || sketch.transaction ||
-                               step > removed)) {
-                sketch = ADD("q", arena_printf(test_arena(), "m%zu", step));
-            } else if (sketch.command == KAHA_TRACE) {
-                sketch = (Sketch){KAHA_ROLLBACK, .transaction = 1};
+                spec = subscription;
+                spec.payload = step == 1 ? "info" : NULL;
+            } else if (own &&
+                       (spec.command == KAHA_SUBSCRIPTION || spec.transaction || step > removed)) {
+                spec = ADD("q", arena_printf(test_arena(), "m%zu", step));
+            } else if (spec.command == KAHA_TRACE) {
+                spec = (RecordSpec){KAHA_ROLLBACK, .transaction = 1};
             }
             for (size_t i = 0; step == removed && i < model.pending[1].count; i++)
                 buf_printf(&expected, "%s ", model.pending[1].items[i]);
-            model_play(&model, &sketch);
-            fixture_batch(&file, sketch);
+            model_play(&model, &spec);
+            fixture_batch(&file, spec);
             fixture_write(directory, (int)(step + 14) / 15, file.data, file.length);
             if (step % 15 == 0)
                 fixture_finish(directory, (int)step / 15, &file);
             if (step == scanned && scan(directory))
-                backlog = durable_backlog_new(scanner, TAKER_NAMES[1]);
+                backlog = durable_backlog_new(scanner, BACKLOG_NAMES[1]);
             if (backlog && (step == 90 || random_below(&random, 10) == 0)) {
                 assert_true(durable_backlog_follow(backlog, &(Error){0}));
                 assert_int_equal(durable_backlog_state(backlog).subscribed, step < removed);
@@ -210,10 +211,11 @@ static void a_followed_subscription_gives_what_it_held_when_it_was_removed(void 
     }
 }
 
+/* The worked example of gc_model.c. */
 static const char *chain(const char *name)
 {
     const char *directory = fixture_directory(name);
-    PUT_FILE(directory, 1, OPENING, ADD("old", "a"), ADD("busy", "b"));
+    PUT_FILE(directory, 1, BROKER_START, ADD("old", "a"), ADD("busy", "b"));
     PUT_FILE(directory, 2, ACK("busy", "b"), ADD("busy", "c"));
     PUT_FILE(directory, 3, ACK("busy", "c"));
     PUT_FILE(directory, 4, ADD("busy", "d"), ACK("busy", "d"));
@@ -241,7 +243,7 @@ static void a_chain_of_acks_leads_back_to_its_message(void **state)
     assert_true(chosen.files.count == 1 && chosen.files.items[0] == 5 && !chosen.acks_stay);
 }
 
-static void an_update_moves_a_message_and_keeps_its_turn(void **state)
+static void an_update_moves_a_message_and_keeps_its_place(void **state)
 {
     (void)state;
     const char *directory = fixture_directory("update");
@@ -251,6 +253,27 @@ static void an_update_moves_a_message_and_keeps_its_turn(void **state)
     assert_string_equal(pending("queue://q"), "a-again b ");
 }
 
+/* The first worked example of replay.c. */
+static void a_transaction_takes_effect_at_its_commit(void **state)
+{
+    (void)state;
+    const char *directory = fixture_directory("commit");
+    PUT_FILE(directory, 1,
+             {KAHA_SUBSCRIPTION, .topic = "t", .subscription = "c:S", .payload = "info"},
+             ADD("q", "a"), {KAHA_ADD, "q", .id = "b", .payload = "b", .transaction = 1},
+             {KAHA_ADD, .topic = "t", .id = "x", .payload = "x"},
+             {KAHA_REMOVE, "q", .id = "a", .transaction = 1}, ADD("q", "c"));
+    scan(directory);
+    assert_string_equal(pending("queue://q"), "a c ");
+    assert_string_equal(pending("c:S"), "x ");
+    PUT_FILE(directory, 2, {KAHA_COMMIT, .transaction = 1},
+             {KAHA_REMOVE, .topic = "t", .id = "x", .subscription = "c:S"});
+    scan(directory);
+    assert_string_equal(pending("queue://q"), "c b ");
+    assert_string_equal(pending("c:S"), "");
+}
+
+/* The second worked example of replay.c. */
 static void a_commit_that_compaction_moved_counts_where_it_was(void **state)
 {
     (void)state;
@@ -263,6 +286,11 @@ static void a_commit_that_compaction_moved_counts_where_it_was(void **state)
     assert_string_equal(pending("queue://q"), "b ");
     assert_int_equal(scan_file(result, 4)->compacted_from, 2);
     assert_string_equal(scan_file(result, 3)->pins.items[1].name, "being written");
+
+    Replay rebuild;
+    assert_true(store_scanner_simulate_rebuild(scanner, &rebuild, &(Error){0}));
+    assert_int_equal(pending_destination(&rebuild.set, "queue://q")->pending, 2);
+    replay_free(&rebuild);
 }
 
 static void the_tx_store_decides_a_transaction_that_spans_stores(void **state)
@@ -299,7 +327,7 @@ static void only_the_current_file_may_end_too_soon(void **state)
     }
 }
 
-/* As the clean-up would, once the first file has been read. */
+/* Deletes files as the clean-up would, once the first file has been read. */
 static void delete_the_chain(void *directory, Number done, Number total)
 {
     (void)total;
@@ -311,7 +339,7 @@ static void files_may_vanish_during_a_scan_or_after_it(void **state)
 {
     (void)state;
     const char *directory = chain("vanishing");
-    const StoreScan *result = scan_paced(
+    const StoreScan *result = scan_with(
         directory, (KahaSourceOptions){.progress = delete_the_chain, .context = &directory},
         &(Error){0});
     assert_true(result && result->files.count == 3 && !result->damage.count);
@@ -328,7 +356,7 @@ static void a_scan_can_be_cancelled_while_it_keeps_to_its_rate(void **state)
     Wakeup cancel = wakeup_open();
     wakeup_signal(cancel);
     Error error = {0};
-    assert_null(scan_paced(chain("cancelled"), (KahaSourceOptions){&cancel, .rate = 1}, &error));
+    assert_null(scan_with(chain("cancelled"), (KahaSourceOptions){&cancel, .rate = 1}, &error));
     assert_int_equal(error.kind, ERROR_CANCELLED);
     wakeup_close(cancel);
 }
@@ -344,9 +372,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_histories_leave_what_a_plain_model_does),
-        cmocka_unit_test(a_followed_subscription_gives_what_it_held_when_it_was_removed),
+        cmocka_unit_test(a_followed_subscription_gives_its_backlog_at_its_removal),
         cmocka_unit_test(a_chain_of_acks_leads_back_to_its_message),
-        cmocka_unit_test(an_update_moves_a_message_and_keeps_its_turn),
+        cmocka_unit_test(an_update_moves_a_message_and_keeps_its_place),
+        cmocka_unit_test(a_transaction_takes_effect_at_its_commit),
         cmocka_unit_test(a_commit_that_compaction_moved_counts_where_it_was),
         cmocka_unit_test(the_tx_store_decides_a_transaction_that_spans_stores),
         cmocka_unit_test(only_the_current_file_may_end_too_soon),

@@ -1,4 +1,4 @@
-/* What a host prints of a store's folders for a scan. */
+/* The listing of a store's directories that a host prints for a scan. */
 #include "probes/kahadb/source/source.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,4 +1,4 @@
-/* A whole store: the replay of its journals, held against its index. */
+/* A whole store: the replay of its journals, reconciled with its index. */
 #include "tests/fuzz/memory_store.h"
 
 bool fuzz_one(Arena *arena, ByteSpan input)
