@@ -12,12 +12,13 @@ enum { STEPS = 200, STEPS_PER_FILE = 25, BACKLOGS = 3, CONNECTIONS = 2 };
 
 static const char *const NAMES[BACKLOGS] = {"queue://q", "c:one", "c:two"};
 
-/* Writes only what a broker could: a transaction's id is used once, and only a committed message
- * is acknowledged, updated or sent again. */
+/* Writes only what a broker could: a transaction's id is used once, only a committed message is
+ * acknowledged, and only a pending one is updated. */
 typedef struct {
     Random random;
     int messages, transactions;
     Strings committed[2]; /* the ids on the queue, and on the topic */
+    Strings acked;        /* on the queue, or deleted with it */
     struct {
         int number; /* 0 if the connection has no transaction */
         ARRAY(RecordSpec) adds;
@@ -59,14 +60,21 @@ static RecordSpec next_record(Generator *generator)
         return (RecordSpec){KAHA_SUBSCRIPTION, .topic = "t", .subscription = key,
                             .payload = dice < 19 ? "info" : NULL};
     /* The two readings differ on a queue that is deleted between an add and its commit. */
-    if (dice < 20 && !generator->open[0].number && !generator->open[1].number)
+    if (dice < 20 && !generator->open[0].number && !generator->open[1].number) {
+        FOR_EACH (const char *, id, generator->committed[0])
+            *ARRAY_PUSH(test_arena(), generator->acked) = *id;
         return (RecordSpec){KAHA_REMOVE_DESTINATION, .queue = "q"};
+    }
 
     Strings ids = generator->committed[backlog != 0];
     if (dice < 60 && ids.count) {
         spec.id = ids.items[ids.count - 1 - random_below(random, ids.count < 8 ? ids.count : 8)];
         spec.command = dice < 54 || backlog ? KAHA_REMOVE : dice < 57 ? KAHA_UPDATE : KAHA_ADD;
         spec.subscription = key;
+        if (spec.command == KAHA_UPDATE && strings_contain(generator->acked, spec.id))
+            spec.command = KAHA_ADD;
+        if (spec.command == KAHA_REMOVE && !backlog)
+            *ARRAY_PUSH(test_arena(), generator->acked) = spec.id;
     } else {
         spec.id = arena_printf(test_arena(), "p:%d", ++generator->messages);
         spec.command = KAHA_ADD;
