@@ -1,12 +1,27 @@
 #include "tui/cli/help.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "probes/base/str.h"
 #include "probes/config/keys.h"
 #include "views/widgets/line.h"
 
 enum { HELP_COLUMN = 25, PAGE_WIDTH = 80 };
+
+/* Starts a new line for "(default: ...)" if it does not fit after the rest of the help. */
+static Lines wrap_help(Arena *arena, const char *help, int width)
+{
+    const char *note = strstr(help, " (default: ");
+    const char *text = note ? arena_strndup(arena, help, (size_t)(note - help)) : help;
+    Lines lines = line_wrap(arena, line_of(arena, STYLE_TEXT, text), width);
+    Line *last = &lines.items[lines.count - 1];
+    if (note && line_width(*last) + (int)strlen(note) <= width)
+        line_add(arena, last, STYLE_TEXT, note);
+    else if (note)
+        lines_append(arena, &lines, line_wrap(arena, line_of(arena, STYLE_TEXT, note + 1), width));
+    return lines;
+}
 
 /* Prints a name and its operand, with the help wrapped in a column beside them. */
 static void print_row(Arena *arena, const char *name, const char *operand, const char *help)
@@ -16,7 +31,7 @@ static void print_row(Arena *arena, const char *name, const char *operand, const
         putchar('\n');
         used = 0;
     }
-    Lines lines = line_wrap(arena, line_of(arena, STYLE_TEXT, help), PAGE_WIDTH - HELP_COLUMN);
+    Lines lines = wrap_help(arena, help, PAGE_WIDTH - HELP_COLUMN);
     FOR_EACH (const Line, line, lines) {
         printf("%*s", HELP_COLUMN - used, "");
         FOR_EACH (const TextSpan, span, *line)

@@ -7,7 +7,7 @@
  *
  * WIZARD_TASK is the page for the plan, the run and the result. The engine runs on its own thread,
  * and the wizard shows its latest ActionStatus. Opening the options abandons the plan, and leaving
- * them starts a new engine. A confirmed action goes on running while the operator looks at the
+ * them starts a new engine. A confirmed action goes on running while the operator uses the
  * views. */
 #ifndef AMQTOP_TUI_CONSOLE_WIZARD_H
 #define AMQTOP_TUI_CONSOLE_WIZARD_H

@@ -97,9 +97,9 @@ static void add_rate(Panel *panel, const Recovery *recovery)
 static void add_evidence(Panel *panel, Strings evidence)
 {
     FOR_EACH (const char *, text, evidence) {
-        const char *words = strstr(*text, ": ");
-        panel_text(panel, words ? arena_strndup(panel->arena, *text, (size_t)(words - *text)) : "",
-                   STYLE_LABEL, words ? words + 2 : *text);
+        const char *colon = strstr(*text, ": ");
+        panel_text(panel, colon ? arena_strndup(panel->arena, *text, (size_t)(colon - *text)) : "",
+                   STYLE_LABEL, colon ? colon + 2 : *text);
     }
 }
 
