@@ -1,10 +1,11 @@
 #include <strings.h>
 
+#include "actions/contain/contain.h"
 #include "actions/engine/action.h"
+#include "actions/messages/messages.h"
 
-extern const Action ACTION_EXPORT, ACTION_PURGE, ACTION_RETRY, ACTION_RESTORE, ACTION_UNSUBSCRIBE,
-    ACTION_CANARY, ACTION_STOP, ACTION_START, ACTION_FAILOVER, ACTION_REBUILD_INDEX,
-    ACTION_DISCARD_STORE, ACTION_CONTAIN, ACTION_REPAIR;
+extern const Action ACTION_CANARY, ACTION_STOP, ACTION_START, ACTION_FAILOVER, ACTION_REBUILD_INDEX,
+    ACTION_DISCARD_STORE, ACTION_REPAIR;
 
 const Action *const ACTIONS[] = {
     &ACTION_EXPORT,        &ACTION_PURGE,

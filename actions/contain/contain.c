@@ -10,6 +10,10 @@
 #include "actions/common/procedure.h"
 #include "actions/common/script.h"
 #include "actions/common/shared_state.h"
+#include "actions/contain/contain_counters.h"
+#include "actions/contain/contain_report.h"
+#include "actions/contain/contain_save.h"
+#include "actions/contain/contain_sides.h"
 #include "probes/base/str.h"
 
 enum {
@@ -232,14 +236,6 @@ static Millis time_to_watch(const ContainState *state)
                             : UNKNOWN;
     Millis left = check_at > clock_wall() ? check_at - clock_wall() : 0;
     return STEADY_FOR + (left < RETURN_LIMIT ? left : RETURN_LIMIT);
-}
-
-bool contain_loser_lingers(const Task *task)
-{
-    const ContainState *state = task->state;
-    const ContainSide *loser = &state->loser;
-    return state->cut_off && !task_broker(task, loser->broker)->has_store_open &&
-           find_broker_process(task_host(task, loser->broker), loser->contender->pid);
 }
 
 static bool verify(Task *task, void *unused)

@@ -1,7 +1,6 @@
-/* Reads the brokers' counters for the record, from which `repair` bounds the loss. The loser's
- * connectors are stopped for its last reading, and started again if it is kept after all. */
+#include "actions/contain/contain_counters.h"
+
 #include "actions/common/procedure.h"
-#include "actions/contain/contain.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/jolokia/inventory.h"
@@ -15,15 +14,10 @@ static Deadline call_deadline(const Task *task, const ContainSide *side)
     return task_deadline(task, observed_limit(&task->now.observed[side->broker], CALL_LIMIT));
 }
 
-static const Process *process_of(const Task *task, const ContainSide *side)
-{
-    return find_broker_process(task_host(task, side->broker), side->contender->pid);
-}
-
 /* NULL unless Jolokia answers for that side's process. The caller frees it. */
 static Jolokia *open_jolokia(const Task *task, const ContainSide *side)
 {
-    const Process *process = process_of(task, side);
+    const Process *process = contain_process_of(task, side);
     const BrokerLinks *links = &task->links[side->broker];
     if ((task_host(task, side->broker) && !process) || side->replaced ||
         !jolokia_describes_process(task_broker(task, side->broker), process))
@@ -37,7 +31,7 @@ static BrokerCounters read_counters(Task *task, const ContainSide *side, Jolokia
         jolokia_read_inventory(jolokia, task_broker(task, side->broker)->stats, DETAIL_FULL, NULL,
                                call_deadline(task, side));
     BrokerCounters counters =
-        broker_counters_of_process(task, side->broker, process_of(task, side), inventory);
+        broker_counters_of_process(task, side->broker, contain_process_of(task, side), inventory);
     shared_release(inventory);
     return counters;
 }
@@ -136,4 +130,24 @@ Step contain_reconnect_step(Task *task)
                   "An earlier run took it for the loser, and stopped its connectors.",
                   "Jolokia exec start() on each of its transport and network connectors",
                   .run = start_connectors};
+}
+
+/* A loser that fails as it is browsed has no counters any more, or new ones. */
+static void keep_highest(Task *task, const char *key, Number count)
+{
+    if (count > procedure_get_number(task, key))
+        procedure_set_number(task, key, count);
+}
+
+void contain_note_traffic(Task *task)
+{
+    const ContainSide *loser = &((ContainState *)task->state)->loser;
+    const Snapshot *snapshot = task->now.snapshot;
+    const Process *process = contain_process_of(task, loser);
+    if (((ContainState *)task->state)->had_ended || (!process && task_host(task, loser->broker)) ||
+        !jolokia_describes_process(&snapshot->brokers[loser->broker], process))
+        return;
+    TrafficTotals totals = traffic_totals(snapshot->catalog->inventories[loser->broker]);
+    keep_highest(task, "loser_accepted", totals.enqueued);
+    keep_highest(task, "loser_delivered", number_add(totals.dequeued, totals.in_flight));
 }

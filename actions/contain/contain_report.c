@@ -1,8 +1,8 @@
-/* What `contain` tells of the split-brain, and of the state that it leaves. */
+#include "actions/contain/contain_report.h"
+
 #include <sys/param.h>
 
 #include "actions/common/procedure.h"
-#include "actions/contain/contain.h"
 #include "probes/base/format.h"
 
 static const char *cause_text(Task *task)
@@ -33,38 +33,14 @@ void contain_plan_cause(Task *task)
     json_put_time(&task->json, "both_active_from", state->record.overlap_began_at);
 }
 
-static const Process *process_of(const Task *task, const ContainSide *side)
-{
-    return find_broker_process(task_host(task, side->broker), side->contender->pid);
-}
-
-/* A loser that fails as it is browsed has no counters any more, or new ones. */
-static void keep_highest(Task *task, const char *key, Number count)
-{
-    if (count > procedure_get_number(task, key))
-        procedure_set_number(task, key, count);
-}
-
-void contain_note_traffic(Task *task)
-{
-    const ContainSide *loser = &((ContainState *)task->state)->loser;
-    const Snapshot *snapshot = task->now.snapshot;
-    const Process *process = process_of(task, loser);
-    if (((ContainState *)task->state)->had_ended || (!process && task_host(task, loser->broker)) ||
-        !jolokia_describes_process(&snapshot->brokers[loser->broker], process))
-        return;
-    TrafficTotals totals = traffic_totals(snapshot->catalog->inventories[loser->broker]);
-    keep_highest(task, "loser_accepted", totals.enqueued);
-    keep_highest(task, "loser_delivered", number_add(totals.dequeued, totals.in_flight));
-}
-
 static bool survivor_restarted(const Task *task)
 {
     const ContainState *state = task->state;
     const ContainSide *survivor = &state->survivor;
     WallTime opened_at = survivor->contender->opened_at;
     return !state->by_pid && !state->none_serves &&
-           store_opening_time(task->now.snapshot, survivor->broker, process_of(task, survivor)) >
+           store_opening_time(task->now.snapshot, survivor->broker,
+                              contain_process_of(task, survivor)) >
                (known(opened_at) ? MIN(opened_at + EVENT_TIME_TOLERANCE, state->record.began_at)
                                  : state->record.began_at);
 }
@@ -118,7 +94,7 @@ static void report_survivor(Task *task)
     bool restarted_meanwhile =
         restarted &&
         store_opening_time(task->now.snapshot, state->survivor.broker,
-                           process_of(task, &state->survivor)) > state->record.began_at;
+                           contain_process_of(task, &state->survivor)) > state->record.began_at;
     Tristate lockless = restarted_meanwhile
                             ? tristate(!task_broker(task, state->survivor.broker)->owns_lock)
                             : state->lockless;

@@ -1,8 +1,8 @@
-/* The steps of `contain` that save things: a bundle, the store, and both brokers' memory. */
+#include "actions/contain/contain_save.h"
 
 #include "actions/brokers/control.h"
 #include "actions/common/procedure.h"
-#include "actions/contain/contain.h"
+#include "actions/contain/contain_counters.h"
 #include "actions/stores/store_backup.h"
 #include "probes/base/format.h"
 #include "probes/base/output.h"
@@ -17,25 +17,6 @@ enum {
     HASTY_PUT_LIMIT = 3 * SECOND, /* while both still write */
     PUT_LIMIT = HOUR,
 };
-
-/* What can be done without must not leave two brokers writing. */
-static bool go_on_without(Task *task, const char *what)
-{
-    Error error = task->error;
-    if (task_is_cancelled(task))
-        return false;
-    step_note(task, TONE_WARNING, "%s: %s", what, error.text);
-    return true;
-}
-
-bool contain_save_record(Task *task)
-{
-    const ContainState *state = task->state;
-    if (!state->marked)
-        return !task_is_cancelled(task);
-    return contain_record_save(task, &state->record) ||
-           go_on_without(task, "repair will not find what was saved");
-}
 
 static bool write_bundle(Task *task, const char *path, Bundle *bundle)
 {
@@ -57,7 +38,7 @@ static bool save_bundle(Task *task, void *unused)
     const char *path = state_path(task->arena, pair, bundle_name(task->arena, pair), &task->error);
     Bundle bundle;
     if (!path || !write_bundle(task, path, &bundle))
-        return go_on_without(task, "no bundle");
+        return contain_go_on_without(task, "no bundle");
     procedure_set(task, "bundle", path);
     step_note(task, TONE_PLAIN, "%s", path);
     FOR_EACH (const char *, missing, bundle.missing)
@@ -151,7 +132,7 @@ static bool put_exports(Task *task, ContainRecord *record)
     ContainedProcess *both[] = {&record->survivor, &record->loser};
     for (size_t i = 0; i < COUNT_OF(both); i++)
         if (!contain_upload_export(task, both[i], PUT_LIMIT) &&
-            !go_on_without(task, "repair must run where this file is"))
+            !contain_go_on_without(task, "repair must run where this file is"))
             return false;
     return true;
 }
@@ -186,7 +167,7 @@ static bool save_again(Task *task, void *unused)
         record->loser_stopped_at = clock_wall();
     contain_read_counters(task, &state->survivor);
     if (record->kept.count && !state->had_ended && !keep_store(task, "after") &&
-        !go_on_without(task, "not kept again"))
+        !contain_go_on_without(task, "not kept again"))
         return false;
     if (!state->marked)
         return true;

@@ -1,11 +1,11 @@
-/* Who survives a containment: shown and chosen in the plan, and noted for a later run. */
+#include "actions/contain/contain_sides.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <sys/param.h>
 
 #include "actions/brokers/control.h"
 #include "actions/common/procedure.h"
-#include "actions/contain/contain.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/checks/timeline/overlap.h"

@@ -6,15 +6,167 @@
 #include "actions/common/browse_all.h"
 #include "actions/common/browse_limits.h"
 #include "actions/common/connector.h"
-#include "actions/contain/salvage_ballast.h"
-#include "actions/contain/salvage_guess.h"
+#include "actions/common/journals.h"
 #include "probes/base/shared.h"
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
 #include "probes/checks/roles/split_brain.h"
+#include "probes/checks/stores.h"
+#include "probes/config/values.h"
 #include "probes/jolokia/inventory.h"
 #include "probes/jolokia/inventory_rows.h"
+#include "probes/jolokia/queue_stats.h"
+#include "probes/model/names.h"
+#include "probes/openwire/client.h"
+#include "probes/openwire/client_write.h"
 #include "probes/openwire/message_file.h"
+
+/* A queue that has outgrown its cache rests just under the mark at which its broker pages in no
+ * more, so a browse would run on from memory into the journals. Ballast holds it over that mark: a
+ * non-persistent message in a transaction that is never committed, which no consumer can see. */
+
+enum { HEAVIEST = 16 << 20, MOST_PERCENT = 10 };
+
+/* In bytes; 0 for none. A consumer would make room again. */
+static size_t weight_for(const QueueStats *queue_stats)
+{
+    if (queue_stats->consumers != 0 || queue_stats->cursor_has_space != YES ||
+        queue_stats->memory_limit <= 0 || queue_stats->memory_bytes <= 0 ||
+        queue_stats->broker_memory_percent >= 100 - MOST_PERCENT)
+        return 0;
+    Number percent = queue_stats->memory_limit / 100 + 1;
+    Number lacking = percent * BROWSE_HIGH_WATER_PERCENT - queue_stats->memory_bytes;
+    return lacking > 0 && lacking <= HEAVIEST && lacking <= percent * MOST_PERCENT ? (size_t)lacking
+                                                                                   : 0;
+}
+
+/* A send in a transaction has no reply, but the broker takes a connection's commands in turn. */
+static bool await_broker(OpenWire *client, Arena *arena, Deadline deadline, Error *error)
+{
+    return openwire_list_queues(client, arena, &(Strings){0}, deadline, error);
+}
+
+static OpenWire *ballast_load(const OpenWireTarget *target, const char *queue,
+                              const QueueStats *queue_stats, Deadline deadline)
+{
+    size_t weight = weight_for(queue_stats);
+    Error error = {0};
+    OpenWire *client = weight ? openwire_connect(target, deadline, &error) : NULL;
+    if (!client)
+        return NULL;
+    Arena *arena = arena_new();
+    JmsMessage ballast = {JMS_BYTES, .destination = jms_queue(queue),
+                          .body = {arena_alloc(arena, weight, 1), weight}};
+    openwire_begin(client);
+    bool loaded = openwire_send(client, &ballast, deadline, &error) &&
+                  await_broker(client, arena, deadline, &error);
+    arena_free(arena);
+    if (!loaded)
+        openwire_free(client);
+    return loaded ? client : NULL;
+}
+
+/* Without Jolokia, a broker does not say which queues it holds whole in memory. The journals give a
+ * good guess: all but those that had a backlog when it started, or are too large for its cache. */
+
+typedef struct {
+    Strings queues;   /* that the journals have messages of */
+    Strings uncached; /* those of them that the broker is likely to read from there */
+    bool known;
+} Backlogs;
+
+enum {
+    BYTES_A_MILLISECOND = 20000, /* that a scan can be expected to read */
+    CLOCK_SLACK = 250,
+    MODEST_LIMIT = 64 << 20, /* for a broker whose memory limit is not seen */
+};
+
+typedef struct {
+    Arena *arena;
+    WallTime opened_at;
+    Number memory_limit;
+    Backlogs found;
+} Guess;
+
+static Number size_in(Arena *arena, const char *text)
+{
+    Number bytes = number_parse(text, 10);
+    const char *checked = VALUE_SIZE.check(&(RawValue){arena, .text = text}, &(Error){0});
+    if (!known(bytes) && checked)
+        VALUE_SIZE.store(arena, checked, &bytes);
+    return bytes;
+}
+
+/* In bytes, or UNKNOWN if the setting is no limit on memory. */
+static Number limit_in(Arena *arena, const XmlSetting *setting, Number heap)
+{
+    if (!setting->value)
+        return UNKNOWN;
+    if (str_ends(setting->name, "memoryUsage percentOfJvmHeap"))
+        return known(heap) ? number_multiply(heap / 100, number_parse(setting->value, 10))
+                           : MODEST_LIMIT;
+    bool is_limit =
+        str_ends(setting->name, "memoryUsage limit") || str_ends(setting->name, " memoryLimit");
+    return is_limit ? size_in(arena, setting->value) : UNKNOWN;
+}
+
+/* Of the broker and of any queue, since it is not worked out which policy a queue has. */
+static Number least_memory_limit(Arena *arena, const Process *process)
+{
+    const Installation *installation = process ? process->id->installation : NULL;
+    Number least = UNKNOWN;
+    for (size_t i = 0; installation && i < installation->xml.settings.count; i++) {
+        Number limit =
+            limit_in(arena, &installation->xml.settings.items[i], installation->heap_limit);
+        if (limit > 0)
+            least = known(least) ? MIN(least, limit) : limit;
+    }
+    return known(least) ? least : MODEST_LIMIT;
+}
+
+static void add_backlogs(Guess *guess, const StoreScan *scan)
+{
+    FOR_EACH (const ScannedDestination, destination, scan->destinations) {
+        if (destination->kind != SCANNED_QUEUE || !destination->pending)
+            continue;
+        const char *name = arena_strdup(guess->arena, queue_in_address(destination->name));
+        *ARRAY_PUSH(guess->arena, guess->found.queues) = name;
+        bool inherited =
+            !known(guess->opened_at) || destination->oldest < guess->opened_at - CLOCK_SLACK;
+        if (inherited || destination->bytes + destination->pending * BROWSE_MESSAGE_OVERHEAD >
+                             guess->memory_limit / 2)
+            *ARRAY_PUSH(guess->arena, guess->found.uncached) = name;
+    }
+}
+
+/* Both hosts list each store. */
+static bool holds_queues(const Catalog *catalog, const Store *store)
+{
+    return store->broker == catalog->stores.items[0].broker && store_has_destinations(store);
+}
+
+static Backlogs salvage_guess_backlogs(Task *task, size_t broker, const Process *process,
+                                       Millis limit)
+{
+    const Catalog *catalog = task->now.snapshot->catalog;
+    Number bytes = 0;
+    FOR_EACH (const Store, store, catalog->stores)
+        bytes += holds_queues(catalog, store) && known(store->used_bytes) ? store->used_bytes : 0;
+    Guess guess = {task->arena, store_opening_time(task->now.snapshot, broker, process),
+                   least_memory_limit(task->arena, process),
+                   .found.known = catalog->stores.count && bytes < limit * BYTES_A_MILLISECOND};
+    FOR_EACH (const Store, store, catalog->stores) {
+        if (!guess.found.known || !holds_queues(catalog, store))
+            continue;
+        const StoreScanner *scanner = journals_scan(task, store, &(Error){0});
+        if (scanner)
+            add_backlogs(&guess, store_scanner_result(scanner));
+        guess.found.known = scanner;
+    }
+    return guess.found;
+}
+
+/* The export */
 
 static const char OUT_OF_TIME[] = "the time ran out";
 static const char FROM_JOURNALS[] =

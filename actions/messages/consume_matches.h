@@ -37,8 +37,4 @@ typedef struct {
 bool consume_matches(QueueSession *session, MatchConsumer *matches);
 bool match_consumer_is_done(const MatchConsumer *matches);
 
-/* One round of a sweep: takes what the broker gives now, which may be nothing. With `blind`, some
- * matches are known to be out of reach. */
-bool take_round(QueueSession *session, MatchConsumer *matches, bool blind);
-
 #endif

@@ -1,6 +1,10 @@
-/* `export` from a store's journals, which needs no broker. */
-#include "actions/messages/export.h"
+#include "actions/messages/export_journals.h"
+
+#include "actions/common/browse_all.h"
+#include "actions/common/browse_limits.h"
+#include "actions/common/connector.h"
 #include "probes/base/format.h"
+#include "probes/base/sort.h"
 #include "probes/base/spelling.h"
 #include "probes/base/str.h"
 #include "probes/checks/stores.h"
@@ -84,7 +88,7 @@ bool export_is_in_journals(Task *task, const StoreScanner *scanner)
                                          "amqtop journal lists what each store has"));
 }
 
-static bool run(Task *task, void *store)
+static bool run_named_store(Task *task, void *store)
 {
     Export *export = task->state;
     const char *name = destination_of(task), *directory = request_value(task->request, "--dir");
@@ -102,10 +106,10 @@ Step export_journals_step(Task *task, const char *directory)
     return (Step){"read", "Read the journals",
                   .command =
                       arena_printf(task->arena, "read db-*.log and db.data in %s", directory),
-                  .check = "the checksum of each batch that has one", .run = run};
+                  .check = "the checksum of each batch that has one", .run = run_named_store};
 }
 
-static Store *find_store(Task *task, const char *name)
+static Store *find_named_store(Task *task, const char *name)
 {
     const Catalog *catalog = task->planned.snapshot->catalog;
     Strings names = {0};
@@ -131,7 +135,8 @@ bool export_plan_journals(Task *task)
 {
     Export *export = task->state;
     const char *directory = request_value(task->request, "--dir");
-    Store *store = directory ? NULL : find_store(task, request_value(task->request, "--store"));
+    Store *store =
+        directory ? NULL : find_named_store(task, request_value(task->request, "--store"));
     if (!directory && !store)
         return false;
     const char *path = store ? store->path : directory;
@@ -141,4 +146,155 @@ bool export_plan_journals(Task *task)
     step.argument = store;
     plan_step(task, step);
     return true;
+}
+
+/* Adds to an export from the journals the messages that only the broker has.
+ *
+ * The broker does not count its non-persistent messages, so their number is the queue's depth less
+ * what the journals have. To fetch them takes a browse, whose selector sees only what the queue has
+ * paged in; and the queue pages them in last, once its persistent messages are all in or its memory
+ * is full (StoreQueueCursor.getNextCursor). That may load the broker, so it is done only for
+ * messages that are known to be there. */
+
+enum { BROWSE_LIMIT = 30 * MINUTE };
+
+typedef struct {
+    Number least, most;
+} Range;
+
+static int compare_numbers(const void *a, const void *b)
+{
+    return ORDER(*(const Number *)a, *(const Number *)b);
+}
+
+/* Producers change the depth while the journals are scanned. But each reading has, beside the
+ * depth, the exact size of the queue's records in the store, and that tells how many of the scanned
+ * messages were there then. The median leaves out a reading that fell in the middle of a send. */
+static Number count_by_sizes(Task *task, const StoreScanner *scanner,
+                             const ExportReadings *readings)
+{
+    const char *name = queue_address(task->arena, ((const Export *)task->state)->queue);
+    ARRAY(Number) counts = {0};
+    FOR_EACH (const QueueStats, stats, *readings) {
+        Number stored = store_scanner_count_first(scanner, name, stats->stored_bytes);
+        if (known(stored) && stats->depth >= stored)
+            *ARRAY_PUSH(task->arena, counts) = stats->depth - stored;
+    }
+    SORT(counts, compare_numbers);
+    return counts.count >= EXPORT_READINGS - 1 ? counts.items[counts.count / 2] : UNKNOWN;
+}
+
+/* The scan saw the queue at some moment between the two readings in the middle. */
+static Range count_missing(Task *task, const StoreScanner *scanner, const ExportReadings *readings,
+                           Number stored)
+{
+    const QueueStats *before = &readings->items[EXPORT_READINGS - 1], *after = before + 1;
+    Number left = after->dequeued - before->dequeued;
+    Range range = {before->depth - left - stored, after->depth + left - stored};
+    range.least = range.least > 0 ? range.least : 0;
+    Number count = range.least < range.most ? count_by_sizes(task, scanner, readings) : UNKNOWN;
+    return known(count) && count >= range.least ? (Range){count, count} : range;
+}
+
+static Number paged_in(const QueueStats *stats)
+{
+    return known(stats->depth) && known(stats->unpaged) ? stats->depth - stats->unpaged : UNKNOWN;
+}
+
+/* The broker pages in one more page for a browse that finds nothing. */
+static bool page_in(Task *task, OpenWire *client, const JmxQueue *queue)
+{
+    Deadline deadline = task_deadline(task, CONNECTOR_LIMIT);
+    JmsMessage none;
+    if (!openwire_browse(client, queue->name, "JMSPriority < 0", deadline, &task->error))
+        return false;
+    ReceiveResult result = openwire_receive(client, &none, deadline, &task->error);
+    return result == RECEIVE_TIMEOUT
+               ? !task_is_cancelled(task) && TASK_FAIL(task, "the broker did not end a browse")
+               : result != RECEIVE_FAILED;
+}
+
+static bool page_in_all(Task *task, OpenWire *client, const JmxQueue *queue, Range missing)
+{
+    QueueStats stats;
+    if (!mbeans_queue_stats(task, queue, QUEUE_STATS_CURSOR, &stats))
+        return false;
+    const char *overload = browse_overload(task->arena, &stats);
+    if (overload || (!missing.least && browse_loads_broker(&stats)))
+        return TASK_FAIL(task, "%s", overload ? overload : "it would load the broker's memory");
+    if (browse_loads_broker(&stats))
+        step_note(
+            task, TONE_WARNING,
+            "The broker has to load the queue into its memory to show %s, which no journal has",
+            format_plural(task->arena, missing.least, "non-persistent message"));
+    Number page = stats.page_size > 0 ? stats.page_size : BROWSE_DEFAULT_PAGE;
+    for (Number left = stats.depth; left > 0 && stats.unpaged != 0; left -= page) {
+        Number before = paged_in(&stats);
+        if (!page_in(task, client, queue) ||
+            !mbeans_queue_stats(task, queue, QUEUE_STATS_CURSOR, &stats))
+            return false;
+        if (stats.cursor_has_space == NO && known(before) && paged_in(&stats) == before)
+            break;
+        if ((overload = browse_overload(task->arena, &stats)))
+            return TASK_FAIL(task, "%s", overload);
+    }
+    return true;
+}
+
+static bool add_browsed(void *task, const JmsMessage *message, Error *error)
+{
+    return export_add(task, message, error);
+}
+
+static bool browse_non_persistent(Task *task, const JmxQueue *queue, Range missing)
+{
+    Export *export = task->state;
+    OpenWire *client = connector_open(task, queue->broker->index);
+    if (!client)
+        return false;
+    FullBrowse browse = {.client = client,
+                         .queue = queue->name,
+                         .selector = "JMSDeliveryMode = 'NON_PERSISTENT'",
+                         .depth = missing.most,
+                         .deadline = task_deadline(task, BROWSE_LIMIT),
+                         .take = add_browsed,
+                         .context = task};
+    step_status(task, "Looking for non-persistent messages");
+    bool browsed = page_in_all(task, client, queue, missing) && browse_all(&browse, &task->error);
+    export->non_persistent = browsed || browse.taken ? browse.taken : UNKNOWN;
+    openwire_close(client);
+    return browsed;
+}
+
+bool export_add_non_persistent(Task *task, const JmxQueue *queue, const StoreScanner *scanner,
+                               const ExportReadings *readings)
+{
+    Export *export = task->state;
+    const QueueStats *before = &readings->items[EXPORT_READINGS - 1];
+    Number stored = export->expected;
+    export->expected = before->depth;
+    FOR_EACH (const QueueStats, stats, *readings)
+        if (stats->depth < 0 || !known(stats->dequeued))
+            return TASK_FAIL(task, "the queue's depth is unknown, so it may have non-persistent "
+                                   "messages, which no journal has");
+    Range missing = count_missing(task, scanner, readings, stored);
+    if (missing.most <= 0) {
+        export->non_persistent = 0;
+        return true;
+    }
+    QueueStats last;
+    if (!browse_non_persistent(task, queue, missing) ||
+        !mbeans_queue_stats(task, queue, QUEUE_STATS_BASIC, &last))
+        return error_wrap(&task->error,
+                          "it has every persistent message, but %s %s that no journal has, such "
+                          "as non-persistent ones. No browse could fetch them: %s",
+                          missing.least == missing.most ? "lacks" : "may lack up to",
+                          format_plural(task->arena, missing.most, "message"), task->error.text);
+    Number consumed = known(last.dequeued) ? last.dequeued - before->dequeued : 0;
+    Number lacking = missing.least - consumed - export->non_persistent;
+    return lacking <= 0 ||
+           TASK_FAIL(task,
+                     "the queue counts %s that neither the journals nor a browse for "
+                     "non-persistent ones gave",
+                     format_plural(task->arena, lacking, "message"));
 }

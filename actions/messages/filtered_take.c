@@ -473,6 +473,15 @@ bool filtered_take_run(FilteredTake *take, const BatchSink *sink)
     return take_all(take) && conclude(take);
 }
 
+bool filtered_takes_fail(Task *task, const FilteredTakes *takes)
+{
+    task->changed_nothing = task->error.kind == ERROR_FORBIDDEN;
+    FOR_EACH (const FilteredTake, take, *takes)
+        if (take->matches.taken || take->matches.in_doubt || take->rotation.began)
+            task->changed_nothing = false;
+    return false;
+}
+
 static bool finish_only(Task *task, void *argument)
 {
     FilteredTake *take = argument;

@@ -73,13 +73,7 @@ bool filtered_take_run(FilteredTake *take, const BatchSink *sink);
 /* Why `--rotate` would not reach the matches that are left, as a clause; or NULL. */
 const char *filtered_take_rotation_obstacle(const FilteredTake *take);
 
-/* The last step: it fails if any match is, or may be, left. */
-void filtered_takes_plan_check(Task *task, FilteredTakes *takes);
-
 /* After a failure: a denial before any change is a refusal. Always false. */
 bool filtered_takes_fail(Task *task, const FilteredTakes *takes);
-
-/* Before and after, and the JSON. `verb` is "removed", and names the key too. */
-void filtered_takes_report(Task *task, const FilteredTakes *takes, const char *verb);
 
 #endif

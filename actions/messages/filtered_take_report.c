@@ -1,5 +1,4 @@
-/* What came of sifting. */
-#include "actions/messages/filtered_take.h"
+#include "actions/messages/filtered_take_report.h"
 
 #include "actions/messages/paging.h"
 #include "probes/base/format.h"
@@ -86,15 +85,6 @@ void filtered_takes_plan_check(Task *task, FilteredTakes *takes)
         task,
         (Step){"check", "Check that no match is left", .run = check, .argument = takes,
                .check = "a browse shows no match, nor do the journals for what it does not reach"});
-}
-
-bool filtered_takes_fail(Task *task, const FilteredTakes *takes)
-{
-    task->changed_nothing = task->error.kind == ERROR_FORBIDDEN;
-    FOR_EACH (const FilteredTake, take, *takes)
-        if (take->matches.taken || take->matches.in_doubt || take->rotation.began)
-            task->changed_nothing = false;
-    return false;
 }
 
 static void report_order(Task *task, const FilteredTake *take)

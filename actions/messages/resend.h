@@ -53,4 +53,7 @@ bool resend_file(Task *task, const ResendOptions *resending, ResendProgress *pro
 /* The calls that it makes, for the step's `command`. */
 const char *resend_command(Task *task, const ResendOptions *resending);
 
+const char *resend_progress_path(Task *task, const ResendOptions *resending);
+bool resend_progress_save(const char *path, ResendProgress *progress, Error *error);
+
 #endif

@@ -1,5 +1,4 @@
-/* A message cannot be sent to one subscription: whoever listens to its topic gets it. */
-#include "actions/messages/restore.h"
+#include "actions/messages/restore_topics.h"
 
 #include <string.h>
 

@@ -1,11 +1,501 @@
 /* Removes offline durable subscriptions, once a file says how to create each again and has its
  * pending messages. Only the journals have all of those. */
-#include "actions/messages/unsubscribe.h"
+#include <unistd.h>
 
+#include "actions/common/journals.h"
+#include "actions/common/mbeans.h"
+#include "actions/common/queue_guards.h"
+#include "actions/common/selector_match.h"
 #include "actions/engine/guards.h"
+#include "actions/messages/backup.h"
+#include "actions/messages/journal_gc.h"
+#include "actions/messages/messages.h"
 #include "probes/base/format.h"
+#include "probes/base/output.h"
+#include "probes/base/spelling.h"
+#include "probes/kahadb/scan/durable_backlog.h"
 #include "probes/model/names.h"
 #include "probes/openwire/codec.h"
+
+/* One subscription that is to be removed. */
+typedef struct {
+    const Operand *operand;
+    const char *name; /* CLIENT:NAME */
+    JmsSubscription definition;
+    bool scans;                       /* its messages are saved from the journals */
+    ARRAY(DurableBacklog *) backlogs; /* one for each store that may have them */
+    Backup backup;
+    Number pending;        /* by the broker's latest count */
+    Number saved, unsaved; /* the second may be UNKNOWN */
+    Number unmatched;      /* held by the store, and rejected by the selector, so never delivered */
+    const Selector *selector; /* NULL if it has none */
+    Tristate removed;
+
+    Operand temporary; /* the subscription that keeps the journal files during the removal */
+    Tristate temporary_exists;
+} Removal;
+
+/* The task's state. */
+typedef struct {
+    const JmxBroker *broker;
+    ARRAY(Removal) removals;
+    JournalGc gc;
+    bool changed; /* a subscription has been removed */
+} Unsubscribe;
+
+/* Guards */
+
+/* NULL if the list could not be read, which sets the error. */
+static const Inventory *lists_in(Task *task, const PairState *state)
+{
+    const Inventory *lists = mbeans_inventory(state, active_broker(state));
+    if (lists && lists->has_subscriptions)
+        return lists;
+    error_set(&task->error, ERROR_FAILED, "the broker's subscriptions could not be read; %s",
+              lists && lists->caveat ? lists->caveat : "see amqtop doctor");
+    return NULL;
+}
+
+static const Subscription *unsubscribe_row(Task *task, const PairState *state,
+                                           const Operand *operand)
+{
+    const Inventory *lists = lists_in(task, state);
+    const Subscription *found =
+        lists ? subscription_find(lists, operand->name, operand->qualifier) : NULL;
+    if (!lists || found)
+        return found;
+    Strings names = {0};
+    FOR_EACH (const Subscription, row, lists->subscriptions)
+        *ARRAY_PUSH(task->arena, names) = subscription_key(task->arena, row->client_id, row->name);
+    const char *name = subscription_key(task->arena, operand->name, operand->qualifier);
+    error_set(&task->error, ERROR_FAILED, "the broker shows no subscription %.200s; %s", name,
+              spelling_suggestion(task->arena, name, names, "amqtop status --json lists them"));
+    return NULL;
+}
+
+static const DestinationRow *unsubscribe_topic(const Task *task, const Removal *removal)
+{
+    const char *name = removal->definition.topic;
+    if (!name || !jms_check_name(name, &(Error){0}))
+        return NULL;
+    return catalog_destination(task->now.snapshot->catalog, active_broker(&task->now),
+                               DESTINATION_TOPIC, name);
+}
+
+/* With keepDurableSubsActive="false" an offline subscription counts 0 whatever it holds. The
+ * topic's size is the store's own figure, which KahaDB keeps and JDBC does not. */
+static bool unsubscribe_topic_is_empty(const Task *task, const Removal *removal)
+{
+    const DestinationRow *topic = unsubscribe_topic(task, removal);
+    return topic && topic->store && topic->destination->stored_bytes == 0;
+}
+
+static bool unsubscribe_can_save(Task *task, const Removal *removal, Number stored,
+                                 const char *problem)
+{
+    if (request_has(task->request, NO_BACKUP))
+        return true;
+    if (problem && removal->pending == 0 && !unsubscribe_topic_is_empty(task, removal))
+        return TASK_FAIL(task,
+                         "%.200s may hold messages though it counts 0, as its topic is not seen to "
+                         "be empty; " NO_BACKUP " gives them up. None can be saved: %s",
+                         removal->name, problem);
+    if (known(removal->pending) ? stored >= removal->pending : !problem)
+        return true;
+    return TASK_FAIL(task,
+                     "%.200s has %s pending, and only %s can be saved; " NO_BACKUP
+                     " gives them up. The cause: %s",
+                     removal->name, format_plural(task->arena, removal->pending, "message"),
+                     format_count(task->arena, figure_of(stored)),
+                     problem ? problem
+                             : "the rest are in no journal, as when they are not persistent");
+}
+
+static bool are_offline(Task *task)
+{
+    FOR_EACH (const Operand, operand, task->request->operands) {
+        const Subscription *row = unsubscribe_row(task, &task->now, operand);
+        if (!row)
+            return false;
+        if (row->online != NO)
+            return TASK_FAIL(task, "%.200s %s online; stop its subscriber first",
+                             subscription_key(task->arena, row->client_id, row->name),
+                             row->online == YES ? "is" : "may be");
+    }
+    return true;
+}
+
+static bool have_not_grown(Task *task)
+{
+    FOR_EACH (const Operand, operand, task->request->operands) {
+        const Subscription *planned = unsubscribe_row(task, &task->planned, operand);
+        const Subscription *now = planned ? unsubscribe_row(task, &task->now, operand) : NULL;
+        if (!now ||
+            !queue_has_not_grown(task, subscription_key(task->arena, now->client_id, now->name),
+                                 planned->pending, now->pending))
+            return false;
+    }
+    return true;
+}
+
+static const Guard GUARD_OFFLINE = {"offline", GUARD_STATE, are_offline, false};
+static const Guard GUARD_PENDING_NOT_GROWN = {"grown", GUARD_PLAN, have_not_grown, false};
+
+/* Saving the messages */
+
+/* With journalDiskSyncStrategy other than "always", a broker counts and replies before it writes.
+ */
+enum { COUNTING_ROUNDS = 3, WRITE_LIMIT = 10 * SECOND, WRITE_POLL = 100 };
+
+static void free_backlog(void *backlog)
+{
+    durable_backlog_free(backlog);
+}
+
+/* A topic stores each message for all its subscriptions, and then acknowledges it for those whose
+ * selector rejects it. That ack comes a moment later, and never after a recovered XA transaction.
+ */
+static bool save_message(Removal *removal, Arena *scratch, const JmsMessage *message)
+{
+    bool unmatched = removal->selector && selector_match(removal->selector, scratch, message) == NO;
+    removal->unmatched += unmatched;
+    return unmatched || backup_add(&removal->backup, message);
+}
+
+static bool save_record(void *context, const KahaRecord *record, Error *error)
+{
+    Removal *removal = context;
+    Arena *scratch = arena_new();
+    JmsMessage message;
+    bool saved =
+        codec_read_message(scratch, record->payload, &message)
+            ? save_message(removal, scratch, &message)
+            : FAIL(error, ERROR_MALFORMED,
+                   "a message of %.200s cannot be decoded; see amqtop journal", removal->name);
+    arena_free(scratch);
+    step_progress(removal->backup.task, message_writer_count(removal->backup.writer),
+                  removal->pending, "messages");
+    return saved;
+}
+
+/* What was read before a failure is synced all the same. */
+static bool save_found(Task *task, Removal *removal)
+{
+    bool read = true;
+    FOR_EACH (DurableBacklog *, backlog, removal->backlogs)
+        read = read && durable_backlog_visit(*backlog, save_record, removal, &task->error);
+    bool synced = message_writer_sync(removal->backup.writer, &task->error);
+    removal->saved = message_writer_count(removal->backup.writer);
+    return read && synced;
+}
+
+static bool save_appended(Task *task, Removal *removal)
+{
+    FOR_EACH (DurableBacklog *, backlog, removal->backlogs)
+        if (!durable_backlog_follow(*backlog, &task->error))
+            return false;
+    return save_found(task, removal);
+}
+
+static bool unsubscribe_save_backlog(Task *task, Removal *removal)
+{
+    const Unsubscribe *all = task->state;
+    const char *selector = removal->definition.selector;
+    removal->selector = selector && *selector ? selector_compile(task->arena, selector) : NULL;
+    StoreScanners scanners = {0};
+    if (removal->scans && !journals_scan_each(task, removal->name, &scanners, &task->error))
+        return false;
+    FOR_EACH (StoreScanner *, scanner, scanners)
+        *ARRAY_PUSH(task->arena, removal->backlogs) =
+            task_defer(task, free_backlog, durable_backlog_new(*scanner, removal->name));
+    MessageOrigin origin = {.broker = all->broker->name,
+                            .source =
+                                arena_printf(task->arena, "the subscription %s", removal->name),
+                            .subscription = removal->definition};
+    return backup_open(&removal->backup, origin) && save_found(task, removal);
+}
+
+/* The broker's count comes first, so that the journal has all of it that is persistent. */
+static bool unsubscribe_save_arrivals(Task *task, Removal *removal)
+{
+    for (int round = 1;; round++) {
+        const Subscription *row = task_refresh(task, REFRESH_LISTS)
+                                      ? unsubscribe_row(task, &task->now, removal->operand)
+                                      : NULL;
+        if (!row)
+            return false;
+        removal->pending = row->pending;
+        if (!save_appended(task, removal))
+            return false;
+        Number found = removal->saved + removal->unmatched;
+        if (!removal->scans || found >= removal->pending || round == COUNTING_ROUNDS)
+            return unsubscribe_can_save(task, removal, found,
+                                        removal->scans ? NULL : "the journals were not read");
+    }
+}
+
+static DurableBacklogState state_of(const Removal *removal)
+{
+    DurableBacklogState all = {0};
+    FOR_EACH (DurableBacklog *const, backlog, removal->backlogs) {
+        DurableBacklogState one = durable_backlog_state(*backlog);
+        all.subscribed |= one.subscribed;
+        all.deleted |= one.deleted;
+        all.damaged |= one.damaged;
+        all.gone += one.gone;
+    }
+    return all;
+}
+
+/* The record of the removal may itself have been in a file that the clean-up deleted. All that came
+ * before it is then in the files that are left, as the temporary subscription has kept those. */
+static bool unsubscribe_save_tail(Task *task, Removal *removal)
+{
+    Deadline patience = task_deadline(task, WRITE_LIMIT);
+    DurableBacklogState state;
+    bool deleted = false;
+    for (bool last = false;; last = deleted) {
+        if (!save_appended(task, removal))
+            return false;
+        state = state_of(removal);
+        deleted |= state.deleted;
+        if (!state.subscribed || last)
+            break;
+        if (!deleted && !deadline_left(patience))
+            return FAIL(&task->error, ERROR_UNCERTAIN, "the journal does not show the removal");
+        wait_for(-1, 0, task_deadline(task, WRITE_POLL));
+    }
+    if (state.damaged)
+        return TASK_FAIL(task, "the end of the journal is damaged; see amqtop journal");
+    if (state.gone || (deleted && removal->temporary_exists != YES))
+        return TASK_FAIL(task, "the broker deleted a journal file before it could be read");
+    removal->unsaved = 0;
+    return true;
+}
+
+static bool unsubscribe_give_up(Task *task, Removal *removal)
+{
+    const Unsubscribe *all = task->state;
+    backup_discard(&removal->backup);
+    removal->saved = removal->unsaved = removal->unmatched = 0;
+    removal->removed = NO;
+    task->changed_nothing = !all->changed && removal->temporary_exists == NO;
+    return false;
+}
+
+/* Removes a durable subscription whose publishers may still be sending.
+ *
+ * What they send between the last save and the removal can only be read afterwards, from the end
+ * of the journal. But the removal frees those files, and the broker's clean-up may run at any
+ * moment. So for that short time a temporary subscription to the same topic keeps them. If amqtop
+ * is interrupted it stays, and holds the messages that were not saved. */
+
+#define STRING "java.lang.String"
+
+/* By its raw names, which its MBean's name does not keep apart from others. */
+static JmxChange destruction(Task *task, const Operand *subscription)
+{
+    const Unsubscribe *all = task->state;
+    JmxChange change = {all->broker->stats->mbean,
+                        .operation = "destroyDurableSubscriber(" STRING "," STRING ")"};
+    *ARRAY_PUSH(task->arena, change.arguments) = subscription->name;
+    *ARRAY_PUSH(task->arena, change.arguments) = subscription->qualifier;
+    return change;
+}
+
+static JmxChange creation(Task *task, const Removal *removal)
+{
+    const char *selector = removal->definition.selector;
+    JmxChange change = destruction(task, &removal->temporary);
+    change.operation = CREATE_DURABLE_SUBSCRIBER;
+    *ARRAY_PUSH(task->arena, change.arguments) = removal->definition.topic;
+    /* Jolokia has no way to pass an empty string. */
+    *ARRAY_PUSH(task->arena, change.arguments) = selector && *selector ? selector : "TRUE";
+    return change;
+}
+
+static bool needs_temporary(const Removal *removal)
+{
+    return removal->scans && removal->definition.topic;
+}
+
+/* A policy that lets the temporary subscription be created but not destroyed would leave it there
+ * for good. So it is destroyed first, which the broker refuses in its own words if it is asked. */
+static bool may_destroy(Task *task, const Removal *removal)
+{
+    const Unsubscribe *all = task->state;
+    JmxChange change = destruction(task, &removal->temporary);
+    JmxResult result;
+    if (mbeans_change(task, all->broker, &change, false, MBEAN_LIMIT, &result) ||
+        (task->error.kind == ERROR_FAILED && !result.untouched)) {
+        task->error = (Error){0};
+        return true;
+    }
+    if (task->error.kind == ERROR_UNCERTAIN)
+        task->error.kind = ERROR_FAILED; /* there was nothing that it could have changed */
+    return false;
+}
+
+/* A site may deny this. The removal goes on without, and tells if a file was deleted too soon. */
+static void create_temporary(Task *task, Removal *removal)
+{
+    const Unsubscribe *all = task->state;
+    JmxChange change = creation(task, removal);
+    JmxResult result;
+    if (mbeans_change(task, all->broker, &change, false, MBEAN_LIMIT, &result)) {
+        removal->temporary_exists = YES;
+        return;
+    }
+    removal->temporary_exists = result.untouched ? NO : TRI_UNKNOWN;
+    step_note(task, TONE_WARNING, "Nothing keeps the journal files during the removal: %s",
+              task->error.text);
+    task->error = (Error){0};
+}
+
+/* It leaves the task's error as it is. The report names one that may be left. */
+static void remove_temporary(Task *task, Removal *removal)
+{
+    const Unsubscribe *all = task->state;
+    if (removal->temporary_exists == NO)
+        return;
+    Error earlier = task->error;
+    JmxChange change = destruction(task, &removal->temporary);
+    if (mbeans_change(task, all->broker, &change, false, MBEAN_LIMIT, NULL))
+        removal->temporary_exists = NO;
+    else
+        step_note(task, TONE_WARNING, "The temporary subscription: %s", task->error.text);
+    task->error = earlier;
+}
+
+static Tristate unsubscribe_is_gone(const Task *task, const Operand *operand)
+{
+    const Inventory *lists = mbeans_inventory(&task->now, active_broker(&task->now));
+    if (!lists || !lists->has_subscriptions)
+        return TRI_UNKNOWN;
+    return tristate(!subscription_find(lists, operand->name, operand->qualifier));
+}
+
+static Number published_to(const Task *task, const Removal *removal)
+{
+    const DestinationRow *topic = unsubscribe_topic(task, removal);
+    return topic ? topic->destination->enqueued : UNKNOWN;
+}
+
+/* Where no journal is read, this is all that is known of what the subscription holds. */
+static Number counted_by_broker(const Task *task, const Removal *removal)
+{
+    if (removal->pending > 0)
+        return removal->pending;
+    return unsubscribe_topic_is_empty(task, removal) ? 0 : UNKNOWN;
+}
+
+/* `published` is the topic's count from before the removal. */
+static bool read_back(Task *task, Removal *removal, Number published)
+{
+    if (!task_refresh(task, REFRESH_LISTS))
+        return error_wrap(&task->error, "the broker removed %.200s, and the check of that was %s",
+                          removal->name, task->error.text);
+    removal->removed = unsubscribe_is_gone(task, removal->operand);
+    if (removal->removed == NO)
+        return TASK_FAIL(task,
+                         "the broker removed %.200s, and it is there again; its subscriber may "
+                         "have returned",
+                         removal->name);
+    if (removal->removed == TRI_UNKNOWN)
+        return FAIL(&task->error, ERROR_UNCERTAIN,
+                    "the broker removed %.200s, and that could not be read back; look at the pair",
+                    removal->name);
+    if (removal->temporary_exists != NO && unsubscribe_is_gone(task, &removal->temporary) != YES)
+        return TASK_FAIL(task,
+                         "%.200s is saved and removed, but the temporary subscription is still "
+                         "there and collects messages; the report says how to remove it",
+                         removal->name);
+    if (removal->scans || request_has(task->request, NO_BACKUP) ||
+        (known(published) && published == published_to(task, removal)))
+        return true;
+    removal->unsaved = UNKNOWN;
+    return TASK_FAIL(task,
+                     "%.200s is removed, but its topic may have had new messages meanwhile, and "
+                     "without the journals they could not be saved",
+                     removal->name);
+}
+
+static bool remove_subscription(Task *task, void *argument)
+{
+    Unsubscribe *all = task->state;
+    Removal *removal = argument;
+    if (needs_temporary(removal) && !may_destroy(task, removal))
+        return unsubscribe_give_up(task, removal);
+    if (needs_temporary(removal))
+        create_temporary(task, removal);
+    JmxChange change = destruction(task, removal->operand);
+    JmxResult result = {.untouched = true};
+    bool done = unsubscribe_save_arrivals(task, removal) &&
+                mbeans_change(task, all->broker, &change, false, 10 * MINUTE, &result);
+    /* An error that the broker gave in reply, as for a subscriber that has just come online. */
+    bool refused = !done && task->error.kind == ERROR_FAILED && !result.untouched &&
+                   task_refresh(task, REFRESH_LISTS) &&
+                   unsubscribe_is_gone(task, removal->operand) == NO;
+    if (!done && (result.untouched || refused)) {
+        remove_temporary(task, removal);
+        return unsubscribe_give_up(task, removal);
+    }
+    all->changed = true;
+    removal->removed = TRI_UNKNOWN;
+    removal->unsaved = removal->scans ? UNKNOWN : counted_by_broker(task, removal);
+    Number published = published_to(task, removal);
+
+    /* If the reply was lost, the journal may yet show the removal. */
+    Error lost_reply = task->error;
+    bool whole = !removal->scans || unsubscribe_save_tail(task, removal);
+    if (whole)
+        remove_temporary(task, removal);
+    if (!done) {
+        task->error = lost_reply;
+        return false;
+    }
+    backup_settle(&removal->backup, BATCH_GONE);
+    if (!whole)
+        return error_wrap(&task->error,
+                          "%.200s is removed, but its last messages may not have been saved: %s",
+                          removal->name, task->error.text);
+    return backup_close(&removal->backup) && read_back(task, removal, published);
+}
+
+static bool unsubscribe_plan_removal(Task *task, Removal *removal)
+{
+    const Unsubscribe *all = task->state;
+    Arena *arena = task->arena;
+    JmxChange change = destruction(task, removal->operand);
+    if (!jolokia_check_change(&change, &task->error))
+        return false;
+    Step step = {arena_printf(arena, "remove %s", removal->name),
+                 arena_printf(arena, "Remove %s", removal->name),
+                 .command = jolokia_describe(arena, &change),
+                 .check = "the broker no longer lists it",
+                 .run = remove_subscription,
+                 .argument = removal};
+    if (needs_temporary(removal)) {
+        removal->temporary =
+            (Operand){"amqtop", arena_printf(arena, "unsubscribe-%s-%d-%td",
+                                             output_timestamp(arena, clock_wall()), getpid(),
+                                             removal - all->removals.items + 1)};
+        JmxChange create = creation(task, removal),
+                  destroy = destruction(task, &removal->temporary);
+        step.why = "A temporary subscription keeps the broker from deleting the last messages "
+                   "before they are saved";
+        const char *last = jolokia_describe(arena, &destroy);
+        step.command = arena_printf(
+            arena, "%s, to see that this is allowed\n%s\n%s\nread the end of the journal\n%s", last,
+            jolokia_describe(arena, &create), step.command, last);
+        step.check = "all that the journal has before the removal is saved, and the broker lists "
+                     "neither subscription";
+    }
+    plan_step(task, step);
+    return true;
+}
+
+/* The action */
 
 /* From the journals if they have it, since JMX hides noLocal. */
 static JmsSubscription definition_of(Arena *arena, const Subscription *row, StoreScanners scanners,

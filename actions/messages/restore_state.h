@@ -1,6 +1,6 @@
-/* What the files of `restore` share. */
-#ifndef AMQTOP_ACTIONS_RESTORE_H
-#define AMQTOP_ACTIONS_RESTORE_H
+/* The state of a restore. */
+#ifndef AMQTOP_ACTIONS_MESSAGES_RESTORE_STATE_H
+#define AMQTOP_ACTIONS_MESSAGES_RESTORE_STATE_H
 
 #include "actions/common/mbeans.h"
 #include "actions/messages/resend.h"
@@ -63,39 +63,10 @@ typedef struct {
     Strings elsewhere; /* some other destinations for which the journal has those ids */
 } Restore;
 
-/* restore_survey.c. The first reads all of the file, and the second what it has yet to send. */
-bool restore_check_file(Restore *restore, const char *path);
-bool restore_survey(Restore *restore);
-
-/* That the file is still whole, and the one that was planned. */
-bool restore_check_again(Restore *restore);
-
-RestoreTarget *restore_target_of(Restore *restore, const JmsMessage *message);
-bool restore_wants(const Restore *restore, const JmsMessage *message, Number number);
-Step restore_doubt_step(Restore *restore);
-
-/* restore_send.c */
-void restore_plan_sending(Restore *restore);
-Number restore_memory_allowance(void *context);
-void restore_report(Task *task);
-const char *restore_messages(Task *task, Number count); /* "12 messages" */
-
-/* The target as the broker listed it in that look; or NULL. */
+const char *restore_messages(Task *task, Number count);
 const DestinationRow *restore_row(const Restore *restore, const PairState *state,
                                   const RestoreTarget *target);
-
-/* restore_read_back.c. The first is called before the sending, and the second for each message. */
-void restore_look_before(Restore *restore);
-void restore_note_sent(void *context, const JmsMessage *message);
-bool restore_read_back(Task *task, void *argument);
-void restore_note_expiry(WallTime *earliest, WallTime expiration); /* 0 is none */
-
-/* restore_journal.c. The first is called before the sending. The second puts what has been written
- * since into each target's evidence. Neither fails the task. */
-void restore_list_journals(Restore *restore);
-void restore_search_journals(Restore *restore);
-
-/* restore_topics.c. Plans for the file's subscription, and for messages that go to topics. */
-bool restore_plan_topics(Restore *restore);
+RestoreTarget *restore_target_of(Restore *restore, const JmsMessage *message);
+bool restore_wants(const Restore *restore, const JmsMessage *message, Number number);
 
 #endif

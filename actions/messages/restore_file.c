@@ -1,10 +1,8 @@
-/* What a file holds, and which of that is to be sent. */
-#include "actions/messages/restore.h"
+#include "actions/messages/restore_file.h"
 
 #include "actions/common/connector.h"
 #include "actions/common/selector.h"
 #include "probes/base/format.h"
-#include "probes/base/sort.h"
 #include "probes/base/str.h"
 
 enum { IDS_A_BROWSE = 100 };
@@ -37,38 +35,6 @@ bool restore_check_again(Restore *restore)
         return false;
     return (str_equal(now.id, planned->id) && now.count == planned->count) ||
            TASK_FAIL(task, "%s has changed since the plan; run this again", planned->path);
-}
-
-/* A file keeps a destination's messages together, so the search starts at the last. */
-RestoreTarget *restore_target_of(Restore *restore, const JmsMessage *message)
-{
-    JmsDestination destination = restore->to ? jms_queue(restore->to) : message->destination;
-    for (size_t i = 0; i < restore->targets.count; i++) {
-        size_t at = (restore->last_target + i) % restore->targets.count;
-        if (jms_same_destination(restore->targets.items[at].destination, destination))
-            return &restore->targets.items[restore->last_target = at];
-    }
-    restore->last_target = restore->targets.count;
-    RestoreTarget *target = ARRAY_PUSH(restore->task->arena, restore->targets);
-    destination.name = arena_strdup(restore->task->arena, destination.name);
-    *target = (RestoreTarget){destination, .before.depth = UNKNOWN};
-    return target;
-}
-
-static int compare_with_doubt(const void *number, const void *item)
-{
-    return ORDER(*(const Number *)number, ((const RestoreDoubt *)item)->number);
-}
-
-bool restore_wants(const Restore *restore, const JmsMessage *message, Number number)
-{
-    const RestoreDoubt *doubt = FIND(&number, restore->doubts, compare_with_doubt);
-    if (restore->from.count && !(message->destination.kind == JMS_QUEUE &&
-                                 strings_contain(restore->from, message->destination.name)))
-        return false;
-    return message_file_status(&restore->file, number) != MESSAGE_STAYED &&
-           !(doubt && doubt->stayed) &&
-           (!restore->first.finished || jms_has_expired(message, restore->first.at));
 }
 
 static void note_doubt(Restore *restore, const JmsMessage *message, Number number)
