@@ -1,4 +1,4 @@
-/* `contain`: leaves one of a split-brain's two writers running, after saving what both have. */
+/* The guard and the plan of `contain`, and the steps that mark the store and verify the result. */
 #include "actions/contain/contain.h"
 
 #include <inttypes.h>
@@ -17,36 +17,37 @@
 #include "probes/base/str.h"
 
 enum {
-    LOSER_MEMORY_LIMIT = 10 * SECOND,
-    SURVIVOR_MEMORY_LIMIT = MINUTE,
-    MOST_SECONDS = 3600,
+    LOSER_EXPORT_TIMEOUT = 10 * SECOND,
+    SURVIVOR_EXPORT_TIMEOUT = MINUTE,
+    MAX_SECONDS = 3600,
     STEADY_FOR = SECOND,
-    RETURN_LIMIT = 2 * MINUTE, /* for a survivor that has given up the store to serve again */
-    MOST_RESTARTS = 3,
+    RETURN_TIMEOUT = 2 * MINUTE, /* for a survivor that has closed the store to be active again */
+    MAX_RESTARTS = 3,
 };
 
 static bool parse(Task *task)
 {
     ContainState *state = task->state;
-    Millis *loser = &state->loser.memory_limit, *survivor = &state->survivor.memory_limit;
+    Millis *loser = &state->loser.export_timeout, *survivor = &state->survivor.export_timeout;
     if (!request_has(task->request, "--no-backup")) {
-        *loser = LOSER_MEMORY_LIMIT;
-        *survivor = SURVIVOR_MEMORY_LIMIT;
+        *loser = LOSER_EXPORT_TIMEOUT;
+        *survivor = SURVIVOR_EXPORT_TIMEOUT;
     }
-    return task_parse_seconds(task, "--loser-seconds", 0, MOST_SECONDS, loser) &&
-           task_parse_seconds(task, "--survivor-seconds", 0, MOST_SECONDS, survivor);
+    return task_parse_seconds(task, "--loser-seconds", 0, MAX_SECONDS, loser) &&
+           task_parse_seconds(task, "--survivor-seconds", 0, MAX_SECONDS, survivor);
 }
 
-/* What to do by hand about a broker whose host is not seen, and the command that follows it. */
+/* Returns instructions for a broker whose host is unreachable, and the command to run
+ * afterwards. */
 static const char *how_to_fence(Task *task, size_t broker)
 {
     const BrokerConfig *config = &task->pair->brokers[broker];
     Buf name = {0};
     buf_add_readable_word(&name, config->name);
     return arena_printf(task->arena,
-                        "fence %s by hand: power off its host%s%s, or cut that from the store's "
-                        "file server, or end the broker there and keep it from restarting. Then "
-                        "run amqtop contain --fenced %s",
+                        "fence %s by hand: power off its host%s%s, or disconnect the host from the "
+                        "store's file server, or end the broker there and keep it from restarting. "
+                        "Then run amqtop contain --fenced %s",
                         config->name, config->ssh ? " " : "", config->ssh ? config->ssh : "",
                         buf_finish(&name, task->arena));
 }
@@ -57,8 +58,8 @@ static bool is_split(Task *task)
     if (snapshot->verdict == VERDICT_SPLIT_BRAIN)
         return snapshot->contested != NO ||
                TASK_FAIL(task,
-                         "%s. There is nothing to contain: stop one with amqtop stop BROKER, "
-                         "and mend its mount",
+                         "%s. There is nothing to contain: stop one broker with amqtop stop "
+                         "BROKER, and fix its mount",
                          snapshot->reason);
     if (procedure_is_resumed(task))
         return true;
@@ -67,10 +68,10 @@ static bool is_split(Task *task)
             snapshot->brokers[pair_peer(i)].has_store_open)
             return control_is_fenced(task, i) ||
                    TASK_FAIL(task,
-                             "%s cannot be seen, so a split-brain is neither confirmed nor "
-                             "ruled out. If it may be writing, %s. (%s)",
+                             "%s is unreachable, so a split-brain is neither confirmed nor ruled "
+                             "out. If it may be writing, %s. (%s)",
                              snapshot->brokers[i].name, how_to_fence(task, i), snapshot->reason);
-    /* The survivor of an earlier containment may have stopped, and left the loser serving. */
+    /* The survivor of an earlier `contain` may have stopped, and left the loser active. */
     const ContestedMarker *marker = snapshot->markers.contested;
     size_t active = active_broker(&task->now);
     if (snapshot_needs_containment(snapshot) || contain_has_disconnected(task, 0) ||
@@ -79,16 +80,16 @@ static bool is_split(Task *task)
          str_equal(marker->loser, task_broker_name(task, active)) &&
          !str_equal(marker->loser, marker->survivor)))
         return true;
-    return TASK_FAIL(task, "no split-brain is seen: %s%s", snapshot->reason,
+    return TASK_FAIL(task, "there is no split-brain: %s%s", snapshot->reason,
                      snapshot->contested == YES ? ". The store is contested: run amqtop repair"
                                                 : "");
 }
 
 static const Guard GUARD_SPLIT = {"split-brain", GUARD_STATE, is_split, false};
 
-/* Whether the survivor wrote to `lock` after the loser. On a mount that does not lock, that is not
- * the same as holding it. */
-static bool is_latest_taker(const ContainState *state)
+/* Whether the survivor wrote to the file `lock` after the loser did. On a mount without locking,
+ * that does not mean that the survivor has the lock. */
+static bool locked_last(const ContainState *state)
 {
     WallTime loser = state->record.loser.opened_at;
     return known(loser) && state->record.survivor.opened_at > loser;
@@ -100,12 +101,13 @@ static bool mark_contested(Task *task, void *unused)
     ContainState *state = task->state;
     MarkerNotes notes = {0};
     WallTime taken_at = task->now.snapshot->lock.acquired_at;
-    if (state->lockless == YES && known(taken_at) && !is_latest_taker(state))
+    if (state->lockless == YES && known(taken_at) && !locked_last(state))
         notes_set(task->arena, &notes, "lockless_since", number_argument(task->arena, taken_at));
     state->marked = shared_state_set_contested(task, state->record.survivor.broker,
                                                state->record.loser.broker, notes);
     if (!state->marked && !task_is_cancelled(task))
-        step_note(task, TONE_CRITICAL, "not marked, so tell your colleagues: %s", task->error.text);
+        step_note(task, TONE_CRITICAL, "the store could not be marked, so tell your colleagues: %s",
+                  task->error.text);
     contain_read_counters(task, &state->loser);
     contain_read_counters(task, &state->survivor);
     return contain_save_record(task);
@@ -114,11 +116,13 @@ static bool mark_contested(Task *task, void *unused)
 static bool is_running(const Task *task, const ContainSide *side)
 {
     const ProcessTable *table = task_host(task, side->broker);
-    const Process *process = find_broker_process(table, side->contender->pid);
+    const Process *process = find_broker_process(table, side->recorded->pid);
     return table ? process && !process->exiting && !side->replaced
                  : task_broker(task, side->broker)->has_store_open;
 }
 
+/* Fails if the survivor has gone while the loser still runs, because stopping the loser would then
+ * leave no active broker. */
 static bool check_survivor(Task *task, void *unused)
 {
     (void)unused;
@@ -127,7 +131,7 @@ static bool check_survivor(Task *task, void *unused)
         return false;
     contain_note_traffic(task);
     contain_read_counters(task, &state->loser);
-    /* The stop is of the broker, under whatever pid it runs by now. */
+    /* The stop applies to the broker, whatever its pid is by now. */
     bool loser_runs = is_running(task, &state->loser) ||
                       (!state->by_pid && task_broker(task, state->loser.broker)->has_store_open);
     if (is_running(task, &state->survivor) || !loser_runs)
@@ -135,7 +139,7 @@ static bool check_survivor(Task *task, void *unused)
     procedure_end(task);
     return TASK_FAIL(
         task,
-        "%s has gone, or is no longer seen, so %s was left running: %s. Run amqtop contain again",
+        "%s has ended or is unreachable, so %s was left running: %s. Run amqtop contain again",
         state->survivor.name, state->loser.name, task->now.snapshot->reason);
 }
 
@@ -149,8 +153,9 @@ static bool ask_for_fencing(Task *task, void *unused)
                      loser->name, how_to_fence(task, loser->broker));
 }
 
-/* Its stop frees the lock that it holds, and a standby would be the next second writer. */
-static bool has_no_heir(Task *task)
+/* Stopping the loser releases its lock. A standby would acquire that lock, and cause the next
+ * split-brain. */
+static bool has_no_waiting_standby(Task *task)
 {
     const ContainState *state = task->state;
     const Broker *other = task_broker(task, pair_peer(state->survivor.broker));
@@ -173,12 +178,12 @@ static bool plan_stop(Task *task)
     const ContainState *state = task->state;
     const ContainSide *loser = &state->loser;
     if (control_is_fenced(task, loser->broker)) {
-        plan_note(task, TONE_WARNING, "fenced", "%s is taken to be off, on your word", loser->name);
+        plan_note(task, TONE_WARNING, "fenced", "you confirm that %s is off", loser->name);
         return true;
     }
     if (!task_host(task, loser->broker)) {
         plan_note(task, TONE_CRITICAL, "unreachable",
-                  "amqtop can save things, but cannot stop %s: %s", loser->name,
+                  "amqtop can save the messages, but cannot stop %s: %s", loser->name,
                   how_to_fence(task, loser->broker));
         plan_step(task, (Step){"fence", arena_printf(task->arena, "Fence %s by hand", loser->name),
                                .run = ask_for_fencing});
@@ -190,21 +195,19 @@ static bool plan_stop(Task *task)
         return true;
     }
     if (!state->had_ended) {
-        if (!(state->by_pid ? has_no_heir(task) : plan_broker_hold(task, loser->broker)))
+        if (!(state->by_pid ? has_no_waiting_standby(task) : plan_broker_hold(task, loser->broker)))
             return false;
         plan_always(task, contain_connectors_step(task));
     }
-    /* A clean stop would hang, and once the mount was back it would write over the survivor's
-     * index.
-     */
+    /* A clean stop would hang, and would overwrite the survivor's index once the mount was back. */
     if (state->cut_off && !state->by_pid)
         return plan_broker_kill(task, loser->broker);
-    /* Watching that it stays down can wait until its last records have been kept. */
-    return state->by_pid ? plan_process_stop(task, loser->broker, loser->contender->pid)
+    /* The check that the loser stays down waits until its last records have been backed up. */
+    return state->by_pid ? plan_process_stop(task, loser->broker, loser->recorded->pid)
                          : plan_broker_stop_watched(task, loser->broker, 0);
 }
 
-static bool serves_alone(Task *task, void *unused)
+static bool is_only_active(Task *task, void *unused)
 {
     (void)unused;
     const ContainState *state = task->state;
@@ -216,48 +219,50 @@ static bool serves_alone(Task *task, void *unused)
 
 static bool is_unsettled(Task *task, void *unused)
 {
-    return !serves_alone(task, unused);
+    return !is_only_active(task, unused);
 }
 
 static bool is_decided(Task *task, void *unused)
 {
     const ContainState *state = task->state;
     const Snapshot *snapshot = task->now.snapshot;
-    return serves_alone(task, unused) || snapshot->verdict == VERDICT_SPLIT_BRAIN ||
+    return is_only_active(task, unused) || snapshot->verdict == VERDICT_SPLIT_BRAIN ||
            snapshot->brokers[state->survivor.broker].role == ROLE_DOWN;
 }
 
-/* Keep-alive stops a broker at its first check after its lock was touched. */
+/* Returns how long the survivor must stay active to count as steady. Keep-alive stops a broker at
+ * its first check after another process has touched the lock file. */
 static Millis time_to_watch(const ContainState *state)
 {
-    bool was_touched = state->lockless != NO || !is_latest_taker(state);
+    bool was_touched = state->lockless != NO || !locked_last(state);
     WallTime check_at = was_touched && state->keep_alive > 0
                             ? number_add(state->record.overlap_began_at, state->keep_alive)
                             : UNKNOWN;
     Millis left = check_at > clock_wall() ? check_at - clock_wall() : 0;
-    return STEADY_FOR + (left < RETURN_LIMIT ? left : RETURN_LIMIT);
+    return STEADY_FOR + (left < RETURN_TIMEOUT ? left : RETURN_TIMEOUT);
 }
 
 static bool verify(Task *task, void *unused)
 {
     ContainState *state = task->state;
     const char *name = state->survivor.name;
-    if (!state->by_pid && task_host(task, state->loser.broker) && !contain_loser_lingers(task) &&
+    if (!state->by_pid && task_host(task, state->loser.broker) && !contain_loser_is_stuck(task) &&
         !check_stays_down(task, state->loser.broker, STAYS_DOWN_WATCH))
         return false;
-    for (int restarts = 0; restarts < MOST_RESTARTS && !state->verified; restarts++) {
-        step_status(task, "waiting for %s to serve alone", name);
-        if (!task_wait_until(task, is_decided, NULL, RETURN_LIMIT) || !serves_alone(task, unused))
+    for (int restarts = 0; restarts < MAX_RESTARTS && !state->verified; restarts++) {
+        step_status(task, "waiting for %s to be the only active broker", name);
+        if (!task_wait_until(task, is_decided, NULL, RETURN_TIMEOUT) ||
+            !is_only_active(task, unused))
             break;
-        step_status(task, "watching that %s goes on serving", name);
+        step_status(task, "checking that %s stays active", name);
         state->verified = !task_wait_until(task, is_unsettled, NULL, time_to_watch(state)) &&
                           task->error.kind == ERROR_TIMEOUT;
     }
     if (state->verified || task_is_cancelled(task))
         return state->verified;
-    /* What is left is work for another containment, or for a repair. */
+    /* This procedure cannot be resumed: what remains needs a new `contain`, or a `repair`. */
     procedure_end(task);
-    return TASK_FAIL(task, "%s does not serve alone and steadily: %s. Run amqtop %s", name,
+    return TASK_FAIL(task, "%s did not stay the only active broker: %s. Run amqtop %s", name,
                      task->now.snapshot->reason,
                      task->now.snapshot->verdict == VERDICT_SPLIT_BRAIN ? "contain again"
                                                                         : "repair");
@@ -273,8 +278,9 @@ static bool verify_both_down(Task *task, void *unused)
     return state->verified = true;
 }
 
-/* Each start recovers the store, which writes to it, so both are held before it is copied. */
-static bool plan_for_none_serving(Task *task)
+/* Every broker start recovers the store, which writes to it. So both brokers are held before the
+ * store is backed up. */
+static bool plan_for_none_active(Task *task)
 {
     size_t broker = ((ContainState *)task->state)->survivor.broker;
     if (!plan_broker_hold(task, broker) || !plan_broker_stop_watched(task, broker, 0) ||
@@ -282,12 +288,13 @@ static bool plan_for_none_serving(Task *task)
         return false;
     contain_plan_saving_again(task);
     plan_always(task, (Step){"verify", "Verify that both stay down",
-                             "A supervisor may start one on the damaged store.",
-                             .check = "neither has a process", .run = verify_both_down});
+                             "A supervisor may start a broker on the damaged store.",
+                             .check = "neither broker has a process", .run = verify_both_down});
     return true;
 }
 
-/* The check takes time, and its failure is no reason to leave two brokers writing. */
+/* Only a dry run checks the SSH sessions. The check takes time, and its failure is no reason to
+ * leave two brokers writing. */
 static void warn_of_sessions(Task *task)
 {
     if (!task->request->dry_run || GUARD_SESSIONS.passes(task))
@@ -297,12 +304,13 @@ static void warn_of_sessions(Task *task)
     task->error = (Error){0};
 }
 
-/* On a slow host, the usual time could be over before the first message has come. */
+/* On a slow host, the default timeout could expire before the first message has arrived. */
 static void allow_for_slow_host(const Task *task, const char *option, ContainSide *side)
 {
-    Millis least = observed_limit(&task->now.observed[side->broker], LOSER_MEMORY_LIMIT);
-    if (!request_has(task->request, option) && side->memory_limit && side->memory_limit < least)
-        side->memory_limit = least;
+    Millis minimum = observed_limit(&task->now.observed[side->broker], LOSER_EXPORT_TIMEOUT);
+    if (!request_has(task->request, option) && side->export_timeout &&
+        side->export_timeout < minimum)
+        side->export_timeout = minimum;
 }
 
 static bool plan(Task *task)
@@ -316,36 +324,38 @@ static bool plan(Task *task)
     contain_note_traffic(task);
     warn_of_sessions(task);
     const char *survivor = state->survivor.name;
-    /* It goes before the mark, which says that this broker was the loser. */
+    /* This step must come before the new marker file, which replaces the record that this broker
+     * was the loser. */
     if (!state->by_pid && contain_has_disconnected(task, state->survivor.broker))
         plan_always(task, contain_reconnect_step(task));
     plan_always(task,
                 (Step){"mark", "Mark the store as contested",
                        "A plain restart is unsafe from now on, and every operator must see it.",
                        "write .amqtop/contested and .amqtop/record.contested-containments in the "
-                       "store's folder",
+                       "store's directory",
                        .run = mark_contested});
-    /* A supervisor would start one that has gone while the store is being copied. */
+    /* A supervisor could restart a loser that has already ended while the store is being backed
+     * up. */
     if (state->had_ended && task_host(task, state->loser.broker) &&
         !plan_broker_hold(task, state->loser.broker))
         return false;
-    if (state->none_serves)
-        return plan_for_none_serving(task);
+    if (state->none_active)
+        return plan_for_none_active(task);
     if (!contain_plan_saving(task))
         return false;
     plan_always(task,
                 (Step){"survivor", arena_printf(task->arena, "Check that %s still runs", survivor),
-                       "If it has gone, the loser is all that serves.",
-                       .check = "its process is there", .run = check_survivor});
+                       "If the survivor has ended, the loser is the only active broker.",
+                       .check = "the survivor's process exists", .run = check_survivor});
     if (!plan_stop(task))
         return false;
     contain_plan_saving_again(task);
-    plan_always(task,
-                (Step){"verify", arena_printf(task->arena, "Verify that only %s serves", survivor),
-                       "It may yet notice that it has no lock, and start again.",
-                       .check = "the loser stays down, and the survivor is the only holder, also "
-                                "past its next keep-alive check",
-                       .run = verify});
+    plan_always(task, (Step){"verify",
+                             arena_printf(task->arena, "Verify that only %s is active", survivor),
+                             "The survivor may still notice that it has no lock, and restart.",
+                             .check = "the loser stays down, and only the survivor has the store "
+                                      "open, also after its next keep-alive check",
+                             .run = verify});
     return true;
 }
 

@@ -7,14 +7,14 @@
 #include "probes/jolokia/jolokia_write.h"
 #include "probes/jolokia/services.h"
 
-enum { CALL_LIMIT = 10 * SECOND }; /* both brokers go on writing meanwhile */
+enum { CALL_TIMEOUT = 10 * SECOND }; /* short, because both brokers go on writing meanwhile */
 
 static Deadline call_deadline(const Task *task, const ContainSide *side)
 {
-    return task_deadline(task, observed_limit(&task->now.observed[side->broker], CALL_LIMIT));
+    return task_deadline(task, observed_limit(&task->now.observed[side->broker], CALL_TIMEOUT));
 }
 
-/* NULL unless Jolokia answers for that side's process. The caller frees it. */
+/* Returns NULL unless Jolokia answers for the side's process. The caller frees the result. */
 static Jolokia *open_jolokia(const Task *task, const ContainSide *side)
 {
     const Process *process = contain_process_of(task, side);
@@ -40,12 +40,13 @@ void contain_read_counters(Task *task, const ContainSide *side)
 {
     Jolokia *jolokia = open_jolokia(task, side);
     if (jolokia)
-        contained_process_add_counters(task->arena, side->contender,
+        contained_process_add_counters(task->arena, side->recorded,
                                        read_counters(task, side, jolokia));
     jolokia_free(jolokia);
 }
 
-/* A stop returns when the connector's connections have ended. */
+/* Calls `operation` on every connector. stop() returns once the connector's connections have
+ * ended. */
 static bool call_connectors(Task *task, Jolokia *jolokia, const ContainSide *side,
                             const char *operation, Error *error)
 {
@@ -58,17 +59,18 @@ static bool call_connectors(Task *task, Jolokia *jolokia, const ContainSide *sid
         if (!jolokia_change(jolokia, &(JmxChange){*mbean, .operation = operation}, &(JmxResult){0},
                             call_deadline(task, side), error))
             return false;
-    return connectors.count || FAIL(error, ERROR_FAILED, "it shows no connector");
+    return connectors.count || FAIL(error, ERROR_FAILED, "the broker shows no connector");
 }
 
-/* Nothing here may keep the loser from being stopped. */
+/* No failure in this step may keep the loser from being stopped. */
 static bool take_last_counters(Task *task, void *unused)
 {
     (void)unused;
     ContainSide *loser = &((ContainState *)task->state)->loser;
     Jolokia *jolokia = open_jolokia(task, loser);
     if (!jolokia) {
-        step_note(task, TONE_WARNING, "Jolokia does not answer for it, so they were not read");
+        step_note(task, TONE_WARNING,
+                  "Jolokia does not answer for the loser, so its counters were not read");
         return true;
     }
     Error error = {0};
@@ -76,10 +78,10 @@ static bool take_last_counters(Task *task, void *unused)
     BrokerCounters counters = read_counters(task, loser, jolokia);
     jolokia_free(jolokia);
     counters.connectors_stopped = stopped;
-    contained_process_add_counters(task->arena, loser->contender, counters);
+    contained_process_add_counters(task->arena, loser->recorded, counters);
     if (!stopped || !known(counters.read_at))
-        step_note(task, TONE_WARNING, "its counters may miss its last messages: %s",
-                  stopped ? "it no longer gives them" : error.text);
+        step_note(task, TONE_WARNING, "the loser's counters may miss its last messages: %s",
+                  stopped ? "the broker no longer reports them" : error.text);
     return contain_save_record(task);
 }
 
@@ -89,7 +91,7 @@ Step contain_connectors_step(Task *task)
     return (Step){
         "connectors",
         arena_printf(task->arena, "Disconnect the clients of %s, and read its counters", name),
-        "They tell amqtop repair how many messages it accepted.",
+        "The counters tell amqtop repair how many messages the loser accepted.",
         "Jolokia exec stop() on each of its transport and network connectors",
         .run = take_last_counters};
 }
@@ -98,12 +100,12 @@ bool contain_has_disconnected(const Task *task, size_t broker)
 {
     const ContestedMarker *marker = task->now.snapshot->markers.contested;
     const Broker *observed = task_broker(task, broker);
-    /* A first look calls it starting if it read the ports before the log. */
-    bool serves_no_port =
+    /* The first refresh reports such a broker as starting, if it read the ports before the log. */
+    bool has_no_open_port =
         observed->role == ROLE_STOPPING ||
         (observed->role == ROLE_STARTING && observed->stats && observed->stats->active_since);
     return marker && str_equal(marker->loser, observed->name) && observed->has_store_open &&
-           serves_no_port;
+           has_no_open_port;
 }
 
 static bool start_connectors(Task *task, void *unused)
@@ -111,28 +113,29 @@ static bool start_connectors(Task *task, void *unused)
     (void)unused;
     const ContainState *state = task->state;
     Jolokia *jolokia = open_jolokia(task, &state->survivor);
-    Error error = {ERROR_FAILED, "Jolokia does not answer for it"};
+    Error error = {ERROR_FAILED, "Jolokia does not answer for that broker"};
     bool started = jolokia && call_connectors(task, jolokia, &state->survivor, "start()", &error);
     jolokia_free(jolokia);
     if (started)
         return task_refresh(task, REFRESH_LISTS);
     procedure_end(task);
-    return TASK_FAIL(task,
-                     "%s takes no clients, so nothing was stopped: %s. Keep %s with --keep if it "
-                     "still serves, or else run amqtop repair",
-                     state->survivor.name, error.text, state->loser.name);
+    return FAIL(&task->error, error.kind,
+                "the connectors of %s could not be started, so nothing was stopped: %s. Keep %s "
+                "with --keep if it is still active, or else run amqtop repair",
+                state->survivor.name, error.text, state->loser.name);
 }
 
 Step contain_reconnect_step(Task *task)
 {
     const char *name = ((ContainState *)task->state)->survivor.name;
     return (Step){"reconnect", arena_printf(task->arena, "Let clients connect to %s again", name),
-                  "An earlier run took it for the loser, and stopped its connectors.",
+                  "An earlier run chose this broker as the loser, and stopped its connectors.",
                   "Jolokia exec start() on each of its transport and network connectors",
                   .run = start_connectors};
 }
 
-/* A loser that fails as it is browsed has no counters any more, or new ones. */
+/* Keeps the highest reading, because a loser that fails during its browse loses its counters, or
+ * starts them again from 0. */
 static void keep_highest(Task *task, const char *key, Number count)
 {
     if (count > procedure_get_number(task, key))

@@ -1,5 +1,6 @@
 #include "actions/contain/contain_record.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -71,31 +72,31 @@ static ExportedDurable read_durable(Arena *arena, const cJSON *json)
     };
 }
 
-static void put_salvage(JsonOut *out, const MemoryExport *salvage)
+static void put_memory(JsonOut *out, const MemoryExport *memory)
 {
     json_begin_object(out, "memory");
-    json_put_number(out, "began_at", salvage->began_at);
-    json_put_number(out, "ended_at", salvage->ended_at);
-    json_put_text(out, "broker_id", salvage->broker_id);
-    json_put_number(out, "saved", salvage->saved);
-    json_put_text(out, "problem", salvage->problem);
+    json_put_number(out, "began_at", memory->began_at);
+    json_put_number(out, "ended_at", memory->ended_at);
+    json_put_text(out, "broker_id", memory->broker_id);
+    json_put_number(out, "saved", memory->saved);
+    json_put_text(out, "problem", memory->problem);
     json_begin_array(out, "queues");
-    FOR_EACH (const ExportedQueue, queue, salvage->queues)
+    FOR_EACH (const ExportedQueue, queue, memory->queues)
         put_queue(out, queue);
     json_end_array(out);
-    json_put_flag(out, "has_durables", tristate(salvage->has_durables));
+    json_put_flag(out, "has_durables", tristate(memory->has_durables));
     json_begin_array(out, "durables");
-    FOR_EACH (const ExportedDurable, durable, salvage->durables)
+    FOR_EACH (const ExportedDurable, durable, memory->durables)
         put_durable(out, durable);
     json_end_array(out);
-    broker_counters_put(out, "counters", &salvage->counters);
+    broker_counters_put(out, "counters", &memory->counters);
     json_end_object(out);
 }
 
-static MemoryExport read_salvage(Arena *arena, const cJSON *json)
+static MemoryExport read_memory(Arena *arena, const cJSON *json)
 {
     Number saved = json_get_number(json, "saved");
-    MemoryExport salvage = {
+    MemoryExport memory = {
         .began_at = json_get_number(json, "began_at"),
         .ended_at = json_get_number(json, "ended_at"),
         .broker_id = text_in(arena, json, "broker_id"),
@@ -109,53 +110,54 @@ static MemoryExport read_salvage(Arena *arena, const cJSON *json)
     cJSON_ArrayForEach(item, queues)
     {
         if (json_get_text(item, "name"))
-            *ARRAY_PUSH(arena, salvage.queues) = read_queue(arena, item);
+            *ARRAY_PUSH(arena, memory.queues) = read_queue(arena, item);
     }
     cJSON_ArrayForEach(item, durables)
     {
         if (json_get_text(item, "client_id") && json_get_text(item, "name"))
-            *ARRAY_PUSH(arena, salvage.durables) = read_durable(arena, item);
+            *ARRAY_PUSH(arena, memory.durables) = read_durable(arena, item);
     }
-    return salvage;
+    return memory;
 }
 
-void contained_process_add_counters(Arena *arena, ContainedProcess *contender,
+void contained_process_add_counters(Arena *arena, ContainedProcess *process,
                                     BrokerCounters counters)
 {
     if (!known(counters.read_at))
         return;
-    size_t count = contender->counters.count;
-    BrokerCounters *last = count ? &contender->counters.items[count - 1] : NULL;
-    /* A brokerId that is set in activemq.xml is the same at each start. */
+    size_t count = process->counters.count;
+    BrokerCounters *last = count ? &process->counters.items[count - 1] : NULL;
+    /* A brokerId that is set in activemq.xml is the same at every start, so the times are compared
+     * too. */
     bool same_start = last && str_equal(last->broker_id, counters.broker_id) &&
                       !(known(last->opened_at) && counters.opened_at > last->read_at);
-    *(same_start ? last : ARRAY_PUSH(arena, contender->counters)) = counters;
+    *(same_start ? last : ARRAY_PUSH(arena, process->counters)) = counters;
 }
 
-static void put_contender(JsonOut *out, const char *key, const ContainedProcess *contender)
+static void put_process(JsonOut *out, const char *key, const ContainedProcess *process)
 {
     json_begin_object(out, key);
-    json_put_text(out, "broker", contender->broker);
-    json_put_number(out, "pid", contender->pid);
-    json_put_number(out, "started_at", contender->started_at);
-    json_put_text(out, "export", contender->store_file);
-    json_put_text(out, "local", contender->local);
-    json_put_number(out, "opened_at", contender->opened_at);
-    put_salvage(out, &contender->memory);
+    json_put_text(out, "broker", process->broker);
+    json_put_number(out, "pid", process->pid);
+    json_put_number(out, "started_at", process->started_at);
+    json_put_text(out, "export", process->store_file);
+    json_put_text(out, "local", process->local);
+    json_put_number(out, "opened_at", process->opened_at);
+    put_memory(out, &process->memory);
     json_begin_array(out, "counters");
-    FOR_EACH (const BrokerCounters, counters, contender->counters)
+    FOR_EACH (const BrokerCounters, counters, process->counters)
         broker_counters_put(out, NULL, counters);
     json_end_array(out);
     json_end_object(out);
 }
 
-static ContainedProcess read_contender(Arena *arena, const cJSON *json)
+static ContainedProcess read_process(Arena *arena, const cJSON *json)
 {
-    ContainedProcess contender = {
+    ContainedProcess process = {
         .broker = text_in(arena, json, "broker"),
         .pid = json_get_number(json, "pid"),
         .started_at = json_get_number(json, "started_at"),
-        .memory = read_salvage(arena, json_get(json, "memory")),
+        .memory = read_memory(arena, json_get(json, "memory")),
         .store_file = text_in(arena, json, "export"),
         .local = text_in(arena, json, "local"),
         .opened_at = json_get_number(json, "opened_at"),
@@ -163,21 +165,21 @@ static ContainedProcess read_contender(Arena *arena, const cJSON *json)
     const cJSON *item = NULL, *readings = json_get(json, "counters");
     cJSON_ArrayForEach(item, readings)
     {
-        contained_process_add_counters(arena, &contender, broker_counters_read(arena, item));
+        contained_process_add_counters(arena, &process, broker_counters_read(arena, item));
     }
-    return contender;
+    return process;
 }
 
-static void put_kept(JsonOut *out, const ContainBackup *kept)
+static void put_backup(JsonOut *out, const ContainBackup *backup)
 {
     json_begin_object(out, NULL);
-    json_put_text(out, "path", kept->path);
-    json_put_text(out, "broker", kept->broker);
-    json_put_number(out, "at", kept->at);
+    json_put_text(out, "path", backup->path);
+    json_put_text(out, "broker", backup->broker);
+    json_put_number(out, "at", backup->at);
     json_end_object(out);
 }
 
-static ContainBackup read_kept(Arena *arena, const cJSON *json)
+static ContainBackup read_backup(Arena *arena, const cJSON *json)
 {
     return (ContainBackup){
         .path = text_in(arena, json, "path"),
@@ -186,7 +188,7 @@ static ContainBackup read_kept(Arena *arena, const cJSON *json)
     };
 }
 
-static void put_containment(JsonOut *out, const ContainRecord *record)
+static void put_record(JsonOut *out, const ContainRecord *record)
 {
     json_begin_object(out, NULL);
     json_put_text(out, "id", record->id);
@@ -195,16 +197,16 @@ static void put_containment(JsonOut *out, const ContainRecord *record)
     json_put_number(out, "overlap_began_at", record->overlap_began_at);
     json_put_number(out, "began_at", record->began_at);
     json_put_number(out, "loser_stopped_at", record->loser_stopped_at);
-    put_contender(out, "survivor", &record->survivor);
-    put_contender(out, "loser", &record->loser);
+    put_process(out, "survivor", &record->survivor);
+    put_process(out, "loser", &record->loser);
     json_begin_array(out, "kept");
-    FOR_EACH (const ContainBackup, kept, record->kept)
-        put_kept(out, kept);
+    FOR_EACH (const ContainBackup, backup, record->kept)
+        put_backup(out, backup);
     json_end_array(out);
     json_end_object(out);
 }
 
-static ContainRecord read_containment(Arena *arena, const cJSON *json)
+static ContainRecord read_record(Arena *arena, const cJSON *json)
 {
     ContainRecord record = {
         .id = text_in(arena, json, "id"),
@@ -213,14 +215,14 @@ static ContainRecord read_containment(Arena *arena, const cJSON *json)
         .overlap_began_at = json_get_number(json, "overlap_began_at"),
         .began_at = json_get_number(json, "began_at"),
         .loser_stopped_at = json_get_number(json, "loser_stopped_at"),
-        .survivor = read_contender(arena, json_get(json, "survivor")),
-        .loser = read_contender(arena, json_get(json, "loser")),
+        .survivor = read_process(arena, json_get(json, "survivor")),
+        .loser = read_process(arena, json_get(json, "loser")),
     };
-    const cJSON *item = NULL, *kept = json_get(json, "kept");
-    cJSON_ArrayForEach(item, kept)
+    const cJSON *item = NULL, *backups = json_get(json, "kept");
+    cJSON_ArrayForEach(item, backups)
     {
         if (json_get_text(item, "path"))
-            *ARRAY_PUSH(arena, record.kept) = read_kept(arena, item);
+            *ARRAY_PUSH(arena, record.kept) = read_backup(arena, item);
     }
     return record;
 }
@@ -231,7 +233,7 @@ char *contain_records_to_text(Arena *arena, ContainRecords all)
     versioned_begin(&out, CONTAIN_RECORD_VERSION);
     json_begin_array(&out, "containments");
     FOR_EACH (const ContainRecord, record, all)
-        put_containment(&out, record);
+        put_record(&out, record);
     json_end_array(&out);
     return versioned_finish(&out, arena);
 }
@@ -243,17 +245,17 @@ bool contain_records_from_text(Arena *arena, const char *text, ContainRecords *a
     const cJSON *item = NULL, *list = json_get(json.root, "containments");
     if (json.version > CONTAIN_RECORD_VERSION)
         return FAIL(error, ERROR_MALFORMED,
-                    "the record of the containment has version %" PRId64 "; use a newer amqtop",
+                    "the record that contain saved has version %" PRId64 "; use a newer amqtop",
                     json.version);
-    bool whole = cJSON_IsArray(list);
+    bool valid = cJSON_IsArray(list);
     cJSON_ArrayForEach(item, list)
     {
-        *ARRAY_PUSH(arena, *all) = read_containment(arena, item);
-        whole = whole && json_get_text(item, "id");
+        *ARRAY_PUSH(arena, *all) = read_record(arena, item);
+        valid = valid && json_get_text(item, "id");
     }
-    return whole || FAIL(error, ERROR_MALFORMED,
-                         "the record %s in the store's .amqtop/ is damaged; move it aside to go on "
-                         "without what `contain` saved",
+    return valid || FAIL(error, ERROR_MALFORMED,
+                         "the record %s in the store's .amqtop/ is damaged; move it aside to "
+                         "continue without what `contain` saved",
                          RECORD);
 }
 
@@ -294,18 +296,18 @@ static const char GET_TEXT[] = {
 
 enum {
     CHUNK = 64 * 1024,
-    HELD_BACK = 1024, /* the end of an errand's output may be its trailer */
+    TRAILER_RESERVE = 1024, /* the end of a script's output may be remote_exec's trailer */
     POLL = 20,
-    SILENCE_LIMIT = MINUTE,
+    IDLE_TIMEOUT = MINUTE,
 };
 
-static const Script PUT = {"containment_put", PUT_TEXT, 4096};
-static const Script GET = {"containment_get", GET_TEXT, 1 << 30};
+static const Script PUT = {"put_file", PUT_TEXT, 4096};
+static const Script GET = {"get_file", GET_TEXT, 1 << 30};
 
 ContainRecord contain_record_new(Task *task, const char *cause)
 {
     WallTime now = clock_wall();
-    ContainedProcess nobody = {
+    ContainedProcess unknown_process = {
         .pid = UNKNOWN,
         .started_at = UNKNOWN,
         .opened_at = UNKNOWN,
@@ -319,41 +321,44 @@ ContainRecord contain_record_new(Task *task, const char *cause)
         .overlap_began_at = UNKNOWN,
         .began_at = now,
         .loser_stopped_at = UNKNOWN,
-        .survivor = nobody,
-        .loser = nobody,
+        .survivor = unknown_process,
+        .loser = unknown_process,
     };
 }
 
 static const char *local_path(Task *task, const ContainRecord *record,
-                              const ContainedProcess *contender)
+                              const ContainedProcess *process)
 {
+    assert(process == &record->survivor || process == &record->loser);
     const char *name = arena_printf(task->arena, "contained-%s-%s.jsonl", record->id,
-                                    contender == &record->loser ? "loser" : "survivor");
+                                    process == &record->loser ? "loser" : "survivor");
     return state_path(task->arena, task->pair->name, name, &task->error);
 }
 
-bool contain_export_memory(Task *task, const ContainRecord *record, ContainedProcess *contender,
-                           MemoryExportOptions order)
+bool contain_export_memory(Task *task, const ContainRecord *record, ContainedProcess *process,
+                           MemoryExportOptions options)
 {
-    contender->store_file = contender->local = NULL;
-    order.path = local_path(task, record, contender);
-    /* A run that was killed may have left part of it. */
-    if (order.path)
-        rename(order.path, arena_printf(task->arena, "%s.%d.cut", order.path, getpid()));
-    bool done = order.path && memory_export_run(task, order, &contender->memory);
-    contained_process_add_counters(task->arena, contender, contender->memory.counters);
-    if (contender->memory.saved)
-        contender->local = order.path;
+    process->store_file = process->local = NULL;
+    options.path = local_path(task, record, process);
+    /* A run that was killed may have left a partial export, which is renamed rather than lost. */
+    if (options.path)
+        rename(options.path, arena_printf(task->arena, "%s.%d.cut", options.path, getpid()));
+    bool done = options.path && memory_export_run(task, options, &process->memory);
+    contained_process_add_counters(task->arena, process, process->memory.counters);
+    if (process->memory.saved)
+        process->local = options.path;
     return done;
 }
 
-/* The path of something within the store's folder, on a host that sees it. */
+/* Resolves a path within the store's directory, and sets `*broker` to one whose host can reach
+ * it. */
 static const char *in_store(Task *task, const char *path, size_t *broker)
 {
     *broker = store_files_host(task);
     const char *store = *broker == NO_BROKER ? NULL : task_store_path(task, *broker);
     if (!store)
-        error_set(&task->error, ERROR_UNREACHABLE, "no host shows the store; see amqtop doctor");
+        error_set(&task->error, ERROR_UNREACHABLE,
+                  "the store cannot be read on either host; see amqtop doctor");
     return store ? path_resolve(task->arena, store, path) : NULL;
 }
 
@@ -362,7 +367,7 @@ static bool cannot_read(Task *task, const char *path)
     return TASK_FAIL(task, "cannot read %s: %s", path, strerror(errno));
 }
 
-static bool feed(Task *task, RemoteExec *exec, FILE *file, Number size, Deadline deadline)
+static bool send_file(Task *task, RemoteExec *exec, FILE *file, Number size, Deadline deadline)
 {
     char chunk[CHUNK];
     Number sent = 0;
@@ -384,29 +389,29 @@ static bool upload(Task *task, const char *from, const char *to, Millis limit)
         return remote && cannot_read(task, from);
     Strings arguments = ARGUMENTS(remote, number_argument(task->arena, status.st_size));
     RemoteExec *exec = script_start(task, (ScriptCall){broker, &PUT, .arguments = arguments});
-    bool done = exec && feed(task, exec, file, status.st_size, task_deadline(task, limit));
+    bool done = exec && send_file(task, exec, file, status.st_size, task_deadline(task, limit));
     remote_exec_free(exec);
     fclose(file);
     return done;
 }
 
-bool contain_upload_export(Task *task, ContainedProcess *contender, Millis limit)
+bool contain_upload_export(Task *task, ContainedProcess *process, Millis limit)
 {
-    if (!contender->local || contender->store_file)
+    if (!process->local || process->store_file)
         return true;
     const char *store_file =
-        arena_printf(task->arena, ".amqtop/contained/%s", path_name(contender->local));
-    if (upload(task, contender->local, store_file, limit))
-        contender->store_file = store_file;
+        arena_printf(task->arena, ".amqtop/contained/%s", path_name(process->local));
+    if (upload(task, process->local, store_file, limit))
+        process->store_file = store_file;
     else if (!task_is_cancelled(task))
-        (void)error_wrap(&task->error, "%s was not copied to the store: %s", contender->local,
+        (void)error_wrap(&task->error, "%s was not copied to the store: %s", process->local,
                          task->error.text);
-    return contender->store_file;
+    return process->store_file;
 }
 
-static size_t spill(Buf *output, size_t held_back, FILE *file)
+static size_t write_output(Buf *output, size_t reserve, FILE *file)
 {
-    size_t length = output->length > held_back ? output->length - held_back : 0;
+    size_t length = output->length > reserve ? output->length - reserve : 0;
     if (length) {
         fwrite(output->data, 1, length, file);
         buf_drop_front(output, length);
@@ -414,22 +419,22 @@ static size_t spill(Buf *output, size_t held_back, FILE *file)
     return length;
 }
 
-static bool drain(Task *task, RemoteExec *exec, FILE *file)
+static bool receive_file(Task *task, RemoteExec *exec, FILE *file)
 {
-    Deadline silence = task_deadline(task, SILENCE_LIMIT);
+    Deadline idle = task_deadline(task, IDLE_TIMEOUT);
     while (!remote_exec_await(exec, task_deadline(task, POLL)) && !task_is_cancelled(task) &&
-           deadline_left(silence)) {
-        if (spill(remote_exec_output(exec), HELD_BACK, file))
-            silence = task_deadline(task, SILENCE_LIMIT);
+           deadline_left(idle)) {
+        if (write_output(remote_exec_output(exec), TRAILER_RESERVE, file))
+            idle = task_deadline(task, IDLE_TIMEOUT);
         step_progress(task, ftell(file), UNKNOWN, "bytes");
     }
     if (!remote_exec_finish(exec, task_deadline(task, 0), &task->error))
         return false;
-    spill(remote_exec_output(exec), 0, file);
+    write_output(remote_exec_output(exec), 0, file);
     return true;
 }
 
-/* The file gets its name only when it is whole. */
+/* The file gets its final name only when it is complete. */
 static bool download(Task *task, const char *from, const char *to)
 {
     size_t broker;
@@ -441,7 +446,7 @@ static bool download(Task *task, const char *from, const char *to)
         return remote && output_fail(to, &task->error);
     RemoteExec *exec =
         script_start(task, (ScriptCall){broker, &GET, .arguments = ARGUMENTS(remote)});
-    bool fetched = exec && drain(task, exec, file), written = !ferror(file);
+    bool fetched = exec && receive_file(task, exec, file), written = !ferror(file);
     remote_exec_free(exec);
     written = fclose(file) == 0 && written;
     if (fetched && written && rename(draft, to) == 0)
@@ -455,18 +460,18 @@ static bool download(Task *task, const char *from, const char *to)
 }
 
 const char *contain_fetch_export(Task *task, const ContainRecord *record,
-                                 const ContainedProcess *contender)
+                                 const ContainedProcess *process)
 {
-    const char *path = local_path(task, record, contender);
+    const char *path = local_path(task, record, process);
     if (!path || access(path, R_OK) == 0)
         return path;
-    if (contender->store_file)
-        return download(task, contender->store_file, path) ? path : NULL;
-    if (contender->local && access(contender->local, R_OK) == 0)
-        return contender->local;
+    if (process->store_file)
+        return download(task, process->store_file, path) ? path : NULL;
+    if (process->local && access(process->local, R_OK) == 0)
+        return process->local;
     error_set(&task->error, ERROR_FAILED,
               "only %s has the messages saved from %s; copy their %s to %s", record->by,
-              contender->broker, contender->local, path);
+              process->broker, process->local, path);
     return NULL;
 }
 
@@ -478,12 +483,12 @@ void contain_add_backup(Task *task, ContainRecord *record, size_t broker, const 
         (ContainBackup){below ? below : directory, task_broker_name(task, broker), clock_wall()};
 }
 
-const char *contain_find_backup(Task *task, const ContainBackup *kept, size_t *broker)
+const char *contain_find_backup(Task *task, const ContainBackup *backup, size_t *broker)
 {
-    if (*kept->path != '/')
-        return in_store(task, kept->path, broker);
+    if (*backup->path != '/')
+        return in_store(task, backup->path, broker);
     for (*broker = 0; *broker < PAIR_SIZE; ++*broker)
-        if (str_equal(task_broker_name(task, *broker), kept->broker) && task_host(task, *broker))
-            return kept->path;
-    return in_store(task, kept->path, broker);
+        if (str_equal(task_broker_name(task, *broker), backup->broker) && task_host(task, *broker))
+            return backup->path;
+    return in_store(task, backup->path, broker);
 }

@@ -1,6 +1,7 @@
-/* What `contain` saved, for `repair`. The record and the files are in the store's `.amqtop/`, where
- * any operator finds them, and only the store's owner can read the messages. A string may be NULL
- * and a number UNKNOWN. */
+/* What `contain` saves for `repair`: a record in JSON, backups of the store, and exports of the
+ * brokers' memory. The record and the exports are in the store's .amqtop/ directory, where any
+ * operator can find them. Only the store's owner can read the exports. Unless noted, a string here
+ * may be NULL, and a number UNKNOWN. */
 #ifndef AMQTOP_ACTIONS_CONTAIN_CONTAIN_RECORD_H
 #define AMQTOP_ACTIONS_CONTAIN_CONTAIN_RECORD_H
 
@@ -8,10 +9,10 @@
 
 enum { CONTAIN_RECORD_VERSION = 1 };
 
-/* The store at one instant, with the store's own layout. */
+/* A backup of the store at one instant, with the store's own layout. */
 typedef struct {
-    const char *path;   /* within the store's folder; or absolute, on the host of `broker` */
-    const char *broker; /* through whose host it was made */
+    const char *path;   /* relative to the store's directory, or absolute on the host of `broker` */
+    const char *broker; /* the broker on whose host the backup was made */
     WallTime at;
 } ContainBackup;
 
@@ -19,67 +20,68 @@ typedef struct {
 typedef struct {
     const char *broker;
     Number pid;
-    WallTime started_at;    /* of the process, by its host's clock */
+    WallTime started_at;    /* of the process, on its host's clock */
     WallTime opened_at;     /* when it opened the store for the split-brain, before any restart */
-    MemoryExport memory;    /* `began_at` is UNKNOWN if it was skipped */
-    const char *store_file; /* its messages, within the store's folder */
-    const char *local;      /* the same on the machine that ran `contain` */
-    /* The last reading of each start of the broker, oldest first. A start whose `opened_at` is
-     * later than the contender's follows one that ended meanwhile, and which may not have been
+    MemoryExport memory;    /* `began_at` is UNKNOWN if the export was skipped */
+    const char *store_file; /* the export, relative to the store's directory */
+    const char *local;      /* the export on the machine that ran `contain` */
+    /* The last reading of each start of the broker, oldest first. If a reading's `opened_at` is
+     * later than this process's, an earlier start has ended meanwhile, and may never have been
      * read. */
     ARRAY(BrokerCounters) counters;
 } ContainedProcess;
 
+/* The record of one run of `contain`. */
 typedef struct {
-    const char *id; /* such as 20260302T091240Z-4211; never NULL */
-    const char *by;
-    const char *cause; /* a word, such as "lock-deleted" */
-    WallTime overlap_began_at, began_at;
-    WallTime
-        loser_stopped_at; /* UNKNOWN if `contain` did not get so far, or it was killed before */
+    const char *id;            /* such as 20260302T091240Z-4211; never NULL */
+    const char *by;            /* the operator, as USER@HOST */
+    const char *cause;         /* a word such as "lock-deleted" */
+    WallTime overlap_began_at; /* when both brokers became active */
+    WallTime began_at;         /* when `contain` began */
+    WallTime loser_stopped_at; /* UNKNOWN if `contain` did not see the loser stop */
     ContainedProcess survivor, loser;
-    ARRAY(ContainBackup) kept; /* oldest first: before the loser's stop, and again after it */
+    ARRAY(ContainBackup) kept; /* oldest first: from before the loser's stop, and from after it */
 } ContainRecord;
 
 typedef ARRAY(ContainRecord) ContainRecords;
 
-ContainRecord *contain_records_find(ContainRecords all, const char *id); /* or NULL */
+/* Returns a record that begins now, in which everything else is unknown. */
+ContainRecord contain_record_new(Task *task, const char *cause);
 
-/* Adds a reading, in place of an earlier one of the same start. One that failed is ignored. */
-void contained_process_add_counters(Arena *arena, ContainedProcess *contender,
+/* Returns NULL if there is no such record. */
+ContainRecord *contain_records_find(ContainRecords all, const char *id);
+
+/* Adds a reading, or replaces an earlier reading of the same start. Ignores a failed reading. */
+void contained_process_add_counters(Arena *arena, ContainedProcess *process,
                                     BrokerCounters counters);
 
-/* The stored form. */
+/* Convert to and from the stored form. */
 char *contain_records_to_text(Arena *arena, ContainRecords all);
 bool contain_records_from_text(Arena *arena, const char *text, ContainRecords *all, Error *error);
 
-/* Results are in the task's arena. Those that give false or NULL set the task's error. */
-
-/* Each one since the store was last repaired, oldest first; there may be none. */
+/* Loads every record since the store was last repaired, oldest first. There may be none. */
 bool contain_records_load(Task *task, ContainRecords *all);
 
-/* Adds it, or replaces the one with its id. */
+/* Adds the record to the stored ones, or replaces the stored record with the same id. */
 bool contain_record_save(Task *task, const ContainRecord *record);
 
-/* One that begins now, of which nothing else is known yet. */
-ContainRecord contain_record_new(Task *task, const char *cause);
+/* Exports the memory of `process`, which points into `record`, to a new file `process->local`. */
+bool contain_export_memory(Task *task, const ContainRecord *record, ContainedProcess *process,
+                           MemoryExportOptions options);
 
-/* Saves the memory of a contender, which is one of the containment's two, into a new `local`. */
-bool contain_export_memory(Task *task, const ContainRecord *record, ContainedProcess *contender,
-                           MemoryExportOptions order);
+/* Copies `local` into the store's directory and sets `store_file`, unless there is nothing to
+ * copy. */
+bool contain_upload_export(Task *task, ContainedProcess *process, Millis limit);
 
-/* Copies `local` into the store's folder and sets `store_file`, unless there is nothing to copy. */
-bool contain_upload_export(Task *task, ContainedProcess *contender, Millis limit);
-
-/* A message file on this machine with the contender's `memory.saved` messages, which must not be 0.
- * It is fetched from the store unless it is here. */
+/* Returns the path of the process's export on this machine, and fetches the file from the store if
+ * necessary. `process->memory.saved` must not be 0. */
 const char *contain_fetch_export(Task *task, const ContainRecord *record,
-                                 const ContainedProcess *contender);
+                                 const ContainedProcess *process);
 
-/* Adds a folder that store_back_up() has filled, on that broker's host, to `kept`. */
+/* Adds to the record a directory that store_back_up() has filled on the host of `broker`. */
 void contain_add_backup(Task *task, ContainRecord *record, size_t broker, const char *directory);
 
-/* The absolute path of a kept store, and in `*broker` a host on which it can be read. */
-const char *contain_find_backup(Task *task, const ContainBackup *kept, size_t *broker);
+/* Returns the absolute path of a backup, and sets `*broker` to one whose host can read it. */
+const char *contain_find_backup(Task *task, const ContainBackup *backup, size_t *broker);
 
 #endif

@@ -37,53 +37,55 @@ static bool survivor_restarted(const Task *task)
 {
     const ContainState *state = task->state;
     const ContainSide *survivor = &state->survivor;
-    WallTime opened_at = survivor->contender->opened_at;
-    return !state->by_pid && !state->none_serves &&
+    WallTime opened_at = survivor->recorded->opened_at;
+    return !state->by_pid && !state->none_active &&
            store_opening_time(task->now.snapshot, survivor->broker,
                               contain_process_of(task, survivor)) >
                (known(opened_at) ? MIN(opened_at + EVENT_TIME_TOLERANCE, state->record.began_at)
                                  : state->record.began_at);
 }
 
-static const char *hold_of(Task *task, const ContainSide *side)
+static const char *describe_hold(Task *task, const ContainSide *side)
 {
     const ContainState *state = task->state;
     const HoldMarker *hold =
-        markers_find_hold(&task->now.snapshot->markers, side->contender->broker);
+        markers_find_hold(&task->now.snapshot->markers, side->recorded->broker);
     if (state->by_pid || !hold)
-        return ", and amqtop shows no hold on it";
-    return hold->method ? " and held down" : " and marked as held, which binds only amqtop";
+        return ", but has no hold that prevents a restart";
+    return hold->method ? " and held down" : " and marked as held, which only amqtop obeys";
 }
 
 static void report_state(Task *task)
 {
     const ContainState *state = task->state;
     const char *survivor = state->survivor.name, *loser = state->loser.name;
-    bool loser_seen = task_host(task, state->loser.broker);
+    bool loser_reachable = task_host(task, state->loser.broker);
     if (!state->verified)
         report_note(task, TONE_CRITICAL, "not contained", "%s", task->now.snapshot->reason);
-    else if (state->none_serves)
+    else if (state->none_active)
         report_note(task, TONE_WARNING, "contained",
-                    "no broker serves; %s is stopped%s, and %s is stopped%s", survivor,
-                    hold_of(task, &state->survivor), loser,
-                    loser_seen ? hold_of(task, &state->loser) : " on your word");
-    else if (!loser_seen)
+                    "no broker is active; %s is stopped%s, and %s is stopped%s", survivor,
+                    describe_hold(task, &state->survivor), loser,
+                    loser_reachable ? describe_hold(task, &state->loser) : ", as you confirmed");
+    else if (!loser_reachable)
         report_note(task, TONE_WARNING, "not verified",
-                    "%s serves. %s was not seen: that it is fenced rests on your word", survivor,
-                    loser);
+                    "%s is active. %s is unreachable, so amqtop relies on your confirmation that "
+                    "it is fenced",
+                    survivor, loser);
     else
-        report_note(task, TONE_GOOD, "contained", "only %s serves; %s is stopped%s", survivor,
-                    loser, hold_of(task, &state->loser));
+        report_note(task, TONE_GOOD, "contained", "only %s is active; %s is stopped%s", survivor,
+                    loser, describe_hold(task, &state->loser));
     if (state->cut_off)
-        report_note(task, TONE_WARNING, "cut off",
-                    "what the host of %s has yet to write reaches the journals when its mount "
-                    "answers again, over what %s has written. A reset of that host discards it",
-                    loser, survivor);
+        report_note(
+            task, TONE_WARNING, "cut off",
+            "the host of %s still has unwritten data. When its mount answers again, that data will "
+            "overwrite what %s has written to the journals. A reset of that host discards the data",
+            loser, survivor);
     report_note(task, TONE_CRITICAL, "contested",
-                "%s. Start or restart no broker before amqtop repair",
-                state->marked ? "the store is marked so"
+                "%s. Do not start or restart a broker before amqtop repair",
+                state->marked ? "the store is marked as contested"
                               : "the store could not be marked, so tell your colleagues");
-    json_put_flag(&task->json, "verified", tristate(state->verified && loser_seen));
+    json_put_flag(&task->json, "verified", tristate(state->verified && loser_reachable));
     json_put_flag(&task->json, "contested_marked", tristate(state->marked));
 }
 
@@ -99,15 +101,14 @@ static void report_survivor(Task *task)
                             ? tristate(!task_broker(task, state->survivor.broker)->owns_lock)
                             : state->lockless;
     if (restarted)
-        report_note(
-            task, TONE_CRITICAL, "restarted",
-            "%s gave up the store and opened it again, so its memory is gone but for what was "
-            "saved, and it may stop on an overwritten record",
-            state->survivor.name);
+        report_note(task, TONE_CRITICAL, "restarted",
+                    "%s closed the store and opened it again. Its in-memory messages are gone, "
+                    "except those that were exported, and it may stop on an overwritten record",
+                    state->survivor.name);
     if (lockless == YES)
         report_note(task, TONE_CRITICAL, "no lock",
-                    "%s is serving without a lock, whatever /proc/locks says. "
-                    "Any broker that starts now makes another split-brain",
+                    "%s is active without a lock, whatever /proc/locks says. Any broker that "
+                    "starts now causes another split-brain",
                     state->survivor.name);
     json_put_flag(&task->json, "survivor_lockless", lockless);
     json_put_flag(&task->json, "survivor_restarted", tristate(restarted));
@@ -126,7 +127,7 @@ static void report_overlap(Task *task)
                     format_duration(arena, (double)(until - from - gaps)), gaps ? " in all" : "");
     else
         report_note(task, TONE_PLAIN, "both active", "from %s to %s", start,
-                    known(until) ? format_date(arena, until) : "an end that was not seen");
+                    known(until) ? format_date(arena, until) : "an unknown time");
     json_put_time(&task->json, "both_active_until", until);
 }
 
@@ -137,22 +138,22 @@ static void report_duplicates(Task *task)
     const char *survivor = state->survivor.name, *loser = state->loser.name;
     Number delivered = procedure_get_number(task, "loser_delivered");
     Number enqueued = procedure_get_number(task, "loser_accepted");
-    if (state->none_serves) {
+    if (state->none_active) {
         json_put_number(&task->json, "duplicates_at_most", UNKNOWN);
         return;
     }
     if (delivered)
-        report_note(
-            task, TONE_WARNING, "duplicates",
-            "expect %s: %s does not know what %s delivered, and gives again whatever of that "
-            "was pending when both became active",
-            known(delivered)
-                ? arena_printf(arena, "up to %s", format_count(arena, (double)delivered))
-                : "some, in a number unknown without its counters",
-            survivor, loser);
+        report_note(task, TONE_WARNING, "duplicates",
+                    "expect %s: %s does not know what %s delivered, and delivers again any of "
+                    "those messages that were pending when both became active",
+                    known(delivered)
+                        ? arena_printf(arena, "up to %s", format_count(arena, (double)delivered))
+                        : "an unknown number",
+                    survivor, loser);
     else
         report_note(task, TONE_PLAIN, "duplicates",
-                    "none expected: %s had delivered nothing when last seen", loser);
+                    "none expected: %s had delivered nothing when its counters were last read",
+                    loser);
     if (enqueued)
         report_note(task, TONE_WARNING, "stranded",
                     "%s does not deliver what %s accepted meanwhile%s", survivor, loser,
@@ -164,8 +165,8 @@ static void report_duplicates(Task *task)
 
 static void report_memory(Task *task, const ContainSide *side)
 {
-    const ContainedProcess *contender = side->contender;
-    const MemoryExport *memory = &contender->memory;
+    const ContainedProcess *recorded = side->recorded;
+    const MemoryExport *memory = &recorded->memory;
     if (!known(memory->began_at))
         return;
     bool complete = !memory->problem;
@@ -173,14 +174,15 @@ static void report_memory(Task *task, const ContainSide *side)
         complete = complete && queue->complete;
     report_note(task, TONE_PLAIN, "memory", "%s of %s%s%s%s",
                 format_plural(task->arena, memory->saved, "message"), side->name,
-                complete ? ", all that its queues held" : ", perhaps not all that its queues held",
-                contender->local ? ", in " : "", contender->local ? contender->local : "");
+                complete ? ", all that its queues contained"
+                         : ", perhaps not all that its queues contained",
+                recorded->local ? ", in " : "", recorded->local ? recorded->local : "");
     json_begin_object(&task->json, NULL);
     json_put_text(&task->json, "broker", side->name);
     json_put_number(&task->json, "messages", memory->saved);
     json_put_flag(&task->json, "complete", tristate(complete));
-    json_put_text(&task->json, "file", contender->local);
-    json_put_text(&task->json, "in_store", contender->store_file);
+    json_put_text(&task->json, "file", recorded->local);
+    json_put_text(&task->json, "in_store", recorded->store_file);
     json_end_object(&task->json);
 }
 
@@ -192,11 +194,11 @@ static void report_saved(Task *task)
         report_note(task, TONE_PLAIN, "bundle", "%s", bundle);
     json_put_text(&task->json, "bundle", bundle);
     json_begin_array(&task->json, "kept");
-    FOR_EACH (const ContainBackup, kept, state->record.kept) {
+    FOR_EACH (const ContainBackup, backup, state->record.kept) {
         size_t broker;
-        const char *path = contain_find_backup(task, kept, &broker);
-        report_note(task, TONE_PLAIN, "store kept", "%s", path ? path : kept->path);
-        json_put_text(&task->json, NULL, path ? path : kept->path);
+        const char *path = contain_find_backup(task, backup, &broker);
+        report_note(task, TONE_PLAIN, "store kept", "%s", path ? path : backup->path);
+        json_put_text(&task->json, NULL, path ? path : backup->path);
     }
     json_end_array(&task->json);
     json_begin_array(&task->json, "exports");
@@ -214,18 +216,19 @@ void contain_report(Task *task)
     report_cause(task);
     report_duplicates(task);
     report_saved(task);
-    if (state->verified && !state->none_serves)
-        report_note(task, TONE_WARNING, "soon",
-                    "%s stops if it reads an overwritten record, which its own check for expired "
-                    "messages can do: every 30 s, unless expireMessagesPeriod is set",
-                    state->survivor.name);
-    if (state->verified && contain_loser_lingers(task))
+    if (state->verified && !state->none_active)
         report_note(
-            task, TONE_WARNING, "next",
-            "the killed process of %s waits in the kernel. Reset its host, or else mend its "
-            "mount; then run amqtop repair",
-            state->loser.name);
+            task, TONE_WARNING, "soon",
+            "%s stops if it reads an overwritten record. Its own check for expired messages can "
+            "cause that, and runs every 30 s unless expireMessagesPeriod is set",
+            state->survivor.name);
+    if (state->verified && contain_loser_is_stuck(task))
+        report_note(task, TONE_WARNING, "next",
+                    "the killed process of %s waits in the kernel. Reset its host, or else fix its "
+                    "mount; then run amqtop repair",
+                    state->loser.name);
     else if (state->verified)
-        report_note(task, TONE_PLAIN, "next",
-                    "amqtop repair --dry-run shows what can be got back; amqtop repair does it");
+        report_note(
+            task, TONE_PLAIN, "next",
+            "amqtop repair --dry-run shows what can be recovered; amqtop repair recovers it");
 }

@@ -10,7 +10,7 @@
 #include "probes/base/str.h"
 #include "probes/checks/timeline/overlap.h"
 
-enum { LOG_LIMIT = 3 * SECOND };
+enum { LOG_TIMEOUT = 3 * SECOND };
 
 static const char *traffic_of(Arena *arena, const StoreWriter *writer)
 {
@@ -29,14 +29,14 @@ static const char *traffic_of(Arena *arena, const StoreWriter *writer)
 static const char *errors_of(Arena *arena, const StoreWriter *writer)
 {
     if (!known(writer->errors))
-        return "its errors are unknown, with no log of its own";
+        return "store errors unknown, because it has no log of its own";
     if (!writer->errors)
         return "no store errors in its log";
     return arena_printf(arena, "%s, the last: %.200s",
                         format_plural(arena, writer->errors, "store error"), writer->last_error);
 }
 
-static void show_rival(Task *task, const StoreWriter *writer)
+static void plan_writer(Task *task, const StoreWriter *writer)
 {
     Arena *arena = task->arena;
     plan_note(
@@ -50,7 +50,7 @@ static void show_rival(Task *task, const StoreWriter *writer)
         traffic_of(arena, writer), errors_of(arena, writer));
 }
 
-static void put_rival(JsonOut *out, const StoreWriter *writer)
+static void put_writer(JsonOut *out, const StoreWriter *writer)
 {
     TrafficTotals totals = traffic_totals(writer->inventory);
     json_begin_object(out, NULL);
@@ -65,26 +65,27 @@ static void put_rival(JsonOut *out, const StoreWriter *writer)
     json_end_object(out);
 }
 
-static void put_rivals(Task *task, StoreWriters writers, const StoreWriter *recommended)
+static void put_writers(Task *task, StoreWriters writers, const StoreWriter *recommended)
 {
     json_begin_array(&task->json, "rivals");
     FOR_EACH (const StoreWriter, writer, writers)
-        put_rival(&task->json, writer);
+        put_writer(&task->json, writer);
     json_end_array(&task->json);
     json_put_text(&task->json, "recommended", recommended->name);
 }
 
-static void show_rivals(Task *task, StoreWriters writers, SurvivorChoice choice)
+static void plan_writers(Task *task, StoreWriters writers, SurvivorChoice choice)
 {
     FOR_EACH (const StoreWriter, writer, writers)
-        show_rival(task, writer);
-    put_rivals(task, writers, choice.writer);
+        plan_writer(task, writer);
+    put_writers(task, writers, choice.writer);
     plan_note(task, TONE_PLAIN, "recommended",
-              "keep %s: %s. This is a judgement, not a proof: each has written over the other.",
+              "keep %s: %s. This is a judgement, not a proof: each broker has overwritten records "
+              "of the other.",
               choice.writer->name, choice.reason);
 }
 
-static const StoreWriter *rival_named(StoreWriters writers, const char *name)
+static const StoreWriter *writer_named(StoreWriters writers, const char *name)
 {
     FOR_EACH (const StoreWriter, writer, writers)
         if (str_equal(writer->name, name))
@@ -97,51 +98,54 @@ static const char *broker_name(const Task *task, const StoreWriter *writer)
     return task_broker_name(task, writer->broker);
 }
 
-static const StoreWriter *choose(Task *task, StoreWriters writers, const StoreWriter *choice)
+static const StoreWriter *choose_survivor(Task *task, StoreWriters writers,
+                                          const StoreWriter *choice)
 {
-    const StoreWriter *earlier = rival_named(writers, procedure_get(task, "survivor_name"));
-    const StoreWriter *usual = earlier ? earlier : choice;
-    if (str_equal(request_value(task->request, "--keep"), broker_name(task, usual)))
-        return usual;
+    const StoreWriter *earlier = writer_named(writers, procedure_get(task, "survivor_name"));
+    const StoreWriter *default_choice = earlier ? earlier : choice;
+    if (str_equal(request_value(task->request, "--keep"), broker_name(task, default_choice)))
+        return default_choice;
     Strings names = {0};
     FOR_EACH (const StoreWriter, writer, writers)
         if (!control_is_fenced(task, writer->broker))
             *ARRAY_PUSH(task->arena, names) = writer->name;
-    if (!strings_contain(names, usual->name) && names.count)
-        usual = rival_named(writers, names.items[0]);
-    return rival_named(writers,
-                       task_choose(task, "--keep", "Which one survives?", names, usual->name));
+    if (!strings_contain(names, default_choice->name) && names.count)
+        default_choice = writer_named(writers, names.items[0]);
+    return writer_named(writers, task_choose(task, "--keep", "Which broker survives?", names,
+                                             default_choice->name));
 }
 
-/* The word never chooses the survivor, since a slip of one letter would then stop the wrong one. */
-static bool fits_the_word(Task *task, const StoreWriter *survivor, const StoreWriter *loser)
+/* The confirmation text never chooses the survivor, because a slip of one letter would then stop
+ * the wrong broker. */
+static bool matches_confirmation(Task *task, const StoreWriter *survivor, const StoreWriter *loser)
 {
-    const char *word = task->request->confirm;
-    if (survivor->broker == loser->broker || !str_equal(word, broker_name(task, survivor)))
+    const char *confirmation = task->request->confirm;
+    if (survivor->broker == loser->broker || !str_equal(confirmation, broker_name(task, survivor)))
         return true;
     return TASK_FAIL(task,
-                     "%s would survive, and the word is the loser's name. To stop %s, give "
-                     "--confirm %s; to stop %s instead, --keep %s --confirm %s",
+                     "%s would survive, and the confirmation text is the loser's name. To stop %s, "
+                     "give --confirm %s; to stop %s instead, --keep %s --confirm %s",
                      survivor->name, loser->name, broker_name(task, loser), survivor->name,
-                     loser->name, word);
+                     loser->name, confirmation);
 }
 
-static void take_side(Task *task, ContainSide *side, const StoreWriter *writer)
+static void set_side(Task *task, ContainSide *side, const StoreWriter *writer)
 {
     WallTime latest =
         number_add(((ContainState *)task->state)->record.overlap_began_at, EVENT_TIME_TOLERANCE);
     bool restarted = known(latest) && writer->opened_at > latest;
     side->broker = writer->broker;
     side->name = writer->name;
-    side->contender->broker = broker_name(task, writer);
-    side->contender->pid = writer->pid;
-    side->contender->opened_at =
+    side->recorded->broker = broker_name(task, writer);
+    side->recorded->pid = writer->pid;
+    side->recorded->opened_at =
         restarted ? store_opening_time_in_log(task->now.snapshot, writer->broker, latest)
                   : writer->opened_at;
-    side->contender->started_at = writer->process ? writer->process->id->started_at : UNKNOWN;
+    side->recorded->started_at = writer->process ? writer->process->id->started_at : UNKNOWN;
 }
 
-/* The later opening is too late if a broker has restarted itself since it all began. */
+/* Finds when both brokers became active. The later of the two store openings is too late if a
+ * broker has restarted itself since the split-brain began. */
 static void date_overlap(Task *task, const StoreWriter *survivor, const StoreWriter *loser)
 {
     ContainState *state = task->state;
@@ -157,76 +161,77 @@ static void date_overlap(Task *task, const StoreWriter *survivor, const StoreWri
     procedure_set_number(task, "overlap_gaps", overlap.gaps);
 }
 
-static void take_sides(Task *task, const StoreWriter *survivor, const StoreWriter *loser)
+static void set_sides(Task *task, const StoreWriter *survivor, const StoreWriter *loser)
 {
     ContainState *state = task->state;
     const Snapshot *snapshot = task->now.snapshot;
     state->record = contain_record_new(task, split_brain_cause(snapshot, survivor, loser)->word);
     date_overlap(task, survivor, loser);
-    take_side(task, &state->survivor, survivor);
-    take_side(task, &state->loser, loser);
-    state->afresh = true;
+    set_side(task, &state->survivor, survivor);
+    set_side(task, &state->loser, loser);
+    state->is_new = true;
     state->by_pid = loser->process && (survivor->broker == loser->broker || !loser->process->own);
     state->cut_off = loser->store_unresponsive;
     state->lockless = split_brain_is_lockless(survivor, loser);
     state->keep_alive = store_writer_keep_alive(survivor);
 }
 
-/* What tells the process that has its pid now from any other that has had it; or NULL. */
-static const char *birth_of(Task *task, const ContainSide *side)
+/* Returns a text that distinguishes the process that has the side's pid now from any other that has
+ * had it, or NULL. */
+static const char *process_identity(Task *task, const ContainSide *side)
 {
     const ProcessTable *table = task_host(task, side->broker);
-    const Process *process = find_broker_process(table, side->contender->pid);
+    const Process *process = find_broker_process(table, side->recorded->pid);
     return process ? arena_printf(task->arena, "%" PRId64 " %s", process->start_ticks,
                                   table->boot_id ? table->boot_id : "")
                    : NULL;
 }
 
-static void note_side(Task *task, const char *role, const ContainSide *side)
+static void save_side(Task *task, const char *role, const ContainSide *side)
 {
-    procedure_set(task, role, side->contender->broker);
+    procedure_set(task, role, side->recorded->broker);
     procedure_set(task, arena_printf(task->arena, "%s_name", role), side->name);
-    procedure_set_number(task, arena_printf(task->arena, "%s_pid", role), side->contender->pid);
-    procedure_set(task, arena_printf(task->arena, "%s_birth", role), birth_of(task, side));
+    procedure_set_number(task, arena_printf(task->arena, "%s_pid", role), side->recorded->pid);
+    procedure_set(task, arena_printf(task->arena, "%s_birth", role), process_identity(task, side));
 }
 
-static bool recall_side(Task *task, const char *role, ContainSide *side)
+static bool load_side(Task *task, const char *role, ContainSide *side)
 {
     const char *broker = procedure_get(task, role);
     side->name = procedure_get(task, arena_printf(task->arena, "%s_name", role));
     if (!broker || !side->name)
         return TASK_FAIL(task,
-                         "the mark of the interrupted contain does not name the %s, and no "
-                         "split-brain is seen now; run amqtop repair",
+                         "the marker file of the interrupted contain does not name the %s, and "
+                         "there is no split-brain now; run amqtop repair",
                          role);
-    side->contender->broker = broker;
-    side->contender->pid = procedure_get_number(task, arena_printf(task->arena, "%s_pid", role));
+    side->recorded->broker = broker;
+    side->recorded->pid = procedure_get_number(task, arena_printf(task->arena, "%s_pid", role));
     side->broker = task_broker_named(task, broker);
     if (side->broker == NO_BROKER)
         return false;
     const char *noted = procedure_get(task, arena_printf(task->arena, "%s_birth", role));
-    const char *birth = birth_of(task, side);
-    side->replaced = noted && birth && !str_equal(noted, birth);
+    const char *identity = process_identity(task, side);
+    side->replaced = noted && identity && !str_equal(noted, identity);
     if (side->replaced)
-        side->memory_limit = 0;
+        side->export_timeout = 0;
     return true;
 }
 
-static void note_sides(Task *task)
+static void save_sides(Task *task)
 {
     const ContainState *state = task->state;
     procedure_set(task, "id", state->record.id);
-    note_side(task, "survivor", &state->survivor);
-    note_side(task, "loser", &state->loser);
+    save_side(task, "survivor", &state->survivor);
+    save_side(task, "loser", &state->loser);
     procedure_set_number(task, "had_ended", state->had_ended);
-    procedure_set_number(task, "none_serves", state->none_serves);
+    procedure_set_number(task, "none_serves", state->none_active);
     procedure_set_number(task, "by_pid", state->by_pid);
     procedure_set_number(task, "cut_off", state->cut_off);
     procedure_set_number(task, "lockless", state->lockless);
     procedure_set_number(task, "keep_alive", state->keep_alive);
 }
 
-static bool recall_sides(Task *task)
+static bool load_sides(Task *task)
 {
     ContainState *state = task->state;
     ContainRecords all;
@@ -236,18 +241,17 @@ static bool recall_sides(Task *task)
     state->record = saved ? *saved : contain_record_new(task, NULL);
     Number lockless = procedure_get_number(task, "lockless");
     state->had_ended = procedure_get_number(task, "had_ended") == true;
-    state->none_serves = procedure_get_number(task, "none_serves") == true;
+    state->none_active = procedure_get_number(task, "none_serves") == true;
     state->by_pid = procedure_get_number(task, "by_pid") == true;
     state->cut_off = procedure_get_number(task, "cut_off") == true;
     state->lockless = lockless == YES ? YES : lockless == NO ? NO : TRI_UNKNOWN;
     state->keep_alive = procedure_get_number(task, "keep_alive");
-    if (!recall_side(task, "survivor", &state->survivor) ||
-        !recall_side(task, "loser", &state->loser))
+    if (!load_side(task, "survivor", &state->survivor) || !load_side(task, "loser", &state->loser))
         return false;
     const char *keep = request_value(task->request, "--keep");
     return !keep || str_equal(keep, state->survivor.name) ||
            str_equal(keep, state->record.survivor.broker) ||
-           TASK_FAIL(task, "the interrupted contain keeps %s; carry it on without --keep",
+           TASK_FAIL(task, "the interrupted contain keeps %s; resume it without --keep",
                      state->survivor.name);
 }
 
@@ -257,7 +261,7 @@ static bool has_timeline(Task *task, void *unused)
     return task->now.snapshot->timeline;
 }
 
-static StoreWriters find_rivals(Task *task)
+static StoreWriters find_writers(Task *task)
 {
     const Snapshot *snapshot = task->now.snapshot;
     StoreWriters writers =
@@ -268,14 +272,14 @@ static StoreWriters find_rivals(Task *task)
     return writers;
 }
 
-static StoreWriter former_rival(const Snapshot *snapshot, size_t broker)
+static StoreWriter former_writer(const Snapshot *snapshot, size_t broker)
 {
     StoreWriter writer = store_writer_unknown(snapshot, broker);
     writer.opened_at = store_opening_time_in_log(snapshot, broker, INT64_MAX);
     return writer;
 }
 
-/* With no broker on the store, the choice only says which one `repair` starts. */
+/* If no broker has the store open, the choice only decides which broker `repair` starts. */
 static size_t choose_among_stopped(Task *task)
 {
     Strings names = {0};
@@ -286,15 +290,15 @@ static size_t choose_among_stopped(Task *task)
         task_require_host(task, 0);
         return NO_BROKER;
     }
-    /* The word is the loser's name, whichever of the two a script expected to survive. */
+    /* The confirmation text is the loser's name, whichever broker a script expected to survive. */
     bool is_loser = names.count > 1 && str_equal(task->request->confirm, names.items[0]);
-    const char *name = task_choose(task, "--keep", "Which one is amqtop repair to start?", names,
-                                   names.items[is_loser]);
+    const char *name = task_choose(task, "--keep", "Which broker should amqtop repair start?",
+                                   names, names.items[is_loser]);
     return name ? task_broker_named(task, name) : NO_BROKER;
 }
 
-/* The split-brain has ended by itself. `has_store_open` is the one that still has the store, or
- * NULL. */
+/* Chooses the sides of a split-brain that has ended by itself. The second parameter is the process
+ * that still has the store open, or NULL. */
 static bool decide_after_the_end(Task *task, const StoreWriter *has_store_open)
 {
     ContainState *state = task->state;
@@ -308,87 +312,87 @@ static bool decide_after_the_end(Task *task, const StoreWriter *has_store_open)
     size_t broker = has_store_open ? has_store_open->broker : choose_among_stopped(task);
     if (broker == NO_BROKER)
         return false;
-    StoreWriter two[] = {has_store_open ? *has_store_open : former_rival(snapshot, broker),
-                         former_rival(snapshot, pair_peer(broker))};
+    StoreWriter two[] = {has_store_open ? *has_store_open : former_writer(snapshot, broker),
+                         former_writer(snapshot, pair_peer(broker))};
     if (has_store_open && str_equal(task->request->confirm, has_store_open->name))
         return TASK_FAIL(task,
-                         "only %s still has the store open, so it survives, and the word is the "
-                         "loser's name. Give --confirm %s",
+                         "only %s still has the store open, so it survives, and the confirmation "
+                         "text is the loser's name. Give --confirm %s",
                          has_store_open->name, two[1].name);
     plan_note(task, TONE_CRITICAL, "split-brain", "it has ended by itself: %s", snapshot->reason);
     if (has_store_open)
-        show_rival(task, has_store_open);
-    put_rivals(task, (StoreWriters){two, .count = COUNT_OF(two)}, &two[0]);
+        plan_writer(task, has_store_open);
+    put_writers(task, (StoreWriters){two, .count = COUNT_OF(two)}, &two[0]);
     state->had_ended = true;
-    state->none_serves = !has_store_open;
-    take_sides(task, &two[0], &two[1]);
-    /* That is the guess for two holders of which nothing else is known. */
+    state->none_active = !has_store_open;
+    set_sides(task, &two[0], &two[1]);
+    /* This cause is only the default guess for two running brokers about which nothing else is
+     * known. */
     if (str_equal(state->record.cause, "keep-alive-off"))
         state->record.cause = "unknown";
-    note_sides(task);
+    save_sides(task);
     return true;
 }
 
 static bool decide(Task *task)
 {
-    if (!task->now.snapshot->timeline && !task_wait_until(task, has_timeline, NULL, LOG_LIMIT) &&
+    if (!task->now.snapshot->timeline && !task_wait_until(task, has_timeline, NULL, LOG_TIMEOUT) &&
         task_is_cancelled(task))
         return false;
     const Snapshot *snapshot = task->now.snapshot;
-    StoreWriters writers = find_rivals(task);
-    bool has_holder = writers.count && !control_is_fenced(task, writers.items[0].broker);
+    StoreWriters writers = find_writers(task);
+    bool has_writer = writers.count && !control_is_fenced(task, writers.items[0].broker);
     if (writers.count < 2 && snapshot->verdict != VERDICT_SPLIT_BRAIN && snapshot->contested == YES)
-        return decide_after_the_end(task, has_holder ? writers.items : NULL);
+        return decide_after_the_end(task, has_writer ? writers.items : NULL);
     if (writers.count < 2)
         return TASK_FAIL(task, "the roles are changing: %s. Run it again", snapshot->reason);
     if (snapshot->verdict == VERDICT_SPLIT_BRAIN)
         plan_note(task, TONE_CRITICAL, "split-brain", "%s", snapshot->reason);
     SurvivorChoice choice = split_brain_choose_survivor(task->arena, writers);
-    show_rivals(task, writers, choice);
-    const StoreWriter *survivor = choose(task, writers, choice.writer);
+    plan_writers(task, writers, choice);
+    const StoreWriter *survivor = choose_survivor(task, writers, choice.writer);
     const StoreWriter *loser = survivor ? split_brain_choose_loser(writers, survivor) : NULL;
-    if (!loser || !fits_the_word(task, survivor, loser))
+    if (!loser || !matches_confirmation(task, survivor, loser))
         return false;
-    take_sides(task, survivor, loser);
-    note_sides(task);
+    set_sides(task, survivor, loser);
+    save_sides(task);
     return true;
 }
 
-static void say_sides(Task *task)
+static void plan_outcome(Task *task)
 {
     const ContainState *state = task->state;
     const char *survivor = state->survivor.name, *loser = state->loser.name;
-    if (state->none_serves) {
+    if (state->none_active) {
         plan_note(task, TONE_CRITICAL, "no survivor",
-                  "neither has the store open, so there is no memory to save. Both are to be held "
-                  "down, and amqtop repair will start %s",
+                  "neither broker has the store open, so there is no memory to save. Both will be "
+                  "held down, and amqtop repair will start %s",
                   survivor);
         return;
     }
-    plan_note(task, TONE_GOOD, "survivor", "%s goes on serving", survivor);
+    plan_note(task, TONE_GOOD, "survivor", "%s stays active", survivor);
     if (state->had_ended)
         plan_note(task, TONE_CRITICAL, "loser",
-                  "%s has given up the store, and is to be held down. What only it accepted is not "
-                  "delivered until amqtop repair",
+                  "%s has closed the store, and will be held down. Messages that only this broker "
+                  "accepted are not delivered until amqtop repair",
                   loser);
     else
-        plan_note(
-            task, TONE_CRITICAL, "loser",
-            "%s is to be stopped%s. Its clients are cut off, and what only it accepted is not "
-            "delivered until amqtop repair",
-            loser, state->by_pid ? "" : " and held down");
+        plan_note(task, TONE_CRITICAL, "loser",
+                  "%s will be stopped%s. Its clients are disconnected, and messages that only this "
+                  "broker accepted are not delivered until amqtop repair",
+                  loser, state->by_pid ? "" : " and held down");
 }
 
 bool contain_plan_sides(Task *task)
 {
     ContainState *state = task->state;
-    state->survivor.contender = &state->record.survivor;
-    state->loser.contender = &state->record.loser;
+    state->survivor.recorded = &state->record.survivor;
+    state->loser.recorded = &state->record.loser;
     bool is_over = procedure_is_resumed(task) && task->now.snapshot->verdict != VERDICT_SPLIT_BRAIN;
-    if (!(is_over ? recall_sides(task) : decide(task)))
+    if (!(is_over ? load_sides(task) : decide(task)))
         return false;
     task->word = task_broker_name(task, state->loser.broker);
-    say_sides(task);
+    plan_outcome(task);
     json_put_flag(&task->json, "ended_by_itself", tristate(state->had_ended));
     json_put_text(&task->json, "survivor", state->survivor.name);
     json_put_text(&task->json, "loser", state->loser.name);

@@ -2,19 +2,18 @@
 
 const Process *contain_process_of(const Task *task, const ContainSide *side)
 {
-    return find_broker_process(task_host(task, side->broker), side->contender->pid);
+    return find_broker_process(task_host(task, side->broker), side->recorded->pid);
 }
 
-bool contain_loser_lingers(const Task *task)
+bool contain_loser_is_stuck(const Task *task)
 {
     const ContainState *state = task->state;
     const ContainSide *loser = &state->loser;
     return state->cut_off && !task_broker(task, loser->broker)->has_store_open &&
-           find_broker_process(task_host(task, loser->broker), loser->contender->pid);
+           find_broker_process(task_host(task, loser->broker), loser->recorded->pid);
 }
 
-/* What can be done without must not leave two brokers writing. */
-bool contain_go_on_without(Task *task, const char *what)
+bool contain_warn_and_continue(Task *task, const char *what)
 {
     Error error = task->error;
     if (task_is_cancelled(task))
@@ -29,5 +28,5 @@ bool contain_save_record(Task *task)
     if (!state->marked)
         return !task_is_cancelled(task);
     return contain_record_save(task, &state->record) ||
-           contain_go_on_without(task, "repair will not find what was saved");
+           contain_warn_and_continue(task, "amqtop repair will not find what was saved");
 }

@@ -1,4 +1,5 @@
 # shellcheck shell=sh
-# Prints a file that containment_put.sh saved. Argument: the file.
+# Prints a file that put_file.sh saved.
+# Argument: the file's path.
 
 cat "$1"

@@ -21,64 +21,76 @@
 #include "probes/openwire/client_write.h"
 #include "probes/openwire/message_file.h"
 
-/* A queue that has outgrown its cache rests just under the mark at which its broker pages in no
- * more, so a browse would run on from memory into the journals. Ballast holds it over that mark: a
- * non-persistent message in a transaction that is never committed, which no consumer can see. */
+/* The filler message
+ *
+ * A queue that has outgrown its cache rests just under the 70% of its memory limit at which the
+ * broker stops paging in. A browse would therefore run on from memory into the journals. A filler
+ * lifts the queue over that threshold for the time of the browse. The filler is a non-persistent
+ * message in a transaction that is never committed, so no consumer can see it. */
 
-enum { HEAVIEST = 16 << 20, MOST_PERCENT = 10 };
+enum { MAX_FILLER_BYTES = 16 << 20, MAX_FILLER_PERCENT = 10 };
 
-/* In bytes; 0 for none. A consumer would make room again. */
-static size_t weight_for(const QueueStats *queue_stats)
+/* Returns the filler's size in bytes, or 0 if a filler would not help. With a consumer it would
+ * not, because the consumer frees memory again. */
+static size_t filler_size(const QueueStats *queue_stats)
 {
     if (queue_stats->consumers != 0 || queue_stats->cursor_has_space != YES ||
         queue_stats->memory_limit <= 0 || queue_stats->memory_bytes <= 0 ||
-        queue_stats->broker_memory_percent >= 100 - MOST_PERCENT)
+        queue_stats->broker_memory_percent >= 100 - MAX_FILLER_PERCENT)
         return 0;
     Number percent = queue_stats->memory_limit / 100 + 1;
     Number lacking = percent * BROWSE_HIGH_WATER_PERCENT - queue_stats->memory_bytes;
-    return lacking > 0 && lacking <= HEAVIEST && lacking <= percent * MOST_PERCENT ? (size_t)lacking
-                                                                                   : 0;
+    return lacking > 0 && lacking <= MAX_FILLER_BYTES && lacking <= percent * MAX_FILLER_PERCENT
+               ? (size_t)lacking
+               : 0;
 }
 
-/* A send in a transaction has no reply, but the broker takes a connection's commands in turn. */
+/* Waits until the broker has processed the send. A send in a transaction has no reply, but the
+ * broker processes a connection's commands in order. */
 static bool await_broker(OpenWire *client, Arena *arena, Deadline deadline, Error *error)
 {
     return openwire_list_queues(client, arena, &(Strings){0}, deadline, error);
 }
 
-static OpenWire *ballast_load(const OpenWireTarget *target, const char *queue,
-                              const QueueStats *queue_stats, Deadline deadline)
+/* Sends the filler over a new connection, which it returns; openwire_free() rolls the filler back.
+ * Returns NULL if no filler is needed, or if the broker refuses. Only a new reading of the queue's
+ * counters shows whether the filler has worked. */
+static OpenWire *send_filler(const OpenWireTarget *target, const char *queue,
+                             const QueueStats *queue_stats, Deadline deadline)
 {
-    size_t weight = weight_for(queue_stats);
+    size_t size = filler_size(queue_stats);
     Error error = {0};
-    OpenWire *client = weight ? openwire_connect(target, deadline, &error) : NULL;
+    OpenWire *client = size ? openwire_connect(target, deadline, &error) : NULL;
     if (!client)
         return NULL;
     Arena *arena = arena_new();
-    JmsMessage ballast = {JMS_BYTES, .destination = jms_queue(queue),
-                          .body = {arena_alloc(arena, weight, 1), weight}};
+    JmsMessage filler = {JMS_BYTES, .destination = jms_queue(queue),
+                         .body = {arena_alloc(arena, size, 1), size}};
     openwire_begin(client);
-    bool loaded = openwire_send(client, &ballast, deadline, &error) &&
-                  await_broker(client, arena, deadline, &error);
+    bool sent = openwire_send(client, &filler, deadline, &error) &&
+                await_broker(client, arena, deadline, &error);
     arena_free(arena);
-    if (!loaded)
+    if (!sent)
         openwire_free(client);
-    return loaded ? client : NULL;
+    return sent ? client : NULL;
 }
 
-/* Without Jolokia, a broker does not say which queues it holds whole in memory. The journals give a
- * good guess: all but those that had a backlog when it started, or are too large for its cache. */
+/* Guessing without Jolokia
+ *
+ * Without Jolokia, a broker does not say which queues it has entirely in memory. The journals allow
+ * a good guess: all queues except those that had a backlog when the broker started, and those that
+ * are too large for its cache. */
 
 typedef struct {
-    Strings queues;   /* that the journals have messages of */
-    Strings uncached; /* those of them that the broker is likely to read from there */
+    Strings queues;   /* the queues that have messages in the journals */
+    Strings uncached; /* those that the broker would probably read from the journals */
     bool known;
 } Backlogs;
 
 enum {
-    BYTES_A_MILLISECOND = 20000, /* that a scan can be expected to read */
-    CLOCK_SLACK = 250,
-    MODEST_LIMIT = 64 << 20, /* for a broker whose memory limit is not seen */
+    SCAN_BYTES_PER_MS = 20000, /* the expected speed of a scan */
+    CLOCK_TOLERANCE = 250,
+    ASSUMED_MEMORY_LIMIT = 64 << 20, /* for a broker whose memory limit is unknown */
 };
 
 typedef struct {
@@ -97,31 +109,32 @@ static Number size_in(Arena *arena, const char *text)
     return bytes;
 }
 
-/* In bytes, or UNKNOWN if the setting is no limit on memory. */
+/* Returns the limit in bytes, or UNKNOWN if the setting is not a memory limit. */
 static Number limit_in(Arena *arena, const XmlSetting *setting, Number heap)
 {
     if (!setting->value)
         return UNKNOWN;
     if (str_ends(setting->name, "memoryUsage percentOfJvmHeap"))
         return known(heap) ? number_multiply(heap / 100, number_parse(setting->value, 10))
-                           : MODEST_LIMIT;
+                           : ASSUMED_MEMORY_LIMIT;
     bool is_limit =
         str_ends(setting->name, "memoryUsage limit") || str_ends(setting->name, " memoryLimit");
     return is_limit ? size_in(arena, setting->value) : UNKNOWN;
 }
 
-/* Of the broker and of any queue, since it is not worked out which policy a queue has. */
-static Number least_memory_limit(Arena *arena, const Process *process)
+/* Returns the smallest limit of the broker and of any policy entry, without working out which entry
+ * applies to which queue. */
+static Number smallest_memory_limit(Arena *arena, const Process *process)
 {
     const Installation *installation = process ? process->id->installation : NULL;
-    Number least = UNKNOWN;
+    Number smallest = UNKNOWN;
     for (size_t i = 0; installation && i < installation->xml.settings.count; i++) {
         Number limit =
             limit_in(arena, &installation->xml.settings.items[i], installation->heap_limit);
         if (limit > 0)
-            least = known(least) ? MIN(least, limit) : limit;
+            smallest = known(smallest) ? MIN(smallest, limit) : limit;
     }
-    return known(least) ? least : MODEST_LIMIT;
+    return known(smallest) ? smallest : ASSUMED_MEMORY_LIMIT;
 }
 
 static void add_backlogs(Guess *guess, const StoreScan *scan)
@@ -132,31 +145,33 @@ static void add_backlogs(Guess *guess, const StoreScan *scan)
         const char *name = arena_strdup(guess->arena, queue_in_address(destination->name));
         *ARRAY_PUSH(guess->arena, guess->found.queues) = name;
         bool inherited =
-            !known(guess->opened_at) || destination->oldest < guess->opened_at - CLOCK_SLACK;
+            !known(guess->opened_at) || destination->oldest < guess->opened_at - CLOCK_TOLERANCE;
         if (inherited || destination->bytes + destination->pending * BROWSE_MESSAGE_OVERHEAD >
                              guess->memory_limit / 2)
             *ARRAY_PUSH(guess->arena, guess->found.uncached) = name;
     }
 }
 
-/* Both hosts list each store. */
-static bool holds_queues(const Catalog *catalog, const Store *store)
+/* Both hosts list each store, so only the first host's rows count. */
+static bool is_distinct_store(const Catalog *catalog, const Store *store)
 {
     return store->broker == catalog->stores.items[0].broker && store_has_destinations(store);
 }
 
-static Backlogs salvage_guess_backlogs(Task *task, size_t broker, const Process *process,
-                                       Millis limit)
+/* Reads the journals only if that should take less than `limit`. `process` is NULL if the broker's
+ * host is unreachable. */
+static Backlogs guess_backlogs(Task *task, size_t broker, const Process *process, Millis limit)
 {
     const Catalog *catalog = task->now.snapshot->catalog;
     Number bytes = 0;
     FOR_EACH (const Store, store, catalog->stores)
-        bytes += holds_queues(catalog, store) && known(store->used_bytes) ? store->used_bytes : 0;
+        bytes +=
+            is_distinct_store(catalog, store) && known(store->used_bytes) ? store->used_bytes : 0;
     Guess guess = {task->arena, store_opening_time(task->now.snapshot, broker, process),
-                   least_memory_limit(task->arena, process),
-                   .found.known = catalog->stores.count && bytes < limit * BYTES_A_MILLISECOND};
+                   smallest_memory_limit(task->arena, process),
+                   .found.known = catalog->stores.count && bytes < limit * SCAN_BYTES_PER_MS};
     FOR_EACH (const Store, store, catalog->stores) {
-        if (!guess.found.known || !holds_queues(catalog, store))
+        if (!guess.found.known || !is_distinct_store(catalog, store))
             continue;
         const StoreScanner *scanner = journals_scan(task, store, &(Error){0});
         if (scanner)
@@ -171,15 +186,16 @@ static Backlogs salvage_guess_backlogs(Task *task, size_t broker, const Process 
 static const char OUT_OF_TIME[] = "the time ran out";
 static const char FROM_JOURNALS[] =
     "a browse would go on into the journals, where one overwritten record stops the broker";
-static const char UNJUDGED[] = "whether browsing it would stop the broker cannot be seen";
-static const char NOT_IN_MEMORY[] = "none of it is in memory; the kept store has what there is";
+static const char RISK_UNKNOWN[] = "it is unknown whether a browse would stop the broker";
+static const char NOT_IN_MEMORY[] =
+    "none of the queue is in memory; its messages are in the backup of the store";
 
 typedef struct {
     Task *task;
-    MemoryExportOptions order;
+    MemoryExportOptions options;
     MemoryExport *result;
     Deadline deadline;
-    const Process *process; /* NULL if its host is not seen */
+    const Process *process; /* NULL if the host is unreachable */
     OpenWireTarget target;
     OpenWire *client;
     MessageWriter *writer;
@@ -194,12 +210,13 @@ typedef struct {
     Backlogs backlogs;
 } MemoryExporter;
 
-/* For one answer: a busy broker is worth waiting for, but not with all of the time. */
-static Deadline soon(const MemoryExporter *exporter)
+/* Returns the deadline for one reply. A busy broker is worth waiting for, but not for the whole
+ * time limit. */
+static Deadline reply_deadline(const MemoryExporter *exporter)
 {
-    Millis least =
-        observed_limit(&exporter->task->now.observed[exporter->order.broker], ANSWER_LIMIT);
-    Deadline answer = task_deadline(exporter->task, MAX(least, exporter->order.limit / 4));
+    Millis smallest =
+        observed_limit(&exporter->task->now.observed[exporter->options.broker], ANSWER_LIMIT);
+    Deadline answer = task_deadline(exporter->task, MAX(smallest, exporter->options.limit / 4));
     return answer.at < exporter->deadline.at ? answer : exporter->deadline;
 }
 
@@ -211,20 +228,21 @@ static bool give_up(MemoryExporter *exporter, const char *problem)
     return false;
 }
 
-static const Process *find_process(const Task *task, MemoryExportOptions order)
+static const Process *find_process(const Task *task, MemoryExportOptions options)
 {
-    Number pid = order.pid > 0 ? order.pid : task_broker(task, order.broker)->pid;
-    return find_broker_process(task_host(task, order.broker), pid);
+    Number pid = options.pid > 0 ? options.pid : task_broker(task, options.broker)->pid;
+    return find_broker_process(task_host(task, options.broker), pid);
 }
 
-/* A second process has ports of its own, of which OpenWire's comes first by custom. */
-static void aim_at_process(const MemoryExporter *exporter, OpenWireTarget *target)
+/* A second process on the host has its own ports, and by convention the first of them is for
+ * OpenWire. */
+static void target_process(const MemoryExporter *exporter, OpenWireTarget *target)
 {
     const Process *process = exporter->process;
-    const ProcessTable *table = task_host(exporter->task, exporter->order.broker);
+    const ProcessTable *table = task_host(exporter->task, exporter->options.broker);
     if (!process || !table)
         return;
-    if (!jolokia_describes_process(&exporter->task->now.snapshot->brokers[exporter->order.broker],
+    if (!jolokia_describes_process(&exporter->task->now.snapshot->brokers[exporter->options.broker],
                                    process))
         target->broker_id = NULL;
     Ports own = process->id->installation->xml.ports;
@@ -238,15 +256,16 @@ static void aim_at_process(const MemoryExporter *exporter, OpenWireTarget *targe
 static bool connect_to_broker(MemoryExporter *exporter)
 {
     Task *task = exporter->task;
-    if (!exporter->process && task_host(task, exporter->order.broker))
-        return give_up(exporter, "its process has ended");
+    if (!exporter->process && task_host(task, exporter->options.broker))
+        return give_up(exporter, "the broker's process has ended");
     if (exporter->process && exporter->process->stopped)
-        return give_up(exporter, "its process is stopped, and answers nothing");
-    if (!connector_find(task, exporter->order.broker, &exporter->target))
+        return give_up(exporter,
+                       "the broker's process is stopped by a signal, and does not answer");
+    if (!connector_find(task, exporter->options.broker, &exporter->target))
         return give_up(exporter, task->error.text);
-    aim_at_process(exporter, &exporter->target);
+    target_process(exporter, &exporter->target);
     Error error = {0};
-    exporter->client = openwire_connect(&exporter->target, soon(exporter), &error);
+    exporter->client = openwire_connect(&exporter->target, reply_deadline(exporter), &error);
     if (!exporter->client)
         return give_up(exporter, error.text);
     exporter->result->broker_id = arena_strdup(task->arena, openwire_broker_id(exporter->client));
@@ -268,15 +287,15 @@ BrokerCounters broker_counters_of_process(Task *task, size_t broker, const Proce
 static void read_inventory(MemoryExporter *exporter)
 {
     Task *task = exporter->task;
-    const Broker *broker = task_broker(task, exporter->order.broker);
-    const BrokerLinks *links = &task->links[exporter->order.broker];
+    const Broker *broker = task_broker(task, exporter->options.broker);
+    const BrokerLinks *links = &task->links[exporter->options.broker];
     if (!jolokia_describes_process(broker, exporter->process))
         return;
     exporter->stats = broker->stats;
     exporter->jolokia = jolokia_new(links->config, links->login, links->ssh);
     exporter->inventory = jolokia_read_inventory(exporter->jolokia, exporter->stats, DETAIL_FULL,
-                                                 NULL, soon(exporter));
-    exporter->result->counters = broker_counters_of_process(task, exporter->order.broker,
+                                                 NULL, reply_deadline(exporter));
+    exporter->result->counters = broker_counters_of_process(task, exporter->options.broker,
                                                             exporter->process, exporter->inventory);
     exporter->result->has_durables = exporter->inventory->has_subscriptions;
     FOR_EACH (const Subscription, durable, exporter->inventory->subscriptions)
@@ -290,19 +309,20 @@ static const Backlogs *backlogs_of(MemoryExporter *exporter)
 {
     if (!exporter->guessed)
         exporter->backlogs =
-            salvage_guess_backlogs(exporter->task, exporter->order.broker, exporter->process,
-                                   deadline_left(exporter->deadline) / 2);
+            guess_backlogs(exporter->task, exporter->options.broker, exporter->process,
+                           deadline_left(exporter->deadline) / 2);
     exporter->guessed = true;
     return &exporter->backlogs;
 }
 
-/* Advisories show the queues that have no MBean, and the journals those that have no advisory. */
+/* Combines three sources: advisories list the queues that have no MBean, and the journals are the
+ * last resort if there are neither advisories nor MBeans. */
 static Strings find_names(MemoryExporter *exporter)
 {
     Arena *arena = exporter->task->arena;
     Strings names = {0};
     Error error = {0};
-    if (!openwire_list_queues(exporter->client, arena, &names, soon(exporter), &error))
+    if (!openwire_list_queues(exporter->client, arena, &names, reply_deadline(exporter), &error))
         names = (Strings){0};
     if (exporter->inventory && exporter->inventory->has_destinations) {
         FOR_EACH (const Destination, queue, exporter->inventory->destinations)
@@ -311,7 +331,8 @@ static Strings find_names(MemoryExporter *exporter)
     } else if (!names.count) {
         names = backlogs_of(exporter)->queues;
         if (!exporter->backlogs.known)
-            give_up(exporter, "neither Jolokia, its advisories nor the journals list its queues");
+            give_up(exporter,
+                    "neither Jolokia, the advisories nor the journals list the broker's queues");
     }
     return names;
 }
@@ -331,15 +352,17 @@ static const Destination *mbean_of(const MemoryExporter *exporter, const char *n
     return exporter->inventory ? inventory_find_queue(exporter->inventory, name) : NULL;
 }
 
-static bool read_gauge(MemoryExporter *exporter, const Destination *mbean, QueueStats *queue_stats)
+static bool read_queue_stats(MemoryExporter *exporter, const Destination *mbean,
+                             QueueStats *queue_stats)
 {
     Error error = {0};
     if (!mbean || !exporter->stats)
         return false;
     if (jolokia_read_queue_stats(exporter->jolokia, exporter->stats, mbean, QUEUE_STATS_CURSOR,
-                                 queue_stats, soon(exporter), &error))
+                                 queue_stats, reply_deadline(exporter), &error))
         return true;
-    /* Each further wait would come out of the time for saving. */
+    /* After a timeout, Jolokia is not asked again: each further wait would use up time for the
+     * export. */
     if (error.kind == ERROR_TIMEOUT)
         exporter->stats = NULL;
     return false;
@@ -353,7 +376,7 @@ static bool save_message(void *context, const JmsMessage *message, Error *error)
     return !exporter->write_failed;
 }
 
-/* False if nothing more can be saved. `before` is NULL without a gauge. */
+/* Returns false if nothing more can be saved from the broker. `before` is NULL without Jolokia. */
 static bool browse_queue(MemoryExporter *exporter, ExportedQueue *queue, const QueueStats *before)
 {
     Task *task = exporter->task;
@@ -368,8 +391,9 @@ static bool browse_queue(MemoryExporter *exporter, ExportedQueue *queue, const Q
         return true;
     }
     BrowseOutcome browsed = {.count = full.taken, .past_cap = true};
-    queue->shortfall = "without its depth from Jolokia, that may not be all";
-    if (before && read_gauge(exporter, mbean_of(exporter, queue->name), &browsed.after)) {
+    queue->shortfall =
+        "the export may be incomplete, because the queue's depth is unknown without Jolokia";
+    if (before && read_queue_stats(exporter, mbean_of(exporter, queue->name), &browsed.after)) {
         browsed.before = *before;
         queue->shortfall = browse_shortfall(task->arena, &browsed);
     }
@@ -377,20 +401,20 @@ static bool browse_queue(MemoryExporter *exporter, ExportedQueue *queue, const Q
     return true;
 }
 
-/* Why a queue is not to be browsed while the broker still has others to give; or NULL. */
-static const char *hazard_of(MemoryExporter *exporter, const char *name,
-                             const QueueStats *queue_stats)
+/* Returns why the queue must not be browsed in the first pass, or NULL if that is safe. */
+static const char *why_not_browse(MemoryExporter *exporter, const char *name,
+                                  const QueueStats *queue_stats)
 {
     if (!queue_stats) {
         const Backlogs *backlogs = backlogs_of(exporter);
-        return !backlogs->known                            ? UNJUDGED
+        return !backlogs->known                            ? RISK_UNKNOWN
                : strings_contain(backlogs->uncached, name) ? FROM_JOURNALS
                                                            : NULL;
     }
     if (browse_stays_in_memory(queue_stats))
         return NULL;
-    return exporter->order.has_backup && queue_stats->memory_bytes == 0 ? NOT_IN_MEMORY
-                                                                        : FROM_JOURNALS;
+    return exporter->options.has_backup && queue_stats->memory_bytes == 0 ? NOT_IN_MEMORY
+                                                                          : FROM_JOURNALS;
 }
 
 void memory_export_plan_filler(Task *task)
@@ -403,34 +427,37 @@ void memory_export_plan_filler(Task *task)
         "record to the journal");
 }
 
-/* Its rollback writes a record to the journal, so it is not for a plan. */
-static OpenWire *weigh_down(MemoryExporter *exporter, const Destination *mbean,
-                            QueueStats *queue_stats)
+/* Sends a filler if the queue needs one, and updates the counters. The filler's rollback writes a
+ * record to the journal, so none is sent before the confirmation. */
+static OpenWire *pad_queue_memory(MemoryExporter *exporter, const Destination *mbean,
+                                  QueueStats *queue_stats)
 {
     if (!exporter->task->confirmed_at || browse_stays_in_memory(queue_stats))
         return NULL;
-    OpenWire *ballast = ballast_load(&exporter->target, mbean->name, queue_stats, soon(exporter));
-    if (ballast)
+    OpenWire *filler =
+        send_filler(&exporter->target, mbean->name, queue_stats, reply_deadline(exporter));
+    if (filler)
         step_note(exporter->task, TONE_PLAIN, "%s gets a filler message, which is rolled back",
                   mbean->name);
-    QueueStats weighed;
-    if (ballast && read_gauge(exporter, mbean, &weighed))
-        *queue_stats = weighed;
-    return ballast;
+    QueueStats padded;
+    if (filler && read_queue_stats(exporter, mbean, &padded))
+        *queue_stats = padded;
+    return filler;
 }
 
-static bool salvage_one(MemoryExporter *exporter, ExportedQueue *queue, bool recklessly)
+static bool export_queue(MemoryExporter *exporter, ExportedQueue *queue, bool second_pass)
 {
     const Destination *mbean = mbean_of(exporter, queue->name);
     QueueStats queue_stats;
     Error error = {0};
-    /* With statistics off, the depth alone may be a 0 that never moves. */
+    /* With statistics off, the depth is always 0, so the stored size is checked too. */
     if (mbean && mbean->depth == 0 && mbean->stored_bytes <= 0) {
         *queue =
             (ExportedQueue){queue->name, 0, mbean->dequeued, mbean->consumers, .complete = true};
         return true;
     }
-    const QueueStats *before = read_gauge(exporter, mbean, &queue_stats) ? &queue_stats : NULL;
+    const QueueStats *before =
+        read_queue_stats(exporter, mbean, &queue_stats) ? &queue_stats : NULL;
     if (before)
         *queue = (ExportedQueue){queue->name, queue_stats.depth, queue_stats.dequeued,
                                  .consumers = queue_stats.consumers};
@@ -438,31 +465,32 @@ static bool salvage_one(MemoryExporter *exporter, ExportedQueue *queue, bool rec
         queue->shortfall = arena_strdup(exporter->task->arena, error.text);
         return true;
     }
-    OpenWire *ballast = before && !recklessly ? weigh_down(exporter, mbean, &queue_stats) : NULL;
-    queue->shortfall = recklessly ? NULL : hazard_of(exporter, queue->name, before);
-    bool going = queue->shortfall || browse_queue(exporter, queue, before);
-    /* A browser that was left open would page in as soon as the ballast has gone. */
-    if (!going)
+    OpenWire *filler =
+        before && !second_pass ? pad_queue_memory(exporter, mbean, &queue_stats) : NULL;
+    queue->shortfall = second_pass ? NULL : why_not_browse(exporter, queue->name, before);
+    bool ok = queue->shortfall || browse_queue(exporter, queue, before);
+    /* A browser that was left open would page in as soon as the filler has gone. */
+    if (!ok)
         openwire_close(exporter->client);
-    openwire_free(ballast);
-    return going;
+    openwire_free(filler);
+    return ok;
 }
 
-static bool may_go_on(MemoryExporter *exporter)
+static bool may_continue(MemoryExporter *exporter)
 {
     return !task_is_cancelled(exporter->task) &&
            (deadline_left(exporter->deadline) || give_up(exporter, OUT_OF_TIME));
 }
 
-static void salvage_queues(MemoryExporter *exporter)
+static void export_queues(MemoryExporter *exporter)
 {
-    bool going = true;
+    bool ok = true;
     FOR_EACH (ExportedQueue, queue, exporter->result->queues)
-        going = going && may_go_on(exporter) && salvage_one(exporter, queue, false);
+        ok = ok && may_continue(exporter) && export_queue(exporter, queue, false);
     FOR_EACH (ExportedQueue, queue, exporter->result->queues) {
-        bool put_off = queue->shortfall == FROM_JOURNALS || queue->shortfall == UNJUDGED;
-        if (put_off && exporter->order.about_to_stop)
-            going = going && may_go_on(exporter) && salvage_one(exporter, queue, true);
+        bool postponed = queue->shortfall == FROM_JOURNALS || queue->shortfall == RISK_UNKNOWN;
+        if (postponed && exporter->options.about_to_stop)
+            ok = ok && may_continue(exporter) && export_queue(exporter, queue, true);
         if (!queue->complete && !queue->shortfall)
             queue->shortfall = exporter->result->problem;
     }
@@ -472,9 +500,9 @@ static bool open_file(MemoryExporter *exporter)
 {
     Task *task = exporter->task;
     MessageOrigin origin = {task->request->action->name, task->pair->name,
-                            task_broker_name(task, exporter->order.broker),
+                            task_broker_name(task, exporter->options.broker),
                             .source = "the broker's memory"};
-    exporter->writer = message_writer_open(exporter->order.path, &origin, &task->error);
+    exporter->writer = message_writer_open(exporter->options.path, &origin, &task->error);
     return exporter->writer;
 }
 
@@ -484,32 +512,32 @@ static bool close_file(MemoryExporter *exporter)
     const char *shortfall = result->problem;
     FOR_EACH (const ExportedQueue, queue, result->queues)
         if (!shortfall && !queue->complete)
-            shortfall = "some queues could not be saved whole";
+            shortfall = "some queues could not be saved completely";
     Error later = {0};
     bool written = message_writer_finish(exporter->writer, shortfall,
                                          exporter->write_failed ? &later : &exporter->task->error);
     result->saved = message_writer_count(exporter->writer);
     message_writer_free(exporter->writer);
     if (!result->saved)
-        unlink(exporter->order.path);
+        unlink(exporter->options.path);
     return written && !exporter->write_failed;
 }
 
-bool memory_export_run(Task *task, MemoryExportOptions order, MemoryExport *salvage)
+bool memory_export_run(Task *task, MemoryExportOptions options, MemoryExport *result)
 {
-    *salvage = (MemoryExport){.began_at = clock_wall(),
-                              .ended_at = UNKNOWN,
-                              .counters = broker_counters_of(task->arena, NULL, UNKNOWN)};
-    MemoryExporter exporter = {task, order, salvage, task_deadline(task, order.limit),
-                               .process = find_process(task, order)};
+    *result = (MemoryExport){.began_at = clock_wall(),
+                             .ended_at = UNKNOWN,
+                             .counters = broker_counters_of(task->arena, NULL, UNKNOWN)};
+    MemoryExporter exporter = {task, options, result, task_deadline(task, options.limit),
+                               .process = find_process(task, options)};
     if (!open_file(&exporter))
         return false;
     if (connect_to_broker(&exporter)) {
         read_inventory(&exporter);
         list_queues(&exporter);
-        salvage_queues(&exporter);
+        export_queues(&exporter);
     }
-    salvage->ended_at = clock_wall();
+    result->ended_at = clock_wall();
     bool written = close_file(&exporter);
     openwire_free(exporter.client);
     shared_release(exporter.inventory);
@@ -517,8 +545,8 @@ bool memory_export_run(Task *task, MemoryExportOptions order, MemoryExport *salv
     return !task_is_cancelled(task) && written;
 }
 
-const ExportedQueue *memory_export_find_queue(const MemoryExport *salvage, const char *name)
+const ExportedQueue *memory_export_find_queue(const MemoryExport *memory, const char *name)
 {
-    /* A queue starts with its name. */
-    return FIND(&name, salvage->queues, name_compare);
+    /* An ExportedQueue starts with its name, so name_compare() can compare it. */
+    return FIND(&name, memory->queues, name_compare);
 }

@@ -1,9 +1,11 @@
 # shellcheck shell=sh
-# Saves its input for the store's owner alone. Arguments: the file, and its length in bytes.
+# Saves standard input to a file that only its owner can read. The file gets its final name only if
+# all of the input has arrived.
+# Arguments: the file's path, and its length in bytes.
 
 umask 077
-folder=${1%/*}
-[ -d "$folder" ] || mkdir "$folder" || exit
+directory=${1%/*}
+[ -d "$directory" ] || mkdir "$directory" || exit
 draft=$1.$$.part
 if ! cat >"$draft" || [ "$(wc -c <"$draft")" -ne "$2" ]; then
     rm -f "$draft"

@@ -11,14 +11,14 @@
 
 enum { BATCH_MESSAGES = 2000, BATCH_BYTES = 4 * 1024 * 1024, SUBJECT_LENGTH = 40 };
 
-static bool may_go_without(Task *task)
+static bool backup_is_made_or_waived(Task *task)
 {
     return !request_has(task->request, NO_BACKUP) || task_allows(task, "no-backup");
 }
 
-const Guard GUARD_NO_BACKUP = {"no-backup", GUARD_PLAN, may_go_without, false};
+const Guard GUARD_NO_BACKUP = {"no-backup", GUARD_PLAN, backup_is_made_or_waived, false};
 
-/* purge-orders-20260302T091240Z-PID.jsonl */
+/* Returns a name such as purge-orders-20260302T091240Z-PID.jsonl. */
 static const char *file_name(Task *task, const char *subject)
 {
     return arena_printf(task->arena, "%s-%.*s-%s-%d.jsonl", task->request->action->name,
@@ -26,15 +26,15 @@ static const char *file_name(Task *task, const char *subject)
                         getpid());
 }
 
-static void mind_the_room(Task *task, const char *path, Number bytes)
+static void warn_if_disk_is_full(Task *task, const char *path, Number bytes)
 {
-    double room = figure_of(output_free_bytes(path_parent(task->arena, path)));
-    double needed = figure_of(bytes) * 4 / 3; /* in base64 */
-    if (room < needed)
+    double free_bytes = figure_of(output_free_bytes(path_parent(task->arena, path)));
+    double needed = figure_of(bytes) * 4 / 3; /* the file holds them in base64 */
+    if (free_bytes < needed)
         plan_note(task, TONE_WARNING, "",
-                  "its disk has %s free, and it may need %s; a full disk "
-                  "stops the work with nothing lost",
-                  format_bytes(task->arena, room), format_bytes(task->arena, needed));
+                  "the backup's disk has %s free, and the backup may need %s. If the disk fills, "
+                  "the action stops and no message is lost",
+                  format_bytes(task->arena, free_bytes), format_bytes(task->arena, needed));
 }
 
 bool backup_plan(Task *task, const char *subject, Number bytes, Backup *backup)
@@ -44,7 +44,7 @@ bool backup_plan(Task *task, const char *subject, Number bytes, Backup *backup)
     if (!backup->path)
         return false;
     plan_note(task, TONE_PLAIN, "backup", "%s", backup->path);
-    mind_the_room(task, backup->path, bytes);
+    warn_if_disk_is_full(task, backup->path, bytes);
     return true;
 }
 
@@ -68,14 +68,15 @@ bool backup_open(Backup *backup, MessageOrigin origin)
     return backup->writer != NULL;
 }
 
-/* Settling covers all up to a point, so none may follow a batch that is in doubt. */
-void backup_settle(Backup *backup, BatchFate fate)
+/* The file marks all messages up to some point as settled. So after a batch that is in doubt, no
+ * later batch can be marked. */
+void backup_settle(Backup *backup, BatchOutcome outcome)
 {
     Number count = message_writer_count(backup->writer);
-    backup->doubtful |= fate == BATCH_IN_DOUBT;
-    if (backup->doubtful || count == backup->settled)
+    backup->has_batch_in_doubt |= outcome == BATCH_IN_DOUBT;
+    if (backup->has_batch_in_doubt || count == backup->settled)
         return;
-    if (fate == BATCH_STAYED)
+    if (outcome == BATCH_STAYED)
         message_writer_stayed(backup->writer, backup->settled + 1, count - backup->settled);
     message_writer_settle(backup->writer, count);
     backup->settled = count;
@@ -90,25 +91,26 @@ bool backup_add(Backup *backup, const JmsMessage *message)
     return message_writer_add(backup->writer, message, &backup->task->error);
 }
 
-static bool add(void *backup, JmsMessage *message)
+static bool add_to_batch(void *backup, JmsMessage *message)
 {
     return backup_add(backup, message);
 }
 
-static bool seal(void *context)
+static bool sync_batch(void *context)
 {
     Backup *backup = context;
     return message_writer_sync(backup->writer, &backup->task->error);
 }
 
-static void end(void *backup, BatchFate fate)
+static void end_batch(void *backup, BatchOutcome outcome)
 {
-    backup_settle(backup, fate);
+    backup_settle(backup, outcome);
 }
 
 BatchSink backup_sink(Backup *backup)
 {
-    return (BatchSink){backup, BATCH_MESSAGES, BATCH_BYTES, add, seal, end, .sends = false};
+    return (BatchSink){backup,     BATCH_MESSAGES, BATCH_BYTES,   add_to_batch,
+                       sync_batch, end_batch,      .sends = false};
 }
 
 bool backup_close(Backup *backup)
@@ -136,6 +138,7 @@ void backup_report(Task *task, Backup *backup)
     else if (message_writer_count(backup->writer))
         undo_report_queues(task, backup->broker, backup->path, backup->queues);
     if (!backup_close(backup))
-        report_note(task, TONE_WARNING, "backup", "it is usable, but not marked as finished: %s",
+        report_note(task, TONE_WARNING, "backup",
+                    "the file is usable, but could not be marked as finished: %s",
                     task->error.text);
 }

@@ -1,7 +1,6 @@
-/* The one file into which a purge or an unsubscribe saves messages. Whatever gives false sets the
- * task's error. */
-#ifndef AMQTOP_ACTIONS_BACKUP_H
-#define AMQTOP_ACTIONS_BACKUP_H
+/* The file into which `purge` or `unsubscribe` saves messages before they leave the broker. */
+#ifndef AMQTOP_ACTIONS_MESSAGES_BACKUP_H
+#define AMQTOP_ACTIONS_MESSAGES_BACKUP_H
 
 #include "actions/messages/consume_matches.h"
 #include "probes/openwire/message_file.h"
@@ -11,35 +10,39 @@
 typedef struct {
     Task *task;
     const char *path;
-    MessageWriter *writer; /* NULL until it has been opened, and once it is discarded */
-    Number settled;
-    bool doubtful, closed;
-    const JmxBroker *broker;      /* that the messages are taken from */
-    JmsSubscription subscription; /* whose messages these are, if it has a client id */
-    Strings queues;               /* that messages were saved from */
+    MessageWriter *writer; /* NULL before backup_open() and after backup_discard() */
+    Number settled;        /* messages whose outcome the file records */
+    bool has_batch_in_doubt, closed;
+    const JmxBroker *broker;      /* the broker that the messages are taken from */
+    JmsSubscription subscription; /* has a client id only for `unsubscribe` */
+    Strings queues;               /* the queues that messages were saved from */
 } Backup;
 
-/* False if --no-backup is given, and `allow` lacks its word. */
+/* Refuses --no-backup unless the pair's `allow` lists no-backup. */
 extern const Guard GUARD_NO_BACKUP;
 
-/* Chooses the path, and warns if the disk has no room for that many bytes of messages. */
+/* Chooses the path, and warns if its disk is too full for `bytes` of messages. */
 bool backup_plan(Task *task, const char *subject, Number bytes, Backup *backup);
 
 /* `origin` needs only its broker, source and subscription. */
 bool backup_open(Backup *backup, MessageOrigin origin);
 
-/* It counts only once the writer has been synced. */
+/* The message is safe only after the writer has been synced. */
 bool backup_add(Backup *backup, const JmsMessage *message);
 
-/* Records what became of the messages that were added since the last call. */
-void backup_settle(Backup *backup, BatchFate fate);
+/* Records whether the messages added since the last call have left the broker. */
+void backup_settle(Backup *backup, BatchOutcome outcome);
 
-BatchSink backup_sink(Backup *backup); /* syncs each batch before it leaves the broker */
+/* Returns a sink that syncs each batch to the file before the batch is committed. */
+BatchSink backup_sink(Backup *backup);
 
-bool backup_close(Backup *backup);   /* may be called twice, or unopened */
-void backup_discard(Backup *backup); /* only if nothing has left the broker */
+/* May be called twice, or on a backup that was never opened. */
+bool backup_close(Backup *backup);
 
-/* Closes it, and prints the commands that undo the action. It may be zeroed, for none. */
+/* Deletes the file. Call this only if no message has left the broker. */
+void backup_discard(Backup *backup);
+
+/* Closes the file, and reports the commands that undo the action. `backup` may be all zeros. */
 void backup_report(Task *task, Backup *backup);
 
 #endif

@@ -1,6 +1,9 @@
-/* One round of a sweep. It usually takes the matches with a consumer. Where a consumer would be
- * demand for a network bridge, a browser takes them. Where a consumer would get nothing, or would
- * have the broker page in too much, they are browsed and then removed by id through Jolokia. */
+/* One round takes the matches that the broker gives out now, in one of three ways:
+ *
+ *   - A consumer takes them. This is the usual way.
+ *   - A browser acknowledges them, if a consumer would count as demand for a network bridge.
+ *   - They are browsed and then removed by id through Jolokia, if the queue is paused, or if a
+ *     consumer would make the broker page in too much. */
 #include "actions/messages/consume_matches.h"
 
 #include <inttypes.h>
@@ -14,39 +17,41 @@
 #include "probes/openwire/client_write.h"
 
 enum {
-    FIRST_WAIT = 1500,     /* milliseconds, for a match that a browse has shown */
-    NEXT_BATCH_WAIT = 100, /* for what a commit lets the broker page in */
-    NEXT_WAIT = 10,        /* a broker that is short of memory sends no more until the commit */
-    COMMIT_LIMIT = 2 * MINUTE,
-    PICK_MOST = 150, /* ids in one selector */
+    FIRST_WAIT = 1500,     /* ms to wait for a match that a browse has shown */
+    NEXT_BATCH_WAIT = 100, /* ms to wait for the paging that follows a commit */
+    NEXT_WAIT = 10,        /* ms; a broker short of memory sends no more until the commit */
+    COMMIT_TIMEOUT = 2 * MINUTE,
+    MAX_IDS = 150, /* message ids in one selector */
 };
 
 typedef struct {
     QueueSession *session;
     MatchConsumer *matches;
     Arena *arena;
-    Number wanted;       /* in this round */
-    Number count, bytes; /* of the batch */
+    Number wanted;       /* messages still to take in this round */
+    Number count, bytes; /* of the open batch */
     Strings ids;
     bool failed;
 } Round;
 
-static bool has_room(const Round *round)
+static bool batch_has_space(const Round *round)
 {
     const BatchSink *sink = round->matches->sink;
     return round->count < MIN(round->wanted, sink->batch_messages) &&
            round->bytes < sink->batch_bytes;
 }
 
-/* Behind a virtual topic a message may still name the topic; it is this queue's all the same. */
-static bool add(Round *round, JmsMessage *message)
+/* A message that came through a virtual topic may still name the topic as its destination, so the
+ * destination is set to this queue. */
+static bool add_to_batch(Round *round, JmsMessage *message)
 {
     const JmxQueue *queue = &round->session->queue;
     Task *task = round->session->task;
     if (message->destination.kind == JMS_QUEUE &&
         !jms_check_name(message->destination.name, &task->error))
         return TASK_FAIL(task,
-                         "the broker mixes the queue %.200s into %.200s; empty that one first",
+                         "the broker also gives messages of the wildcard queue %.200s to consumers "
+                         "of %.200s; empty the wildcard queue first",
                          message->destination.name, queue->name);
     message->destination = jms_queue(queue->name);
     round->count++;
@@ -54,21 +59,21 @@ static bool add(Round *round, JmsMessage *message)
     return round->matches->sink->add(round->matches->sink->context, message);
 }
 
-static bool end_batch(Round *round, BatchFate fate)
+static bool end_batch(Round *round, BatchOutcome outcome)
 {
     MatchConsumer *matches = round->matches;
-    matches->sink->end(matches->sink->context, fate);
-    matches->taken += fate == BATCH_GONE ? round->count : 0;
-    matches->in_doubt += fate == BATCH_IN_DOUBT ? round->count : 0;
+    matches->sink->end(matches->sink->context, outcome);
+    matches->taken += outcome == BATCH_REMOVED ? round->count : 0;
+    matches->in_doubt += outcome == BATCH_IN_DOUBT ? round->count : 0;
     step_progress(round->session->task, matches->taken, matches->total,
-                  matches->sink->puts_back ? "messages put back" : "messages");
+                  matches->sink->requeues ? "messages re-enqueued" : "messages");
     round->wanted -= round->count;
     round->count = round->bytes = 0;
-    return fate == BATCH_GONE;
+    return outcome == BATCH_REMOVED;
 }
 
-/* Adds `message` and those that follow it at once, and acknowledges them. */
-static bool gather(Round *round, JmsMessage *message)
+/* Adds `message` and the messages that follow it without a pause, and acknowledges them all. */
+static bool fill_batch(Round *round, JmsMessage *message)
 {
     Task *task = round->session->task;
     OpenWire *client = round->session->client;
@@ -79,9 +84,9 @@ static bool gather(Round *round, JmsMessage *message)
         arena_free(ids);
         ids = arena_new();
         last = jms_id_copy(ids, &message->id);
-        if (!add(round, message))
+        if (!add_to_batch(round, message))
             result = RECEIVE_FAILED;
-        else if (!has_room(round))
+        else if (!batch_has_space(round))
             break;
         else
             result =
@@ -101,12 +106,12 @@ static bool take_batch(Round *round, JmsMessage *first)
     OpenWire *client = round->session->client;
     const BatchSink *sink = round->matches->sink;
     openwire_begin(client);
-    if (!gather(round, first) || !sink->seal(sink->context)) {
+    if (!fill_batch(round, first) || !sink->before_commit(sink->context)) {
         openwire_rollback(client, deadline_in(CONNECTOR_LIMIT, NULL), &(Error){0});
         return end_batch(round, BATCH_STAYED);
     }
-    if (openwire_commit(client, task_deadline(task, COMMIT_LIMIT), &task->error))
-        return end_batch(round, BATCH_GONE);
+    if (openwire_commit(client, task_deadline(task, COMMIT_TIMEOUT), &task->error))
+        return end_batch(round, BATCH_REMOVED);
     return end_batch(round, task->error.kind == ERROR_UNCERTAIN ? BATCH_IN_DOUBT : BATCH_STAYED);
 }
 
@@ -125,8 +130,9 @@ static bool take_batches(Round *round)
     return true;
 }
 
-/* Two batches, so that the next is on its way during a commit. It is odd, since a policy replaces
- * the Java client's default of 1,000. */
+/* The prefetch is two batches, so that the next batch is on its way during a commit. The number is
+ * odd because a policy entry overrides a prefetch that equals the Java client's default of
+ * 1,000. */
 static int prefetch_for(const Round *round)
 {
     const QueueStats *stats = &round->session->stats;
@@ -141,12 +147,12 @@ static bool consume(Round *round, const char *selector)
 {
     QueueSession *session = round->session;
     Task *task = session->task;
-    bool taken = (session->bridge                   ? openwire_consume_as_browser
-                  : round->matches->sink->puts_back ? openwire_consume_as_bridge
-                                                    : openwire_consume)(
+    bool taken = (session->bridge                  ? openwire_consume_as_browser
+                  : round->matches->sink->requeues ? openwire_consume_as_bridge
+                                                   : openwire_consume)(
                      session->client, session->queue.name,
-                     selector_and(round->arena, selector, session->fence), prefetch_for(round),
-                     task_deadline(task, CONNECTOR_LIMIT), &task->error) &&
+                     selector_and(round->arena, selector, session->wildcard_filter),
+                     prefetch_for(round), task_deadline(task, CONNECTOR_LIMIT), &task->error) &&
                  take_batches(round);
     Error ignored;
     return openwire_stop_consumer(session->client, deadline_in(CONNECTOR_LIMIT, NULL),
@@ -154,147 +160,158 @@ static bool consume(Round *round, const char *selector)
            taken;
 }
 
-static bool pick(void *context, JmsMessage *message)
+static bool collect_id(void *context, JmsMessage *message)
 {
     Round *round = context;
     *ARRAY_PUSH(round->arena, round->ids) = jms_id_text(round->arena, &message->id);
-    return (Number)round->ids.count < MIN(round->wanted, PICK_MOST);
+    return (Number)round->ids.count < MIN(round->wanted, MAX_IDS);
 }
 
-/* The ids come first, so that the broker evaluates the rest on no other message. */
-static const char *picked(const Round *round)
+/* The ids come first, so that the broker evaluates the operator's selector on no other message. */
+static const char *selector_for_ids(const Round *round)
 {
     return selector_and(round->arena, selector_in(round->arena, "JMSMessageID", round->ids),
                         round->matches->selector);
 }
 
-/* A match that was delivered and not wanted would go back to the head of the queue, and count as
- * redelivered if the connection broke. */
-static bool consume_picked(Round *round)
+/* Browses for the ids to take, and consumes exactly those. A surplus match that was delivered would
+ * go back to the head of the queue, and would count as redelivered if the connection broke. */
+static bool consume_by_id(Round *round)
 {
-    if (!queue_session_browse(round->session, round->matches->selector,
-                              MIN(round->wanted, PICK_MOST), pick, round))
+    if (!queue_session_browse(round->session, round->matches->selector, MIN(round->wanted, MAX_IDS),
+                              collect_id, round))
         return false;
     round->wanted = (Number)round->ids.count;
-    return !round->wanted || consume(round, picked(round));
+    return !round->wanted || consume(round, selector_for_ids(round));
 }
 
-static bool pick_and_add(void *context, JmsMessage *message)
+static bool collect_and_add(void *context, JmsMessage *message)
 {
     Round *round = context;
-    bool more = pick(round, message);
-    round->failed = !add(round, message);
-    return more && !round->failed && has_room(round);
+    bool more = collect_id(round, message);
+    round->failed = !add_to_batch(round, message);
+    return more && !round->failed && batch_has_space(round);
 }
 
-/* Fewer are removed if a consumer has acknowledged some meanwhile. */
-static bool remove_picked(Round *round)
+/* Browses a batch, saves it, and removes it through Jolokia. The broker removes fewer messages than
+ * were saved if a consumer has acknowledged some meanwhile. */
+static bool remove_by_id(Round *round)
 {
     QueueSession *session = round->session;
     const BatchSink *sink = round->matches->sink;
     bool browsed = queue_session_browse(session, round->matches->selector,
-                                        MIN(round->wanted, PICK_MOST), pick_and_add, round) &&
+                                        MIN(round->wanted, MAX_IDS), collect_and_add, round) &&
                    !round->failed;
     if (!round->count)
         return browsed;
-    if (!browsed || !sink->seal(sink->context))
+    if (!browsed || !sink->before_commit(sink->context))
         return end_batch(round, BATCH_STAYED);
-    const char *arguments[] = {picked(round), arena_printf(round->arena, "%" PRId64, round->count)};
+    const char *arguments[] = {selector_for_ids(round),
+                               arena_printf(round->arena, "%" PRId64, round->count)};
     JmxChange change = {session->queue.row->mbean, REMOVE_MATCHING,
                         .arguments = {arguments, COUNT_OF(arguments)}};
     JmxResult result;
-    if (!mbeans_change(session->task, session->queue.broker, &change, false, COMMIT_LIMIT, &result))
+    if (!mbeans_change(session->task, session->queue.broker, &change, false, COMMIT_TIMEOUT,
+                       &result))
         return end_batch(round, result.untouched ? BATCH_STAYED : BATCH_IN_DOUBT);
     Number removed = known(result.count) ? result.count : round->count;
     round->matches->consumed += round->count - removed;
     round->count = removed;
-    return end_batch(round, BATCH_GONE);
+    return end_batch(round, BATCH_REMOVED);
 }
 
-static bool take_round(QueueSession *session, MatchConsumer *matches, bool blind)
+/* Takes what the broker gives out now, which may be nothing. `some_withheld` means that some
+ * matches are known to be out of reach. */
+static bool take_round(QueueSession *session, MatchConsumer *matches, bool some_withheld)
 {
     bool paused = session->stats.paused == YES;
     if (paused && matches->sink->sends)
         return TASK_FAIL(session->task,
-                         "%.200s has been paused, so it gives out nothing; resume it",
+                         "%.200s has been paused, so it delivers no messages; resume it",
                          session->queue.name);
-    /* A browser is also shown what a consumer holds, and that must not be sent on as well. */
+    /* A browser also sees the messages that are in flight to a consumer, and those must not be sent
+     * on as well. */
     if (session->bridge && matches->sink->sends && session->stats.consumers != 0)
         return true;
-    bool by_id =
+    bool removes_by_id =
         paused || (matches->partial && !matches->sink->sends && session->may_fill == YES &&
                    session->stats.consumers == 0 && paging_for_consumer_can_block(&session->stats));
     Round round = {session, matches, arena_new(),
-                   .wanted = known(matches->most) ? matches->most - matches->taken : INT64_MAX};
+                   .wanted =
+                       known(matches->max_count) ? matches->max_count - matches->taken : INT64_MAX};
     /* If a consumer's selector throws, Queue.doDispatch() drops the page that it was dispatching,
-     * and no consumer gets those messages until a restart. A browser's does no such harm. */
-    bool by_picks =
-        (matches->surplus && !blind) || selector_may_throw(round.arena, matches->selector);
-    bool taken = by_id      ? remove_picked(&round)
-                 : by_picks ? consume_picked(&round)
-                            : consume(&round, matches->selector);
+     * and no consumer gets those messages until a restart. A browser's selector does no such
+     * harm. */
+    bool consumes_by_id = (matches->more_may_match && !some_withheld) ||
+                          selector_may_throw(round.arena, matches->selector);
+    bool taken = removes_by_id    ? remove_by_id(&round)
+                 : consumes_by_id ? consume_by_id(&round)
+                                  : consume(&round, matches->selector);
     arena_free(round.arena);
     return taken;
 }
 
-enum { MISSES_ALONE = 10 }; /* rounds in which a match was seen and none came */
+enum { MAX_EMPTY_ROUNDS = 10 }; /* rounds in a row in which a match was browsed and none came */
 
 bool match_consumer_is_done(const MatchConsumer *matches)
 {
-    return known(matches->most) && matches->taken >= matches->most;
+    return known(matches->max_count) && matches->taken >= matches->max_count;
 }
 
-/* `last` is the queue before the previous browse. */
+/* Whether the last browse made progress, so that another is worth its memory. `last` is the session
+ * as it was before that browse. */
 static bool is_worth_paging(const QueueSession *session, const QueueSession *last,
                             const MatchConsumer *matches)
 {
     const QueueStats *now = &session->stats;
-    if (now->broker_memory_percent >= CROWDED_PERCENT &&
+    if (now->broker_memory_percent >= PAGING_STOP_PERCENT &&
         now->memory_bytes > last->stats.memory_bytes)
         return false;
     if (queue_session_unpaged_old(last) > 0)
         return queue_session_unpaged_old(session) < queue_session_unpaged_old(last);
-    return !matches->sink->puts_back &&
-           queue_session_unpaged(session) < queue_session_unpaged(last);
+    return !matches->sink->requeues && queue_session_unpaged(session) < queue_session_unpaged(last);
 }
 
-/* Each browse comes after a reading of the gauge, so it saw all that this counts as paged in. */
-static bool seek(QueueSession *session, const MatchConsumer *matches, bool blind, Number *found)
+/* Browses until a match shows, or until paging makes no more progress. The counters are read before
+ * each browse, so the browse has seen every message that they count as paged in. */
+static bool page_in_until_match(QueueSession *session, const MatchConsumer *matches,
+                                bool some_withheld, Number *found)
 {
     for (QueueSession last = {0};; last = *session) {
         if (!queue_session_refresh(session) || (matches->partial && !paging_fill(session)) ||
-            !queue_session_count(session, blind ? "FALSE" : matches->selector, 1, found))
+            !queue_session_count(session, some_withheld ? "FALSE" : matches->selector, 1, found))
             return false;
         if (*found || queue_session_unpaged(session) <= 0 ||
             (last.task && !is_worth_paging(session, &last, matches)))
             return true;
         Arena *scratch = arena_new();
-        step_status(session->task, "Looking further into the queue: %s to go",
+        step_status(session->task, "Searching further into the queue: %s to go",
                     format_plural(scratch, queue_session_unpaged_old(session), "message"));
         arena_free(scratch);
     }
 }
 
-/* A match that another consumer holds stays in sight. Once there is one, a browse can no longer
- * tell of new ones, so the sweep pages in all that it can before it consumes. */
+/* A match that is in flight to another consumer shows in every browse, and is never delivered to
+ * amqtop. Once there is such a match, a browse cannot reveal new ones. The last round then pages in
+ * all that it can before it consumes. */
 bool consume_matches(QueueSession *session, MatchConsumer *matches)
 {
-    bool blind = false;
-    for (int misses = 0; !match_consumer_is_done(matches);) {
+    bool some_withheld = false;
+    for (int empty_rounds = 0; !match_consumer_is_done(matches);) {
         Number found = 0, before = matches->taken;
-        matches->read_failed = !seek(session, matches, blind, &found);
+        matches->read_failed = !page_in_until_match(session, matches, some_withheld, &found);
         if (matches->read_failed)
             return false;
-        if (!found && !blind)
+        if (!found && !some_withheld)
             return true;
-        bool company = session->stats.consumers != 0 || session->stats.paused == YES;
+        bool others_may_hold = session->stats.consumers != 0 || session->stats.paused == YES;
         step_status(session->task, "%s", "");
-        if (!take_round(session, matches, blind))
+        if (!take_round(session, matches, some_withheld))
             return false;
-        misses = matches->taken > before ? 0 : misses + 1;
-        if (misses && (blind || misses >= MISSES_ALONE))
+        empty_rounds = matches->taken > before ? 0 : empty_rounds + 1;
+        if (empty_rounds && (some_withheld || empty_rounds >= MAX_EMPTY_ROUNDS))
             return true;
-        blind = blind || (misses && company);
+        some_withheld = some_withheld || (empty_rounds && others_may_hold);
     }
     return true;
 }

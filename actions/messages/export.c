@@ -1,4 +1,4 @@
-/* `export`: saves a queue's messages to a file, and takes none of them off the broker. */
+/* `export`: saves a queue's messages to a file, and removes none of them from the broker. */
 #include "actions/common/browse_limits.h"
 #include "actions/common/connector.h"
 #include "actions/common/queue_guards.h"
@@ -18,7 +18,7 @@ typedef struct {
 
 /* Browsing */
 
-enum { WATCH_EVERY = 500 };
+enum { CHECK_INTERVAL = 500 };
 
 typedef struct {
     JmxQueue queue;
@@ -36,7 +36,8 @@ static bool is_harmless(Task *task, const Browser *browser, const QueueStats *st
     return !overload || TASK_FAIL(task, "%s", overload);
 }
 
-/* Other queues may fill the broker meanwhile. */
+/* The check is repeated during the browse, because other queues may fill the broker's memory
+ * meanwhile. */
 static bool is_still_harmless(Task *task, const Browser *browser)
 {
     QueueStats stats;
@@ -46,35 +47,36 @@ static bool is_still_harmless(Task *task, const Browser *browser)
 
 static bool receive_all(Task *task, Browser *browser)
 {
-    Millis watch_at = clock_now() + WATCH_EVERY;
+    Millis check_at = clock_now() + CHECK_INTERVAL;
     for (JmsMessage message;; browser->browsed.count++) {
         ReceiveResult result = openwire_receive(browser->client, &message,
                                                 task_deadline(task, CONNECTOR_LIMIT), &task->error);
         if (result == RECEIVE_TIMEOUT)
             return !task_is_cancelled(task) &&
-                   TASK_FAIL(task, "the broker gave nothing more for %d s",
+                   TASK_FAIL(task, "the broker sent no further message for %d s",
                              CONNECTOR_LIMIT / SECOND);
         if (result != RECEIVE_MESSAGE)
             return result == RECEIVE_END;
         if (!export_add(task, &message, &task->error))
             return false;
-        if (clock_now() < watch_at)
+        if (clock_now() < check_at)
             continue;
         if (!is_still_harmless(task, browser))
             return false;
-        watch_at = clock_now() + WATCH_EVERY;
+        check_at = clock_now() + CHECK_INTERVAL;
     }
 }
 
-static bool is_whole(Task *task, Browser *browser)
+static bool is_complete(Task *task, Browser *browser)
 {
     if (!mbeans_queue_stats(task, &browser->queue, QUEUE_STATS_CURSOR, &browser->browsed.after))
-        return error_wrap(&task->error, "it could not be compared with the queue: %s",
+        return error_wrap(&task->error, "the file could not be compared with the queue: %s",
                           task->error.text);
     const char *shortfall = browse_shortfall(task->arena, &browser->browsed);
     return !shortfall || TASK_FAIL(task, "%s", shortfall);
 }
 
+/* Begins the file, and saves the messages of one browse. Fails unless they are the whole queue. */
 static bool export_browse(Task *task, const ExportBrowse *browse)
 {
     Export *export = task->state;
@@ -86,24 +88,27 @@ static bool export_browse(Task *task, const ExportBrowse *browse)
         return false;
     export->expected = browser.browsed.before.depth;
     export->source = queue_address(task->arena, export->queue);
-    const char *fence = queue_wildcard_filter(task->arena, queue->broker->inventory, queue->name);
+    const char *wildcard_filter =
+        queue_wildcard_filter(task->arena, queue->broker->inventory, queue->name);
     bool received = export_begin(task) && is_harmless(task, &browser, &browser.browsed.before) &&
-                    openwire_browse(browser.client, queue->name, fence,
+                    openwire_browse(browser.client, queue->name, wildcard_filter,
                                     task_deadline(task, CONNECTOR_LIMIT), &task->error) &&
                     receive_all(task, &browser);
     openwire_close(browser.client);
-    return received && is_whole(task, &browser);
+    return received && is_complete(task, &browser);
 }
 
-/* Chooses where a plain `export` reads. A browse is quick and has every kind of message, but a
- * broker cuts it short without a word, and keeps in memory whatever it has to read from its store
- * for it. The journals load no broker and have no limit, but lack non-persistent messages. */
+/* Choosing the source
+ *
+ * A browse is quick and includes every kind of message. But the broker may cut a browse short
+ * without saying so, and keeps in memory whatever it reads from the store for one. The journals put
+ * no load on the broker and have no limit, but lack the non-persistent messages. */
 
 typedef struct {
     ExportBrowse browse;
-    const Store *store; /* that has the queue; NULL if that is not known */
+    const Store *store; /* the store that contains the queue, or NULL if that is unknown */
     bool may_read_journals;
-    const char *unasked; /* why a broker that may be running cannot be asked for the depth */
+    const char *why_no_depth; /* why a broker that may be running cannot report the depth */
 } Sources;
 
 static const Store *find_queue_store(Task *task, size_t broker)
@@ -118,7 +123,7 @@ static const Store *find_queue_store(Task *task, size_t broker)
     return plain ? catalog->stores.items : NULL;
 }
 
-static bool sees_journals(const Task *task)
+static bool can_read_journals(const Task *task)
 {
     FOR_EACH (const Store, store, task->planned.snapshot->catalog->stores)
         if (store_has_destinations(store) && task_host(task, store->broker))
@@ -126,7 +131,7 @@ static bool sees_journals(const Task *task)
     return false;
 }
 
-static bool point_to_journals(Task *task, const Sources *sources)
+static bool suggest_journals(Task *task, const Sources *sources)
 {
     Buf option = {0};
     buf_add_readable_word(&option, sources->store ? sources->store->directory : "STORE");
@@ -164,18 +169,18 @@ static bool run_browse(Task *task, void *argument)
     const Export *export = task->state;
     const Sources *sources = argument;
     task->changed_nothing = true;
-    bool whole = export_browse(task, &sources->browse);
-    if (!whole && task->error.kind != ERROR_CANCELLED && sources->may_read_journals) {
+    bool complete = export_browse(task, &sources->browse);
+    if (!complete && task->error.kind != ERROR_CANCELLED && sources->may_read_journals) {
         Error cause = task->error;
         step_note(task, TONE_PLAIN, "Reading the journals instead, since %s", cause.text);
-        whole = read_and_compare(task, sources);
-        if (!whole && !export->from_journals)
+        complete = read_and_compare(task, sources);
+        if (!complete && !export->from_journals)
             (void)error_wrap(&task->error, "%s; and the journals could not be read: %s", cause.text,
                              task->error.text);
-    } else if (!whole && task->error.kind != ERROR_CANCELLED) {
-        point_to_journals(task, sources);
+    } else if (!complete && task->error.kind != ERROR_CANCELLED) {
+        suggest_journals(task, sources);
     }
-    return export->writer && export_end(task, whole);
+    return export->writer && export_end(task, complete);
 }
 
 static bool run_journals(Task *task, void *argument)
@@ -184,21 +189,21 @@ static bool run_journals(Task *task, void *argument)
     const Sources *sources = argument;
     task->changed_nothing = true;
     if (sources->browse.queue.row) {
-        bool whole = read_and_compare(task, sources);
+        bool complete = read_and_compare(task, sources);
         return export->writer
-                   ? export_end(task, whole)
+                   ? export_end(task, complete)
                    : error_wrap(&task->error, "%s. --broker %s browses the queue instead",
                                 task->error.text, export->broker);
     }
     StoreScanner *scanner = scan(task);
-    bool whole =
+    bool complete =
         scanner && export_is_in_journals(task, scanner) && export_read_journals(task, scanner);
-    if (whole && sources->unasked) {
-        (void)TASK_FAIL(task, "it lacks any non-persistent messages that the queue has, since %s",
-                        sources->unasked);
-        whole = point_to_journals(task, sources);
+    if (complete && sources->why_no_depth) {
+        (void)TASK_FAIL(task, "the file lacks any non-persistent messages of the queue, since %s",
+                        sources->why_no_depth);
+        complete = suggest_journals(task, sources);
     }
-    return export->writer && export_end(task, whole);
+    return export->writer && export_end(task, complete);
 }
 
 static size_t choose_in_split_brain(Task *task)
@@ -209,7 +214,8 @@ static size_t choose_in_split_brain(Task *task)
     if (snapshot->verdict != VERDICT_SPLIT_BRAIN || writers.count < 2)
         return NO_BROKER;
     size_t broker = split_brain_choose_survivor(task->arena, writers).writer->broker;
-    plan_note(task, TONE_WARNING, "split-brain", "this is what %s holds; --broker names the other",
+    plan_note(task, TONE_WARNING, "split-brain",
+              "this exports the messages on %s; use --broker for the other broker",
               snapshot->brokers[broker].name);
     return broker;
 }
@@ -223,7 +229,7 @@ static size_t choose_broker(Task *task)
     if (broker == NO_BROKER)
         broker = choose_in_split_brain(task);
     if (broker == NO_BROKER)
-        error_set(&task->error, ERROR_FAILED, "no broker is seen to serve: %s",
+        error_set(&task->error, ERROR_FAILED, "no broker is known to be active: %s",
                   task->now.snapshot->reason);
     return broker;
 }
@@ -244,22 +250,22 @@ static bool plan_journals(Task *task, Sources *sources, const char *reason)
     return true;
 }
 
-/* The task's error says why no broker shows the queue. Only one that runs can hold more than the
- * journals do. */
+/* Plans to read the journals alone. On entry, the task's error says why no broker shows the queue.
+ * Only an active broker can have messages that the journals lack. */
 static bool plan_without_broker(Task *task, Sources *sources)
 {
     const char *reason = arena_strdup(task->arena, task->error.text);
     for (size_t broker = 0; broker < PAIR_SIZE; broker++) {
         Role role = task_broker(task, broker)->role;
         if (role != ROLE_DOWN && role != ROLE_STANDBY && role != ROLE_RECOVERING)
-            sources->unasked = reason;
+            sources->why_no_depth = reason;
     }
     task->error = (Error){0};
     return plan_journals(task, sources, reason);
 }
 
-/* NULL if there is no reason not to browse. */
-static const char *objection_to_browsing(Task *task, const JmxQueue *queue)
+/* Returns why the journals are the better source, or NULL if a browse will do. */
+static const char *why_not_browse(Task *task, const JmxQueue *queue)
 {
     QueueStats stats;
     if (!jms_check_name(queue->name, &(Error){0}))
@@ -268,10 +274,11 @@ static const char *objection_to_browsing(Task *task, const JmxQueue *queue)
         return "a browse may mark the messages as redelivered (persistJMSRedelivered)";
     bool loads =
         mbeans_queue_stats(task, queue, QUEUE_STATS_CURSOR, &stats) && browse_loads_broker(&stats);
-    task->error = (Error){0}; /* the browse reads the gauge again, and fails if it has to */
+    task->error = (Error){0}; /* the browse reads the counters again, and reports a failure */
     return loads ? "a browse would load the queue into the broker's memory" : NULL;
 }
 
+/* Makes the plan if neither --store nor --dir is given. */
 static bool export_plan_from_pair(Task *task)
 {
     Export *export = task->state;
@@ -283,23 +290,23 @@ static bool export_plan_from_pair(Task *task)
     browse->contested = snapshot->contested == YES || (snapshot->contested == TRI_UNKNOWN &&
                                                        snapshot->verdict == VERDICT_SPLIT_BRAIN);
     sources->may_read_journals = !request_has(task->request, "--broker") && !browse->contested &&
-                                 snapshot->verdict != VERDICT_SPLIT_BRAIN && sees_journals(task);
-    const JmxBroker *managed = broker == NO_BROKER ? NULL : mbeans_open(task, broker);
-    if (!managed || !mbeans_open_queue(task, managed, export->queue, &browse->queue)) {
-        const Inventory *lists = managed ? managed->inventory : NULL;
-        bool all_listed = lists && lists->has_destinations && !lists->caveat;
+                                 snapshot->verdict != VERDICT_SPLIT_BRAIN &&
+                                 can_read_journals(task);
+    const JmxBroker *jmx_broker = broker == NO_BROKER ? NULL : mbeans_open(task, broker);
+    if (!jmx_broker || !mbeans_open_queue(task, jmx_broker, export->queue, &browse->queue)) {
+        const Inventory *inventory = jmx_broker ? jmx_broker->inventory : NULL;
+        bool all_listed = inventory && inventory->has_destinations && !inventory->caveat;
         return sources->may_read_journals && !all_listed ? plan_without_broker(task, sources)
-                                                         : point_to_journals(task, sources);
+                                                         : suggest_journals(task, sources);
     }
-    export->broker = managed->name;
-    plan_note(task, TONE_PLAIN, "queue", "%s on %s, with %s", export->queue, managed->name,
+    export->broker = jmx_broker->name;
+    plan_note(task, TONE_PLAIN, "queue", "%s on %s, with %s", export->queue, jmx_broker->name,
               format_plural(task->arena, browse->queue.row->depth, "message"));
-    const char *objection =
-        sources->may_read_journals ? objection_to_browsing(task, &browse->queue) : NULL;
-    if (objection)
-        return plan_journals(task, sources, objection);
+    const char *why_not = sources->may_read_journals ? why_not_browse(task, &browse->queue) : NULL;
+    if (why_not)
+        return plan_journals(task, sources, why_not);
     if (!jms_check_name(export->queue, &task->error))
-        return point_to_journals(task, sources);
+        return suggest_journals(task, sources);
     plan_note(task, TONE_PLAIN, "source", "a browse%s",
               sources->may_read_journals ? "; or the journals, if the broker cuts that short" : "");
     plan_step(task, (Step){"browse", "Browse the queue", NULL,

@@ -21,16 +21,17 @@ bool export_add(Task *task, const JmsMessage *message, Error *error)
 {
     const Export *export = task->state;
     step_progress(task, message_writer_count(export->writer), export->expected, "messages");
-    JmsMessage held = browse_readdress(message, export->queue);
-    return message_writer_add(export->writer, &held, error);
+    JmsMessage in_queue = browse_readdress(message, export->queue);
+    return message_writer_add(export->writer, &in_queue, error);
 }
 
-bool export_end(Task *task, bool whole)
+bool export_end(Task *task, bool complete)
 {
     Export *export = task->state;
     Error cause = task->error;
-    if (!message_writer_finish(export->writer, whole ? NULL : cause.text, &task->error) && whole)
+    if (!message_writer_finish(export->writer, complete ? NULL : cause.text, &task->error) &&
+        complete)
         return false;
-    export->complete = whole;
-    return whole || FAIL(&task->error, cause.kind, "the export is incomplete: %s", cause.text);
+    export->complete = complete;
+    return complete || FAIL(&task->error, cause.kind, "the export is incomplete: %s", cause.text);
 }

@@ -16,7 +16,7 @@ typedef struct {
     Number unreadable;
 } Reader;
 
-static const char *destination_of(Task *task)
+static const char *address_of(Task *task)
 {
     return queue_address(task->arena, ((Export *)task->state)->queue);
 }
@@ -33,25 +33,24 @@ static bool add_record(void *context, const KahaRecord *record, Error *error)
     return added;
 }
 
-static bool is_sound(Task *task, const StoreScan *scan)
+static bool is_intact(Task *task, const StoreScan *scan)
 {
     if (scan->damage.count)
         return TASK_FAIL(task,
-                         "the journals are damaged in %s, so messages may be missing, or be "
-                         "ones that were consumed. %s See amqtop journal",
+                         "the journals are damaged in %s, so the export may lack messages, or "
+                         "include some that were consumed. %s See amqtop journal",
                          format_plural(task->arena, (Number)scan->damage.count, "place"),
                          scan->damage.items[0].text);
     return !(task->pair && task->now.snapshot->contested == YES) ||
-           TASK_FAIL(task,
-                     "two brokers wrote to this store, and an overwritten record may leave no "
-                     "trace. amqtop repair gathers every source");
+           TASK_FAIL(task, "two brokers wrote to this store, and an overwritten record may leave "
+                           "no trace. Run amqtop repair, which merges every source");
 }
 
 bool export_read_journals(Task *task, StoreScanner *scanner)
 {
     Export *export = task->state;
     const StoreScan *scan = store_scanner_result(scanner);
-    const ScannedDestination *destination = scan_destination(scan, destination_of(task));
+    const ScannedDestination *destination = scan_destination(scan, address_of(task));
     export->source = arena_printf(task->arena, "the journals in %s", scan->path);
     export->from_journals = true;
     export->expected = destination ? destination->pending : 0;
@@ -59,16 +58,16 @@ bool export_read_journals(Task *task, StoreScanner *scanner)
     Reader reader = {task, 0};
     Number gone = 0;
     if (!export_begin(task) ||
-        !store_scanner_read_pending(scanner, destination_of(task), add_record, &reader, &gone,
+        !store_scanner_read_pending(scanner, address_of(task), add_record, &reader, &gone,
                                     &task->error) ||
-        !is_sound(task, scan))
+        !is_intact(task, scan))
         return false;
     if (reader.unreadable)
         return TASK_FAIL(task, "%s could not be decoded",
                          format_plural(task->arena, reader.unreadable, "message"));
     return !gone || TASK_FAIL(task,
-                              "the records of %s went while they were being read, as when "
-                              "a consumer takes them; run it again",
+                              "the records of %s were deleted during the export, probably because "
+                              "a consumer took the messages; run it again",
                               format_plural(task->arena, gone, "message"));
 }
 
@@ -76,7 +75,7 @@ bool export_is_in_journals(Task *task, const StoreScanner *scanner)
 {
     const Export *export = task->state;
     const StoreScan *scan = store_scanner_result(scanner);
-    if (scan_destination(scan, destination_of(task)))
+    if (scan_destination(scan, address_of(task)))
         return true;
     Strings names = {0};
     FOR_EACH (const ScannedDestination, destination, scan->destinations)
@@ -91,14 +90,14 @@ bool export_is_in_journals(Task *task, const StoreScanner *scanner)
 static bool run_named_store(Task *task, void *store)
 {
     Export *export = task->state;
-    const char *name = destination_of(task), *directory = request_value(task->request, "--dir");
+    const char *name = address_of(task), *directory = request_value(task->request, "--dir");
     task->changed_nothing = true;
     StoreScanner *scanner = directory
                                 ? journals_scan_directory_for(task, directory, name, &task->error)
                                 : journals_scan(task, store, &task->error);
-    bool whole =
+    bool complete =
         scanner && export_is_in_journals(task, scanner) && export_read_journals(task, scanner);
-    return export->writer && export_end(task, whole);
+    return export->writer && export_end(task, complete);
 }
 
 Step export_journals_step(Task *task, const char *directory)
@@ -126,7 +125,7 @@ static Store *find_named_store(Task *task, const char *name)
         error_set(&task->error, ERROR_FAILED, "there is no store \"%.200s\"; name one of: %s", name,
                   str_join(task->arena, names, ", "));
     else
-        error_set(&task->error, ERROR_FAILED, "no store is seen: %s",
+        error_set(&task->error, ERROR_FAILED, "no store was found: %s",
                   note ? note : "see amqtop doctor");
     return NULL;
 }
@@ -140,26 +139,26 @@ bool export_plan_journals(Task *task)
     if (!directory && !store)
         return false;
     const char *path = store ? store->path : directory;
-    plan_note(task, TONE_PLAIN, "queue",
-              "%s, as the journals in %s have it: its persistent messages", export->queue, path);
+    plan_note(task, TONE_PLAIN, "queue", "%s: its persistent messages, from the journals in %s",
+              export->queue, path);
     Step step = export_journals_step(task, path);
     step.argument = store;
     plan_step(task, step);
     return true;
 }
 
-/* Adds to an export from the journals the messages that only the broker has.
+/* Non-persistent messages
  *
  * The broker does not count its non-persistent messages, so their number is the queue's depth less
- * what the journals have. To fetch them takes a browse, whose selector sees only what the queue has
- * paged in; and the queue pages them in last, once its persistent messages are all in or its memory
- * is full (StoreQueueCursor.getNextCursor). That may load the broker, so it is done only for
- * messages that are known to be there. */
+ * the messages in the journals. Fetching them takes a browse, whose selector sees only what the
+ * queue has paged in. The queue pages them in last, once all its persistent messages are in or its
+ * memory is full (StoreQueueCursor.getNextCursor). That can use much of the broker's memory, so it
+ * is done only for messages that are known to be there. */
 
-enum { BROWSE_LIMIT = 30 * MINUTE };
+enum { BROWSE_TIMEOUT = 30 * MINUTE };
 
 typedef struct {
-    Number least, most;
+    Number min, max;
 } Range;
 
 static int compare_numbers(const void *a, const void *b)
@@ -167,9 +166,10 @@ static int compare_numbers(const void *a, const void *b)
     return ORDER(*(const Number *)a, *(const Number *)b);
 }
 
-/* Producers change the depth while the journals are scanned. But each reading has, beside the
- * depth, the exact size of the queue's records in the store, and that tells how many of the scanned
- * messages were there then. The median leaves out a reading that fell in the middle of a send. */
+/* Counts the non-persistent messages while producers change the depth. Each reading has both the
+ * depth and the exact size of the queue's records in the store, and that size shows how many of the
+ * scanned messages existed at the reading. The median discards a reading that fell in the middle of
+ * a send. */
 static Number count_by_sizes(Task *task, const StoreScanner *scanner,
                              const ExportReadings *readings)
 {
@@ -184,16 +184,17 @@ static Number count_by_sizes(Task *task, const StoreScanner *scanner,
     return counts.count >= EXPORT_READINGS - 1 ? counts.items[counts.count / 2] : UNKNOWN;
 }
 
-/* The scan saw the queue at some moment between the two readings in the middle. */
+/* Bounds the number of messages that are in no journal. The scan saw the queue at some moment
+ * between the last reading before it and the first reading after it. */
 static Range count_missing(Task *task, const StoreScanner *scanner, const ExportReadings *readings,
                            Number stored)
 {
     const QueueStats *before = &readings->items[EXPORT_READINGS - 1], *after = before + 1;
     Number left = after->dequeued - before->dequeued;
     Range range = {before->depth - left - stored, after->depth + left - stored};
-    range.least = range.least > 0 ? range.least : 0;
-    Number count = range.least < range.most ? count_by_sizes(task, scanner, readings) : UNKNOWN;
-    return known(count) && count >= range.least ? (Range){count, count} : range;
+    range.min = range.min > 0 ? range.min : 0;
+    Number count = range.min < range.max ? count_by_sizes(task, scanner, readings) : UNKNOWN;
+    return known(count) && count >= range.min ? (Range){count, count} : range;
 }
 
 static Number paged_in(const QueueStats *stats)
@@ -201,7 +202,7 @@ static Number paged_in(const QueueStats *stats)
     return known(stats->depth) && known(stats->unpaged) ? stats->depth - stats->unpaged : UNKNOWN;
 }
 
-/* The broker pages in one more page for a browse that finds nothing. */
+/* Makes the broker page in one more page, with a browse that matches nothing. */
 static bool page_in(Task *task, OpenWire *client, const JmxQueue *queue)
 {
     Deadline deadline = task_deadline(task, CONNECTOR_LIMIT);
@@ -210,7 +211,8 @@ static bool page_in(Task *task, OpenWire *client, const JmxQueue *queue)
         return false;
     ReceiveResult result = openwire_receive(client, &none, deadline, &task->error);
     return result == RECEIVE_TIMEOUT
-               ? !task_is_cancelled(task) && TASK_FAIL(task, "the broker did not end a browse")
+               ? !task_is_cancelled(task) &&
+                     TASK_FAIL(task, "the broker did not finish a browse in time")
                : result != RECEIVE_FAILED;
 }
 
@@ -220,13 +222,15 @@ static bool page_in_all(Task *task, OpenWire *client, const JmxQueue *queue, Ran
     if (!mbeans_queue_stats(task, queue, QUEUE_STATS_CURSOR, &stats))
         return false;
     const char *overload = browse_overload(task->arena, &stats);
-    if (overload || (!missing.least && browse_loads_broker(&stats)))
-        return TASK_FAIL(task, "%s", overload ? overload : "it would load the broker's memory");
+    if (overload || (!missing.min && browse_loads_broker(&stats)))
+        return TASK_FAIL(task, "%s",
+                         overload ? overload
+                                  : "a browse would load the queue into the broker's memory");
     if (browse_loads_broker(&stats))
-        step_note(
-            task, TONE_WARNING,
-            "The broker has to load the queue into its memory to show %s, which no journal has",
-            format_plural(task->arena, missing.least, "non-persistent message"));
+        step_note(task, TONE_WARNING,
+                  "The broker has to load the queue into its memory to show %s, which no journal "
+                  "contains",
+                  format_plural(task->arena, missing.min, "non-persistent message"));
     Number page = stats.page_size > 0 ? stats.page_size : BROWSE_DEFAULT_PAGE;
     for (Number left = stats.depth; left > 0 && stats.unpaged != 0; left -= page) {
         Number before = paged_in(&stats);
@@ -255,11 +259,11 @@ static bool browse_non_persistent(Task *task, const JmxQueue *queue, Range missi
     FullBrowse browse = {.client = client,
                          .queue = queue->name,
                          .selector = "JMSDeliveryMode = 'NON_PERSISTENT'",
-                         .depth = missing.most,
-                         .deadline = task_deadline(task, BROWSE_LIMIT),
+                         .depth = missing.max,
+                         .deadline = task_deadline(task, BROWSE_TIMEOUT),
                          .take = add_browsed,
                          .context = task};
-    step_status(task, "Looking for non-persistent messages");
+    step_status(task, "Browsing for non-persistent messages");
     bool browsed = page_in_all(task, client, queue, missing) && browse_all(&browse, &task->error);
     export->non_persistent = browsed || browse.taken ? browse.taken : UNKNOWN;
     openwire_close(client);
@@ -278,7 +282,7 @@ bool export_add_non_persistent(Task *task, const JmxQueue *queue, const StoreSca
             return TASK_FAIL(task, "the queue's depth is unknown, so it may have non-persistent "
                                    "messages, which no journal has");
     Range missing = count_missing(task, scanner, readings, stored);
-    if (missing.most <= 0) {
+    if (missing.max <= 0) {
         export->non_persistent = 0;
         return true;
     }
@@ -286,15 +290,14 @@ bool export_add_non_persistent(Task *task, const JmxQueue *queue, const StoreSca
     if (!browse_non_persistent(task, queue, missing) ||
         !mbeans_queue_stats(task, queue, QUEUE_STATS_BASIC, &last))
         return error_wrap(&task->error,
-                          "it has every persistent message, but %s %s that no journal has, such "
-                          "as non-persistent ones. No browse could fetch them: %s",
-                          missing.least == missing.most ? "lacks" : "may lack up to",
-                          format_plural(task->arena, missing.most, "message"), task->error.text);
+                          "the file has every persistent message, but %s %s that no journal has, "
+                          "such as non-persistent ones. No browse could fetch them: %s",
+                          missing.min == missing.max ? "lacks" : "may lack up to",
+                          format_plural(task->arena, missing.max, "message"), task->error.text);
     Number consumed = known(last.dequeued) ? last.dequeued - before->dequeued : 0;
-    Number lacking = missing.least - consumed - export->non_persistent;
-    return lacking <= 0 ||
-           TASK_FAIL(task,
-                     "the queue counts %s that neither the journals nor a browse for "
-                     "non-persistent ones gave",
-                     format_plural(task->arena, lacking, "message"));
+    Number lacking = missing.min - consumed - export->non_persistent;
+    return lacking <= 0 || TASK_FAIL(task,
+                                     "the queue's depth includes %s that neither the journals nor "
+                                     "a browse for non-persistent messages returned",
+                                     format_plural(task->arena, lacking, "message"));
 }

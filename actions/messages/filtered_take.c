@@ -15,7 +15,7 @@
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 
-enum { COUNT_MOST = 2000 }; /* matches that a browse counts */
+enum { MAX_COUNTED = 2000 }; /* matches that one browse counts */
 
 static bool wants_rotation(const Task *task)
 {
@@ -25,8 +25,8 @@ static bool wants_rotation(const Task *task)
 bool filtered_takes_parse(Task *task)
 {
     return !request_has(task->request, FINISH_ROTATION) || task->request->options.count == 1 ||
-           TASK_FAIL(task, FINISH_ROTATION " takes no message off the queue, so it goes with no "
-                                           "other option");
+           TASK_FAIL(task, FINISH_ROTATION
+                     " removes no messages, so it cannot be combined with another option");
 }
 
 bool filtered_takes_open(Task *task, TakeFilter filter, FilteredTakes *takes)
@@ -44,18 +44,20 @@ bool filtered_takes_open(Task *task, TakeFilter filter, FilteredTakes *takes)
         if (!mbeans_open_queue(task, broker, operand->name, &take->session.queue) ||
             !queue_session_refresh(&take->session))
             return false;
-        take->session.fence = queue_wildcard_filter(task->arena, broker->inventory, operand->name);
-        take->resend_obstacle = broker_resend_obstacle(task, broker, operand->name);
+        take->session.wildcard_filter =
+            queue_wildcard_filter(task->arena, broker->inventory, operand->name);
+        take->why_no_resend = broker_resend_obstacle(task, broker, operand->name);
     }
     return true;
 }
 
-static bool is_choosy(const FilteredTake *take)
+static bool has_condition(const FilteredTake *take)
 {
     return take->filter.selector || known(take->filter.older_than);
 }
 
-/* `now` is by the broker's clock. A message sent without a time goes by its arrival. */
+/* Returns the filter as a selector. `now` is on the broker's clock. A message that was sent without
+ * a timestamp is aged by its time of arrival. */
 static const char *filter_at(const FilteredTake *take, WallTime now)
 {
     Arena *arena = take->session.task->arena;
@@ -70,14 +72,15 @@ static const char *filter_at(const FilteredTake *take, WallTime now)
     return selector;
 }
 
-/* The same, without the messages that arrive after `now`. */
+/* Like filter_at(), but also excludes the messages that arrive after `now`. */
 static const char *selector_at(const FilteredTake *take, WallTime now)
 {
     Arena *arena = take->session.task->arena;
     return selector_and(arena, filter_at(take, now), selector_arrived_by(arena, now));
 }
 
-/* The operator's selector is tried by itself, since `a = 1) OR (b = 2` would pass within ours. */
+/* The broker checks the operator's selector by itself, because `a = 1) OR (b = 2` would be valid
+ * inside amqtop's parentheses, and would escape the cutoff. */
 static bool check_selector(FilteredTake *take)
 {
     QueueSession *session = &take->session;
@@ -97,52 +100,56 @@ static bool plan_matches(FilteredTake *take)
     Number count = 0;
     WallTime now = UNKNOWN;
     if (session->stats.cursor_denied)
-        return TASK_FAIL(task, "the site's Jolokia policy denies cursorSize() (403), without which "
-                               "matches could be missed, and amqtop tries no other way; its owner "
-                               "can allow it in jolokia-access.xml");
+        return TASK_FAIL(task, "the broker's Jolokia policy denies cursorSize() (403), and without "
+                               "it matches could be missed; allow it in jolokia-access.xml");
     if (paging_would_block(&session->stats)) {
         plan_note(task, TONE_PLAIN, "matches",
                   "not counted yet, since a browse now could fill the queue's memory limit");
         return true;
     }
-    Number most = known(take->filter.most) ? MIN(take->filter.most, BROWSE_WINDOW) : COUNT_MOST;
+    Number max_count =
+        known(take->filter.max_count) ? MIN(take->filter.max_count, BROWSE_WINDOW) : MAX_COUNTED;
     if (!check_selector(take) || !queue_session_read_clock(session, clock_wall(), &now) ||
-        (known(now) && !queue_session_count(session, selector_at(take, now), most, &count)))
+        (known(now) && !queue_session_count(session, selector_at(take, now), max_count, &count)))
         return false;
     plan_note(task, count ? TONE_PLAIN : TONE_WARNING, "matches",
-              "%s among those that a browse shows; %s", format_count(task->arena, figure_of(count)),
-              count ? "there may be more" : "check the spelling, though some may lie deeper");
+              "%s among the messages that a browse shows; %s",
+              format_count(task->arena, figure_of(count)),
+              count ? "there may be more"
+                    : "check the selector, though matches may lie deeper in the queue");
     return true;
 }
 
-/* It errs towards yes: in memory a message may take twice its stored size. */
+/* Whether the queue may not fit in the broker's memory. The estimate is cautious: it allows each
+ * message twice its stored size. */
 static bool exceeds_memory(const QueueStats *stats)
 {
     double wanted =
         2 * figure_of(stats->stored_bytes) + BROWSE_MESSAGE_OVERHEAD * figure_of(stats->depth);
     double shared = figure_of(stats->broker_memory_limit) / 100 *
                     (BROWSE_HIGH_WATER_PERCENT - figure_of(stats->broker_memory_percent));
-    double room = fmin(figure_of(stats->memory_limit) / 100 * BROWSE_HIGH_WATER_PERCENT,
-                       shared + figure_of(stats->memory_bytes));
-    return stats->unpaged != 0 && (stats->cursor_has_space == NO || !(wanted <= room));
+    double available = fmin(figure_of(stats->memory_limit) / 100 * BROWSE_HIGH_WATER_PERCENT,
+                            shared + figure_of(stats->memory_bytes));
+    return stats->unpaged != 0 && (stats->cursor_has_space == NO || !(wanted <= available));
 }
 
-const char *filtered_take_rotation_obstacle(const FilteredTake *take)
+const char *filtered_take_why_no_rotation(const FilteredTake *take)
 {
-    if (take->resend_obstacle)
-        return take->resend_obstacle;
+    if (take->why_no_resend)
+        return take->why_no_resend;
     if (take->session.stats.prioritized == YES && take->mixed_priorities)
-        return "its messages differ in priority, and the urgent ones would fill its memory again";
-    return rotation_obstacle(&take->session);
+        return "the queue's messages differ in priority, and the urgent ones would fill its memory "
+               "again";
+    return rotation_why_not(&take->session);
 }
 
 static void plan_rotation(Task *task, const char *when)
 {
     plan_note(task, TONE_WARNING, "rotates",
-              "%s, the messages that stay are copied to a file, then moved from head to tail with "
-              "flow control off, so the store writes each again. They keep their order. Messages "
-              "that arrive meanwhile overtake "
-              "them, and under such traffic some ids may change; the report counts both",
+              "%s, the other messages are copied to a file, and re-enqueued at the back of the "
+              "queue with flow control off. They keep their order, but the store writes each one "
+              "again. Messages that arrive meanwhile overtake them, and under such traffic some "
+              "ids may change; the report counts both",
               when);
 }
 
@@ -151,14 +158,15 @@ static void plan_deep_matches(const FilteredTake *take)
     Task *task = take->session.task;
     if (!exceeds_memory(&take->session.stats))
         return;
-    const char *obstacle = filtered_take_rotation_obstacle(take);
-    if (wants_rotation(task) && !obstacle)
-        plan_rotation(task, "if matches may lie past the broker's memory");
+    const char *why_not = filtered_take_why_no_rotation(take);
+    if (wants_rotation(task) && !why_not)
+        plan_rotation(task, "if matches may lie deeper than the broker's memory reaches");
     else
         plan_note(task, TONE_WARNING, "too long",
-                  "matches past the broker's memory stay, and are counted from the journals; %s%s",
-                  obstacle ? "the queue cannot be rotated to reach them: " : ROTATE " reaches them",
-                  obstacle ? obstacle : "");
+                  "matches deeper than the broker's memory reaches will stay, and are counted from "
+                  "the journals; %s%s",
+                  why_not ? "the queue cannot be rotated to reach them: " : ROTATE " reaches them",
+                  why_not ? why_not : "");
 }
 
 static void plan_consumers(const FilteredTake *take)
@@ -167,14 +175,16 @@ static void plan_consumers(const FilteredTake *take)
     const QueueStats *stats = &take->session.stats;
     bool takes_all = stats->paused == YES || take->session.bridge;
     if (stats->paused == YES)
-        plan_note(task, TONE_WARNING, "paused", "it stays so");
+        plan_note(task, TONE_WARNING, "paused", "the queue stays paused");
     if (take->session.bridge)
-        plan_note(task, TONE_PLAIN, "bridge",
-                  "%s. So a browser takes the messages, which draws none from another broker",
-                  take->session.bridge);
+        plan_note(
+            task, TONE_PLAIN, "bridge",
+            "%s. So amqtop takes the messages with a browser, which draws none from another broker",
+            take->session.bridge);
     if (take->session.bridge && take->filter.sends && stats->consumers > 0)
         plan_note(task, TONE_WARNING, "consumers",
-                  "nothing is taken while it has any, since a browser cannot tell what they hold");
+                  "nothing is taken while the queue has consumers, because a browser cannot tell "
+                  "which messages are in flight to them");
     else if (stats->in_flight > 0)
         plan_note(task, TONE_WARNING, "in flight", "%s, %s",
                   format_plural(task->arena, stats->in_flight, "message"),
@@ -191,25 +201,25 @@ bool filtered_take_plan(FilteredTake *take)
 {
     Task *task = take->session.task;
     mbeans_plan_queue(task, &take->session.queue);
-    if (is_choosy(take) && !plan_matches(take))
+    if (has_condition(take) && !plan_matches(take))
         return false;
     plan_consumers(take);
     if (wants_rotation(task) && !abandons_rotation(task) &&
         rotation_unfinished(task, take->session.queue.name))
         plan_rotation(task, "to finish a rotation that was interrupted");
-    else if (is_choosy(take))
+    else if (has_condition(take))
         plan_deep_matches(take);
     return true;
 }
 
 static bool is_partial(const FilteredTake *take)
 {
-    return is_choosy(take) || known(take->filter.most);
+    return has_condition(take) || known(take->filter.max_count);
 }
 
 static const char ROTATION_CALLS[] =
     "write .amqtop/rotation.*, Jolokia write ProducerFlowControl=false (and a smaller MaxPageSize "
-    "if need be), OpenWire consume and send back the rest, set both back";
+    "if necessary), OpenWire consume and re-enqueue the other messages, restore both settings";
 
 const char *filtered_take_command(const FilteredTake *take)
 {
@@ -238,56 +248,59 @@ const char *filtered_take_command(const FilteredTake *take)
                session->queue.name, openwire_address(session->client), selector);
     if (by_id)
         buf_add_text(&calls, "\nJolokia exec removeMatchingMessages(JMSMessageID IN (...))");
-    if (is_choosy(take) && wants_rotation(session->task) && !filtered_take_rotation_obstacle(take))
+    if (has_condition(take) && wants_rotation(session->task) &&
+        !filtered_take_why_no_rotation(take))
         buf_printf(&calls, "\nOnly to rotate: %s", ROTATION_CALLS);
     return buf_finish(&calls, arena);
 }
 
-bool filtered_takes_may_rotate(Task *task, const FilteredTakes *takes)
+bool filtered_takes_can_rotate(Task *task, const FilteredTakes *takes)
 {
     if (!wants_rotation(task) ||
         (request_has(task->request, FINISH_ROTATION) && abandons_rotation(task)))
         return true;
     FOR_EACH (const FilteredTake, take, *takes) {
         const JmxQueue *queue = &take->session.queue;
-        const char *obstacle = broker_resend_obstacle(task, queue->broker, queue->name);
-        if (obstacle)
-            return TASK_FAIL(task, "%.200s cannot be rotated: %s. %s", queue->name, obstacle,
+        const char *why_not = broker_resend_obstacle(task, queue->broker, queue->name);
+        if (why_not)
+            return TASK_FAIL(task, "%.200s cannot be rotated: %s. %s", queue->name, why_not,
                              rotation_unfinished(task, queue->name)
                                  ? FINISH_ROTATION " with --override " UNFINISHED_GUARD
-                                                   " gives its unfinished rotation up"
-                                 : "Without " ROTATE ", the matches within the broker's memory "
-                                   "are taken, and the rest counted");
+                                                   " abandons its unfinished rotation"
+                                 : "Without " ROTATE ", the matches within the broker's memory are "
+                                                     "taken, and the rest are counted");
     }
     return GUARD_SHARED_STATE.passes(task) ||
-           error_wrap(&task->error, "a rotation needs a mark that every operator sees, and %s",
+           error_wrap(&task->error,
+                      "a rotation needs a marker file that every operator can see, and %s",
                       task->error.text);
 }
 
-/* Why this run would not finish it, as a clause; or NULL. */
-static const char *why_not_finished(const FilteredTake *take, const RotationMarker *mark)
+/* Returns why this run would not finish the rotation, as a clause, or NULL if it would. */
+static const char *why_not_finished(const FilteredTake *take, const RotationMarker *marker)
 {
     Task *task = take->session.task;
     if (abandons_rotation(task))
-        return "it is given up, so its settings are set back and its order stays";
-    if (!mark->queue)
-        return "its mark is damaged, or of a later amqtop";
-    if (!wants_rotation(task) || (known(take->filter.most) && !take->filter.no_surplus))
+        return "this run abandons it: the queue's settings are restored, and its order stays as it "
+               "is";
+    if (!marker->queue)
+        return "its marker file is damaged, or was written by a newer amqtop";
+    if (!wants_rotation(task) || (known(take->filter.max_count) && !take->filter.max_is_total))
         return arena_printf(task->arena, "`amqtop %s` finishes it",
                             rotation_finish_command(task, take->session.queue.name));
-    const char *obstacle = rotation_obstacle(&take->session);
-    return obstacle ? arena_printf(task->arena, "it cannot be finished now: %s", obstacle) : NULL;
+    const char *why_not = rotation_why_not(&take->session);
+    return why_not ? arena_printf(task->arena, "it cannot be finished now: %s", why_not) : NULL;
 }
 
-bool filtered_takes_mind_unfinished(Task *task, const FilteredTakes *takes)
+bool filtered_takes_check_unfinished(Task *task, const FilteredTakes *takes)
 {
     FOR_EACH (const FilteredTake, take, *takes) {
-        const RotationMarker *mark = rotation_unfinished(task, take->session.queue.name);
-        const char *reason = mark ? why_not_finished(take, mark) : NULL;
+        const RotationMarker *marker = rotation_unfinished(task, take->session.queue.name);
+        const char *reason = marker ? why_not_finished(take, marker) : NULL;
         if (reason)
             return TASK_FAIL(task,
-                             "a rotation of %.200s is under way or was interrupted, so its oldest "
-                             "messages may be at its tail; %s",
+                             "a rotation of %.200s is under way or was interrupted, so the oldest "
+                             "messages may be at the back of the queue; %s",
                              take->session.queue.name, reason);
     }
     return true;
@@ -299,16 +312,17 @@ static bool is_full(const QueueStats *stats)
            stats->memory_bytes >= stats->memory_limit;
 }
 
-static const char *explain_doubt(Arena *arena, const StoredMatches *stored)
+static const char *explain_inexact(Arena *arena, const StoredMatches *stored)
 {
-    return stored->undecided
-               ? "only the broker can evaluate this selector"
-               : arena_printf(arena,
-                              "up to %s are not in the journals, as when they are not persistent",
-                              format_plural(arena, stored->absent, "message"));
+    return stored->undecided ? "only the broker can evaluate this selector"
+                             : arena_printf(arena,
+                                            "up to %s are not in the journals, for example because "
+                                            "they are non-persistent",
+                                            format_plural(arena, stored->absent, "message"));
 }
 
-/* If a browse shows no match, the broker has ruled out all but the unseen messages. */
+/* Narrows the bounds on the matches that are left, from the journals. If a browse has shown no
+ * match, only the messages that are not paged in can still match. */
 static bool count_in_journals(FilteredTake *take)
 {
     Task *task = take->session.task;
@@ -317,33 +331,35 @@ static bool count_in_journals(FilteredTake *take)
     StoredMatches stored;
     Error error;
     if (!stored_matches_count(&take->session, selector, take->cutoff, &stored, &error)) {
-        take->doubt = arena_printf(task->arena, "the journals cannot be used: %s", error.text);
+        take->why_inexact =
+            arena_printf(task->arena, "the journals cannot be used: %s", error.text);
         return !task_is_cancelled(task);
     }
-    Number open = stored.undecided + stored.absent;
-    take->left = MAX(stored.certain, take->held);
-    if (!take->held && known(take->unseen))
-        open = MIN(open, MAX(take->unseen - stored.certain, 0));
-    take->left_at_most = MAX(stored.certain + open, take->left);
-    take->doubt = explain_doubt(task->arena, &stored);
+    Number uncertain = stored.undecided + stored.absent;
+    take->left = MAX(stored.certain, take->withheld);
+    if (!take->withheld && known(take->not_paged_in))
+        uncertain = MIN(uncertain, MAX(take->not_paged_in - stored.certain, 0));
+    take->left_max = MAX(stored.certain + uncertain, take->left);
+    take->why_inexact = explain_inexact(task->arena, &stored);
     take->mixed_priorities = stored.mixed_priorities;
     return true;
 }
 
 typedef struct {
-    Number all,
-        ahead; /* the second have a time of arrival that the broker's clock has not reached */
+    Number all;
+    Number ahead; /* those with a time of arrival that the broker's clock has not reached */
 } LateMatches;
 
 static bool count_late_match(void *context, JmsMessage *message)
 {
     LateMatches *late = context;
     late->ahead += message->broker_in > message->broker_out;
-    return ++late->all < COUNT_MOST;
+    return ++late->all < MAX_COUNTED;
 }
 
-/* A message that was stored under a clock that ran ahead, such as the other broker's, looks like
- * one that came after the confirmation. It stays, but must not pass for that. */
+/* A message that was stored under a clock that ran ahead, such as the other broker's, looks as if
+ * it had arrived after the confirmation. The take leaves such a message in the queue, so it must
+ * count it as a match that is left. */
 static bool count_misdated(FilteredTake *take)
 {
     QueueSession *session = &take->session;
@@ -352,46 +368,50 @@ static bool count_misdated(FilteredTake *take)
         selector_and(arena, filter_at(take, take->cutoff),
                      selector_complement(arena, selector_arrived_by(arena, take->cutoff)));
     LateMatches late = {0};
-    if (!queue_session_browse(session, selector, COUNT_MOST, count_late_match, &late) ||
+    if (!queue_session_browse(session, selector, MAX_COUNTED, count_late_match, &late) ||
         !queue_session_refresh(session))
         return false;
-    bool counts_arrivals = known(session->early_mark) && known(session->stats.enqueued);
-    /* A send can be browsed an instant before it is counted, so only an idle queue proves this. */
-    bool idle = counts_arrivals && !queue_session_arrivals(session, session->early_mark);
-    take->held += idle ? late.all : late.ahead;
+    bool counts_arrivals = known(session->enqueued_before) && known(session->stats.enqueued);
+    /* A message can be browsed an instant before it is counted. So only on an idle queue is every
+     * late match known to be misdated. */
+    bool idle = counts_arrivals && !queue_session_arrivals(session, session->enqueued_before);
+    take->withheld += idle ? late.all : late.ahead;
     return true;
 }
 
-/* If all were to go, the depth tells of those that no browse shows. */
+/* Sets the bounds on the matches that are left. If the take has no condition, the depth also
+ * reveals old messages that no browse shows. */
 static bool count_left(FilteredTake *take)
 {
     QueueSession *session = &take->session;
-    take->held = take->unseen = take->left = take->left_at_most = 0;
+    take->withheld = take->not_paged_in = take->left = take->left_max = 0;
     if (!queue_session_refresh(session) || (is_partial(take) && !paging_fill(session)))
         return false;
     if (match_consumer_is_done(&take->matches))
         return true;
-    take->unseen = queue_session_max_unpaged_old(session);
-    if (!queue_session_count(session, take->matches.selector, COUNT_MOST, &take->held))
+    take->not_paged_in = queue_session_max_unpaged_old(session);
+    if (!queue_session_count(session, take->matches.selector, MAX_COUNTED, &take->withheld))
         return false;
-    if (is_choosy(take) && !count_misdated(take))
+    if (has_condition(take) && !count_misdated(take))
         return false;
-    if (!is_choosy(take) && known(take->unseen)) {
+    if (!has_condition(take) && known(take->not_paged_in)) {
         if (!queue_session_refresh(session))
             return false;
         Number old = number_add(session->stats.depth,
                                 -queue_session_arrivals(session, session->queue.row->enqueued) -
-                                    take->unseen);
-        take->held = MAX(old, take->held);
+                                    take->not_paged_in);
+        take->withheld = MAX(old, take->withheld);
     }
-    take->left = take->held;
-    bool capped = is_choosy(take) && take->held; /* a policy may have cut that browse short */
-    take->left_at_most = capped ? session->stats.depth : number_add(take->held, take->unseen);
-    take->doubt = "the broker does not show them all";
-    return (!take->unseen && !capped) || count_in_journals(take);
+    take->left = take->withheld;
+    bool capped =
+        has_condition(take) && take->withheld; /* maxBrowsePageSize may have cut it short */
+    take->left_max = capped ? session->stats.depth : number_add(take->withheld, take->not_paged_in);
+    take->why_inexact = "a browse does not show the whole queue";
+    return (!take->not_paged_in && !capped) || count_in_journals(take);
 }
 
-/* After a reading has failed. If messages were taken, the result of a change is not verified. */
+/* Call this when reading the queue has failed. If messages were already taken, the change cannot be
+ * verified, so the outcome is unknown. Returns false. */
 static bool fail_to_verify(const FilteredTake *take)
 {
     Task *task = take->session.task;
@@ -402,7 +422,7 @@ static bool fail_to_verify(const FilteredTake *take)
                 take->session.queue.name, task->error.text);
 }
 
-static bool take_all(FilteredTake *take)
+static bool take_and_count(FilteredTake *take)
 {
     QueueSession *session = &take->session;
     Task *task = session->task;
@@ -412,22 +432,23 @@ static bool take_all(FilteredTake *take)
         return take->matches.read_failed && fail_to_verify(take);
     if (!count_left(take))
         return fail_to_verify(take);
-    if (!wants_rotation(task) || !is_choosy(take) || !take->unseen || !take->left_at_most ||
-        filtered_take_rotation_obstacle(take))
+    if (!wants_rotation(task) || !has_condition(take) || !take->not_paged_in || !take->left_max ||
+        filtered_take_why_no_rotation(take))
         return true;
     if (!rotation_run(session, &take->matches, &take->rotation))
         return false;
     if (!count_left(take))
         return fail_to_verify(take);
-    /* Every 30 s the broker looks for expired messages, and pages in 400 for that if there is room,
-     * whatever MaxPageSize says. If that came near the end, only another rotation frees memory. */
-    if (take->left_at_most || !is_full(&session->stats) || filtered_take_rotation_obstacle(take))
+    /* Every 30 s the broker checks for expired messages, and pages in 400 for that if it has the
+     * memory, whatever MaxPageSize says. If that happened near the end of the rotation, the queue
+     * is over its limit, and only another rotation frees the memory. */
+    if (take->left_max || !is_full(&session->stats) || filtered_take_why_no_rotation(take))
         return true;
     return rotation_run(session, NULL, &take->rotation) &&
            (count_left(take) || fail_to_verify(take));
 }
 
-static bool begin(FilteredTake *take)
+static bool take_baseline(FilteredTake *take)
 {
     QueueSession *session = &take->session;
     Task *task = session->task;
@@ -438,14 +459,15 @@ static bool begin(FilteredTake *take)
     take->in_flight =
         session->bridge || session->stats.paused == YES ? session->stats.in_flight : 0;
     take->was_full = is_full(&session->stats);
-    session->early_mark = session->queue.row->enqueued;
-    session->mark = session->stats.enqueued;
+    session->enqueued_before = session->queue.row->enqueued;
+    session->enqueued_after = session->stats.enqueued;
     return !abandons_rotation(task) || !rotation_unfinished(task, session->queue.name) ||
            rotation_abandon(session, &take->rotation);
 }
 
-/* What was paged in stays in memory until it is consumed. */
-static bool conclude(FilteredTake *take)
+/* Records whether the queue now blocks its producers, since what was paged in stays in memory until
+ * it is consumed. */
+static bool finish_take(FilteredTake *take)
 {
     if (!queue_session_refresh(&take->session))
         return fail_to_verify(take);
@@ -458,19 +480,21 @@ bool filtered_take_run(FilteredTake *take, const BatchSink *sink)
 {
     QueueSession *session = &take->session;
     const TakeFilter *filter = &take->filter;
-    if (!begin(take) || (is_partial(take) && !paging_fill(session)) || !check_selector(take) ||
+    if (!take_baseline(take) || (is_partial(take) && !paging_fill(session)) ||
+        !check_selector(take) ||
         !queue_session_read_clock(session, session->task->confirmed_at, &take->cutoff))
         return false;
-    if (!known(take->cutoff)) /* it showed no message, and may well have none */
+    if (!known(take->cutoff)) /* the queue showed no message, and is probably empty */
         take->cutoff = session->task->confirmed_at;
-    Number all = is_choosy(take) ? UNKNOWN : take->before;
-    take->matches = (MatchConsumer){.selector = selector_at(take, take->cutoff),
-                                    .sink = sink,
-                                    .most = filter->most,
-                                    .surplus = known(filter->most) && !filter->no_surplus,
-                                    .partial = is_partial(take),
-                                    .total = known(filter->most) ? filter->most : all};
-    return take_all(take) && conclude(take);
+    Number all = has_condition(take) ? UNKNOWN : take->before;
+    take->matches =
+        (MatchConsumer){.selector = selector_at(take, take->cutoff),
+                        .sink = sink,
+                        .max_count = filter->max_count,
+                        .more_may_match = known(filter->max_count) && !filter->max_is_total,
+                        .partial = is_partial(take),
+                        .total = known(filter->max_count) ? filter->max_count : all};
+    return take_and_count(take) && finish_take(take);
 }
 
 bool filtered_takes_fail(Task *task, const FilteredTakes *takes)
@@ -485,15 +509,16 @@ bool filtered_takes_fail(Task *task, const FilteredTakes *takes)
 static bool finish_only(Task *task, void *argument)
 {
     FilteredTake *take = argument;
-    return (begin(take) && rotation_finish(&take->session, NULL, &take->rotation) &&
+    return (take_baseline(take) && rotation_finish(&take->session, NULL, &take->rotation) &&
             queue_session_refresh(&take->session) && paging_fill(&take->session) &&
-            conclude(take)) ||
+            finish_take(take)) ||
            filtered_takes_fail(task, &(FilteredTakes){take, .count = 1});
 }
 
 bool filtered_takes_plan_finish(Task *task, FilteredTakes *takes)
 {
-    if (!filtered_takes_open(task, (TakeFilter){.older_than = UNKNOWN, .most = UNKNOWN}, takes))
+    if (!filtered_takes_open(task, (TakeFilter){.older_than = UNKNOWN, .max_count = UNKNOWN},
+                             takes))
         return false;
     FOR_EACH (FilteredTake, take, *takes) {
         const char *name = take->session.queue.name;
@@ -501,12 +526,13 @@ bool filtered_takes_plan_finish(Task *task, FilteredTakes *takes)
             return TASK_FAIL(task, "%.200s has no unfinished rotation, so there is nothing to do",
                              name);
         mbeans_plan_queue(task, &take->session.queue);
-        plan_step(task, (Step){arena_printf(task->arena, "finish %s", name),
-                               arena_printf(task->arena, "End the rotation of %s", name),
-                               .command = abandons_rotation(task)
-                                              ? "Jolokia write what the mark says to set back"
-                                              : ROTATION_CALLS,
-                               .run = finish_only, .argument = take});
+        plan_step(task,
+                  (Step){arena_printf(task->arena, "finish %s", name),
+                         arena_printf(task->arena, "Finish the rotation of %s", name),
+                         .command = abandons_rotation(task)
+                                        ? "Jolokia write the original settings from the marker file"
+                                        : ROTATION_CALLS,
+                         .run = finish_only, .argument = take});
     }
     if (!abandons_rotation(task))
         plan_rotation(task, "to finish a rotation that was interrupted");

@@ -1,11 +1,15 @@
-/* All the messages of one queue that match, and were there at the confirmation: what `purge` and
- * `retry` share. Whatever gives false sets the task's error. */
+/* What `purge` and `retry` share: taking every message off a queue that matches a filter and was
+ * there at the confirmation.
+ *
+ * A take consumes the matches within the broker's memory, and then counts the matches that are
+ * left. A browse counts those that are paged in, and the journals count the rest. If some are left
+ * and --rotate was given, the take rotates the queue and counts again. The action succeeds only if
+ * the count proves that no match is left. */
 #ifndef AMQTOP_ACTIONS_MESSAGES_FILTERED_TAKE_H
 #define AMQTOP_ACTIONS_MESSAGES_FILTERED_TAKE_H
 
 #include "actions/messages/rotate.h"
 
-/* The names of the guards whose tests are below. */
 #define ROTATION_GUARD "rotation"
 #define UNFINISHED_GUARD "unfinished-rotation"
 
@@ -21,59 +25,62 @@
 typedef struct {
     const char *selector; /* or NULL */
     Millis older_than;    /* or UNKNOWN */
-    Number most;          /* or UNKNOWN */
-    bool no_surplus;      /* no more than `most` can match */
+    Number max_count;     /* or UNKNOWN */
+    bool max_is_total;    /* no more than `max_count` messages can match */
     bool sends;           /* the matches are sent on, not only saved */
-    const char *implied;  /* a selector that every match also meets, for the journals; or NULL */
+    const char *implied;  /* a wider selector that amqtop can evaluate itself, or NULL */
 } TakeFilter;
 
 typedef struct {
     QueueSession session;
     TakeFilter filter;
-    const char *resend_obstacle; /* why the broker's configuration forbids a rotation; or NULL */
-    Number before;               /* the depth when its step began; UNKNOWN until then */
-    Number in_flight; /* then, if the way of taking messages does not spare those; else 0 */
-    bool was_full;    /* then */
-    WallTime cutoff;  /* the confirmation, by the broker's clock */
+    const char *why_no_resend; /* why the broker's configuration forbids a rotation, or NULL */
+    WallTime cutoff;           /* the time of the confirmation, on the broker's clock */
     MatchConsumer matches;
     Rotation rotation;
 
-    bool finished;       /* its step is, so these are known: */
-    Number held;         /* matches that the broker shows and does not give out */
-    Number unseen;       /* messages that the broker did not show; UNKNOWN if not even counted */
-    Number left;         /* matches that are still there, at least */
-    Number left_at_most; /* or UNKNOWN */
-    const char *doubt;   /* why those two differ, as a clause */
+    /* As of the start of the step. */
+    Number before;    /* the queue's depth; UNKNOWN until the step starts */
+    Number in_flight; /* 0 if the take leaves in-flight messages with their consumers */
+    bool was_full;
+
+    /* The members after `finished` are valid only if it is true. */
+    bool finished;
+    Number withheld;         /* matches that a browse shows, but that the broker does not deliver */
+    Number not_paged_in;     /* old messages that no browse has shown, or UNKNOWN */
+    Number left, left_max;   /* bounds on the matches that are left; the second may be UNKNOWN */
+    const char *why_inexact; /* why the two bounds differ, as a clause */
     bool mixed_priorities;
     bool full; /* the queue is at its memory limit, and so blocks its producers */
 } FilteredTake;
 
-/* One for each operand, with one connection for all. */
+/* One take for each operand. They share one OpenWire connection. */
 typedef ARRAY(FilteredTake) FilteredTakes;
 
 bool filtered_takes_parse(Task *task); /* checks ROTATION_OPTIONS */
 bool filtered_takes_open(Task *task, TakeFilter filter, FilteredTakes *takes);
 
-/* Says what the queue holds, and what may happen to the messages that stay. */
+/* Adds to the plan what the queue contains, and what may happen to the messages that stay. */
 bool filtered_take_plan(FilteredTake *take);
-const char *
-filtered_take_command(const FilteredTake *take); /* how it finds and takes them, for a step */
 
-/* The whole plan for FINISH_ROTATION. */
+/* Describes the calls that find and take the matches, for a step's `command`. */
+const char *filtered_take_command(const FilteredTake *take);
+
+/* Makes the whole plan for --finish-rotation. */
 bool filtered_takes_plan_finish(Task *task, FilteredTakes *takes);
 
-/* The tests of two guards of the kind GUARD_PLAN. The second is overridable, and overriding it
- * gives the unfinished rotation up. */
-bool filtered_takes_may_rotate(Task *task, const FilteredTakes *takes);
-bool filtered_takes_mind_unfinished(Task *task, const FilteredTakes *takes);
+/* The tests of ROTATION_GUARD and UNFINISHED_GUARD, which are both of the kind GUARD_PLAN.
+ * Overriding the second abandons the unfinished rotation. */
+bool filtered_takes_can_rotate(Task *task, const FilteredTakes *takes);
+bool filtered_takes_check_unfinished(Task *task, const FilteredTakes *takes);
 
-/* True even if it had to leave some, so that other queues get their turn. */
+/* Returns true even if matches are left, so that the other queues are still processed. */
 bool filtered_take_run(FilteredTake *take, const BatchSink *sink);
 
-/* Why `--rotate` would not reach the matches that are left, as a clause; or NULL. */
-const char *filtered_take_rotation_obstacle(const FilteredTake *take);
+/* Returns why --rotate would not reach the matches that are left, as a clause, or NULL. */
+const char *filtered_take_why_no_rotation(const FilteredTake *take);
 
-/* After a failure: a denial before any change is a refusal. Always false. */
+/* Call this after a failure: it turns a 403 before any change into a refusal. Returns false. */
 bool filtered_takes_fail(Task *task, const FilteredTakes *takes);
 
 #endif

@@ -7,58 +7,62 @@ static const char *how_many_left(const FilteredTake *take)
 {
     Arena *arena = take->session.task->arena;
     const char *name = take->session.queue.name;
-    if (take->left == take->left_at_most)
+    if (take->left == take->left_max)
         return arena_printf(arena, "%s had to be left in %.200s",
                             format_plural(arena, take->left, "matching message"), name);
-    if (!known(take->left_at_most))
+    if (!known(take->left_max))
         return arena_printf(arena, "matching messages may be left in %.200s (%s)", name,
-                            take->doubt);
+                            take->why_inexact);
     return arena_printf(arena, "from %s to %s may be left in %.200s (%.300s)",
                         format_count(arena, figure_of(take->left)),
-                        format_plural(arena, take->left_at_most, "matching message"), name,
-                        take->doubt);
+                        format_plural(arena, take->left_max, "matching message"), name,
+                        take->why_inexact);
 }
 
-/* The broker pages in up to 70% of the limit, so the queue needs about half as much again. */
+/* The broker pages in up to 70% of the limit, so the limit has to be about 1.5 times the queue's
+ * size. */
 static const char *how_to_reach(const FilteredTake *take)
 {
     Task *task = take->session.task;
     const QueueStats *stats = &take->session.stats;
     if (stats->in_flight > 0)
-        return "Consumers hold the queue's memory; stop them, and run this again";
+        return "Messages in flight to consumers fill the queue's memory; stop the consumers, and "
+               "run this again";
     double needed = figure_of(stats->depth) * (double)paging_bytes_each(stats) * 3 / 2;
-    const char *obstacle = filtered_take_rotation_obstacle(take);
+    const char *why_not = filtered_take_why_no_rotation(take);
     return arena_printf(
         task->arena,
-        "The broker has no memory to page in that far. Run this again once consumers have taken "
-        "what is ahead, or with %s raised to about %s. %s%s",
+        "The broker has too little memory to page in that far. Run this again once consumers have "
+        "taken the messages ahead, or with %s raised to about %s. %s%s",
         needed < figure_of(stats->broker_memory_limit) &&
                 stats->memory_limit < stats->broker_memory_limit
             ? "the queue's MemoryLimit"
             : "the broker's MemoryLimit, and any that the queue has,",
         format_bytes(task->arena, needed),
-        obstacle ? "It cannot be rotated: "
-                 : "Or add " ROTATE ", which re-sends the other messages",
-        obstacle ? obstacle : "");
+        why_not ? "The queue cannot be rotated: "
+                : "Or add " ROTATE ", which re-enqueues the other messages",
+        why_not ? why_not : "");
 }
 
-/* Sentences, or NULL if nothing is. */
-static const char *what_is_left(const FilteredTake *take)
+/* Returns sentences on the matches that are left and on how to reach them, or NULL if none is
+ * left. */
+static const char *describe_left(const FilteredTake *take)
 {
     Arena *arena = take->session.task->arena;
-    if (!take->left_at_most)
+    if (!take->left_max)
         return NULL;
-    if (take->unseen && take->left_at_most != take->held)
+    if (take->not_paged_in && take->left_max != take->withheld)
         return arena_printf(arena, "%s. %s", how_many_left(take), how_to_reach(take));
     return arena_printf(
         arena, "%s: %s", how_many_left(take),
         take->session.stats.consumers > 0
-            ? "in flight to a consumer, or reserved for one; stop it, and run this again"
-            : "the broker does not give them out, as with a prepared transaction, a time of "
-              "arrival ahead of its clock, or a wrong count");
+            ? "they are in flight to a consumer, or reserved for one; stop the consumer, and run "
+              "this again"
+            : "the broker does not deliver them. Possible causes are a prepared transaction, a "
+              "time of arrival ahead of the broker's clock, and a wrong queue size");
 }
 
-static const char *what_is_blocked(const FilteredTake *take)
+static const char *describe_blocked(const FilteredTake *take)
 {
     return arena_printf(take->session.task->arena,
                         "%.200s is at its memory limit, so its producers are blocked; start a "
@@ -66,15 +70,15 @@ static const char *what_is_blocked(const FilteredTake *take)
                         take->session.queue.name);
 }
 
-static bool check(Task *task, void *argument)
+static bool check_nothing_left(Task *task, void *argument)
 {
     const FilteredTakes *takes = argument;
     FOR_EACH (const FilteredTake, take, *takes) {
-        const char *left = what_is_left(take);
+        const char *left = describe_left(take);
         if (left)
             return TASK_FAIL(task, "%s", left);
         if (take->full && !take->was_full && take->session.stats.consumers == 0)
-            return TASK_FAIL(task, "the matches are gone, but %s", what_is_blocked(take));
+            return TASK_FAIL(task, "the matches are gone, but %s", describe_blocked(take));
     }
     return true;
 }
@@ -83,8 +87,8 @@ void filtered_takes_plan_check(Task *task, FilteredTakes *takes)
 {
     plan_step(
         task,
-        (Step){"check", "Check that no match is left", .run = check, .argument = takes,
-               .check = "a browse shows no match, nor do the journals for what it does not reach"});
+        (Step){"check", "Check that no match is left", .run = check_nothing_left, .argument = takes,
+               .check = "neither a browse nor, deeper in the queue, the journals show a match"});
 }
 
 static void report_order(Task *task, const FilteredTake *take)
@@ -92,8 +96,8 @@ static void report_order(Task *task, const FilteredTake *take)
     const Rotation *rotation = &take->rotation;
     if (rotation->unfinished)
         report_note(task, TONE_CRITICAL, "order",
-                    "the rotation is unfinished, so the oldest messages may be at the tail. Keep "
-                    "consumers stopped, and run: amqtop %s",
+                    "the rotation is unfinished, so the oldest messages may be at the back of the "
+                    "queue. Keep consumers stopped, and run: amqtop %s",
                     rotation_finish_command(task, take->session.queue.name));
     else if (rotation->moved && !known(rotation->overtook))
         report_note(task, TONE_WARNING, "order",
@@ -112,7 +116,7 @@ static void report_rotation(Task *task, const FilteredTake *take)
 {
     const Rotation *rotation = &take->rotation;
     if (rotation->moved)
-        report_note(task, TONE_PLAIN, "rotated", "%s went from head to tail, %s. A copy is in %s",
+        report_note(task, TONE_PLAIN, "rotated", "%s re-enqueued, %s. A copy is in %s",
                     format_plural(task->arena, rotation->moved, "message"),
                     rotation->renamed
                         ? arena_printf(task->arena, "%s under a new id",
@@ -133,7 +137,8 @@ static Number if_finished(const FilteredTake *take, Number count)
 
 static void report_queue(Task *task, const FilteredTake *take, const char *verb)
 {
-    const char *name = take->session.queue.name, *left = take->finished ? what_is_left(take) : NULL;
+    const char *name = take->session.queue.name,
+               *left = take->finished ? describe_left(take) : NULL;
     json_begin_object(&task->json, NULL);
     mbeans_report_queue(task, name, take->before, take->matches.taken, verb);
     if (left)
@@ -148,31 +153,31 @@ static void report_queue(Task *task, const FilteredTake *take, const char *verb)
             format_plural(task->arena, take->matches.consumed, "message"));
     if (take->in_flight > 0 && take->matches.taken)
         report_note(task, TONE_WARNING, "in flight",
-                    "consumers held %s, and may still process any of those that were %s",
+                    "consumers had %s in flight, and may still process any of those that were %s",
                     format_plural(task->arena, take->in_flight, "message"), verb);
     report_rotation(task, take);
     if (take->full)
-        report_note(task, TONE_WARNING, "memory", "%s", what_is_blocked(take));
+        report_note(task, TONE_WARNING, "memory", "%s", describe_blocked(take));
     json_put_number(&task->json, "left", if_finished(take, take->left));
-    json_put_number(&task->json, "left_at_most", if_finished(take, take->left_at_most));
-    json_put_number(&task->json, "unseen", if_finished(take, take->unseen));
+    json_put_number(&task->json, "left_at_most", if_finished(take, take->left_max));
+    json_put_number(&task->json, "unseen", if_finished(take, take->not_paged_in));
     json_end_object(&task->json);
 }
 
 void filtered_takes_report(Task *task, const FilteredTakes *takes, const char *verb)
 {
-    Number taken = 0, in_doubt = 0, left = 0, left_at_most = 0;
+    Number taken = 0, in_doubt = 0, left = 0, left_max = 0;
     json_begin_array(&task->json, "queues");
     FOR_EACH (const FilteredTake, take, *takes) {
         report_queue(task, take, verb);
         taken += take->matches.taken;
         in_doubt += take->matches.in_doubt;
         left = number_add(left, if_finished(take, take->left));
-        left_at_most = number_add(left_at_most, if_finished(take, take->left_at_most));
+        left_max = number_add(left_max, if_finished(take, take->left_max));
     }
     json_end_array(&task->json);
     json_put_number(&task->json, verb, taken);
     json_put_number(&task->json, "in_doubt", in_doubt);
     json_put_number(&task->json, "left", left);
-    json_put_number(&task->json, "left_at_most", left_at_most);
+    json_put_number(&task->json, "left_at_most", left_max);
 }

@@ -3,10 +3,11 @@
 #include "probes/base/format.h"
 #include "probes/model/names.h"
 
-enum { SCAN_SECONDS = 30, USUAL_RATE = 64 * 1024 * 1024 }; /* bytes a second */
-enum { ROUNDS = 3 }; /* a file of acks can go only in the round after the files that they are for */
+enum { SCAN_SECONDS = 30, TYPICAL_SCAN_RATE = 64 * 1024 * 1024 }; /* bytes per second */
+enum { ROUNDS = 3 }; /* a file of acks is deleted one round after the files that they refer to */
 
-/* What a scan for the tenant may have to read. One that was made before has left a cache. */
+/* Returns how many bytes a scan for the destination may have to read. A store that has been scanned
+ * before is in the cache, and counts as 0. */
 static Number bytes_to_scan(const Task *task, const char *target)
 {
     const Catalog *catalog = task->now.snapshot->catalog;
@@ -24,11 +25,11 @@ static Number bytes_to_scan(const Task *task, const char *target)
 static bool is_quick_to_scan(Task *task, const char *target)
 {
     Number bytes = bytes_to_scan(task, target), rate = task->pair->thresholds.journal_rate;
-    if (bytes / SCAN_SECONDS <= (rate > 0 && rate < USUAL_RATE ? rate : USUAL_RATE))
+    if (bytes / SCAN_SECONDS <= (rate > 0 && rate < TYPICAL_SCAN_RATE ? rate : TYPICAL_SCAN_RATE))
         return true;
     plan_note(task, TONE_UNKNOWN, "journal",
-              "no forecast of the files freed: %s would take too long to read; for one, run amqtop "
-              "journal first",
+              "no forecast of the files freed, because %s would take too long to read; to get one, "
+              "run amqtop journal first",
               format_bytes(task->arena, figure_of(bytes)));
     return false;
 }
@@ -42,18 +43,19 @@ void journal_gc_forecast(Task *task, JournalGc *gc, StoreScanner *scanner, Purge
         *ARRAY_PUSH(task->arena, gc->forecasts) = forecast;
 }
 
-static JmxChange clean_up_of(const JournalGc *gc)
+static JmxChange gc_operation(const JournalGc *gc)
 {
     return (JmxChange){gc->broker->stats->mbean, .operation = "gc()"};
 }
 
-static bool clean_up(Task *task, void *argument)
+static bool run_gc(Task *task, void *argument)
 {
     const JournalGc *gc = argument;
-    JmxChange change = clean_up_of(gc);
+    JmxChange change = gc_operation(gc);
     for (int round = 0; round < ROUNDS; round++)
         if (!mbeans_change(task, gc->broker, &change, false, MBEAN_LIMIT, NULL)) {
-            step_note(task, TONE_WARNING, "The files go at its own next clean-up: %s",
+            step_note(task, TONE_WARNING,
+                      "The broker will delete the files at its next clean-up: %s",
                       task->error.text);
             break;
         }
@@ -64,13 +66,13 @@ static bool clean_up(Task *task, void *argument)
 void journal_gc_plan(Task *task, JournalGc *gc, const JmxBroker *broker)
 {
     gc->broker = broker;
-    JmxChange change = clean_up_of(gc);
+    JmxChange change = gc_operation(gc);
     if (gc->forecasts.count && task->now.snapshot->contested != YES)
         plan_step(task,
                   (Step){"clean-up", "Have the broker delete the freed journal files",
                          .command = arena_printf(task->arena, "%s, %d times",
                                                  jolokia_describe(task->arena, &change), ROUNDS),
-                         .run = clean_up, .argument = gc});
+                         .run = run_gc, .argument = gc});
 }
 
 void journal_gc_report(Task *task, const JournalGc *gc)

@@ -1,4 +1,5 @@
-/* The journal files that emptying queues or subscriptions frees: forecast, cleaned up, compared. */
+/* Forecasts which journal files a purge or an unsubscribe frees, has the broker delete them, and
+ * compares the result with the forecast. */
 #ifndef AMQTOP_ACTIONS_MESSAGES_JOURNAL_GC_H
 #define AMQTOP_ACTIONS_MESSAGES_JOURNAL_GC_H
 
@@ -11,9 +12,12 @@ typedef struct {
     ARRAY(JournalsForecast *) forecasts;
 } JournalGc;
 
+/* Adds a forecast to the plan, or says why there is none. If `scanner` is NULL, this scans the
+ * store, unless that would take too long. */
 void journal_gc_forecast(Task *task, JournalGc *gc, StoreScanner *scanner, PurgeScope scope);
 
-/* Adds a step if there is a forecast. It never fails: the broker cleans up by itself in time. */
+/* Adds a step that calls gc(), if there is a forecast. The step never fails, because the broker
+ * also cleans up by itself. */
 void journal_gc_plan(Task *task, JournalGc *gc, const JmxBroker *broker);
 
 void journal_gc_report(Task *task, const JournalGc *gc);

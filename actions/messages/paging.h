@@ -1,29 +1,37 @@
 /* Keeps the paging that amqtop causes from blocking a queue's producers.
  *
- * While a queue uses under 70% of its memory limit, each browser makes the broker page in up to
- * MaxPageSize more messages, whatever their size. They stay in memory until they are consumed. So
- * where one page is over 30% of the limit, a browse can take the queue past it, and flow control
- * then blocks its producers until a consumer comes. The remedy is to fill the queue to just over
- * 70% in small pages first: from there the broker pages in nothing more.
+ * While a queue uses less than 70% of its memory limit, each new browser makes the broker page in
+ * up to MaxPageSize more messages, whatever their size. They stay in memory until they are
+ * consumed. If one page is larger than 30% of the limit, a browse can therefore take the queue past
+ * its limit, and flow control then blocks the producers until a consumer comes.
  *
- * All of these go by the grip's latest gauge. */
-#ifndef AMQTOP_ACTIONS_PAGING_H
-#define AMQTOP_ACTIONS_PAGING_H
+ * For example, take a limit of 1 MB, messages of 3 KB and the default page of 200 messages. The
+ * first browse pages in 600 KB, which is under 70%, so a second browse pages in 600 KB more.
+ *
+ * To avoid that, amqtop first fills the queue to just over 70% in small pages. From there on, the
+ * broker pages in nothing more. */
+#ifndef AMQTOP_ACTIONS_MESSAGES_PAGING_H
+#define AMQTOP_ACTIONS_MESSAGES_PAGING_H
 
 #include "actions/messages/queue_session.h"
 
-Number paging_bytes_each(const QueueStats *stats); /* in memory, about; at least 1 */
+/* Estimates the broker's memory for one message, in bytes. The result is at least 1. */
+Number paging_bytes_each(const QueueStats *stats);
 
-bool paging_can_block(const QueueStats *stats);    /* a page is large enough for that */
-bool paging_would_block(const QueueStats *stats);  /* and the next browse may bring one in */
-Number paging_small_page(const QueueStats *stats); /* a MaxPageSize that cannot block */
+/* Whether one page is large enough to take the queue past its limit. */
+bool paging_can_block(const QueueStats *stats);
 
-/* Whether a consumer with a selector can do the same harm, since the broker pages in for it too. */
+/* Whether that is so, and the next browse may also page something in. */
+bool paging_would_block(const QueueStats *stats);
+
+/* Whether the paging for a consumer with a selector can take the queue past its limit too. */
 bool paging_for_consumer_can_block(const QueueStats *stats);
 
-/* Fills the queue in small pages where paging can block, and leaves MaxPageSize as it was. A denial
- * by the site's policy is no failure, and is noted in the grip. If false it sets the task's error.
- */
+/* Returns a MaxPageSize that is too small to block producers. */
+Number paging_small_page(const QueueStats *stats);
+
+/* Fills the queue's memory in small pages if paging can block, and leaves MaxPageSize as it was. A
+ * denial by Jolokia's policy is not a failure, and is recorded in `session->may_fill`. */
 bool paging_fill(QueueSession *session);
 
 #endif

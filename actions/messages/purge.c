@@ -1,4 +1,4 @@
-/* Removes a queue's messages, each only once it is in a synced backup. */
+/* `purge`: removes a queue's messages, each only after it has been synced to a backup file. */
 #include <string.h>
 
 #include "actions/common/connector.h"
@@ -19,14 +19,14 @@
 #define OLDER_THAN "--older-than"
 #define COUNT "--count"
 
-enum { SELECTOR_MOST = 15000 }; /* bytes; a rotation sends it twice in one request */
+enum { MAX_SELECTOR_BYTES = 15000 }; /* a rotation sends it twice in one request */
 
 typedef struct {
     TakeFilter filter;
     FilteredTakes takes;
     Backup backup;
     BatchSink sink;
-    JmxPurges jmx_purges; /* in place of the three above */
+    JmxPurges jmx_purges; /* with --no-backup, in place of the three above */
     JournalGc gc;
 } Purge;
 
@@ -55,20 +55,20 @@ static bool parse(Task *task)
     const char *selector = filter->selector = request_value(task->request, SELECTOR);
     if (selector && !selector[strspn(selector, " \t\r\n\f")])
         return TASK_FAIL(task, SELECTOR " is empty; to purge every message, leave it out");
-    if (selector && strlen(selector) > SELECTOR_MOST)
-        return TASK_FAIL(task, SELECTOR " may have %d bytes at most; purge in parts",
-                         SELECTOR_MOST);
+    if (selector && strlen(selector) > MAX_SELECTOR_BYTES)
+        return TASK_FAIL(task, SELECTOR " is limited to %d bytes; purge in several parts",
+                         MAX_SELECTOR_BYTES);
     if (!read_quantity(task, OLDER_THAN, &VALUE_DURATION, &filter->older_than) ||
-        !read_quantity(task, COUNT, &VALUE_COUNT, &filter->most))
+        !read_quantity(task, COUNT, &VALUE_COUNT, &filter->max_count))
         return false;
     if (!filtered_takes_parse(task))
         return false;
     bool filtered = request_has(task->request, ROTATE) || selector || known(filter->older_than) ||
-                    known(filter->most);
+                    known(filter->max_count);
     return !filtered || !uses_jmx_purge(task) ||
-           TASK_FAIL(task,
-                     NO_BACKUP " uses the broker's own purge, which takes every message; it "
-                               "cannot go with " SELECTOR ", " OLDER_THAN ", " COUNT " or " ROTATE);
+           TASK_FAIL(task, NO_BACKUP " uses the broker's own purge, which removes every message; "
+                                     "it cannot be combined with " SELECTOR ", " OLDER_THAN
+                                     ", " COUNT " or " ROTATE);
 }
 
 static bool open_backup(Task *task, Purge *purge)
@@ -95,12 +95,13 @@ static bool save_and_remove(Task *task, void *argument)
     return false;
 }
 
-static void say_what_goes(Task *task, const TakeFilter *filter)
+static void plan_scope(Task *task, const TakeFilter *filter)
 {
     Buf text = {0};
-    if (known(filter->most))
-        buf_printf(&text, "the first %s%s", format_plural(task->arena, filter->most, "message"),
-                   task->request->operands.count > 1 ? " of each" : "");
+    if (known(filter->max_count))
+        buf_printf(&text, "the first %s%s",
+                   format_plural(task->arena, filter->max_count, "message"),
+                   task->request->operands.count > 1 ? " of each queue" : "");
     else
         buf_add_text(&text, "every message");
     if (known(filter->older_than))
@@ -110,7 +111,8 @@ static void say_what_goes(Task *task, const TakeFilter *filter)
         buf_printf(&text, " where %s", filter->selector);
     plan_note(task, TONE_WARNING, "removes", "%s", buf_finish(&text, task->arena));
     plan_note(task, TONE_PLAIN, "lost",
-              "nothing: each is saved first, and what arrives after the confirmation stays");
+              "nothing: each message is saved first, and messages that arrive after the "
+              "confirmation stay");
 }
 
 static bool plan_with_backup(Task *task, Purge *purge)
@@ -129,7 +131,7 @@ static bool plan_with_backup(Task *task, Purge *purge)
                                .check = "each batch is synced to the backup before it is removed",
                                save_and_remove, take});
     }
-    say_what_goes(task, &purge->filter);
+    plan_scope(task, &purge->filter);
     purge->sink = backup_sink(&purge->backup);
     const char *subject = purge->takes.count > 1 ? "several" : task->request->operands.items->name;
     return backup_plan(task, subject, bytes, &purge->backup);
@@ -139,7 +141,7 @@ static void plan_journal_gc(Task *task, Purge *purge, const JmxBroker *broker)
 {
     const TakeFilter *filter = &purge->filter;
     PurgeScope scope = {
-        .first = known(filter->most) && !filter->selector ? filter->most : 0,
+        .first = known(filter->max_count) && !filter->selector ? filter->max_count : 0,
         .sent_before = known(filter->older_than) ? clock_wall() - filter->older_than : 0,
         .at_most = filter->selector != NULL,
         .transacted = !uses_jmx_purge(task),
@@ -177,7 +179,7 @@ static void report(Task *task)
     journal_gc_report(task, &purge->gc);
 }
 
-/* The broker's own purge needs no client. */
+/* The broker's own purge uses no OpenWire connection, so it skips the next two guards. */
 
 static bool has_plain_names(Task *task)
 {
@@ -189,18 +191,18 @@ static bool has_transport(Task *task)
     return uses_jmx_purge(task) || GUARD_TRANSPORT.passes(task);
 }
 
-static bool may_rotate(Task *task)
+static bool can_rotate(Task *task)
 {
-    return filtered_takes_may_rotate(task, &((Purge *)task->state)->takes);
+    return filtered_takes_can_rotate(task, &((Purge *)task->state)->takes);
 }
 
-static bool minds_unfinished(Task *task)
+static bool has_no_unfinished_rotation(Task *task)
 {
-    return filtered_takes_mind_unfinished(task, &((Purge *)task->state)->takes);
+    return filtered_takes_check_unfinished(task, &((Purge *)task->state)->takes);
 }
 
-static const Guard ROTATION = {ROTATION_GUARD, GUARD_PLAN, may_rotate, false};
-static const Guard UNFINISHED = {UNFINISHED_GUARD, GUARD_PLAN, minds_unfinished, true};
+static const Guard ROTATION = {ROTATION_GUARD, GUARD_PLAN, can_rotate, false};
+static const Guard UNFINISHED = {UNFINISHED_GUARD, GUARD_PLAN, has_no_unfinished_rotation, true};
 static const Guard PLAIN_NAME = {"plain-name", GUARD_STATE, has_plain_names, false};
 static const Guard TRANSPORT = {"transport", GUARD_ABILITY, has_transport, false};
 

@@ -2,13 +2,15 @@
 
 #include "probes/base/format.h"
 
-enum { LIMIT_PER_MESSAGE = 20 }; /* milliseconds; a store on NFS can be that slow */
+enum { TIMEOUT_PER_MESSAGE = 20 }; /* ms; a store on NFS can be that slow */
 
-static JmxChange purge_of(const JmxPurge *purge)
+static JmxChange purge_operation(const JmxPurge *purge)
 {
     return (JmxChange){purge->queue.row->mbean, .operation = "purge()"};
 }
 
+/* The broker has confirmed the purge, so any failure to read the result makes the outcome
+ * unknown. */
 static bool verify(Task *task, JmxPurge *purge, const QueueStats *before)
 {
     QueueStats after;
@@ -18,7 +20,8 @@ static bool verify(Task *task, JmxPurge *purge, const QueueStats *before)
                     task->error.text);
     if (!known(before->depth) || !known(after.depth))
         return FAIL(&task->error, ERROR_UNCERTAIN,
-                    "the broker purged %.200s, and keeps no count to verify that by",
+                    "the broker purged %.200s, but keeps no counts with which to verify that; "
+                    "check the queue",
                     purge->queue.name);
     Number arrivals = after.enqueued - before->enqueued;
     purge->removed = after.dequeued - before->dequeued;
@@ -37,9 +40,9 @@ static bool run(Task *task, void *argument)
         return false;
     }
     purge->before = before.depth;
-    JmxChange change = purge_of(purge);
+    JmxChange change = purge_operation(purge);
     JmxResult result;
-    Millis limit = MBEAN_LIMIT + (before.depth > 0 ? before.depth * LIMIT_PER_MESSAGE : 0);
+    Millis limit = MBEAN_LIMIT + (before.depth > 0 ? before.depth * TIMEOUT_PER_MESSAGE : 0);
     bool done = mbeans_change(task, purge->queue.broker, &change, purge->first, limit, &result);
     purge->removed = result.untouched ? 0 : UNKNOWN;
     return done && verify(task, purge, &before);
@@ -55,14 +58,16 @@ bool purge_jmx_plan(Task *task, const JmxBroker *broker, JmxPurges *purges)
         mbeans_plan_queue(task, &purge->queue);
     }
     plan_note(task, TONE_CRITICAL, "lost",
-              "every message, for good: those in flight to a consumer "
-              "and those that arrive until it runs too. Producers wait meanwhile");
+              "every message, permanently. That includes messages in flight to a consumer, and "
+              "those that arrive before the purge runs. Producers are blocked during the purge");
     FOR_EACH (JmxPurge, purge, *purges) {
-        JmxChange change = purge_of(purge);
-        plan_step(task, (Step){arena_printf(task->arena, "purge %s", purge->queue.name),
-                               arena_printf(task->arena, "Purge %s", purge->queue.name),
-                               .command = jolokia_describe(task->arena, &change),
-                               .check = "it holds no more than has arrived since", run, purge});
+        JmxChange change = purge_operation(purge);
+        plan_step(task,
+                  (Step){arena_printf(task->arena, "purge %s", purge->queue.name),
+                         arena_printf(task->arena, "Purge %s", purge->queue.name),
+                         .command = jolokia_describe(task->arena, &change),
+                         .check = "the queue contains no more messages than have arrived since",
+                         run, purge});
     }
     return true;
 }

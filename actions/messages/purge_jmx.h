@@ -1,5 +1,5 @@
-/* `purge --no-backup`: the broker's own purge, through the queue's MBean. That reaches no other
- * queue, whatever the name holds. */
+/* `purge --no-backup`: calls purge() on the queue's MBean. Unlike a consumer, that reaches no other
+ * queue even if the name contains a wildcard or a comma. */
 #ifndef AMQTOP_ACTIONS_MESSAGES_PURGE_JMX_H
 #define AMQTOP_ACTIONS_MESSAGES_PURGE_JMX_H
 
@@ -7,13 +7,13 @@
 
 typedef struct {
     JmxQueue queue;
-    bool first;
-    Number before, removed; /* or UNKNOWN */
+    bool first;             /* no other queue is purged before this one */
+    Number before, removed; /* messages, or UNKNOWN */
 } JmxPurge;
 
 typedef ARRAY(JmxPurge) JmxPurges;
 
-/* Adds a step for each operand. If false it sets the task's error. */
+/* Adds a step for each operand. */
 bool purge_jmx_plan(Task *task, const JmxBroker *broker, JmxPurges *purges);
 void purge_jmx_report(Task *task, const JmxPurges *purges);
 

@@ -1,4 +1,8 @@
-/* Looks at one queue, and changes nothing. Whatever gives false sets the task's error. */
+/* One queue, as both of amqtop's connections show it: OpenWire moves its messages, and Jolokia
+ * counts them. Nothing in this module changes the queue.
+ *
+ * An action covers only the messages that were in the queue at its cutoff, which is usually the
+ * moment of the confirmation. Those messages are called old here, and later ones are arrivals. */
 #ifndef AMQTOP_ACTIONS_MESSAGES_QUEUE_SESSION_H
 #define AMQTOP_ACTIONS_MESSAGES_QUEUE_SESSION_H
 
@@ -7,45 +11,52 @@
 
 #define REMOVE_MATCHING "removeMatchingMessages(java.lang.String,int)"
 
-enum { CROWDED_PERCENT = 80 }; /* of the broker's memory: at 100 it blocks every producer */
+/* amqtop causes no more paging once the broker uses this share of its memory limit. At 100%, the
+ * broker blocks every producer. */
+enum { PAGING_STOP_PERCENT = 80 };
 
-/* A queue by both routes: OpenWire moves its messages, and Jolokia counts them. */
 typedef struct {
     Task *task;
     JmxQueue queue;
     OpenWire *client;
-    const char *fence;  /* see queue_wildcard_filter() */
-    const char *bridge; /* see broker_bridge() */
-    Tristate may_fill;  /* the policy allows paging_fill(); UNSEEN until that has been tried */
-    QueueStats stats;   /* the latest */
-    /* Its count of enqueued messages shortly before and after the instant from which they are
-     * newcomers. */
-    Number early_mark, mark;
+    const char *wildcard_filter; /* see queue_wildcard_filter() */
+    const char *bridge;          /* see broker_bridge() */
+    Tristate may_fill; /* whether Jolokia's policy allows paging_fill(); unknown until tried */
+    QueueStats stats;  /* as of the last queue_session_refresh() */
+    /* The queue's EnqueueCount shortly before the cutoff, and shortly after it. */
+    Number enqueued_before, enqueued_after;
 } QueueSession;
 
-/* Reads the gauge again, and what follows goes by it. */
+/* Reads `stats` again. The next four functions compute from `stats`, and do no I/O. */
 bool queue_session_refresh(QueueSession *session);
-Number queue_session_arrivals(const QueueSession *session,
-                              Number mark);                /* since then; 0 if not known */
-Number queue_session_unpaged(const QueueSession *session); /* at most; or UNKNOWN */
 
-/* How many messages from before the mark have yet to be paged in, if the queue keeps the order of
- * arrival; or UNKNOWN. */
+/* Returns how many messages have arrived since EnqueueCount was `enqueued`, or 0 if unknown. */
+Number queue_session_arrivals(const QueueSession *session, Number enqueued);
+
+/* Returns an upper bound on the messages that the broker has not paged in, or UNKNOWN. */
+Number queue_session_unpaged(const QueueSession *session);
+
+/* Returns how many old messages the broker has not paged in, or UNKNOWN. The first function assumes
+ * that the queue pages in the order of arrival. The second gives an upper bound for any order. */
 Number queue_session_unpaged_old(const QueueSession *session);
-
-/* The same, and at most, in whatever order it pages. */
 Number queue_session_max_unpaged_old(const QueueSession *session);
 
-/* Visits the live matches that are paged in, in flight or not, until `visit` gives false or a
- * policy's cap is reached. The broker first pages in one more page. If `visit` stops at `most`
- * messages, and that is within the window, the broker sends no others. */
-enum { BROWSE_WINDOW = 200 };
+enum { BROWSE_WINDOW = 200 }; /* the largest prefetch of a browse, in messages */
 typedef bool BrowseVisitor(void *context, JmsMessage *message);
-bool queue_session_browse(QueueSession *session, const char *selector, Number most,
-                          BrowseVisitor *visit, void *context);
-bool queue_session_count(QueueSession *session, const char *selector, Number most, Number *count);
 
-/* What the broker's clock read when ours read `ours`; UNKNOWN if it stamps no message. */
-bool queue_session_read_clock(QueueSession *session, WallTime ours, WallTime *theirs);
+/* Visits the unexpired matches that are paged in, including those in flight, until `visit` returns
+ * false or the browse reaches maxBrowsePageSize. Each browse makes the broker page in one more page
+ * first. If `visit` stops after `max_count` messages, and that is within BROWSE_WINDOW, the broker
+ * sends no other message. */
+bool queue_session_browse(QueueSession *session, const char *selector, Number max_count,
+                          BrowseVisitor *visit, void *context);
+
+/* Counts up to `max_count` matches with such a browse. */
+bool queue_session_count(QueueSession *session, const char *selector, Number max_count,
+                         Number *count);
+
+/* Converts a time on amqtop's clock to the broker's clock. The result is UNKNOWN if the broker has
+ * no message on which to stamp its time. */
+bool queue_session_read_clock(QueueSession *session, WallTime local_time, WallTime *broker_time);
 
 #endif

@@ -19,15 +19,15 @@
 
 enum { PROGRESS_VERSION = 1, PROGRESS_LIMIT = 4096 };
 
-static const char *key_of(Task *task, const ResendOptions *resending)
+static const char *key_of(Task *task, const ResendOptions *resend)
 {
-    uLong sum = crc32_z(0, (const Bytef *)resending->name, strlen(resending->name));
-    return arena_printf(task->arena, "%.12s-%08lx", resending->file->id, sum);
+    uLong sum = crc32_z(0, (const Bytef *)resend->name, strlen(resend->name));
+    return arena_printf(task->arena, "%.12s-%08lx", resend->file->id, sum);
 }
 
-const char *resend_progress_path(Task *task, const ResendOptions *resending)
+const char *resend_progress_path(Task *task, const ResendOptions *resend)
 {
-    const char *name = arena_printf(task->arena, "restore-%s.json", key_of(task, resending));
+    const char *name = arena_printf(task->arena, "restore-%s.json", key_of(task, resend));
     return state_path(task->arena, task->pair->name, name, &task->error);
 }
 
@@ -39,7 +39,7 @@ bool resend_progress_save(const char *path, ResendProgress *progress, Error *err
     json_put_number(&out, "round", progress->round);
     json_put_number(&out, "through", progress->through);
     json_put_number(&out, "sent", progress->sent);
-    json_put_number(&out, "held", progress->held);
+    json_put_number(&out, "held", progress->deferred);
     json_put_flag(&out, "finished", tristate(progress->finished));
     json_put_flag(&out, "in_doubt", tristate(progress->in_doubt));
     json_put_number(&out, "at", progress->at);
@@ -53,41 +53,42 @@ static bool load_progress(Arena *arena, const char *path, ResendProgress *progre
         .round = json_get_number(saved, "round"),
         .through = json_get_number(saved, "through"),
         .sent = json_get_number(saved, "sent"),
-        .held = json_get_number(saved, "held"),
+        .deferred = json_get_number(saved, "held"),
         .finished = json_get_flag(saved, "finished") == YES,
         .in_doubt = json_get_flag(saved, "in_doubt") != NO,
         .at = json_get_number(saved, "at"),
     };
     return progress->round >= 0 && progress->through >= 0 && progress->sent >= 0 &&
-           progress->held >= 0;
+           progress->deferred >= 0;
 }
 
-bool resend_recall(Task *task, const ResendOptions *resending, ResendProgress *progress)
+bool resend_progress_load(Task *task, const ResendOptions *resend, ResendProgress *progress)
 {
     *progress = (ResendProgress){0};
-    const char *path = resend_progress_path(task, resending);
-    return path && (access(path, F_OK) != 0 || load_progress(task->arena, path, progress) ||
-                    TASK_FAIL(task,
-                              "cannot tell how much was restored before: %s is damaged or of a "
-                              "newer amqtop. Remove it to go on, at the risk of duplicates",
-                              path));
+    const char *path = resend_progress_path(task, resend);
+    return path &&
+           (access(path, F_OK) != 0 || load_progress(task->arena, path, progress) ||
+            TASK_FAIL(task,
+                      "cannot tell how much was restored before: %s is damaged, or was written by "
+                      "a newer amqtop. Remove it to continue, at the risk of duplicates",
+                      path));
 }
 
-static const char *resend_receipt_queue(Task *task, const ResendOptions *resending)
+static const char *receipt_queue(Task *task, const ResendOptions *resend)
 {
-    return arena_printf(task->arena, RECEIPT_QUEUE_PREFIX "%s-%" PRId64, key_of(task, resending),
-                        resending->round);
+    return arena_printf(task->arena, RECEIPT_QUEUE_PREFIX "%s-%" PRId64, key_of(task, resend),
+                        resend->round);
 }
 
-static bool resend_receipt_send(OpenWire *client, const char *queue, const ResendProgress *progress,
-                                Deadline deadline, Error *error)
+static bool write_receipt(OpenWire *client, const char *queue, const ResendProgress *progress,
+                          Deadline deadline, Error *error)
 {
     Arena *arena = arena_new();
     ByteSpan map = properties_with_text(arena, (ByteSpan){0}, "amqtopReceipt", queue);
     map = properties_with_long(arena, map, "version", PROGRESS_VERSION);
     map = properties_with_long(arena, map, "through", progress->through);
     map = properties_with_long(arena, map, "sent", progress->sent);
-    map = properties_with_long(arena, map, "held", progress->held);
+    map = properties_with_long(arena, map, "held", progress->deferred);
     JmsMessage receipt = {JMS_PLAIN, .destination = jms_queue(queue), .persistent = true,
                           .timestamp = clock_wall(), .properties = map};
     bool sent = openwire_send(client, &receipt, deadline, error);
@@ -95,19 +96,20 @@ static bool resend_receipt_send(OpenWire *client, const char *queue, const Resen
     return sent;
 }
 
-static void heed_receipt(ByteSpan map, ResendProgress *progress)
+static void apply_receipt(ByteSpan map, ResendProgress *progress)
 {
     Number through = properties_number(map, "through");
     if (properties_number(map, "version") != PROGRESS_VERSION || through < progress->through)
         return;
     progress->through = through;
     progress->sent = properties_number(map, "sent");
-    progress->held = properties_number(map, "held");
+    progress->deferred = properties_number(map, "held");
     progress->in_doubt = false;
 }
 
-static bool resend_receipts_read(OpenWire *client, const char *queue, ResendProgress *progress,
-                                 Deadline deadline, Error *error)
+/* Advances `progress` to the latest receipt, which also settles a commit that was in doubt. */
+static bool read_receipts(OpenWire *client, const char *queue, ResendProgress *progress,
+                          Deadline deadline, Error *error)
 {
     Arena *arena = arena_new();
     const char *own = arena_printf(arena, "amqtopReceipt = %s", selector_literal(arena, queue));
@@ -117,7 +119,7 @@ static bool resend_receipts_read(OpenWire *client, const char *queue, ResendProg
     JmsMessage receipt;
     while (result == RECEIVE_MESSAGE &&
            (result = openwire_receive(client, &receipt, deadline, error)) == RECEIVE_MESSAGE)
-        heed_receipt(receipt.properties, progress);
+        apply_receipt(receipt.properties, progress);
     if (result == RECEIVE_TIMEOUT)
         return FAIL(error, ERROR_TIMEOUT, "the broker did not show the receipts in %s", queue);
     return result == RECEIVE_END && openwire_stop_consumer(client, deadline, error);
@@ -126,9 +128,9 @@ static bool resend_receipts_read(OpenWire *client, const char *queue, ResendProg
 /* Sending */
 
 enum {
-    MOST_RECEIPTS = 150,      /* a browse is sure to show so many */
-    TURN_LIMIT = 45 * SECOND, /* past the time that a broker keeps a dead connection */
-    TURN_POLL = 250,
+    MAX_RECEIPTS = 150,         /* a browse is certain to show this many */
+    LOCK_TIMEOUT = 45 * SECOND, /* longer than a broker keeps a dead connection */
+    LOCK_POLL = 250,
 };
 
 void resend_prepare(Arena *arena, JmsMessage *message, JmsDestination to)
@@ -147,38 +149,39 @@ void resend_prepare(Arena *arena, JmsMessage *message, JmsDestination to)
 
 typedef struct {
     Task *task;
-    const ResendOptions *resending;
-    const char *path, *queue; /* of the progress, and of the receipts */
+    const ResendOptions *resend;
+    const char *path, *queue; /* the progress file, and the queue of receipts */
     OpenWire *client;
     bool has_receipts;
     int receipts;
 
     ResendProgress *done; /* what has been committed */
-    ResendProgress next;  /* with the open transaction */
-    size_t bytes;         /* in that */
-    Number allowance;     /* bytes of the broker's memory, for that */
+    ResendProgress next;  /* `done` plus the open transaction */
+    size_t bytes;         /* sent in the open transaction */
+    Number allowance;     /* bytes of the broker's memory that the open transaction may use */
     Number *sent;
     MessageFile reread;
 } Sender;
 
-static Deadline in_time(const Sender *sender)
+static Deadline reply_deadline(const Sender *sender)
 {
     return task_deadline(sender->task, CONNECTOR_LIMIT);
 }
 
-/* A broker takes one connection with a client id at a time. So no two runs overlap, and the last
- * commit of one that was killed is over before the next looks for its receipt. */
-static bool take_turn(Sender *sender)
+/* Connects with the receipt queue's name as the client id. A broker allows one connection with a
+ * given client id at a time. So no two runs overlap, and the last commit of a killed run is over
+ * before the next run reads the receipts. */
+static bool connect_exclusively(Sender *sender)
 {
     Task *task = sender->task;
-    Deadline patience = task_deadline(task, TURN_LIMIT);
-    while (!(sender->client = connector_open_as(task, sender->resending->broker, sender->queue))) {
+    Deadline deadline = task_deadline(task, LOCK_TIMEOUT);
+    while (!(sender->client = connector_open_as(task, sender->resend->broker, sender->queue))) {
         if (!strstr(task->error.text, "already connected"))
             return false;
-        if (!deadline_left(patience))
+        if (!deadline_left(deadline))
             return TASK_FAIL(task, "another amqtop is sending this file; wait until it has ended");
-        step_status(task, "Waiting for an earlier run to let go");
-        wait_for(-1, 0, task_deadline(task, TURN_POLL));
+        step_status(task, "Waiting for the connection of an earlier run to close");
+        wait_for(-1, 0, task_deadline(task, LOCK_POLL));
         if (task_is_cancelled(task))
             return false;
     }
@@ -188,11 +191,11 @@ static bool take_turn(Sender *sender)
 static bool send_receipt(Sender *sender, const ResendProgress *progress)
 {
     sender->receipts++;
-    return resend_receipt_send(sender->client, sender->queue, progress, in_time(sender),
-                               &sender->task->error);
+    return write_receipt(sender->client, sender->queue, progress, reply_deadline(sender),
+                         &sender->task->error);
 }
 
-/* Once the file has what they say. */
+/* Removes the queue of receipts, after syncing the progress file that replaces them. */
 static bool clear_receipts(Sender *sender, Error *error)
 {
     sender->receipts = 0;
@@ -201,7 +204,9 @@ static bool clear_receipts(Sender *sender, Error *error)
                                  error);
 }
 
-/* A site may allow no such queue, or have no store for it. Sending goes on all the same. */
+/* Continues without receipts, since a site may forbid their queue, or have no store for it. This
+ * fails only if the task was cancelled or the connection is lost. ERROR_UNCERTAIN is dropped on
+ * purpose: only a receipt is in doubt, not a message. */
 static bool do_without_receipts(Sender *sender)
 {
     Task *task = sender->task;
@@ -210,7 +215,7 @@ static bool do_without_receipts(Sender *sender)
                     task->error.kind == ERROR_UNCERTAIN ? ERROR_FAILED : task->error.kind, "%s",
                     task->error.text);
     step_note(task, TONE_WARNING,
-              "With no receipts, an interruption may double up to %d messages: %s",
+              "Without receipts, an interruption may duplicate up to %d messages: %s",
               TRANSACTION_MESSAGES, task->error.text);
     sender->has_receipts = false;
     return true;
@@ -222,18 +227,18 @@ static bool renew_receipts(Sender *sender)
            do_without_receipts(sender);
 }
 
-static bool find_place(Sender *sender)
+static bool find_resume_point(Sender *sender)
 {
     Task *task = sender->task;
     ResendProgress *done = sender->done;
-    if (!resend_recall(task, sender->resending, done))
+    if (!resend_progress_load(task, sender->resend, done))
         return false;
-    if (done->round != sender->resending->round)
-        *done = (ResendProgress){.round = sender->resending->round};
+    if (done->round != sender->resend->round)
+        *done = (ResendProgress){.round = sender->resend->round};
     if (done->finished)
         return TASK_FAIL(task, "another amqtop has sent this file meanwhile");
     sender->has_receipts = true;
-    if (!resend_receipts_read(sender->client, sender->queue, done, in_time(sender), &task->error) &&
+    if (!read_receipts(sender->client, sender->queue, done, reply_deadline(sender), &task->error) &&
         !do_without_receipts(sender))
         return false;
     if (done->in_doubt)
@@ -255,26 +260,26 @@ static bool commit(Sender *sender)
     Task *task = sender->task;
     if (sender->next.sent > sender->done->sent &&
         ((sender->has_receipts && !send_receipt(sender, &sender->next)) ||
-         !openwire_commit(sender->client, in_time(sender), &task->error)))
+         !openwire_commit(sender->client, reply_deadline(sender), &task->error)))
         return false;
     *sender->sent += sender->next.sent - sender->done->sent;
     *sender->done = sender->next;
     sender->bytes = 0;
     return resend_progress_save(sender->path, sender->done, &task->error) &&
-           (!sender->has_receipts || sender->receipts < MOST_RECEIPTS || renew_receipts(sender));
+           (!sender->has_receipts || sender->receipts < MAX_RECEIPTS || renew_receipts(sender));
 }
 
 static bool send_one(Sender *sender, Arena *scratch, JmsMessage *message)
 {
     if (sender->next.sent++ == sender->done->sent) {
-        sender->allowance = sender->resending->memory_allowance(sender->resending->context);
+        sender->allowance = sender->resend->memory_allowance(sender->resend->context);
         openwire_begin(sender->client);
     }
     sender->bytes += message->body.length + message->properties.length;
     resend_prepare(scratch, message, message->destination);
-    if (!openwire_send(sender->client, message, in_time(sender), &sender->task->error))
+    if (!openwire_send(sender->client, message, reply_deadline(sender), &sender->task->error))
         return false;
-    sender->resending->note_sent(sender->resending->context, message);
+    sender->resend->note_sent(sender->resend->context, message);
     return true;
 }
 
@@ -288,24 +293,24 @@ static bool is_full(const Sender *sender)
 static bool visit(void *context, const JmsMessage *saved, Number number, Error *error)
 {
     Sender *sender = context;
-    const ResendOptions *resending = sender->resending;
-    if (!str_equal(sender->reread.id, resending->file->id) || number > resending->file->count)
-        return FAIL(error, ERROR_FAILED, "%s has changed since the plan", resending->file->path);
+    const ResendOptions *resend = sender->resend;
+    if (!str_equal(sender->reread.id, resend->file->id) || number > resend->file->count)
+        return FAIL(error, ERROR_FAILED, "%s has changed since the plan", resend->file->path);
     if (number <= sender->done->through)
         return true;
     Arena *scratch = arena_new();
     JmsMessage message = *saved;
-    ResendChoice choice = resending->choose(resending->context, scratch, &message, number);
-    bool going = choice != RESEND_SEND || send_one(sender, scratch, &message);
+    ResendChoice choice = resend->choose(resend->context, scratch, &message, number);
+    bool ok = choice != RESEND_SEND || send_one(sender, scratch, &message);
     arena_free(scratch);
     sender->next.through = number;
-    sender->next.held += choice == RESEND_HOLD;
-    step_progress(sender->task, number, resending->file->count, "messages");
-    return going && (!is_full(sender) || commit(sender));
+    sender->next.deferred += choice == RESEND_DEFER;
+    step_progress(sender->task, number, resend->file->count, "messages");
+    return ok && (!is_full(sender) || commit(sender));
 }
 
-/* The receipts stay only while they know more than the file. */
-static void wind_up(Sender *sender, bool finished)
+/* Saves the final progress. The receipts are kept only if they may be ahead of the file. */
+static void finish_sending(Sender *sender, bool finished)
 {
     Task *task = sender->task;
     Error error;
@@ -322,37 +327,38 @@ static void wind_up(Sender *sender, bool finished)
 static bool send_all(Sender *sender)
 {
     Task *task = sender->task;
-    bool finished = message_file_read(task->arena, sender->resending->file->path, &sender->reread,
+    bool finished = message_file_read(task->arena, sender->resend->file->path, &sender->reread,
                                       visit, sender, &task->error) &&
                     commit(sender);
     if (!finished && task->error.kind == ERROR_TIMEOUT)
-        error_set(&task->error, ERROR_TIMEOUT,
-                  "the broker stopped taking messages: its memory or store may be full (%s)",
-                  task->error.text);
-    wind_up(sender, finished);
+        (void)error_wrap(
+            &task->error,
+            "the broker stopped accepting messages: its memory or store may be full (%s)",
+            task->error.text);
+    finish_sending(sender, finished);
     return finished;
 }
 
-bool resend_file(Task *task, const ResendOptions *resending, ResendProgress *progress, Number *sent)
+bool resend_file(Task *task, const ResendOptions *resend, ResendProgress *progress, Number *sent)
 {
     Sender sender = {task,
-                     resending,
-                     resend_progress_path(task, resending),
-                     resend_receipt_queue(task, resending),
+                     resend,
+                     resend_progress_path(task, resend),
+                     receipt_queue(task, resend),
                      .done = progress,
                      .sent = sent};
     *sent = 0;
-    bool finished = sender.path && take_turn(&sender) && find_place(&sender) &&
-                    resending->begin(resending->context) && send_all(&sender);
+    bool finished = sender.path && connect_exclusively(&sender) && find_resume_point(&sender) &&
+                    resend->begin(resend->context) && send_all(&sender);
     if (sender.client)
         openwire_close(sender.client);
     return finished;
 }
 
-const char *resend_command(Task *task, const ResendOptions *resending)
+const char *resend_command(Task *task, const ResendOptions *resend)
 {
     return arena_printf(task->arena,
                         "OpenWire: send in transactions of %d at most, each with a receipt to\n"
                         "%s; then remove that queue",
-                        TRANSACTION_MESSAGES, resend_receipt_queue(task, resending));
+                        TRANSACTION_MESSAGES, receipt_queue(task, resend));
 }

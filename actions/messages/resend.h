@@ -1,6 +1,12 @@
-/* Sending saved messages again. */
-#ifndef AMQTOP_ACTIONS_RESEND_H
-#define AMQTOP_ACTIONS_RESEND_H
+/* Sends the messages of a file, so that an interrupted run can resume without sending any twice.
+ *
+ * The progress is saved in two places. A file in the user's state directory is updated after each
+ * commit. A receipt with the same counts is sent to a queue on the broker inside each transaction.
+ * If amqtop dies, or loses the reply to a commit, the file may be one transaction behind; but the
+ * receipt exists if and only if that transaction was committed. The next run reads both, and
+ * resumes from the later one. The queue of receipts is removed once the file is up to date. */
+#ifndef AMQTOP_ACTIONS_MESSAGES_RESEND_H
+#define AMQTOP_ACTIONS_MESSAGES_RESEND_H
 
 #include "actions/engine/task.h"
 #include "probes/openwire/message_file.h"
@@ -8,52 +14,54 @@
 #define ORIGINAL_ID_PROPERTY "amqtopOriginalId"
 #define RECEIPT_QUEUE_PREFIX "amqtop.restore."
 
-/* Readies a message for openwire_send(): its id goes into that property, and the traces of its last
- * journey go. Headers, body and the other properties stay. */
+/* Prepares a message for openwire_send() to `to`. Its old id goes into ORIGINAL_ID_PROPERTY, and
+ * the fields that a broker set on it are cleared. Its headers, body and other properties stay. */
 void resend_prepare(Arena *arena, JmsMessage *message, JmsDestination to);
 
 typedef enum {
     RESEND_SEND,
     RESEND_OMIT,
-    RESEND_HOLD, /* omit it, and count it */
+    RESEND_DEFER, /* omit the message, and count it in `deferred` */
 } ResendChoice;
 
 typedef struct {
-    const MessageFile *file; /* as a reading of all of it left it */
+    const MessageFile *file; /* the result of reading the whole file */
     size_t broker;
-    const char *name; /* tells this sending of the file from others */
-    Number round;     /* with another than the one recalled, it starts afresh */
+    const char *name; /* sendings of one file under different names have separate progress */
+    Number round; /* if it differs from the saved round, the sending starts from the beginning */
 
-    bool (*begin)(void *context); /* once the progress is on record, and before any is sent */
-    /* Sees each message that has yet to be sent, and may change it, using `scratch`. */
+    /* Called once the progress has been saved, before the first message is sent. */
+    bool (*begin)(void *context);
+    /* Called for each message that has yet to be sent. It may change the message, using
+     * `scratch`. */
     ResendChoice (*choose)(void *context, Arena *scratch, JmsMessage *message, Number number);
-    void (*note_sent)(void *context, const JmsMessage *message); /* with its new id */
-    /* Asked before each transaction: how many bytes of the broker's memory it may take. */
+    /* Called after each send, when the message has its new id. */
+    void (*note_sent)(void *context, const JmsMessage *message);
+    /* Returns how many bytes of the broker's memory the next transaction may use. */
     Number (*memory_allowance)(void *context);
     void *context;
 } ResendOptions;
 
 typedef struct {
     Number round;
-    Number through;    /* the messages up to this one have been dealt with */
-    Number sent, held; /* of those */
+    Number through;        /* the messages up to this number have been sent or omitted */
+    Number sent, deferred; /* among those */
     bool finished;
-    bool in_doubt; /* the broker may have one transaction more */
-    WallTime at;   /* when this was so; 0 if nothing has been begun */
+    bool in_doubt; /* the broker may have committed one more transaction */
+    WallTime at;   /* when this was saved; 0 if no run has begun */
 } ResendProgress;
 
-/* How far this user's earlier runs got. It changes nothing. */
-bool resend_recall(Task *task, const ResendOptions *resending, ResendProgress *progress);
+/* Reads how far this user's earlier runs got. */
+bool resend_progress_load(Task *task, const ResendOptions *resend, ResendProgress *progress);
 
-/* For a step: sends the file in order, from where an earlier run ended. Whatever the outcome,
- * `progress` is set, and `sent` is how many this run is known to have sent. */
-bool resend_file(Task *task, const ResendOptions *resending, ResendProgress *progress,
-                 Number *sent);
+const char *resend_progress_path(Task *task, const ResendOptions *resend);
+bool resend_progress_save(const char *path, ResendProgress *progress, Error *error); /* sets `at` */
 
-/* The calls that it makes, for the step's `command`. */
-const char *resend_command(Task *task, const ResendOptions *resending);
+/* Sends the file in order, from where an earlier run stopped. Even on failure, `progress` is up to
+ * date, and `sent` is how many messages this run is known to have sent. */
+bool resend_file(Task *task, const ResendOptions *resend, ResendProgress *progress, Number *sent);
 
-const char *resend_progress_path(Task *task, const ResendOptions *resending);
-bool resend_progress_save(const char *path, ResendProgress *progress, Error *error);
+/* Describes the calls that resend_file() makes, for a step's `command`. */
+const char *resend_command(Task *task, const ResendOptions *resend);
 
 #endif

@@ -1,4 +1,4 @@
-/* `restore`. */
+/* `restore`: sends the messages of an export or a backup, and verifies that they have arrived. */
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -19,7 +19,8 @@
 
 /* The steps and the report */
 
-/* A queue fills 70% of its limit with what it has cached, and keeps that. INT64_MAX if unknown. */
+/* Returns how many bytes one transaction may add to the queue, or INT64_MAX if that is unknown. A
+ * queue's cache fills 70% of its memory limit, and stays there. */
 static Number read_allowance(Restore *restore, const Destination *row)
 {
     Task *task = restore->task;
@@ -33,54 +34,54 @@ static Number read_allowance(Restore *restore, const Destination *row)
 }
 
 /* Messages count against their queue's memory limit until they are committed, so a transaction that
- * filled it would wait in flow control for its own commit. A new queue shows its limit only once it
- * has been sent to. */
-static Number restore_memory_allowance(void *context)
+ * filled the limit would wait in flow control for its own commit. A new queue has no MBean that
+ * shows its limit until the first message has been sent. */
+static Number memory_allowance(void *context)
 {
     Restore *restore = context;
     Task *task = restore->task;
-    Number least = INT64_MAX;
-    bool looked = false;
+    Number smallest = INT64_MAX;
+    bool refreshed = false;
     FOR_EACH (RestoreTarget, target, restore->targets) {
         if (!target->allowance && target->destination.kind == JMS_QUEUE) {
-            if (target->evidence.sent && !looked)
-                looked = task_refresh(task, REFRESH_LISTS);
+            if (target->evidence.sent && !refreshed)
+                refreshed = task_refresh(task, REFRESH_LISTS);
             const DestinationRow *row = restore_row(restore, &task->now, target);
             if (row || target->evidence.sent)
                 target->allowance = row ? read_allowance(restore, row->destination) : INT64_MAX;
         }
-        least = target->allowance ? MIN(least, target->allowance) : least;
+        smallest = target->allowance ? MIN(smallest, target->allowance) : smallest;
     }
-    return least;
+    return smallest;
 }
 
 static bool send_messages(Task *task, void *argument)
 {
     Restore *restore = argument;
-    restore_look_before(restore);
-    return resend_file(task, &restore->resending, &restore->progress, &restore->sent) ||
-           error_wrap(&task->error, "stopped after %s; run it again to carry on: %s",
+    restore_take_baseline(restore);
+    return resend_file(task, &restore->resend, &restore->progress, &restore->sent) ||
+           error_wrap(&task->error, "stopped after %s; run the same command again to resume: %s",
                       restore_messages(task, restore->progress.sent), task->error.text);
 }
 
-static void restore_plan_sending(Restore *restore)
+static void plan_sending(Restore *restore)
 {
     Task *task = restore->task;
     Number count = restore->planned - (restore->revives ? 0 : restore->expired);
-    if (restore->doubts.count)
-        plan_step(task, restore_doubt_step(restore));
+    if (restore->in_doubt.count)
+        plan_step(task, restore_in_doubt_step(restore));
     plan_step(task,
               (Step){"send",
                      arena_printf(task->arena, "Send %s, in order", restore_messages(task, count)),
-                     .command = resend_command(task, &restore->resending),
-                     .check = "The broker commits each transaction", .run = send_messages,
+                     .command = resend_command(task, &restore->resend),
+                     .check = "the broker commits each transaction", .run = send_messages,
                      .argument = restore});
     plan_step(task,
               (Step){"verify", "Read back",
                      .command = "Jolokia: read the counters of each destination and subscription\n"
                                 "read the journal files that have been written to\n"
                                 "OpenWire: browse the first message, if that loads no memory",
-                     .check = "None disagrees, and one proves that all the messages arrived",
+                     .check = "no source disagrees, and one proves that all messages arrived",
                      .run = restore_read_back, .argument = restore});
 }
 
@@ -91,7 +92,7 @@ static void report_target(Restore *restore, const RestoreTarget *target)
     const char *name = jms_destination_text(arena, target->destination);
     const DestinationRow *row = restore_row(restore, &task->now, target);
     const RestoreVerdict *verdict = &target->verdict;
-    if (target >= restore->targets.items + RESTORE_TARGETS_SHOWN && !verdict->objection)
+    if (target >= restore->targets.items + RESTORE_TARGETS_SHOWN && !verdict->problem)
         return;
     if (row && known(row->destination->depth))
         report_note(task, TONE_PLAIN, "depth", "%s: %s before, %s now", name,
@@ -100,10 +101,10 @@ static void report_target(Restore *restore, const RestoreTarget *target)
     if (verdict->arrived == YES)
         report_note(task, TONE_GOOD, "verified", "%s to %s, by: %s",
                     restore_messages(task, target->evidence.sent), name,
-                    str_join(arena, verdict->witnesses, ", "));
-    else if (verdict->objection)
+                    str_join(arena, verdict->confirmed_by, ", "));
+    else if (verdict->problem)
         report_note(task, verdict->arrived == NO ? TONE_CRITICAL : TONE_UNKNOWN, "unproved",
-                    "%s: %s", name, verdict->objection);
+                    "%s: %s", name, verdict->problem);
     if (restore_expiry_shortened(&target->evidence))
         report_note(task, TONE_WARNING, "expiry",
                     "%s: the broker has set the messages to expire, the first on %s; keep the file",
@@ -120,15 +121,15 @@ static void put_targets(Restore *restore)
         json_put_text(json, "name", jms_destination_text(task->arena, target->destination));
         json_put_flag(json, "verified", target->verdict.arrived);
         json_begin_array(json, "witnesses");
-        FOR_EACH (const char *, witness, target->verdict.witnesses)
-            json_put_text(json, NULL, *witness);
+        FOR_EACH (const char *, source, target->verdict.confirmed_by)
+            json_put_text(json, NULL, *source);
         json_end_array(json);
         json_end_object(json);
     }
     json_end_array(json);
 }
 
-static void restore_report(Task *task)
+static void report(Task *task)
 {
     Restore *restore = task->state;
     const ResendProgress *progress = &restore->progress;
@@ -145,20 +146,19 @@ static void restore_report(Task *task)
         report_target(restore, target);
     if (earlier)
         report_note(task, TONE_UNKNOWN, "earlier",
-                    "the broker committed the %s of earlier runs; "
-                    "this run has not looked for them",
+                    "the broker committed the %s of earlier runs; this run has not verified them",
                     restore_messages(task, earlier));
     if (restore->elsewhere.count)
-        report_note(task, TONE_WARNING, "also in", "%s, by the journal",
+        report_note(task, TONE_WARNING, "also in", "%s, according to the journal",
                     str_join(task->arena, restore->elsewhere, ", "));
-    if (progress->held)
+    if (progress->deferred)
         report_note(task, TONE_WARNING, "expired",
                     "%s left in the file; run it again with --expired revive to send them",
-                    restore_messages(task, progress->held));
+                    restore_messages(task, progress->deferred));
     json_put_text(&task->json, "file", restore->file.path);
     json_put_number(&task->json, "restored", restore->sent);
     json_put_number(&task->json, "restored_before", earlier);
-    json_put_number(&task->json, "expired", progress->held);
+    json_put_number(&task->json, "expired", progress->deferred);
     json_put_number(&task->json, "never_removed", restore->stayed);
     put_targets(restore);
 }
@@ -187,11 +187,11 @@ static bool parse(Task *task)
 static ResendChoice choose(void *context, Arena *scratch, JmsMessage *message, Number number)
 {
     Restore *restore = context;
-    if (!restore_wants(restore, message, number))
+    if (!restore_selects(restore, message, number))
         return RESEND_OMIT;
     if (jms_has_expired(message, clock_wall())) {
         if (!restore->revives)
-            return RESEND_HOLD;
+            return RESEND_DEFER;
         message->properties = properties_with_long(scratch, message->properties,
                                                    "amqtopOriginalExpiration", message->expiration);
         message->expiration = 0;
@@ -203,28 +203,33 @@ static ResendChoice choose(void *context, Arena *scratch, JmsMessage *message, N
 static bool refuse_repeat(Restore *restore)
 {
     Task *task = restore->task;
-    bool left_some = restore->progress.held > 0;
+    bool skipped_some = restore->progress.deferred > 0;
     return TASK_FAIL(task,
-                     "this file was restored there on %s; --again sends all of it once more%s",
+                     "this file was already restored to the same destination on %s; --again sends "
+                     "all of it once more%s",
                      format_date(task->arena, restore->progress.at),
-                     left_some ? ", and --expired revive what was left out as expired" : "");
+                     skipped_some
+                         ? ", and --expired revive sends the messages that were skipped as expired"
+                         : "");
 }
 
-/* The expired messages that a finished run left out are a sending of their own. */
-static bool recall_leftovers(Restore *restore)
+/* The expired messages that a finished run skipped are sent under a name of their own, with
+ * separate progress. */
+static bool load_leftover_progress(Restore *restore)
 {
-    ResendOptions *resending = &restore->resending;
+    ResendOptions *resend = &restore->resend;
     restore->first = restore->progress;
-    resending->name = arena_printf(restore->task->arena, "%s,expired,%" PRId64, resending->name,
-                                   restore->first.round);
-    resending->round = 0;
-    return resend_recall(restore->task, resending, &restore->progress) &&
+    resend->name = arena_printf(restore->task->arena, "%s,expired,%" PRId64, resend->name,
+                                restore->first.round);
+    resend->round = 0;
+    return resend_progress_load(restore->task, resend, &restore->progress) &&
            (!restore->progress.finished || refuse_repeat(restore));
 }
 
-/* Runs with other --from options keep their progress apart, though they may send the same messages.
- * So a run with --from also leaves a record for each of its queues, and one for "" to say that
- * there was any. Without `queue`, this is the sending of the whole file. */
+/* Runs with different --from options have separate progress, though they may cover the same
+ * messages. To detect that, a run with --from also saves a progress file for each of its queues,
+ * and one for the queue "" to show that there was such a run. This returns the options that name
+ * such a file. If `queue` is NULL, they name the progress of the whole file. */
 static ResendOptions part_of(const Restore *restore, const char *queue)
 {
     const char *to = restore->to ? restore->to : "";
@@ -255,14 +260,13 @@ static bool is_unsent(Restore *restore, const char *queue)
     Task *task = restore->task;
     ResendOptions part = part_of(restore, queue);
     ResendProgress progress;
-    return resend_recall(task, &part, &progress) &&
+    return resend_progress_load(task, &part, &progress) &&
            ((!progress.sent && !progress.in_doubt) ||
-            TASK_FAIL(
-                task,
-                "some of these messages were restored there on %s, with another choice of "
-                "--from. Name only the other queues with --from, or repeat that command if it "
-                "was interrupted; --again sends them once more",
-                format_date(task->arena, progress.at)));
+            TASK_FAIL(task,
+                      "some of these messages were already restored to the same destination on %s, "
+                      "with different --from options. Name only the other queues with --from, or "
+                      "repeat that command if it was interrupted; --again sends them once more",
+                      format_date(task->arena, progress.at)));
 }
 
 static bool check_other_runs(Restore *restore)
@@ -273,33 +277,34 @@ static bool check_other_runs(Restore *restore)
     return is_unsent(restore, restore->from.count ? NULL : "");
 }
 
-static bool recall(Restore *restore)
+static bool load_progress(Restore *restore)
 {
     Task *task = restore->task;
-    ResendOptions *resending = &restore->resending;
+    ResendOptions *resend = &restore->resend;
     const char *name = restore->to ? restore->to : "";
     FOR_EACH (const char *, queue, restore->from)
         name = arena_printf(task->arena, "%s,from,%s", name, *queue);
-    *resending = (ResendOptions){&restore->file,
-                                 active_broker(&task->planned),
-                                 name,
-                                 .begin = record_parts,
-                                 .choose = choose,
-                                 .note_sent = restore_note_sent,
-                                 .memory_allowance = restore_memory_allowance,
-                                 .context = restore};
-    if (!resend_recall(task, resending, &restore->progress))
+    *resend = (ResendOptions){&restore->file,
+                              active_broker(&task->planned),
+                              name,
+                              .begin = record_parts,
+                              .choose = choose,
+                              .note_sent = restore_note_sent,
+                              .memory_allowance = memory_allowance,
+                              .context = restore};
+    if (!resend_progress_load(task, resend, &restore->progress))
         return false;
-    resending->round = restore->progress.round;
+    resend->round = restore->progress.round;
     if (!restore->progress.finished)
         return restore->progress.at || request_has(task->request, "--again") ||
                check_other_runs(restore);
     if (request_has(task->request, "--again")) {
-        restore->progress = (ResendProgress){.round = ++resending->round};
+        restore->progress = (ResendProgress){.round = ++resend->round};
         return true;
     }
     bool revives = str_equal(request_value(task->request, "--expired"), "revive");
-    return revives && restore->progress.held ? recall_leftovers(restore) : refuse_repeat(restore);
+    return revives && restore->progress.deferred ? load_leftover_progress(restore)
+                                                 : refuse_repeat(restore);
 }
 
 static bool check_targets(Restore *restore)
@@ -310,15 +315,16 @@ static bool check_targets(Restore *restore)
                          restore->file.path, str_join(task->arena, restore->from, ", "));
     FOR_EACH (const RestoreTarget, target, restore->targets) {
         if (target->destination.kind > JMS_TOPIC)
-            return TASK_FAIL(task, "%s was temporary; restore --to QUEUE",
+            return TASK_FAIL(task, "%s was a temporary destination; restore with --to QUEUE",
                              jms_destination_text(task->arena, target->destination));
         if (!jms_check_name(target->destination.name, &task->error))
-            return error_wrap(&task->error, "%s; restore --to another queue", task->error.text);
+            return error_wrap(&task->error, "%s; restore to another queue with --to",
+                              task->error.text);
     }
     return true;
 }
 
-static void say_targets(Restore *restore)
+static void plan_targets(Restore *restore)
 {
     Task *task = restore->task;
     for (size_t i = 0; i < restore->targets.count && i < RESTORE_TARGETS_SHOWN; i++) {
@@ -326,12 +332,12 @@ static void say_targets(Restore *restore)
         const DestinationRow *row = restore_row(restore, &task->planned, target);
         const char *state = !row ? ", which is not listed: it will be created" : "";
         if (row && known(row->destination->depth))
-            state = arena_printf(task->arena, ", behind the %s there",
+            state = arena_printf(task->arena, ", behind the %s already there",
                                  format_count(task->arena, figure_of(row->destination->depth)));
         plan_note(task, TONE_PLAIN, i ? "" : "target", "%s to %s on %s%s",
                   restore_messages(task, target->planned),
                   jms_destination_text(task->arena, target->destination),
-                  task_broker_name(task, restore->resending.broker), state);
+                  task_broker_name(task, restore->resend.broker), state);
     }
     if (restore->targets.count > RESTORE_TARGETS_SHOWN)
         plan_note(task, TONE_PLAIN, "", "and %zu more destinations: %s in all",
@@ -346,7 +352,7 @@ static const char *or_unknown(const char *text)
     return text ? text : "?";
 }
 
-static void say_file(Restore *restore)
+static void plan_file(Restore *restore)
 {
     Task *task = restore->task;
     const MessageFile *file = &restore->file;
@@ -355,26 +361,28 @@ static void say_file(Restore *restore)
               restore_messages(task, file->count), or_unknown(origin->made_by),
               or_unknown(origin->source), format_date(task->arena, file->made_at));
     if (origin->pair && !str_equal(origin->pair, task->pair->name))
-        plan_note(task, TONE_WARNING, "", "It is from the pair %s, not %s", origin->pair,
+        plan_note(task, TONE_WARNING, "", "The file is from the pair %s, not %s", origin->pair,
                   task->pair->name);
     if (!origin->removes && (!file->finished || file->shortfall))
-        plan_note(task, TONE_WARNING, "", "It is incomplete: %s",
-                  file->shortfall ? file->shortfall : "its writer was interrupted");
+        plan_note(task, TONE_WARNING, "", "The file is incomplete: %s",
+                  file->shortfall ? file->shortfall : "the export was interrupted");
     if (!origin->removes && !restore->to)
         plan_note(task, TONE_WARNING, "",
-                  "It is a copy: what is still in the queue will be there twice");
+                  "The file is a copy: a message that is still in the queue will be there twice");
     if (restore->stayed)
-        plan_note(task, TONE_PLAIN, "", "Left out, as they were never removed: %s",
+        plan_note(task, TONE_PLAIN, "", "Left out, because they were never removed: %s",
                   restore_messages(task, restore->stayed));
     if (restore->progress.at)
         plan_note(task, TONE_PLAIN, "resumes", "after the %s that an earlier run sent",
                   restore_messages(task, restore->progress.sent));
-    if (restore->first.finished && restore->planned + restore->progress.sent > restore->first.held)
+    if (restore->first.finished &&
+        restore->planned + restore->progress.sent > restore->first.deferred)
         plan_note(task, TONE_WARNING, "twice",
                   "%s, which expired while the file was being restored",
                   restore_messages(task, restore->planned + restore->progress.sent -
-                                             restore->first.held));
-    plan_note(task, TONE_PLAIN, "lost", "nothing. Messages get new ids; %s keeps the old",
+                                             restore->first.deferred));
+    plan_note(task, TONE_PLAIN, "lost",
+              "nothing. Messages get new ids, and the property %s keeps the old id",
               ORIGINAL_ID_PROPERTY);
 }
 
@@ -384,7 +392,8 @@ static bool ask_about_expired(Restore *restore)
     const char *choices[] = {"skip", "revive"}, *answer = request_value(task->request, "--expired");
     if (restore->expired) {
         const char *question = arena_printf(
-            task->arena, "Since expired: %s. Skip them, or revive them with no expiry?",
+            task->arena,
+            "Expired since they were saved: %s. Skip them, or revive them with no expiry?",
             restore_messages(task, restore->expired));
         answer = task_choose(task, "--expired", question, (Strings){choices, .count = 2}, "skip");
         if (!answer)
@@ -404,21 +413,21 @@ static bool plan(Task *task)
     Restore *restore = task->state;
     restore->broker = mbeans_open(task, active_broker(&task->planned));
     if (!restore->broker || (restore->to && !jms_check_name(restore->to, &task->error)) ||
-        !restore_check_file(restore, task->request->operands.items->name) || !recall(restore) ||
-        !restore_survey(restore) || !check_targets(restore))
+        !restore_check_file(restore, task->request->operands.items->name) ||
+        !load_progress(restore) || !restore_count_messages(restore) || !check_targets(restore))
         return false;
-    say_targets(restore);
-    say_file(restore);
+    plan_targets(restore);
+    plan_file(restore);
     if (restore->targets.count)
         broker_plan_header_changes(task, restore->broker);
     if (!ask_about_expired(restore) || !restore_plan_topics(restore))
         return false;
     if (restore->file.count)
-        restore_plan_sending(restore);
+        plan_sending(restore);
     return true;
 }
 
-/* As when a colleague has restored the file meanwhile. */
+/* A target may have grown because a colleague has restored the same file meanwhile. */
 static bool have_not_grown(Task *task)
 {
     const Restore *restore = task->state;
@@ -433,7 +442,8 @@ static bool have_not_grown(Task *task)
     return true;
 }
 
-/* Publishing to a topic is meant to reach others, and has a confirmation of its own. */
+/* Checks only queues. Publishing to a topic is meant to reach others, and has its own
+ * confirmation. */
 static bool makes_no_copies(Task *task)
 {
     const Restore *restore = task->state;
@@ -486,5 +496,5 @@ const Action ACTION_RESTORE = {
     .state_size = sizeof(Restore),
     .parse = parse,
     .plan = plan,
-    .report = restore_report,
+    .report = report,
 };

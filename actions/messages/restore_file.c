@@ -5,9 +5,9 @@
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 
-enum { IDS_A_BROWSE = 100 };
+enum { IDS_PER_BROWSE = 100 };
 
-static bool count_read(void *context, const JmsMessage *message, Number number, Error *error)
+static bool show_progress(void *context, const JmsMessage *message, Number number, Error *error)
 {
     Restore *restore = context;
     (void)message, (void)error;
@@ -19,7 +19,7 @@ bool restore_check_file(Restore *restore, const char *path)
 {
     Task *task = restore->task;
     step_status(task, "Checking the file");
-    return message_file_read(task->arena, path, &restore->file, count_read, restore,
+    return message_file_read(task->arena, path, &restore->file, show_progress, restore,
                              &task->error) &&
            (!restore->file.busy ||
             TASK_FAIL(task, "%s is still being written; wait until that has ended", path));
@@ -31,124 +31,127 @@ bool restore_check_again(Restore *restore)
     const MessageFile *planned = &restore->file;
     MessageFile now;
     step_status(task, "Checking the file again");
-    if (!message_file_read(task->arena, planned->path, &now, count_read, restore, &task->error))
+    if (!message_file_read(task->arena, planned->path, &now, show_progress, restore, &task->error))
         return false;
     return (str_equal(now.id, planned->id) && now.count == planned->count) ||
            TASK_FAIL(task, "%s has changed since the plan; run this again", planned->path);
 }
 
-static void note_doubt(Restore *restore, const JmsMessage *message, Number number)
+static void add_in_doubt(Restore *restore, const JmsMessage *message, Number number)
 {
     Arena *arena = restore->task->arena;
-    const RestoreDoubt *last =
-        restore->doubts.count ? &restore->doubts.items[restore->doubts.count - 1] : NULL;
+    const InDoubtMessage *last =
+        restore->in_doubt.count ? &restore->in_doubt.items[restore->in_doubt.count - 1] : NULL;
     const char *queue = last && str_equal(last->queue, message->destination.name)
                             ? last->queue
                             : arena_strdup(arena, message->destination.name);
-    *ARRAY_PUSH(arena, restore->doubts) =
-        (RestoreDoubt){number, queue, .id = jms_id_text(arena, &message->id)};
+    *ARRAY_PUSH(arena, restore->in_doubt) =
+        (InDoubtMessage){number, queue, .id = jms_id_text(arena, &message->id)};
 }
 
-static bool tally(void *context, const JmsMessage *message, Number number, Error *error)
+static bool count_message(void *context, const JmsMessage *message, Number number, Error *error)
 {
     Restore *restore = context;
-    MessageStatus fate = message_file_status(&restore->file, number);
-    restore->stayed += fate == MESSAGE_STAYED;
-    if (number > restore->progress.through && restore_wants(restore, message, number)) {
+    MessageStatus status = message_file_status(&restore->file, number);
+    restore->stayed += status == MESSAGE_STAYED;
+    if (number > restore->progress.through && restore_selects(restore, message, number)) {
         restore_target_of(restore, message)->planned++;
         restore->planned++;
         restore->expired += jms_has_expired(message, clock_wall());
-        if (fate == MESSAGE_IN_DOUBT && message->destination.kind == JMS_QUEUE)
-            note_doubt(restore, message, number);
+        if (status == MESSAGE_IN_DOUBT && message->destination.kind == JMS_QUEUE)
+            add_in_doubt(restore, message, number);
     }
-    return count_read(restore, message, number, error);
+    return show_progress(restore, message, number, error);
 }
 
-bool restore_survey(Restore *restore)
+bool restore_count_messages(Restore *restore)
 {
     Task *task = restore->task;
-    return message_file_read(task->arena, restore->file.path, &(MessageFile){0}, tally, restore,
-                             &task->error);
+    return message_file_read(task->arena, restore->file.path, &(MessageFile){0}, count_message,
+                             restore, &task->error);
 }
 
-static void mark_stayed(Restore *restore, RestoreDoubt *doubts, size_t count, const char *id)
+static void mark_stayed(Restore *restore, InDoubtMessage *in_doubt, size_t count, const char *id)
 {
-    for (RestoreDoubt *doubt = doubts; doubt < doubts + count; doubt++)
-        if (!doubt->stayed && str_equal(doubt->id, id)) {
-            doubt->stayed = true;
+    for (InDoubtMessage *entry = in_doubt; entry < in_doubt + count; entry++)
+        if (!entry->stayed && str_equal(entry->id, id)) {
+            entry->stayed = true;
             restore->stayed++;
         }
 }
 
-/* A browse that fails or ends early only means that more are sent. */
-static void look_for(Restore *restore, OpenWire *client, RestoreDoubt *doubts, size_t count)
+/* If the browse fails or ends early, the messages that it missed are sent. That risks a duplicate,
+ * never a loss. */
+static void browse_for(Restore *restore, OpenWire *client, InDoubtMessage *in_doubt, size_t count)
 {
     Arena *arena = arena_new();
     Strings ids = {0};
     for (size_t i = 0; i < count; i++)
-        *ARRAY_PUSH(arena, ids) = doubts[i].id;
+        *ARRAY_PUSH(arena, ids) = in_doubt[i].id;
     Deadline deadline = task_deadline(restore->task, CONNECTOR_LIMIT);
     Error error;
     JmsMessage message;
-    if (openwire_browse(client, doubts->queue, selector_in(arena, "JMSMessageID", ids), deadline,
+    if (openwire_browse(client, in_doubt->queue, selector_in(arena, "JMSMessageID", ids), deadline,
                         &error))
         while (openwire_receive(client, &message, deadline, &error) == RECEIVE_MESSAGE)
-            if (str_equal(message.destination.name, doubts->queue))
-                mark_stayed(restore, doubts, count, jms_id_text(arena, &message.id));
+            if (str_equal(message.destination.name, in_doubt->queue))
+                mark_stayed(restore, in_doubt, count, jms_id_text(arena, &message.id));
     arena_free(arena);
 }
 
-static void say_doubts(Task *task, Number unsure, Number found, Number missing)
+static void note_in_doubt(Task *task, Number unsure, Number found, Number missing)
 {
     if (unsure)
-        step_note(task, TONE_WARNING,
-                  "Sent, perhaps twice, as the purge may still have them in flight: %s",
-                  format_plural(task->arena, unsure, "message"));
+        step_note(
+            task, TONE_WARNING,
+            "Sent, and perhaps duplicated, because the purge may still have them in flight: %s",
+            format_plural(task->arena, unsure, "message"));
     if (found)
-        step_note(task, TONE_PLAIN, "Left out, as the purge did not remove them: %s",
+        step_note(task, TONE_PLAIN, "Left out, because the purge did not remove them: %s",
                   format_plural(task->arena, found, "message"));
     if (missing)
         step_note(task, TONE_WARNING, "Not found, so sent, though a consumer may have had them: %s",
                   format_plural(task->arena, missing, "message"));
 }
 
-static bool settle_doubts(Task *task, void *argument)
+static bool resolve_in_doubt(Task *task, void *argument)
 {
     Restore *restore = argument;
-    size_t broker = restore->resending.broker;
+    size_t broker = restore->resend.broker;
     Number before = restore->stayed, unsure = 0;
     OpenWire *client = connector_open(task, broker);
     if (!client)
         return false;
-    RestoreDoubt *end = restore->doubts.items + restore->doubts.count;
-    for (RestoreDoubt *from = restore->doubts.items, *to = from; from < end; from = to) {
-        while (to < end && to - from < IDS_A_BROWSE && to->queue == from->queue)
+    InDoubtMessage *end = restore->in_doubt.items + restore->in_doubt.count;
+    for (InDoubtMessage *from = restore->in_doubt.items, *to = from; from < end; from = to) {
+        while (to < end && to - from < IDS_PER_BROWSE && to->queue == from->queue)
             to++;
         const DestinationRow *row = catalog_destination(task->now.snapshot->catalog, broker,
                                                         DESTINATION_QUEUE, from->queue);
-        /* A browse also shows what the purge still holds, whose commit may be on a stalled link. */
+        /* A browse also shows messages in flight to the purge, whose commit may still be on its way
+         * over a stalled connection. Finding those would prove nothing. */
         if (row && row->destination->in_flight != 0)
             unsure += to - from;
         else if (row)
-            look_for(restore, client, from, (size_t)(to - from));
+            browse_for(restore, client, from, (size_t)(to - from));
     }
     openwire_close(client);
     Number found = restore->stayed - before,
-           missing = (Number)restore->doubts.count - found - unsure;
-    say_doubts(task, unsure, found, missing);
+           missing = (Number)restore->in_doubt.count - found - unsure;
+    note_in_doubt(task, unsure, found, missing);
     return !task_is_cancelled(task);
 }
 
-Step restore_doubt_step(Restore *restore)
+Step restore_in_doubt_step(Restore *restore)
 {
     Arena *arena = restore->task->arena;
     return (Step){
         .id = "doubts",
-        .title = arena_printf(arena, "Look for %s that may not have left",
-                              format_plural(arena, (Number)restore->doubts.count, "message")),
-        .why = "The purge was cut short; what is safely in its queue is not sent again",
+        .title = arena_printf(arena, "Search for %s that may still be in the queue",
+                              format_plural(arena, (Number)restore->in_doubt.count, "message")),
+        .why = "The purge was interrupted. A message that is still in its queue is not sent again",
         .command = "OpenWire: browse with JMSMessageID IN (...)",
-        .run = settle_doubts,
+        .run = resolve_in_doubt,
         .argument = restore,
     };
 }

@@ -15,33 +15,36 @@
 #include "probes/model/names.h"
 #include "probes/openwire/codec.h"
 
-static void restore_note_expiry(WallTime *earliest, WallTime expiration)
+/* An `expiration` of 0 means that the message never expires. */
+static void note_expiry(WallTime *earliest, WallTime expiration)
 {
     if (expiration && (!*earliest || expiration < *earliest))
         *earliest = expiration;
 }
 
-/* Looks for the restored messages in the journal. It reads only the files that have been written to
- * since the sending began, so its cost does not depend on the size of the store. */
+/* The journal
+ *
+ * Only the files that have been written to since the sending began are searched, so the cost does
+ * not depend on the size of the store. */
 
 enum { OTHER_DESTINATIONS_NAMED = 5 };
 
 typedef struct {
     Restore *restore;
     const char *id_prefix;
-    const char *subscription; /* the file's, as CLIENT:NAME; or NULL */
+    const char *subscription; /* the file's subscription as CLIENT:NAME, or NULL */
 } Search;
 
-/* NULL where the broker does not show which it is. */
+/* Returns the target's store, or NULL if the broker does not show which store that is. */
 static const Store *store_of(const Restore *restore, const RestoreTarget *target)
 {
     const DestinationRow *row = restore_row(restore, &restore->task->now, target);
     return row && !row->store_ambiguous ? row->store : NULL;
 }
 
-static bool may_hold_a_target(const Restore *restore, const Store *store)
+static bool may_contain_a_target(const Restore *restore, const Store *store)
 {
-    if (store->broker != restore->resending.broker || !store_has_destinations(store))
+    if (store->broker != restore->resend.broker || !store_has_destinations(store))
         return false;
     FOR_EACH (const RestoreTarget, target, restore->targets)
         if (!store_of(restore, target) || store_of(restore, target) == store)
@@ -55,14 +58,13 @@ static void do_without_journal(Restore *restore, const Error *error)
     step_note(restore->task, TONE_UNKNOWN, "The journal cannot be checked: %s", error->text);
 }
 
-static void restore_list_journals(Restore *restore)
+static void list_journals(Restore *restore)
 {
     Task *task = restore->task;
     Error error = {0};
-    KahaSource *source = restore->journal =
-        journals_source(task, restore->resending.broker, &error);
+    KahaSource *source = restore->journal = journals_source(task, restore->resend.broker, &error);
     FOR_EACH (const Store, store, task->now.snapshot->catalog->stores) {
-        if (error.kind || !may_hold_a_target(restore, store))
+        if (error.kind || !may_contain_a_target(restore, store))
             continue;
         RestoreListing *listing = ARRAY_PUSH(task->arena, restore->listings);
         listing->path = arena_strdup(task->arena, store->path);
@@ -109,7 +111,8 @@ static void note_other_destination(Restore *restore, ByteSpan name)
         arena_strndup(arena, (const char *)name.data, name.length);
 }
 
-/* The broker has confirmed the commit of every transaction that these ids were sent in. */
+/* Ignores transactions, because the broker has confirmed the commit of every transaction in which
+ * these ids were sent. */
 static void count_record(const Search *search, const KahaRecord *record)
 {
     RestoreTarget *target = find_target(search->restore, record);
@@ -119,7 +122,7 @@ static void count_record(const Search *search, const KahaRecord *record)
     } else if (record->command == KAHA_ADD &&
                codec_peek_times(record->payload, &timestamp, &expiration)) {
         target->evidence.stored++;
-        restore_note_expiry(&target->evidence.stored_expiry, expiration);
+        note_expiry(&target->evidence.stored_expiry, expiration);
     } else if (record->command == KAHA_REMOVE && target && !record->payload.length) {
         target->evidence.unmatched += is_text(record->subscription, search->subscription);
     }
@@ -136,8 +139,8 @@ static bool count_batch(void *context, const KahaBatch *batch, Error *error)
     return true;
 }
 
-/* A damaged batch is left out of the counts, which is all that matters here. */
-static void pass_over_flaw(void *context, FlawKind kind, Number offset, Number length)
+/* A damaged batch only lowers the counts, which is the safe side. */
+static void ignore_flaw(void *context, FlawKind kind, Number offset, Number length)
 {
     (void)context, (void)kind, (void)offset, (void)length;
 }
@@ -150,11 +153,11 @@ static Number last_written(KahaFiles files)
     return last ? last->id : 1;
 }
 
-/* Sets `*deleted` if the clean-up has deleted any of the new records. */
+/* Sets `*deleted` if the broker has already deleted a file that had new records. */
 static bool search_store(Search *search, const Store *store, bool *deleted, Error *error)
 {
     Restore *restore = search->restore;
-    KahaFiles before = {0}; /* mKahaDB may have made the store for these very messages */
+    KahaFiles before = {0}; /* mKahaDB may have created the store for these messages */
     FOR_EACH (const RestoreListing, listing, restore->listings)
         if (str_equal(listing->path, store->path))
             before = listing->files;
@@ -164,7 +167,7 @@ static bool search_store(Search *search, const Store *store, bool *deleted, Erro
         return false;
     *deleted |= changes.deleted;
     FOR_EACH (const KahaFile, file, changes.written) {
-        JournalVisitor visitor = {count_batch, pass_over_flaw, .context = search};
+        JournalVisitor visitor = {count_batch, ignore_flaw, .context = search};
         if (kaha_read_journal(restore->journal, file, visitor, &(bool){false}, error))
             continue;
         if (error->kind != ERROR_NOT_FOUND)
@@ -174,7 +177,8 @@ static bool search_store(Search *search, const Store *store, bool *deleted, Erro
     return true;
 }
 
-static void restore_search_journals(Restore *restore)
+/* Puts what the journals show into each target's evidence. A failure does not fail the task. */
+static void search_journals(Restore *restore)
 {
     Task *task = restore->task;
     const JmsSubscription *own = &restore->file.origin.subscription;
@@ -187,7 +191,7 @@ static void restore_search_journals(Restore *restore)
     bool deleted = false, searched = false, one_store = false;
     Error error;
     FOR_EACH (const Store, store, task->now.snapshot->catalog->stores) {
-        if (!restore->journal || !may_hold_a_target(restore, store))
+        if (!restore->journal || !may_contain_a_target(restore, store))
             continue;
         searched = true;
         one_store = store->kind == STORE_KAHADB;
@@ -209,8 +213,8 @@ static void restore_search_journals(Restore *restore)
 
 /* Counters and the browse */
 
-/* A broker may count a message, or write it, a moment after it has confirmed the commit. */
-enum { SETTLING_LIMIT = 3 * SECOND, SETTLING_POLL = 200 };
+/* A broker may count or write a message a moment after it has confirmed the commit. */
+enum { SETTLING_TIMEOUT = 3 * SECOND, SETTLING_POLL = 200 };
 
 static unsigned long body_checksum(const JmsMessage *message)
 {
@@ -229,7 +233,7 @@ void restore_note_sent(void *context, const JmsMessage *message)
         target->first_checksum = body_checksum(message);
     }
     target->evidence.persistent += message->persistent;
-    restore_note_expiry(&target->evidence.sent_expiry, message->expiration);
+    note_expiry(&target->evidence.sent_expiry, message->expiration);
 }
 
 static bool is_for_subscription(const Restore *restore, const RestoreTarget *target)
@@ -237,32 +241,34 @@ static bool is_for_subscription(const Restore *restore, const RestoreTarget *tar
     return target->destination.kind == JMS_TOPIC && restore->file.origin.subscription.client_id;
 }
 
-/* By the latest look. `unlisted` stands for the figures of a destination that it does not show. */
+/* Reads the counters from the latest refresh. They are all `unlisted` for a destination that the
+ * broker does not list. */
 static RestoreCounters read_counters(const Restore *restore, const RestoreTarget *target,
                                      Number unlisted)
 {
     const PairState *now = &restore->task->now;
     const JmsSubscription *saved = &restore->file.origin.subscription;
-    const Inventory *lists = mbeans_inventory(now, restore->resending.broker);
-    const Subscription *own = lists && is_for_subscription(restore, target)
-                                  ? subscription_find(lists, saved->client_id, saved->name)
+    const Inventory *inventory = mbeans_inventory(now, restore->resend.broker);
+    const Subscription *own = inventory && is_for_subscription(restore, target)
+                                  ? subscription_find(inventory, saved->client_id, saved->name)
                                   : NULL;
     Number backlog =
         own ? number_add(number_add(own->pending, own->in_flight), own->dequeued) : UNKNOWN;
     const DestinationRow *row = restore_row(restore, now, target);
     if (!row)
         return (RestoreCounters){unlisted, unlisted, unlisted, unlisted, backlog};
-    const Destination *it = row->destination;
-    return (RestoreCounters){it->enqueued, it->dequeued, it->expired, it->depth, backlog};
+    const Destination *destination = row->destination;
+    return (RestoreCounters){destination->enqueued, destination->dequeued, destination->expired,
+                             destination->depth, backlog};
 }
 
-void restore_look_before(Restore *restore)
+void restore_take_baseline(Restore *restore)
 {
-    const Inventory *lists = mbeans_inventory(&restore->task->now, restore->resending.broker);
-    Number unlisted = lists && lists->has_destinations && !lists->caveat ? 0 : UNKNOWN;
+    const Inventory *inventory = mbeans_inventory(&restore->task->now, restore->resend.broker);
+    Number unlisted = inventory && inventory->has_destinations && !inventory->caveat ? 0 : UNKNOWN;
     FOR_EACH (RestoreTarget, target, restore->targets)
         target->before = read_counters(restore, target, unlisted);
-    restore_list_journals(restore);
+    list_journals(restore);
 }
 
 static Number rise(Number before, Number after)
@@ -283,7 +289,9 @@ static void compare_counters(const Restore *restore, RestoreTarget *target)
     evidence->backlog = rise(before.backlog, after.backlog);
 }
 
-/* A selector finds only what the broker has paged in, and a browse makes it page in more. */
+/* Browses for the first message that was sent, unless that would load the broker. A selector finds
+ * only what the broker has paged in, so a miss counts only if the whole queue is in memory and
+ * nothing was consumed. */
 static Tristate browse_first(Restore *restore, const JmxQueue *queue, OpenWire *client,
                              RestoreTarget *target)
 {
@@ -301,7 +309,7 @@ static Tristate browse_first(Restore *restore, const JmxQueue *queue, OpenWire *
                                ? openwire_receive(client, &message, deadline, &task->error)
                                : RECEIVE_FAILED;
     if (result == RECEIVE_MESSAGE) {
-        restore_note_expiry(&target->evidence.stored_expiry, message.expiration);
+        note_expiry(&target->evidence.stored_expiry, message.expiration);
         return tristate(body_checksum(&message) == target->first_checksum);
     }
     bool saw_all = result == RECEIVE_END && before.unpaged == 0 &&
@@ -311,13 +319,13 @@ static Tristate browse_first(Restore *restore, const JmxQueue *queue, OpenWire *
     return saw_all ? NO : TRI_UNKNOWN;
 }
 
-/* Where a browse cannot be made, the other witnesses decide. */
+/* If a browse is not possible, the other sources decide. */
 static void browse_targets(Restore *restore)
 {
     Task *task = restore->task;
-    if (browse_may_mark_redelivered(&task_installation(task, restore->resending.broker)->xml))
+    if (browse_may_mark_redelivered(&task_installation(task, restore->resend.broker)->xml))
         return;
-    const JmxBroker *broker = mbeans_open(task, restore->resending.broker);
+    const JmxBroker *broker = mbeans_open(task, restore->resend.broker);
     OpenWire *client = broker ? connector_open(task, broker->index) : NULL;
     FOR_EACH (RestoreTarget, target, restore->targets) {
         JmxQueue queue;
@@ -330,8 +338,8 @@ static void browse_targets(Restore *restore)
     task->error = (Error){0};
 }
 
-/* Gives the target that came off worst, or NULL if all are verified. */
-static const RestoreTarget *judge_targets(Restore *restore)
+/* Returns the target with the worst verdict, or NULL if all are verified. */
+static const RestoreTarget *decide_targets(Restore *restore)
 {
     const RestoreTarget *worst = NULL;
     FOR_EACH (RestoreTarget, target, restore->targets) {
@@ -344,48 +352,49 @@ static const RestoreTarget *judge_targets(Restore *restore)
     return worst;
 }
 
-/* The broker that took the messages has been restarted, or no longer answers. */
+/* Whether the broker that accepted the messages has restarted, or no longer answers. */
 static bool broker_is_lost(const Restore *restore)
 {
-    const Inventory *then = mbeans_inventory(&restore->task->planned, restore->resending.broker);
-    const Inventory *now = mbeans_inventory(&restore->task->now, restore->resending.broker);
+    const Inventory *then = mbeans_inventory(&restore->task->planned, restore->resend.broker);
+    const Inventory *now = mbeans_inventory(&restore->task->now, restore->resend.broker);
     return then && !(now && str_equal(then->broker_id, now->broker_id));
 }
 
-static bool ask_witnesses(Restore *restore)
+static bool gather_evidence(Restore *restore)
 {
     Task *task = restore->task;
     if (!task_refresh(task, REFRESH_LISTS))
         return false;
     if (broker_is_lost(restore))
         return FAIL(&task->error, ERROR_UNCERTAIN,
-                    "the broker committed %s, then stopped or could not be read; check the "
-                    "depths, as only persistent messages outlast a restart",
+                    "the broker committed %s, then stopped or could not be read; check the depths, "
+                    "because only persistent messages survive a restart",
                     restore_messages(task, restore->sent));
     FOR_EACH (RestoreTarget, target, restore->targets)
         compare_counters(restore, target);
-    restore_search_journals(restore);
+    search_journals(restore);
     browse_targets(restore);
     return !task_is_cancelled(task);
 }
 
-static bool explain(Restore *restore, const RestoreTarget *target)
+static bool fail_unverified(Restore *restore, const RestoreTarget *target)
 {
     Task *task = restore->task;
     const char *name = jms_destination_text(task->arena, target->destination);
     if (target->verdict.arrived == TRI_UNKNOWN)
         return FAIL(&task->error, ERROR_UNCERTAIN,
                     "the broker committed %s to %s, but that could not be verified: %s, and no "
-                    "journal shows them all. Look at it before you send the file again",
-                    restore_messages(task, target->evidence.sent), name, target->verdict.objection);
+                    "journal shows them all. Check the destination before you send the file again",
+                    restore_messages(task, target->evidence.sent), name, target->verdict.problem);
     const char *where = restore->elsewhere.count
                             ? arena_printf(task->arena, "The journal has some in %s",
                                            str_join(task->arena, restore->elsewhere, ", "))
-                            : "Look among dead letters, scheduled jobs and where it forwards";
+                            : "Check the dead letters, the scheduled jobs, and any destinations "
+                              "that the broker forwards to";
     return TASK_FAIL(task,
-                     "the broker took %s for %s, but %s. %s. The file is unchanged, and --to QUEUE "
-                     "sends it elsewhere",
-                     restore_messages(task, target->evidence.sent), name, target->verdict.objection,
+                     "the broker accepted %s for %s, but %s. %s. The file is unchanged, and --to "
+                     "QUEUE sends it elsewhere",
+                     restore_messages(task, target->evidence.sent), name, target->verdict.problem,
                      where);
 }
 
@@ -394,13 +403,13 @@ bool restore_read_back(Task *task, void *argument)
     Restore *restore = argument;
     if (!restore->sent)
         return true;
-    Deadline patience = task_deadline(task, SETTLING_LIMIT);
-    for (bool last = false;; last = !deadline_left(patience)) {
-        if (!ask_witnesses(restore))
+    Deadline deadline = task_deadline(task, SETTLING_TIMEOUT);
+    for (bool last = false;; last = !deadline_left(deadline)) {
+        if (!gather_evidence(restore))
             return false;
-        const RestoreTarget *worst = judge_targets(restore);
+        const RestoreTarget *worst = decide_targets(restore);
         if (!worst || last)
-            return !worst || explain(restore, worst);
+            return !worst || fail_unverified(restore, worst);
         wait_for(-1, 0, task_deadline(task, SETTLING_POLL));
     }
 }

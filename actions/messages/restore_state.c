@@ -12,7 +12,7 @@ const char *restore_messages(Task *task, Number count)
 const DestinationRow *restore_row(const Restore *restore, const PairState *state,
                                   const RestoreTarget *target)
 {
-    size_t broker = restore->resending.broker;
+    size_t broker = restore->resend.broker;
     DestinationKind kind =
         target->destination.kind == JMS_QUEUE ? DESTINATION_QUEUE : DESTINATION_TOPIC;
     return mbeans_inventory(state, broker) ? catalog_destination(state->snapshot->catalog, broker,
@@ -20,7 +20,7 @@ const DestinationRow *restore_row(const Restore *restore, const PairState *state
                                            : NULL;
 }
 
-/* A file keeps a destination's messages together, so the search starts at the last. */
+/* A destination's messages are adjacent in a file, so the search starts at the last hit. */
 RestoreTarget *restore_target_of(Restore *restore, const JmsMessage *message)
 {
     JmsDestination destination = restore->to ? jms_queue(restore->to) : message->destination;
@@ -36,18 +36,18 @@ RestoreTarget *restore_target_of(Restore *restore, const JmsMessage *message)
     return target;
 }
 
-static int compare_with_doubt(const void *number, const void *item)
+static int compare_with_in_doubt(const void *number, const void *item)
 {
-    return ORDER(*(const Number *)number, ((const RestoreDoubt *)item)->number);
+    return ORDER(*(const Number *)number, ((const InDoubtMessage *)item)->number);
 }
 
-bool restore_wants(const Restore *restore, const JmsMessage *message, Number number)
+bool restore_selects(const Restore *restore, const JmsMessage *message, Number number)
 {
-    const RestoreDoubt *doubt = FIND(&number, restore->doubts, compare_with_doubt);
+    const InDoubtMessage *entry = FIND(&number, restore->in_doubt, compare_with_in_doubt);
     if (restore->from.count && !(message->destination.kind == JMS_QUEUE &&
                                  strings_contain(restore->from, message->destination.name)))
         return false;
     return message_file_status(&restore->file, number) != MESSAGE_STAYED &&
-           !(doubt && doubt->stayed) &&
+           !(entry && entry->stayed) &&
            (!restore->first.finished || jms_has_expired(message, restore->first.at));
 }

@@ -1,4 +1,4 @@
-/* The state of a restore. */
+/* The state of a `restore`, which the restore_* modules share. */
 #ifndef AMQTOP_ACTIONS_MESSAGES_RESTORE_STATE_H
 #define AMQTOP_ACTIONS_MESSAGES_RESTORE_STATE_H
 
@@ -9,64 +9,72 @@
 
 enum { RESTORE_TARGETS_SHOWN = 8 };
 
-/* The broker's figures for a destination at one moment. Any may be UNKNOWN. */
+/* The broker's counters for a destination at one moment. Any of them may be UNKNOWN. */
 typedef struct {
     Number enqueued, dequeued, expired, depth;
-    Number backlog; /* all that the file's subscription has had, delivered or not */
+    Number backlog; /* all messages that the file's subscription has had, delivered or not */
 } RestoreCounters;
 
-/* Where some of the file's messages go. */
+/* A destination that receives some of the file's messages. */
 typedef struct {
     JmsDestination destination;
-    Number planned;
-    RestoreCounters before;       /* the first was sent */
-    const char *first_id;         /* the new JMSMessageID of that one */
-    unsigned long first_checksum; /* the CRC-32 of its body */
-    Number allowance; /* bytes of its memory for one transaction; 0 until that has been read */
+    Number planned;               /* messages */
+    RestoreCounters before;       /* as of just before the sending */
+    const char *first_id;         /* the new JMSMessageID of the first message sent */
+    unsigned long first_checksum; /* the CRC-32 of that message's body */
+    Number allowance; /* bytes of its memory that one transaction may use; 0 until read */
     RestoreEvidence evidence;
     RestoreVerdict verdict;
 } RestoreTarget;
 
-/* A store's journal files before the first message was sent. */
+/* A store's journal files, as of just before the sending. */
 typedef struct {
     const char *path;
     KahaFiles files;
 } RestoreListing;
 
-/* A message that a purge saved, and may not have removed. */
+/* A message that a purge saved, but may not have removed. */
 typedef struct {
-    Number number;
+    Number number; /* its position in the file */
     const char *queue, *id;
-    bool stayed;
-} RestoreDoubt;
+    bool stayed; /* a browse has found it in its queue */
+} InDoubtMessage;
 
 typedef struct {
     Task *task;
     const JmxBroker *broker;
-    const char *to; /* a queue for all the messages, or NULL */
-    Strings from;   /* only the messages that were saved from these queues; empty for all */
+    const char *to; /* the queue for all messages, or NULL */
+    Strings from;   /* only messages that were saved from these queues are sent; empty for all */
     MessageFile file;
-    ResendOptions resending;
+    ResendOptions resend;
     ResendProgress progress;
 
-    bool revives;         /* expired messages are sent, with no expiry */
-    ResendProgress first; /* if `finished`, this run is for the expired ones that that one left */
+    bool revives; /* expired messages are sent, without an expiry time */
+    /* If `first.finished`, this run sends only the expired messages that that run skipped. */
+    ResendProgress first;
 
     ARRAY(RestoreTarget) targets;
-    size_t last_target;
-    ARRAY(RestoreDoubt) doubts; /* by number */
-    Number planned, expired, stayed, sent;
+    size_t last_target;                    /* where the next search of `targets` starts */
+    ARRAY(InDoubtMessage) in_doubt;        /* sorted by number */
+    Number planned, expired, stayed, sent; /* messages */
 
-    const char *connection; /* with which the ids of this run's messages begin */
+    const char *connection; /* the prefix of the ids of this run's messages */
     KahaSource *journal;    /* NULL if the journals cannot be read */
     ARRAY(RestoreListing) listings;
-    Strings elsewhere; /* some other destinations for which the journal has those ids */
+    Strings elsewhere; /* some other destinations that the journal shows those ids in */
 } Restore;
 
-const char *restore_messages(Task *task, Number count);
+const char *restore_messages(Task *task, Number count); /* "12 messages" */
+
+/* Returns the target's row in the broker's inventory, borrowed from `state`, or NULL if it is not
+ * listed. */
 const DestinationRow *restore_row(const Restore *restore, const PairState *state,
                                   const RestoreTarget *target);
+
+/* Returns the target that the message goes to, and adds it if it is new. */
 RestoreTarget *restore_target_of(Restore *restore, const JmsMessage *message);
-bool restore_wants(const Restore *restore, const JmsMessage *message, Number number);
+
+/* Whether this restore covers the message at position `number` of the file. */
+bool restore_selects(const Restore *restore, const JmsMessage *message, Number number);
 
 #endif

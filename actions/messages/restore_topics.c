@@ -15,25 +15,27 @@ static const char *or_empty(const char *text)
     return text ? text : "";
 }
 
-/* Subscribing under a name that is in use with another topic or selector would empty that one. */
-static bool check_own(Restore *restore, const Subscription **own)
+/* Sets `*own` to the file's subscription on the broker, or to NULL. Fails if the name is now in use
+ * with another topic or selector, because subscribing would then delete that subscription's
+ * messages. */
+static bool find_subscription(Restore *restore, const Subscription **own)
 {
     Task *task = restore->task;
     const JmsSubscription *saved = &restore->file.origin.subscription;
-    const Inventory *lists = mbeans_inventory(&task->now, restore->resending.broker);
-    if (!lists || !lists->has_subscriptions)
+    const Inventory *inventory = mbeans_inventory(&task->now, restore->resend.broker);
+    if (!inventory || !inventory->has_subscriptions)
         return TASK_FAIL(task, "the broker's subscriptions could not be read; see amqtop doctor");
-    *own = subscription_find(lists, saved->client_id, saved->name);
+    *own = subscription_find(inventory, saved->client_id, saved->name);
     return !*own ||
            (str_equal((*own)->topic, saved->topic) &&
             str_equal(or_empty((*own)->selector), or_empty(saved->selector))) ||
            TASK_FAIL(task,
-                     "%s:%s is now for another topic or selector; restore --to QUEUE, without "
-                     "--subscribe",
+                     "%s:%s now exists with another topic or selector; restore with --to QUEUE and "
+                     "without --subscribe",
                      saved->client_id, saved->name);
 }
 
-/* This needs no connection with the client id, but cannot set noLocal. */
+/* Jolokia needs no connection with the subscriber's client id, but cannot set noLocal. */
 static bool subscribe_through_jolokia(Restore *restore)
 {
     Task *task = restore->task;
@@ -52,17 +54,17 @@ static bool subscribe_through_jolokia(Restore *restore)
                       saved->client_id, task->error.text);
 }
 
-/* A broker refuses a second connection with a client id, or with allowLinkStealing ends the first.
- */
+/* Subscribes over OpenWire unless the client id is in use. A broker refuses a second connection
+ * with the same client id, or with allowLinkStealing closes the first. */
 static bool create_subscription(Restore *restore)
 {
     Task *task = restore->task;
     const JmsSubscription *saved = &restore->file.origin.subscription;
-    const Inventory *lists = mbeans_inventory(&task->now, restore->resending.broker);
-    FOR_EACH (const Subscription, other, lists->subscriptions)
+    const Inventory *inventory = mbeans_inventory(&task->now, restore->resend.broker);
+    FOR_EACH (const Subscription, other, inventory->subscriptions)
         if (other->online == YES && str_equal(other->client_id, saved->client_id))
             return subscribe_through_jolokia(restore);
-    OpenWire *client = connector_open_as(task, restore->resending.broker, saved->client_id);
+    OpenWire *client = connector_open_as(task, restore->resend.broker, saved->client_id);
     if (!client)
         return strstr(task->error.text, "already connected") && subscribe_through_jolokia(restore);
     if (!openwire_subscribe(client, saved, task_deadline(task, CONNECTOR_LIMIT), &task->error))
@@ -76,12 +78,12 @@ static bool subscribe(Task *task, void *argument)
     Restore *restore = argument;
     const JmsSubscription *saved = &restore->file.origin.subscription;
     const Subscription *own = NULL;
-    if (!check_own(restore, &own))
+    if (!find_subscription(restore, &own))
         return false;
     if (own)
         return true;
     return create_subscription(restore) && task_refresh(task, REFRESH_LISTS) &&
-           check_own(restore, &own) &&
+           find_subscription(restore, &own) &&
            (own || TASK_FAIL(task, "the broker does not list %s:%s, so no message was sent",
                              saved->client_id, saved->name));
 }
@@ -99,35 +101,37 @@ static Step subscribe_step(Restore *restore)
                          "OpenWire: subscribe durably to topic://%s%s%s\n"
                          "or, if that client is connected, Jolokia exec createDurableSubscriber",
                          saved->topic, saved->selector ? " with " : "", or_empty(saved->selector)),
-        .check = "The broker lists it",
+        .check = "the broker lists the subscription",
         .run = subscribe,
         .argument = restore,
     };
 }
 
-/* Adds all who get what is published there, apart from the file's own subscription. */
+/* Adds every receiver of the target's topic to `others`, except the file's own subscription. */
 static void find_other_receivers(Restore *restore, const RestoreTarget *target, Strings *others)
 {
     Task *task = restore->task;
     Arena *arena = task->arena;
     const JmsSubscription *own = &restore->file.origin.subscription;
     const char *topic = target->destination.name;
-    const Inventory *lists = mbeans_inventory(&task->now, restore->resending.broker);
-    if (!lists || !lists->has_subscriptions || !lists->has_destinations || lists->caveat)
+    const Inventory *inventory = mbeans_inventory(&task->now, restore->resend.broker);
+    if (!inventory || !inventory->has_subscriptions || !inventory->has_destinations ||
+        inventory->caveat)
         *ARRAY_PUSH(arena, *others) = "any subscriber that the broker does not list";
     Number durables = 0;
-    for (size_t i = 0; lists && i < lists->subscriptions.count; i++) {
-        const Subscription *it = &lists->subscriptions.items[i];
-        if (it->topic && !mkahadb_matches(it->topic, topic))
+    for (size_t i = 0; inventory && i < inventory->subscriptions.count; i++) {
+        const Subscription *subscription = &inventory->subscriptions.items[i];
+        if (subscription->topic && !mkahadb_matches(subscription->topic, topic))
             continue;
         durables++;
-        if (!str_equal(it->client_id, own->client_id) || !str_equal(it->name, own->name))
-            *ARRAY_PUSH(arena, *others) =
-                arena_printf(arena, "the durable subscription %s%s%s",
-                             subscription_key(arena, it->client_id, it->name),
-                             it->selector ? " where " : "", or_empty(it->selector));
+        if (!str_equal(subscription->client_id, own->client_id) ||
+            !str_equal(subscription->name, own->name))
+            *ARRAY_PUSH(arena, *others) = arena_printf(
+                arena, "the durable subscription %s%s%s",
+                subscription_key(arena, subscription->client_id, subscription->name),
+                subscription->selector ? " where " : "", or_empty(subscription->selector));
     }
-    /* A topic counts its durable subscriptions among its consumers, offline ones too. */
+    /* A topic's ConsumerCount includes its durable subscriptions, even those that are offline. */
     const DestinationRow *row = restore_row(restore, &task->now, target);
     if (row && row->destination->consumers > durables)
         *ARRAY_PUSH(arena, *others) =
@@ -137,7 +141,8 @@ static void find_other_receivers(Restore *restore, const RestoreTarget *target, 
     FOR_EACH (const char *, copy, effects.copies)
         *ARRAY_PUSH(arena, *others) = *copy;
     if (effects.unknown)
-        *ARRAY_PUSH(arena, *others) = arena_printf(arena, "perhaps others, as %s", effects.unknown);
+        *ARRAY_PUSH(arena, *others) =
+            arena_printf(arena, "perhaps others, because %s", effects.unknown);
 }
 
 static bool confirm_publishing(Restore *restore)
@@ -173,7 +178,7 @@ bool restore_plan_topics(Restore *restore)
                          restore->file.path);
     if (has_subscription && (asked || !restore->to)) {
         const Subscription *own = NULL;
-        if (!check_own(restore, &own))
+        if (!find_subscription(restore, &own))
             return false;
         if (!own)
             plan_step(task, subscribe_step(restore));

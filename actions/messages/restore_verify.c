@@ -1,11 +1,17 @@
-/* One witness that disagrees is enough to fail. To succeed, one has to prove it: the journal, which
- * knows each message by its id; or the broker's counts, if nobody else has sent meanwhile; or those
- * counts with one message that was read back. */
+/* One source that disagrees is enough to fail a restore. To succeed, one of these has to prove it:
+ *
+ *   - the journal, which identifies each message by its id;
+ *   - the broker's counters, if they rose by exactly the number sent;
+ *   - counters that rose by more, together with a message that was read back.
+ *
+ * For example, 100 messages were sent, and EnqueueCount rose by 130. Other producers may account
+ * for any part of that, so the counters alone leave the result unknown. If the journal has all 100
+ * ids, the restore is verified. If it has only 99, the restore has failed. */
 #include "actions/messages/restore_verify.h"
 
 #include "probes/base/format.h"
 
-enum { AT_ONCE = 10 * SECOND }; /* an expiry that the broker sets this near leaves no time to act */
+enum { IMMINENT_EXPIRY = 10 * SECOND }; /* an expiry this near leaves the operator no time to act */
 
 bool restore_expiry_shortened(const RestoreEvidence *evidence)
 {
@@ -18,78 +24,87 @@ static bool falls_short(Number count, Number needed)
     return known(count) && count < needed;
 }
 
-static const char *only(Arena *arena, const char *what, Number count, Number sent)
+static const char *describe_shortfall(Arena *arena, const char *what, Number count, Number sent)
 {
     return arena_printf(arena, "%s only %s of the %s", what, format_count(arena, figure_of(count)),
                         format_plural(arena, sent, "message"));
 }
 
 /* A broker counts an expired message as dequeued too. */
-static Number taken_by_consumers(const RestoreEvidence *it)
+static Number taken_by_consumers(const RestoreEvidence *evidence)
 {
-    return known(it->dequeued) && known(it->expired) ? it->dequeued - it->expired : UNKNOWN;
+    return known(evidence->dequeued) && known(evidence->expired)
+               ? evidence->dequeued - evidence->expired
+               : UNKNOWN;
 }
 
-static bool have_expired(const RestoreEvidence *it, WallTime now)
+static bool have_expired(const RestoreEvidence *evidence, WallTime now)
 {
-    bool consumed =
-        known(it->depth_before) && taken_by_consumers(it) >= it->depth_before + it->sent;
-    Millis margin = restore_expiry_shortened(it) ? AT_ONCE : 0;
-    if (it->stored_expiry && it->stored_expiry <= now + margin && !consumed)
+    bool consumed = known(evidence->depth_before) &&
+                    taken_by_consumers(evidence) >= evidence->depth_before + evidence->sent;
+    Millis margin = restore_expiry_shortened(evidence) ? IMMINENT_EXPIRY : 0;
+    if (evidence->stored_expiry && evidence->stored_expiry <= now + margin && !consumed)
         return true;
-    if (it->expired <= 0 || !known(it->enqueued) || !known(it->depth_before))
+    if (evidence->expired <= 0 || !known(evidence->enqueued) || !known(evidence->depth_before))
         return false;
-    Number from_others = it->enqueued > it->sent ? it->enqueued - it->sent : 0;
-    return it->expired > it->depth_before + from_others;
+    Number from_others =
+        evidence->enqueued > evidence->sent ? evidence->enqueued - evidence->sent : 0;
+    return evidence->expired > evidence->depth_before + from_others;
 }
 
-static const char *find_objection(Arena *arena, const RestoreEvidence *it, WallTime now)
+static const char *find_problem(Arena *arena, const RestoreEvidence *evidence, WallTime now)
 {
-    if (have_expired(it, now))
-        return restore_expiry_shortened(it) ? "the broker makes the messages expire at once"
-                                            : "some of the messages have expired already";
-    if (falls_short(it->enqueued, it->sent))
-        return only(arena, "it counts", it->enqueued, it->sent);
-    /* The figures are not read at one instant, so they need not add up while consumers work. */
-    if (it->dequeued == 0 && falls_short(it->depth, it->sent))
-        return only(arena, "its depth has grown by", it->depth, it->sent);
-    if (!it->journal_partial && falls_short(it->stored, it->persistent))
-        return only(arena, "the journal has", it->stored, it->persistent);
-    if (it->unmatched > 0)
-        return only(arena, "the subscription's selector matches", it->sent - it->unmatched,
-                    it->sent);
+    if (have_expired(evidence, now))
+        return restore_expiry_shortened(evidence) ? "the broker makes the messages expire at once"
+                                                  : "some of the messages have expired already";
+    if (falls_short(evidence->enqueued, evidence->sent))
+        return describe_shortfall(arena, "the destination counts", evidence->enqueued,
+                                  evidence->sent);
+    /* The counters are not read at one instant, so they need not add up while consumers are
+     * active. */
+    if (evidence->dequeued == 0 && falls_short(evidence->depth, evidence->sent))
+        return describe_shortfall(arena, "the destination's depth has grown by", evidence->depth,
+                                  evidence->sent);
+    if (!evidence->journal_partial && falls_short(evidence->stored, evidence->persistent))
+        return describe_shortfall(arena, "the journal has", evidence->stored, evidence->persistent);
+    if (evidence->unmatched > 0)
+        return describe_shortfall(arena, "the subscription's selector matches",
+                                  evidence->sent - evidence->unmatched, evidence->sent);
     /* With keepDurableSubsActive="false", an offline subscription always counts 0. */
-    if (it->backlog > 0 && it->backlog < it->sent)
-        return only(arena, "the subscription counts", it->backlog, it->sent);
-    return it->browsed == NO ? "a browse does not show the first message as it was sent" : NULL;
+    if (evidence->backlog > 0 && evidence->backlog < evidence->sent)
+        return describe_shortfall(arena, "the subscription counts", evidence->backlog,
+                                  evidence->sent);
+    return evidence->browsed == NO ? "a browse does not show the first message as it was sent"
+                                   : NULL;
 }
 
 RestoreVerdict restore_verdict(Arena *arena, const RestoreEvidence *evidence, WallTime now)
 {
-    RestoreVerdict verdict = {NO, .objection = find_objection(arena, evidence, now)};
-    if (verdict.objection)
+    RestoreVerdict verdict = {NO, .problem = find_problem(arena, evidence, now)};
+    if (verdict.problem)
         return verdict;
     Number sent = evidence->sent,
            count = evidence->subscription ? evidence->backlog : evidence->enqueued;
     bool in_journal = evidence->persistent && evidence->stored >= evidence->persistent;
     if (evidence->enqueued >= sent)
-        *ARRAY_PUSH(arena, verdict.witnesses) = "counters";
+        *ARRAY_PUSH(arena, verdict.confirmed_by) = "counters";
     if (evidence->backlog >= sent)
-        *ARRAY_PUSH(arena, verdict.witnesses) = "backlog";
+        *ARRAY_PUSH(arena, verdict.confirmed_by) = "backlog";
     if (in_journal)
-        *ARRAY_PUSH(arena, verdict.witnesses) = "journal";
+        *ARRAY_PUSH(arena, verdict.confirmed_by) = "journal";
     if (evidence->browsed == YES)
-        *ARRAY_PUSH(arena, verdict.witnesses) = "browse";
+        *ARRAY_PUSH(arena, verdict.confirmed_by) = "browse";
     bool by_counts = count >= sent && evidence->expired <= 0 &&
                      (evidence->enqueued == sent || evidence->browsed == YES || in_journal);
-    /* A file can only have been deleted once its messages were consumed. */
+    /* The broker deletes a journal file only after its messages have been consumed. */
     bool by_rest = evidence->journal_partial && evidence->stored > 0 &&
                    taken_by_consumers(evidence) >= sent - evidence->stored;
     verdict.arrived =
         by_counts || by_rest || (in_journal && evidence->persistent == sent) ? YES : TRI_UNKNOWN;
     if (verdict.arrived == TRI_UNKNOWN)
-        verdict.objection = count >= sent ? "other messages came or expired meanwhile, so its "
-                                            "counts prove nothing"
-                                          : "the broker gives no count of them";
+        verdict.problem =
+            count >= sent
+                ? "other messages arrived or expired meanwhile, so the counters prove nothing"
+                : "the broker reports no count of the messages";
     return verdict;
 }

@@ -1,40 +1,43 @@
-/* Whether what `restore` sent has arrived, by witnesses that know nothing of its plan. */
-#ifndef AMQTOP_ACTIONS_RESTORE_VERIFY_H
-#define AMQTOP_ACTIONS_RESTORE_VERIFY_H
+/* Decides whether the messages that `restore` sent to a destination have arrived. The evidence
+ * comes from sources that are independent of the sending: the broker's counters, the journal and a
+ * browse. This module does no I/O. */
+#ifndef AMQTOP_ACTIONS_MESSAGES_RESTORE_VERIFY_H
+#define AMQTOP_ACTIONS_MESSAGES_RESTORE_VERIFY_H
 
 #include "probes/base/arena.h"
 #include "probes/base/clock.h"
 #include "probes/base/number.h"
 
-/* What was sent to one destination, and what each witness saw of it. A count is UNKNOWN, and a fact
- * UNSEEN, where that witness could not be asked. */
+/* A count is UNKNOWN, and a fact TRI_UNKNOWN, if its source could not be read. */
 typedef struct {
-    Number sent, persistent;
-    WallTime sent_expiry; /* the earliest of those sent; 0 if none has any */
+    Number sent, persistent; /* all messages sent, and the persistent ones among them */
+    WallTime sent_expiry;    /* the earliest expiry among them, or 0 if none has one */
 
-    /* By how much the broker's figures have risen. Other clients add to all of them. */
+    /* How much the broker's counters have risen. Other clients add to all of them. */
     Number enqueued, dequeued, expired, depth;
     Number depth_before;
-    bool subscription; /* they are for the file's durable subscription */
-    Number backlog;    /* how many more that has had, delivered or not */
+    bool subscription; /* the messages are for the file's durable subscription */
+    Number backlog;    /* how many more messages that subscription has had, delivered or not */
 
-    /* Those that were found by their ids among the records written since. */
-    Number stored, unmatched; /* the second are those that the subscription's selector rejected */
-    bool journal_partial;     /* some of those records may not have been read */
+    /* The messages found by id in the journal records that were written since. */
+    Number stored;
+    Number unmatched;     /* those that the subscription's selector rejected */
+    bool journal_partial; /* some of those records may not have been read */
 
-    Tristate browsed; /* the first that was sent: found whole; or changed, or missing for certain */
-    WallTime stored_expiry; /* the earliest that the journal or the browse showed; or 0 */
+    /* Whether a browse found the first message intact. NO if it is changed or certainly missing. */
+    Tristate browsed;
+    WallTime stored_expiry; /* the earliest expiry in the journal or the browse, or 0 */
 } RestoreEvidence;
 
 typedef struct {
-    Tristate arrived;      /* UNSEEN: no witness disagrees, and none proves it */
-    const char *objection; /* unless YES, a clause that says why not */
-    Strings witnesses;     /* that agree: "counters", "backlog", "journal", "browse" */
+    Tristate arrived;     /* TRI_UNKNOWN if no source disagrees, but none proves the arrival */
+    const char *problem;  /* unless `arrived` is YES, a clause that says why not */
+    Strings confirmed_by; /* the sources that agree: "counters", "backlog", "journal", "browse" */
 } RestoreVerdict;
 
 RestoreVerdict restore_verdict(Arena *arena, const RestoreEvidence *evidence, WallTime now);
 
-/* Whether the broker has made them expire sooner than they were sent to. */
+/* Whether the broker has given the messages an earlier expiry than they were sent with. */
 bool restore_expiry_shortened(const RestoreEvidence *evidence);
 
 #endif

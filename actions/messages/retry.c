@@ -1,6 +1,8 @@
-/* Sends dead letters back to where they came from. The broker's own retry is not used: it refuses
- * after a failover, un-pauses the origin, is not atomic, and keeps the id, under which a message
- * that fails again is dropped as a duplicate. */
+/* `retry`: sends dead letters back to their original destination.
+ *
+ * The broker's own retry operation is not used. It refuses after a failover, resumes a paused
+ * origin, and is not atomic. It also keeps the message id, so a message that fails again is dropped
+ * as a duplicate. */
 #include <string.h>
 #include <sys/param.h>
 
@@ -31,14 +33,14 @@
 #define TO "--to"
 #define COPIES_GUARD "copies"
 
-enum { ORIGINS_SHOWN = 6, ORIGINS_SOUGHT = 50, SAMPLE_SIZE = 400, IDS_MOST = 400 };
-enum { BATCH_PERCENT = 5 }; /* of a memory limit, for the bodies; the overhead gets as much */
+enum { ORIGINS_SHOWN = 6, MAX_ORIGINS_LISTED = 50, SAMPLE_SIZE = 400, MAX_IDS = 400 };
+enum { BATCH_PERCENT = 5 }; /* of a memory limit for the bodies, and as much for overhead */
 
 typedef struct {
     const char *cause, *origin; /* or NULL */
-    const char *to;             /* the queue that gets them all; or NULL */
+    const char *to;             /* the queue that receives all messages, or NULL */
     Strings ids;
-    Strings origins; /* those seen so far, as addresses; each has passed the guard, or will */
+    Strings origins; /* the addresses found so far; the guard checks each one */
     bool topics;
     FilteredTakes takes;
     BatchSink *sink;
@@ -48,8 +50,8 @@ static bool parse_origin(Task *task, Retry *retry)
 {
     const char *origin = request_value(task->request, ORIGIN);
     if (str_equal(origin, DLQ_NO_ORIGIN))
-        return TASK_FAIL(task, "these were sent straight to the DLQ, and have no origin to go back "
-                               "to; purge them, and restore the backup into a queue");
+        return TASK_FAIL(task, "these messages were sent straight to the DLQ, and have no origin "
+                               "to go back to; purge them, and restore the backup into a queue");
     if (origin && str_starts(origin, "topic://") && !retry->topics)
         return TASK_FAIL(task, "a topic's dead letters go to every subscriber again; if that is "
                                "wanted, add " TOPICS);
@@ -67,7 +69,8 @@ static bool parse_to(Task *task, Retry *retry)
         return TASK_FAIL(task, TO " needs the name of a queue");
     FOR_EACH (const Operand, dlq, task->request->operands)
         if (str_equal(dlq->name, retry->to))
-            return TASK_FAIL(task, TO " names the queue that they are taken from; name another");
+            return TASK_FAIL(
+                task, TO " names the queue that the messages are taken from; name another queue");
     return jms_check_name(retry->to, &task->error);
 }
 
@@ -84,14 +87,15 @@ static bool parse(Task *task)
         if (str_equal(option_value->name, ID) && !strings_contain(retry->ids, option_value->value))
             *ARRAY_PUSH(task->arena, retry->ids) = option_value->value;
     }
-    if (retry->ids.count > IDS_MOST)
-        return TASK_FAIL(task, ID " takes %d ids at most; retry them in parts", IDS_MOST);
+    if (retry->ids.count > MAX_IDS)
+        return TASK_FAIL(task, ID " takes %d ids at most; retry them in parts", MAX_IDS);
     retry->cause = request_value(task->request, CAUSE);
     retry->topics = request_has(task->request, TOPICS);
     return parse_origin(task, retry);
 }
 
-/* One of the console's groups means that group alone, not every cause that begins as it does. */
+/* If `cause` equals the whole cause of some message, as when it is a group in the console, only
+ * that group is selected. Otherwise it selects every cause that contains the text. */
 static bool add_cause(FilteredTake *take, const char *cause)
 {
     Arena *arena = take->session.task->arena;
@@ -106,7 +110,7 @@ static bool add_cause(FilteredTake *take, const char *cause)
     return true;
 }
 
-static bool choose(const Retry *retry, FilteredTake *take)
+static bool build_selector(const Retry *retry, FilteredTake *take)
 {
     Arena *arena = take->session.task->arena;
     const char *selector =
@@ -128,8 +132,9 @@ static bool check_send(Task *task, const char *address)
     return broker_check_send(task, retry->takes.items->session.queue.broker, destination);
 }
 
-/* What a transaction sends counts against its queue's memory limit until the commit, and a backlog
- * may already use most of it. A batch that filled the rest would wait for its own commit. */
+/* Shrinks the batches to fit the destination's memory. Messages sent in a transaction count against
+ * the queue's memory limit until the commit, and a backlog may already use most of the limit. A
+ * batch that filled the rest would wait for its own commit. */
 static bool fit_batches_to(Task *task, const char *address)
 {
     Retry *retry = task->state;
@@ -142,29 +147,29 @@ static bool fit_batches_to(Task *task, const char *address)
         return false;
     if (stats.memory_limit > 0) {
         BatchSink *sink = retry->sink;
-        Number room = stats.memory_limit - MAX(stats.memory_bytes, 0);
-        Number share = MIN(stats.memory_limit / 100 * BATCH_PERCENT, room / 3);
+        Number free_bytes = stats.memory_limit - MAX(stats.memory_bytes, 0);
+        Number share = MIN(stats.memory_limit / 100 * BATCH_PERCENT, free_bytes / 3);
         sink->batch_bytes = MAX(MIN(sink->batch_bytes, share), 1);
         sink->batch_messages = MAX(MIN(sink->batch_messages, share / BROWSE_MESSAGE_OVERHEAD), 1);
     }
     return true;
 }
 
-/* The plan saw only the origins within the broker's memory, so the guard is applied to each further
- * one as it turns up. */
-static bool admit_origin(Task *task, const char *origin)
+/* The plan could see only the origins of the messages in the broker's memory. So the guard "copies"
+ * is also applied to each further origin as it turns up. */
+static bool check_origin(Task *task, const char *origin)
 {
     Retry *retry = task->state;
     if (strings_contain(retry->origins, origin))
         return true;
-    const char *kept = arena_strdup(task->arena, origin);
-    if (!strings_contain(task->request->overrides, COPIES_GUARD) && !check_send(task, kept))
+    const char *copy = arena_strdup(task->arena, origin);
+    if (!strings_contain(task->request->overrides, COPIES_GUARD) && !check_send(task, copy))
         return error_wrap(&task->error,
-                          "the rest are still in the DLQ, since %s. To go on regardless: "
-                          "--override " COPIES_GUARD,
+                          "the remaining messages are still in the DLQ, because %s. To continue "
+                          "anyway: --override " COPIES_GUARD,
                           task->error.text);
-    *ARRAY_PUSH(task->arena, retry->origins) = kept;
-    return fit_batches_to(task, kept);
+    *ARRAY_PUSH(task->arena, retry->origins) = copy;
+    return fit_batches_to(task, copy);
 }
 
 static bool send_back(void *context, Arena *scratch, JmsMessage *message)
@@ -172,7 +177,7 @@ static bool send_back(void *context, Arena *scratch, JmsMessage *message)
     Task *task = context;
     const Retry *retry = task->state;
     if (!retry->to &&
-        !admit_origin(task, jms_destination_text(scratch, message->original_destination)))
+        !check_origin(task, jms_destination_text(scratch, message->original_destination)))
         return false;
     resend_prepare(scratch, message,
                    retry->to ? jms_queue(retry->to) : message->original_destination);
@@ -189,10 +194,10 @@ static bool run(Task *task, void *take)
     if (filtered_take_run(take, retry->sink))
         return true;
     if (task->error.kind == ERROR_TIMEOUT)
-        error_set(&task->error, ERROR_TIMEOUT,
-                  "%s. An origin may be at its memory limit, or the "
-                  "store full; the rest are still in the DLQ",
-                  task->error.text);
+        (void)error_wrap(&task->error,
+                         "%s. An origin may be at its memory limit, or the store may be full; the "
+                         "remaining messages are still in the DLQ",
+                         task->error.text);
     return filtered_takes_fail(task, &retry->takes);
 }
 
@@ -205,8 +210,8 @@ static bool find_every_id(Task *task, void *unused)
         missing -= take->matches.taken;
     return missing <= 0 ||
            TASK_FAIL(task,
-                     "%s of the ids given could not be retried: gone, without an origin, or "
-                     "a topic's, which needs " TOPICS,
+                     "%s of the ids given could not be retried. Each such message is gone, has no "
+                     "origin, or came from a topic, which needs " TOPICS,
                      format_count(task->arena, figure_of(missing)));
 }
 
@@ -222,16 +227,17 @@ static bool note_origin(void *context, JmsMessage *message)
     const char *origin = jms_destination_text(sample->arena, message->original_destination);
     if (origin && !strings_contain(sample->origins, origin))
         *ARRAY_PUSH(sample->arena, sample->origins) = origin;
-    return --sample->left > 0 && sample->origins.count < ORIGINS_SOUGHT;
+    return --sample->left > 0 && sample->origins.count < MAX_ORIGINS_LISTED;
 }
 
-/* A policy may cap a browse, so each further one leaves out the origins that are known. */
+/* maxBrowsePageSize may cut a browse short, so each further browse excludes the origins that are
+ * already known. */
 static bool find_origins(Retry *retry, FilteredTake *take)
 {
     Arena *arena = take->session.task->arena;
     Sample sample = {arena, .origins = retry->origins};
     for (size_t count = SIZE_MAX;
-         count != sample.origins.count && sample.origins.count < ORIGINS_SOUGHT;) {
+         count != sample.origins.count && sample.origins.count < MAX_ORIGINS_LISTED;) {
         count = sample.origins.count;
         sample.left = SAMPLE_SIZE;
         const char *others =
@@ -246,10 +252,10 @@ static bool find_origins(Retry *retry, FilteredTake *take)
     return true;
 }
 
-static const char *describe_target(Task *task, const Inventory *lists, const char *address)
+static const char *describe_target(Task *task, const Inventory *inventory, const char *address)
 {
     const char *name = queue_in_address(address);
-    const Destination *queue = name ? inventory_find_queue(lists, name) : NULL;
+    const Destination *queue = name ? inventory_find_queue(inventory, name) : NULL;
     return queue && queue->paused == YES
                ? arena_printf(task->arena, "%s (which stays paused)", address)
                : address;
@@ -264,7 +270,7 @@ static void plan_targets(Task *task, const Retry *retry)
             *ARRAY_PUSH(task->arena, shown) =
                 retry->to ? *origin : describe_target(task, broker->inventory, *origin);
     if (shown.count)
-        plan_note(task, TONE_PLAIN, "origins", "%s, and any further on",
+        plan_note(task, TONE_PLAIN, "origins", "%s, and any others deeper in the queue",
                   str_join(task->arena, shown, ", "));
     if (retry->to)
         plan_note(task, TONE_WARNING, "to", "%s, whatever their origin%s",
@@ -278,12 +284,12 @@ static void plan_targets(Task *task, const Retry *retry)
 static bool plan_queue(Task *task, Retry *retry, FilteredTake *take)
 {
     const Destination *row = take->session.queue.row;
-    if (!choose(retry, take) || !filtered_take_plan(take) || !find_origins(retry, take))
+    if (!build_selector(retry, take) || !filtered_take_plan(take) || !find_origins(retry, take))
         return false;
     if (!row->dlq_flag && !row->dlq_name)
         plan_note(task, TONE_WARNING, "no DLQ?",
-                  "neither its name nor its flag says so; a message that was only forwarded to it "
-                  "would go back to where it was first sent");
+                  "neither the queue's name nor its DLQ attribute marks it as a DLQ. A message "
+                  "that was only forwarded to it would go back to where it was first sent");
     plan_step(task, (Step){arena_printf(task->arena, "retry %s", row->name),
                            arena_printf(task->arena, "Send back from %s", row->name),
                            .command = arena_printf(task->arena,
@@ -295,7 +301,7 @@ static bool plan_queue(Task *task, Retry *retry, FilteredTake *take)
     return true;
 }
 
-static void say_what_goes(Task *task, const Retry *retry)
+static void plan_scope(Task *task, const Retry *retry)
 {
     Buf text = {0};
     buf_add_text(&text, retry->ids.count
@@ -310,9 +316,11 @@ static void say_what_goes(Task *task, const Retry *retry)
     plan_note(task, TONE_WARNING, "retries", "%s", buf_finish(&text, task->arena));
     if (retry->topics && !retry->to)
         plan_note(task, TONE_WARNING, "topics",
-                  "a topic's go to every subscriber again, and with none they are lost");
+                  "a topic's messages go to every subscriber again, and are lost if the topic has "
+                  "no subscriber");
     plan_note(task, TONE_PLAIN, "lost",
-              "only the id, which moves to " ORIGINAL_ID_PROPERTY ", and the recorded cause");
+              "only the message id, which moves to " ORIGINAL_ID_PROPERTY
+              ", and the recorded cause");
 }
 
 static bool plan(Task *task)
@@ -321,14 +329,14 @@ static bool plan(Task *task)
     if (request_has(task->request, FINISH_ROTATION))
         return filtered_takes_plan_finish(task, &retry->takes);
     TakeFilter filter = {NULL, UNKNOWN, retry->ids.count ? (Number)retry->ids.count : UNKNOWN,
-                         .no_surplus = true, .sends = true};
+                         .max_is_total = true, .sends = true};
     if (!filtered_takes_open(task, filter, &retry->takes))
         return false;
     FOR_EACH (FilteredTake, take, retry->takes)
         if (!plan_queue(task, retry, take))
             return false;
     plan_targets(task, retry);
-    say_what_goes(task, retry);
+    plan_scope(task, retry);
     retry->sink = forward_sink(task, (ForwardOps){task, .send = send_back});
     if (retry->to && !fit_batches_to(task, queue_address(task->arena, retry->to)))
         return false;
@@ -350,26 +358,26 @@ static void report(Task *task)
         return;
     FOR_EACH (const FilteredTake, take, retry->takes) {
         Number others = number_add(take->before, -take->matches.taken - take->left);
-        if (take->finished && !take->unseen && others > 0)
+        if (take->finished && !take->not_paged_in && others > 0)
             report_note(task, TONE_WARNING, "not retried",
-                        "%s in %s with no one %s to go back to%s",
+                        "%s in %s with no single %s to go back to%s",
                         format_plural(task->arena, others, "message"), take->session.queue.name,
                         retry->topics ? "queue or topic" : "queue",
-                        retry->topics ? "" : "; a topic's need " TOPICS);
+                        retry->topics ? "" : "; messages from a topic need " TOPICS);
     }
 }
 
 static bool is_not_paused(Task *task)
 {
-    const Inventory *lists = mbeans_inventory(&task->now, active_broker(&task->now));
+    const Inventory *inventory = mbeans_inventory(&task->now, active_broker(&task->now));
     FOR_EACH (const Operand, operand, task->request->operands) {
-        const Destination *queue = mbeans_find_queue(task, lists, operand->name);
+        const Destination *queue = mbeans_find_queue(task, inventory, operand->name);
         if (!queue)
             return false;
         if (queue->paused == YES)
             return TASK_FAIL(task,
-                             "%.200s is paused and gives out nothing, and amqtop never "
-                             "un-pauses a queue; resume it first",
+                             "%.200s is paused, so it delivers no messages, and amqtop never "
+                             "resumes a queue; resume it first",
                              queue->name);
     }
     return true;
@@ -388,18 +396,18 @@ static bool makes_no_copies(Task *task)
     return true;
 }
 
-static bool may_rotate(Task *task)
+static bool can_rotate(Task *task)
 {
-    return filtered_takes_may_rotate(task, &((Retry *)task->state)->takes);
+    return filtered_takes_can_rotate(task, &((Retry *)task->state)->takes);
 }
 
-static bool minds_unfinished(Task *task)
+static bool has_no_unfinished_rotation(Task *task)
 {
-    return filtered_takes_mind_unfinished(task, &((Retry *)task->state)->takes);
+    return filtered_takes_check_unfinished(task, &((Retry *)task->state)->takes);
 }
 
-static const Guard ROTATION = {ROTATION_GUARD, GUARD_PLAN, may_rotate, false};
-static const Guard UNFINISHED = {UNFINISHED_GUARD, GUARD_PLAN, minds_unfinished, true};
+static const Guard ROTATION = {ROTATION_GUARD, GUARD_PLAN, can_rotate, false};
+static const Guard UNFINISHED = {UNFINISHED_GUARD, GUARD_PLAN, has_no_unfinished_rotation, true};
 static const Guard COPIES = {COPIES_GUARD, GUARD_PLAN, makes_no_copies, true};
 static const Guard NOT_PAUSED = {"paused", GUARD_STATE, is_not_paused, false};
 

@@ -8,14 +8,14 @@
 #include "probes/jolokia/dlq_groups.h"
 #include "probes/model/names.h"
 
-/* What dlq_normalize_cause() leaves out, as Java's regular expressions. */
+/* The parts of a cause that dlq_normalize_cause() drops, as Java regular expressions. */
 static const char WRAPPER[] = "^(?:java\\.lang\\.Throwable: )?";
 static const char VARYING[] =
     "(?:#|ID:[^ ,;)\\]}\\r\\n]*|[0-9]+|(?=[-a-fA-F]*[0-9])[-0-9a-fA-F]{8,})";
 static const char POLICY[] = "(?:RedeliveryPolicy \\{[^}]*\\},*)?";
 static const char LINE_END[] = "(?![^\\r\\n])";
 
-/* To a selector, JMSDestination is the original destination of a message that has one. */
+/* In a selector, JMSDestination is a message's original destination, if it has one. */
 const char *retry_selector_returnable(Arena *arena, const char *dlq, bool topics)
 {
     return arena_printf(arena,

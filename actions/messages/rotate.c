@@ -23,48 +23,48 @@
 #include "probes/openwire/properties.h"
 
 enum {
-    LOCAL_MARK_LIMIT = 64 * 1024,
+    LOCAL_MARKER_LIMIT = 64 * 1024,
     FULL_STORE_PERCENT = 95,
-    TAIL_PAGES = 4, /* more than the broker pages in during one commit */
-    TICK = 2,       /* milliseconds, for the broker's clock to move on */
+    TAIL_PAGES = 4, /* more pages than the broker pages in during one commit */
+    TICK = 2,       /* ms for the broker's clock to pass the cutoff */
 };
 
-/* The mark */
+/* The marker file */
 
-/* A queue's name may be too long for a file's. */
+/* File names use a checksum, because a queue's name may be too long for a file name. */
 static const char *checksum_of(Task *task, const char *queue)
 {
     return arena_printf(task->arena, "%08lx", crc32_z(0, (const Bytef *)queue, strlen(queue)));
 }
 
-static const char *mark_file(Task *task, const char *queue)
+static const char *marker_file(Task *task, const char *queue)
 {
     return arena_printf(task->arena, "rotation.%s", checksum_of(task, queue));
 }
 
-/* Where amqtop 0.2.0 kept the same keys, for one user only; or NULL. */
-static const char *local_mark_path(Task *task, const char *queue)
+/* Returns where amqtop 0.2.0 stored the same keys, in the user's state directory; or NULL. */
+static const char *local_marker_path(Task *task, const char *queue)
 {
     const char *name = arena_printf(task->arena, "turn-%s.json", checksum_of(task, queue));
     return state_path(task->arena, task->pair->name, name, &(Error){0});
 }
 
-static const RotationMarker *local_mark(Task *task, const char *queue)
+static const RotationMarker *local_marker(Task *task, const char *queue)
 {
-    const char *path = local_mark_path(task, queue);
-    const char *text = path ? state_read(task->arena, path, LOCAL_MARK_LIMIT) : NULL;
+    const char *path = local_marker_path(task, queue);
+    const char *text = path ? state_read(task->arena, path, LOCAL_MARKER_LIMIT) : NULL;
     Markers markers = {0};
     if (text)
-        markers_read_file(task->arena, &markers, mark_file(task, queue), text, UNKNOWN);
+        markers_read_file(task->arena, &markers, marker_file(task, queue), text, UNKNOWN);
     return text && str_equal(markers.rotations.items->queue, queue) ? markers.rotations.items
                                                                     : NULL;
 }
 
 const RotationMarker *rotation_unfinished(Task *task, const char *queue)
 {
-    const RotationMarker *mark =
-        markers_find_rotation(&task->now.snapshot->markers, mark_file(task, queue));
-    return mark ? mark : local_mark(task, queue);
+    const RotationMarker *marker =
+        markers_find_rotation(&task->now.snapshot->markers, marker_file(task, queue));
+    return marker ? marker : local_marker(task, queue);
 }
 
 const char *rotation_finish_command(Task *task, const char *queue)
@@ -75,9 +75,10 @@ const char *rotation_finish_command(Task *task, const char *queue)
     return request_command(task->arena, &request);
 }
 
-/* A broker lets only one connection have a client id, and frees it when that connection ends. So
- * the id is a lock that nobody can leave behind. With it held, the mark is read again. */
-static bool lock_and_load(QueueSession *session, Rotation *rotation, const RotationMarker **mark)
+/* Locks the queue against other rotations, and then reads its marker again. A broker allows only
+ * one connection with a given client id, and frees the id when that connection ends. So the id is a
+ * lock that a crash cannot leave behind. */
+static bool lock_and_load(QueueSession *session, Rotation *rotation, const RotationMarker **marker)
 {
     Task *task = session->task;
     const char *queue = session->queue.name;
@@ -85,26 +86,26 @@ static bool lock_and_load(QueueSession *session, Rotation *rotation, const Rotat
     if (!rotation->lock &&
         !(rotation->lock = connector_open_as(task, session->queue.broker->index, id)))
         return error_wrap(&task->error,
-                          "another amqtop may be rotating %.200s now; let it end, and run this "
-                          "again: %s",
+                          "another amqtop may be rotating %.200s now; wait until it has finished, "
+                          "and run this again: %s",
                           queue, task->error.text);
-    *mark = NULL;
+    *marker = NULL;
     if (task->now.snapshot->markers.known &&
-        !shared_state_load_rotation(task, mark_file(task, queue), mark))
+        !shared_state_load_rotation(task, marker_file(task, queue), marker))
         return false;
-    *mark = *mark ? *mark : local_mark(task, queue);
+    *marker = *marker ? *marker : local_marker(task, queue);
     return true;
 }
 
-static bool remove_mark(QueueSession *session, const RotationMarker *mark)
+static bool remove_marker(QueueSession *session, const RotationMarker *marker)
 {
     Task *task = session->task;
-    const char *path = local_mark_path(task, session->queue.name);
+    const char *path = local_marker_path(task, session->queue.name);
     if (path)
         unlink(path);
-    const Wakeup *cancel = task->cancel; /* a mark that stays would raise a false finding */
+    const Wakeup *cancel = task->cancel; /* a leftover marker would raise a false finding */
     task->cancel = NULL;
-    bool removed = !task->now.snapshot->markers.known || shared_state_clear_rotation(task, mark);
+    bool removed = !task->now.snapshot->markers.known || shared_state_clear_rotation(task, marker);
     task->cancel = cancel;
     return removed;
 }
@@ -124,33 +125,34 @@ static bool set_page_size(QueueSession *session, Number size, JmxResult *result)
                          arena_printf(session->task->arena, "%" PRId64, size), result);
 }
 
-/* Only a commit frees memory, so with flow control on, a message that is put back into a full queue
- * would wait for its own commit for ever. Small pages keep the queue under its limit, so that its
- * producers are not blocked once flow control is back. What is refused is taken out of `mark`. */
-static bool change_settings(QueueSession *session, RotationMarker *mark,
+/* Turns flow control off. Only a commit frees memory, so with flow control on, a message that is
+ * re-enqueued into a full queue would wait for its own commit for ever. Small pages keep the queue
+ * under its limit, so that its producers are not blocked once flow control is on again. A setting
+ * that could not be changed is taken out of `marker`. */
+static bool change_settings(QueueSession *session, RotationMarker *marker,
                             const RotationMarker *earlier, Rotation *rotation)
 {
     JmxResult flow = {.untouched = true}, page = {.untouched = true};
     bool changed =
-        (!mark->flow_control || set_attribute(session, "ProducerFlowControl", "false", &flow)) &&
-        (!known(mark->page_size) ||
+        (!marker->flow_control || set_attribute(session, "ProducerFlowControl", "false", &flow)) &&
+        (!known(marker->page_size) ||
          set_page_size(session, paging_small_page(&session->stats), &page));
     rotation->began |= !flow.untouched || !page.untouched;
     if (flow.untouched)
-        mark->flow_control = earlier && earlier->flow_control;
+        marker->flow_control = earlier && earlier->flow_control;
     if (page.untouched)
-        mark->page_size = earlier ? earlier->page_size : UNKNOWN;
+        marker->page_size = earlier ? earlier->page_size : UNKNOWN;
     return changed;
 }
 
-static bool restore_settings(QueueSession *session, const RotationMarker *mark)
+static bool restore_settings(QueueSession *session, const RotationMarker *marker)
 {
-    bool page = !known(mark->page_size) || set_page_size(session, mark->page_size, NULL);
-    return (!mark->flow_control || set_attribute(session, "ProducerFlowControl", "true", NULL)) &&
+    bool page = !known(marker->page_size) || set_page_size(session, marker->page_size, NULL);
+    return (!marker->flow_control || set_attribute(session, "ProducerFlowControl", "true", NULL)) &&
            page;
 }
 
-/* The copy */
+/* The copy of the re-enqueued messages */
 
 static const char *copy_path(const QueueSession *session, Error *error)
 {
@@ -163,7 +165,7 @@ static const char *copy_path(const QueueSession *session, Error *error)
 
 static void close_copy(void *writer)
 {
-    message_writer_finish(writer, NULL, &(Error){0}); /* each batch has been synced */
+    message_writer_finish(writer, NULL, &(Error){0}); /* each batch is synced already */
     message_writer_free(writer);
 }
 
@@ -184,20 +186,21 @@ static bool open_copy(QueueSession *session, Rotation *rotation)
     return true;
 }
 
-/* Moving */
+/* Re-enqueueing */
 
 typedef struct {
     QueueSession *session;
     Rotation *rotation;
     const BatchSink *sender;
     MatchConsumer others; /* the messages that stay */
-    Number page_size;     /* the usual one */
-    bool renames;         /* this batch */
+    Number page_size;     /* the queue's own MaxPageSize */
+    bool renames;         /* the open batch gets new ids */
 } Rotator;
 
-/* A producer's thread can hand a committed copy to the cursor before the broker has let go of the
- * original. If paging reaches it just then, it is dead-lettered as a duplicate; under a new id it
- * is none. */
+/* Decides whether the next batch keeps its ids. A producer's thread can hand a committed copy to
+ * the cursor before the broker has dropped the original. If paging reaches the copy just then, the
+ * broker dead-letters it as a duplicate. So under traffic, a batch that may be paged in soon gets
+ * new ids. */
 static bool choose_ids(void *context)
 {
     Rotator *rotator = context;
@@ -214,7 +217,7 @@ static bool choose_ids(void *context)
     return true;
 }
 
-static bool put_back(void *context, Arena *scratch, JmsMessage *message)
+static bool requeue(void *context, Arena *scratch, JmsMessage *message)
 {
     Rotator *rotator = context;
     Task *task = rotator->session->task;
@@ -228,7 +231,7 @@ static bool put_back(void *context, Arena *scratch, JmsMessage *message)
     return openwire_send(rotator->session->client, message, deadline, &task->error);
 }
 
-static bool save_and_hold(void *context, JmsMessage *message)
+static bool save_and_buffer(void *context, JmsMessage *message)
 {
     Rotator *rotator = context;
     return open_copy(rotator->session, rotator->rotation) &&
@@ -240,18 +243,19 @@ static bool sync_and_send(void *context)
 {
     Rotator *rotator = context;
     return message_writer_sync(rotator->rotation->writer, &rotator->session->task->error) &&
-           rotator->sender->seal(rotator->sender->context);
+           rotator->sender->before_commit(rotator->sender->context);
 }
 
-static void end_batch(void *context, BatchFate fate)
+static void end_batch(void *context, BatchOutcome outcome)
 {
     Rotator *rotator = context;
-    rotator->sender->end(rotator->sender->context, fate);
+    rotator->sender->end(rotator->sender->context, outcome);
 }
 
-/* Once no more matches can be taken, they are put back with the rest: only a whole rotation leaves
- * the order as it was. `setback` is why they could not. */
-static bool move_all(Rotator *rotator, MatchConsumer *matches, WallTime cutoff, Error *setback)
+/* Re-enqueues the other messages and takes the matches by turns, until neither makes progress. If
+ * taking the matches fails, `match_error` says why, and the remaining matches are re-enqueued too:
+ * only a complete rotation leaves the order as it was. */
+static bool move_all(Rotator *rotator, MatchConsumer *matches, WallTime cutoff, Error *match_error)
 {
     Task *task = rotator->session->task;
     const char *all = selector_arrived_by(task->arena, cutoff);
@@ -259,7 +263,7 @@ static bool move_all(Rotator *rotator, MatchConsumer *matches, WallTime cutoff, 
                                               selector_complement(task->arena, matches->selector))
                                : NULL;
     for (bool moved = true; moved;) {
-        bool taking = matches && !setback->kind && !match_consumer_is_done(matches);
+        bool taking = matches && !match_error->kind && !match_consumer_is_done(matches);
         Number others = rotator->others.taken, taken = taking ? matches->taken : 0;
         rotator->others.selector = taking ? rest : all;
         if (!consume_matches(rotator->session, &rotator->others))
@@ -267,18 +271,18 @@ static bool move_all(Rotator *rotator, MatchConsumer *matches, WallTime cutoff, 
         if (taking && !consume_matches(rotator->session, matches)) {
             if (task->error.kind == ERROR_CANCELLED || task->error.kind == ERROR_UNCERTAIN)
                 return false;
-            *setback = task->error;
+            *match_error = task->error;
         }
-        moved =
-            rotator->others.taken > others || (taking && (matches->taken > taken || setback->kind));
+        moved = rotator->others.taken > others ||
+                (taking && (matches->taken > taken || match_error->kind));
     }
     return true;
 }
 
-/* Moving also ends when memory is full of messages that need no moving. A rotation that another run
- * began has no count to go by; there, a moved message at the head shows that the rest has passed.
- */
-static bool check_whole(QueueSession *session, WallTime cutoff, bool resumed)
+/* Checks that every old message has passed, since move_all() also stops when the queue's memory is
+ * full of newer messages. A resumed rotation has no counts to go by. There, a re-enqueued message
+ * at the head proves that the rest has passed. */
+static bool check_complete(QueueSession *session, WallTime cutoff, bool resumed)
 {
     Task *task = session->task;
     Number newer = 0;
@@ -288,92 +292,97 @@ static bool check_whole(QueueSession *session, WallTime cutoff, bool resumed)
         return false;
     return !queue_session_max_unpaged_old(session) || newer ||
            TASK_FAIL(task,
-                     "the rotation of %.200s could not go on, since other messages fill its "
+                     "the rotation of %.200s stopped, because other messages fill the queue's "
                      "memory; stop its consumers, or raise its memoryLimit",
                      session->queue.name);
 }
 
-/* The limit on the number moved holds even if the broker's clock is set back. The mark stays until
- * both the order and the settings are as they were. */
+/* `earlier` is the marker of the interrupted rotation that this one resumes, or NULL. No more
+ * messages are moved than the queue's depth, so the rotation ends even if the broker's clock is set
+ * back. The marker stays until both the order and the settings are as they were. */
 static bool rotate(QueueSession *session, MatchConsumer *matches, WallTime cutoff,
                    const RotationMarker *earlier, Rotation *rotation)
 {
     Task *task = session->task;
     const QueueStats *stats = &session->stats;
-    QueueStats usual = *stats;
+    QueueStats original = *stats;
     if (earlier) {
-        usual.flow_control = earlier->flow_control ? YES : stats->flow_control;
-        usual.page_size = known(earlier->page_size) ? earlier->page_size : stats->page_size;
+        original.flow_control = earlier->flow_control ? YES : stats->flow_control;
+        original.page_size = known(earlier->page_size) ? earlier->page_size : stats->page_size;
     }
-    bool small_pages = paging_can_block(&usual) || usual.page_size != stats->page_size;
-    RotationMarker mark = {mark_file(task, session->queue.name),
-                           session->queue.name,
-                           rotation_finish_command(task, session->queue.name),
-                           task_operator(task),
-                           cutoff,
-                           usual.flow_control == YES,
-                           small_pages ? usual.page_size : UNKNOWN};
-    if (!shared_state_set_rotation(task, &mark))
+    bool small_pages = paging_can_block(&original) || original.page_size != stats->page_size;
+    RotationMarker marker = {marker_file(task, session->queue.name),
+                             session->queue.name,
+                             rotation_finish_command(task, session->queue.name),
+                             task_operator(task),
+                             cutoff,
+                             original.flow_control == YES,
+                             small_pages ? original.page_size : UNKNOWN};
+    if (!shared_state_set_rotation(task, &marker))
         return false;
 
-    Rotator rotator = {session, rotation, .others = {.most = stats->depth, .total = stats->depth},
-                       .page_size = usual.page_size};
-    rotator.sender = forward_sink(task, (ForwardOps){&rotator, choose_ids, put_back});
-    BatchSink sink = {&rotator,      TRANSACTION_MESSAGES, TRANSACTION_BYTES,
-                      save_and_hold, sync_and_send,        end_batch,
-                      .sends = true, .puts_back = true};
+    Rotator rotator = {session, rotation,
+                       .others = {.max_count = stats->depth, .total = stats->depth},
+                       .page_size = original.page_size};
+    rotator.sender = forward_sink(task, (ForwardOps){&rotator, choose_ids, requeue});
+    BatchSink sink = {&rotator,        TRANSACTION_MESSAGES, TRANSACTION_BYTES,
+                      save_and_buffer, sync_and_send,        end_batch,
+                      .sends = true,   .requeues = true};
     rotator.others.sink = &sink;
 
-    Error setback = {0};
-    bool whole = change_settings(session, &mark, earlier, rotation) &&
-                 move_all(&rotator, matches, cutoff, &setback) &&
-                 check_whole(session, cutoff, earlier);
-    Error failure = whole ? setback : task->error;
+    Error match_error = {0};
+    bool complete = change_settings(session, &marker, earlier, rotation) &&
+                    move_all(&rotator, matches, cutoff, &match_error) &&
+                    check_complete(session, cutoff, earlier);
+    Error failure = complete ? match_error : task->error;
     Number moved = rotator.others.taken;
     rotation->began |= moved || rotator.others.in_doubt;
     rotation->moved += moved;
     Number arrived =
-        moved ? MAX(queue_session_arrivals(session, session->early_mark) - moved, 0) : 0;
-    rotation->overtook = earlier || !whole ? UNKNOWN : number_add(rotation->overtook, arrived);
+        moved ? MAX(queue_session_arrivals(session, session->enqueued_before) - moved, 0) : 0;
+    rotation->overtook = earlier || !complete ? UNKNOWN : number_add(rotation->overtook, arrived);
 
-    bool in_order = whole || (!earlier && !moved && !rotator.others.in_doubt);
-    bool restored = restore_settings(session, &mark);
-    rotation->unfinished = !restored || !in_order || !remove_mark(session, &mark);
+    bool in_order = complete || (!earlier && !moved && !rotator.others.in_doubt);
+    bool restored = restore_settings(session, &marker);
+    rotation->unfinished = !restored || !in_order || !remove_marker(session, &marker);
     if (failure.kind && (restored || task->error.kind != ERROR_UNCERTAIN))
         task->error = failure;
     return !rotation->unfinished && !failure.kind;
 }
 
-static const char *lack_of_room(const QueueSession *session)
+static const char *why_no_space(const QueueSession *session)
 {
     Arena *arena = session->task->arena;
     const char *path = copy_path(session, &(Error){0});
     const char *directory = path ? path_parent(arena, path) : NULL;
-    double room = directory ? figure_of(output_free_bytes(directory)) : 0;
+    double free_bytes = directory ? figure_of(output_free_bytes(directory)) : 0;
     double needed =
         figure_of(session->stats.depth) * (double)paging_bytes_each(&session->stats) * 4 / 3;
-    return room < needed
-               ? arena_printf(arena, "the copy of its messages needs about %s in %s",
+    return free_bytes < needed
+               ? arena_printf(arena,
+                              "the copy of the queue's messages needs about %s of free space in %s",
                               format_bytes(arena, needed), directory ? directory : "$HOME")
                : NULL;
 }
 
-const char *rotation_obstacle(const QueueSession *session)
+const char *rotation_why_not(const QueueSession *session)
 {
     const QueueStats *stats = &session->stats;
     if (stats->cursor_denied)
-        return "the site's Jolokia policy denies cursorSize() (403); its owner can allow it";
+        return "the broker's Jolokia policy denies cursorSize() (403); allow it in "
+               "jolokia-access.xml";
     if (!known(stats->unpaged) || !known(stats->enqueued))
-        return "the broker keeps no count of it; turn its statistics on";
+        return "the broker keeps no counts for the queue; set enableStatistics=\"true\" on "
+               "<broker>";
     if (stats->flow_control == TRI_UNKNOWN)
-        return "its ProducerFlowControl cannot be read; allow that in jolokia-access.xml";
+        return "the queue's ProducerFlowControl cannot be read; allow that in jolokia-access.xml";
     if (stats->paused == YES)
-        return "it is paused; resume it";
+        return "the queue is paused; resume it";
     if (stats->consumers > 0)
-        return "its consumers would get messages out of order; stop them";
+        return "the queue's consumers would get messages out of order; stop them";
     if (stats->broker_store_percent >= FULL_STORE_PERCENT)
-        return "the store is full, and takes no message back; make room first";
-    return lack_of_room(session);
+        return "the store is too full to accept the re-enqueued messages; free some space first";
+    return why_no_space(session);
 }
 
 bool rotation_run(QueueSession *session, MatchConsumer *matches, Rotation *rotation)
@@ -382,10 +391,10 @@ bool rotation_run(QueueSession *session, MatchConsumer *matches, Rotation *rotat
     if (!lock_and_load(session, rotation, &other) || !queue_session_refresh(session))
         return false;
     if (other)
-        return TASK_FAIL(session->task, "somebody has begun to rotate %.200s; run this again",
+        return TASK_FAIL(session->task, "another amqtop has begun to rotate %.200s; run this again",
                          session->queue.name);
     WallTime cutoff;
-    Number early_mark = session->stats.enqueued;
+    Number enqueued_before = session->stats.enqueued;
     if (!queue_session_read_clock(session, clock_wall(), &cutoff))
         return false;
     if (!known(cutoff))
@@ -393,39 +402,40 @@ bool rotation_run(QueueSession *session, MatchConsumer *matches, Rotation *rotat
     wait_for(-1, 0, deadline_in(TICK, NULL));
     if (!queue_session_refresh(session))
         return false;
-    session->early_mark = early_mark;
-    session->mark = session->stats.enqueued;
+    session->enqueued_before = enqueued_before;
+    session->enqueued_after = session->stats.enqueued;
     return rotate(session, matches, cutoff, NULL, rotation);
 }
 
 bool rotation_finish(QueueSession *session, MatchConsumer *matches, Rotation *rotation)
 {
-    const RotationMarker *mark;
+    const RotationMarker *marker;
     rotation->unfinished = true;
-    if (!lock_and_load(session, rotation, &mark) || !queue_session_refresh(session))
+    if (!lock_and_load(session, rotation, &marker) || !queue_session_refresh(session))
         return false;
-    rotation->unfinished = mark != NULL;
-    if (!mark)
+    rotation->unfinished = marker != NULL;
+    if (!marker)
         return true;
-    const char *obstacle = mark->queue ? rotation_obstacle(session) : "its mark cannot be read";
-    return obstacle ? TASK_FAIL(session->task, "the rotation of %.200s cannot be finished: %s",
-                                session->queue.name, obstacle)
-                    : rotate(session, matches, mark->cutoff, mark, rotation);
+    const char *why_not =
+        marker->queue ? rotation_why_not(session) : "its marker file cannot be read";
+    return why_not ? TASK_FAIL(session->task, "the rotation of %.200s cannot be finished: %s",
+                               session->queue.name, why_not)
+                   : rotate(session, matches, marker->cutoff, marker, rotation);
 }
 
 bool rotation_abandon(QueueSession *session, Rotation *rotation)
 {
-    const RotationMarker *mark;
-    if (!lock_and_load(session, rotation, &mark))
+    const RotationMarker *marker;
+    if (!lock_and_load(session, rotation, &marker))
         return false;
-    if (!mark)
+    if (!marker)
         return true;
     rotation->began = true;
-    if (!restore_settings(session, mark) || !remove_mark(session, mark))
+    if (!restore_settings(session, marker) || !remove_marker(session, marker))
         return false;
     step_note(session->task, TONE_WARNING,
-              "The unfinished rotation is given up: its settings are back, and the order of %s "
-              "stays as it is",
+              "The unfinished rotation is abandoned. The settings of %s are restored, and its "
+              "order stays as it is",
               session->queue.name);
     return queue_session_refresh(session);
 }

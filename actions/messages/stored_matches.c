@@ -1,13 +1,19 @@
-/* The journals lack the messages that are not persistent, so "no match is in the journals" proves
- * nothing until the queue's depth is accounted for. That is hard while producers send, because the
+/* Non-persistent messages are in no journal. So "the journals have no match" proves nothing until
+ * the journals account for the queue's whole depth. That is hard while producers send, because the
  * depth is read at one moment and the journals at a later one.
  *
- * But the broker gives the depth together with StoreMessageSize, the sum of the sizes of the
- * queue's records. While nothing is consumed, the journals only grow at their end. So the
- * persistent messages of that moment are the first ones whose sizes add up to that sum, and the
- * rest of the depth is not persistent. A send is counted in the store an instant before it is in
- * the depth, which would hide one message; so the worst of a few readings is taken. If anything was
- * consumed, only the messages from before the confirmation are known to be part of the depth. */
+ * But the broker reports the depth together with StoreMessageSize, the total size of the queue's
+ * records. While nothing is consumed, the journals grow only at their end. So the persistent
+ * messages of that moment are the first ones whose sizes add up to that total, and the rest of the
+ * depth is non-persistent.
+ *
+ * For example, the broker reports a depth of 4 and 900 bytes. The later scan finds five records of
+ * 300 bytes. The first three make up the 900 bytes, so one of the four messages is in no journal,
+ * although the scan found more messages than the depth.
+ *
+ * A send is added to StoreMessageSize an instant before it is added to the depth, which would hide
+ * one message. So the worst of several readings counts. If anything was consumed meanwhile, only
+ * the records from before the confirmation are known to be part of the depth. */
 #include "actions/messages/stored_matches.h"
 
 #include <sys/param.h>
@@ -17,27 +23,28 @@
 #include "probes/model/names.h"
 #include "probes/openwire/codec.h"
 
-enum { READINGS = 3, CLOCK_ERROR = 30 * SECOND };
+enum { READINGS = 3, CLOCK_TOLERANCE = 30 * SECOND };
 
 typedef struct {
     Number depth, stored_bytes;
-    Number persistent; /* of that depth */
+    Number persistent; /* how many of `depth` the journals account for */
 } DepthReading;
 
 typedef struct {
     const Selector *selector;      /* or NULL */
-    WallTime cutoff, confirmed_at; /* one instant, by the broker's clock and by ours */
+    WallTime cutoff, confirmed_at; /* the same instant on the broker's clock and on amqtop's */
     DepthReading readings[READINGS];
     Number bytes, before_cutoff; /* of the records so far */
     int first_priority;          /* or -1 */
     StoredMatches *matches;
 } Counter;
 
-/* A time of arrival that the broker's clock has not reached was given by another clock, earlier. */
-static bool is_newcomer(const Counter *counter, const JmsMessage *message)
+/* Whether the message arrived after the cutoff. A time of arrival that the broker's clock has not
+ * reached yet was set earlier, by another clock. */
+static bool is_arrival(const Counter *counter, const JmsMessage *message)
 {
     WallTime now = counter->cutoff + clock_wall() - counter->confirmed_at;
-    return message->broker_in > counter->cutoff && message->broker_in <= now + CLOCK_ERROR;
+    return message->broker_in > counter->cutoff && message->broker_in <= now + CLOCK_TOLERANCE;
 }
 
 static bool count_record(void *context, const KahaRecord *record, Error *error)
@@ -53,7 +60,7 @@ static bool count_record(void *context, const KahaRecord *record, Error *error)
     JmsMessage message;
     Tristate match = TRI_UNKNOWN;
     if (codec_read_message(scratch, record->payload, &message)) {
-        match = jms_has_expired(&message, counter->cutoff) || is_newcomer(counter, &message) ? NO
+        match = jms_has_expired(&message, counter->cutoff) || is_arrival(counter, &message) ? NO
                 : counter->selector ? selector_match(counter->selector, scratch, &message)
                                     : YES;
         counter->before_cutoff += message.broker_in <= counter->cutoff;
@@ -71,14 +78,14 @@ static bool read_journals(QueueSession *session, Counter *counter)
 {
     Task *task = session->task;
     if (task->now.snapshot->contested == YES)
-        return TASK_FAIL(task, "two brokers have written to them");
+        return TASK_FAIL(task, "two brokers have written to the store");
     const char *address = queue_address(task->arena, session->queue.name);
     StoreScanner *scanner = journals_scan_for(task, address, &task->error);
     if (!scanner)
         return false;
     if (store_scanner_result(scanner)->damage.count)
         return TASK_FAIL(task, "they are damaged; see amqtop journal");
-    Number gone = 0; /* these were consumed, or else count as absent */
+    Number gone = 0; /* these were consumed meanwhile, or else count as absent */
     return store_scanner_read_pending(scanner, address, count_record, counter, &gone, &task->error);
 }
 
@@ -93,7 +100,7 @@ static bool count(QueueSession *session, Counter *counter)
         counter->readings[i] = (DepthReading){session->stats.depth, session->stats.stored_bytes, 0};
     }
     if (session->stats.depth < 0)
-        return TASK_FAIL(session->task, "the broker gives no depth to compare them with");
+        return TASK_FAIL(session->task, "the broker reports no queue depth to compare them with");
     if (!read_journals(session, counter) || !queue_session_refresh(session))
         return false;
     bool consumed = session->stats.dequeued != dequeued;
@@ -113,7 +120,7 @@ bool stored_matches_count(QueueSession *session, const char *selector, WallTime 
                        task->confirmed_at, .first_priority = -1, .matches = matches};
     *matches = (StoredMatches){0};
     Error before = task->error;
-    step_status(task, "Counting the rest in the journals");
+    step_status(task, "Counting the remaining matches in the journals");
     bool counted = count(session, &counter);
     *error = task->error;
     task->error = before;

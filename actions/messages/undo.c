@@ -18,7 +18,8 @@ static void add_option(Buf *command, const char *name, const char *value)
     buf_add_readable_word(command, value);
 }
 
-/* Of the guards that the action was told to override, `restore` would meet these two again. */
+/* Starts a `restore` command. If this action overrode "unknown" or "contested", the same guard
+ * would refuse the restore, so the command overrides it too. */
 static Buf begin_command(const Task *task, const char *path)
 {
     Buf command = {0};
@@ -35,34 +36,37 @@ static DestinationName queue_named(const char *name)
     return (DestinationName){DESTINATION_QUEUE, name};
 }
 
-/* `targets` are the queues that the command sends to. Where the broker copies a send to any queue,
- * as with mirrored queues, or where that cannot be told, the command has to override the guard. */
-static void say_command(Task *task, const JmxBroker *broker, Buf *command, Strings targets)
+/* `targets` are the queues that the command sends to. If the broker copies a send to any of them,
+ * as with mirrored queues, or if that is unknown, the command has to override the guard
+ * "copies". */
+static void report_command(Task *task, const JmxBroker *broker, Buf *command, Strings targets)
 {
-    const char *doubt = NULL;
+    const char *why_override = NULL;
     FOR_EACH (const char *, queue, targets) {
         SendEffects effects = broker_send_effects(task, broker, queue_named(*queue));
         if (effects.copies.count)
-            doubt = arena_printf(task->arena, "the broker copies what it sends to %s",
-                                 str_join(task->arena, effects.copies, ", "));
-        else if (!doubt && effects.unknown)
-            doubt =
+            why_override = arena_printf(task->arena, "the broker copies what it sends to %s",
+                                        str_join(task->arena, effects.copies, ", "));
+        else if (!why_override && effects.unknown)
+            why_override =
                 arena_printf(task->arena, "the broker may copy what it sends: %s", effects.unknown);
     }
-    if (doubt)
+    if (why_override)
         add_option(command, "--override", "copies");
     report_note(task, TONE_PLAIN, "to undo", "%s", buf_finish(command, task->arena));
-    if (doubt)
-        report_note(task, TONE_WARNING, "", "It overrides a guard, because %s.", doubt);
+    if (why_override)
+        report_note(task, TONE_WARNING, "", "The command overrides a guard, because %s.",
+                    why_override);
 }
 
-static void mind_allow(Task *task)
+static void warn_if_not_allowed(Task *task)
 {
     if (!strings_contain(task->pair->allow, "restore"))
         report_note(task, TONE_WARNING, "", "First add restore to this pair's \"allow\".");
 }
 
-/* A name that no client takes for a list or a pattern. */
+/* Returns a new queue name for the messages of `subject`, with no character that would make it a
+ * list or a wildcard. */
 static const char *spare_queue(Task *task, const char *subject)
 {
     char *name = arena_printf(task->arena, "restored.%.*s", NAME_LIMIT, subject);
@@ -87,7 +91,7 @@ static void report_copied_queue(Task *task, const JmxBroker *broker, const char 
     if (!only)
         add_option(&command, "--from", queue);
     add_option(&command, "--to", spare);
-    say_command(task, broker, &command, (Strings){&spare, .count = 1});
+    report_command(task, broker, &command, (Strings){&spare, .count = 1});
     report_note(
         task, TONE_PLAIN, "",
         "That puts the messages on the queue %s, because the broker would pass a send to %s "
@@ -106,15 +110,16 @@ void undo_report_queues(Task *task, const JmxBroker *broker, const char *path, S
         Buf command = begin_command(task, path);
         for (size_t i = 0; copied.count && i < plain.count; i++)
             add_option(&command, "--from", plain.items[i]);
-        say_command(task, broker, &command, plain);
+        report_command(task, broker, &command, plain);
     }
     FOR_EACH (const char *, queue, copied)
         report_copied_queue(task, broker, path, *queue, queues.count == 1);
-    mind_allow(task);
+    warn_if_not_allowed(task);
 }
 
-/* OpenWire can address a message to one consumer (targetConsumerId), but a durable subscriber gets
- * a new consumer id whenever it connects, and would never be given that message from the store. */
+/* The messages are restored to a queue. OpenWire can address a message to one consumer
+ * (targetConsumerId), but a durable subscriber gets a new consumer id whenever it connects, and
+ * would never receive that message from the store. */
 void undo_report_subscription(Task *task, const JmxBroker *broker, const char *path,
                               const JmsSubscription *subscription, Number messages)
 {
@@ -125,7 +130,7 @@ void undo_report_subscription(Task *task, const JmxBroker *broker, const char *p
         add_option(&command, "--subscribe", NULL);
         add_option(&command, "--to", spare);
     }
-    say_command(task, broker, &command, (Strings){&spare, .count = messages > 0});
+    report_command(task, broker, &command, (Strings){&spare, .count = messages > 0});
     if (messages)
         report_note(
             task, TONE_PLAIN, "",
@@ -133,5 +138,5 @@ void undo_report_subscription(Task *task, const JmxBroker *broker, const char *p
             "%s, because a broker cannot give a message to one subscriber alone. Without "
             "--subscribe and --to they are published again, to every subscriber.",
             spare);
-    mind_allow(task);
+    warn_if_not_allowed(task);
 }

@@ -1,5 +1,6 @@
-/* Removes offline durable subscriptions, once a file says how to create each again and has its
- * pending messages. Only the journals have all of those. */
+/* `unsubscribe`: removes offline durable subscriptions. First it saves each subscription's
+ * definition and pending messages to a file. The messages are read from the journals, because a
+ * broker delivers them only to the subscriber. */
 #include <unistd.h>
 
 #include "actions/common/journals.h"
@@ -23,15 +24,15 @@ typedef struct {
     const char *name; /* CLIENT:NAME */
     JmsSubscription definition;
     bool scans;                       /* its messages are saved from the journals */
-    ARRAY(DurableBacklog *) backlogs; /* one for each store that may have them */
+    ARRAY(DurableBacklog *) backlogs; /* one for each store that may have its messages */
     Backup backup;
-    Number pending;        /* by the broker's latest count */
-    Number saved, unsaved; /* the second may be UNKNOWN */
-    Number unmatched;      /* held by the store, and rejected by the selector, so never delivered */
-    const Selector *selector; /* NULL if it has none */
+    Number pending;           /* by the broker's latest count */
+    Number saved, unsaved;    /* `unsaved` may be UNKNOWN */
+    Number unmatched;         /* stored, but rejected by the selector, so never delivered */
+    const Selector *selector; /* NULL if the subscription has none */
     Tristate removed;
 
-    Operand temporary; /* the subscription that keeps the journal files during the removal */
+    Operand temporary; /* pins the journal files during the removal */
     Tristate temporary_exists;
 } Removal;
 
@@ -45,27 +46,27 @@ typedef struct {
 
 /* Guards */
 
-/* NULL if the list could not be read, which sets the error. */
-static const Inventory *lists_in(Task *task, const PairState *state)
+/* Returns NULL, and sets the error, if the subscriptions could not be read. */
+static const Inventory *inventory_in(Task *task, const PairState *state)
 {
-    const Inventory *lists = mbeans_inventory(state, active_broker(state));
-    if (lists && lists->has_subscriptions)
-        return lists;
+    const Inventory *inventory = mbeans_inventory(state, active_broker(state));
+    if (inventory && inventory->has_subscriptions)
+        return inventory;
     error_set(&task->error, ERROR_FAILED, "the broker's subscriptions could not be read; %s",
-              lists && lists->caveat ? lists->caveat : "see amqtop doctor");
+              inventory && inventory->caveat ? inventory->caveat : "see amqtop doctor");
     return NULL;
 }
 
-static const Subscription *unsubscribe_row(Task *task, const PairState *state,
-                                           const Operand *operand)
+static const Subscription *find_subscription(Task *task, const PairState *state,
+                                             const Operand *operand)
 {
-    const Inventory *lists = lists_in(task, state);
+    const Inventory *inventory = inventory_in(task, state);
     const Subscription *found =
-        lists ? subscription_find(lists, operand->name, operand->qualifier) : NULL;
-    if (!lists || found)
+        inventory ? subscription_find(inventory, operand->name, operand->qualifier) : NULL;
+    if (!inventory || found)
         return found;
     Strings names = {0};
-    FOR_EACH (const Subscription, row, lists->subscriptions)
+    FOR_EACH (const Subscription, row, inventory->subscriptions)
         *ARRAY_PUSH(task->arena, names) = subscription_key(task->arena, row->client_id, row->name);
     const char *name = subscription_key(task->arena, operand->name, operand->qualifier);
     error_set(&task->error, ERROR_FAILED, "the broker shows no subscription %.200s; %s", name,
@@ -73,7 +74,9 @@ static const Subscription *unsubscribe_row(Task *task, const PairState *state,
     return NULL;
 }
 
-static const DestinationRow *unsubscribe_topic(const Task *task, const Removal *removal)
+/* Returns the topic's row as of the latest refresh, or NULL if it is not listed or is a
+ * wildcard. */
+static const DestinationRow *topic_of(const Task *task, const Removal *removal)
 {
     const char *name = removal->definition.topic;
     if (!name || !jms_check_name(name, &(Error){0}))
@@ -82,39 +85,41 @@ static const DestinationRow *unsubscribe_topic(const Task *task, const Removal *
                                DESTINATION_TOPIC, name);
 }
 
-/* With keepDurableSubsActive="false" an offline subscription counts 0 whatever it holds. The
- * topic's size is the store's own figure, which KahaDB keeps and JDBC does not. */
-static bool unsubscribe_topic_is_empty(const Task *task, const Removal *removal)
+/* With keepDurableSubsActive="false", an offline subscription counts 0 whatever its backlog. The
+ * topic's size comes from the store itself, and KahaDB reports it, though JDBC does not. */
+static bool topic_is_empty(const Task *task, const Removal *removal)
 {
-    const DestinationRow *topic = unsubscribe_topic(task, removal);
+    const DestinationRow *topic = topic_of(task, removal);
     return topic && topic->store && topic->destination->stored_bytes == 0;
 }
 
-static bool unsubscribe_can_save(Task *task, const Removal *removal, Number stored,
-                                 const char *problem)
+/* Checks that `stored` messages are the whole backlog. `problem` says why no journal was read, or
+ * is NULL. */
+static bool can_save_all(Task *task, const Removal *removal, Number stored, const char *problem)
 {
     if (request_has(task->request, NO_BACKUP))
         return true;
-    if (problem && removal->pending == 0 && !unsubscribe_topic_is_empty(task, removal))
+    if (problem && removal->pending == 0 && !topic_is_empty(task, removal))
         return TASK_FAIL(task,
-                         "%.200s may hold messages though it counts 0, as its topic is not seen to "
-                         "be empty; " NO_BACKUP " gives them up. None can be saved: %s",
+                         "%.200s may have messages although it counts 0, because its topic is not "
+                         "known to be empty; " NO_BACKUP " discards them. None can be saved: %s",
                          removal->name, problem);
     if (known(removal->pending) ? stored >= removal->pending : !problem)
         return true;
-    return TASK_FAIL(task,
-                     "%.200s has %s pending, and only %s can be saved; " NO_BACKUP
-                     " gives them up. The cause: %s",
-                     removal->name, format_plural(task->arena, removal->pending, "message"),
-                     format_count(task->arena, figure_of(stored)),
-                     problem ? problem
-                             : "the rest are in no journal, as when they are not persistent");
+    return TASK_FAIL(
+        task,
+        "%.200s has %s pending, and only %s can be saved; " NO_BACKUP
+        " discards them. The cause: %s",
+        removal->name, format_plural(task->arena, removal->pending, "message"),
+        format_count(task->arena, figure_of(stored)),
+        problem ? problem
+                : "the rest are in no journal, for example because they are non-persistent");
 }
 
 static bool are_offline(Task *task)
 {
     FOR_EACH (const Operand, operand, task->request->operands) {
-        const Subscription *row = unsubscribe_row(task, &task->now, operand);
+        const Subscription *row = find_subscription(task, &task->now, operand);
         if (!row)
             return false;
         if (row->online != NO)
@@ -128,8 +133,8 @@ static bool are_offline(Task *task)
 static bool have_not_grown(Task *task)
 {
     FOR_EACH (const Operand, operand, task->request->operands) {
-        const Subscription *planned = unsubscribe_row(task, &task->planned, operand);
-        const Subscription *now = planned ? unsubscribe_row(task, &task->now, operand) : NULL;
+        const Subscription *planned = find_subscription(task, &task->planned, operand);
+        const Subscription *now = planned ? find_subscription(task, &task->now, operand) : NULL;
         if (!now ||
             !queue_has_not_grown(task, subscription_key(task->arena, now->client_id, now->name),
                                  planned->pending, now->pending))
@@ -143,18 +148,17 @@ static const Guard GUARD_PENDING_NOT_GROWN = {"grown", GUARD_PLAN, have_not_grow
 
 /* Saving the messages */
 
-/* With journalDiskSyncStrategy other than "always", a broker counts and replies before it writes.
- */
-enum { COUNTING_ROUNDS = 3, WRITE_LIMIT = 10 * SECOND, WRITE_POLL = 100 };
+/* Unless journalDiskSyncStrategy is "always", a broker counts and replies before it writes. */
+enum { COUNTING_ROUNDS = 3, WRITE_TIMEOUT = 10 * SECOND, WRITE_POLL = 100 };
 
 static void free_backlog(void *backlog)
 {
     durable_backlog_free(backlog);
 }
 
-/* A topic stores each message for all its subscriptions, and then acknowledges it for those whose
- * selector rejects it. That ack comes a moment later, and never after a recovered XA transaction.
- */
+/* A topic stores each message once for all its subscriptions, and then acknowledges it for those
+ * whose selector rejects it. That ack comes a moment later, and never after a recovered XA
+ * transaction. So the selector is evaluated here too. */
 static bool save_message(Removal *removal, Arena *scratch, const JmsMessage *message)
 {
     bool unmatched = removal->selector && selector_match(removal->selector, scratch, message) == NO;
@@ -178,7 +182,7 @@ static bool save_record(void *context, const KahaRecord *record, Error *error)
     return saved;
 }
 
-/* What was read before a failure is synced all the same. */
+/* Saves the messages found so far. Those read before a failure are still synced. */
 static bool save_found(Task *task, Removal *removal)
 {
     bool read = true;
@@ -197,7 +201,8 @@ static bool save_appended(Task *task, Removal *removal)
     return save_found(task, removal);
 }
 
-static bool unsubscribe_save_backlog(Task *task, Removal *removal)
+/* Opens the backup, and saves the subscription's backlog from a new scan. */
+static bool save_backlog(Task *task, Removal *removal)
 {
     const Unsubscribe *all = task->state;
     const char *selector = removal->definition.selector;
@@ -215,12 +220,14 @@ static bool unsubscribe_save_backlog(Task *task, Removal *removal)
     return backup_open(&removal->backup, origin) && save_found(task, removal);
 }
 
-/* The broker's count comes first, so that the journal has all of it that is persistent. */
-static bool unsubscribe_save_arrivals(Task *task, Removal *removal)
+/* Saves the messages that have arrived since, and checks against the broker's count that none is
+ * missing. The count is read first, so that every persistent message in it is already in the
+ * journal. */
+static bool save_arrivals(Task *task, Removal *removal)
 {
     for (int round = 1;; round++) {
         const Subscription *row = task_refresh(task, REFRESH_LISTS)
-                                      ? unsubscribe_row(task, &task->now, removal->operand)
+                                      ? find_subscription(task, &task->now, removal->operand)
                                       : NULL;
         if (!row)
             return false;
@@ -229,8 +236,8 @@ static bool unsubscribe_save_arrivals(Task *task, Removal *removal)
             return false;
         Number found = removal->saved + removal->unmatched;
         if (!removal->scans || found >= removal->pending || round == COUNTING_ROUNDS)
-            return unsubscribe_can_save(task, removal, found,
-                                        removal->scans ? NULL : "the journals were not read");
+            return can_save_all(task, removal, found,
+                                removal->scans ? NULL : "the journals were not read");
     }
 }
 
@@ -247,11 +254,13 @@ static DurableBacklogState state_of(const Removal *removal)
     return all;
 }
 
-/* The record of the removal may itself have been in a file that the clean-up deleted. All that came
- * before it is then in the files that are left, as the temporary subscription has kept those. */
-static bool unsubscribe_save_tail(Task *task, Removal *removal)
+/* After the removal, saves the messages that arrived until then, and sets `unsaved` to 0 if that is
+ * all of them. The record of the removal may itself be in a file that the broker has deleted. Every
+ * message before that record is then in the remaining files, because the temporary subscription has
+ * pinned them. */
+static bool save_tail(Task *task, Removal *removal)
 {
-    Deadline patience = task_deadline(task, WRITE_LIMIT);
+    Deadline deadline = task_deadline(task, WRITE_TIMEOUT);
     DurableBacklogState state;
     bool deleted = false;
     for (bool last = false;; last = deleted) {
@@ -261,7 +270,7 @@ static bool unsubscribe_save_tail(Task *task, Removal *removal)
         deleted |= state.deleted;
         if (!state.subscribed || last)
             break;
-        if (!deleted && !deadline_left(patience))
+        if (!deleted && !deadline_left(deadline))
             return FAIL(&task->error, ERROR_UNCERTAIN, "the journal does not show the removal");
         wait_for(-1, 0, task_deadline(task, WRITE_POLL));
     }
@@ -273,7 +282,8 @@ static bool unsubscribe_save_tail(Task *task, Removal *removal)
     return true;
 }
 
-static bool unsubscribe_give_up(Task *task, Removal *removal)
+/* Deletes the backup of a subscription that has not been changed. Returns false. */
+static bool abandon_removal(Task *task, Removal *removal)
 {
     const Unsubscribe *all = task->state;
     backup_discard(&removal->backup);
@@ -283,17 +293,26 @@ static bool unsubscribe_give_up(Task *task, Removal *removal)
     return false;
 }
 
-/* Removes a durable subscription whose publishers may still be sending.
+/* Removing a subscription while its publishers may still be sending
  *
- * What they send between the last save and the removal can only be read afterwards, from the end
- * of the journal. But the removal frees those files, and the broker's clean-up may run at any
- * moment. So for that short time a temporary subscription to the same topic keeps them. If amqtop
- * is interrupted it stays, and holds the messages that were not saved. */
+ * Messages that are published between the last save and the removal can only be read afterwards,
+ * from the end of the journal. But the removal frees those files, and the broker may delete them at
+ * any moment. So a temporary subscription to the same topic pins them for that short time:
+ *
+ *   1. Create the temporary subscription.
+ *   2. Save the messages that have arrived since the first save.
+ *   3. Remove the operator's subscription.
+ *   4. Read the journal up to the record of that removal, and save the last messages.
+ *   5. Remove the temporary subscription.
+ *
+ * If amqtop is interrupted, the temporary subscription stays, and has the messages that were not
+ * saved. */
 
 #define STRING "java.lang.String"
 
-/* By its raw names, which its MBean's name does not keep apart from others. */
-static JmxChange destruction(Task *task, const Operand *subscription)
+/* Calls the Broker MBean with the real names, because two subscriptions can share the name of an
+ * MBean. */
+static JmxChange destroy_operation(Task *task, const Operand *subscription)
 {
     const Unsubscribe *all = task->state;
     JmxChange change = {all->broker->stats->mbean,
@@ -303,10 +322,10 @@ static JmxChange destruction(Task *task, const Operand *subscription)
     return change;
 }
 
-static JmxChange creation(Task *task, const Removal *removal)
+static JmxChange create_operation(Task *task, const Removal *removal)
 {
     const char *selector = removal->definition.selector;
-    JmxChange change = destruction(task, &removal->temporary);
+    JmxChange change = destroy_operation(task, &removal->temporary);
     change.operation = CREATE_DURABLE_SUBSCRIBER;
     *ARRAY_PUSH(task->arena, change.arguments) = removal->definition.topic;
     /* Jolokia has no way to pass an empty string. */
@@ -319,12 +338,13 @@ static bool needs_temporary(const Removal *removal)
     return removal->scans && removal->definition.topic;
 }
 
-/* A policy that lets the temporary subscription be created but not destroyed would leave it there
- * for good. So it is destroyed first, which the broker refuses in its own words if it is asked. */
+/* Checks that Jolokia's policy allows the destroy operation, since otherwise the temporary
+ * subscription would stay for ever. The check destroys the subscription before it exists: an error
+ * from the broker shows that the policy let the call through. */
 static bool may_destroy(Task *task, const Removal *removal)
 {
     const Unsubscribe *all = task->state;
-    JmxChange change = destruction(task, &removal->temporary);
+    JmxChange change = destroy_operation(task, &removal->temporary);
     JmxResult result;
     if (mbeans_change(task, all->broker, &change, false, MBEAN_LIMIT, &result) ||
         (task->error.kind == ERROR_FAILED && !result.untouched)) {
@@ -332,80 +352,83 @@ static bool may_destroy(Task *task, const Removal *removal)
         return true;
     }
     if (task->error.kind == ERROR_UNCERTAIN)
-        task->error.kind = ERROR_FAILED; /* there was nothing that it could have changed */
+        task->error.kind = ERROR_FAILED; /* the call had nothing to change */
     return false;
 }
 
-/* A site may deny this. The removal goes on without, and tells if a file was deleted too soon. */
+/* If a site denies this, the removal continues, and reports any file that was deleted too soon. */
 static void create_temporary(Task *task, Removal *removal)
 {
     const Unsubscribe *all = task->state;
-    JmxChange change = creation(task, removal);
+    JmxChange change = create_operation(task, removal);
     JmxResult result;
     if (mbeans_change(task, all->broker, &change, false, MBEAN_LIMIT, &result)) {
         removal->temporary_exists = YES;
         return;
     }
     removal->temporary_exists = result.untouched ? NO : TRI_UNKNOWN;
-    step_note(task, TONE_WARNING, "Nothing keeps the journal files during the removal: %s",
+    step_note(task, TONE_WARNING, "Nothing pins the journal files during the removal: %s",
               task->error.text);
     task->error = (Error){0};
 }
 
-/* It leaves the task's error as it is. The report names one that may be left. */
+/* Leaves the task's error as it is. The report names a temporary subscription that may be left. */
 static void remove_temporary(Task *task, Removal *removal)
 {
     const Unsubscribe *all = task->state;
     if (removal->temporary_exists == NO)
         return;
     Error earlier = task->error;
-    JmxChange change = destruction(task, &removal->temporary);
+    JmxChange change = destroy_operation(task, &removal->temporary);
     if (mbeans_change(task, all->broker, &change, false, MBEAN_LIMIT, NULL))
         removal->temporary_exists = NO;
     else
-        step_note(task, TONE_WARNING, "The temporary subscription: %s", task->error.text);
+        step_note(task, TONE_WARNING, "The temporary subscription could not be removed: %s",
+                  task->error.text);
     task->error = earlier;
 }
 
-static Tristate unsubscribe_is_gone(const Task *task, const Operand *operand)
+static Tristate is_gone(const Task *task, const Operand *operand)
 {
-    const Inventory *lists = mbeans_inventory(&task->now, active_broker(&task->now));
-    if (!lists || !lists->has_subscriptions)
+    const Inventory *inventory = mbeans_inventory(&task->now, active_broker(&task->now));
+    if (!inventory || !inventory->has_subscriptions)
         return TRI_UNKNOWN;
-    return tristate(!subscription_find(lists, operand->name, operand->qualifier));
+    return tristate(!subscription_find(inventory, operand->name, operand->qualifier));
 }
 
 static Number published_to(const Task *task, const Removal *removal)
 {
-    const DestinationRow *topic = unsubscribe_topic(task, removal);
+    const DestinationRow *topic = topic_of(task, removal);
     return topic ? topic->destination->enqueued : UNKNOWN;
 }
 
-/* Where no journal is read, this is all that is known of what the subscription holds. */
+/* Without the journals, the broker's count is all that is known about the backlog. */
 static Number counted_by_broker(const Task *task, const Removal *removal)
 {
     if (removal->pending > 0)
         return removal->pending;
-    return unsubscribe_topic_is_empty(task, removal) ? 0 : UNKNOWN;
+    return topic_is_empty(task, removal) ? 0 : UNKNOWN;
 }
 
-/* `published` is the topic's count from before the removal. */
+/* `published` is the topic's EnqueueCount from before the removal. */
 static bool read_back(Task *task, Removal *removal, Number published)
 {
     if (!task_refresh(task, REFRESH_LISTS))
-        return error_wrap(&task->error, "the broker removed %.200s, and the check of that was %s",
+        return error_wrap(&task->error,
+                          "the broker removed %.200s, but the result was not checked: %s",
                           removal->name, task->error.text);
-    removal->removed = unsubscribe_is_gone(task, removal->operand);
+    removal->removed = is_gone(task, removal->operand);
     if (removal->removed == NO)
         return TASK_FAIL(task,
                          "the broker removed %.200s, and it is there again; its subscriber may "
                          "have returned",
                          removal->name);
     if (removal->removed == TRI_UNKNOWN)
-        return FAIL(&task->error, ERROR_UNCERTAIN,
-                    "the broker removed %.200s, and that could not be read back; look at the pair",
-                    removal->name);
-    if (removal->temporary_exists != NO && unsubscribe_is_gone(task, &removal->temporary) != YES)
+        return FAIL(
+            &task->error, ERROR_UNCERTAIN,
+            "the broker removed %.200s, and that could not be read back; check with amqtop status",
+            removal->name);
+    if (removal->temporary_exists != NO && is_gone(task, &removal->temporary) != YES)
         return TASK_FAIL(task,
                          "%.200s is saved and removed, but the temporary subscription is still "
                          "there and collects messages; the report says how to remove it",
@@ -425,54 +448,53 @@ static bool remove_subscription(Task *task, void *argument)
     Unsubscribe *all = task->state;
     Removal *removal = argument;
     if (needs_temporary(removal) && !may_destroy(task, removal))
-        return unsubscribe_give_up(task, removal);
+        return abandon_removal(task, removal);
     if (needs_temporary(removal))
         create_temporary(task, removal);
-    JmxChange change = destruction(task, removal->operand);
+    JmxChange change = destroy_operation(task, removal->operand);
     JmxResult result = {.untouched = true};
-    bool done = unsubscribe_save_arrivals(task, removal) &&
+    bool done = save_arrivals(task, removal) &&
                 mbeans_change(task, all->broker, &change, false, 10 * MINUTE, &result);
-    /* An error that the broker gave in reply, as for a subscriber that has just come online. */
+    /* The broker replied with an error, for example because the subscriber has just come online. */
     bool refused = !done && task->error.kind == ERROR_FAILED && !result.untouched &&
-                   task_refresh(task, REFRESH_LISTS) &&
-                   unsubscribe_is_gone(task, removal->operand) == NO;
+                   task_refresh(task, REFRESH_LISTS) && is_gone(task, removal->operand) == NO;
     if (!done && (result.untouched || refused)) {
         remove_temporary(task, removal);
-        return unsubscribe_give_up(task, removal);
+        return abandon_removal(task, removal);
     }
     all->changed = true;
     removal->removed = TRI_UNKNOWN;
     removal->unsaved = removal->scans ? UNKNOWN : counted_by_broker(task, removal);
     Number published = published_to(task, removal);
 
-    /* If the reply was lost, the journal may yet show the removal. */
+    /* Even if the reply was lost, the journal may show the removal. */
     Error lost_reply = task->error;
-    bool whole = !removal->scans || unsubscribe_save_tail(task, removal);
-    if (whole)
+    bool complete = !removal->scans || save_tail(task, removal);
+    if (complete)
         remove_temporary(task, removal);
     if (!done) {
         task->error = lost_reply;
         return false;
     }
-    backup_settle(&removal->backup, BATCH_GONE);
-    if (!whole)
+    backup_settle(&removal->backup, BATCH_REMOVED);
+    if (!complete)
         return error_wrap(&task->error,
                           "%.200s is removed, but its last messages may not have been saved: %s",
                           removal->name, task->error.text);
     return backup_close(&removal->backup) && read_back(task, removal, published);
 }
 
-static bool unsubscribe_plan_removal(Task *task, Removal *removal)
+static bool plan_removal_step(Task *task, Removal *removal)
 {
     const Unsubscribe *all = task->state;
     Arena *arena = task->arena;
-    JmxChange change = destruction(task, removal->operand);
+    JmxChange change = destroy_operation(task, removal->operand);
     if (!jolokia_check_change(&change, &task->error))
         return false;
     Step step = {arena_printf(arena, "remove %s", removal->name),
                  arena_printf(arena, "Remove %s", removal->name),
                  .command = jolokia_describe(arena, &change),
-                 .check = "the broker no longer lists it",
+                 .check = "the broker no longer lists the subscription",
                  .run = remove_subscription,
                  .argument = removal};
     if (needs_temporary(removal)) {
@@ -480,16 +502,16 @@ static bool unsubscribe_plan_removal(Task *task, Removal *removal)
             (Operand){"amqtop", arena_printf(arena, "unsubscribe-%s-%d-%td",
                                              output_timestamp(arena, clock_wall()), getpid(),
                                              removal - all->removals.items + 1)};
-        JmxChange create = creation(task, removal),
-                  destroy = destruction(task, &removal->temporary);
+        JmxChange create = create_operation(task, removal),
+                  destroy = destroy_operation(task, &removal->temporary);
         step.why = "A temporary subscription keeps the broker from deleting the last messages "
                    "before they are saved";
         const char *last = jolokia_describe(arena, &destroy);
         step.command = arena_printf(
             arena, "%s, to see that this is allowed\n%s\n%s\nread the end of the journal\n%s", last,
             jolokia_describe(arena, &create), step.command, last);
-        step.check = "all that the journal has before the removal is saved, and the broker lists "
-                     "neither subscription";
+        step.check = "every message in the journal before the removal is saved, and the broker "
+                     "lists neither subscription";
     }
     plan_step(task, step);
     return true;
@@ -497,7 +519,7 @@ static bool unsubscribe_plan_removal(Task *task, Removal *removal)
 
 /* The action */
 
-/* From the journals if they have it, since JMX hides noLocal. */
+/* Takes the definition from the journals if they have it, because JMX does not show noLocal. */
 static JmsSubscription definition_of(Arena *arena, const Subscription *row, StoreScanners scanners,
                                      const char *name)
 {
@@ -512,38 +534,38 @@ static JmsSubscription definition_of(Arena *arena, const Subscription *row, Stor
 
 static bool save(Task *task, void *removal)
 {
-    return unsubscribe_save_backlog(task, removal) || unsubscribe_give_up(task, removal);
+    return save_backlog(task, removal) || abandon_removal(task, removal);
 }
 
-static void say_what_it_is(Task *task, const JmxBroker *broker, const Removal *removal)
+static void plan_subscription(Task *task, const JmxBroker *broker, const Removal *removal)
 {
-    const JmsSubscription *it = &removal->definition;
+    const JmsSubscription *definition = &removal->definition;
     plan_note(task, TONE_PLAIN, "durable", "%s on %s: offline, %s pending from topic://%s%s%s",
               removal->name, broker->name, format_plural(task->arena, removal->pending, "message"),
-              it->topic ? it->topic : "?", it->selector ? " where " : "",
-              it->selector ? it->selector : "");
+              definition->topic ? definition->topic : "?", definition->selector ? " where " : "",
+              definition->selector ? definition->selector : "");
 }
 
-static void say_what_is_lost(Task *task, const Removal *removal, const char *problem)
+static void plan_losses(Task *task, const Removal *removal, const char *problem)
 {
     if (request_has(task->request, NO_BACKUP) &&
-        (removal->pending != 0 || !unsubscribe_topic_is_empty(task, removal)))
-        plan_note(task, TONE_CRITICAL, "lost", "its pending messages, for good%s",
+        (removal->pending != 0 || !topic_is_empty(task, removal)))
+        plan_note(task, TONE_CRITICAL, "lost", "the subscription's pending messages, permanently%s",
                   removal->pending == 0 ? "; a count of 0 does not prove that it has none" : "");
     else if (removal->scans)
         plan_note(task, TONE_PLAIN, "lost",
-                  "no persistent message: what is published until the removal is saved too. The "
-                  "undo puts the messages on a queue");
+                  "no persistent message: messages published until the removal are saved too. The "
+                  "undo command puts the messages on a queue");
     else
         plan_note(task, TONE_PLAIN, "lost",
-                  "what is published until the removal; it holds nothing by the broker's count%s%s",
+                  "messages published until the removal. The broker counts none pending%s%s",
                   problem ? ", which the journals cannot confirm: " : "", problem ? problem : "");
 }
 
 static bool plan_removal(Task *task, Unsubscribe *all, Removal *removal)
 {
     Arena *arena = task->arena;
-    const Subscription *row = unsubscribe_row(task, &task->now, removal->operand);
+    const Subscription *row = find_subscription(task, &task->now, removal->operand);
     if (!row)
         return false;
     Error problem = {0};
@@ -552,7 +574,7 @@ static bool plan_removal(Task *task, Unsubscribe *all, Removal *removal)
                      journals_scan_each(task, removal->name, &scanners, &problem);
     removal->definition = definition_of(arena, row, scanners, removal->name);
     removal->pending = row->pending;
-    say_what_it_is(task, all->broker, removal);
+    plan_subscription(task, all->broker, removal);
     Number stored = 0, bytes = 0;
     FOR_EACH (StoreScanner *, scanner, scanners) {
         const ScannedDestination *target =
@@ -561,10 +583,10 @@ static bool plan_removal(Task *task, Unsubscribe *all, Removal *removal)
         bytes += target ? target->bytes : 0;
     }
     const char *why = problem.kind ? problem.text : NULL;
-    if (!unsubscribe_can_save(task, removal, stored, why))
+    if (!can_save_all(task, removal, stored, why))
         return false;
-    say_what_is_lost(task, removal, why);
-    const char *subject = /* a file's name keeps only its start */
+    plan_losses(task, removal, why);
+    const char *subject = /* a file name has only the start of it, so several are numbered */
         all->removals.count == 1
             ? removal->name
             : arena_printf(arena, "%td-%s", removal - all->removals.items + 1, removal->name);
@@ -581,7 +603,7 @@ static bool plan_removal(Task *task, Unsubscribe *all, Removal *removal)
                                   removal->scans ? "Record %s, and save its messages" : "Record %s",
                                   removal->name),
                      .check = "the file is synced", save, removal});
-    return unsubscribe_plan_removal(task, removal);
+    return plan_removal_step(task, removal);
 }
 
 static bool plan(Task *task)
@@ -604,11 +626,11 @@ static bool plan(Task *task)
 static void report_temporary(Task *task, const Removal *removal)
 {
     const Operand *temporary = &removal->temporary;
-    if (removal->temporary_exists == NO || unsubscribe_is_gone(task, temporary) == YES)
+    if (removal->temporary_exists == NO || is_gone(task, temporary) == YES)
         return;
     report_note(task, TONE_WARNING, "left behind",
-                "the temporary subscription, which holds what has been published since just before "
-                "the removal. This saves that and removes it:");
+                "the temporary subscription, which has the messages published since just before "
+                "the removal. This command saves them and removes it:");
     report_note(task, TONE_WARNING, "", "%s unsubscribe %s %s", task->pair->command,
                 temporary->name, temporary->qualifier);
 }
@@ -617,19 +639,21 @@ static void report_removal(Task *task, Removal *removal)
 {
     static const char *const STATES[] = {
         [TRI_UNKNOWN] = "may or may not be there", [NO] = "is still there", [YES] = "is gone"};
-    Tristate gone = removal->removed == TRI_UNKNOWN ? unsubscribe_is_gone(task, removal->operand)
-                                                    : removal->removed;
+    Tristate gone =
+        removal->removed == TRI_UNKNOWN ? is_gone(task, removal->operand) : removal->removed;
     if (removal->saved > removal->pending)
-        removal->pending = removal->saved; /* the journal is later than the broker's count */
+        removal->pending = removal->saved; /* the journal was read after the broker's count */
     report_note(task, gone == YES ? TONE_PLAIN : TONE_WARNING, "durable",
                 "%s %s; it had %s, %s saved", removal->name, STATES[gone],
                 format_plural(task->arena, removal->pending, "message"),
                 format_count(task->arena, figure_of(removal->saved)));
     if (removal->unmatched && removal->saved < removal->pending)
         report_note(task, TONE_PLAIN, "",
-                    "Its selector rejects the rest, so the broker would never have delivered them");
+                    "The subscription's selector rejects the rest, so the broker would never have "
+                    "delivered them");
     if (gone != NO && removal->unsaved > 0)
-        report_note(task, TONE_WARNING, "not saved", "%s, by its count just before the removal",
+        report_note(task, TONE_WARNING, "not saved",
+                    "%s, by the broker's count just before the removal",
                     format_plural(task->arena, removal->unsaved, "message"));
     else if (gone != NO && !known(removal->unsaved))
         report_note(task, TONE_UNKNOWN, "not saved", "there may be some; how many is unknown");

@@ -276,9 +276,9 @@ static void the_progress_of_a_restore(void **state)
     formats_install("restore-0123456789ab-e52ffdee.json");
     ResendOptions options = {.file = &(MessageFile){.id = "0123456789abcdef"}, .name = "orders"};
     ResendProgress it;
-    assert_true(resend_recall(new_task(), &options, &it));
+    assert_true(resend_progress_load(new_task(), &options, &it));
     assert_fields("1|42|40|2|0|1|1772442760000", num(it.round), num(it.through), num(it.sent),
-                  num(it.held), num(it.finished), num(it.in_doubt), num(it.at));
+                  num(it.deferred), num(it.finished), num(it.in_doubt), num(it.at));
 }
 
 static void an_unfinished_rotation(void **state)
