@@ -80,7 +80,7 @@ static bool is_split(Task *task)
          str_equal(marker->loser, task_broker_name(task, active)) &&
          !str_equal(marker->loser, marker->survivor)))
         return true;
-    return TASK_FAIL(task, "there is no split-brain: %s%s", snapshot->reason,
+    return TASK_FAIL(task, "no split-brain was detected: %s%s", snapshot->reason,
                      snapshot->contested == YES ? ". The store is contested: run amqtop repair"
                                                 : "");
 }
@@ -162,8 +162,8 @@ static bool has_no_waiting_standby(Task *task)
     if (!state->by_pid || state->lockless != YES || other->role != ROLE_STANDBY)
         return true;
     return TASK_FAIL(task,
-                     "%s waits for the lock that %s holds, and would open the store too. "
-                     "First run amqtop stop %s --hold",
+                     "%s waits for the lock that %s has, and would open the store too. First run "
+                     "amqtop stop %s --hold",
                      other->name, state->loser.name, other->name);
 }
 

@@ -8,13 +8,13 @@
  *
  *   1. Mark the store as contested, so that no operator restarts a broker on it.
  *   2. Back up the store's files, and export the messages in each broker's memory.
- *   3. Disconnect the loser's clients, and read its final counters.
- *   4. Hold and stop the loser.
+ *   3. Hold the loser, disconnect its clients, and read its final counters.
+ *   4. Stop the loser.
  *   5. Back up the store again, and verify that only the survivor is active.
  *
- * Both brokers go on writing until step 4. So every export has a time limit, and most failures
- * before that step are only warnings. contain_record.h describes what is saved, and memory_export.h
- * how a broker is browsed without making it read an overwritten record.
+ * Both brokers go on writing until step 4. So every export has a time limit, and a failure to save
+ * something optional is only a warning. contain_record.h describes what is saved. memory_export.h
+ * describes how a broker is browsed without making it read an overwritten record.
  *
  * Unless its comment says otherwise, a function in this directory that returns false or NULL has
  * set the task's error, and a result is in the task's arena. */

@@ -26,9 +26,10 @@ void contain_plan_cause(Task *task)
     const ContainState *state = task->state;
     plan_note(task, TONE_PLAIN, "likely cause", "%s", cause_text(task));
     if (state->lockless == YES)
-        plan_note(task, TONE_WARNING, "lock",
-                  "%s holds no lock that keeps another broker out, so it will serve without a lock",
-                  state->survivor.name);
+        plan_note(
+            task, TONE_WARNING, "lock",
+            "%s has no lock that keeps another broker out, so it will be active without a lock",
+            state->survivor.name);
     json_put_text(&task->json, "cause", split_brain_cause_named(state->record.cause)->word);
     json_put_time(&task->json, "both_active_from", state->record.overlap_began_at);
 }
@@ -51,7 +52,7 @@ static const char *describe_hold(Task *task, const ContainSide *side)
     const HoldMarker *hold =
         markers_find_hold(&task->now.snapshot->markers, side->recorded->broker);
     if (state->by_pid || !hold)
-        return ", but has no hold that prevents a restart";
+        return ", but amqtop knows of no hold that prevents a restart";
     return hold->method ? " and held down" : " and marked as held, which only amqtop obeys";
 }
 

@@ -201,8 +201,8 @@ static bool load_side(Task *task, const char *role, ContainSide *side)
     side->name = procedure_get(task, arena_printf(task->arena, "%s_name", role));
     if (!broker || !side->name)
         return TASK_FAIL(task,
-                         "the marker file of the interrupted contain does not name the %s, and "
-                         "there is no split-brain now; run amqtop repair",
+                         "the marker file of the interrupted contain does not name the %s, and no "
+                         "split-brain is detected now; run amqtop repair",
                          role);
     side->recorded->broker = broker;
     side->recorded->pid = procedure_get_number(task, arena_printf(task->arena, "%s_pid", role));
@@ -297,34 +297,34 @@ static size_t choose_among_stopped(Task *task)
     return name ? task_broker_named(task, name) : NO_BROKER;
 }
 
-/* Chooses the sides of a split-brain that has ended by itself. The second parameter is the process
- * that still has the store open, or NULL. */
-static bool decide_after_the_end(Task *task, const StoreWriter *has_store_open)
+/* Chooses the sides of a split-brain that has ended by itself. `remaining` is the process that
+ * still has the store open, or NULL. */
+static bool decide_after_the_end(Task *task, const StoreWriter *remaining)
 {
     ContainState *state = task->state;
     const Snapshot *snapshot = task->now.snapshot;
     const char *keep = request_value(task->request, "--keep");
-    if (has_store_open && keep && !str_equal(keep, has_store_open->name))
+    if (remaining && keep && !str_equal(keep, remaining->name))
         return TASK_FAIL(task,
                          "only %s still has the store open, so %s cannot be kept. Run amqtop "
                          "contain without --keep",
-                         has_store_open->name, keep);
-    size_t broker = has_store_open ? has_store_open->broker : choose_among_stopped(task);
+                         remaining->name, keep);
+    size_t broker = remaining ? remaining->broker : choose_among_stopped(task);
     if (broker == NO_BROKER)
         return false;
-    StoreWriter two[] = {has_store_open ? *has_store_open : former_writer(snapshot, broker),
+    StoreWriter two[] = {remaining ? *remaining : former_writer(snapshot, broker),
                          former_writer(snapshot, pair_peer(broker))};
-    if (has_store_open && str_equal(task->request->confirm, has_store_open->name))
+    if (remaining && str_equal(task->request->confirm, remaining->name))
         return TASK_FAIL(task,
                          "only %s still has the store open, so it survives, and the confirmation "
                          "text is the loser's name. Give --confirm %s",
-                         has_store_open->name, two[1].name);
+                         remaining->name, two[1].name);
     plan_note(task, TONE_CRITICAL, "split-brain", "it has ended by itself: %s", snapshot->reason);
-    if (has_store_open)
-        plan_writer(task, has_store_open);
+    if (remaining)
+        plan_writer(task, remaining);
     put_writers(task, (StoreWriters){two, .count = COUNT_OF(two)}, &two[0]);
     state->had_ended = true;
-    state->none_active = !has_store_open;
+    state->none_active = !remaining;
     set_sides(task, &two[0], &two[1]);
     /* This cause is only the default guess for two running brokers about which nothing else is
      * known. */

@@ -251,7 +251,7 @@ static bool plan_journals(Task *task, Sources *sources, const char *reason)
 }
 
 /* Plans to read the journals alone. On entry, the task's error says why no broker shows the queue.
- * Only an active broker can have messages that the journals lack. */
+ * Only a broker that may be active can have messages that the journals lack. */
 static bool plan_without_broker(Task *task, Sources *sources)
 {
     const char *reason = arena_strdup(task->arena, task->error.text);

@@ -268,7 +268,7 @@ bool filtered_takes_can_rotate(Task *task, const FilteredTakes *takes)
                                  ? FINISH_ROTATION " with --override " UNFINISHED_GUARD
                                                    " abandons its unfinished rotation"
                                  : "Without " ROTATE ", the matches within the broker's memory are "
-                                                     "taken, and the rest are counted");
+                                   "taken, and the rest are counted");
     }
     return GUARD_SHARED_STATE.passes(task) ||
            error_wrap(&task->error,

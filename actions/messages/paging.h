@@ -5,8 +5,8 @@
  * consumed. If one page is larger than 30% of the limit, a browse can therefore take the queue past
  * its limit, and flow control then blocks the producers until a consumer comes.
  *
- * For example, take a limit of 1 MB, messages of 3 KB and the default page of 200 messages. The
- * first browse pages in 600 KB, which is under 70%, so a second browse pages in 600 KB more.
+ * For example, take a limit of 1 MB, messages that take 3 KB, and the default page of 200 messages.
+ * The first browse pages in 600 KB, which is under 70%, so a second browse pages in 600 KB more.
  *
  * To avoid that, amqtop first fills the queue to just over 70% in small pages. From there on, the
  * broker pages in nothing more. */

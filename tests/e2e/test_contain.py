@@ -134,11 +134,11 @@ def test_from_the_console_on_mkahadb_past_a_cap(amqtop: Amqtop) -> None:
             screen.start("--config", lab.config(allow="contain"))
             screen.wait_for("SPLIT-BRAIN")
             screen.press("C")
-            screen.wait_for("Which one survives")
+            screen.wait_for("Which broker survives")
             screen.press("Enter")
             screen.answer("mq-b")
             assert screen.outcome() == "done"
-            screen.wait_for("STORE CONTESTED", "only mq-a serves", "without a lock")
+            screen.wait_for("STORE CONTESTED", "only mq-a is active", "without a lock")
         assert_contained(amqtop, lab)
         assert sorted(saved_from(lab, "survivor")) == sorted(
             ledger.sent[QUEUE] + own_of(ledger, "mq-a", "other") + 30 * ["burst"])
@@ -245,7 +245,7 @@ def test_an_unreachable_loser_is_left_to_be_fenced(amqtop: Amqtop) -> None:
         lab.b.broker.kill()
         outcome = amqtop.act(config, *CONTAIN, "--fenced", "mq-b")
         assert (outcome.code, outcome.json["verified"]) == (0, False), outcome
-        assert "your word" in outcome.said("report")
+        assert "your confirmation" in outcome.said("report")
 
 
 @pytest.mark.long
@@ -276,7 +276,7 @@ def test_a_survivor_that_demotes_itself_is_waited_for(amqtop: Amqtop) -> None:
 
         config, arguments = lab.config(allow="contain"), (*CONTAIN, "--keep", "mq-a")
         assert interrupt(amqtop, config, *arguments, step="Verify", by=demote) == 0
-        assert "gave up the store" in printed[0] and "without a lock" not in printed[0]
+        assert "closed the store" in printed[0] and "without a lock" not in printed[0]
         assert_contained(amqtop, lab)
 
 

@@ -173,7 +173,7 @@ def test_a_lost_reply_is_settled_by_the_next_run(lab, amqtop, tmp_path, delivere
     saved = numbered(f"lost.{delivered}", 350)
     file = write_file(tmp_path / "f", saved)
     lost = restore_until_second_commit(amqtop, lab, file, delivered)
-    assert lost.code == 4 and "run it again" in lost.json["error"], lost
+    assert lost.code == 4 and "again to resume" in lost.json["error"], lost
     done = restore(amqtop, lab, file)
     assert (done.code, done.json["restored"]) == (0, 150 if delivered else 250), done
     assert drain(lab, f"lost.{delivered}") == texts(saved)
@@ -221,5 +221,5 @@ def test_it_goes_on_where_no_store_takes_receipts(amqtop, tmp_path):
     saved = numbered("Q.1", 150)
     with Lab(Options(filters=["queue Q.>"])) as pair:
         done = restore(amqtop, pair, write_file(tmp_path / "f", saved))
-        assert done.code == 0 and "With no receipts" in json.dumps(done.json), done
+        assert done.code == 0 and "Without receipts" in json.dumps(done.json), done
         assert drain(pair, "Q.1") == texts(saved)
