@@ -1,12 +1,9 @@
 #include "probes/host/activity.h"
 
-#include <inttypes.h>
-#include <string.h>
-
 #include "probes/base/path.h"
 #include "probes/base/shared.h"
-#include "probes/base/state.h"
 #include "probes/base/str.h"
+#include "probes/host/hint_file.h"
 #include "probes/host/journal_list.h"
 
 static const char ACTIVITY_TEXT[] = {
@@ -17,8 +14,6 @@ static const Script ACTIVITY = {"activity", ACTIVITY_TEXT, 16 << 20};
 enum {
     TICK = 10,              /* milliseconds */
     FIELDS_BEFORE_CPU = 11, /* in /proc/PID/stat, from the state on */
-    FORMAT_VERSION = 1,
-    FILE_LIMIT = 4096,
 
     /* What a JVM does while its main thread is stuck: timers, a collection, an agent's answers. */
     IDLE_CPU = SECOND / 2,
@@ -140,38 +135,17 @@ void activity_continue(ProcessTable *table, const ActivitySample *sample, const 
     table->activity.idle_since = rests ? before->idle_since : sample->counters;
 }
 
-static ProcessCounters saved_effort(Arena *arena, const char *path, const char *heading)
-{
-    char *text = state_read(arena, path, FILE_LIMIT);
-    if (!text || !str_starts(text, heading))
-        return (ProcessCounters){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
-    text += strlen(heading);
-    ProcessCounters counters = {.uptime = take_number(&text)};
-    counters.cpu = take_number(&text);
-    counters.bytes_read = take_number(&text);
-    counters.positions = take_number(&text);
-    return counters;
-}
-
 void activity_resume(ProcessTable *table, const ActivitySample *sample, const char *pair,
                      const BrokerConfig *broker)
 {
-    Arena *arena = shared_arena(table);
-    ProcessCounters now = table->activity.idle_since = sample->counters;
     add_sample(table, sample);
-    Error ignored; /* without the file, a rest counts from this look */
-    const char *path =
-        state_path(arena, pair, arena_printf(arena, "%s.activity", broker->name), &ignored);
-    if (!path)
-        return;
-    const char *heading = arena_printf(arena, "%d %s %" PRId64 " %" PRId64 " ", FORMAT_VERSION,
-                                       table->boot_id, table->own->pid, table->own->start_ticks);
-    ProcessCounters saved = saved_effort(arena, path, heading);
-    if (has_rested(saved, now))
-        table->activity.idle_since = saved;
-    else
-        state_write(path,
-                    arena_printf(arena, "%s%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64, heading,
-                                 now.uptime, now.cpu, now.bytes_read, now.positions),
-                    &ignored);
+    HintFile file = {pair, broker, "activity", table};
+    Number saved[4];
+    hint_file_load(file, saved, COUNT_OF(saved));
+    ProcessCounters earlier = {saved[0], saved[1], saved[2], saved[3]}, now = sample->counters;
+    bool idle = has_rested(earlier, now);
+    table->activity.idle_since = idle ? earlier : now;
+    if (!idle)
+        hint_file_save(file, (Number[]){now.uptime, now.cpu, now.bytes_read, now.positions},
+                       COUNT_OF(saved));
 }

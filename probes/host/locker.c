@@ -13,8 +13,8 @@
 #include <sys/param.h>
 
 #include "probes/base/shared.h"
-#include "probes/base/state.h"
 #include "probes/base/str.h"
+#include "probes/host/hint_file.h"
 
 static const char LOCKER_TEXT[] = {
 #include "probes/host/scripts/locker.sh.inc"
@@ -22,8 +22,6 @@ static const char LOCKER_TEXT[] = {
 static const Script LOCKER = {"locker", LOCKER_TEXT, 1 << 20};
 
 enum {
-    FORMAT_VERSION = 1,
-    FILE_LIMIT = 4096,
     TICK = 10, /* milliseconds */
 
     /* What a thread that only retries may do. An attempt may be a whole login to a database. */
@@ -89,34 +87,14 @@ void locker_watch_free(LockerWatch *watch)
     free(watch);
 }
 
-/* The file is only a hint: without it, the proof takes one more interval. */
-static const char *file_of(const LockerWatch *watch, Arena *arena)
-{
-    Error ignored;
-    return state_path(arena, watch->pair, arena_printf(arena, "%s.standby", watch->broker->name),
-                      &ignored);
-}
-
-static const char *heading_of(Arena *arena, const ProcessTable *table)
-{
-    return arena_printf(arena, "%d %s %" PRId64 " %" PRId64 " ", FORMAT_VERSION, table->boot_id,
-                        table->own->pid, table->own->start_ticks);
-}
-
+/* Without the file, a later run needs one more interval for its proof. */
 static void save(const LockerWatch *watch)
 {
-    Arena *arena = arena_new();
     const ThreadReading *base = &watch->base;
-    const char *path = file_of(watch, arena);
-    Error ignored;
-    if (path)
-        state_write(path,
-                    arena_printf(arena,
-                                 "%s%d %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64,
-                                 heading_of(arena, watch->last), watch->proved, base->tid,
-                                 base->wakeups, base->cpu, base->uptime, watch->regular_since),
-                    &ignored);
-    arena_free(arena);
+    Number saved[] = {watch->proved, base->tid,    base->wakeups,
+                      base->cpu,     base->uptime, watch->regular_since};
+    hint_file_save((HintFile){watch->pair, watch->broker, "standby", watch->last}, saved,
+                   COUNT_OF(saved));
 }
 
 static bool is_whole(ThreadReading reading)
@@ -126,23 +104,15 @@ static bool is_whole(ThreadReading reading)
 
 static void load(LockerWatch *watch, const ProcessTable *table)
 {
-    Arena *arena = arena_new();
-    const char *path = file_of(watch, arena), *heading = heading_of(arena, table);
-    char *text = path ? state_read(arena, path, FILE_LIMIT) : NULL;
-    if (text && str_starts(text, heading)) {
-        text += strlen(heading);
-        watch->proved = take_number(&text) == 1;
-        ThreadReading base = {.tid = take_number(&text)};
-        base.wakeups = take_number(&text);
-        base.cpu = take_number(&text);
-        base.uptime = take_number(&text);
-        Millis regular_since = take_number(&text);
-        if (is_whole(base) && regular_since >= 0) {
-            watch->base = base;
-            watch->regular_since = regular_since;
-        }
+    Number saved[6];
+    hint_file_load((HintFile){watch->pair, watch->broker, "standby", table}, saved,
+                   COUNT_OF(saved));
+    watch->proved = saved[0] == 1;
+    ThreadReading base = {saved[1], saved[2], saved[3], saved[4]};
+    if (is_whole(base) && saved[5] >= 0) {
+        watch->base = base;
+        watch->regular_since = saved[5];
     }
-    arena_free(arena);
 }
 
 static void on_uptime(void *target, char *rest)

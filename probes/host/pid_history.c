@@ -1,39 +1,18 @@
 #include "probes/host/pid_history.h"
 
-#include <inttypes.h>
+#include "probes/host/hint_file.h"
 
-#include "probes/base/shared.h"
-#include "probes/base/state.h"
-#include "probes/host/remote.h"
-
-enum { FORMAT_VERSION = 1, FILE_LIMIT = 4096 };
-
-static const char *file_of(Arena *arena, const char *pair, const BrokerConfig *broker)
+static ProcessRef process_ref(Number pid, WallTime started_at)
 {
-    Error ignored;
-    return state_path(arena, pair, arena_printf(arena, "%s.pids", broker->name), &ignored);
-}
-
-static ProcessRef take_incarnation(char **rest)
-{
-    Number pid = take_number(rest);
-    WallTime started_at = take_number(rest);
     return pid > 0 && started_at > 0 ? (ProcessRef){pid, started_at} : (ProcessRef){0};
 }
 
 PidHistory pid_history_load(const char *pair, const BrokerConfig *broker)
 {
-    PidHistory history = {.started_monotonic = UNKNOWN};
-    Arena *arena = arena_new();
-    const char *path = file_of(arena, pair, broker);
-    char *text = path ? state_read(arena, path, FILE_LIMIT) : NULL;
-    if (text && take_number(&text) == FORMAT_VERSION) {
-        history.start_ticks = take_number(&text);
-        history.latest = take_incarnation(&text);
-        history.before = take_incarnation(&text);
-    }
-    arena_free(arena);
-    return history;
+    Number saved[5];
+    hint_file_load((HintFile){pair, broker, .suffix = "pids"}, saved, COUNT_OF(saved));
+    return (PidHistory){saved[0], process_ref(saved[1], saved[2]), process_ref(saved[3], saved[4]),
+                        .started_monotonic = UNKNOWN};
 }
 
 static bool is_latest(const PidHistory *history, const Process *process)
@@ -48,28 +27,22 @@ ProcessStart pid_history_start_of(const PidHistory *history, const Process *proc
                : (ProcessStart){UNKNOWN, UNKNOWN};
 }
 
-static void save(const PidHistory *history, Arena *arena, const char *path)
+/* Without the file, a later run matches an OOM kill by its time alone. */
+static void save(const PidHistory *history, const char *pair, const BrokerConfig *broker)
 {
-    Error ignored; /* without the file, a kill is matched by its time */
-    if (path)
-        state_write(path,
-                    arena_printf(arena,
-                                 "%d %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64,
-                                 FORMAT_VERSION, history->start_ticks, history->latest.pid,
-                                 history->latest.started_at, history->before.pid,
-                                 history->before.started_at),
-                    &ignored);
+    Number saved[] = {history->start_ticks, history->latest.pid, history->latest.started_at,
+                      history->before.pid, history->before.started_at};
+    hint_file_save((HintFile){pair, broker, .suffix = "pids"}, saved, COUNT_OF(saved));
 }
 
 void pid_history_update(PidHistory *history, const char *pair, const BrokerConfig *broker,
                         ProcessTable *table)
 {
-    Arena *arena = shared_arena(table);
     const Process *own = table->own;
     if (own && !is_latest(history, own)) {
         *history = (PidHistory){
             own->start_ticks, {own->pid, own->id->started_at}, .before = history->latest};
-        save(history, arena, file_of(arena, pair, broker));
+        save(history, pair, broker);
     }
     if (own)
         history->started_monotonic = own->id->started_monotonic;
