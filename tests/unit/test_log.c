@@ -70,7 +70,9 @@ static LogTail *parse_after(LogTail *previous, const char *output)
 static LogTail *read_after(LogTail *previous)
 {
     const LogTail *from = previous ? previous : &(LogTail){.path = path};
-    last_output = run_script(LOG_SCRIPT.text, log_arguments(test_arena(), from, NULL, "60"));
+    Installation installation = {.paths.config = TEXT("%s/activemq.xml", directory)};
+    ProcessTable table = {.installation = &installation};
+    last_output = run_script(LOG_SCRIPT.text, log_arguments(test_arena(), from, &table, "60"));
     return parse_after(previous, last_output);
 }
 
@@ -348,6 +350,47 @@ static void a_broker_that_was_restarted_at_warn_proves_nothing(void **state)
     }
 }
 
+/* Once the start has rotated away, only the settings tell a log at WARN from a quiet one. */
+static void a_rotated_log_at_warn_proves_nothing(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *file, *settings;
+        LogCoverage coverage;
+    } CASES[] = {
+        {"log4j.properties", "log4j.rootLogger = WARN, file", LOG_WARNINGS_ONLY},
+        {"log4j.properties", "log4j.rootLogger=INFO\nlog4j.logger.org.apache.activemq=error\r",
+         LOG_WARNINGS_ONLY},
+        {"log4j2.properties", "rootLogger.level=WARN", LOG_WARNINGS_ONLY},
+        {"org.ops4j.pax.logging.cfg",
+         "log4j2.rootLogger.level = INFO\nlog4j2.logger.mq.level = WARN\n"
+         "log4j2.logger.mq.name = org.apache.activemq",
+         LOG_WARNINGS_ONLY},
+        {"log4j.properties", "log4j.rootLogger=WARN\nlog4j.logger.org.apache=INFO", LOG_COMPLETE},
+        {"log4j2.properties",
+         "rootLogger.level=INFO\n#rootLogger.level=WARN\n"
+         "logger.spring.name=org.apache.activemq.spring\nlogger.spring.level=WARN",
+         LOG_COMPLETE},
+        {"logback.xml", "", LOG_COMPLETE},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        in_directory("rm -f ./*");
+        append(STOCK("11:00:00,000", "WARN ", "Transport failed"), NOON - HOUR);
+        in_directory(TEXT("mv activemq.log activemq.log.1 && echo '%s' >%s", CASES[i].settings,
+                          CASES[i].file));
+        append(STOCK("12:00:00,000", "WARN ", "Transport failed"), NOON);
+        LogTail *log = read_after(NULL);
+        assert_int_equal(log->coverage, CASES[i].coverage);
+        append(STOCK("12:00:01,000", "WARN ", "Transport failed"), NOON + SECOND);
+        log = read_after(log);
+        assert_int_equal(log->coverage, CASES[i].coverage);
+        append(STOCK("12:00:02,000", "INFO ", STARTED), NOON + 2 * SECOND);
+        log = read_after(log);
+        assert_int_equal(log->coverage, LOG_COMPLETE);
+        shared_release(log);
+    }
+}
+
 #define JOURNAL(second, rest) "line 17672688" second ".0 17672688" second ".000000 h " rest "\n"
 
 static void a_journal_that_lost_lines_vouches_for_none_of_them(void **state)
@@ -487,6 +530,7 @@ int main(void)
         cmocka_unit_test(lines_that_were_lost_shorten_the_reach),
         cmocka_unit_test(a_log_that_proves_nothing_says_why),
         cmocka_unit_test(a_broker_that_was_restarted_at_warn_proves_nothing),
+        cmocka_unit_test(a_rotated_log_at_warn_proves_nothing),
         cmocka_unit_test(a_journal_that_lost_lines_vouches_for_none_of_them),
         cmocka_unit_test(the_handlers_and_the_lockers_are_followed),
         cmocka_unit_test(an_exception_that_quotes_a_client_is_no_trouble),

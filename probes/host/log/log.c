@@ -24,18 +24,16 @@ enum {
     BOOT_LOGGED_WITHIN = MINUTE,
 };
 
-Strings log_arguments(Arena *arena, const LogTail *log, const char *pid, const char *time_limit)
+Strings log_arguments(Arena *arena, const LogTail *log, const ProcessTable *table,
+                      const char *time_limit)
 {
     const LogState *state = log->state;
-    const char *all[] = {pid,
-                         log->path,
-                         log_words(arena),
-                         log->version,
-                         state ? state->place : NULL,
-                         state ? state->mark : NULL,
-                         time_limit};
-    return (Strings){memcpy(arena_alloc(arena, 1, sizeof all), all, sizeof all),
-                     .count = COUNT_OF(all)};
+    const char *config = table->installation ? table->installation->paths.config : NULL;
+    return arguments_join(arena,
+                          ARGUMENTS(pid_argument(arena, table), log->path, log_words(arena),
+                                    log->version, state ? state->place : NULL,
+                                    state ? state->mark : NULL),
+                          ARGUMENTS(time_limit, path_parent(arena, config)));
 }
 
 static bool is_logged(const LogState *state, const Event *said)
@@ -122,7 +120,7 @@ static bool lacks_info(const LogTail *log, const ProcessTable *table)
     WallTime started = table->own && table->own->id ? table->own->id->started_at : UNKNOWN;
     bool covers_start = known(started) && state->covered_since < started + FIRST_LINE_WITHIN;
     bool is_whole = str_starts(log->path, JOURNALD) ? covers_start : !state->has_rotated;
-    if (is_whole && !state->traits.has_info)
+    if (!state->traits.has_info && (is_whole || state->level_above_info))
         return true;
     if (!covers_start || !known(table->clock) || table->clock - started < BOOT_LOGGED_WITHIN)
         return false;
@@ -232,8 +230,7 @@ static void read_on(LogTail *log, Remote *remote, const ProcessTable *table,
                     const LogTail *previous, Deadline deadline)
 {
     Arena *arena = shared_arena(log);
-    const char *pid = pid_argument(arena, table);
-    Strings arguments = log_arguments(arena, previous ? previous : log, pid,
+    Strings arguments = log_arguments(arena, previous ? previous : log, table,
                                       timeout_argument(arena, remote, READ_LIMIT));
     Buf *output = remote_run(remote, &LOG_SCRIPT, arguments, deadline, &log->reading);
     if (!output)

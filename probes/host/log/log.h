@@ -13,7 +13,8 @@ const LogTail *log_read(Remote *remote, const ProcessTable *table, const LogTail
 
 /* The script, and its arguments for reading on from where `log` ends. */
 extern const Script LOG_SCRIPT;
-Strings log_arguments(Arena *arena, const LogTail *log, const char *pid, const char *time_limit);
+Strings log_arguments(Arena *arena, const LogTail *log, const ProcessTable *table,
+                      const char *time_limit);
 
 /* Adds the script's output to a new LogTail. */
 void log_parse(LogTail *log, const ProcessTable *table, char *output);

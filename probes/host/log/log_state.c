@@ -287,6 +287,7 @@ ErrorKind log_state_update(LogTail *log, char *text)
         if (output.files.count) {
             LogState draft = draft_of(log->state, &output);
             draft.has_rotated = draft.has_rotated || output_has_flag(records, "has-rotated");
+            draft.level_above_info |= output_has_flag(records, "level-above-info");
             add_files(log, &draft, &output);
             draft.phase = log->phase;
             log->state = shared_keep(log, share(draft));

@@ -11,7 +11,8 @@ struct LogState {
     WallTime covered_since; /* nothing has been missed since; or UNKNOWN */
     LogPhase phase;         /* as far as it has been read */
     bool dateless;
-    bool has_rotated; /* its beginning may be gone */
+    bool has_rotated;      /* its beginning may be gone */
+    bool level_above_info; /* by the broker's log4j settings, when the log was first read */
     LogTraits traits;
     Millis zone;
     ZoneChanges declared;

@@ -6,7 +6,7 @@
 
 . probes/host/scripts/prelude.sh
 
-pid=$1 before=$4 place=$5 seconds=$7
+pid=$1 before=$4 place=$5 seconds=$7 conf=$8
 export WORDS="$3" MARK="$6"
 set_root "$pid"
 log=$root$2
@@ -123,6 +123,28 @@ zones() {
     awk -v now="$(date +%s)" 'BEGIN { for (h = -9000; h < 1; h++) printf "@%.0f\n", now - now % 3600 + h * 3600 }' |
         date -f - '+zone %s %z' | uniq -f 2
 }
+
+# Says so if a log4j properties file sets the broker's loggers above INFO. The nearest logger that
+# has a level decides. The directory may be on another mount than the log, so it gets a time limit.
+check_level() {
+    for settings in log4j.properties log4j2.properties org.ops4j.pax.logging.cfg; do
+        # shellcheck disable=SC2016
+        timeout -s KILL 1 awk -F = '
+{ gsub(/[ \t\r]/, ""); sub(/^log4j2?[.]/, "") }
+$1 ~ /^root(Logger|Category)([.]level)?$/ { level[""] = $2 }
+sub(/^logger[.]/, "", $1) {
+    if (sub(/[.]name$/, "", $1)) id[$2] = $1
+    else { sub(/[.]level$/, "", $1); level[$1] = $2 }
+}
+END {
+    split("org.apache.activemq org.apache org", names, " ")
+    for (i = 1; i <= 4 && found == ""; i++) found = level[names[i] in id ? id[names[i]] : names[i]]
+    if (toupper(found) ~ /^(WARN|ERROR|FATAL|OFF)/) print "level-above-info"
+}' "$root$conf/$settings"
+    done
+}
+
+[ -n "$before" ] || [ -z "$conf" ] || check_level
 
 # journalctl prints the oldest line first, so the next run goes on from where this one is cut short.
 case $2 in journald:*)
