@@ -12,14 +12,14 @@ static const char ACTIVITY_TEXT[] = {
 static const Script ACTIVITY = {"activity", ACTIVITY_TEXT, 16 << 20};
 
 enum {
-    TICK = 10,              /* milliseconds */
+    TICK_MS = 10,           /* the unit of CPU time in /proc */
     FIELDS_BEFORE_CPU = 11, /* in /proc/PID/stat, from the state on */
 
-    /* What a JVM does while its main thread is stuck: timers, a collection, an agent's answers. */
+    /* An idle JVM still uses this much, for timers, garbage collection and an agent's replies. */
     IDLE_CPU = SECOND / 2,
     IDLE_CPU_PERCENT = 3,
     IDLE_BYTES = 64 << 10,
-    IDLE_BYTES_A_SECOND = 8 << 10,
+    IDLE_BYTES_PER_SECOND = 8 << 10,
 };
 
 static void on_uptime(void *target, char *rest)
@@ -31,7 +31,7 @@ static void on_stat(void *target, char *rest)
 {
     skip_words(&rest, FIELDS_BEFORE_CPU);
     Number user = take_number(&rest), system = take_number(&rest);
-    ((ActivitySample *)target)->counters.cpu = number_multiply(number_add(user, system), TICK);
+    ((ActivitySample *)target)->counters.cpu = number_multiply(number_add(user, system), TICK_MS);
 }
 
 static void on_read(void *target, char *rest)
@@ -82,7 +82,7 @@ static const OutputHandler HANDLERS[] = {
     {"uptime", on_uptime}, {"stat", on_stat}, {"read", on_read}, {"open", on_open}, {0},
 };
 
-static bool is_whole(ProcessCounters counters)
+static bool is_complete(ProcessCounters counters)
 {
     return counters.uptime >= 0 && counters.cpu >= 0 && counters.bytes_read >= 0;
 }
@@ -108,14 +108,14 @@ const ActivitySample *activity_sample(Remote *remote, const Process *process, De
     return output ? activity_parse(output->data) : NULL;
 }
 
-static bool has_rested(ProcessCounters from, ProcessCounters to)
+static bool was_idle(ProcessCounters from, ProcessCounters to)
 {
-    if (!is_whole(from) || !is_whole(to) || to.uptime < from.uptime)
+    if (!is_complete(from) || !is_complete(to) || to.uptime < from.uptime)
         return false;
     Millis elapsed = to.uptime - from.uptime;
     return to.positions == from.positions &&
            to.cpu - from.cpu <= IDLE_CPU + elapsed * IDLE_CPU_PERCENT / 100 &&
-           to.bytes_read - from.bytes_read <= IDLE_BYTES + elapsed * IDLE_BYTES_A_SECOND / SECOND;
+           to.bytes_read - from.bytes_read <= IDLE_BYTES + elapsed * IDLE_BYTES_PER_SECOND / SECOND;
 }
 
 static void add_sample(ProcessTable *table, const ActivitySample *sample)
@@ -129,10 +129,11 @@ void activity_continue(ProcessTable *table, const ActivitySample *sample, const 
     for (size_t i = count > TREND_SAMPLES; i < count; i++)
         add_sample(table, before->samples.items[i]);
     add_sample(table, sample);
-    /* The allowance grows with a long rest, and must not hide its end. */
-    bool rests = has_rested(before->idle_since, sample->counters) &&
-                 has_rested(before->samples.items[count - 1]->counters, sample->counters);
-    table->activity.idle_since = rests ? before->idle_since : sample->counters;
+    /* The allowance grows with the idle time, and could hide the end of a long one. So the last
+     * interval has to be idle too. */
+    bool idle = was_idle(before->idle_since, sample->counters) &&
+                was_idle(before->samples.items[count - 1]->counters, sample->counters);
+    table->activity.idle_since = idle ? before->idle_since : sample->counters;
 }
 
 void activity_resume(ProcessTable *table, const ActivitySample *sample, const char *pair,
@@ -143,7 +144,7 @@ void activity_resume(ProcessTable *table, const ActivitySample *sample, const ch
     Number saved[4];
     hint_file_load(file, saved, COUNT_OF(saved));
     ProcessCounters earlier = {saved[0], saved[1], saved[2], saved[3]}, now = sample->counters;
-    bool idle = has_rested(earlier, now);
+    bool idle = was_idle(earlier, now);
     table->activity.idle_since = idle ? earlier : now;
     if (!idle)
         hint_file_save(file, (Number[]){now.uptime, now.cpu, now.bytes_read, now.positions},

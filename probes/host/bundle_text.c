@@ -9,26 +9,26 @@ enum { TEXT_LIMIT = 5 * SECOND };
 static const char BUNDLE_TEXT_SOURCE[] = {
 #include "probes/host/scripts/bundle_text.sh.inc"
 };
-static const Script BUNDLE_TEXT = {"exhibit", BUNDLE_TEXT_SOURCE, 5 << 20};
+static const Script BUNDLE_TEXT = {"bundle_text", BUNDLE_TEXT_SOURCE, 5 << 20};
 
 typedef struct {
-    const char *name, *how, *path;
-    const char *key; /* that helps to find it */
-} Wanted;
+    const char *name, *kind, *path;
+    const char *key; /* the config key that sets the path */
+} TextRequest;
 
-static void fetch(Arena *arena, Ssh *ssh, const ProcessTable *table, Wanted wanted,
+static void fetch(Arena *arena, Ssh *ssh, const ProcessTable *table, TextRequest request,
                   const Wakeup *cancel, BundleText *bundle_text)
 {
     Remote *remote = remote_new(ssh);
     remote_set_user(remote, table->sudo_user);
     Reading reading;
     const char *pid = pid_argument(arena, table);
-    const Buf *output = remote_run(remote, &BUNDLE_TEXT, ARGUMENTS(pid, wanted.how, wanted.path),
+    const Buf *output = remote_run(remote, &BUNDLE_TEXT, ARGUMENTS(pid, request.kind, request.path),
                                    remote_deadline(remote, TEXT_LIMIT, cancel), &reading);
     bundle_text->text = arena_strdup(arena, output ? str_after(output->data, "data\n") : NULL);
     if (reading.error.kind == ERROR_TIMEOUT)
         bundle_text->missing =
-            arena_printf(arena, "%s gave no answer in %d s; check its mount", wanted.path,
+            arena_printf(arena, "%s gave no answer in %d s; check its mount", request.path,
                          (int)(ssh_limit(ssh, TEXT_LIMIT) / SECOND));
     else if (!output)
         bundle_text->missing = arena_strdup(arena, reading.error.text);
@@ -36,7 +36,7 @@ static void fetch(Arena *arena, Ssh *ssh, const ProcessTable *table, Wanted want
         bundle_text->missing = arena_printf(
             arena,
             "cannot read %s; if it is there, set `sudo = yes` or log in as the broker's user",
-            wanted.path);
+            request.path);
     remote_free(remote);
 }
 
@@ -45,20 +45,20 @@ const BundleTexts *bundle_texts_read(Ssh *ssh, const ProcessTable *table, Broker
 {
     BundleTexts *bundle_texts = SHARED_NEW(BundleTexts);
     Arena *arena = shared_arena(bundle_texts);
-    const Wanted all[] = {{"activemq.xml", "file", paths.config, "base"},
-                          {"log", "log", paths.log, "log"},
-                          {"store", "folder", paths.store, "store"}};
-    for (const Wanted *wanted = all; wanted < all + COUNT_OF(all); wanted++) {
+    const TextRequest all[] = {{"activemq.xml", "file", paths.config, "base"},
+                               {"log", "log", paths.log, "log"},
+                               {"store", "directory", paths.store, "store"}};
+    for (const TextRequest *request = all; request < all + COUNT_OF(all); request++) {
         BundleText *bundle_text = ARRAY_PUSH(arena, bundle_texts->list);
-        bundle_text->name = wanted->name;
+        bundle_text->name = request->name;
         if (!table)
-            bundle_text->missing = "it takes SSH; set `ssh`";
+            bundle_text->missing = "it needs SSH; set `ssh`";
         else if (table->reading.error.kind)
             bundle_text->missing = arena_strdup(arena, table->reading.error.text);
-        else if (!wanted->path)
-            bundle_text->missing = arena_printf(arena, "it was not found; set `%s`", wanted->key);
+        else if (!request->path)
+            bundle_text->missing = arena_printf(arena, "it was not found; set `%s`", request->key);
         else
-            fetch(arena, ssh, table, *wanted, cancel, bundle_text);
+            fetch(arena, ssh, table, *request, cancel, bundle_text);
     }
     return bundle_texts;
 }

@@ -6,8 +6,8 @@
 #include "probes/model/bundle_text.h"
 #include "probes/model/host.h"
 
-/* A shared value for the caller. Each text has a few seconds, so a hung mount costs only its own.
- * `ssh` and `table` are NULL for a broker without SSH. */
+/* A shared value for the caller. Each text has its own time limit, so a hung mount loses only the
+ * texts that are on it. `ssh` and `table` are NULL for a broker without SSH. */
 const BundleTexts *bundle_texts_read(Ssh *ssh, const ProcessTable *table, BrokerPaths paths,
                                      const Wakeup *cancel);
 

@@ -15,8 +15,8 @@ static bool has_posix_lock(const ProcessTable *table, const Process *process)
     return false;
 }
 
-/* One file, locked twice through two mounts that lie. */
-static bool lock_one_inode(const ProcessTable *table, const Process *a, const Process *b)
+/* Two processes can lock the same file if they reach it through mounts that do not share locks. */
+static bool lock_same_inode(const ProcessTable *table, const Process *a, const Process *b)
 {
     FOR_EACH (const FileLock, one, table->locks)
         if (one->pid == a->pid)
@@ -33,12 +33,12 @@ static bool is_store_lock(const Process *process, const OpenLock *lock)
         return false;
     if (lock->name == LOCK_RENAMED)
         return process->store_file && path_below(process->store_file, lock->directory);
-    /* Karaf locks a file of the same name in its own folder. */
+    /* Karaf locks a file of the same name in its own directory. */
     return !installation->karaf || str_equal(lock->directory, installation->paths.store) ||
            (process->store_file && path_below(process->store_file, lock->directory));
 }
 
-/* A standby opens `lock` for an instant at each try, so being open is not enough. */
+/* A standby opens `lock` for an instant at each attempt, so an open lock file is not enough. */
 static const OpenLock *find_store_lock(const ProcessTable *table, const Process *process)
 {
     if (!has_posix_lock(table, process) && !process->store_file)
@@ -55,7 +55,7 @@ static bool is_classic(const Process *process)
     return process_is_broker(process) && process->id->installation->product == PRODUCT_CLASSIC;
 }
 
-static bool could_be_meant(const ProcessTable *table, const Process *process,
+static bool matches_config(const ProcessTable *table, const Process *process,
                            const BrokerConfig *config)
 {
     if (!process_is_broker(process))
@@ -73,13 +73,14 @@ static bool has_lock_in_place(const Process *process)
     return process->store_lock && process->store_lock->name == LOCK_IN_PLACE;
 }
 
-/* Two processes are one broker, started twice, if they share a store. One base can serve several
- * stores, and containers of one image use the same paths for theirs. */
-static bool are_twins(const ProcessTable *table, const Process *a, const Process *b)
+/* Two processes that share a store are one broker, started twice. Their paths alone do not settle
+ * that: one base can have several stores, and containers of one image use the same path for
+ * different stores. */
+static bool share_a_store(const ProcessTable *table, const Process *a, const Process *b)
 {
     const BrokerPaths *one = &a->id->installation->paths, *other = &b->id->installation->paths;
     if (has_lock_in_place(a) && has_lock_in_place(b))
-        return a == b || lock_one_inode(table, a, b);
+        return a == b || lock_same_inode(table, a, b);
     if (!one->store || !other->store)
         return str_equal(one->base, other->base);
     return str_equal(one->store, other->store) || str_equal(process_store(a), process_store(b));
@@ -91,7 +92,7 @@ static bool uses_store(const Process *process, const char *store)
                      str_equal(process->id->installation->paths.store, store));
 }
 
-/* A `store` in the config picks among them, if it fits any. */
+/* The config's `store` narrows the choice, unless it matches none of the processes. */
 static void narrow_by_store(ProcessTable *table, const char *store)
 {
     bool fits = false;
@@ -101,7 +102,7 @@ static void narrow_by_store(ProcessTable *table, const char *store)
         process->own = process->own && (!fits || uses_store(process, store));
 }
 
-static void doubt_between_bases(ProcessTable *table)
+static void set_ambiguous(ProcessTable *table)
 {
     Arena *arena = shared_arena(table);
     Strings bases = {0};
@@ -119,7 +120,7 @@ static void doubt_between_bases(ProcessTable *table)
         str_join(arena, bases, ", "));
 }
 
-static bool holds_the_same(const Process *now, const Process *before)
+static bool has_same_resources(const Process *now, const Process *before)
 {
     if (!before || now->stopped != before->stopped || now->id != before->id ||
         !now->store_lock != !before->store_lock || !now->store_file != !before->store_file)
@@ -145,7 +146,7 @@ static bool has_changed(const ProcessTable *table, const ProcessTable *previous)
     if (!previous || count_own(table) != count_own(previous))
         return true;
     FOR_EACH (const Process, process, table->processes)
-        if (process->own && !holds_the_same(process, processes_find(previous, process)))
+        if (process->own && !has_same_resources(process, processes_find(previous, process)))
             return true;
     return false;
 }
@@ -179,15 +180,15 @@ void choose_broker(ProcessTable *table, const BrokerConfig *config, const Proces
     FOR_EACH (Process, process, table->processes) {
         if (process_is_broker(process))
             process->store_lock = find_store_lock(table, process);
-        process->own = could_be_meant(table, process, config);
+        process->own = matches_config(table, process, config);
     }
     narrow_by_store(table, config->store);
     FOR_EACH (const Process, process, table->processes)
         if (process->own && (!table->own || process->start_ticks < table->own->start_ticks))
             table->own = process;
     FOR_EACH (const Process, process, table->processes)
-        if (table->own && process->own && !are_twins(table, process, table->own))
-            doubt_between_bases(table);
+        if (table->own && process->own && !share_a_store(table, process, table->own))
+            set_ambiguous(table);
     table->installation = table->own ? table->own->id->installation : NULL;
     table->changed_at =
         has_changed(table, previous) ? table->reading.answered : previous->changed_at;

@@ -4,11 +4,12 @@
 
 #include "probes/model/host.h"
 
-/* Once the processes have their identities: marks the broker's own, and sets `own`, `changed_at`,
- * and either `installation` or `ambiguity` if any broker runs that could be meant. */
+/* Call this once the processes have their identities. It sets `own` in each process of this broker,
+ * and the table's `own`, `changed_at` and `opening_since`. If a broker runs that the config could
+ * mean, it also sets either `installation` or `ambiguity`. */
 void choose_broker(ProcessTable *table, const BrokerConfig *config, const ProcessTable *previous);
 
-/* Sets `store` and `log`. */
+/* Sets the table's `store` and `log`: from the config, else the process, else the installation. */
 void choose_paths(ProcessTable *table, const BrokerConfig *config);
 
 #endif

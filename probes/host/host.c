@@ -20,12 +20,13 @@
 enum {
     CONNECT_LIMIT = 10 * SECOND,
     POLL_LIMIT = 4 * SECOND,
-    INQUIRY_LIMIT = 3 * SECOND,
-    INQUIRY_ROUND_TRIPS = 7,        /* two scripts, two imports, and the start of a shell */
-    LOOK_AGAIN_AFTER = 30 * SECOND, /* for what could not be found or read */
-    UNIT_LASTS = 10 * SECOND,       /* while its broker runs, and nothing changes */
-    UNIT_SETTLES = 2 * SECOND,      /* otherwise */
-    FEWEST_JVM_THREADS = 5,         /* fewer is a shell or a sudo that quotes the command line */
+    QUERY_LIMIT = 3 * SECOND,
+    QUERY_ROUND_TRIPS = 7,              /* two scripts, two imports, and the start of a shell */
+    RETRY_AFTER = 30 * SECOND,          /* for what could not be found or read */
+    STEADY_UNIT_INTERVAL = 10 * SECOND, /* while the broker runs and nothing changes */
+    UNIT_INTERVAL = 2 * SECOND,         /* otherwise */
+    /* With fewer, the process is a shell or a sudo that quotes the command line. */
+    MIN_JVM_THREADS = 5,
 };
 
 struct Host {
@@ -33,17 +34,18 @@ struct Host {
     const BrokerConfig *config;
     Ssh *ssh;
     Remote *proc, *files;
-    const ProcessTable *last; /* the last that could be read, with the JVMs that are no brokers */
+    /* The last table, or NULL if that poll failed. It includes the JVMs that are not brokers. */
+    const ProcessTable *last;
 
-    const Installation *installation; /* while the broker does not run */
+    const Installation *installation; /* used while the broker does not run */
     Error not_found;
     Millis searched_at;
-    Millis saved_at; /* the `changed_at` of the table last remembered */
+    Millis saved_at; /* the `changed_at` of the table that was last cached */
 
     PidHistory pid_history;
     LockerWatch *locker;
     LogSearch log;
-    char *mount_point; /* under the store, once that has answered */
+    char *mount_point; /* of the store's filesystem, once that is known */
 
     char *sudo_user;
     Error sudo_refusal;
@@ -84,8 +86,8 @@ void host_set_waiting(Host *host, Tristate waits)
     locker_watch_set_waiting(host->locker, waits);
 }
 
-/* Another user sees other things, so nothing carries over. */
-static void become(Host *host, const char *user)
+/* Another user sees other processes and files, so nothing that was read carries over. */
+static void switch_user(Host *host, const char *user)
 {
     free(host->sudo_user);
     host->sudo_user = user ? xstrdup(user) : NULL;
@@ -96,30 +98,30 @@ static void become(Host *host, const char *user)
     host->searched_at = host->log.next_at = 0;
 }
 
-static bool is_worth_another_look(const ProcessIdentity *id)
+static bool needs_rereading(const ProcessIdentity *id)
 {
     return id->installation &&
            (id->installation->xml.error.kind ||
             id->installation->launcher.kind == LAUNCHER_UNKNOWN) &&
-           clock_now() - id->read_at > LOOK_AGAIN_AFTER;
+           clock_now() - id->read_at > RETRY_AFTER;
 }
 
-/* The poll was one round trip. */
-static Millis end_of_inquiry(const Host *host, const ProcessTable *table)
+/* The time that the poll of /proc took is the measure of one round trip. */
+static Millis end_of_query(const Host *host, const ProcessTable *table)
 {
     Millis round_trip = table->reading.answered - table->reading.asked;
-    return clock_now() + ssh_limit(host->ssh, INQUIRY_LIMIT) + INQUIRY_ROUND_TRIPS * round_trip;
+    return clock_now() + ssh_limit(host->ssh, QUERY_LIMIT) + QUERY_ROUND_TRIPS * round_trip;
 }
 
 static bool identify(Host *host, const HostQuery *query, ProcessTable *table, Process *process)
 {
     const Process *before = processes_find(host->last, process);
     const ProcessIdentity *id = before ? before->id : NULL;
-    if (process->threads >= FEWEST_JVM_THREADS && (!id || is_worth_another_look(id))) {
-        HostQuery in_time = *query;
-        in_time.deadline.at = end_of_inquiry(host, table);
+    if (process->threads >= MIN_JVM_THREADS && (!id || needs_rereading(id))) {
+        HostQuery limited = *query;
+        limited.deadline.at = end_of_query(host, table);
         const ProcessIdentity *fresh =
-            identity_read(host->proc, &in_time, process,
+            identity_read(host->proc, &limited, process,
                           pid_history_start_of(&host->pid_history, process), &table->reading.error);
         process->id = shared_keep(table, fresh ? fresh : id);
         shared_release(fresh);
@@ -129,7 +131,7 @@ static bool identify(Host *host, const HostQuery *query, ProcessTable *table, Pr
     return !table->reading.error.kind;
 }
 
-static const Installation *recall(Host *host, const HostQuery *query)
+static const Installation *read_cached_installation(Host *host, const HostQuery *query)
 {
     Launch launch;
     if (!installation_cache_load(query->scratch, host->pair, host->config, &launch))
@@ -149,13 +151,13 @@ static void set_installation(Host *host, const Installation *installation)
     host->searched_at = clock_now();
 }
 
-/* With no process to go by: what was remembered, else what is installed. */
-static void locate(Host *host, HostQuery *query, ProcessTable *table)
+/* For a broker that is not running: its cached installation, or else a search of the host. */
+static void find_installation(Host *host, HostQuery *query, ProcessTable *table)
 {
     bool found = host->installation && !host->installation->xml.error.kind;
-    if (!found && (!host->searched_at || clock_now() - host->searched_at > LOOK_AGAIN_AFTER)) {
-        query->deadline.at = end_of_inquiry(host, table);
-        const Installation *installation = recall(host, query);
+    if (!found && (!host->searched_at || clock_now() - host->searched_at > RETRY_AFTER)) {
+        query->deadline.at = end_of_query(host, table);
+        const Installation *installation = read_cached_installation(host, query);
         Launch *launch = installation ? NULL : installation_search(query, &host->not_found);
         set_installation(host, launch ? installation_read(query, launch) : installation);
     }
@@ -164,25 +166,25 @@ static void locate(Host *host, HostQuery *query, ProcessTable *table)
         table->ambiguity = arena_strdup(shared_arena(table), host->not_found.text);
 }
 
-static void remember(Host *host, const ProcessTable *table)
+static void cache_installation(Host *host, const ProcessTable *table)
 {
     if (host->saved_at == table->changed_at)
         return;
     host->saved_at = table->changed_at;
     installation_cache_save(host->pair, host->config, table);
-    /* If it stops, it is found again from what was just saved, or still from this. */
+    /* If the broker stops, this installation still describes it. */
     set_installation(host, shared_retain(table->installation));
 }
 
-static void follow(Host *host, const HostQuery *query, ProcessTable *table)
+static void track_process(Host *host, const HostQuery *query, ProcessTable *table)
 {
     pid_history_update(&host->pid_history, host->pair, host->config, table);
     locker_watch_poll(host->locker, host->proc, table,
-                      (Deadline){end_of_inquiry(host, table), query->deadline.cancel});
+                      (Deadline){end_of_query(host, table), query->deadline.cancel});
     if (!table->opening_since || !table->own->files_visible)
         return;
     const ActivitySample *sample = activity_sample(
-        host->proc, table->own, remote_deadline(host->proc, INQUIRY_LIMIT, query->deadline.cancel));
+        host->proc, table->own, remote_deadline(host->proc, QUERY_LIMIT, query->deadline.cancel));
     if (!sample)
         return;
     bool continues = host->last && host->last->opening_since == table->opening_since &&
@@ -194,8 +196,8 @@ static void follow(Host *host, const HostQuery *query, ProcessTable *table)
     shared_release(sample);
 }
 
-/* Asking systemd costs more than the rest of a poll, and a unit whose broker runs seldom changes.
- */
+/* Asking systemd costs more than the rest of a poll, and a unit seldom changes while its broker
+ * runs. */
 static void read_unit(Host *host, const HostQuery *query, ProcessTable *table)
 {
     const char *name = table->installation ? table->installation->unit : NULL;
@@ -203,32 +205,32 @@ static void read_unit(Host *host, const HostQuery *query, ProcessTable *table)
     if (!name)
         return;
     if (before && str_equal(before->name, name) && before->read_at >= table->changed_at) {
-        bool is_steady = table->own && before->read_at - table->changed_at > UNIT_LASTS;
-        if (clock_now() - before->read_at < (is_steady ? UNIT_LASTS : UNIT_SETTLES)) {
+        bool is_steady = table->own && before->read_at - table->changed_at > STEADY_UNIT_INTERVAL;
+        if (clock_now() - before->read_at < (is_steady ? STEADY_UNIT_INTERVAL : UNIT_INTERVAL)) {
             table->unit = shared_keep(table, before);
             return;
         }
     }
-    Deadline deadline = {end_of_inquiry(host, table), query->deadline.cancel};
+    Deadline deadline = {end_of_query(host, table), query->deadline.cancel};
     table->unit = shared_adopt(table, unit_read(host->proc, name, deadline));
 }
 
-static void interpret(Host *host, ProcessTable *table, const Wakeup *cancel)
+static void complete_table(Host *host, ProcessTable *table, const Wakeup *cancel)
 {
     HostQuery query = {host->files, host->config, arena_new(), {.cancel = cancel}};
-    bool whole = true;
+    bool identified = true;
     FOR_EACH (Process, process, table->processes)
-        whole = whole && identify(host, &query, table, process);
-    if (whole) {
+        identified = identified && identify(host, &query, table, process);
+    if (identified) {
         choose_broker(table, host->config, host->last);
         if (!table->own && !table->ambiguity)
-            locate(host, &query, table);
+            find_installation(host, &query, table);
         choose_paths(table, host->config);
         if (!host->config->log && log_search(&host->log, host->files, table, cancel))
             host->saved_at = 0;
         if (table->own)
-            remember(host, table);
-        follow(host, &query, table);
+            cache_installation(host, table);
+        track_process(host, &query, table);
         read_unit(host, &query, table);
     } else {
         *table = (ProcessTable){.reading = table->reading};
@@ -236,7 +238,7 @@ static void interpret(Host *host, ProcessTable *table, const Wakeup *cancel)
     arena_free(query.scratch);
 }
 
-static ProcessTable *failed(Reading reading)
+static ProcessTable *failed_table(Reading reading)
 {
     ProcessTable *table = SHARED_NEW(ProcessTable);
     table->reading = reading;
@@ -244,35 +246,35 @@ static ProcessTable *failed(Reading reading)
     return table;
 }
 
-/* The delay follows a slow answer at once and a quick one by degrees, since a busy host has both.
- */
-static void note_delay(Host *host, const Reading *reading)
+/* The estimate rises at once after a slow reply and falls gradually after a quick one, since a busy
+ * host gives both. */
+static void update_delay(Host *host, const Reading *reading)
 {
     ssh_set_delay(host->ssh, MAX(reading->answered - reading->asked, ssh_delay(host->ssh) * 3 / 4));
 }
 
 static ProcessTable *try_poll(Host *host, const Wakeup *cancel)
 {
-    const char *place = host->mount_point ? host->mount_point
-                        : host->last      ? host->last->store
-                                          : NULL;
-    /* Starting the shell takes several round trips, which are not the poll's. */
+    const char *store_path = host->mount_point ? host->mount_point
+                             : host->last      ? host->last->store
+                                               : NULL;
+    /* Starting the shell takes several round trips, which must not count as the poll's time. */
     Reading start = {.asked = clock_now()};
     if (!remote_start_shell(host->proc, host->sudo_user,
                             remote_deadline(host->proc, CONNECT_LIMIT, cancel), &start.error))
-        return failed(start);
-    ProcessTable *table = processes_read(host->proc, host->last, place,
+        return failed_table(start);
+    ProcessTable *table = processes_read(host->proc, host->last, store_path,
                                          remote_deadline(host->proc, POLL_LIMIT, cancel));
     if (!table->reading.error.kind) {
-        note_delay(host, &table->reading);
-        interpret(host, table, cancel);
+        update_delay(host, &table->reading);
+        complete_table(host, table, cancel);
     }
     return table;
 }
 
-/* A host that has sent something since it was asked is slow, and not gone. Dropping its session
- * would end every script that runs there, and add a login to its load. */
-static bool deserves_more_time(const Host *host, const ProcessTable *table, Millis asked)
+/* A host that has sent something since it was asked is slow, not gone. Dropping its session would
+ * end every script that runs there, and add a login to its load. */
+static bool is_only_slow(const Host *host, const ProcessTable *table, Millis asked)
 {
     return table->reading.error.kind == ERROR_TIMEOUT && ssh_last_heard(host->ssh) > asked &&
            ssh_delay(host->ssh) < MAX_DELAY;
@@ -282,7 +284,7 @@ static ProcessTable *poll_host(Host *host, const Wakeup *cancel)
 {
     Millis asked = clock_now();
     ProcessTable *table = try_poll(host, cancel);
-    while (deserves_more_time(host, table, asked)) {
+    while (is_only_slow(host, table, asked)) {
         shared_release(table);
         ssh_set_delay(host->ssh, 2 * MAX(ssh_delay(host->ssh), NORMAL_DELAY));
         asked = clock_now();
@@ -294,13 +296,14 @@ static ProcessTable *poll_host(Host *host, const Wakeup *cancel)
         remote_reset(host->proc);
         ssh_drop(host->ssh);
     }
-    /* After a gap, nothing is known to have held all along. */
+    /* After a failed poll, no fact is known to have been true without a break. */
     shared_release(host->last);
     host->last = table->reading.error.kind ? NULL : shared_retain(table);
     return table;
 }
 
-/* The user that sudo should become, if that changes with what `table` shows. */
+/* Whether the scripts should run as another user, given what `table` shows. `user` gets the
+ * broker's account, or NULL for the SSH user after sudo has refused. */
 static bool sudo_changes(Host *host, const ProcessTable *table, const char **user)
 {
     if (host->sudo_user && table->reading.error.kind == ERROR_FORBIDDEN) {
@@ -318,14 +321,14 @@ const ProcessTable *host_read(Host *host, const Wakeup *cancel)
 {
     Reading login = {.asked = clock_now()};
     if (!ssh_connect(host->ssh, remote_deadline(host->proc, CONNECT_LIMIT, cancel), &login.error))
-        return failed(login);
+        return failed_table(login);
 
     const BrokerConfig *config = host->config;
     if (config->sudo && config->sudo_user && !host->sudo_user && !host->sudo_refusal.kind)
-        become(host, config->sudo_user);
+        switch_user(host, config->sudo_user);
     ProcessTable *table = poll_host(host, cancel);
     for (const char *user; sudo_changes(host, table, &user);) {
-        become(host, user);
+        switch_user(host, user);
         shared_release(table);
         table = poll_host(host, cancel);
     }

@@ -12,7 +12,7 @@ static const char IDENTITY_TEXT[] = {
 static const Script IDENTITY = {"identity", IDENTITY_TEXT, 4 << 20};
 
 enum {
-    TICK = 10, /* milliseconds: USER_HZ is 100 on every architecture that has a JVM */
+    TICK_MS = 10, /* milliseconds: USER_HZ is 100 on every architecture that has a JVM */
     CAP_DAC_OVERRIDE_BIT = 1 << 1,
 };
 
@@ -29,15 +29,17 @@ static void on_clock(void *target, char *rest)
     WallTime now = take_time(&rest);
     Number age = number_add(take_number(&rest), number_multiply(reader->start_ticks, -1));
     ProcessIdentity *identity = reader->identity;
-    WallTime started = number_add(now, number_multiply(age, -TICK));
-    /* A clock that has been set forward since would put its start after its own log lines. */
+    WallTime started = number_add(now, number_multiply(age, -TICK_MS));
+    /* The earlier estimate wins. If the clock has been set forward since, the new one would put the
+     * process's start after its own log lines. */
     if (!known(identity->started_at) || (known(started) && started < identity->started_at))
         identity->started_at = started;
     if (known(started))
         identity->started_monotonic -= now - started;
 }
 
-/* The last is the one that counts: the filesystem's uid and gid, the innermost namespace's pid. */
+/* Of the numbers on a line of /proc/PID/status, the last is wanted: the filesystem uid or gid, or
+ * the pid in the innermost namespace. */
 static Number last_number(char *rest)
 {
     Number last = UNKNOWN;
@@ -125,6 +127,7 @@ static Strings split_command_line(Arena *arena, const char *at, const char *end)
     return arguments;
 }
 
+/* A shell command that starts the process again; NULL if it would contain a secret. */
 static const char *command_of(Arena *arena, const char *cwd, Strings arguments)
 {
     if (!cwd)
@@ -143,7 +146,7 @@ static const char *command_of(Arena *arena, const char *cwd, Strings arguments)
     return secret || redact(arena, text) != text ? NULL : text;
 }
 
-/* Karaf runs much besides brokers. */
+/* A Karaf container need not contain a broker. */
 static bool is_broker(const Installation *installation)
 {
     return !installation->karaf || installation->xml.error.kind != ERROR_NOT_FOUND ||
@@ -151,7 +154,7 @@ static bool is_broker(const Installation *installation)
 }
 
 const ProcessIdentity *identity_read(Remote *proc, const HostQuery *query, const Process *process,
-                                     ProcessStart noted, Error *error)
+                                     ProcessStart earlier, Error *error)
 {
     Reading reading;
     Buf *output =
@@ -164,14 +167,14 @@ const ProcessIdentity *identity_read(Remote *proc, const HostQuery *query, const
     ProcessIdentity *identity = SHARED_NEW(ProcessIdentity);
     *identity = (ProcessIdentity){.read_at = reading.answered,
                                   .inner_pid = process->pid,
-                                  .started_at = noted.started_at,
+                                  .started_at = earlier.started_at,
                                   .started_monotonic = reading.asked,
                                   .uid = UNKNOWN};
     Reader reader = {identity, shared_arena(identity), query->scratch, process->start_ticks,
                      .launch = {.pid = process->pid, .paths.origin = "the process"}};
     const char *command_line = output_parse(query->scratch, output->data, HANDLERS, &reader).data;
-    if (known(noted.started_monotonic))
-        identity->started_monotonic = noted.started_monotonic;
+    if (known(earlier.started_monotonic))
+        identity->started_monotonic = earlier.started_monotonic;
     Strings arguments =
         split_command_line(query->scratch, command_line, output->data + output->length);
     if (!arguments.count) {

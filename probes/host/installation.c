@@ -29,8 +29,9 @@ typedef struct {
     const HostQuery *query;
     const Launch *launch;
     Installation *installation;
-    Arena *arena;   /* the installation's */
-    Reading lookup; /* the last of a placeholder or an import; none follows one that failed */
+    Arena *arena; /* the installation's */
+    /* Of the last lookup of a placeholder or an import. None is tried after one has failed. */
+    Reading lookup;
     bool has_systemd;
 } Reader;
 
@@ -89,7 +90,8 @@ static Strings configuration_arguments(const HostQuery *query, const Launch *lau
 
 static const char *read_import(void *context, const char *path)
 {
-    static const OutputHandler OF_FILE[] = {{"found", on_found}, {"edited", on_edited}, {0}};
+    static const OutputHandler IMPORT_HANDLERS[] = {
+        {"found", on_found}, {"edited", on_edited}, {0}};
     Reader *reader = context;
     const HostQuery *query = reader->query;
     if (reader->lookup.error.kind)
@@ -101,7 +103,7 @@ static const char *read_import(void *context, const char *path)
     if (!output)
         return NULL;
     return arena_strdup(query->scratch,
-                        output_parse(query->scratch, output->data, OF_FILE, reader).data);
+                        output_parse(query->scratch, output->data, IMPORT_HANDLERS, reader).data);
 }
 
 static BrokerXml read_configuration(Reader *reader)
@@ -115,20 +117,21 @@ static BrokerXml read_configuration(Reader *reader)
                              query->deadline, &reading);
     BrokerXml xml = {.error = reading.error};
     if (!output) {
-        error_set(&xml.error, xml.error.kind, "cannot read activemq.xml: %s", xml.error.text);
+        (void)error_wrap(&xml.error, "cannot read activemq.xml: %s", xml.error.text);
         return xml;
     }
-    ParsedOutput records = output_parse(query->scratch, output->data, HANDLERS, reader);
-    reader->installation->chosen |= query->config->base && output_has_flag(records, "chosen");
-    reader->has_systemd = output_has_flag(records, "systemd");
-    const char *text = records.data;
+    ParsedOutput parsed = output_parse(query->scratch, output->data, HANDLERS, reader);
+    reader->installation->chosen |= query->config->base && output_has_flag(parsed, "chosen");
+    reader->has_systemd = output_has_flag(parsed, "systemd");
+    const char *text = parsed.data;
     if (!paths->config) {
-        error_set(&xml.error, ERROR_NOT_FOUND, "no activemq.xml is to be seen for %s",
+        error_set(&xml.error, ERROR_NOT_FOUND, "no activemq.xml was found for %s",
                   paths->base ? paths->base : "this broker");
     } else if (!text) {
         error_set(&xml.error, ERROR_FORBIDDEN, "this user may not read %s", paths->config);
     } else {
-        /* Looking a placeholder up runs another script, which reuses the output. */
+        /* The text is copied, because looking up a placeholder runs another script over
+         * `output`. */
         size_t length = output->length - (size_t)(text - output->data);
         xml = broker_xml_read(reader->arena, query->scratch,
                               arena_strndup(query->scratch, text, length), length, reader->launch,
@@ -137,7 +140,7 @@ static BrokerXml read_configuration(Reader *reader)
         if (reader->lookup.error.kind)
             xml = (BrokerXml){.error = reader->lookup.error};
         if (xml.error.kind)
-            error_set(&xml.error, xml.error.kind, "%s: %s", paths->config, xml.error.text);
+            (void)error_wrap(&xml.error, "%s: %s", paths->config, xml.error.text);
     }
     return xml;
 }
@@ -188,10 +191,10 @@ void installation_parse_limits(Installation *installation, const Launch *launch,
     LimitsParser parser = {installation, .arena = shared_arena(installation)};
     installation->heap_limit = parse_heap(launch->heap);
     installation->memory_limit = UNKNOWN;
-    ParsedOutput records = output_parse(parser.arena, output, LIMITS_HANDLERS, &parser);
-    if (output_has_flag(records, "io-readable") || output_has_flag(records, "io-closed"))
-        installation->io_readable = tristate(output_has_flag(records, "io-readable"));
-    /* With jars of two versions, there is no telling which is loaded. */
+    ParsedOutput parsed = output_parse(parser.arena, output, LIMITS_HANDLERS, &parser);
+    if (output_has_flag(parsed, "io-readable") || output_has_flag(parsed, "io-closed"))
+        installation->io_readable = tristate(output_has_flag(parsed, "io-readable"));
+    /* With jars of two versions, it is unknown which one is loaded. */
     installation->version = parser.versions.count == 1 ? parser.versions.items[0] : NULL;
 }
 

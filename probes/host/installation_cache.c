@@ -33,8 +33,7 @@ void installation_cache_save(const char *pair, const BrokerConfig *broker,
     arena_free(scratch);
 }
 
-/* Release 0.2.0 kept only the start command, and what it says of a script is not to be relied on.
- */
+/* Release 0.2.0 saved only the start command, which is reliable only if it names a systemd unit. */
 static Launcher remembered_launcher(Arena *arena, const cJSON *json)
 {
     const char *start = json_get_text(json, "start");

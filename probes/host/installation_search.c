@@ -16,7 +16,8 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
-    ARRAY(Candidate) candidates; /* after a blank one, which takes records that come too early */
+    /* The first is blank, and absorbs any line that comes before a "base". */
+    ARRAY(Candidate) candidates;
 } Search;
 
 static Candidate *latest(Search *search)
@@ -76,7 +77,8 @@ static const OutputHandler HANDLERS[] = {
     {"property", on_property}, {0},
 };
 
-/* The best source for the installation at `base`, by whatever path that source reaches it. */
+/* The first candidate that is the installation at `base`, even under another path. The script
+ * prints its better sources first. */
 static Candidate *find_named(Search *search, const char *base)
 {
     const char *real = NULL;
@@ -89,8 +91,8 @@ static Candidate *find_named(Search *search, const char *base)
     return NULL;
 }
 
-/* A service outranks a folder, which may be an old version left behind; Classic outranks Artemis.
- */
+/* A service outranks a mere directory, which may be an old version that was left behind. Classic
+ * outranks Artemis. */
 static int rank(const Candidate *candidate)
 {
     return (candidate->launch.launcher.name ? 2 : 0) +
@@ -104,18 +106,18 @@ static Candidate *find_best(Search *search, Error *error)
         if (candidate->real && (!best || rank(candidate) > rank(best)))
             best = candidate;
     if (!best) {
-        error_set(error, ERROR_NOT_FOUND, "no installation was found; set `base` to its folder");
+        error_set(error, ERROR_NOT_FOUND, "no installation was found; set `base` to its directory");
         return NULL;
     }
-    Strings rivals = {0};
+    Strings equally_ranked = {0};
     FOR_EACH (Candidate, candidate, search->candidates)
         if (candidate->real && rank(candidate) == rank(best) &&
-            !strings_contain(rivals, candidate->real))
-            *ARRAY_PUSH(search->arena, rivals) = candidate->real;
-    if (rivals.count == 1)
+            !strings_contain(equally_ranked, candidate->real))
+            *ARRAY_PUSH(search->arena, equally_ranked) = candidate->real;
+    if (equally_ranked.count == 1)
         return best;
     error_set(error, ERROR_NOT_FOUND, "several brokers are installed; set `base` to one of %s",
-              str_join(search->arena, rivals, ", "));
+              str_join(search->arena, equally_ranked, ", "));
     return NULL;
 }
 
@@ -125,7 +127,7 @@ static bool list_candidates(const HostQuery *query, const char *base, Deadline d
     Reading reading;
     Buf *output = remote_run(query->remote, &INSTALLATIONS, ARGUMENTS(base), deadline, &reading);
     if (!output)
-        return FAIL(error, reading.error.kind, "cannot look for the installation: %s",
+        return FAIL(error, reading.error.kind, "cannot search for the installation: %s",
                     reading.error.text);
     *search = (Search){.arena = query->scratch};
     *ARRAY_PUSH(search->arena, search->candidates) = (Candidate){0};

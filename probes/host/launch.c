@@ -6,9 +6,10 @@
 #include "probes/base/redact.h"
 #include "probes/base/str.h"
 
-/* Each folder defaults to a path below one in an earlier row. */
+/* Each directory defaults to the path `relative` below the directory `from`. The rows are applied
+ * in order. */
 static const struct {
-    const char *name, *from, *below;
+    const char *name, *from, *relative;
 } DIRECTORIES[] = {
     {"artemis.instance", NULL, NULL},           {"karaf.home", NULL, NULL},
     {"karaf.base", "karaf.home", "."},          {"karaf.etc", "karaf.base", "etc"},
@@ -69,7 +70,7 @@ static bool is_karaf_tool(Strings arguments)
     return false;
 }
 
-/* What follows `start` among the launcher's own arguments, for sh; or NULL. */
+/* The arguments that follow `start`, quoted for sh; or NULL. */
 static const char *start_arguments(Arena *arena, Strings arguments)
 {
     Buf words = {0};
@@ -121,7 +122,7 @@ bool launch_from_arguments(Arena *arena, Strings arguments, Launch *launch)
     if (jar && !launch_property(launch, "activemq.home"))
         set_property(arena, &launch->properties, "activemq.home",
                      arena_printf(arena, "%s/../..", jar));
-    /* Without the launcher there is no task word: the program embeds a broker. */
+    /* A program that embeds a broker has neither ActiveMQ's launcher nor its `start` argument. */
     bool launcher = jar || strings_contain(arguments, "org.apache.activemq.console.Main") ||
                     strings_contain(arguments, "-jar");
     return strings_contain(arguments, "start") || (!launcher && launch_base(launch));
@@ -134,7 +135,7 @@ void launch_complete(Arena *arena, Launch *launch)
         const char *from =
             DIRECTORIES[i].from ? launch_property(launch, DIRECTORIES[i].from) : NULL;
         if (!directory && from)
-            directory = arena_printf(arena, "%s/%s", from, DIRECTORIES[i].below);
+            directory = arena_printf(arena, "%s/%s", from, DIRECTORIES[i].relative);
         set_property(arena, &launch->properties, DIRECTORIES[i].name,
                      path_resolve(arena, launch->cwd, directory));
     }
@@ -172,7 +173,7 @@ Strings launch_config_paths(Arena *arena, const Launch *launch)
         name += strlen("file:");
     name = arena_strndup(arena, name, strcspn(name, "?"));
 
-    /* The broker tries it as a file, and then on its class path. */
+    /* The broker tries the name as a file, and then on its class path. */
     const char *directories[] = {launch->cwd, launch_conf(launch), launch_base(launch)};
     for (size_t i = 0; i < COUNT_OF(directories); i++) {
         const char *path = path_resolve(arena, directories[i], name);

@@ -4,7 +4,7 @@
 
 #include "probes/model/installation.h"
 
-/* Strings are borrowed from the arena that it was built in; NULL is unknown. */
+/* The strings are borrowed from the arena in which the Launch was built. NULL is unknown. */
 typedef struct {
     Strings properties; /* NAME=VALUE, as in -D; the last of a name wins. May hold secrets. */
     const char *uri;    /* of the configuration, such as xbean:activemq.xml */
@@ -14,17 +14,19 @@ typedef struct {
     Number pid;          /* UNKNOWN if it does not run */
     const char *account;
     Launcher launcher; /* as far as it is known already */
-    BrokerPaths paths; /* what is known already: `origin`, and what only its finder can tell */
+    BrokerPaths paths; /* `origin`, and any path that is already known */
 } Launch;
 
 /* Fills in `properties`, `uri` and `heap` from a JVM's arguments, and `launcher` unless that is a
- * unit. False if they are not a broker's: the command line tools run from the same jar. */
+ * systemd unit. False if the JVM is not a broker; ActiveMQ's command line tools run from the same
+ * jar. */
 bool launch_from_arguments(Arena *arena, Strings arguments, Launch *launch);
 
 Product launch_product(const Launch *launch);
 bool launch_is_karaf(const Launch *launch);
 
-/* Adds the folders that the launcher would default, and makes those that are given absolute. */
+/* Adds the directories that bin/activemq or Karaf would default, and makes the given ones
+ * absolute. */
 void launch_complete(Arena *arena, Launch *launch);
 
 const char *launch_property(const Launch *launch, const char *name); /* NULL if unset or empty */
@@ -37,7 +39,8 @@ const char *launch_data(const Launch *launch);
 /* Where activemq.xml may be, most likely first. */
 Strings launch_config_paths(Arena *arena, const Launch *launch);
 
-/* Only the properties that name folders: these may be kept and shown. */
+/* Only the properties that name directories. These contain no secret, so they may be saved and
+ * shown. */
 Strings launch_directories(Arena *arena, const Launch *launch);
 
 #endif

@@ -19,12 +19,12 @@ typedef struct {
     Installation *installation;
     Launcher *launcher;
     Arena *arena;
-    WallTime used_at;  /* of the wrapper, by its log */
+    WallTime used_at;  /* when the service wrapper last ran, by its log */
     Strings variables; /* NAME=VALUE, for sh */
     Strings withheld;  /* the names of the variables that cannot be set again */
 } Reader;
 
-/* What was known of another kind of launcher says nothing of this one. */
+/* What was known about another kind of launcher does not apply to this one. */
 static void on_launcher(void *target, char *rest)
 {
     Reader *reader = target;
@@ -88,12 +88,12 @@ static const OutputHandler HANDLERS[] = {
     {0},
 };
 
-static const char *problem_of(const Reader *reader, ParsedOutput records)
+static const char *problem_of(const Reader *reader, ParsedOutput parsed)
 {
     const Launcher *launcher = reader->launcher;
-    if (output_has_flag(records, "container"))
+    if (output_has_flag(parsed, "container"))
         return "it was started in a container";
-    if (output_has_flag(records, "wrapper-or-script"))
+    if (output_has_flag(parsed, "wrapper-or-script"))
         return "it has run both with and without the Java service wrapper, and its last start was "
                "not seen";
     if (launcher->kind == LAUNCHER_WRAPPER && !launcher->name)
@@ -110,24 +110,24 @@ void launcher_parse(Installation *installation, char *output)
 {
     Launcher *launcher = &installation->launcher;
     Reader reader = {installation, launcher, .arena = shared_arena(installation)};
-    ParsedOutput records = output_parse(reader.arena, output, HANDLERS, &reader);
+    ParsedOutput parsed = output_parse(reader.arena, output, HANDLERS, &reader);
     if (reader.variables.count)
         launcher->environment = str_join(reader.arena, reader.variables, " ");
     if (reader.used_at > launcher->used_at)
         launcher->used_at = reader.used_at;
-    launcher->problem = problem_of(&reader, records);
+    launcher->problem = problem_of(&reader, parsed);
 }
 
-/* Debian's init script has the name that most hand-written units have too, and so takes the place
- * of one that is removed. */
+/* Most hand-written units are called activemq.service, as is the unit that systemd generates from
+ * Debian's init script. If a hand-written one is removed, the generated one takes its name. */
 static bool is_gone(const SystemdUnit *unit, const char *installed)
 {
     return str_equal(unit->load_state, "not-found") ||
            (str_equal(unit->source, "/etc/init.d/activemq") && !str_equal(unit->name, installed));
 }
 
-/* A unit that would start the broker at a reboot matters even if the broker was started by hand.
- * For one that is down, it also may have been used since the last start that was seen. */
+/* A unit that would start the broker at a reboot matters even if the broker was started by hand. If
+ * the broker is down, the unit may also have run it since the last start that amqtop saw. */
 static void find_unit(const HostQuery *query, const Launch *launch, Installation *installation)
 {
     Launcher *launcher = &installation->launcher;

@@ -5,12 +5,12 @@
 #include "probes/host/launch.h"
 #include "probes/host/remote.h"
 
-/* Fills in `launcher`, `unit`, `stop_limits` and `where.start` of an installation that is being
+/* Fills in `launcher`, `unit`, `stop_limits` and `paths.start` of an installation that is being
  * built, starting from the launch's own `launcher`. */
 void launcher_read(const HostQuery *query, const Launch *launch, bool has_systemd,
                    Installation *installation);
 
-/* The part of that which reads the script's output. */
+/* The step of launcher_read() that parses the script's output. */
 void launcher_parse(Installation *installation, char *output);
 
 #endif

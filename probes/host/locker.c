@@ -1,7 +1,12 @@
-/* A standby logs once that it waits, and from then on its start thread sleeps for
- * lockAcquireSleepInterval, tries the lock, and sleeps again. The kernel counts each time that a
- * thread goes to sleep, so two readings of that count show whether it has been doing just that. A
- * thread that is still starting the broker burns CPU, and one that is stuck or done never wakes.
+/* How a standby is proved to wait without its log. A standby logs only once that it waits. From
+ * then on, its start thread sleeps for lockAcquireSleepInterval, tries the lock, and sleeps again.
+ * The kernel counts each time that a thread goes to sleep, so two readings of that count and of the
+ * thread's CPU time show whether the thread is in that loop. With the default interval of 10 s:
+ *
+ *     elapsed  wakeups  CPU     conclusion
+ *     10 s     +1       +0 ms   it retries the lock
+ *     10 s     +40      +3 s    it is still starting the broker
+ *     25 s     +0       +0 ms   it is stuck, or done: a retry is overdue
  *
  * The earlier reading is saved, so a later run of amqtop need not wait for a whole interval. */
 #include "probes/host/locker.h"
@@ -22,21 +27,21 @@ static const char LOCKER_TEXT[] = {
 static const Script LOCKER = {"locker", LOCKER_TEXT, 1 << 20};
 
 enum {
-    TICK = 10, /* milliseconds */
+    TICK_MS = 10, /* the unit of CPU time in /proc */
 
-    /* What a thread that only retries may do. An attempt may be a whole login to a database. */
-    MOST_WAKEUPS_A_TRY = 100,
-    MOST_CPU = 100,
-    MOST_CPU_PERCENT = 5,
+    /* The limits for a thread that only retries. One attempt may be a whole login to a database. */
+    MAX_WAKEUPS_PER_TRY = 100,
+    MAX_CPU = 100,
+    MAX_CPU_PERCENT = 5,
     SLOWEST_TRY = 3 * SECOND,
-    CONFIRM_AFTER = 900, /* a wake counts once a later look has found nothing against it */
+    CONFIRM_AFTER = 900, /* a wakeup counts once a poll this much later agrees */
 
-    RECHECK_EVERY = 30 * SECOND, /* a standby that is proved */
+    RECHECK_EVERY = 30 * SECOND, /* for a standby that is already proved */
 
-    /* Some drivers end an exchange with a message that has no answer, such as MySQL's for closing a
-     * statement. So only what is sent after a pause is taken for a request. */
+    /* Some drivers end an exchange with a message that gets no reply, such as MySQL's for closing a
+     * statement. So only data that is sent after a pause counts as a request. */
     PAUSE_BEFORE_REQUEST = 100,
-    MOST_RETRANSMISSIONS = 16,
+    MAX_RETRANSMISSIONS = 16,
     TCP_OPEN = 1, /* the states in /proc/net/tcp */
     TCP_CONNECTING = 2,
     TCP_CLOSED_BY_PEER = 8,
@@ -55,12 +60,12 @@ typedef struct {
 struct LockerWatch {
     const char *pair;
     const BrokerConfig *broker;
-    const ProcessTable *last; /* that had a process of its own, or NULL */
+    const ProcessTable *last; /* the last table that had the broker's process, or NULL */
 
-    /* Of that process. The first three are saved. */
+    /* The state of that process. The first three members are saved. */
     bool proved;
     ThreadReading base;   /* the first reading that showed the present count */
-    Millis regular_since; /* the uptime from which its wakes have fitted the interval; else 0 */
+    Millis regular_since; /* the uptime since which its wakeups fit the interval; else 0 */
     bool past_lock;
     Number keep_alive_wakeups;
 };
@@ -71,7 +76,7 @@ typedef struct {
     ThreadReading thread;
     bool sleeps;
     Number keep_alive_wakeups;
-} Look;
+} Parser;
 
 LockerWatch *locker_watch_new(const char *pair, const BrokerConfig *broker)
 {
@@ -97,7 +102,7 @@ static void save(const LockerWatch *watch)
                    COUNT_OF(saved));
 }
 
-static bool is_whole(ThreadReading reading)
+static bool is_complete(ThreadReading reading)
 {
     return reading.tid > 0 && reading.wakeups >= 0 && reading.cpu >= 0 && reading.uptime > 0;
 }
@@ -109,7 +114,7 @@ static void load(LockerWatch *watch, const ProcessTable *table)
                    COUNT_OF(saved));
     watch->proved = saved[0] == 1;
     ThreadReading base = {saved[1], saved[2], saved[3], saved[4]};
-    if (is_whole(base) && saved[5] >= 0) {
+    if (is_complete(base) && saved[5] >= 0) {
         watch->base = base;
         watch->regular_since = saved[5];
     }
@@ -117,23 +122,23 @@ static void load(LockerWatch *watch, const ProcessTable *table)
 
 static void on_uptime(void *target, char *rest)
 {
-    ((Look *)target)->thread.uptime = take_time(&rest);
+    ((Parser *)target)->thread.uptime = take_time(&rest);
 }
 
 static void on_starter(void *target, char *rest)
 {
-    Look *look = target;
-    look->thread.tid = take_number(&rest);
-    look->sleeps = str_equal(take_word(&rest), "S");
-    look->thread.wakeups = take_number(&rest);
-    look->thread.cpu = number_multiply(take_number(&rest), TICK);
+    Parser *parser = target;
+    parser->thread.tid = take_number(&rest);
+    parser->sleeps = str_equal(take_word(&rest), "S");
+    parser->thread.wakeups = take_number(&rest);
+    parser->thread.cpu = number_multiply(take_number(&rest), TICK_MS);
 }
 
 static void on_keep_alive(void *target, char *rest)
 {
-    Look *look = target;
-    look->state->has_keep_alive = true;
-    look->keep_alive_wakeups = number_add(look->keep_alive_wakeups, take_number(&rest));
+    Parser *parser = target;
+    parser->state->has_keep_alive = true;
+    parser->keep_alive_wakeups = number_add(parser->keep_alive_wakeups, take_number(&rest));
 }
 
 /* /proc prints an address as one or four 32-bit words, each in the host's byte order. That is taken
@@ -153,41 +158,42 @@ static const char *address_of(Arena *arena, const char *hex, Number port)
     return arena_printf(arena, "%s%s%s:%" PRId64, v6 ? "[" : "", text, v6 ? "]" : "", port);
 }
 
-/* `times` is empty without ss. It tells how long ago data last left and came, and whether any has
- * come at all: until it has, both count from the connect. */
-static void note_open_connection(Look *look, char *times)
+/* `times` is empty if the host has no ss. It says how long ago data was last sent and received, and
+ * whether any was received at all. Until some is, both times count from the connect. */
+static void add_open_connection(Parser *parser, char *times)
 {
-    DatabaseConnections *link = &look->state->database;
+    DatabaseConnections *database = &parser->state->database;
     Millis sent = take_number(&times), received = take_number(&times);
     bool timed = sent >= 0 && received >= 0, answered = take_number(&times) == 1;
     if (!timed || answered)
-        *ARRAY_PUSH(look->arena, link->connected) = link->address;
+        *ARRAY_PUSH(parser->arena, database->connected) = database->address;
     if (!timed)
         return;
-    if (answered && (!known(link->answered_ago) || received < link->answered_ago))
-        link->answered_ago = received;
+    if (answered && (!known(database->answered_ago) || received < database->answered_ago))
+        database->answered_ago = received;
     if (!answered || received - sent >= PAUSE_BEFORE_REQUEST)
-        link->unanswered = MAX(link->unanswered, sent);
+        database->unanswered = MAX(database->unanswered, sent);
 }
 
 static void on_connection(void *target, char *rest)
 {
-    Look *look = target;
-    DatabaseConnections *link = &look->state->database;
+    Parser *parser = target;
+    DatabaseConnections *database = &parser->state->database;
     Number state = number_parse(take_word(&rest), 16);
-    const char *hex = take_word(&rest), *address = address_of(look->arena, hex, take_number(&rest));
+    const char *hex = take_word(&rest),
+               *address = address_of(parser->arena, hex, take_number(&rest));
     Number retransmissions = take_number(&rest);
     if (!address)
         return;
-    link->address = address;
-    link->sockets++;
-    link->closed_by_peer = link->closed_by_peer || state == TCP_CLOSED_BY_PEER;
+    database->address = address;
+    database->sockets++;
+    database->closed_by_peer = database->closed_by_peer || state == TCP_CLOSED_BY_PEER;
     if (state == TCP_OPEN)
-        note_open_connection(look, rest);
+        add_open_connection(parser, rest);
     /* The kernel repeats a SYN after a second or more each time. */
     if (state == TCP_CONNECTING && retransmissions > 0)
-        link->connecting =
-            MAX(link->connecting, MIN(retransmissions, MOST_RETRANSMISSIONS) * SECOND);
+        database->connecting =
+            MAX(database->connecting, MIN(retransmissions, MAX_RETRANSMISSIONS) * SECOND);
 }
 
 static const OutputHandler HANDLERS[] = {
@@ -198,8 +204,8 @@ static const OutputHandler HANDLERS[] = {
     {0},
 };
 
-/* Compares a reading of the sleeping thread with the last that differed from it. */
-static void follow_thread(LockerWatch *watch, ThreadReading now, Millis interval)
+/* Compares a reading of the sleeping thread with the last different reading. */
+static void update_retry_pattern(LockerWatch *watch, ThreadReading now, Millis interval)
 {
     ThreadReading base = watch->base;
     Millis elapsed = now.uptime - base.uptime;
@@ -208,17 +214,17 @@ static void follow_thread(LockerWatch *watch, ThreadReading now, Millis interval
     bool overdue = comparable && wakeups < elapsed / (2 * interval + SLOWEST_TRY);
     if (comparable && !wakeups && !overdue)
         return;
-    bool fits = comparable && !overdue && wakeups / MOST_WAKEUPS_A_TRY <= elapsed / interval &&
-                now.cpu - base.cpu <= MOST_CPU + elapsed / 100 * MOST_CPU_PERCENT &&
+    bool fits = comparable && !overdue && wakeups / MAX_WAKEUPS_PER_TRY <= elapsed / interval &&
+                now.cpu - base.cpu <= MAX_CPU + elapsed / 100 * MAX_CPU_PERCENT &&
                 (!watch->regular_since || elapsed >= interval / 2);
-    /* It used to retry and has stopped: it may have won the lock while nobody looked. */
+    /* The thread used to retry and has stopped. It may have won the lock between two polls. */
     if (watch->regular_since && (overdue || !comparable))
         watch->proved = false;
     watch->regular_since = !fits ? 0 : watch->regular_since ? watch->regular_since : now.uptime;
     watch->base = now;
 }
 
-static void take_look(LockerWatch *watch, ProcessTable *table, char *output)
+static void parse_poll(LockerWatch *watch, ProcessTable *table, char *output)
 {
     LockerState before = table->locker;
     LockerState state = {
@@ -229,28 +235,28 @@ static void take_look(LockerWatch *watch, ProcessTable *table, char *output)
                      .connected_at = before.database.connected_at,
                      .answered_ago = UNKNOWN},
     };
-    Look look = {shared_arena(table), .state = &state};
-    if (!output_has_flag(output_parse(look.arena, output, HANDLERS, &look), "end"))
+    Parser parser = {shared_arena(table), .state = &state};
+    if (!output_has_flag(output_parse(parser.arena, output, HANDLERS, &parser), "end"))
         return;
 
-    DatabaseConnections *link = &state.database;
-    if (link->connected.count)
-        link->connected_at = state.polled_at;
-    if (known(link->answered_ago))
-        link->unanswered = MIN(link->unanswered, link->answered_ago);
-    /* Those threads start when the lock is won, so their appearance counts too. */
+    DatabaseConnections *database = &state.database;
+    if (database->connected.count)
+        database->connected_at = state.polled_at;
+    if (known(database->answered_ago))
+        database->unanswered = MIN(database->unanswered, database->answered_ago);
+    /* The keep-alive threads start when the lock is won, so their appearance counts as a wakeup. */
     if (before.watched_since && state.has_keep_alive &&
-        look.keep_alive_wakeups != watch->keep_alive_wakeups)
+        parser.keep_alive_wakeups != watch->keep_alive_wakeups)
         state.keep_alive_woke = state.polled_at;
-    watch->keep_alive_wakeups = look.keep_alive_wakeups;
+    watch->keep_alive_wakeups = parser.keep_alive_wakeups;
 
     /* The default database locker waits inside a statement, and so does not wake. */
     const Locking *locking = &table->installation->xml.locking;
-    state.has_start_thread = is_whole(look.thread) && !locking->row_lock;
-    if (state.has_start_thread && look.sleeps)
-        follow_thread(watch, look.thread, locking_interval(locking));
-    state.retries = state.has_start_thread && look.sleeps && watch->regular_since &&
-                    look.thread.uptime - watch->regular_since >= CONFIRM_AFTER;
+    state.has_start_thread = is_complete(parser.thread) && !locking->row_lock;
+    if (state.has_start_thread && parser.sleeps)
+        update_retry_pattern(watch, parser.thread, locking_interval(locking));
+    state.retries = state.has_start_thread && parser.sleeps && watch->regular_since &&
+                    parser.thread.uptime - watch->regular_since >= CONFIRM_AFTER;
     table->locker = state;
 }
 
@@ -260,8 +266,8 @@ static bool is_same_process(const ProcessTable *a, const ProcessTable *b)
            a->own->start_ticks == b->own->start_ticks;
 }
 
-/* What a look has found of the connections holds for that instant only. */
-static LockerState carried_on(const LockerState *last, Arena *arena)
+/* The state of the connections is valid only at the moment of its poll, and so is dropped. */
+static LockerState carry_over(const LockerState *last, Arena *arena)
 {
     LockerState state = *last;
     state.database = (DatabaseConnections){.address = arena_strdup(arena, last->database.address),
@@ -274,14 +280,14 @@ void locker_watch_parse(LockerWatch *watch, ProcessTable *table, char *output)
 {
     bool continues = is_same_process(watch->last, table);
     if (continues) {
-        table->locker = carried_on(&watch->last->locker, shared_arena(table));
+        table->locker = carry_over(&watch->last->locker, shared_arena(table));
     } else {
         *watch = (LockerWatch){watch->pair, watch->broker, .last = watch->last};
         load(watch, table);
     }
     LockerWatch before = *watch;
     if (output)
-        take_look(watch, table, output);
+        parse_poll(watch, table, output);
     table->locker.proved_earlier = watch->proved;
     watch->last = shared_retain(table);
     shared_release(before.last);
@@ -290,7 +296,7 @@ void locker_watch_parse(LockerWatch *watch, ProcessTable *table, char *output)
         save(watch);
 }
 
-static bool is_look_due(const LockerWatch *watch, const ProcessTable *table)
+static bool is_poll_due(const LockerWatch *watch, const ProcessTable *table)
 {
     if (table->installation->xml.locker == LOCKER_DATABASE)
         return true;
@@ -321,7 +327,7 @@ void locker_watch_poll(LockerWatch *watch, Remote *remote, ProcessTable *table, 
     }
     Arena *arena = shared_arena(table);
     Reading reading;
-    Buf *output = !is_look_due(watch, table)
+    Buf *output = !is_poll_due(watch, table)
                       ? NULL
                       : remote_run(remote, &LOCKER,
                                    ARGUMENTS(number_argument(arena, table->own->pid),

@@ -90,8 +90,8 @@ static RotationMarker rotation_of(Arena *arena, const char *name, const cJSON *j
     };
 }
 
-/* A beat is the time in seconds, by the clock of the host that wrote it, which may be the other. */
-static void note_beat(Markers *markers, const char *run, const char *text, WallTime now)
+/* A heartbeat file has the time in seconds, by the clock of whichever host wrote it. */
+static void read_heartbeat(Markers *markers, const char *run, const char *text, WallTime now)
 {
     WallTime at = time_of(number_multiply(number_parse(text, 10), SECOND));
     FOR_EACH (ProcedureMarker, marker, markers->procedures) {
@@ -119,10 +119,10 @@ void markers_read_file(Arena *arena, Markers *markers, const char *name, const c
     else if (str_starts(name, "rotation."))
         *ARRAY_PUSH(arena, markers->rotations) = rotation_of(arena, name, json);
     else if (str_starts(name, "beat."))
-        note_beat(markers, str_after(name, "beat."), text, now);
+        read_heartbeat(markers, str_after(name, "beat."), text, now);
 }
 
-static JsonOut begin_mark(const char *by)
+static JsonOut begin_marker(const char *by)
 {
     JsonOut json = {0};
     versioned_begin(&json, MARKER_VERSION);
@@ -138,14 +138,14 @@ static void put_notes(JsonOut *json, MarkerNotes notes)
     json_end_object(json);
 }
 
-static char *end_mark(Arena *arena, JsonOut *json)
+static char *end_marker(Arena *arena, JsonOut *json)
 {
     return arena_printf(arena, "%s\n", versioned_finish(json, arena));
 }
 
 char *procedure_marker_text(Arena *arena, const ProcedureMarker *marker)
 {
-    JsonOut json = begin_mark(marker->by);
+    JsonOut json = begin_marker(marker->by);
     json_put_text(&json, "run", marker->run);
     json_put_text(&json, "command", marker->command);
     json_put_text(&json, "rollback", marker->rollback);
@@ -159,12 +159,12 @@ char *procedure_marker_text(Arena *arena, const ProcedureMarker *marker)
     json_put_texts(&json, "begun", marker->begun);
     json_put_texts(&json, "done", marker->done);
     put_notes(&json, marker->notes);
-    return end_mark(arena, &json);
+    return end_marker(arena, &json);
 }
 
 char *hold_marker_text(Arena *arena, const HoldMarker *marker)
 {
-    JsonOut json = begin_mark(marker->by);
+    JsonOut json = begin_marker(marker->by);
     json_put_text(&json, "broker", marker->broker);
     json_put_text(&json, "reason", marker->reason);
     json_put_number(&json, "since", marker->since);
@@ -172,33 +172,33 @@ char *hold_marker_text(Arena *arena, const HoldMarker *marker)
     json_put_flag(&json, "outlasts_reboot", marker->survives_reboot);
     json_put_text(&json, "host", marker->host);
     json_put_text(&json, "base", marker->base);
-    return end_mark(arena, &json);
+    return end_marker(arena, &json);
 }
 
 char *contested_marker_text(Arena *arena, const ContestedMarker *marker)
 {
-    JsonOut json = begin_mark(marker->by);
+    JsonOut json = begin_marker(marker->by);
     json_put_number(&json, "since", marker->since);
     json_put_text(&json, "survivor", marker->survivor);
     json_put_text(&json, "loser", marker->loser);
     put_notes(&json, marker->notes);
-    return end_mark(arena, &json);
+    return end_marker(arena, &json);
 }
 
 char *repaired_marker_text(Arena *arena, const char *by, WallTime since)
 {
-    JsonOut json = begin_mark(by);
+    JsonOut json = begin_marker(by);
     json_put_number(&json, "since", since);
-    return end_mark(arena, &json);
+    return end_marker(arena, &json);
 }
 
 char *rotation_marker_text(Arena *arena, const RotationMarker *marker)
 {
-    JsonOut json = begin_mark(marker->by);
+    JsonOut json = begin_marker(marker->by);
     json_put_text(&json, "queue", marker->queue);
     json_put_text(&json, "command", marker->command);
     json_put_number(&json, "horizon", marker->cutoff);
     json_put_flag(&json, "flow_control", tristate(marker->flow_control));
     json_put_number(&json, "page_size", marker->page_size);
-    return end_mark(arena, &json);
+    return end_marker(arena, &json);
 }

@@ -1,11 +1,12 @@
-/* The text of the marks in `.amqtop/`: each is a JSON object on one line. */
+/* Parses and formats the marker files in the store's `.amqtop/`. Each is a JSON object on one
+ * line. */
 #ifndef AMQTOP_HOST_MARKERS_H
 #define AMQTOP_HOST_MARKERS_H
 
 #include "probes/model/markers.h"
 
-/* Adds what the file `name` holds. One that is damaged, or of a later version, still counts as a
- * mark, with its details unknown. `now` is the host's clock. */
+/* Adds the marker file `name`, whose content is `text`. A file that is damaged, or of a later
+ * version, still counts as a marker, with its details unknown. `now` is the host's clock. */
 void markers_read_file(Arena *arena, Markers *markers, const char *name, const char *text,
                        WallTime now);
 

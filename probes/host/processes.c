@@ -16,8 +16,10 @@ static const Script PROCESSES = {"processes", PROCESSES_TEXT, 16 << 20};
 /* Counted from the state, which follows the name in /proc/PID/stat. */
 enum { FIELDS_TO_THREADS = 17, FIELDS_TO_START = 19 };
 
-/* A stamp vouches for a process's own ports, but not for those of others. */
-enum { LISTENERS_LAST = 3500 };
+/* Reading the kernel's socket tables is slow, so the script skips that while a process's stamp of
+ * its open sockets is unchanged. The stamp does not cover the ports of other processes, so a list
+ * of listeners is reused only for this long. */
+enum { LISTENERS_MAX_AGE = 3500 };
 
 enum { SECTOR = 512 };
 
@@ -25,7 +27,7 @@ typedef struct {
     ProcessTable *table;
     Arena *arena;
     const ProcessTable *previous;
-    Process *process;      /* that the records are about; a spare one before the first */
+    Process *process;      /* that the lines are about; a spare one before the first */
     const Process *before; /* the same in `previous`, or NULL */
 } Parser;
 
@@ -79,7 +81,7 @@ static void on_process(void *target, char *stat)
 {
     Parser *parser = target;
     Process process = {.pid = take_number(&stat)};
-    /* The name is in brackets, and may hold anything. */
+    /* The name is in brackets, and may contain anything. */
     char *fields = strrchr(stat, ')');
     fields = fields ? fields + 1 : stat;
     char state = *take_word(&fields);
@@ -112,16 +114,16 @@ static void on_listener(void *target, char *rest)
     *ARRAY_PUSH(parser->arena, parser->process->listeners) = listener;
 }
 
-/* A socket is open a moment before it listens, so a new stamp has to be seen twice. */
+/* A socket is open a moment before it listens, so a stamp is trusted only once it is seen twice. */
 static void on_sockets(void *target, char *stamp)
 {
     Parser *parser = target;
     parser->process->sockets = arena_strdup(parser->arena, stamp);
     if (parser->before && str_equal(parser->before->sockets, stamp))
-        parser->process->listeners_until = parser->table->reading.asked + LISTENERS_LAST;
+        parser->process->listeners_until = parser->table->reading.asked + LISTENERS_MAX_AGE;
 }
 
-/* Without `before`, the pid has gone to another process, of which nothing is known yet. */
+/* Without `before`, the pid now belongs to another process, about which nothing is known yet. */
 static void on_same_listeners(void *target, char *rest)
 {
     Parser *parser = target;
@@ -137,19 +139,20 @@ static bool is_named(const char *path, const char *pattern)
     return fnmatch(pattern, path_name(path), 0) == 0;
 }
 
-/* The scheduler's and the temporary store's locks are taken later, and decide nothing. */
-static bool is_side_store(const char *path)
+/* The locks of the scheduler and the temporary store are taken later, and do not decide the
+ * role. */
+static bool is_auxiliary_store(const char *path)
 {
     return strstr(path, "/scheduler/") || strstr(path, "/tmp_storage/");
 }
 
-static void note_lock(Parser *parser, const char *path, LockName name)
+static void add_open_lock(Parser *parser, const char *path, LockName name)
 {
     *ARRAY_PUSH(parser->arena, parser->process->open_locks) =
         (OpenLock){path_parent(parser->arena, path), name};
 }
 
-static void note_store_file(Parser *parser, const char *path)
+static void set_store_file(Parser *parser, const char *path)
 {
     const Process *before = parser->before;
     if (parser->process->store_file && !is_named(path, "db-*.log"))
@@ -174,14 +177,14 @@ static void on_file(void *target, char *path)
     bool deleted = str_ends(path, " (deleted)");
     if (deleted)
         path[strlen(path) - strlen(" (deleted)")] = '\0';
-    if (*path != '/' || is_side_store(path))
+    if (*path != '/' || is_auxiliary_store(path))
         return;
     if (is_named(path, "lock"))
-        note_lock(parser, path, deleted ? LOCK_DELETED : LOCK_IN_PLACE);
+        add_open_lock(parser, path, deleted ? LOCK_DELETED : LOCK_IN_PLACE);
     else if (is_named(path, ".nfs*") || is_named(path, ".fuse_hidden*"))
-        note_lock(parser, path, LOCK_RENAMED);
+        add_open_lock(parser, path, LOCK_RENAMED);
     else if (is_named(path, "db.data") || is_named(path, "db-[0-9]*.log"))
-        note_store_file(parser, path);
+        set_store_file(parser, path);
     else if (is_broker_log(path) && !deleted)
         parser->process->log = arena_strdup(parser->arena, path);
 }
@@ -295,7 +298,7 @@ static void compute_io_rates(ProcessTable *table, const ProcessTable *previous)
                                       table->writes.bytes, elapsed);
 }
 
-/* A busy host has thousands of locks, and only a JVM's need a history. */
+/* A busy host has thousands of locks, so only those of a JVM keep their `since`. */
 static void carry_lock_times(ProcessTable *table, const ProcessTable *previous)
 {
     FOR_EACH (const Process, process, table->processes) {
@@ -316,12 +319,12 @@ void processes_parse(ProcessTable *table, char *output, const ProcessTable *prev
     table->clock = table->uid = UNKNOWN;
     Process spare = {0};
     Parser parser = {table, shared_arena(table), previous, .process = &spare};
-    ParsedOutput records = output_parse(parser.arena, output, HANDLERS, &parser);
+    ParsedOutput parsed = output_parse(parser.arena, output, HANDLERS, &parser);
     carry_lock_times(table, parser.previous);
     compute_io_rates(table, parser.previous);
-    table->others_hidden = output_has_flag(records, "hidepid") && table->uid != 0 &&
-                           !output_has_flag(records, "sees-others");
-    if (output_has_flag(records, "end") && table->boot_id && *table->boot_id)
+    table->others_hidden = output_has_flag(parsed, "hidepid") && table->uid != 0 &&
+                           !output_has_flag(parsed, "sees-others");
+    if (output_has_flag(parsed, "end") && table->boot_id && *table->boot_id)
         return;
     *table = (ProcessTable){.reading = table->reading};
     error_set(&table->reading.error, ERROR_MALFORMED,
@@ -338,13 +341,13 @@ static const char *trusted_stamps(Arena *arena, const ProcessTable *previous)
     return str_join(arena, stamps, " ");
 }
 
-ProcessTable *processes_read(Remote *remote, const ProcessTable *previous, const char *place,
+ProcessTable *processes_read(Remote *remote, const ProcessTable *previous, const char *store_path,
                              Deadline deadline)
 {
     ProcessTable *table = SHARED_NEW(ProcessTable);
     Arena *arena = shared_arena(table);
     const char *pid = previous ? pid_argument(arena, previous) : NULL;
-    Strings arguments = ARGUMENTS(place, pid, trusted_stamps(arena, previous));
+    Strings arguments = ARGUMENTS(store_path, pid, trusted_stamps(arena, previous));
     if (previous)
         FOR_EACH (const Process, process, previous->processes)
             *ARRAY_PUSH(arena, arguments) = number_argument(arena, process->pid);

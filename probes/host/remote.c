@@ -81,7 +81,7 @@ Buf *remote_run(Remote *remote, const Script *script, Strings arguments, Deadlin
 {
     Error *error = &reading->error;
     *error = (Error){0};
-    /* What a stuck script prints in the end is of no known age, so it is dropped. */
+    /* The late output of a stuck script is of unknown age, so it is dropped. */
     bool done = !remote->stuck || receive(remote, deadline, error);
     reading->asked = clock_now();
     done = done && send_script(remote, script, arguments, deadline, error) &&
@@ -119,29 +119,29 @@ Strings arguments_join(Arena *arena, Strings first, Strings rest)
     return all;
 }
 
-ParsedOutput output_parse(Arena *arena, char *output, const OutputHandler *kinds, void *target)
+ParsedOutput output_parse(Arena *arena, char *output, const OutputHandler *handlers, void *target)
 {
-    ParsedOutput records = {0};
+    ParsedOutput parsed = {0};
     for (char *line; (line = strsep(&output, "\n"));) {
         if (str_equal(line, "data")) {
-            records.data = output;
+            parsed.data = output;
             break;
         }
         const char *keyword = take_word(&line);
-        const OutputHandler *kind = kinds;
-        while (kind->keyword && !str_equal(kind->keyword, keyword))
-            kind++;
-        if (kind->keyword)
-            kind->read(target, line);
+        const OutputHandler *handler = handlers;
+        while (handler->keyword && !str_equal(handler->keyword, keyword))
+            handler++;
+        if (handler->keyword)
+            handler->read(target, line);
         else if (!*line)
-            *ARRAY_PUSH(arena, records.flags) = keyword;
+            *ARRAY_PUSH(arena, parsed.flags) = keyword;
     }
-    return records;
+    return parsed;
 }
 
-bool output_has_flag(ParsedOutput records, const char *flag)
+bool output_has_flag(ParsedOutput parsed, const char *flag)
 {
-    return strings_contain(records.flags, flag);
+    return strings_contain(parsed.flags, flag);
 }
 
 char *take_word(char **rest)

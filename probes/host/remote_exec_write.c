@@ -8,9 +8,9 @@
 static const char WRAPPER_TEXT[] = {
 #include "probes/host/scripts/remote_exec.sh.inc"
 };
-static const char READY[] = "\nerrand ready\n";
+static const char READY[] = "\nscript ready\n";
 
-enum { GREETING_LIMIT = 1 << 20, TRAILER_ROOM = 1024 };
+enum { GREETING_LIMIT = 1 << 20, TRAILER_LIMIT = 1024 };
 
 struct RemoteExec {
     const Script *script;
@@ -20,7 +20,7 @@ struct RemoteExec {
     Buf output;
     bool ended;
     int status;
-    Error failure; /* once it has ended */
+    Error failure; /* valid once the script has ended */
 
     /* For the debug log. */
     Arena *arena;
@@ -53,7 +53,7 @@ static void add_word(Buf *command, const char *word)
     buf_add_shell_word(command, word ? word : "");
 }
 
-/* All of the script travels as an argument, which leaves the input free for its data. */
+/* The whole script is sent as an argument, which leaves the input free for its data. */
 static Buf command_for(ExecUser exec_user, const Script *script, Strings arguments)
 {
     Buf command = {0};
@@ -73,22 +73,23 @@ static Buf command_for(ExecUser exec_user, const Script *script, Strings argumen
     return command;
 }
 
-static bool explain_no_start(const RemoteExec *exec, ExecUser exec_user, Error *error)
+static bool explain_failed_start(const RemoteExec *exec, ExecUser exec_user, Error *error)
 {
-    StreamStatus report = stream_status(exec->stream);
-    const char *said = *report.last_stderr_line ? report.last_stderr_line : "it gave no reason";
-    if (report.error.kind)
-        return FAIL(error, report.error.kind, "%s", report.error.text);
+    StreamStatus status = stream_status(exec->stream);
+    const char *message = *status.last_stderr_line ? status.last_stderr_line : "it gave no reason";
+    if (status.error.kind)
+        return FAIL(error, status.error.kind, "%s", status.error.text);
     if (exec_user.user && exec_user.by_sudo)
         return FAIL(error, ERROR_FORBIDDEN,
                     "sudo refuses; allow the SSH user `(%s) NOPASSWD: /bin/sh` in sudoers (%s)",
-                    exec_user.user, said);
+                    exec_user.user, message);
     if (exec_user.user)
-        return FAIL(error, ERROR_FORBIDDEN, "root cannot become %s (%s)", exec_user.user, said);
-    return FAIL(error, ERROR_FAILED, "the login does not run `sh` (%s)", said);
+        return FAIL(error, ERROR_FORBIDDEN, "root cannot become %s (%s)", exec_user.user, message);
+    return FAIL(error, ERROR_FAILED, "the login does not run `sh` (%s)", message);
 }
 
-/* Nothing may follow the command until it is answered, since the first shell reads ahead. */
+/* Nothing may be sent after the command until the wrapper replies, since the login shell reads
+ * ahead. */
 static bool await_ready(RemoteExec *exec, ExecUser exec_user, Deadline deadline, Error *error)
 {
     Buf *greeting = &exec->output;
@@ -99,7 +100,7 @@ static bool await_ready(RemoteExec *exec, ExecUser exec_user, Deadline deadline,
         if (waited == WAIT_TIMEOUT)
             return FAIL(error, ERROR_UNREACHABLE, "the host does not answer");
         if (!socket_receive(exec->fd, greeting, SOCKET_CHUNK) || greeting->length > GREETING_LIMIT)
-            return explain_no_start(exec, exec_user, error);
+            return explain_failed_start(exec, exec_user, error);
     }
     buf_clear(greeting);
     return true;
@@ -109,7 +110,7 @@ static bool launch(RemoteExec *exec, ExecUser exec_user, Strings arguments, Dead
                    Error *error)
 {
     Buf command = command_for(exec_user, exec->script, arguments);
-    /* If the shell does not take it, waiting for the answer finds out why. */
+    /* If the shell does not accept the command, await_ready() finds out why. */
     socket_send_all(exec->fd, command.data, command.length, deadline);
     bool ready = await_ready(exec, exec_user, deadline, error);
     if (ready) {
@@ -142,7 +143,7 @@ RemoteExec *remote_exec_start(Ssh *ssh, ExecUser exec_user, const Script *script
     return NULL;
 }
 
-static void end_in_doubt(RemoteExec *exec, const char *why)
+static void end_uncertain(RemoteExec *exec, const char *why)
 {
     exec->ended = true;
     error_set(&exec->failure, ERROR_UNCERTAIN, "the %s script may or may not have finished: %s",
@@ -150,25 +151,25 @@ static void end_in_doubt(RemoteExec *exec, const char *why)
     log_end(exec, &exec->failure, NULL);
 }
 
-/* Cuts the trailer off the output, once it is whole. */
+/* Once the trailer "MARKER STATUS LAST_ERROR_LINE" is complete, cuts it off the output. */
 static void take_trailer(RemoteExec *exec)
 {
     Buf *output = &exec->output;
-    size_t tail = output->length < TRAILER_ROOM ? output->length : TRAILER_ROOM;
+    size_t tail = output->length < TRAILER_LIMIT ? output->length : TRAILER_LIMIT;
     if (!tail || output->data[output->length - 1] != '\n')
         return;
-    char *end = output->data + output->length, *said = NULL;
+    char *end = output->data + output->length, *message = NULL;
     char *marker = memmem(end - tail, tail, exec->marker, strlen(exec->marker));
     if (!marker)
         return;
     end[-1] = *marker = '\0';
     output->length = (size_t)(marker - output->data);
     exec->ended = true;
-    exec->status = (int)strtol(marker + strlen(exec->marker), &said, 10);
+    exec->status = (int)strtol(marker + strlen(exec->marker), &message, 10);
     log_end(exec, NULL, arena_printf(exec->arena, "exit %d", exec->status));
-    said += strspn(said, " ");
-    if (exec->status && *said)
-        error_set(&exec->failure, ERROR_FAILED, "%s", said);
+    message += strspn(message, " ");
+    if (exec->status && *message)
+        error_set(&exec->failure, ERROR_FAILED, "%s", message);
     else if (exec->status)
         error_set(&exec->failure, ERROR_FAILED, "the %s script exited with %d", exec->script->name,
                   exec->status);
@@ -177,13 +178,13 @@ static void take_trailer(RemoteExec *exec)
 static void receive(RemoteExec *exec)
 {
     if (!socket_receive(exec->fd, &exec->output, SOCKET_CHUNK)) {
-        StreamStatus report = stream_status(exec->stream);
-        end_in_doubt(exec, report.error.kind ? report.error.text : "its SSH session ended");
+        StreamStatus status = stream_status(exec->stream);
+        end_uncertain(exec, status.error.kind ? status.error.text : "its SSH session ended");
         return;
     }
     take_trailer(exec);
-    if (!exec->ended && exec->output.length > exec->script->output_limit + TRAILER_ROOM)
-        end_in_doubt(exec, "it printed more than was expected");
+    if (!exec->ended && exec->output.length > exec->script->output_limit + TRAILER_LIMIT)
+        end_uncertain(exec, "it printed more than was expected");
 }
 
 bool remote_exec_await(RemoteExec *exec, Deadline deadline)
@@ -197,7 +198,7 @@ bool remote_exec_finish(RemoteExec *exec, Deadline deadline, Error *error)
 {
     shutdown(exec->fd, SHUT_WR);
     if (!remote_exec_await(exec, deadline))
-        end_in_doubt(exec, deadline_left(deadline) ? "it was cancelled" : "no answer in time");
+        end_uncertain(exec, deadline_left(deadline) ? "it was cancelled" : "no answer in time");
     if (exec->failure.kind)
         *error = exec->failure;
     return !exec->failure.kind;

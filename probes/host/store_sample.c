@@ -57,7 +57,7 @@ static void on_lock(void *target, char *rest)
     sample->lock_taken_at = take_time(&rest);
 }
 
-static const char *without_blanks(StoreSample *sample, const char *text)
+static const char *without_spaces(StoreSample *sample, const char *text)
 {
     Arena *arena = shared_arena(sample);
     return str_join(arena, str_split(arena, text, " "), "");
@@ -66,15 +66,15 @@ static const char *without_blanks(StoreSample *sample, const char *text)
 static void on_unused_lock(void *target, char *bytes)
 {
     StoreSample *sample = target;
-    const char *content = without_blanks(sample, bytes);
+    const char *content = without_spaces(sample, bytes);
     sample->unused_lock = *content ? content : NULL;
 }
 
-/* The winner writes the time into the lock, as 8 bytes, most significant first. */
+/* The broker that wins the lock writes the time into it, as 8 bytes, most significant first. */
 static void on_content(void *target, char *bytes)
 {
     StoreSample *sample = target;
-    const char *digits = without_blanks(sample, bytes);
+    const char *digits = without_spaces(sample, bytes);
     if (strlen(digits) != LOCK_CONTENT_DIGITS)
         return;
     sample->content_stamp = digits;
@@ -83,7 +83,7 @@ static void on_content(void *target, char *bytes)
         sample->lock_taken_at = taken_at;
 }
 
-static void on_mark(void *target, char *rest)
+static void on_marker(void *target, char *rest)
 {
     StoreSample *sample = target;
     const char *name = take_word(&rest);
@@ -117,7 +117,7 @@ static void on_nearest(void *target, char *rest)
 
 static const OutputHandler HANDLERS[] = {
     {"nearest", on_nearest},
-    {"mark", on_mark},
+    {"mark", on_marker},
     {"host", on_host},
     {"owner", on_owner},
     {"filesystem", on_filesystem},
@@ -137,7 +137,7 @@ static bool is_in_group(const ProcessIdentity *id, Number gid)
     return false;
 }
 
-/* By one line of `ls -ln`: may the broker enter this folder, or read and write this file? */
+/* Whether, by one line of `ls -ln`, the broker may enter a directory, or read and write a file. */
 static Tristate mode_allows(const ProcessIdentity *id, char *line, bool local)
 {
     const char *mode = take_word(&line);
@@ -152,7 +152,7 @@ static Tristate mode_allows(const ProcessIdentity *id, char *line, bool local)
     /* An access list can grant what the mode refuses, but never more than its group bits. */
     if (mode[10] == '+' && uid != id->uid)
         return *mode == 'd' && allowed ? YES : TRI_UNKNOWN;
-    /* A file server may take root for nobody, or may not. */
+    /* A file server may or may not map root to nobody. */
     return !allowed && id->ignores_modes ? TRI_UNKNOWN : tristate(allowed);
 }
 
@@ -172,25 +172,26 @@ static bool is_read_only(StoreSample *sample)
     return options && strings_contain(str_split(shared_arena(sample), options, ","), "ro");
 }
 
-static bool has_brokers_rights(const ProcessTable *table)
+static bool has_brokers_permissions(const ProcessTable *table)
 {
     const ProcessIdentity *id = table->own->id;
     return id->uid == table->uid && (id->uid != 0 || id->ignores_modes);
 }
 
-/* The question is what the broker's user may do, and the one who looks is often another. */
-static void judge_writable(StoreSample *sample, ParsedOutput records, const ProcessTable *table)
+/* What matters is whether the broker's user may write the lock, and the script often runs as
+ * another user. */
+static void check_writable(StoreSample *sample, ParsedOutput parsed, const ProcessTable *table)
 {
     const ProcessIdentity *id = table->own->id;
     const char *type = sample->filesystem.type ? sample->filesystem.type : "nfs";
     bool local = !str_starts(type, "nfs") && !str_starts(type, "fuse") && !str_equal(type, "cifs");
     bool root_is_root = table->uid == 0 && local;
-    bool looker_may = output_has_flag(records, "writable");
+    bool user_may_write = output_has_flag(parsed, "writable");
 
-    if (has_brokers_rights(table) || (root_is_root && !looker_may))
-        sample->lock_writable = tristate(looker_may);
+    if (has_brokers_permissions(table) || (root_is_root && !user_may_write))
+        sample->lock_writable = tristate(user_may_write);
     else
-        sample->lock_writable = modes_allow(id, records.data, local);
+        sample->lock_writable = modes_allow(id, parsed.data, local);
     if (is_read_only(sample)) {
         sample->lock_writable = NO;
         sample->why_not_writable = "the store is mounted read-only for it; mount it read-write";
@@ -201,22 +202,22 @@ static void judge_writable(StoreSample *sample, ParsedOutput records, const Proc
     }
 }
 
-static Tristate either(ParsedOutput records, const char *yes, const char *no)
+static Tristate flag_pair(ParsedOutput parsed, const char *yes, const char *no)
 {
-    return output_has_flag(records, yes) ? YES : output_has_flag(records, no) ? NO : TRI_UNKNOWN;
+    return output_has_flag(parsed, yes) ? YES : output_has_flag(parsed, no) ? NO : TRI_UNKNOWN;
 }
 
 void store_sample_parse(StoreSample *sample, char *output, const ProcessTable *table)
 {
     sample->clock = table->clock;
-    ParsedOutput records = output_parse(shared_arena(sample), output, HANDLERS, sample);
-    sample->markers.known = output_has_flag(records, "marks");
-    sample->directory_exists = either(records, "folder", "no-folder");
-    sample->contested_marker = either(records, "contested", "uncontested");
-    if (output_has_flag(records, "no-lock"))
+    ParsedOutput parsed = output_parse(shared_arena(sample), output, HANDLERS, sample);
+    sample->markers.known = output_has_flag(parsed, "marks");
+    sample->directory_exists = flag_pair(parsed, "folder", "no-folder");
+    sample->contested_marker = flag_pair(parsed, "contested", "uncontested");
+    if (output_has_flag(parsed, "no-lock"))
         sample->lock_exists = NO;
-    if (table->own && records.data)
-        judge_writable(sample, records, table);
+    if (table->own && parsed.data)
+        check_writable(sample, parsed, table);
 }
 
 static bool same_stamps(const StoreSample *a, const StoreSample *b)
@@ -238,7 +239,7 @@ const StoreSample *store_sample(Remote *remote, const ProcessTable *table, const
     bool file_lock = !table->installation || table->installation->xml.locker == LOCKER_FILE;
     sample->ignores_lock = !file_lock;
     remote_set_user(remote, table->sudo_user);
-    const char *modes = table->own && !has_brokers_rights(table) ? "modes" : "";
+    const char *modes = table->own && !has_brokers_permissions(table) ? "modes" : "";
     Buf *output = remote_run(
         remote, &STORE,
         ARGUMENTS(number_argument(arena, sample->pid), path, file_lock ? "" : "index", modes),

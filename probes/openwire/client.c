@@ -11,19 +11,20 @@
 
 enum {
     OUR_VERSION = 12,
-    OLDEST_VERSION = 10,      /* ActiveMQ 5.9 */
-    INACTIVITY = 30 * SECOND, /* after which the broker lets go of what a dead amqtop held */
-    SHORTEST_BEAT = 50,
-    GOODBYE_LIMIT = 2 * SECOND,
+    OLDEST_VERSION = 10, /* ActiveMQ 5.9 */
+    /* After this, the broker releases the messages of an amqtop that has died. */
+    INACTIVITY = 30 * SECOND,
+    MIN_KEEP_ALIVE = 50,
+    CLOSE_TIMEOUT = 2 * SECOND,
     BROWSE_PREFETCH = 200,
-    LARGEST_PREFETCH = INT16_MAX - 1,
+    MAX_PREFETCH = INT16_MAX - 1,
     STANDARD_ACK = 2,
 };
 
 #define QUEUE_ADVISORIES "ActiveMQ.Advisory.Queue"
 
 /* An option that is left out is off: tight encoding, the cache and stack traces. */
-static void greet(OpenWire *client)
+static void send_wire_format(OpenWire *client)
 {
     ByteSpan options =
         properties_with_long(client->arena, (ByteSpan){0}, "MaxInactivityDuration", INACTIVITY);
@@ -39,12 +40,12 @@ static void greet(OpenWire *client)
     protocol_post(client);
 }
 
-static bool await_introduction(OpenWire *client, Deadline deadline, Error *error)
+static bool await_broker_info(OpenWire *client, Deadline deadline, Error *error)
 {
-    while (!client->introduced && deadline_left(deadline))
+    while (!client->has_broker_info && deadline_left(deadline))
         if (!protocol_receive(client, deadline, error) && error->kind != ERROR_TIMEOUT)
             return false;
-    if (!client->introduced)
+    if (!client->has_broker_info)
         return FAIL(error, ERROR_TIMEOUT, "%s is open, and no broker answers on it",
                     client->address);
     return client->version >= OLDEST_VERSION ||
@@ -66,7 +67,7 @@ static void keep_alive(OpenWire *client)
     Millis limit = client->inactivity;
     limit = limit > 0 && limit < INACTIVITY ? limit : INACTIVITY;
     connection_keep_alive(client->connection,
-                          limit / 3 > SHORTEST_BEAT ? limit / 3 : SHORTEST_BEAT);
+                          limit / 3 > MIN_KEEP_ALIVE ? limit / 3 : MIN_KEEP_ALIVE);
 }
 
 static bool explain_login(const OpenWire *client, const char *user, Error *error)
@@ -99,9 +100,9 @@ static bool start(OpenWire *client, const OpenWireTarget *target, Deadline deadl
 {
     client->connection = connection_open(target, deadline, error);
     if (!client->connection)
-        return FAIL(error, error->kind, "%s: %s", client->address, error->text);
-    greet(client);
-    if (!await_introduction(client, deadline, error) ||
+        return error_wrap(error, "%s: %s", client->address, error->text);
+    send_wire_format(client);
+    if (!await_broker_info(client, deadline, error) ||
         !check_identity(client, target->broker_id, error))
         return false;
     keep_alive(client);
@@ -131,7 +132,7 @@ OpenWire *openwire_connect(const OpenWireTarget *target, Deadline deadline, Erro
 
 bool openwire_is_open(const OpenWire *client)
 {
-    return !client->fault.kind;
+    return !client->failure.kind;
 }
 
 const char *openwire_address(const OpenWire *client)
@@ -150,16 +151,16 @@ void openwire_close(OpenWire *client)
     protocol_drop_dispatches(client);
     if (!client->connection)
         return;
-    client->fault.kind = ERROR_NONE;
+    client->failure.kind = ERROR_NONE;
     protocol_begin_removal(client, TYPE_CONNECTION_ID);
-    if (protocol_request(client, deadline_in(GOODBYE_LIMIT, NULL), &(Error){0})) {
+    if (protocol_request(client, deadline_in(CLOSE_TIMEOUT, NULL), &(Error){0})) {
         protocol_begin(client, TYPE_SHUTDOWN);
         protocol_post(client);
         connection_flush(client->connection);
     }
     connection_close(client->connection);
     client->connection = NULL;
-    error_set(&client->fault, ERROR_UNREACHABLE, "the connection was ended");
+    error_set(&client->failure, ERROR_UNREACHABLE, "the connection was ended");
 }
 
 void openwire_free(OpenWire *client)
@@ -167,8 +168,8 @@ void openwire_free(OpenWire *client)
     if (!client)
         return;
     openwire_close(client);
-    free(client->given);
-    arena_free(client->given_arena);
+    free(client->current);
+    arena_free(client->current_arena);
     buf_free(&client->command);
     buf_free(&client->transaction);
     arena_free(client->arena);
@@ -200,52 +201,52 @@ bool openwire_browse_with_prefetch(OpenWire *client, const char *queue, const ch
     return started;
 }
 
-/* A browser's acknowledgement removes nothing. */
-static void ask_for_more(OpenWire *client)
+/* A browser acknowledges messages only to be sent more. That removes nothing. */
+static void refill_prefetch(OpenWire *client)
 {
     if (client->unacknowledged < (client->window ? client->window : BROWSE_PREFETCH / 2))
         return;
-    protocol_begin_ack(client, STANDARD_ACK, NULL, &client->given_id, client->unacknowledged);
+    protocol_begin_ack(client, STANDARD_ACK, NULL, &client->current_id, client->unacknowledged);
     protocol_post(client);
     client->unacknowledged = 0;
 }
 
-static ReceiveResult open_parcel(OpenWire *client, JmsMessage *message, Error *error)
+static ReceiveResult take_dispatched_message(OpenWire *client, JmsMessage *message, Error *error)
 {
-    free(client->given);
-    arena_free(client->given_arena);
-    client->given_arena = arena_new();
-    client->given = client->first;
+    free(client->current);
+    arena_free(client->current_arena);
+    client->current_arena = arena_new();
+    client->current = client->first;
     client->first = client->first->next;
 
-    ByteSpan wire = {client->given->bytes, client->given->length};
+    ByteSpan wire = {client->current->bytes, client->current->length};
     int type = loose_take_type(&wire);
     if (wire.data && type == TYPE_NULL) {
-        client->browsed = client->browsing;
-        return client->browsed ? RECEIVE_END : RECEIVE_TIMEOUT;
+        client->browse_ended = client->browsing;
+        return client->browse_ended ? RECEIVE_END : RECEIVE_TIMEOUT;
     }
-    codec_take_message(&wire, client->given_arena, type, message);
+    codec_take_message(&wire, client->current_arena, type, message);
     if (!wire.data) {
         error_set(error, ERROR_MALFORMED, "%s sent a message of %s that amqtop cannot read",
                   client->address, client->source.name);
         return RECEIVE_FAILED;
     }
-    client->given_id = message->id;
-    client->unacknowledged += client->browsing && !client->removes;
+    client->current_id = message->id;
+    client->unacknowledged += client->browsing && !client->ack_removes;
     return RECEIVE_MESSAGE;
 }
 
 ReceiveResult openwire_receive(OpenWire *client, JmsMessage *message, Deadline deadline,
                                Error *error)
 {
-    if (client->browsed)
+    if (client->browse_ended)
         return RECEIVE_END;
     if (deadline.cancel && wakeup_is_signalled(*deadline.cancel)) {
         error_set(error, ERROR_CANCELLED, "cancelled");
         return RECEIVE_FAILED;
     }
     if (client->consumer)
-        ask_for_more(client);
+        refill_prefetch(client);
     while (!client->first) {
         Error cause;
         if (!protocol_check(client, error))
@@ -257,7 +258,7 @@ ReceiveResult openwire_receive(OpenWire *client, JmsMessage *message, Deadline d
         *error = cause;
         return RECEIVE_FAILED;
     }
-    return open_parcel(client, message, error);
+    return take_dispatched_message(client, message, error);
 }
 
 /* An advisory's attachment is a DestinationInfo, whose operation is 0 for an addition. */
@@ -273,7 +274,7 @@ static const char *queue_announced(Arena *arena, ByteSpan info)
 static bool subscribe_to_queue_advisories(OpenWire *client, Deadline deadline, Error *error)
 {
     ConsumerOptions options = {
-        {JMS_TOPIC, QUEUE_ADVISORIES}, .prefetch = LARGEST_PREFETCH, .at_once = true};
+        {JMS_TOPIC, QUEUE_ADVISORIES}, .prefetch = MAX_PREFETCH, .synchronous = true};
     return protocol_start_consumer(client, options, deadline, error);
 }
 
@@ -283,7 +284,8 @@ bool openwire_read_clock(OpenWire *client, WallTime *stamp, Deadline deadline, E
     if (!subscribe_to_queue_advisories(client, deadline, error))
         return error->kind == ERROR_FORBIDDEN;
     for (JmsMessage advisory; client->first;)
-        if (open_parcel(client, &advisory, error) == RECEIVE_MESSAGE && advisory.broker_out)
+        if (take_dispatched_message(client, &advisory, error) == RECEIVE_MESSAGE &&
+            advisory.broker_out)
             *stamp = advisory.broker_out;
     return openwire_stop_consumer(client, deadline, error);
 }
@@ -295,7 +297,7 @@ bool openwire_list_queues(OpenWire *client, Arena *arena, Strings *queues, Deadl
     if (!subscribe_to_queue_advisories(client, deadline, error))
         return false;
     for (JmsMessage advisory; client->first;) {
-        ReceiveResult result = open_parcel(client, &advisory, error);
+        ReceiveResult result = take_dispatched_message(client, &advisory, error);
         const char *name =
             result == RECEIVE_MESSAGE ? queue_announced(arena, advisory.attachment) : NULL;
         if (name)

@@ -49,7 +49,7 @@ bool openwire_ack(OpenWire *client, Acknowledgement ack, Deadline deadline, Erro
     return post_or_change(client, deadline, error);
 }
 
-/* It names no destination, so it serves for all. */
+/* The producer names no destination, so it can send to any. */
 static void add_producer(OpenWire *client, const JmsId *producer)
 {
     Buf *command = protocol_begin(client, TYPE_PRODUCER_INFO);
@@ -76,7 +76,7 @@ bool openwire_requeue(OpenWire *client, const JmsMessage *message, Deadline dead
     if (client->frame_limit > 0 && (int64_t)command->length - 4 > client->frame_limit)
         return FAIL(error, ERROR_TOO_LARGE,
                     "a message of %zu bytes is over the %" PRId64
-                    " that %s takes; raise its wireFormat.maxFrameSize",
+                    " that %s accepts; raise its wireFormat.maxFrameSize",
                     command->length, client->frame_limit, client->address);
     return post_or_change(client, deadline, error);
 }
@@ -110,8 +110,8 @@ void openwire_begin(OpenWire *client)
     protocol_post(client);
 }
 
-/* The flush comes back once the broker has taken all before it. So a broker that is blocked or has
- * refused something gets no commit, and the outcome is known. */
+/* The reply to a flush comes once the broker has processed everything before it. So a broker that
+ * is blocked, or has refused a command, is sent no commit, and the outcome is known. */
 bool openwire_commit(OpenWire *client, Deadline deadline, Error *error)
 {
     protocol_begin(client, TYPE_FLUSH);
@@ -141,7 +141,8 @@ bool openwire_remove_queue(OpenWire *client, const char *queue, Deadline deadlin
     protocol_add_id(client, TYPE_CONNECTION_ID);
     loose_add_destination(command, jms_queue(queue));
     loose_add_integer(command, DESTINATION_REMOVE, 1);
-    loose_add_integer(command, 0, 8); /* with no timeout, it refuses if the queue has consumers */
+    /* With no timeout, the broker refuses if the queue has consumers. */
+    loose_add_integer(command, 0, 8);
     loose_add_nulls(command, 1);
     return protocol_request_change(client, deadline, error);
 }
@@ -160,6 +161,8 @@ bool openwire_subscribe(OpenWire *client, const JmsSubscription *subscription, D
         return false;
     }
     openwire_stop_consumer(client, deadline,
-                           &(Error){0}); /* if not now, it goes offline with the link */
+                           /* If this fails, the subscription goes offline when the connection
+                            * closes. */
+                           &(Error){0});
     return true;
 }

@@ -1,6 +1,6 @@
-/* What a connection can change. A change is sent once. If it may have reached the broker and no
- * reply came, the error is ERROR_UNCERTAIN; any other error means that it was not made. Once a
- * change has left, cancelling does not cut the wait for its reply short.
+/* The calls that change a broker. A change is sent only once. If it may have reached the broker and
+ * no reply came, the error is ERROR_UNCERTAIN; any other error means that it was not made. Once a
+ * change has been sent, a cancellation does not end the wait for its reply.
  *
  * Inside a transaction, sends and acknowledgements do not wait, and the commit is the change. A
  * refusal by the broker's access rules is ERROR_FORBIDDEN. */
@@ -9,18 +9,21 @@
 
 #include "probes/openwire/client.h"
 
-/* Then openwire_receive() gives the messages, expired ones too. The broker sends `prefetch` ahead
- * of the acknowledgements, and all of those may be in memory here. `selector` may be NULL. */
+/* Starts a consumer. openwire_receive() then gives the messages, including expired ones. The broker
+ * sends `prefetch` messages ahead of the acknowledgements, and all of them may be in amqtop's
+ * memory at once. `selector` may be NULL. */
 bool openwire_consume(OpenWire *client, const char *queue, const char *selector, int prefetch,
                       Deadline deadline, Error *error);
 
-/* The same, and the queue forgets each id as it is acknowledged, so that it may be put back. */
+/* The same, as a network bridge. The queue then forgets each id as it is acknowledged, so
+ * openwire_requeue() is not taken for a duplicate. */
 bool openwire_consume_as_bridge(OpenWire *client, const char *queue, const char *selector,
                                 int prefetch, Deadline deadline, Error *error);
 
-/* A browser whose acknowledgements remove messages, as those of a network subscription do (see
- * ActiveMQ's QueueBrowserSubscription). Network bridges ignore browsers, so it is no demand for
- * them. Like any browse it ends with RECEIVE_END, and includes what is in flight to a consumer. */
+/* Starts a browser whose acknowledgements remove messages, as those of a network subscription do
+ * (see ActiveMQ's QueueBrowserSubscription). Network bridges ignore browsers, so this one creates
+ * no demand on other brokers. Like any browse, it ends with RECEIVE_END, and includes the messages
+ * that are in flight to a consumer. */
 bool openwire_consume_as_browser(OpenWire *client, const char *queue, const char *selector,
                                  int prefetch, Deadline deadline, Error *error);
 
@@ -39,25 +42,28 @@ typedef struct {
 
 bool openwire_ack(OpenWire *client, Acknowledgement ack, Deadline deadline, Error *error);
 
-/* Sends it to its `destination` as it is, but under a new id, which is put into `message`. */
+/* Sends the message to its `destination` unchanged, but under a new id, which is put into
+ * `message`. */
 bool openwire_send(OpenWire *client, JmsMessage *message, Deadline deadline, Error *error);
 
-/* Sends a borrowed message under its own id, later in the transaction that acknowledges it. */
+/* Sends a message from openwire_consume_as_bridge() under its own id. Call this after its
+ * acknowledgement, in the same transaction. */
 bool openwire_requeue(OpenWire *client, const JmsMessage *message, Deadline deadline, Error *error);
 
-/* A local transaction. The broker holds what is sent in memory until the commit, and blocks at its
- * limit: keep within these. Commit and rollback end it, whatever they give; rolling back when
- * none is open does nothing. */
+/* A local transaction. The broker keeps the sent messages in memory until the commit, and blocks at
+ * its memory limit, so stay within these sizes. Commit and rollback end the transaction even if
+ * they fail. A rollback with no open transaction does nothing. */
 enum { TRANSACTION_MESSAGES = 100, TRANSACTION_BYTES = 128 * 1024 };
 void openwire_begin(OpenWire *client);
 bool openwire_commit(OpenWire *client, Deadline deadline, Error *error);
 bool openwire_rollback(OpenWire *client, Deadline deadline, Error *error);
 
-/* With whatever it holds. The broker refuses while it has a consumer or a browser. */
+/* Removes the queue with its messages. The broker refuses while it has a consumer or a browser. */
 bool openwire_remove_queue(OpenWire *client, const char *queue, Deadline deadline, Error *error);
 
-/* Creates it and leaves it offline. The connection must have its client id. One of the same name
- * with another topic or selector is replaced, and its messages are lost. */
+/* Creates a durable subscription, and leaves it offline. The connection must have the
+ * subscription's client id. A subscription of the same name with another topic or selector is
+ * replaced, and its messages are lost. */
 bool openwire_subscribe(OpenWire *client, const JmsSubscription *subscription, Deadline deadline,
                         Error *error);
 

@@ -2,7 +2,7 @@
 
 #include "probes/openwire/loose.h"
 
-/* Leaves `frame` after the type, which it gives. */
+/* Takes the frame's length and type, and gives the type. */
 static int take_frame_start(ByteSpan *frame, bool whole)
 {
     size_t length = bytes_take_u32(frame);
@@ -10,14 +10,15 @@ static int take_frame_start(ByteSpan *frame, bool whole)
     return (int)loose_take_integer(frame, 1);
 }
 
-/* Gives whether it is of version 10 or later, where the alias comes first. Before that the producer
- * does, whose first bytes would start an alias of over 31,000. */
+/* True if the id is of version 10 or later, where the alias comes first. In earlier versions the
+ * producer comes first. The two cannot be confused in practice: the producer's first bytes would
+ * read as an alias of over 31,000 bytes. */
 static bool take_id(ByteSpan *wire, Arena *arena, JmsId *id)
 {
     loose_expect(wire, loose_take_type(wire) == TYPE_MESSAGE_ID);
     ByteSpan ahead = *wire;
-    bool recent = loose_take_type(&ahead) != TYPE_PRODUCER_ID;
-    if (recent)
+    bool new_layout = loose_take_type(&ahead) != TYPE_PRODUCER_ID;
+    if (new_layout)
         id->alias = loose_take_text(wire, arena);
     loose_expect(wire, loose_take_type(wire) == TYPE_PRODUCER_ID);
     id->connection = loose_take_text(wire, arena);
@@ -25,7 +26,7 @@ static bool take_id(ByteSpan *wire, Arena *arena, JmsId *id)
     id->session = loose_take_integer(wire, 8);
     id->sequence = loose_take_integer(wire, 8);
     id->broker_sequence = loose_take_integer(wire, 8);
-    return recent;
+    return new_layout;
 }
 
 /* As far as the timestamp. */
@@ -53,15 +54,15 @@ static void take_head(ByteSpan *wire, Arena *arena, int type, JmsMessage *messag
 /* What versions 2, 3 and 10 added. An old message ends where its frame does. */
 static void take_additions(ByteSpan *wire, Arena *arena, JmsMessage *message)
 {
-    bool recent = !message->old_layout;
-    if (recent || wire->length)
+    bool new_layout = !message->old_layout;
+    if (new_layout || wire->length)
         message->droppable = loose_take_flag(wire);
-    if (recent || wire->length) {
+    if (new_layout || wire->length) {
         message->cluster = loose_take_array(wire);
         message->broker_in = loose_take_integer(wire, 8);
         message->broker_out = loose_take_integer(wire, 8);
     }
-    if (recent)
+    if (new_layout)
         message->first_of_group = loose_take_flag(wire);
     if (message->kind == JMS_BLOB) {
         message->blob_url = loose_take_text(wire, arena);

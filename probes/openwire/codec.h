@@ -1,18 +1,19 @@
 /* Messages and subscriptions in OpenWire's loose encoding without the cache, as KahaDB stores them.
- * A frame starts with its length. Decoding is safe on any bytes, takes memory in proportion to
- * them, and tells the versions from 1 to 12 apart by itself. */
+ * A frame starts with its length. Decoding is safe on any bytes, uses memory in proportion to them,
+ * and detects the version, from 1 to 12, by itself. */
 #ifndef AMQTOP_OPENWIRE_CODEC_H
 #define AMQTOP_OPENWIRE_CODEC_H
 
 #include "probes/openwire/jms.h"
 
-enum { OPENWIRE_FRAME_LIMIT = 256 * 1024 * 1024 }; /* a stock broker takes 100 MiB */
+enum { OPENWIRE_FRAME_LIMIT = 256 * 1024 * 1024 }; /* the default activemq.xml allows 100 MiB */
 
-/* Strings go into the arena; each Wire borrows from `frame`. False unless all of it is valid. */
+/* Strings go into the arena, and each ByteSpan borrows from `frame`. False unless the whole frame
+ * is valid. */
 bool codec_read_message(Arena *arena, ByteSpan frame, JmsMessage *message);
 bool codec_read_subscription(Arena *arena, ByteSpan frame, JmsSubscription *subscription);
 
-/* Reads no further than it must and allocates nothing, so the frame may be cut short after that. */
+/* Reads only as far as the timestamp, so the frame may end there. Allocates nothing. */
 bool codec_peek_times(ByteSpan frame, WallTime *timestamp, WallTime *expiration);
 
 /* The same for a MessageAck: the broker sequence id of the last message that it covers. */
@@ -21,12 +22,13 @@ bool codec_peek_ack(ByteSpan frame, int64_t *broker_sequence);
 /* Each adds a frame of version 11, which 12 reads too. */
 void codec_add_message(Buf *frames, const JmsMessage *message);
 void codec_add_subscription(Buf *frames, const JmsSubscription *subscription,
-                            const char *topic); /* one that it covers */
+                            const char *topic); /* one that the subscription matches */
 
 /* As codec_add_message(), or with `old_layout` for a store of a version before 10. */
 void codec_add_stored_message(Buf *frames, const JmsMessage *message, bool old_layout);
 
-/* For the client: what follows a message's type; and what follows the head of its command. */
+/* For the client. The first reads what follows a message's type, and the second writes what follows
+ * the head of its command. */
 void codec_take_message(ByteSpan *wire, Arena *arena, int type, JmsMessage *message);
 void codec_add_fields(Buf *command, const JmsMessage *message, const JmsId *producer,
                       ByteSpan transaction);

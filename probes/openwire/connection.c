@@ -1,5 +1,6 @@
 #include "probes/openwire/connection.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <stdlib.h>
 
@@ -14,18 +15,18 @@ struct OpenWireConnection {
     Buf in;
     size_t taken;
 
-    Millis beat; /* 0 while there is no `heart` */
-    pthread_t heart;
+    Millis keep_alive_interval; /* 0 until the thread is started */
+    pthread_t keep_alive_thread;
     Wakeup closing;
 
-    pthread_mutex_t mutex; /* for the rest */
+    pthread_mutex_t mutex; /* guards the members below, which both threads use */
     Tls *tls;
     Buf out;
     size_t sent;
 };
 
-static bool reach(OpenWireConnection *connection, const OpenWireTarget *target, Deadline deadline,
-                  Error *error)
+static bool open_socket(OpenWireConnection *connection, const OpenWireTarget *target,
+                        Deadline deadline, Error *error)
 {
     if (!target->tunnel) {
         connection->fd = dial(target->host, target->port, AF_UNSPEC, deadline, error);
@@ -40,8 +41,8 @@ static bool reach(OpenWireConnection *connection, const OpenWireTarget *target, 
     return connection->stream != NULL;
 }
 
-/* The tunnel knows better why it ended, if it does at all. */
-static bool blame_tunnel(const OpenWireConnection *connection, Error *error)
+/* Replaces `error` with the tunnel's own, which is more exact, if there is one. Always false. */
+static bool use_tunnel_error(const OpenWireConnection *connection, Error *error)
 {
     Error cause = connection->stream ? stream_status(connection->stream).error : (Error){0};
     if (cause.kind)
@@ -51,12 +52,12 @@ static bool blame_tunnel(const OpenWireConnection *connection, Error *error)
     return false;
 }
 
-static bool secure(OpenWireConnection *connection, const OpenWireTarget *target, Deadline deadline,
-                   Error *error)
+static bool start_tls(OpenWireConnection *connection, const OpenWireTarget *target,
+                      Deadline deadline, Error *error)
 {
     connection->tls =
         tls_start(connection->fd, target->tls_names, target->ca_file, deadline, error);
-    return connection->tls || blame_tunnel(connection, error);
+    return connection->tls || use_tunnel_error(connection, error);
 }
 
 OpenWireConnection *connection_open(const OpenWireTarget *target, Deadline deadline, Error *error)
@@ -64,8 +65,8 @@ OpenWireConnection *connection_open(const OpenWireTarget *target, Deadline deadl
     OpenWireConnection *connection = xcalloc(1, sizeof *connection);
     *connection = (OpenWireConnection){
         .fd = -1, .closing = wakeup_open(), .mutex = PTHREAD_MUTEX_INITIALIZER};
-    if (reach(connection, target, deadline, error) &&
-        (!target->tls || secure(connection, target, deadline, error)))
+    if (open_socket(connection, target, deadline, error) &&
+        (!target->tls || start_tls(connection, target, deadline, error)))
         return connection;
     connection_close(connection);
     return NULL;
@@ -76,8 +77,8 @@ void connection_close(OpenWireConnection *connection)
     if (!connection)
         return;
     wakeup_signal(connection->closing);
-    if (connection->beat)
-        pthread_join(connection->heart, NULL);
+    if (connection->keep_alive_interval)
+        pthread_join(connection->keep_alive_thread, NULL);
     wakeup_close(connection->closing);
     tls_free(connection->tls);
     socket_close(&connection->fd);
@@ -102,7 +103,8 @@ size_t connection_backlog(OpenWireConnection *connection)
     return backlog;
 }
 
-/* Gives whether any went. A failure is left for reading to find, after the broker's last words. */
+/* True if any bytes were sent. A failure is left for the next read to find, after whatever the
+ * broker sent last. */
 static bool send_some(OpenWireConnection *connection)
 {
     pthread_mutex_lock(&connection->mutex);
@@ -132,7 +134,8 @@ static void *keep_alive(void *argument)
     bytes_add_u32(&frame, 1 + LOOSE_COMMAND_HEAD);
     loose_add_integer(&frame, TYPE_KEEP_ALIVE, 1);
     loose_add_nulls(&frame, LOOSE_COMMAND_HEAD);
-    while (wait_for(-1, 0, deadline_in(connection->beat, &connection->closing)) == WAIT_TIMEOUT) {
+    while (wait_for(-1, 0, deadline_in(connection->keep_alive_interval, &connection->closing)) ==
+           WAIT_TIMEOUT) {
         connection_enqueue(connection, &frame);
         connection_flush(connection);
     }
@@ -142,11 +145,12 @@ static void *keep_alive(void *argument)
 
 void connection_keep_alive(OpenWireConnection *connection, Millis interval)
 {
-    connection->beat = interval;
-    connection->heart = thread_start(keep_alive, connection);
+    assert(interval > 0 && !connection->keep_alive_interval);
+    connection->keep_alive_interval = interval;
+    connection->keep_alive_thread = thread_start(keep_alive, connection);
 }
 
-/* Gives how many came, or -1 at the end. */
+/* Gives the number of bytes received, or -1 at the end of the connection. */
 static ssize_t receive_some(OpenWireConnection *connection)
 {
     if (connection->taken)
@@ -183,7 +187,7 @@ bool connection_exchange(OpenWireConnection *connection, Deadline deadline, Erro
         ssize_t received = receive_some(connection);
         if (received < 0) {
             error_set(error, ERROR_UNREACHABLE, "the connection was closed");
-            return blame_tunnel(connection, error);
+            return use_tunnel_error(connection, error);
         }
         if (sent || received)
             return check_next_length(connection, error);

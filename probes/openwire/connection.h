@@ -1,5 +1,5 @@
-/* The frames of one connection: direct or tunnelled, plain or under TLS. One thread uses it, and
- * one of its own keeps it alive. */
+/* The frames of one connection: direct or tunnelled, plain or over TLS. One thread uses a
+ * connection. A second thread, the connection's own, sends the keep-alives. */
 #ifndef AMQTOP_OPENWIRE_CONNECTION_H
 #define AMQTOP_OPENWIRE_CONNECTION_H
 
@@ -22,22 +22,22 @@ typedef struct OpenWireConnection OpenWireConnection;
 
 OpenWireConnection *connection_open(const OpenWireTarget *target, Deadline deadline,
                                     Error *error);     /* or NULL */
-void connection_close(OpenWireConnection *connection); /* takes NULL; drops what has not left */
+void connection_close(OpenWireConnection *connection); /* takes NULL; drops unsent frames */
 
-/* From now on it sends a keep-alive this often. */
+/* Starts the thread that sends a keep-alive every `interval`. Call it at most once. */
 void connection_keep_alive(OpenWireConnection *connection, Millis interval);
 
-/* Frames leave during an exchange. */
+/* Copies the frame. It is sent during a flush or an exchange. */
 void connection_enqueue(OpenWireConnection *connection, const Buf *frame);
 size_t connection_backlog(OpenWireConnection *connection); /* bytes */
 
-void connection_flush(OpenWireConnection *connection); /* sends what there is room for */
+void connection_flush(OpenWireConnection *connection); /* sends what it can without waiting */
 
-/* Waits until some bytes have gone or come. Any error but ERROR_TIMEOUT and ERROR_CANCELLED is the
- * end of the connection. */
+/* Waits until some bytes have been sent or received. Any error but ERROR_TIMEOUT and
+ * ERROR_CANCELLED ends the connection. */
 bool connection_exchange(OpenWireConnection *connection, Deadline deadline, Error *error);
 
-/* The next whole frame, without its length, until the next exchange; else no bytes. */
+/* The next complete frame, without its length; or no bytes. It is valid until the next exchange. */
 ByteSpan connection_take_frame(OpenWireConnection *connection);
 
 #endif

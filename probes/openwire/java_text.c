@@ -4,7 +4,7 @@
 
 enum { HIGH_HALF = 0xd800, LOW_HALF = 0xdc00, HALVES_END = 0xe000, PAIRED = 0x10000 };
 
-/* What the `size` bytes at `at` spell, or 0 if they are not one sequence of that size. */
+/* The code point of the `size` bytes at `at`, or 0 if they are not one sequence of that size. */
 static uint32_t code_at(ByteSpan bytes, size_t at, unsigned size)
 {
     unsigned lead = 0xff00U >> size & 0xff, rest = 0x7fU >> size;
@@ -19,14 +19,14 @@ static uint32_t code_at(ByteSpan bytes, size_t at, unsigned size)
     return code;
 }
 
-static void spell(uint32_t code, unsigned size, char *out)
+static void encode(uint32_t code, unsigned size, char *out)
 {
     for (size_t i = size - 1; i > 0; i--, code >>= 6)
         out[i] = (char)(0x80 | (code & 0x3f));
     out[0] = (char)(0xff00U >> size | code);
 }
 
-/* What a surrogate pair, of three bytes each, stands for; or 0. */
+/* The code point of a surrogate pair, whose halves take three bytes each; or 0. */
 static uint32_t pair_at(ByteSpan bytes, size_t at)
 {
     uint32_t high = code_at(bytes, at, 3);
@@ -53,13 +53,13 @@ char *java_text_read(Arena *arena, ByteSpan bytes)
     for (size_t at = 0; at < bytes.length; at++) {
         uint32_t code = bytes.data[at] == 0xed ? pair_at(bytes, at) : 0;
         if (code) {
-            spell(code, 4, out);
+            encode(code, 4, out);
             out += 4;
             at += 5;
         } else if (bytes.data[at]) {
             *out++ = (char)bytes.data[at];
         } else {
-            spell(0, 2, out);
+            encode(0, 2, out);
             out += 2;
         }
     }
@@ -75,8 +75,8 @@ void java_text_add(Buf *bytes, const char *text)
         if (code < PAIRED)
             continue;
         char pair[6];
-        spell(HIGH_HALF + ((code - PAIRED) >> 10), 3, pair);
-        spell(LOW_HALF + (code & 0x3ff), 3, pair + 3);
+        encode(HIGH_HALF + ((code - PAIRED) >> 10), 3, pair);
+        encode(LOW_HALF + (code & 0x3ff), 3, pair + 3);
         buf_add(bytes, text + added, at - added);
         buf_add(bytes, pair, sizeof pair);
         added = at + 4;
@@ -84,7 +84,7 @@ void java_text_add(Buf *bytes, const char *text)
     buf_add(bytes, text + added, all.length - added);
 }
 
-/* Of the character beyond ASCII at `at`; 0 unless it is whole and in its shortest spelling. */
+/* The size of the non-ASCII character at `at`; 0 unless it is complete and in its shortest form. */
 static size_t plain_size_at(ByteSpan bytes, size_t at)
 {
     uint32_t code = code_at(bytes, at, 3);

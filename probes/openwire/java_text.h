@@ -1,4 +1,4 @@
-/* Between Java's modified UTF-8 and the strings that jms.h describes. */
+/* Converts between Java's modified UTF-8 and the strings that jms.h describes. */
 #ifndef AMQTOP_OPENWIRE_JAVA_TEXT_H
 #define AMQTOP_OPENWIRE_JAVA_TEXT_H
 
@@ -11,7 +11,8 @@ enum { JAVA_TEXT_LIMIT = UINT16_MAX / 2 };
 char *java_text_read(Arena *arena, ByteSpan bytes);
 void java_text_add(Buf *bytes, const char *text);
 
-/* Whether reading gives valid UTF-8 with no U+0000, from which adding gives these very bytes. */
+/* Whether java_text_read() gives valid UTF-8 with no U+0000, from which java_text_add() gives
+ * exactly these bytes. */
 bool java_text_is_plain(ByteSpan bytes);
 
 #endif

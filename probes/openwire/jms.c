@@ -37,9 +37,9 @@ bool jms_check_name(const char *name, Error *error)
     if (!name || !*name || strlen(name) > JAVA_TEXT_LIMIT)
         return FAIL(error, ERROR_FAILED, "a destination's name must have 1 to %d bytes",
                     JAVA_TEXT_LIMIT);
-    const char *misreading = destination_name_problem(name);
-    return !misreading || FAIL(error, ERROR_FAILED, "\"%.200s\" is not safe to use: the broker %s",
-                               name, misreading);
+    const char *problem = destination_name_problem(name);
+    return !problem ||
+           FAIL(error, ERROR_FAILED, "\"%.200s\" is not safe to use: the broker %s", name, problem);
 }
 
 const char *jms_id_key(Arena *arena, const JmsId *id)

@@ -1,7 +1,8 @@
 /* A message as ActiveMQ sends and stores it. Nothing here owns memory.
  *
- * A string is NULL where Java has null. It is UTF-8, except that U+0000 and half a surrogate pair
- * keep Java's spelling, so that they go back as they came. A Wire with no `data` is null too. */
+ * A string is NULL where Java has null, and so is a ByteSpan with no `data`. Strings are UTF-8,
+ * except that U+0000 and a lone surrogate keep Java's encoding, so that they are written back
+ * unchanged. */
 #ifndef AMQTOP_OPENWIRE_JMS_H
 #define AMQTOP_OPENWIRE_JMS_H
 
@@ -29,9 +30,9 @@ typedef struct {
 
 typedef struct {
     const char *connection;
-    int64_t session, producer, sequence; /* with `connection`, these tell it from all others */
+    int64_t session, producer, sequence; /* with `connection`, these make the id unique */
     int64_t broker_sequence;
-    const char *alias; /* what an AMQP client called it, or NULL */
+    const char *alias; /* the id that an AMQP client gave it (textView), or NULL */
 } JmsId;
 
 typedef struct {
@@ -51,7 +52,8 @@ typedef struct {
     ByteSpan properties; /* see properties.h */
     ByteSpan attachment; /* what an advisory is about */
     ByteSpan broker_path, cluster;
-    ByteSpan transaction; /* the id of the one that sent it; a client sends it in its own instead */
+    /* The id of the transaction that sent it. The client sends its own instead. */
+    ByteSpan transaction;
 
     const char *blob_url, *blob_type;
     bool blob_deleted_by_broker;
@@ -73,8 +75,9 @@ JmsDestination jms_queue(const char *name);
 bool jms_same_destination(JmsDestination a, JmsDestination b);
 const char *jms_destination_text(Arena *arena, JmsDestination destination); /* queue://a, or NULL */
 
-/* Whether a broker takes the name for this one destination: not for a list, a pattern, a name with
- * options, or another name. The client checks this itself; a plan may want to know sooner. */
+/* Whether a broker takes the name for exactly this destination, and not for a list, a wildcard, a
+ * name with options, or another name. The client checks this itself; a plan may want to know
+ * sooner. */
 bool jms_check_name(const char *name, Error *error);
 
 const char *jms_id_text(Arena *arena, const JmsId *id); /* JMSMessageID */

@@ -1,11 +1,14 @@
 #include "probes/openwire/loose.h"
 
+#include <assert.h>
+
 #include "probes/openwire/java_text.h"
 
-enum { DEEPEST_OBJECT = 8 };
+enum { MAX_OBJECT_DEPTH = 8 };
 
-/* The fields of what may lie within a message, as of version 10. A digit is that many bytes; then
- * text, bytes, object and array. A command starts with a 5. */
+/* The fields of each object that a message may contain, as of version 10, so that it can be
+ * skipped. A digit stands for that many bytes, `t` for a text, `b` for bytes, `o` for an object and
+ * `a` for an array of objects. A command starts with the 5 bytes of its head. */
 #define MESSAGE_FIELDS "5oooooot4t181o8tbboo14a8t11a881"
 static const char *const LAYOUTS[] = {
     [TYPE_BROKER_INFO] = "5otat111118tt",
@@ -106,7 +109,7 @@ static void skip_field(ByteSpan *wire, char field, int depth)
     } else if (field == 'o') {
         size_t type = (size_t)loose_take_type(wire);
         const char *layout = type < COUNT_OF(LAYOUTS) ? LAYOUTS[type] : NULL;
-        loose_expect(wire, type == TYPE_NULL || (layout && depth < DEEPEST_OBJECT));
+        loose_expect(wire, type == TYPE_NULL || (layout && depth < MAX_OBJECT_DEPTH));
         for (; layout && *layout && wire->data; layout++)
             skip_field(wire, *layout, depth + 1);
     } else {
@@ -141,6 +144,7 @@ static void store_integer(char *bytes, uint64_t value, size_t size)
 void loose_add_integer(Buf *buf, int64_t value, size_t size)
 {
     char bytes[sizeof value];
+    assert(size <= sizeof bytes);
     store_integer(bytes, (uint64_t)value, size);
     buf_add(buf, bytes, size);
 }

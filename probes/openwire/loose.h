@@ -1,11 +1,11 @@
-/* The pieces of OpenWire's loose encoding. Taking what is not there spoils the Wire, as any take
- * does, and gives zero: check `data` once, at the end. */
+/* The primitives of OpenWire's loose encoding. Taking more than there is invalidates the ByteSpan
+ * and gives zero, so a caller checks `data` once, at the end. */
 #ifndef AMQTOP_OPENWIRE_LOOSE_H
 #define AMQTOP_OPENWIRE_LOOSE_H
 
 #include "probes/openwire/jms.h"
 
-/* Type codes, beside those of messages and destinations. */
+/* The type codes, other than those of messages and destinations. */
 typedef enum {
     TYPE_NULL = 0,
     TYPE_WIRE_FORMAT_INFO = 1,
@@ -48,9 +48,9 @@ const char *loose_take_text(ByteSpan *wire, Arena *arena); /* with no arena it o
 ByteSpan loose_take_bytes(ByteSpan *wire);
 JmsDestination loose_take_destination(ByteSpan *wire, Arena *arena);
 
-/* The start of an object within another: its type, or TYPE_NULL. */
+/* Takes the start of a nested object, and gives its type, or TYPE_NULL for a null. */
 int loose_take_type(ByteSpan *wire);
-void loose_expect(ByteSpan *wire, bool condition); /* spoils it otherwise */
+void loose_expect(ByteSpan *wire, bool condition); /* invalidates `wire` if false */
 
 /* All the bytes of an object or an array of them; none for a null. */
 ByteSpan loose_take_object(ByteSpan *wire);

@@ -22,7 +22,7 @@ enum { READ_SIZE = 64 * 1024, WRITE_AT = 256 * 1024, COUNT_WIDTH = 12 };
 
 /* Writing */
 
-/* How far the file reaches. */
+/* The size of the file at some moment. */
 typedef struct {
     off_t bytes;
     Number lines, messages;
@@ -33,11 +33,11 @@ struct MessageWriter {
     const char *path, *id;
     int fd;
     Buf origin;  /* the part of the header that never changes */
-    Buf waiting; /* lines that have yet to be written */
+    Buf pending; /* lines that have yet to be written */
     JsonOut line;
     Extent added, synced; /* `added.bytes` leaves out what is waiting */
     Number settled;
-    ARRAY(MessageRange) stayed; /* that the file does not tell of yet */
+    ARRAY(MessageRange) stayed; /* not yet written */
 };
 
 static void put_subscription(JsonOut *out, const JmsSubscription *subscription)
@@ -78,14 +78,14 @@ static bool write_at(int fd, const Buf *bytes, off_t offset)
     return true;
 }
 
-static void seal(Buf *line, const char *id)
+static void add_checksum(Buf *line, const char *id)
 {
     memcpy(line->data, message_line_checksum(id, line->data, line->length).text, CHECKSUM_LENGTH);
     buf_add_text(line, "\n");
 }
 
-/* It is always of one length, and what changes lies within the first sector, so a crash leaves the
- * old header or the new. */
+/* The header always has the same length, and the part that changes is within the first sector. So a
+ * crash leaves either the old header or the new one. */
 static bool write_header(MessageWriter *writer, Number settled, bool finished)
 {
     Buf header = {0};
@@ -95,7 +95,7 @@ static bool write_header(MessageWriter *writer, Number settled, bool finished)
                CHECKSUM_LENGTH, "", MESSAGE_FORMAT, MESSAGE_FORMAT_VERSION,
                finished ? "true" : "false", COUNT_WIDTH, writer->added.lines, COUNT_WIDTH,
                writer->added.messages, COUNT_WIDTH, settled, writer->origin.data);
-    seal(&header, "");
+    add_checksum(&header, "");
     if (!writer->added.bytes)
         writer->added.bytes = (off_t)header.length;
     bool written = write_at(writer->fd, &header, 0) && fdatasync(writer->fd) == 0;
@@ -103,10 +103,10 @@ static bool write_header(MessageWriter *writer, Number settled, bool finished)
     return written;
 }
 
-static bool explain(const char *path, Error *error)
+static bool fail_to_write(const char *path, Error *error)
 {
     const char *fix = errno == EEXIST                      ? "; name a file that is not there yet"
-                      : errno == ENOSPC || errno == EDQUOT ? "; make room on that disk"
+                      : errno == ENOSPC || errno == EDQUOT ? "; free some space on that disk"
                                                            : "";
     return FAIL(error, ERROR_FAILED, "cannot write %s: %s%s", path, strerror(errno), fix);
 }
@@ -122,11 +122,11 @@ MessageWriter *message_writer_open(const char *path, const MessageOrigin *origin
     writer->origin = describe_origin(writer->id, origin);
     writer->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (writer->fd >= 0 && write_header(writer, 0, false) && state_sync_directory(path)) {
-        flock(writer->fd, LOCK_EX | LOCK_NB); /* tells a reader that it is alive */
+        flock(writer->fd, LOCK_EX | LOCK_NB); /* tells a reader that the writer is alive */
         writer->synced = writer->added;
         return writer;
     }
-    explain(path, error);
+    fail_to_write(path, error);
     if (writer->fd >= 0)
         unlink(path);
     message_writer_free(writer);
@@ -139,7 +139,7 @@ void message_writer_free(MessageWriter *writer)
         return;
     socket_close(&writer->fd);
     buf_free(&writer->origin);
-    buf_free(&writer->waiting);
+    buf_free(&writer->pending);
     buf_free(&writer->line.text);
     arena_free(writer->arena);
 }
@@ -159,29 +159,30 @@ static void end_line(MessageWriter *writer)
     JsonOut *line = &writer->line;
     json_end_object(line);
     line->has_member = false;
-    seal(&line->text, writer->id);
-    buf_add(&writer->waiting, line->text.data, line->text.length);
+    add_checksum(&line->text, writer->id);
+    buf_add(&writer->pending, line->text.data, line->text.length);
 }
 
-static bool write_waiting(MessageWriter *writer)
+static bool write_pending(MessageWriter *writer)
 {
-    bool written = write_at(writer->fd, &writer->waiting, writer->added.bytes);
-    writer->added.bytes += (off_t)writer->waiting.length;
-    buf_clear(&writer->waiting);
+    bool written = write_at(writer->fd, &writer->pending, writer->added.bytes);
+    writer->added.bytes += (off_t)writer->pending.length;
+    buf_clear(&writer->pending);
     return written;
 }
 
-/* The header goes back first: the one on disk may already count the lines that are cut off. If
- * either step fails the lines stay, and a reader skips what its header does not count. */
-static bool fall_back(MessageWriter *writer)
+/* The header is reverted first, since the one on disk may already count the lines that are to be
+ * cut off. If either step fails the lines stay, and a reader skips what its header does not count.
+ * Always false. */
+static bool revert_to_synced(MessageWriter *writer)
 {
-    buf_clear(&writer->waiting);
+    buf_clear(&writer->pending);
     writer->added = writer->synced;
     if (writer->settled > writer->added.messages)
         writer->settled = writer->added.messages;
     Number settled = writer->settled;
-    FOR_EACH (const MessageRange, run, writer->stayed)
-        settled = run->first <= settled ? run->first - 1 : settled;
+    FOR_EACH (const MessageRange, range, writer->stayed)
+        settled = range->first <= settled ? range->first - 1 : settled;
     if (write_header(writer, settled, false) && ftruncate(writer->fd, writer->added.bytes) == 0)
         fdatasync(writer->fd);
     return false;
@@ -192,16 +193,16 @@ bool message_writer_add(MessageWriter *writer, const JmsMessage *message, Error 
     message_line_put(begin_line(writer), message);
     end_line(writer);
     writer->added.messages++;
-    /* It could not be read back. JSON may take six bytes for one. */
+    /* A longer line could not be read back. JSON may take six bytes for one. */
     if (writer->line.text.length > (size_t)MESSAGE_LINE_MIB << 20)
         error_set(error, ERROR_TOO_LARGE,
                   "message %s would take over %d MiB in %s; leave it out with a selector",
                   jms_id_text(writer->arena, &message->id), MESSAGE_LINE_MIB, writer->path);
-    else if (writer->waiting.length < WRITE_AT || write_waiting(writer))
+    else if (writer->pending.length < WRITE_AT || write_pending(writer))
         return true;
     else
-        explain(writer->path, error);
-    return fall_back(writer);
+        fail_to_write(writer->path, error);
+    return revert_to_synced(writer);
 }
 
 Number message_writer_count(const MessageWriter *writer)
@@ -219,22 +220,22 @@ void message_writer_stayed(MessageWriter *writer, Number first, Number count)
     *ARRAY_PUSH(writer->arena, writer->stayed) = (MessageRange){first, count};
 }
 
-static void add_stayed(MessageWriter *writer, const MessageRange *run)
+static void add_stayed(MessageWriter *writer, const MessageRange *range)
 {
     JsonOut *line = begin_line(writer);
-    json_put_number(line, "stayed_from", run->first);
-    json_put_number(line, "stayed_count", run->count);
+    json_put_number(line, "stayed_from", range->first);
+    json_put_number(line, "stayed_count", range->count);
     end_line(writer);
 }
 
 /* The lines are on disk before the header counts them. */
 static bool commit(MessageWriter *writer, bool finished, Error *error)
 {
-    FOR_EACH (const MessageRange, run, writer->stayed)
-        add_stayed(writer, run);
-    if (!write_waiting(writer) || (finished && ftruncate(writer->fd, writer->added.bytes) != 0) ||
+    FOR_EACH (const MessageRange, range, writer->stayed)
+        add_stayed(writer, range);
+    if (!write_pending(writer) || (finished && ftruncate(writer->fd, writer->added.bytes) != 0) ||
         fdatasync(writer->fd) != 0 || !write_header(writer, writer->settled, finished))
-        return explain(writer->path, error) || fall_back(writer);
+        return fail_to_write(writer->path, error) || revert_to_synced(writer);
     writer->synced = writer->added;
     writer->stayed.count = 0;
     return true;
@@ -262,7 +263,7 @@ typedef struct {
     Error *error;
     int fd;
     Buf bytes;
-    size_t taken; /* of those */
+    size_t taken; /* how many of `bytes` are consumed */
 
     char *line; /* within `bytes`, without its ending; NULL at the end of the file */
     size_t length;
@@ -270,10 +271,10 @@ typedef struct {
     Number number, lines, messages;
 } LineReader;
 
-static bool refuse(const LineReader *reader, const char *fault)
+static bool refuse(const LineReader *reader, const char *problem)
 {
     return FAIL(reader->error, ERROR_MALFORMED, "line %" PRId64 " of %s %s", reader->number,
-                reader->file->path, fault);
+                reader->file->path, problem);
 }
 
 static bool cannot_read(const LineReader *reader)
@@ -282,18 +283,18 @@ static bool cannot_read(const LineReader *reader)
                 strerror(errno));
 }
 
-/* A line that lacks the start of a seal is refused as soon as a header would be. */
+/* A line that does not start with a checksum has the header's lower limit. */
 static bool check_length(const LineReader *reader)
 {
     bool is_record = reader->number > 1 && str_starts(buf_text(&reader->bytes), CHECKSUM_START);
-    int most = is_record ? MESSAGE_LINE_MIB : MESSAGE_HEADER_MIB;
-    return reader->bytes.length <= (size_t)most << 20 ||
+    int limit = is_record ? MESSAGE_LINE_MIB : MESSAGE_HEADER_MIB;
+    return reader->bytes.length <= (size_t)limit << 20 ||
            FAIL(reader->error, ERROR_TOO_LARGE,
                 "line %" PRId64 " of %s is over %d MiB, too long for what it holds" USE_ORIGINAL,
-                reader->number, reader->file->path, most);
+                reader->number, reader->file->path, limit);
 }
 
-/* Reads on until `bytes` has a newline past `taken`, or the file ends. Not getline(), which has no
+/* Reads until `bytes` has a newline past `taken`, or the file ends. getline() would have no
  * limit. */
 static bool find_newline(LineReader *reader, char **newline)
 {
@@ -345,7 +346,7 @@ static bool next_line(LineReader *reader)
     return true;
 }
 
-static bool check_seal(const LineReader *reader, const char *id)
+static bool check_checksum(const LineReader *reader, const char *id)
 {
     if (reader->length > CHECKSUM_LENGTH &&
         str_starts(reader->line, message_line_checksum(id, reader->line, reader->length).text))
@@ -360,7 +361,7 @@ static cJSON *parse_line(const LineReader *reader)
                         : NULL;
 }
 
-static const char *keep_text(const LineReader *reader, const cJSON *object, const char *key)
+static const char *copy_text(const LineReader *reader, const cJSON *object, const char *key)
 {
     return arena_strdup(reader->arena, json_get_text(object, key));
 }
@@ -375,15 +376,15 @@ static MessageOrigin origin_of(const LineReader *reader, const cJSON *header)
 {
     const cJSON *subscription = json_get(header, "subscription");
     return (MessageOrigin){
-        .made_by = keep_text(reader, header, "made_by"),
-        .pair = keep_text(reader, header, "pair"),
-        .broker = keep_text(reader, header, "broker"),
-        .source = keep_text(reader, header, "source"),
+        .made_by = copy_text(reader, header, "made_by"),
+        .pair = copy_text(reader, header, "pair"),
+        .broker = copy_text(reader, header, "broker"),
+        .source = copy_text(reader, header, "source"),
         .removes = json_get_flag(header, "removes") == YES,
-        .subscription = {.client_id = keep_text(reader, subscription, "client_id"),
-                         .name = keep_text(reader, subscription, "name"),
-                         .topic = keep_text(reader, subscription, "topic"),
-                         .selector = keep_text(reader, subscription, "selector"),
+        .subscription = {.client_id = copy_text(reader, subscription, "client_id"),
+                         .name = copy_text(reader, subscription, "name"),
+                         .topic = copy_text(reader, subscription, "topic"),
+                         .selector = copy_text(reader, subscription, "selector"),
                          .no_local = json_get_flag(subscription, "no_local") == YES},
     };
 }
@@ -393,9 +394,9 @@ static bool take_header(LineReader *reader, const cJSON *header)
     MessageFile *file = reader->file;
     if (json_get_number(header, "version") > MESSAGE_FORMAT_VERSION)
         return refuse(reader, "is of a later version of the format; use a newer amqtop");
-    if (!check_seal(reader, ""))
+    if (!check_checksum(reader, ""))
         return false;
-    file->id = keep_text(reader, header, "id");
+    file->id = copy_text(reader, header, "id");
     file->origin = origin_of(reader, header);
     file->made_at = parse_time(json_get_text(header, "made_at"));
     file->finished = json_get_flag(header, "finished") == YES;
@@ -404,7 +405,8 @@ static bool take_header(LineReader *reader, const cJSON *header)
     file->count = json_get_number(header, "messages");
     file->settled = json_get_number(header, "settled");
     reader->lines = json_get_number(header, "lines");
-    return (file->id && reader->lines > 0) || refuse(reader, "is not a whole header" USE_ORIGINAL);
+    return (file->id && reader->lines > 0) ||
+           refuse(reader, "is not a complete header" USE_ORIGINAL);
 }
 
 static bool read_header(LineReader *reader)
@@ -428,7 +430,7 @@ static bool read_header(LineReader *reader)
     return valid;
 }
 
-static bool check_place(const LineReader *reader, Arena *scratch, const cJSON *line)
+static bool check_line_number(const LineReader *reader, Arena *scratch, const cJSON *line)
 {
     Number written_as = json_get_number(line, "line");
     return written_as == reader->number ||
@@ -442,14 +444,14 @@ static bool take_record(LineReader *reader, Arena *scratch, const cJSON *line,
                         MessageVisitor *visit, void *context)
 {
     MessageFile *file = reader->file;
-    MessageRange run = {json_get_number(line, "stayed_from"),
-                        json_get_number(line, "stayed_count")};
+    MessageRange range = {json_get_number(line, "stayed_from"),
+                          json_get_number(line, "stayed_count")};
     JmsMessage message;
     if (message_line_get(scratch, line, &message))
         return visit(context, &message, ++reader->messages, reader->error);
-    if (run.first > 0 && run.count >= 0)
-        *ARRAY_PUSH(reader->arena, file->stayed) = run;
-    else if (!(file->shortfall = keep_text(reader, line, "shortfall")))
+    if (range.first > 0 && range.count >= 0)
+        *ARRAY_PUSH(reader->arena, file->stayed) = range;
+    else if (!(file->shortfall = copy_text(reader, line, "shortfall")))
         return refuse(reader, "holds no message that can be read" USE_ORIGINAL);
     return true;
 }
@@ -463,22 +465,25 @@ static bool read_record(LineReader *reader, MessageVisitor *visit, void *context
                                            "is missing: the file was cut short of its %" PRId64
                                            " lines; copy the whole of it again",
                                            reader->lines));
-    if (!check_seal(reader, reader->file->id))
+    if (!check_checksum(reader, reader->file->id))
         return false;
     Arena *scratch = arena_new();
     cJSON *line = parse_line(reader);
-    bool going =
-        check_place(reader, scratch, line) && take_record(reader, scratch, line, visit, context);
+    bool ok = check_line_number(reader, scratch, line) &&
+              take_record(reader, scratch, line, visit, context);
     cJSON_Delete(line);
     arena_free(scratch);
-    return going;
+    return ok;
 }
 
-/* A writer that was killed leaves lines that it never synced. Their messages never left. */
+/* A writer that was killed may leave lines that it never synced. Their messages were never removed
+ * from the broker. */
 static bool check_end(LineReader *reader)
 {
     if (reader->messages != reader->file->count)
-        return refuse(reader, "ends another number of messages than the header has" USE_ORIGINAL);
+        return refuse(
+            reader,
+            "ends the file, whose header counts a different number of messages" USE_ORIGINAL);
     while (reader->file->finished && reader->line) {
         if (!next_line(reader))
             return false;
@@ -488,7 +493,7 @@ static bool check_end(LineReader *reader)
     return true;
 }
 
-static int compare_runs(const void *a, const void *b)
+static int compare_ranges(const void *a, const void *b)
 {
     const MessageRange *one = a, *other = b;
     return (one->first > other->first) - (one->first < other->first);
@@ -500,12 +505,12 @@ static bool read_all(LineReader *reader, MessageVisitor *visit, void *context)
     if (reader->fd < 0 || fstat(reader->fd, &status) != 0)
         return cannot_read(reader);
     if (!S_ISREG(status.st_mode))
-        return FAIL(reader->error, ERROR_FAILED, "%s is a folder, a pipe or a device; name a file",
-                    reader->file->path);
-    bool going = read_header(reader);
-    while (going && reader->number < reader->lines)
-        going = read_record(reader, visit, context);
-    return going && check_end(reader);
+        return FAIL(reader->error, ERROR_FAILED,
+                    "%s is a directory, a pipe or a device; name a file", reader->file->path);
+    bool ok = read_header(reader);
+    while (ok && reader->number < reader->lines)
+        ok = read_record(reader, visit, context);
+    return ok && check_end(reader);
 }
 
 bool message_file_read(Arena *arena, const char *path, MessageFile *file, MessageVisitor *visit,
@@ -513,25 +518,25 @@ bool message_file_read(Arena *arena, const char *path, MessageFile *file, Messag
 {
     *file = (MessageFile){.path = arena_strdup(arena, path)};
     LineReader reader = {arena, file, error, .fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
-    bool whole = read_all(&reader, visit, context);
+    bool ok = read_all(&reader, visit, context);
     if (file->stayed.count)
-        qsort(file->stayed.items, file->stayed.count, sizeof(MessageRange), compare_runs);
+        qsort(file->stayed.items, file->stayed.count, sizeof(MessageRange), compare_ranges);
     socket_close(&reader.fd);
     buf_free(&reader.bytes);
-    return whole;
+    return ok;
 }
 
-static int compare_with_run(const void *number, const void *item)
+static int compare_with_range(const void *number, const void *item)
 {
-    const MessageRange *run = item;
-    Number offset = *(const Number *)number - run->first;
-    return offset < 0 ? -1 : offset >= run->count;
+    const MessageRange *range = item;
+    Number offset = *(const Number *)number - range->first;
+    return offset < 0 ? -1 : offset >= range->count;
 }
 
 MessageStatus message_file_status(const MessageFile *file, Number number)
 {
     if (file->stayed.count && bsearch(&number, file->stayed.items, file->stayed.count,
-                                      sizeof(MessageRange), compare_with_run))
+                                      sizeof(MessageRange), compare_with_range))
         return MESSAGE_STAYED;
     return file->origin.removes && number > file->settled ? MESSAGE_IN_DOUBT : MESSAGE_SAVED;
 }

@@ -17,9 +17,10 @@ LineChecksum message_line_checksum(const char *id, const char *line, size_t leng
 {
     uLong sum = crc32_z(0, (const Bytef *)id, strlen(id));
     sum = crc32_z(sum, (const Bytef *)line + CHECKSUM_LENGTH, length - CHECKSUM_LENGTH);
-    LineChecksum seal;
-    snprintf(seal.text, sizeof seal.text, CHECKSUM_START "%08" PRIx32 "\", ", (uint32_t)sum);
-    return seal;
+    LineChecksum checksum;
+    snprintf(checksum.text, sizeof checksum.text, CHECKSUM_START "%08" PRIx32 "\", ",
+             (uint32_t)sum);
+    return checksum;
 }
 
 static const char *to_base64(Arena *arena, ByteSpan bytes)
@@ -79,7 +80,7 @@ static void put_if_set(JsonOut *line, const char *key, const char *text)
         json_put_text(line, key, text);
 }
 
-/* For people and their tools. Reading takes all of these from `openwire`. */
+/* These members are for people and their tools. amqtop reads all of them back from `openwire`. */
 static void put_headers(JsonOut *line, Arena *arena, const JmsMessage *message)
 {
     json_put_text(line, "id", jms_id_text(arena, &message->id));
@@ -105,7 +106,7 @@ static void put_headers(JsonOut *line, Arena *arena, const JmsMessage *message)
     json_end_object(line);
 }
 
-/* NULL unless the body can be made from it again, byte for byte. */
+/* NULL unless the body can be rebuilt from the text, byte for byte. */
 static const char *body_as_text(Arena *arena, const JmsMessage *message)
 {
     ByteSpan body = message->body, text = bytes_take_string(&body);

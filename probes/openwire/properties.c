@@ -6,7 +6,7 @@
 #include "probes/openwire/java_text.h"
 #include "probes/openwire/loose.h"
 
-enum { DEEPEST_VALUE = 64 };
+enum { MAX_VALUE_DEPTH = 64 };
 
 static const uint8_t FIXED_SIZES[] = {
     [PROPERTY_NULL] = 0, [PROPERTY_BOOLEAN] = 1, [PROPERTY_BYTE] = 1,
@@ -25,7 +25,7 @@ static ByteSpan take_value(ByteSpan *wire, uint8_t type, int depth)
         return bytes_take_string(wire);
 
     ByteSpan start = *wire;
-    loose_expect(wire, type <= PROPERTY_LIST && depth < DEEPEST_VALUE);
+    loose_expect(wire, type <= PROPERTY_LIST && depth < MAX_VALUE_DEPTH);
     for (int64_t left = loose_take_integer(wire, 4); left > 0 && wire->data; left--) {
         if (type == PROPERTY_MAP)
             loose_take_utf(wire);
@@ -68,7 +68,7 @@ Number property_number(const JmsProperty *property)
     return property->type == PROPERTY_CHAR ? (uint16_t)number : number;
 }
 
-/* One that is missing has no bytes, and is null. */
+/* A missing property has no bytes, and the type PROPERTY_NULL. */
 static JmsProperty find(ByteSpan map, const char *name)
 {
     ByteSpan wanted = {(const unsigned char *)name, strlen(name)};
@@ -90,7 +90,8 @@ Number properties_number(ByteSpan map, const char *name)
     return property_number(&property);
 }
 
-/* Puts `entry`, which it frees, where any of that name was, or else first. */
+/* Replaces the property `name` with `entry`, or puts `entry` first if there is none. Frees
+ * `entry`. */
 static ByteSpan splice(Arena *arena, ByteSpan map, const char *name, Buf *entry)
 {
     PropertyWalk all = properties_walk(map);

@@ -1,5 +1,5 @@
-/* ActiveMQ's map of primitives, which holds a message's properties. It is read where it lies, and
- * changing one entry leaves the bytes of the others as they are. */
+/* ActiveMQ's marshalled map of primitives, which holds a message's properties. The map is read in
+ * place, and changing one entry leaves the bytes of the others as they are. */
 #ifndef AMQTOP_OPENWIRE_PROPERTIES_H
 #define AMQTOP_OPENWIRE_PROPERTIES_H
 
@@ -41,11 +41,11 @@ typedef struct {
 PropertyWalk properties_walk(ByteSpan map);
 bool properties_next(PropertyWalk *walk);
 
-/* NULL or UNKNOWN for what is of another type. A boolean is 0 or 1. */
+/* NULL or UNKNOWN for a property of another type. A boolean is 0 or 1. */
 const char *property_text(Arena *arena, const JmsProperty *property);
 Number property_number(const JmsProperty *property);
 
-/* The same by name, and for one that is missing. */
+/* The same by name. A missing property also gives NULL or UNKNOWN. */
 const char *properties_text(Arena *arena, ByteSpan map, const char *name);
 Number properties_number(ByteSpan map, const char *name);
 

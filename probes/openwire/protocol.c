@@ -85,7 +85,7 @@ void protocol_post(OpenWire *client)
         log_command(client, 0, NULL);
 }
 
-/* JMS's own exceptions are thrown before anything is changed. Others, such as the store's, may come
+/* JMS exceptions are thrown before anything is changed. Others, such as the store's, may be thrown
  * at any point. */
 static ErrorKind kind_of(const char *class, const char *text)
 {
@@ -103,7 +103,7 @@ static void take_exception(ByteSpan *frame, Error *error)
     const char *text = present ? loose_take_text(frame, arena) : NULL;
     class = class ? class : "an unnamed exception";
     text = text ? text : class;
-    /* Its text is often just the selector. */
+    /* The text of this exception is often only the selector. */
     const char *fix = str_ends(class, "InvalidSelectorException")
                           ? " (not a valid selector; one reads like region = 'EU' AND size > 5)"
                           : "";
@@ -111,7 +111,7 @@ static void take_exception(ByteSpan *frame, Error *error)
     arena_free(arena);
 }
 
-static void take_greeting(OpenWire *client, ByteSpan *frame)
+static void take_wire_format(OpenWire *client, ByteSpan *frame)
 {
     ByteSpan magic = {(const unsigned char *)"ActiveMQ", MAGIC_LENGTH};
     loose_expect(frame, bytes_equal(bytes_take(frame, MAGIC_LENGTH), magic));
@@ -121,31 +121,31 @@ static void take_greeting(OpenWire *client, ByteSpan *frame)
     client->frame_limit = properties_number(options, "MaxFrameSize");
 }
 
-static void take_introduction(OpenWire *client, ByteSpan *frame)
+static void take_broker_info(OpenWire *client, ByteSpan *frame)
 {
-    if (!client->introduced && loose_take_type(frame) == TYPE_BROKER_ID)
+    if (!client->has_broker_info && loose_take_type(frame) == TYPE_BROKER_ID)
         client->broker_id = loose_take_text(frame, client->arena);
-    client->introduced = true;
+    client->has_broker_info = true;
 }
 
-/* A reply that was no longer waited for is dropped. */
+/* A reply to an earlier command is dropped. */
 static void take_reply(OpenWire *client, ByteSpan *frame, bool refused)
 {
     if (loose_take_integer(frame, 4) != client->commands)
         return;
     client->answered = client->commands;
-    client->refusal.kind = ERROR_NONE;
+    client->reply_error.kind = ERROR_NONE;
     if (refused)
-        take_exception(frame, &client->refusal);
+        take_exception(frame, &client->reply_error);
 }
 
-static void take_complaint(OpenWire *client, ByteSpan *frame)
+static void take_connection_error(OpenWire *client, ByteSpan *frame)
 {
-    if (client->fault.kind)
+    if (client->failure.kind)
         return;
-    take_exception(frame, &client->fault);
-    if (client->fault.kind == ERROR_UNCERTAIN)
-        client->fault.kind = ERROR_FAILED;
+    take_exception(frame, &client->failure);
+    if (client->failure.kind == ERROR_UNCERTAIN)
+        client->failure.kind = ERROR_FAILED;
 }
 
 static void take_dispatch(OpenWire *client, ByteSpan *frame)
@@ -164,13 +164,13 @@ static void take_dispatch(OpenWire *client, ByteSpan *frame)
     client->last = dispatch;
 }
 
-/* Keep-alives, and advice meant for clients that fail over, need nothing done. */
+/* Keep-alives, and the commands meant for clients that fail over, are ignored. */
 static bool take_frame(OpenWire *client, ByteSpan frame)
 {
     int64_t type = loose_take_integer(&frame, 1);
     if (!client->version) {
         loose_expect(&frame, type == TYPE_WIRE_FORMAT_INFO);
-        take_greeting(client, &frame);
+        take_wire_format(client, &frame);
         return frame.data != NULL;
     }
     bytes_take(&frame, LOOSE_COMMAND_HEAD);
@@ -179,9 +179,9 @@ static bool take_frame(OpenWire *client, ByteSpan frame)
     else if (type == TYPE_RESPONSE || type == TYPE_EXCEPTION_RESPONSE)
         take_reply(client, &frame, type == TYPE_EXCEPTION_RESPONSE);
     else if (type == TYPE_CONNECTION_ERROR)
-        take_complaint(client, &frame);
+        take_connection_error(client, &frame);
     else if (type == TYPE_BROKER_INFO)
-        take_introduction(client, &frame);
+        take_broker_info(client, &frame);
     return frame.data != NULL;
 }
 
@@ -193,15 +193,15 @@ void protocol_drop_dispatches(OpenWire *client)
 
 bool protocol_check(const OpenWire *client, Error *error)
 {
-    return !client->fault.kind ||
-           FAIL(error, client->fault.kind, "%s: %s", client->address, client->fault.text);
+    return !client->failure.kind ||
+           FAIL(error, client->failure.kind, "%s: %s", client->address, client->failure.text);
 }
 
-/* For the cause in `error`, unless the broker gave one. Gives false. */
-static bool end(OpenWire *client, Error *error)
+/* Ends the connection because of `error`, unless the broker has given a cause. Always false. */
+static bool disconnect(OpenWire *client, Error *error)
 {
-    if (!client->fault.kind)
-        client->fault = *error;
+    if (!client->failure.kind)
+        client->failure = *error;
     connection_close(client->connection);
     client->connection = NULL;
     protocol_check(client, error);
@@ -211,25 +211,26 @@ static bool end(OpenWire *client, Error *error)
 bool protocol_receive(OpenWire *client, Deadline deadline, Error *error)
 {
     if (!connection_exchange(client->connection, deadline, error))
-        return error->kind != ERROR_TIMEOUT && error->kind != ERROR_CANCELLED && end(client, error);
+        return error->kind != ERROR_TIMEOUT && error->kind != ERROR_CANCELLED &&
+               disconnect(client, error);
     for (ByteSpan frame; (frame = connection_take_frame(client->connection)).data;)
         if (!take_frame(client, frame)) {
             error_set(error, ERROR_MALFORMED, "what it sent is not OpenWire");
-            return end(client, error);
+            return disconnect(client, error);
         }
     return true;
 }
 
-/* The deadline holds though keep-alives or messages go on coming. */
-static bool listen_until(OpenWire *client, bool (*done)(OpenWire *client), Deadline deadline,
-                         Error *error)
+/* The deadline applies even while keep-alives or messages keep arriving. */
+static bool receive_until(OpenWire *client, bool (*done)(OpenWire *client), Deadline deadline,
+                          Error *error)
 {
     while (!done(client)) {
         if (!protocol_receive(client, deadline, error))
-            return error->kind == ERROR_TIMEOUT && client->connection && end(client, error);
+            return error->kind == ERROR_TIMEOUT && client->connection && disconnect(client, error);
         if (!done(client) && !deadline_left(deadline)) {
             error_set(error, ERROR_TIMEOUT, "the broker did not answer in time");
-            return end(client, error);
+            return disconnect(client, error);
         }
     }
     return true;
@@ -247,7 +248,7 @@ static bool has_caught_up(OpenWire *client)
 
 bool protocol_wait_for_backlog(OpenWire *client, Deadline deadline, Error *error)
 {
-    return protocol_check(client, error) && listen_until(client, has_caught_up, deadline, error);
+    return protocol_check(client, error) && receive_until(client, has_caught_up, deadline, error);
 }
 
 static bool await_reply(OpenWire *client, Deadline deadline, Error *error)
@@ -255,14 +256,15 @@ static bool await_reply(OpenWire *client, Deadline deadline, Error *error)
     client->command.data[WANTS_REPLY_AT] = true;
     Millis started = clock_now();
     enqueue_command(client);
-    bool answered = listen_until(client, is_answered, deadline, error);
-    log_command(client, started, answered ? &client->refusal : error);
+    bool answered = receive_until(client, is_answered, deadline, error);
+    log_command(client, started, answered ? &client->reply_error : error);
     return answered;
 }
 
 static bool was_accepted(const OpenWire *client, Error *error)
 {
-    return !client->refusal.kind || FAIL(error, client->refusal.kind, "%s", client->refusal.text);
+    return !client->reply_error.kind ||
+           FAIL(error, client->reply_error.kind, "%s", client->reply_error.text);
 }
 
 bool protocol_request(OpenWire *client, Deadline deadline, Error *error)
@@ -279,7 +281,8 @@ bool protocol_request_change(OpenWire *client, Deadline deadline, Error *error)
 {
     if (deadline.cancel && wakeup_is_signalled(*deadline.cancel))
         return FAIL(error, ERROR_CANCELLED, "cancelled");
-    if (client->connection) /* a link that is already broken must not look like a lost reply */
+    /* A connection that is already broken must not look like a lost reply. */
+    if (client->connection)
         protocol_receive(client, deadline_in(0, NULL), &(Error){0});
     if (!protocol_check(client, error))
         return false;
@@ -299,7 +302,7 @@ static void begin_consumer(OpenWire *client, const ConsumerOptions *options)
     loose_add_destination(command, options->source);
     loose_add_integer(command, options->prefetch, 4);
     loose_add_integer(command, 0, 4); /* no limit of its own on what is pending */
-    loose_add_flag(command, !options->at_once);
+    loose_add_flag(command, !options->synchronous);
     loose_add_text(command, options->selector);
     loose_add_text(command, NULL); /* the client id is the connection's */
     loose_add_text(command, options->subscription);
@@ -321,13 +324,14 @@ bool protocol_start_consumer(OpenWire *client, ConsumerOptions options, Deadline
     client->source =
         (JmsDestination){options.source.kind, arena_strdup(client->arena, options.source.name)};
     client->browsing = options.browsing;
-    client->removes = !options.browsing || options.as_bridge;
-    client->browsed = false;
+    client->ack_removes = !options.browsing || options.as_bridge;
+    client->browse_ended = false;
     client->unacknowledged = client->window = 0;
     begin_consumer(client, &options);
     if (protocol_request(client, deadline, error))
         return true;
-    if (error->kind != ERROR_CANCELLED) /* then the broker may have started it all the same */
+    /* After a cancellation, the broker may have started the consumer anyway. */
+    if (error->kind != ERROR_CANCELLED)
         client->consumer = 0;
     return false;
 }
@@ -347,7 +351,8 @@ void protocol_begin_ack(OpenWire *client, int kind, const JmsId *first, const Jm
 {
     Buf *command = protocol_begin(client, TYPE_ACK);
     loose_add_destination(command, client->source);
-    loose_add_marshalled(command, client->removes ? protocol_transaction(client) : (ByteSpan){0});
+    loose_add_marshalled(command,
+                         client->ack_removes ? protocol_transaction(client) : (ByteSpan){0});
     protocol_add_id(client, TYPE_CONSUMER_ID);
     loose_add_integer(command, kind, 1);
     loose_add_id(command, first);

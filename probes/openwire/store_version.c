@@ -2,7 +2,7 @@
 
 #include "probes/openwire/loose.h"
 
-/* An old one ends where noLocal would be. */
+/* An old subscription ends where noLocal would be. */
 static bool is_old_subscription(ByteSpan fields)
 {
     loose_take_text(&fields, NULL); /* the client id */
@@ -14,7 +14,7 @@ static bool is_old_subscription(ByteSpan fields)
     return fields.data && !fields.length;
 }
 
-/* The id of an old one starts with its producer, and that of a new one with a text. */
+/* The id of an old message starts with its producer, and that of a new message with a text. */
 static bool is_old_message(ByteSpan fields)
 {
     bytes_take(&fields, LOOSE_COMMAND_HEAD);

@@ -185,7 +185,7 @@ def test_a_bundle_has_no_secret_and_opens_elsewhere(amqtop, lab, tmp_path):
 def test_a_bundle_says_what_is_missing(amqtop, lab):
     made = amqtop.run("--config", lab.config(b={"ssh": "none"}), "bundle")
     assert made.returncode == 1
-    assert "missing mq-b/log: it takes SSH" in made.stdout and "mq-a/" not in made.stdout
+    assert "missing mq-b/log: it needs SSH" in made.stdout and "mq-a/" not in made.stdout
     [path] = amqtop.home.glob("lab-*.amqtop")
     assert "mq-b/store" in amqtop.run("replay", path, "--show", "missing").stdout
 

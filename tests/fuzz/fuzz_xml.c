@@ -28,7 +28,7 @@ bool fuzz_one(Arena *arena, ByteSpan input)
     BrokerXml xml =
         broker_xml_read(arena, scratch, fuzz_text(scratch, text), text.length, &launch,
                         (PropertySource){find, scratch, read_import, "/opt/activemq/conf"});
-    arena_free(scratch); /* nothing that is kept may lie in it */
+    arena_free(scratch); /* the result must not point into it */
     CHECK(!xml.store || *xml.store == '/');
     FOR_EACH (const XmlSetting, setting, xml.settings)
         CHECK(!setting->value || !strcasestr(setting->name, "password"));

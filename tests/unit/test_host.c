@@ -158,7 +158,7 @@ static void ports_are_trusted_only_briefly_and_while_the_sockets_stay(void **sta
     shared_release(table);
 }
 
-/* The broker is uid 50 in group 60; the one who looks is another, and may write. */
+/* The broker is uid 50 in group 60. The script runs as another user, who may write. */
 static Tristate may_write(const char *options, const char *listing)
 {
     Fixture *pair = fixture_healthy();

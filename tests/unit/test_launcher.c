@@ -1,4 +1,4 @@
-/* What a host says of a broker's launcher, and the command that is made of it. */
+/* What a host reports about a broker's launcher, and the start command that is built from that. */
 #include <stdio.h>
 
 #include "probes/base/json.h"

@@ -271,21 +271,21 @@ static void any_cutting_and_rotation_gives_the_same_events(void **state)
             log = random_below(&random, 4) ? log : read_after(log);
         }
         log = read_after(log);
-        LogTail *afresh = read_after(NULL), *plain = read_text(whole.data, at);
-        for (LogTail *other = log; other; other = other == log ? afresh : NULL) {
+        LogTail *from_scratch = read_after(NULL), *plain = read_text(whole.data, at);
+        for (LogTail *other = log; other; other = other == log ? from_scratch : NULL) {
             assert_string_equal(kinds_of(other->events->events), kinds_of(plain->events->events));
             assert_true(events_equal(other->events->events, plain->events->events));
             assert_true(other->events->covered_since == plain->events->covered_since);
             assert_true(other->phase == plain->phase && other->at == plain->at);
         }
         shared_release(log);
-        shared_release(afresh);
+        shared_release(from_scratch);
         shared_release(plain);
         buf_free(&whole);
     }
 }
 
-static void lines_that_were_lost_shorten_the_reach(void **state)
+static void lost_lines_shorten_the_coverage(void **state)
 {
     (void)state;
     LogTail *log = read_text(line_at(NOON, STARTED), NOON);
@@ -393,7 +393,7 @@ static void a_rotated_log_at_warn_proves_nothing(void **state)
 
 #define JOURNAL(second, rest) "line 17672688" second ".0 17672688" second ".000000 h " rest "\n"
 
-static void a_journal_that_lost_lines_vouches_for_none_of_them(void **state)
+static void a_journal_that_lost_lines_does_not_cover_them(void **state)
 {
     (void)state;
     LogTail *log = parse_after(NULL, "version journal\nmodified\nversion cut-short\n" JOURNAL(
@@ -453,7 +453,7 @@ static void the_handlers_and_the_lockers_are_followed(void **state)
     shared_release(log);
 }
 
-static void an_exception_that_quotes_a_client_is_no_trouble(void **state)
+static void an_exception_that_quotes_a_client_is_no_error(void **state)
 {
     (void)state;
     static const char *const CASES[][2] = {
@@ -527,13 +527,13 @@ int main(void)
         cmocka_unit_test(figures_are_read),
         cmocka_unit_test(a_storm_pushes_out_only_itself),
         cmocka_unit_test(any_cutting_and_rotation_gives_the_same_events),
-        cmocka_unit_test(lines_that_were_lost_shorten_the_reach),
+        cmocka_unit_test(lost_lines_shorten_the_coverage),
         cmocka_unit_test(a_log_that_proves_nothing_says_why),
         cmocka_unit_test(a_broker_that_was_restarted_at_warn_proves_nothing),
         cmocka_unit_test(a_rotated_log_at_warn_proves_nothing),
-        cmocka_unit_test(a_journal_that_lost_lines_vouches_for_none_of_them),
+        cmocka_unit_test(a_journal_that_lost_lines_does_not_cover_them),
         cmocka_unit_test(the_handlers_and_the_lockers_are_followed),
-        cmocka_unit_test(an_exception_that_quotes_a_client_is_no_trouble),
+        cmocka_unit_test(an_exception_that_quotes_a_client_is_no_error),
         cmocka_unit_test(the_kernels_lines_are_kept_once),
         cmocka_unit_test(damaged_output_gives_events_in_order),
     };

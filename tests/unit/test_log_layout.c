@@ -1,5 +1,4 @@
-/* Logs in generated layouts: the broker's messages are found in each, and a client's text in none.
- */
+/* In generated layouts, the broker's messages are always found, and a client's text never is. */
 #include "tests/unit/unit.h"
 
 #include <time.h>
@@ -223,12 +222,12 @@ static void the_brokers_messages_are_found_in_any_layout(void **state)
                 (!*layout.prefix && (at != NOON || stamp.kind != layout.date->kind)))
                 fail_msg("the time was misread in: %s", line);
         }
-        assert_true(records.traits->has_info && records.traits->has_logged);
+        assert_true(records.traits->has_info && records.traits->has_broker_message);
         arena_free(arena);
     }
 }
 
-/* It may even repeat the layout, short of a whole line of it after a line break. */
+/* A client's text may even imitate the layout, short of a whole line of it after a line break. */
 static const char *clients_text(Random *random, const Layout *layout, bool after_break)
 {
     static const char *const BEFORE[] = {

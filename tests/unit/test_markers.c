@@ -55,7 +55,7 @@ static void a_procedure_is_one_line_and_reads_back_the_same(void **state)
     }
 }
 
-static void a_damaged_mark_still_counts(void **state)
+static void a_damaged_marker_still_counts(void **state)
 {
     (void)state;
     Random random = {2};
@@ -74,8 +74,8 @@ static void a_damaged_mark_still_counts(void **state)
     assert_null(later.procedures.items->command);
 }
 
-static void put_mark(Fixture *fixture, size_t broker, const char *name, const char *text,
-                     Millis skew)
+static void put_marker(Fixture *fixture, size_t broker, const char *name, const char *text,
+                       Millis skew)
 {
     StoreSample *store = fixture->stores[broker];
     markers_read_file(shared_arena(store), &store->markers, name, text, FIXTURE_WALL + skew);
@@ -89,9 +89,9 @@ static bool runs_after(Millis heartbeat_age, Millis skew_of_other_host)
     snprintf(beat, sizeof beat, "%lld", (long long)(FIXTURE_WALL - heartbeat_age) / SECOND);
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         Millis skew = i ? 0 : skew_of_other_host;
-        put_mark(fixture, i, "procedure.failover", procedure_marker_text(test_arena(), &marker),
-                 skew);
-        put_mark(fixture, i, "beat.r1", beat, skew);
+        put_marker(fixture, i, "procedure.failover", procedure_marker_text(test_arena(), &marker),
+                   skew);
+        put_marker(fixture, i, "beat.r1", beat, skew);
     }
     const Markers *markers = &fixture_judge(fixture, FIXTURE_START)->markers;
     assert_int_equal(markers->procedures.count, 1);
@@ -100,7 +100,7 @@ static bool runs_after(Millis heartbeat_age, Millis skew_of_other_host)
     return running;
 }
 
-static void a_beat_is_judged_by_the_clock_that_wrote_it(void **state)
+static void a_heartbeat_is_judged_by_the_clock_that_wrote_it(void **state)
 {
     (void)state;
     assert_true(runs_after(2 * (Millis)SECOND, 0));
@@ -117,7 +117,7 @@ static void a_hold_is_found_under_a_colleagues_name_for_the_broker(void **state)
     HoldMarker hold = {"ops@node2", .since = UNKNOWN, .host = "node2",
                        .base = fixture->installations[1]->paths.base};
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        put_mark(fixture, i, "hold.ops%40node2", hold_marker_text(test_arena(), &hold), 0);
+        put_marker(fixture, i, "hold.ops%40node2", hold_marker_text(test_arena(), &hold), 0);
     const Markers *markers = &fixture_judge(fixture, FIXTURE_START)->markers;
     assert_int_equal(markers->holds.count, 1);
     assert_string_equal(markers_find_hold(markers, "mq-b")->file, "hold.ops%40node2");
@@ -128,8 +128,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_procedure_is_one_line_and_reads_back_the_same),
-        cmocka_unit_test(a_damaged_mark_still_counts),
-        cmocka_unit_test(a_beat_is_judged_by_the_clock_that_wrote_it),
+        cmocka_unit_test(a_damaged_marker_still_counts),
+        cmocka_unit_test(a_heartbeat_is_judged_by_the_clock_that_wrote_it),
         cmocka_unit_test(a_hold_is_found_under_a_colleagues_name_for_the_broker),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

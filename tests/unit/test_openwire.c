@@ -89,7 +89,7 @@ static void what_is_written_is_read(void **state)
     }
 }
 
-/* The length in front is mended, so that the fields have to notice. */
+/* The frame's length is corrected, so that the fields have to detect the cut. */
 static void a_cut_message_is_refused(void **state)
 {
     (void)state;

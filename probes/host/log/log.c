@@ -17,10 +17,10 @@ static const char LOG_TEXT[] = {
 const Script LOG_SCRIPT = {"log", LOG_TEXT, 32 << 20};
 
 enum {
-    SAME_FAILURE = 15 * SECOND, /* from a line in the log to the JVM's last words */
+    SAME_FAILURE_WITHIN = 15 * SECOND, /* from a logged failure to the JVM's own output */
     READ_LIMIT = 2 * SECOND,
-    DISORDER = 10 * MINUTE,
-    FIRST_LINE_WITHIN = 2 * SECOND, /* of a process's start, as systemd logs that */
+    MAX_DISORDER = 10 * MINUTE,
+    FIRST_LINE_WITHIN = 2 * SECOND, /* of a process's start, which systemd logs */
     BOOT_LOGGED_WITHIN = MINUTE,
 };
 
@@ -31,31 +31,32 @@ Strings log_arguments(Arena *arena, const LogTail *log, const ProcessTable *tabl
     const char *config = table->installation ? table->installation->paths.config : NULL;
     return arguments_join(arena,
                           ARGUMENTS(pid_argument(arena, table), log->path, log_words(arena),
-                                    log->version, state ? state->place : NULL,
-                                    state ? state->mark : NULL),
+                                    log->version, state ? state->position : NULL,
+                                    state ? state->anchor : NULL),
                           ARGUMENTS(time_limit, path_parent(arena, config)));
 }
 
-static bool is_logged(const LogState *state, const Event *said)
+static bool is_logged(const LogState *state, const Event *printed)
 {
-    if (state && said->source == FROM_LOG)
+    if (state && printed->source == FROM_LOG)
         FOR_EACH (const Event, event, state->events)
-            if (event->kind == said->kind && llabs(event->at - said->at) <= SAME_FAILURE)
+            if (event->kind == printed->kind &&
+                llabs(event->at - printed->at) <= SAME_FAILURE_WITHIN)
                 return true;
     return false;
 }
 
-/* As when the clock was set back, or brokers in two zones share the log. */
+/* Times go backwards if the clock was set back, or if brokers in two zones share the log. */
 static bool goes_backwards(Events events)
 {
     for (size_t i = 1; i < events.count; i++)
-        if (events.items[i].at < events.items[i - 1].at - DISORDER)
+        if (events.items[i].at < events.items[i - 1].at - MAX_DISORDER)
             return true;
     return false;
 }
 
-/* It keeps the parts that it borrows from. */
-static HostEvents *gather(const LogTail *log)
+/* The result retains the state and the system log, whose texts it borrows. */
+static HostEvents *merge_events(const LogTail *log)
 {
     const LogState *state = log->state;
     const SystemLog *system = log->system;
@@ -79,7 +80,7 @@ static HostEvents *gather(const LogTail *log)
     return all;
 }
 
-static bool tell_the_same(const HostEvents *a, const HostEvents *b)
+static bool are_equal(const HostEvents *a, const HostEvents *b)
 {
     return a->covered_since == b->covered_since && a->times_unreliable == b->times_unreliable &&
            str_equal(a->kernel_problem, b->kernel_problem) && events_equal(a->events, b->events);
@@ -92,35 +93,39 @@ static void set_events(LogTail *log, const LogTail *previous)
         previous->coverage == log->coverage) {
         log->events = shared_keep(log, before);
     } else if (log->state || log->system) {
-        const HostEvents *now = gather(log);
-        log->events = shared_keep(log, before && tell_the_same(before, now) ? before : now);
+        const HostEvents *now = merge_events(log);
+        log->events = shared_keep(log, before && are_equal(before, now) ? before : now);
         shared_release(now);
     }
 }
 
-static const char *reader_of(const ProcessTable *table)
+static const char *reading_user(const ProcessTable *table)
 {
     const char *user = table->sudo_user ? table->sudo_user : table->user;
     return user && *user ? user : "USER";
 }
 
-static void fall_short(LogTail *log, LogCoverage coverage, const char *problem, const char *fix)
+static void set_coverage(LogTail *log, LogCoverage coverage, const char *problem, const char *fix)
 {
     log->coverage = coverage;
     log->problem = problem;
     log->fix = fix;
 }
 
-/* A broker logs its boot at INFO, so a log that reaches back to then should have that. Clocks get
- * stepped, so a line counts as older than the process only by a margin, unless it tells of a stop.
- */
+/* Whether the log's level seems to be above INFO. There are two signs:
+ *
+ *   - No line is at INFO, although the log has its beginning, or its settings confirm the level.
+ *   - The log covers the start of the running process, which logged nothing about its boot.
+ *
+ * Clocks get stepped, so a line counts as older than the process only by a margin, unless it
+ * reports a stop. */
 static bool lacks_info(const LogTail *log, const ProcessTable *table)
 {
     const LogState *state = log->state;
     WallTime started = table->own && table->own->id ? table->own->id->started_at : UNKNOWN;
     bool covers_start = known(started) && state->covered_since < started + FIRST_LINE_WITHIN;
-    bool is_whole = str_starts(log->path, JOURNALD) ? covers_start : !state->has_rotated;
-    if (!state->traits.has_info && (is_whole || state->level_above_info))
+    bool has_beginning = str_starts(log->path, JOURNALD) ? covers_start : !state->has_rotated;
+    if (!state->traits.has_info && (has_beginning || state->level_above_info))
         return true;
     if (!covers_start || !known(table->clock) || table->clock - started < BOOT_LOGGED_WITHIN)
         return false;
@@ -128,30 +133,30 @@ static bool lacks_info(const LogTail *log, const ProcessTable *table)
     return !known(log->at) || log->at < started - margin;
 }
 
-static void assess(LogTail *log, const ProcessTable *table)
+static void assess_coverage(LogTail *log, const ProcessTable *table)
 {
     const LogState *state = log->state;
     const LogTraits *traits = state ? &state->traits : &(LogTraits){.lines = 0};
     bool has_records = state && known(state->covered_since);
     if (str_equal(log->version, "cut-short")) {
-        fall_short(log, LOG_CUT_SHORT, "journalctl did not reach the end of its log in time",
-                   "look again, and if that lasts, shrink the journal with `journalctl "
-                   "--vacuum-time` or log to a file");
+        set_coverage(log, LOG_CUT_SHORT, "journalctl did not reach the end of its log in time",
+                     "try again, and if that lasts, shrink the journal with `journalctl "
+                     "--vacuum-time` or log to a file");
         log->phase = LOG_SILENT;
     } else if (!traits->lines && !has_records) {
-        fall_short(log, LOG_EMPTY, "its log is empty",
-                   "set its log level to INFO, or set `log` if it logs elsewhere");
-    } else if (!has_records || (traits->has_doubt && !traits->has_logged)) {
-        fall_short(log, LOG_NOT_UNDERSTOOD, "the layout of its log is not understood",
-                   "log each message on one line with its time and level, as `%d | %-5p | %m%n` "
-                   "and compact JSON do, or set `log` if that is not the broker's log");
+        set_coverage(log, LOG_EMPTY, "its log is empty",
+                     "set its log level to INFO, or set `log` if it logs elsewhere");
+    } else if (!has_records || (traits->has_unrecognised && !traits->has_broker_message)) {
+        set_coverage(log, LOG_NOT_UNDERSTOOD, "the layout of its log is not understood",
+                     "log each message on one line with its time and level, as `%d | %-5p | %m%n` "
+                     "and compact JSON do, or set `log` if that is not the broker's log");
     } else if (lacks_info(log, table)) {
-        fall_short(log, LOG_WARNINGS_ONLY,
-                   "its log lacks the lines that a broker logs at INFO as it starts",
-                   "set the level of org.apache.activemq to INFO, and keep rotated logs beside "
-                   "the log");
+        set_coverage(log, LOG_WARNINGS_ONLY,
+                     "its log lacks the lines that a broker logs at INFO as it starts",
+                     "set the level of org.apache.activemq to INFO, and keep rotated logs beside "
+                     "the log");
     } else {
-        fall_short(log, LOG_COMPLETE, NULL, NULL);
+        set_coverage(log, LOG_COMPLETE, NULL, NULL);
     }
 }
 
@@ -171,7 +176,7 @@ static const char *fix_for_missing(Arena *arena, const ProcessTable *table)
 static void explain_failure(LogTail *log, const ProcessTable *table, ErrorKind failure)
 {
     Arena *arena = shared_arena(log);
-    const char *unit = str_after(log->path, JOURNALD), *user = reader_of(table);
+    const char *unit = str_after(log->path, JOURNALD), *user = reading_user(table);
     if (unit) {
         log->problem = arena_printf(arena, "journald shows %s no line of %s", user, unit);
         log->fix =
@@ -191,7 +196,7 @@ static void explain_failure(LogTail *log, const ProcessTable *table, ErrorKind f
 static void add_output(LogTail *log, const ProcessTable *table, char *output)
 {
     ErrorKind failure = log_state_update(log, output);
-    assess(log, table);
+    assess_coverage(log, table);
     if (!failure && log->coverage == LOG_EMPTY && str_starts(log->path, JOURNALD))
         failure = ERROR_FORBIDDEN;
     if (!failure)
@@ -207,7 +212,7 @@ void log_parse(LogTail *log, const ProcessTable *table, char *output)
     set_events(log, NULL);
 }
 
-/* What was read before stands until a newer line replaces it, also across a rotation. */
+/* What was read before stays valid until a newer line replaces it, even across a rotation. */
 static void carry_over(LogTail *log, const LogTail *previous)
 {
     Arena *arena = shared_arena(log);
@@ -226,8 +231,8 @@ static void carry_over(LogTail *log, const LogTail *previous)
     log->state = shared_keep(log, previous->state);
 }
 
-static void read_on(LogTail *log, Remote *remote, const ProcessTable *table,
-                    const LogTail *previous, Deadline deadline)
+static void read_new_lines(LogTail *log, Remote *remote, const ProcessTable *table,
+                           const LogTail *previous, Deadline deadline)
 {
     Arena *arena = shared_arena(log);
     Strings arguments = log_arguments(arena, previous ? previous : log, table,
@@ -242,8 +247,9 @@ static void read_on(LogTail *log, Remote *remote, const ProcessTable *table,
     log->since = same_line ? previous->since : log->reading.answered;
 }
 
-/* A new process may write the same lines over the old ones, which only their times would show. */
-static bool can_go_on(const LogTail *previous, const ProcessTable *table)
+/* A new process may overwrite the log with the same lines, and only their times would show that. So
+ * a log without times is read again from its start. */
+static bool can_resume(const LogTail *previous, const ProcessTable *table)
 {
     if (!previous || previous->reading.error.kind || !str_equal(previous->path, table->log))
         return false;
@@ -260,10 +266,10 @@ const LogTail *log_read(Remote *remote, const ProcessTable *table, const LogTail
     log->at = log->waited_at = UNKNOWN;
     remote_set_user(remote, table->sudo_user);
     log->system =
-        shared_keep(log, system_log_read(remote, table, log_unit_of(table), reader_of(table),
+        shared_keep(log, system_log_read(remote, table, log_unit_of(table), reading_user(table),
                                          previous ? previous->system : NULL, deadline));
     shared_release(log->system);
-    read_on(log, remote, table, can_go_on(previous, table) ? previous : NULL, deadline);
+    read_new_lines(log, remote, table, can_resume(previous, table) ? previous : NULL, deadline);
     set_events(log, previous);
     return log;
 }

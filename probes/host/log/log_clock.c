@@ -161,7 +161,10 @@ static Millis zone_at(ZoneChanges changes, WallTime at, bool local)
     return zone;
 }
 
-/* A file's last line was written at its mtime, which gives the zone; unless the file is a copy. */
+/* Unless a file is a copy, its last line was written at its mtime, so the difference `ahead` is the
+ * zone. For example, a last line of 17:45:00 with an mtime of 12:00:01 UTC gives +05:45. If the
+ * difference is not close to a possible zone, the neighbouring file's or the declared zone is
+ * used. */
 static Millis choose_zone(Millis ahead, Millis usual, Millis declared)
 {
     Millis zone = (ahead + (ahead < 0 ? -ZONE_STEP : ZONE_STEP) / 2) / ZONE_STEP * ZONE_STEP;
@@ -200,7 +203,7 @@ WallTime log_clock_time(const LogClock *clock, Timestamp stamp)
     if (stamp.kind == STAMP_UTC)
         return stamp.written;
     bool has_day = stamp.kind > STAMP_TIME_OF_DAY || (stamp.kind && clock->first_day);
-    /* The mtime is in whole seconds, cut down. */
+    /* The mtime is rounded down to whole seconds. */
     if (!has_day || !known(clock->zone))
         return number_add(clock->modified, SECOND - 1);
     WallTime local = with_year(stamp, clock->modified) +

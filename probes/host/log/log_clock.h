@@ -1,4 +1,4 @@
-/* Turns a log's times, which often name no zone and sometimes no day, into the host's own. */
+/* Converts a log's times to the host's clock. They often have no zone, and sometimes no date. */
 #ifndef AMQTOP_HOST_LOG_LOG_CLOCK_H
 #define AMQTOP_HOST_LOG_LOG_CLOCK_H
 
@@ -17,14 +17,14 @@ typedef enum {
 /* A time as a line gives it. */
 typedef struct {
     TimestampKind kind;
-    WallTime written; /* read as if it were UTC; what it leaves out is that of 1972-01-01 */
+    WallTime written; /* as if it were UTC; a missing part is taken from 1972-01-01 */
 } Timestamp;
 
-/* The length of the time that `text` begins with, or 0. Of a date whose order is ambiguous, such as
- * 01/02/2026, nothing is taken. */
+/* The length of the timestamp that `text` begins with, or 0. A date whose order is ambiguous, such
+ * as 01/02/2026, is not accepted. */
 size_t timestamp_read(const char *text, Timestamp *stamp);
 
-/* A zone is what local time is ahead of UTC. */
+/* A zone is the offset by which local time is ahead of UTC. */
 typedef struct {
     WallTime from;
     Millis zone;
@@ -32,20 +32,20 @@ typedef struct {
 
 typedef ARRAY(ZoneChange) ZoneChanges; /* oldest first */
 
-/* For one file. */
+/* How to convert the times of one file. */
 typedef struct {
     WallTime modified;
     Millis zone;        /* of its last line */
     WallTime first_day; /* what is added to a time of day, if it has no dates */
     bool dateless;
-    ZoneChanges changes; /* empty unless they are known to be its zone's */
+    ZoneChanges changes; /* empty unless the file is known to be in the declared zone */
 } LogClock;
 
-/* `last` is of the file's last record. `usual` is the zone of a neighbouring file, or UNKNOWN;
- * `declared` (borrowed) is what the JVM or its host is set to. */
+/* `last` is the time of the file's last record. `usual` is the zone of a neighbouring file, or
+ * UNKNOWN. `declared` is the zone that the JVM or its host is set to, and is borrowed. */
 LogClock log_clock(WallTime modified, Timestamp last, Millis usual, ZoneChanges declared);
 
-/* At the latest the file's mtime, if the stamp is STAMP_NONE. */
+/* A timestamp that cannot be converted gives the file's mtime, the latest that it can be. */
 WallTime log_clock_time(const LogClock *clock, Timestamp stamp);
 
 #endif

@@ -1,8 +1,13 @@
 /* No layout is known by name. A line is read from the left, one token at a time, for as long as the
- * tokens could be what a layout puts before a message: times, levels, loggers, threads, whatever is
- * in brackets. At each token a known message may begin. The reading ends at the first sign of a
- * sentence, since the broker puts words of its own before any text that a client chose; so a known
- * message further on is only a quotation. */
+ * tokens could be what a layout puts before a message: times, levels, loggers, threads, and
+ * anything in brackets. A known message may begin at any of these tokens.
+ *
+ * Reading stops at the first sign of a sentence. A client can get any text into the log, but the
+ * broker always puts words of its own before that text, so a known message further on is only a
+ * quotation. Of these two lines, only the first is an event:
+ *
+ *     12:00:00 | WARN | Checkpoint failed | main
+ *     12:00:00 | WARN | Invalid selector Checkpoint failed | main */
 #include "probes/host/log/log_layout.h"
 
 #include <string.h>
@@ -18,10 +23,10 @@
 #define SEPARATORS " \t|;,:=\"'" CLOSERS
 
 enum {
-    LONGEST_HEADER = 1000,
-    LONGEST_MESSAGE = 4500,
-    LONGEST_EXCEPTION = 600,
-    DEEPEST_JSON = 16,
+    MAX_HEADER = 1000,
+    MAX_MESSAGE = 4500,
+    MAX_EXCEPTION = 600,
+    MAX_JSON_DEPTH = 16,
 };
 
 /* What only a message has: a destination, an id, an MBean's name, or a command as toString() gives
@@ -61,16 +66,16 @@ static LogLevel level_named(const char *word, size_t length, bool any_case)
                                                   : LEVEL_NONE;
 }
 
-static void note_stamp(LogLine *line, Timestamp stamp)
+static void add_stamp(LogLine *line, Timestamp stamp)
 {
-    line->fields += line->fields < LOG_MOST_FIELDS;
+    line->fields += line->fields < LOG_MAX_FIELDS;
     if (!line->stamp.kind)
         line->stamp = stamp;
 }
 
-static void note_level(LogLine *line, LogLevel level)
+static void add_level(LogLine *line, LogLevel level)
 {
-    line->fields += line->fields < LOG_MOST_FIELDS;
+    line->fields += line->fields < LOG_MAX_FIELDS;
     line->level = level;
 }
 
@@ -91,7 +96,7 @@ static bool is_exception(const char *text)
             (length > 5 && str_starts(end - 5, "Error")));
 }
 
-/* False if `text` does not begin with one. */
+/* False if `text` does not begin with an exception. */
 static bool add_exception(Arena *arena, LogLine *line, const char *text)
 {
     const char *cause = str_after(text, "Caused by: "), *name = cause ? cause : text;
@@ -99,7 +104,7 @@ static bool add_exception(Arena *arena, LogLine *line, const char *text)
         return false;
     line->caused_by = line->exceptions.count ? line->caused_by : cause != NULL;
     *ARRAY_PUSH(arena, line->exceptions) =
-        arena_strndup(arena, name, at_most(strcspn(name, "\n"), LONGEST_EXCEPTION));
+        arena_strndup(arena, name, at_most(strcspn(name, "\n"), MAX_EXCEPTION));
     return true;
 }
 
@@ -119,7 +124,7 @@ static bool has_key(const cJSON *member, const char *keys)
 /* A trace is one text, or objects with a class and a message, each inside the one before. */
 static void read_json_trace(Arena *arena, LogLine *line, const cJSON *trace)
 {
-    for (int depth = 0; trace && depth < DEEPEST_JSON; depth++) {
+    for (int depth = 0; trace && depth < MAX_JSON_DEPTH; depth++) {
         const char *name = json_get_text(trace, "name"), *text = json_get_text(trace, "message");
         name = name ? name : json_get_text(trace, "className");
         if (cJSON_IsString(trace))
@@ -150,13 +155,13 @@ static Timestamp json_stamp(Arena *arena, const cJSON *member)
 
 static void set_message(Arena *arena, LogLine *line, const char *text, size_t length)
 {
-    const char *message = arena_strndup(arena, text, at_most(length, LONGEST_MESSAGE));
-    line->origin = log_source_of(message);
-    line->message = line->origin ? message : NULL;
+    const char *message = arena_strndup(arena, text, at_most(length, MAX_MESSAGE));
+    line->source = log_source_of(message);
+    line->message = line->source ? message : NULL;
 }
 
-/* False unless `text` is an object with a message. Docker's has a whole line of another layout
- * instead, which is then left in `inner`. */
+/* False unless `text` is an object with a message. Docker's JSON has a whole line in another layout
+ * instead, which is put in `inner`. */
 static bool read_json(Arena *arena, LogLine *line, const char *text, const char **inner)
 {
     char *repaired = arena_strdup(arena, text);
@@ -174,10 +179,10 @@ static bool read_json(Arena *arena, LogLine *line, const char *text, const char 
                              : LEVEL_NONE;
         if (stamp.kind && !has_stamp) {
             has_stamp = true;
-            note_stamp(&found, stamp);
+            add_stamp(&found, stamp);
         } else if (level && !has_level) {
             has_level = true;
-            note_level(&found, level);
+            add_level(&found, level);
         } else if (value && has_key(member, MESSAGE_KEYS) && !has_message) {
             has_message = true;
             set_message(arena, &found, value, strcspn(value, "\r\n"));
@@ -200,7 +205,7 @@ static const char *after_brackets(const char *open)
 {
     char closer = CLOSERS[strchr(OPENERS, *open) - OPENERS];
     size_t depth = 0;
-    for (const char *at = open; *at && at < open + LONGEST_HEADER; at++) {
+    for (const char *at = open; *at && at < open + MAX_HEADER; at++) {
         depth += *at == *open;
         if (*at == closer && !--depth)
             return at + 1;
@@ -208,7 +213,7 @@ static const char *after_brackets(const char *open)
     return NULL;
 }
 
-/* A layout parts the message from what follows it as it does from what comes before. */
+/* A layout ends the message with the same delimiter that it puts before it. */
 static size_t message_length(const char *text, const char *message)
 {
     const char *before = message, *end = NULL;
@@ -235,9 +240,9 @@ static void read_trailer(LogLine *line, const char *text)
         LogLevel level = level_named(field, strspn(field, UPPER), false);
         Timestamp stamp;
         if (!line->stamp.kind && timestamp_read(field, &stamp))
-            note_stamp(line, stamp);
+            add_stamp(line, stamp);
         else if (!line->level && level)
-            note_level(line, level);
+            add_level(line, level);
     }
 }
 
@@ -250,7 +255,7 @@ typedef enum {
     WORD_OF_SENTENCE,
 } WordKind;
 
-/* The names of threads have several words too, but in the manner of a title. */
+/* Thread names have several words too, but are capitalised like a title. */
 static WordKind kind_of_word(const char *word, size_t length, WordKind previous)
 {
     if (length < 2 || is_listed(THREAD_WORDS, word, length))
@@ -272,9 +277,9 @@ typedef struct {
     Arena *arena;
     LogLine *line;
     const char *text;
-    bool has_words;    /* without which no message need be looked for */
+    bool has_words;    /* the line has the words of some known message */
     const char *at;    /* the next token; NULL once the header has ended */
-    WordKind previous; /* if only spaces have come since */
+    WordKind previous; /* the kind of the last word, if only spaces have followed it */
     bool after_key;    /* a key has said that the message comes next */
 } Scanner;
 
@@ -299,11 +304,11 @@ static void take_token(Scanner *scanner)
     size_t stamp_length = timestamp_read(at, &stamp);
     WordKind kind = WORD_OTHER;
     if (stamp_length) {
-        note_stamp(scanner->line, stamp);
+        add_stamp(scanner->line, stamp);
         length = stamp_length;
         kind = WORD_STAMP;
     } else if (level) {
-        note_level(scanner->line, level);
+        add_level(scanner->line, level);
     } else if (!length) {
         const char *inside = at + 1 + strspn(at + 1, " "), *end = after_brackets(at);
         bool has_fields = at[1] == '"' || timestamp_read(inside, &stamp) ||
@@ -324,7 +329,7 @@ static void take_token(Scanner *scanner)
 /* Gives the line that Docker's JSON has inside, if any. */
 static const char *read_pattern(Arena *arena, LogLine *line, const char *text)
 {
-    const char *last = text + strnlen(text, LONGEST_HEADER), *inner = NULL;
+    const char *last = text + strnlen(text, MAX_HEADER), *inner = NULL;
     for (size_t i = 0; i < COUNT_OF(MESSAGE_SIGNS); i++) {
         const char *sign = strstr(text, MESSAGE_SIGNS[i]);
         last = sign && sign < last ? sign : last;
@@ -347,7 +352,8 @@ static const char *read_pattern(Arena *arena, LogLine *line, const char *text)
     return NULL;
 }
 
-/* Without colours and carriage returns, and with the line breaks that rsyslog has escaped. */
+/* A copy without colours and carriage returns, and with the line breaks that rsyslog escaped
+ * restored. */
 static char *plain_text(Arena *arena, const char *text)
 {
     char *plain = arena_strdup(arena, text), *to = plain;

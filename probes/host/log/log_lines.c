@@ -12,17 +12,17 @@
 #define BROKER "Apache ActiveMQ [^ ]+ [(][^)]*[)] "
 #define USAGE "(Usage[(][^ ]* [^{]*)?"
 
-/* The host passes on the lines that have a row's `words` anywhere, so those leave out slashes and
- * quotes, which JSON may escape. The message must begin with `pattern`, an ERE, or with the words
- * if there is none. The first row that fits wins. */
+/* The host sends the lines that contain a row's `words`. Those have no slashes or quotes, which
+ * JSON may escape. The message must then begin with `pattern`, an ERE, or with the words if there
+ * is no pattern. The first matching row wins. */
 typedef struct {
     const char *words, *pattern;
     EventKind kind;
     LogPhase phase;
-} Meaning;
+} KnownMessage;
 
 /* These are printed by the launcher, the JVM or the system's logger, and so have no level. */
-static const Meaning PRINTED[] = {
+static const KnownMessage PRINTED[] = {
     {"Loading message broker from: ", NULL, EVENT_BOOT, LOG_BOOTING},
     {"ERROR: java.", "ERROR: [^ ]+ Failed to execute start task", EVENT_START_FAILED, LOG_SILENT},
     {"ERROR: java.", "ERROR: java.lang.Exception: ", EVENT_START_FAILED, LOG_SILENT},
@@ -37,7 +37,7 @@ static const Meaning PRINTED[] = {
      LOG_SILENT},
 };
 
-static const Meaning LOGGED[] = {
+static const KnownMessage LOGGED[] = {
     {"Refreshing org.apache.activemq.xbean", NULL, EVENT_BOOT, LOG_BOOTING},
     {"Using Persistence Adapter: ", NULL, EVENT_BOOT, LOG_BOOTING},
     {" is locked by another server", "Database ", EVENT_WAITING, LOG_WAITING},
@@ -67,7 +67,7 @@ static const Meaning LOGGED[] = {
     {") is shutting down", BROKER "is shutting down", EVENT_STOPPING, LOG_STOPPING},
     {") is shutdown", BROKER "is shutdown", EVENT_STOPPED, LOG_STOPPED},
 
-    /* DefaultIOExceptionHandler, from which the lease locker's handler takes its lines. */
+    /* From DefaultIOExceptionHandler, whose lines the lease locker's handler inherits. */
     {" due to exception, ", "Stopping [^ ]+ due to", EVENT_STORE_IO_ERROR, LOG_SILENT},
     {" due to failure restarting transports", "Stopping [^ ]+ due to", EVENT_STORE_IO_ERROR,
      LOG_SILENT},
@@ -108,12 +108,12 @@ static const Meaning LOGGED[] = {
      EVENT_STORE_DUPLICATES, LOG_SILENT},
 };
 
-/* In an exception's line. Those that are not `alone` count only under a line that tells of a
- * failure, and then wherever they stand. */
+/* The words to find in an exception. Below a line that reports a failure, they count wherever they
+ * are. Below any other line, only the `alone` ones count, and only after BEFORE_CAUSE. */
 static const struct {
     const char *words;
     EventKind kind;
-    bool alone; /* it is the broker's trouble whatever line it comes under */
+    bool alone; /* it is an error of the broker's below any line */
 } CAUSES[] = {
     {"java.lang.OutOfMemoryError", EVENT_JAVA_OUT_OF_MEMORY, true},
     {"No space left on device", EVENT_DISK_FULL, true},
@@ -145,15 +145,15 @@ static const struct {
     {"Detected missing", EVENT_STORE_DAMAGED, true},
 };
 
-/* What may stand before a cause that counts alone: the names of Java's own exceptions, and a path.
- * JMS's exceptions, and any sentence, may be quoting a client. */
+/* What may come before a cause that counts alone: the names of Java's own exceptions, and a path. A
+ * JMS exception, or any sentence, may be quoting a client. */
 static const char BEFORE_CAUSE[] = "^(java[.][a-z.]+[A-Za-z]+: )*(/[^ ]*(: | [(]))?$";
 
-enum { MEANINGS = COUNT_OF(PRINTED) + COUNT_OF(LOGGED) };
+enum { KNOWN_MESSAGES = COUNT_OF(PRINTED) + COUNT_OF(LOGGED) };
 
-static regex_t message_regex[MEANINGS], before_cause_regex;
+static regex_t message_regex[KNOWN_MESSAGES], before_cause_regex;
 
-static const Meaning *meaning(size_t row)
+static const KnownMessage *message_at(size_t row)
 {
     return row < COUNT_OF(PRINTED) ? &PRINTED[row] : &LOGGED[row - COUNT_OF(PRINTED)];
 }
@@ -167,9 +167,10 @@ static void compile_one(regex_t *regex, const char *pattern)
 static void compile(void)
 {
     Arena *scratch = arena_new();
-    for (size_t row = 0; row < MEANINGS; row++)
-        if (meaning(row)->pattern)
-            compile_one(&message_regex[row], arena_printf(scratch, "^%s", meaning(row)->pattern));
+    for (size_t row = 0; row < KNOWN_MESSAGES; row++)
+        if (message_at(row)->pattern)
+            compile_one(&message_regex[row],
+                        arena_printf(scratch, "^%s", message_at(row)->pattern));
     compile_one(&before_cause_regex, BEFORE_CAUSE);
     arena_free(scratch);
 }
@@ -183,59 +184,59 @@ static bool matches(const regex_t *regex, const char *text)
 
 static bool fits(size_t row, const char *message)
 {
-    const Meaning *m = meaning(row);
+    const KnownMessage *m = message_at(row);
     return m->pattern ? strstr(message, m->words) && matches(&message_regex[row], message)
                       : str_starts(message, m->words);
 }
 
-/* MEANINGS if none fits. */
+/* KNOWN_MESSAGES if no row matches. */
 static size_t row_of(const char *message)
 {
     /* This is the one message of the broker's that begins with a name that a client chose. */
-    size_t row = strstr(message, " Inactive for longer than ") ? MEANINGS : 0;
-    while (row < MEANINGS && !fits(row, message))
+    size_t row = strstr(message, " Inactive for longer than ") ? KNOWN_MESSAGES : 0;
+    while (row < KNOWN_MESSAGES && !fits(row, message))
         row++;
     return row;
 }
 
-static const Meaning *meaning_of(const char *message)
+static const KnownMessage *find_message(const char *message)
 {
-    static const Meaning NONE = {NULL, NULL, NO_EVENT, LOG_SILENT};
+    static const KnownMessage NONE = {NULL, NULL, NO_EVENT, LOG_SILENT};
     size_t row = row_of(message);
-    return row < MEANINGS ? meaning(row) : &NONE;
+    return row < KNOWN_MESSAGES ? message_at(row) : &NONE;
 }
 
 LogMessageSource log_source_of(const char *message)
 {
     size_t row = row_of(message);
     return row < COUNT_OF(PRINTED) ? SOURCE_CONSOLE
-           : row < MEANINGS        ? SOURCE_LOGGER
+           : row < KNOWN_MESSAGES  ? SOURCE_LOGGER
                                    : SOURCE_UNKNOWN;
 }
 
 bool log_has_words(const char *line)
 {
-    for (size_t row = 0; row < MEANINGS; row++)
-        if (strstr(line, meaning(row)->words))
+    for (size_t row = 0; row < KNOWN_MESSAGES; row++)
+        if (strstr(line, message_at(row)->words))
             return true;
     return false;
 }
 
 LogPhase log_phase_of(const char *message)
 {
-    return meaning_of(message)->phase;
+    return find_message(message)->phase;
 }
 
 EventKind log_kind_of(const char *message)
 {
-    return meaning_of(message)->kind;
+    return find_message(message)->kind;
 }
 
 const char *log_words(Arena *arena)
 {
     Buf all = {0};
-    for (size_t row = 0; row < MEANINGS; row++) {
-        const Meaning *m = meaning(row);
+    for (size_t row = 0; row < KNOWN_MESSAGES; row++) {
+        const KnownMessage *m = message_at(row);
         bool repeats = m->kind == EVENT_WAITING ||
                        (m->kind == NO_EVENT ? m->phase != LOG_STARTING
                                             : !m->phase && !event_is_lifecycle(m->kind));
@@ -277,7 +278,7 @@ static Millis access_time(const char *text)
     return !known(journal) ? other : known(other) ? journal + other : journal;
 }
 
-static void read_figures(Event *event)
+static void read_numbers(Event *event)
 {
     const char *text = event->text, *position = strchr(text, '@');
     if (event->kind == EVENT_REPLAY_BEGAN || event->kind == EVENT_REPLAY_PROGRESS) {
@@ -294,38 +295,40 @@ static void read_figures(Event *event)
     }
 }
 
-/* Some steps are logged in two ways, and a wait again and again. */
-static bool is_echo(Events events, const Event *step)
+/* Some lifecycle events are logged in two ways, and waiting for the lock is logged repeatedly. */
+static bool is_repeat(Events events, const Event *event)
 {
     for (size_t i = events.count; i--;) {
         const Event *last = &events.items[i];
-        bool after_failure = step->kind == EVENT_START_FAILED &&
+        bool after_failure = event->kind == EVENT_START_FAILED &&
                              (last->kind == EVENT_STOPPING || last->kind == EVENT_STOPPED);
         if (!event_is_lifecycle(last->kind) || after_failure)
             continue;
-        if (last->kind != step->kind)
+        if (last->kind != event->kind)
             return false;
-        return step->kind == EVENT_WAITING ||
-               (row_of(last->text) < row_of(step->text) && step->at - last->at < MINUTE);
+        return event->kind == EVENT_WAITING ||
+               (row_of(last->text) < row_of(event->text) && event->at - last->at < MINUTE);
     }
     return false;
 }
 
-/* Each destination whose name collides is news; a consumer, which has an endpoint, is not. */
-static bool names_destination(const Event *trouble)
+/* Each destination whose MBean name collides is an event of its own. A consumer, whose name has an
+ * endpoint, is not. */
+static bool names_destination(const Event *problem)
 {
-    return trouble->kind == EVENT_MBEAN_COLLISION && !strstr(trouble->text, "endpoint=");
+    return problem->kind == EVENT_MBEAN_COLLISION && !strstr(problem->text, "endpoint=");
 }
 
-/* A trouble counts once in a minute, unless the broker's life has moved on. */
-static Event *same_trouble(Events events, const Event *trouble)
+/* The event that `problem` would repeat, or NULL. A problem counts once a minute, and again after
+ * each lifecycle event. */
+static Event *same_problem(Events events, const Event *problem)
 {
     for (size_t i = events.count; i--;) {
         Event *last = &events.items[i];
-        if (event_is_lifecycle(last->kind) || last->at / MINUTE != trouble->at / MINUTE)
+        if (event_is_lifecycle(last->kind) || last->at / MINUTE != problem->at / MINUTE)
             break;
-        if (last->kind == trouble->kind &&
-            (!names_destination(trouble) || str_equal(last->text, trouble->text)))
+        if (last->kind == problem->kind &&
+            (!names_destination(problem) || str_equal(last->text, problem->text)))
             return last;
     }
     return NULL;
@@ -336,12 +339,12 @@ static void add(Arena *arena, Events *events, const LogRecord *record, EventKind
 {
     Event event = event_new(kind, FROM_LOG, 0, record->at, text);
     event.cause = record->causes.count ? record->causes.items[record->causes.count - 1] : NULL;
-    read_figures(&event);
-    Event *same = event_is_lifecycle(kind) ? NULL : same_trouble(*events, &event);
+    read_numbers(&event);
+    Event *same = event_is_lifecycle(kind) ? NULL : same_problem(*events, &event);
     if (same && event.took > same->took) {
         same->took = event.took;
         same->text = event.text;
-    } else if (!same && !(event_is_lifecycle(kind) && is_echo(*events, &event))) {
+    } else if (!same && !(event_is_lifecycle(kind) && is_repeat(*events, &event))) {
         *ARRAY_PUSH(arena, *events) = event;
     }
 }
@@ -355,7 +358,7 @@ static bool has_cause(Arena *arena, const char *text, size_t row, bool failure)
            matches(&before_cause_regex, arena_strndup(arena, text, (size_t)(words - text)));
 }
 
-/* The innermost exception that is known names the trouble; failing that, a failure's own words. */
+/* The innermost known exception names the cause. If there is none, a failure's own message may. */
 static void add_cause(Arena *arena, Events *events, const LogRecord *record, bool failure)
 {
     for (size_t i = record->causes.count + 1; i-- > (failure ? 0 : 1);) {
@@ -363,14 +366,14 @@ static void add_cause(Arena *arena, Events *events, const LogRecord *record, boo
         for (size_t row = 0; row < COUNT_OF(CAUSES); row++) {
             if (!has_cause(arena, text, row, failure))
                 continue;
-            if (i || meaning_of(text)->kind != CAUSES[row].kind)
+            if (i || find_message(text)->kind != CAUSES[row].kind)
                 add(arena, events, record, CAUSES[row].kind, text);
             return;
         }
     }
 }
 
-/* A standby that is stopped says that it failed to start. */
+/* A standby that is stopped logs that it failed to start. */
 static bool is_ended_wait(const LogRecord *record)
 {
     FOR_EACH (const char *, cause, record->causes)
@@ -381,12 +384,12 @@ static bool is_ended_wait(const LogRecord *record)
 
 void log_add_events(Arena *arena, Events *events, const LogRecord *record)
 {
-    EventKind kind = meaning_of(record->message)->kind;
+    EventKind kind = find_message(record->message)->kind;
     if (is_ended_wait(record))
         return;
     if (kind != NO_EVENT)
         add(arena, events, record, kind, record->message);
-    /* The broker mends an index that does not load, whatever it tripped over. */
+    /* The broker rebuilds an index that does not load, whatever the cause was. */
     if (kind != EVENT_INDEX_DAMAGED)
         add_cause(arena, events, record,
                   kind == EVENT_START_FAILED || kind == EVENT_STORE_IO_ERROR ||

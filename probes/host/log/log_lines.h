@@ -7,15 +7,15 @@
 /* One line with a level, and the exceptions of its stack trace, outermost first. */
 typedef struct {
     WallTime at;
-    const char *message; /* "" if it is none that amqtop knows */
+    const char *message; /* "" if amqtop does not know the message */
     Strings causes;
 } LogRecord;
 
-/* For the host's filter, on each line: `*` if the message may be repeated without end, else `1`;
- * then words that any line with that message has. */
+/* The filter for log.sh. Each line starts with `*` if the message may repeat without end, or else
+ * with `1`. Then come words that every line with that message contains. */
 const char *log_words(Arena *arena);
 
-/* Whether the line has the words of a known message anywhere, be it as a quotation. */
+/* Whether the line has the words of a known message anywhere, even as a quotation. */
 bool log_has_words(const char *line);
 
 typedef enum {
@@ -24,12 +24,12 @@ typedef enum {
     SOURCE_CONSOLE, /* by the launcher, the JVM or the system's logger, and so in no layout */
 } LogMessageSource;
 
-/* Each asks about the message that the text begins with. */
+/* Each classifies the message that the text begins with. */
 LogMessageSource log_source_of(const char *message);
-LogPhase log_phase_of(const char *message); /* LOG_SILENT if it tells of none */
+LogPhase log_phase_of(const char *message); /* LOG_SILENT if it implies no phase */
 EventKind log_kind_of(const char *message); /* EVENT_KINDS if it is no event */
 
-/* Appends the record's events, but for those that only repeat what `events` has. They borrow the
+/* Appends the record's events, except those that only repeat one in `events`. The events borrow the
  * record's text. */
 void log_add_events(Arena *arena, Events *events, const LogRecord *record);
 

@@ -5,20 +5,20 @@
 #include "probes/base/redact.h"
 
 enum {
-    MOST_CAUSES = 12,
+    MAX_CAUSES = 12,
     CLOCK_SET_BACK = HOUR + MINUTE, /* at most, as summer time ends */
 };
 
-/* The most fields that an eighth of the recent lines have. A line with fewer goes on with a
- * message, whatever it looks like; an odd line with more is a message that begins with a time or a
- * level. */
+/* The highest number of fields that at least an eighth of the recent lines have. A line with fewer
+ * continues a message, whatever it looks like. A rare line with more has a message that begins with
+ * a time or a level. */
 static unsigned usual_fields(const LogTraits *traits)
 {
     size_t recent = traits->lines < LOG_RECENT_LINES ? traits->lines : LOG_RECENT_LINES;
-    size_t count[LOG_MOST_FIELDS + 1] = {0};
+    size_t count[LOG_MAX_FIELDS + 1] = {0};
     for (size_t i = 0; i < recent; i++)
         count[traits->fields[i]]++;
-    unsigned fields = LOG_MOST_FIELDS;
+    unsigned fields = LOG_MAX_FIELDS;
     while (fields > 1 && (!count[fields] || count[fields] * 8 < recent))
         fields--;
     return fields;
@@ -26,7 +26,7 @@ static unsigned usual_fields(const LogTraits *traits)
 
 static bool begins_record(const LogTraits *traits, const LogLine *line)
 {
-    if (line->origin == SOURCE_CONSOLE)
+    if (line->source == SOURCE_CONSOLE)
         return line->stamp.kind || !traits->stamped;
     /* Under syslog every line has a time, and a layout need have nothing else. */
     bool is_trace = line->exceptions.count && !line->message && !line->level;
@@ -38,7 +38,7 @@ static LogEntry *last_entry(const LogRecords *records)
     return records->entries.count ? &records->entries.items[records->entries.count - 1] : NULL;
 }
 
-/* Times of day are counted on over each midnight. */
+/* A time without a date gains a day at each midnight. */
 static Timestamp with_days(LogRecords *records, Timestamp stamp)
 {
     const LogEntry *last = last_entry(records);
@@ -61,14 +61,14 @@ static void add_causes(LogRecords *records, const LogLine *line)
     }
     Strings *causes = &last_entry(records)->record.causes;
     FOR_EACH (const char *, exception, line->exceptions) {
-        if (causes->count == MOST_CAUSES)
+        if (causes->count == MAX_CAUSES)
             memmove(causes->items, causes->items + 1, --causes->count * sizeof *causes->items);
         *ARRAY_PUSH(records->arena, *causes) = redact(records->arena, *exception);
     }
     records->skipped = false;
 }
 
-void log_records_add(LogRecords *records, const char *place, const char *text)
+void log_records_add(LogRecords *records, const char *position, const char *text)
 {
     LogTraits *traits = records->traits;
     LogLine line = log_line_read(records->arena, text);
@@ -78,20 +78,20 @@ void log_records_add(LogRecords *records, const char *place, const char *text)
         *ARRAY_PUSH(records->arena, records->entries) =
             (LogEntry){{.message = line.message ? redact(records->arena, line.message) : ""},
                        stamp,
-                       place,
+                       position,
                        text};
         records->skipped = false;
         traits->stamped = line.stamp.kind;
-        traits->has_info = traits->has_info || (line.level == LEVEL_INFO && !line.origin) ||
-                           (line.origin == SOURCE_LOGGER && line.level != LEVEL_WARN);
-        traits->has_logged = traits->has_logged || line.origin == SOURCE_LOGGER;
+        traits->has_info = traits->has_info || (line.level == LEVEL_INFO && !line.source) ||
+                           (line.source == SOURCE_LOGGER && line.level != LEVEL_WARN);
+        traits->has_broker_message = traits->has_broker_message || line.source == SOURCE_LOGGER;
     }
     if (line.exceptions.count)
         add_causes(records, &line);
-    if ((begins || !line.exceptions.count) && line.origin != SOURCE_CONSOLE)
+    if ((begins || !line.exceptions.count) && line.source != SOURCE_CONSOLE)
         traits->fields[traits->lines++ % LOG_RECENT_LINES] = (unsigned char)line.fields;
     /* The broker often quotes its own messages as those of exceptions. */
     if (!(begins && line.message) && !line.exceptions.count && !strstr(text, "Exception: ") &&
         !strstr(text, "Error: ") && log_has_words(text))
-        traits->has_doubt = true;
+        traits->has_unrecognised = true;
 }

@@ -16,15 +16,15 @@ static const Script SEARCH = {"log_search", SEARCH_TEXT, 8 << 20};
 
 enum {
     SEARCH_LIMIT = 4 * SECOND,
-    LONGEST_PAUSE = 5 * MINUTE,
-    BOOT_LASTS = MINUTE,
+    MAX_PAUSE = 5 * MINUTE,
+    BOOT_TIME = MINUTE,
 };
 
-/* How sure it is that a place is the log; the best comes last. */
+/* How likely a candidate is to be the log. The best comes last. */
 typedef enum {
     MATCH_NONE,
-    MATCH_JOURNAL_OUTPUT, /* its output goes there, and this user may not be able to read it */
-    MATCH_LOG_NAME,       /* it writes to it, and the name ends in .log */
+    MATCH_JOURNAL_OUTPUT, /* the broker's output goes to journald, readable or not */
+    MATCH_LOG_NAME,       /* the broker writes to it, and its name ends in .log */
     MATCH_USUAL_PLACE,
     MATCH_CONSOLE, /* it has the broker's messages, without times */
     MATCH_MESSAGES,
@@ -41,7 +41,8 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
-    ARRAY(Candidate) candidates; /* after a blank one, which takes records that come too early */
+    /* The first is blank, and absorbs any line that comes before a "candidate". */
+    ARRAY(Candidate) candidates;
 } Parser;
 
 static Candidate *latest(Parser *parser)
@@ -93,7 +94,7 @@ static Match match_of(const Candidate *candidate, const ProcessTable *table)
     bool is_current = !known(started_at) || candidate->modified >= started_at;
     if (is_usual && is_current && candidate->has_text)
         return MATCH_USUAL_IN_USE;
-    if (is_current && candidate->traits.has_logged)
+    if (is_current && candidate->traits.has_broker_message)
         return candidate->traits.stamped ? MATCH_MESSAGES : MATCH_CONSOLE;
     if (is_usual)
         return MATCH_USUAL_PLACE;
@@ -102,9 +103,9 @@ static Match match_of(const Candidate *candidate, const ProcessTable *table)
     return candidate->takes_output ? MATCH_JOURNAL_OUTPUT : MATCH_NONE;
 }
 
-/* Gives whether the answer is settled. */
-static bool ask_host(LogSearch *search, Remote *remote, const ProcessTable *table,
-                     const Wakeup *cancel)
+/* True if the result is certain. */
+static bool run_search(LogSearch *search, Remote *remote, const ProcessTable *table,
+                       const Wakeup *cancel)
 {
     Parser parser = {.arena = arena_new()};
     const char *pid = pid_argument(parser.arena, table);
@@ -138,11 +139,11 @@ static bool ask_host(LogSearch *search, Remote *remote, const ProcessTable *tabl
     return best >= MATCH_MESSAGES;
 }
 
-/* A JVM that boots opens its log at any moment. */
+/* A booting JVM may open its log at any moment. */
 static Millis next_pause(const LogSearch *search, const Process *own)
 {
-    bool booting = own && clock_now() - own->id->started_monotonic < BOOT_LASTS;
-    return booting ? SECOND : MIN(MAX(2 * search->pause, 5 * SECOND), LONGEST_PAUSE);
+    bool booting = own && clock_now() - own->id->started_monotonic < BOOT_TIME;
+    return booting ? SECOND : MIN(MAX(2 * search->pause, 5 * SECOND), MAX_PAUSE);
 }
 
 bool log_search(LogSearch *search, Remote *remote, ProcessTable *table, const Wakeup *cancel)
@@ -153,7 +154,7 @@ bool log_search(LogSearch *search, Remote *remote, ProcessTable *table, const Wa
     Arena *arena = shared_arena(table);
     const char *before = arena_strdup(arena, search->found);
     if (table->installation && (own || !before) && clock_now() >= search->next_at) {
-        bool settled = ask_host(search, remote, table, cancel);
+        bool settled = run_search(search, remote, table, cancel);
         search->pause = next_pause(search, own);
         search->next_at = settled ? INT64_MAX : clock_now() + search->pause;
     }

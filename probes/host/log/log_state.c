@@ -7,17 +7,17 @@
 #include "probes/base/str.h"
 #include "probes/host/remote.h"
 
-enum { MARK_LENGTH = 200 }; /* as in log.sh */
+enum { ANCHOR_LENGTH = 200 }; /* as in log.sh */
 
 typedef struct {
-    const char *place, *text;
+    const char *position, *text;
     bool after_skip;
 } Line;
 
 /* What the script took from one file. */
 typedef struct {
     WallTime modified;
-    bool resumed; /* it begins with the last record of the reading before */
+    bool resumed; /* it begins with the last record of the previous poll */
     bool gap;     /* it begins within a line, and what came before is left out */
     ARRAY(Line) lines;
     LogRecords records;
@@ -73,8 +73,8 @@ static void on_line(void *target, char *rest)
 {
     Output *output = target;
     Excerpt *file = file_of(output);
-    const char *place = take_word(&rest);
-    *ARRAY_PUSH(output->arena, file->lines) = (Line){place, rest, output->skipped};
+    const char *position = take_word(&rest);
+    *ARRAY_PUSH(output->arena, file->lines) = (Line){position, rest, output->skipped};
     output->skipped = false;
 }
 
@@ -100,7 +100,7 @@ static const char *lock_error_of(const char *message)
     return reason && !strstr(reason, "' could not be locked.") ? reason + strlen(": ") : NULL;
 }
 
-static void note_wait(LogTail *log, const LogRecord *record)
+static void update_wait(LogTail *log, const LogRecord *record)
 {
     Arena *arena = shared_arena(log);
     if (log->phase == LOG_WAITING)
@@ -112,7 +112,7 @@ static void note_wait(LogTail *log, const LogRecord *record)
         log->lock_error = arena_strdup(arena, lock_error_of(record->message));
 }
 
-static void note_phase(LogTail *log, const LogRecord *record)
+static void update_phase(LogTail *log, const LogRecord *record)
 {
     Arena *arena = shared_arena(log);
     LogPhase phase = log_phase_of(record->message);
@@ -123,7 +123,7 @@ static void note_phase(LogTail *log, const LogRecord *record)
         log->store_failure = arena_strdup(arena, record->message);
         log->store_failed_at = record->at;
     }
-    /* The I/O exception handler's threads go on logging while the broker stops. */
+    /* The I/O exception handler's threads keep logging while the broker stops. */
     bool of_handler = phase == LOG_AWAITING_STORE || str_starts(record->message, "Successfully");
     if (phase == LOG_SILENT || (of_handler && log->phase >= LOG_STOPPING))
         return;
@@ -135,15 +135,14 @@ static void note_phase(LogTail *log, const LogRecord *record)
         log->lock_dir = log->lock_error = log->store_failure = NULL;
         log->lock_retried_at = log->store_failed_at = 0;
     } else if (phase == LOG_WAITING || phase == LOG_DATABASE_FAILING) {
-        note_wait(log, record);
+        update_wait(log, record);
     } else if (str_starts(record->message, "Listening")) {
         ports_add_uri(arena, &log->ports, record->message);
     }
 }
 
-/* Lines with no times are all dated by the mtime, which would make old starts and stops look new.
- */
-static void forget_steps(Events *events)
+/* Lines with no times are all dated by the mtime, which makes old starts and stops look new. */
+static void drop_lifecycle_events(Events *events)
 {
     size_t count = 0;
     FOR_EACH (const Event, event, *events)
@@ -155,8 +154,8 @@ static void forget_steps(Events *events)
 static void add_file(Arena *scratch, LogTail *log, LogState *state, const Excerpt *file)
 {
     const LogEntry *first = file->records.entries.items;
-    /* Read again, a record keeps its time, though the zone or the day may have changed since. */
-    WallTime again = file->resumed ? state->mark_at : UNKNOWN;
+    /* A record that is read again keeps its time, even if the zone or the day has changed since. */
+    WallTime again = file->resumed ? state->anchor_at : UNKNOWN;
     if (file->resumed)
         state->events.count -= state->open_events;
     if (file->gap || !known(state->covered_since))
@@ -168,14 +167,15 @@ static void add_file(Arena *scratch, LogTail *log, LogState *state, const Excerp
             entry == first && known(again) ? again : log_clock_time(&file->clock, entry->stamp);
         EventKind kind = log_kind_of(record.message);
         if (kind == EVENT_BOOT && !entry->stamp.kind && !file->resumed)
-            forget_steps(&state->events);
+            drop_lifecycle_events(&state->events);
         if (entry->line) {
             settled = state->events.count;
-            state->place = entry->place;
-            state->mark = arena_strndup(scratch, entry->line, strnlen(entry->line, MARK_LENGTH));
-            state->mark_at = record.at;
+            state->position = entry->position;
+            state->anchor =
+                arena_strndup(scratch, entry->line, strnlen(entry->line, ANCHOR_LENGTH));
+            state->anchor_at = record.at;
         }
-        note_phase(log, &record);
+        update_phase(log, &record);
         if (known(record.at))
             log_add_events(scratch, &state->events, &record);
         if (kind == EVENT_LOG_GAP)
@@ -186,7 +186,7 @@ static void add_file(Arena *scratch, LogTail *log, LogState *state, const Excerp
     state->dateless = state->dateless || file->clock.dateless;
 }
 
-/* While a file is copied or packed, it is there twice. */
+/* While a file is being copied or compressed, the script finds it twice. */
 static bool is_copy(const Output *output, size_t index)
 {
     const Excerpt *file = &output->files.items[index];
@@ -200,7 +200,7 @@ static void read_records(LogState *state, Output *output, Excerpt *file)
     for (size_t i = file->gap; i < file->lines.count; i++) {
         const Line *line = &file->lines.items[i];
         file->records.skipped = file->records.skipped || line->after_skip;
-        log_records_add(&file->records, line->place, line->text);
+        log_records_add(&file->records, line->position, line->text);
     }
 }
 
@@ -226,7 +226,8 @@ static void add_files(LogTail *log, LogState *state, Output *output)
             add_file(output->arena, log, state, &output->files.items[i]);
 }
 
-/* Each kind of trouble has a limit of its own, so that a storm pushes out only itself. */
+/* Each kind of error has its own limit, so that a flood of one kind does not push out the
+ * others. */
 static Events newest_events(Arena *arena, LogState *state)
 {
     size_t left[EVENT_KINDS] = {0};
@@ -234,10 +235,11 @@ static Events newest_events(Arena *arena, LogState *state)
         left[event_is_lifecycle(event->kind) ? EVENT_BOOT : event->kind]++;
     Events kept = {0};
     FOR_EACH (const Event, event, state->events) {
-        bool step = event_is_lifecycle(event->kind);
-        if (left[step ? EVENT_BOOT : event->kind]-- <= (step ? LOG_STEP_LIMIT : LOG_ERROR_LIMIT))
+        bool lifecycle = event_is_lifecycle(event->kind);
+        if (left[lifecycle ? EVENT_BOOT : event->kind]-- <=
+            (lifecycle ? LOG_LIFECYCLE_LIMIT : LOG_ERROR_LIMIT))
             *ARRAY_PUSH(arena, kept) = event_copy(arena, event);
-        else if (step && event->at >= state->covered_since)
+        else if (lifecycle && event->at >= state->covered_since)
             state->covered_since = event->at + 1;
     }
     return kept;
@@ -251,18 +253,18 @@ static const LogState *share(LogState draft)
     state->events = newest_events(arena, state);
     if (state->open_events > state->events.count)
         state->open_events = state->events.count;
-    state->place = arena_strdup(arena, draft.place);
-    state->mark = arena_strdup(arena, draft.mark);
+    state->position = arena_strdup(arena, draft.position);
+    state->anchor = arena_strdup(arena, draft.anchor);
     state->declared = (ZoneChanges){0};
     FOR_EACH (const ZoneChange, change, draft.declared)
         *ARRAY_PUSH(arena, state->declared) = *change;
     return state;
 }
 
-/* A copy that can be added to. It borrows the text. */
+/* A copy that can be added to. It borrows the texts of `state`. */
 static LogState draft_of(const LogState *state, const Output *output)
 {
-    LogState draft = {.covered_since = UNKNOWN, .zone = UNKNOWN, .mark_at = UNKNOWN};
+    LogState draft = {.covered_since = UNKNOWN, .zone = UNKNOWN, .anchor_at = UNKNOWN};
     if (state) {
         draft = *state;
         draft.events = (Events){0};
@@ -277,17 +279,16 @@ static LogState draft_of(const LogState *state, const Output *output)
 ErrorKind log_state_update(LogTail *log, char *text)
 {
     Output output = {.arena = arena_new()};
-    ParsedOutput records = output_parse(output.arena, text, HANDLERS, &output);
-    ErrorKind failure = output_has_flag(records, "missing") ? ERROR_NOT_FOUND
-                        : output_has_flag(records, "unreadable") || !output.version
-                            ? ERROR_FORBIDDEN
-                            : ERROR_NONE;
-    if (!failure && !output_has_flag(records, "rotating")) {
+    ParsedOutput parsed = output_parse(output.arena, text, HANDLERS, &output);
+    ErrorKind failure = output_has_flag(parsed, "missing")                         ? ERROR_NOT_FOUND
+                        : output_has_flag(parsed, "unreadable") || !output.version ? ERROR_FORBIDDEN
+                                                                                   : ERROR_NONE;
+    if (!failure && !output_has_flag(parsed, "rotating")) {
         log->version = arena_strdup(shared_arena(log), output.version);
         if (output.files.count) {
             LogState draft = draft_of(log->state, &output);
-            draft.has_rotated = draft.has_rotated || output_has_flag(records, "has-rotated");
-            draft.level_above_info |= output_has_flag(records, "level-above-info");
+            draft.has_rotated = draft.has_rotated || output_has_flag(parsed, "has-rotated");
+            draft.level_above_info |= output_has_flag(parsed, "level-above-info");
             add_files(log, &draft, &output);
             draft.phase = log->phase;
             log->state = shared_keep(log, share(draft));

@@ -15,7 +15,7 @@ static const Script SYSTEM = {"log_system", SYSTEM_TEXT, 1 << 20};
 
 enum { INTERVAL = 30 * SECOND, EVENT_LIMIT = 500 };
 
-static const char KERNEL_TROUBLES[] =
+static const char KERNEL_ERRORS[] =
     "Killed process [0-9]+ [(](java|jsvc)[)]\n"
     "^(nfs|lockd): server .* (not responding|OK)|^CIFS.* has not responded\n"
     "^NFS: .*([Ll]ock reclaim failed|lost [0-9]+ locks|state manager|error)|^lockd: (cannot|fail)\n"
@@ -26,11 +26,11 @@ typedef struct {
     SystemLog *log;
     Arena *scratch;
     Events events;
-    ARRAY(LogRecord) said; /* in the journal, and then in the file of its output */
-    size_t in_journal;     /* how many of those */
-    WallTime modified;     /* of that file; UNKNOWN before it */
-    bool open;             /* nothing has been logged since the last of `said` */
-    unsigned fields;       /* of that line, as in a LogLine */
+    ARRAY(LogRecord) printed; /* first from journald, then from the file of the broker's output */
+    size_t in_journal;        /* how many of `printed` are from journald */
+    WallTime modified;        /* the file's mtime; UNKNOWN until the file begins */
+    bool open;                /* nothing has been logged since the last of `printed` */
+    unsigned fields;          /* of that line, as in a LogLine */
 } Parser;
 
 static void on_kernel(void *target, char *rest)
@@ -54,35 +54,36 @@ static void on_output(void *target, char *rest)
 {
     Parser *parser = target;
     parser->modified = take_time(&rest);
-    parser->in_journal = parser->said.count;
+    parser->in_journal = parser->printed.count;
     parser->open = false;
     parser->log->output = arena_strdup(shared_arena(parser->log), rest);
 }
 
-/* A line of the file is dated by the mtime, so it counts only if nothing was logged after it. */
-static void on_said(void *target, char *text)
+/* A line of the file has only the file's mtime, so it counts only if nothing was logged after
+ * it. */
+static void on_printed(void *target, char *text)
 {
     Parser *parser = target;
     Arena *arena = parser->scratch;
     LogLine line = log_line_read(arena, text);
     bool in_file = known(parser->modified);
-    if (line.origin == SOURCE_CONSOLE && log_kind_of(line.message) != EVENT_BOOT &&
+    if (line.source == SOURCE_CONSOLE && log_kind_of(line.message) != EVENT_BOOT &&
         (in_file || line.stamp.kind == STAMP_UTC)) {
         WallTime at = in_file ? parser->modified + SECOND - 1 : line.stamp.written;
-        *ARRAY_PUSH(arena, parser->said) = (LogRecord){at, redact(arena, line.message), {0}};
+        *ARRAY_PUSH(arena, parser->printed) = (LogRecord){at, redact(arena, line.message), {0}};
         parser->open = true;
         parser->fields = line.fields;
     } else if (line.exceptions.count && parser->open) {
-        *ARRAY_PUSH(arena, parser->said.items[parser->said.count - 1].causes) =
+        *ARRAY_PUSH(arena, parser->printed.items[parser->printed.count - 1].causes) =
             redact(arena, line.exceptions.items[0]);
     } else if (line.level && line.fields > parser->fields && !line.exceptions.count) {
         parser->open = false;
-        parser->said.count = in_file ? parser->in_journal : parser->said.count;
+        parser->printed.count = in_file ? parser->in_journal : parser->printed.count;
     }
 }
 
 static const OutputHandler HANDLERS[] = {
-    {"kernel", on_kernel}, {"output", on_output}, {"said", on_said}, {0}};
+    {"kernel", on_kernel}, {"output", on_output}, {"said", on_printed}, {0}};
 
 static void add_unless_there(Arena *arena, Events *events, const Event *event)
 {
@@ -92,7 +93,8 @@ static void add_unless_there(Arena *arena, Events *events, const Event *event)
     *ARRAY_PUSH(arena, *events) = *event;
 }
 
-/* The script tells all that it still finds, so most is known already, and some only here. */
+/* The script prints everything that it still finds. Most of that is in `previous` too, which also
+ * has the events that have since left the host's logs. */
 static void merge(Parser *parser, const SystemLog *previous)
 {
     Events all = {0};
@@ -110,14 +112,14 @@ static void merge(Parser *parser, const SystemLog *previous)
 void system_log_parse(SystemLog *log, char *output, const SystemLog *previous, const char *user)
 {
     Parser parser = {log, .scratch = arena_new(), .modified = UNKNOWN};
-    ParsedOutput records = output_parse(parser.scratch, output, HANDLERS, &parser);
-    if (!output_has_flag(records, "kernel-read"))
+    ParsedOutput parsed = output_parse(parser.scratch, output, HANDLERS, &parser);
+    if (!output_has_flag(parsed, "kernel-read"))
         log->kernel_problem =
-            output_has_flag(records, "cut-short")
+            output_has_flag(parsed, "cut-short")
                 ? "journalctl did not reach the end of the kernel's log in time"
                 : arena_printf(shared_arena(log),
                                "no kernel log without `usermod -aG systemd-journal %s`", user);
-    FOR_EACH (const LogRecord, record, parser.said)
+    FOR_EACH (const LogRecord, record, parser.printed)
         log_add_events(parser.scratch, &parser.events, record);
     merge(&parser, previous);
     arena_free(parser.scratch);
@@ -136,7 +138,7 @@ const SystemLog *system_log_read(Remote *remote, const ProcessTable *table, cons
     Buf *output =
         remote_run(remote, &SYSTEM,
                    ARGUMENTS(pid, table->log, unit, previous ? previous->output : NULL,
-                             KERNEL_TROUBLES, timeout_argument(shared_arena(log), remote, SECOND)),
+                             KERNEL_ERRORS, timeout_argument(shared_arena(log), remote, SECOND)),
                    deadline, &reading);
     if (!output) {
         shared_release(log);

@@ -1,4 +1,4 @@
-/* What a broker's own log cannot tell: the kernel's troubles, and the JVM's last words. */
+/* What a broker's own log cannot report: the kernel's errors, and what a dying JVM prints. */
 #ifndef AMQTOP_HOST_LOG_LOG_SYSTEM_H
 #define AMQTOP_HOST_LOG_LOG_SYSTEM_H
 
@@ -14,12 +14,12 @@ struct SystemLog {
     const char *kernel_problem;
 };
 
-/* A shared value for the caller: `previous` (which may be NULL) again, unless it is time for
- * another look and that succeeds. `unit` may be NULL. */
+/* A shared value for the caller. It is `previous`, which may be NULL, unless another poll is due
+ * and succeeds. `unit` may be NULL. `user` is who runs the script. */
 const SystemLog *system_log_read(Remote *remote, const ProcessTable *table, const char *unit,
                                  const char *user, const SystemLog *previous, Deadline deadline);
 
-/* Fills in a new SystemLog from the script's output. `user` is who looked. */
+/* Fills in a new SystemLog from the script's output. */
 void system_log_parse(SystemLog *log, char *output, const SystemLog *previous, const char *user);
 
 #endif

@@ -14,7 +14,7 @@ BEGIN { while ((getline <"io") > 0) if ($1 == "rchar:") print "read", $2 }
     path = substr($0, arrow + 4)
     $0 = substr($0, 1, arrow)
     fd = $NF
-    # A file that has been closed since the listing still tells roughly where it is.
+    # If the file has been closed since the listing, its name still gives the rough position.
     print "open", fd, ((getline <("fdinfo/" fd)) > 0 ? $2 : 0), path
     close("fdinfo/" fd)
 }'

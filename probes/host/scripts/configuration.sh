@@ -1,7 +1,7 @@
 # shellcheck shell=sh
-# A broker's activemq.xml and its log.
-# Arguments: its pid or "", its base, the base that the config names or "", its data folder, then the
-# paths at which activemq.xml may be.
+# A broker's activemq.xml, and the path of its log.
+# Arguments: the broker's pid or "", its base, the base that the config names or "", its data
+# directory, then the paths at which activemq.xml may be.
 
 . probes/host/scripts/prelude.sh
 

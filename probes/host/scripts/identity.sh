@@ -2,15 +2,15 @@
 # Who process $1 is, and how it was launched. Reads only /proc and systemd's own files.
 
 cd "/proc/$1" || exit
-# A process started now gives the ticks of now; /proc/uptime may be a container's own.
+# The start time of a new process is the present in ticks. /proc/uptime may be a container's own.
 echo "clock $(date +%s.%N) $(cut -d ' ' -f 22 /proc/self/stat)"
 grep -E '^(Uid|Gid|Groups|NSpid|CapEff):' status
 echo "account $(stat -c %U .)"
 echo "namespace $(readlink /proc/self/ns/pid)"
 printf 'cwd %s\n' "$(readlink cwd)"
 
-# A broker that was started by hand sits in the unit of sshd or cron, which will not start it again.
-# Its own unit names it, or has it or a script above it as the main process.
+# A broker that was started by hand is in the unit of sshd or cron, which will not start it again.
+# The broker's own unit mentions ActiveMQ, or has the JVM or a script above it as its main process.
 is_own_unit() {
     case $unit in rc-local.service | rc.local.service) return 1 ;; esac
     [ ! -e "/run/systemd/transient/$unit" ] || return
@@ -28,7 +28,7 @@ is_own_unit() {
     done
 }
 
-# A user's own systemd has units too, which `systemctl` does not mean.
+# A user's own systemd has units too, but a plain `systemctl` does not control them.
 unit=$(sed -nE '/user@[0-9]+[.]service/d; s|.*[.]slice/([^/]*[.]service)$|\1|p' cgroup | tail -n 1)
 if [ -n "$unit" ] && is_own_unit "$1"; then printf 'unit %s\n' "$unit"; fi
 echo data

@@ -1,6 +1,6 @@
 # shellcheck shell=sh
-# Finds installed brokers without running or sourcing anything of theirs. Better sources come
-# first. $1 is a base to try beside the usual folders, or "".
+# Finds installed brokers without running or sourcing any of their files. Better sources come first.
+# $1 is a base to try besides the usual directories, or "".
 
 # The last value that the settings give to any of the names in the pattern $1.
 setting() {
@@ -9,8 +9,8 @@ setting() {
         grep . | tail -n 1
 }
 
-# A folder setting, if it is absolute once the base and home are put in.
-folder() {
+# A setting that names a directory, if it is absolute once the base and home are filled in.
+directory_setting() {
     value=$(setting "$1")
     case $value in
     \$ACTIVEMQ_BASE/* | \$\{ACTIVEMQ_BASE\}/*) value=$base/${value#*/} ;;
@@ -34,11 +34,12 @@ base_above() {
     done
 }
 
-# Reports the installation at $base. $1 says where it was found, and $2 is its launcher's kind and name.
-offer() {
+# Prints the installation at $base. $1 says where it was found, and $2 is its launcher's kind and
+# name.
+print_installation() {
     settings="$(cat "$base/bin/env" "$base/bin/setenv")
 $settings"
-    conf=$(folder 'ACTIVEMQ_CONF|-Dactivemq[.]conf')
+    conf=$(directory_setting 'ACTIVEMQ_CONF|-Dactivemq[.]conf')
     is_base "$base" || [ -f "$conf/activemq.xml" ] || return
     # Debian makes an instance's base only when it first starts.
     real=$(readlink -f "$base") || real=$base
@@ -52,14 +53,14 @@ $settings"
         printf 'property artemis.instance=%s\n' "$base"
     elif [ -f "$base/etc/activemq.xml" ] && [ -z "$conf" ]; then
         printf 'property karaf.base=%s\n' "$base"
-        printf 'property karaf.data=%s\n' "$(folder KARAF_DATA)"
+        printf 'property karaf.data=%s\n' "$(directory_setting KARAF_DATA)"
     else
         printf 'property activemq.%s\n' "base=$base" "home=$home" "conf=$conf" \
-            "data=$(folder 'ACTIVEMQ_DATA|-Dactivemq[.]data')"
+            "data=$(directory_setting 'ACTIVEMQ_DATA|-Dactivemq[.]data')"
     fi
 }
 
-# Debian's package has a file of this name for its own instances, which says nothing of another.
+# Debian's package has a defaults file of the same name, which applies only to its own instances.
 defaults() {
     for file; do grep -qs DIETIME "$file" || cat "$file"; done
 }
@@ -75,28 +76,28 @@ init_script_launcher() {
     fi
 }
 
-# Follows the `settings` of a unit or of the init script $1 to its installation; $2 and $3 are as
-# for offer.
-examine() {
+# Follows the `settings` of a unit, or of the init script $1, to its installation. $2 and $3 are
+# passed to print_installation.
+follow_settings() {
     own=$settings
     for file in $(printf '%s\n' "$own" | sed -n 's/^EnvironmentFile=-\{0,1\}//p'); do
         settings="$settings
 $(cat "$file")"
     done
-    # An init script's defaults overrule it; a unit's own User is the last word.
+    # An init script's defaults override the script, and a unit's own User overrides everything.
     settings="$settings
 $(defaults "/etc/default/$name" "/etc/sysconfig/$name")
 $(printf '%s\n' "$own" | grep '^User=')"
-    home=$(folder 'ACTIVEMQ_HOME|-Dactivemq[.]home')
-    base=$(folder 'ACTIVEMQ_BASE|KARAF_BASE|-Dactivemq[.]base')
+    home=$(directory_setting 'ACTIVEMQ_HOME|-Dactivemq[.]home')
+    base=$(directory_setting 'ACTIVEMQ_BASE|KARAF_BASE|-Dactivemq[.]base')
     [ -n "$base" ] || base=$({
         [ -z "$1" ] || readlink -f "$1"
         printf '%s\n' "$settings" | grep -v '^[[:space:]]*#' | grep -oE "/[^\"' ;:=]+"
     } | base_above)
-    [ -z "$base" ] || offer "$2" "$3"
+    [ -z "$base" ] || print_installation "$2" "$3"
 }
 
-# A unit that backs a broker up, or checks on it now and then, names its folder too.
+# A unit that only backs up or monitors a broker names its directory too.
 starts_broker() {
     case $settings in *RemainAfterExit*) ;; *Type=oneshot*) return 1 ;; esac
     printf '%s\n' "$settings" | grep -vE '^[[:space:]]*(#|Description|ExecSt(op|artP))|systemctl' |
@@ -108,7 +109,7 @@ starts_broker() {
 examine_unit() {
     name=${1%.service}
     settings=$(cat "$2" "/etc/systemd/system/$1.d"/*.conf ${3:+"$3"} | sed "s|%[iI]|${name#*@}|g")
-    ! starts_broker || examine "" "the unit $1" "unit $1"
+    ! starts_broker || follow_settings "" "the unit $1" "unit $1"
 }
 
 names='activemq|artemis|karaf|fuse|a-?mq'
@@ -126,7 +127,7 @@ grep -sliE "$names" /etc/systemd/system/*.service /lib/systemd/system/*.service 
     *) examine_unit "${file##*/}" "$file" ;;
     esac
 done
-# A unit may leave it all to a script.
+# A unit may leave everything to a script.
 grep -sHE '^ExecStart=' /etc/systemd/system/*[!@].service |
     sed -nE 's,:ExecStart=-?(/[a-z/]*sh )?(/[^ ]+).*, \2,p' | while read -r file script; do
     case $script in /usr/bin/* | /usr/sbin/* | /bin/* | /sbin/* | */bin/activemq) continue ;; esac
@@ -134,7 +135,7 @@ grep -sHE '^ExecStart=' /etc/systemd/system/*[!@].service |
 done
 grep -sliE "$names" /etc/init.d/* | while read -r script; do
     name=${script##*/} settings=$(cat "$script")
-    examine "$script" "the init script $script" "$(init_script_launcher "$script")"
+    follow_settings "$script" "the init script $script" "$(init_script_launcher "$script")"
 done
 
 # Debian's package keeps an instance's settings apart from its data.
@@ -142,7 +143,7 @@ for conf in /etc/activemq/instances-enabled/*; do
     base=/var/lib/activemq/${conf##*/} home=/usr/share/activemq
     settings="ACTIVEMQ_USER=activemq
 ACTIVEMQ_CONF=$conf"
-    [ ! -d "$conf" ] || offer "Debian's instance ${conf##*/}" \
+    [ ! -d "$conf" ] || print_installation "Debian's instance ${conf##*/}" \
         "$(init_script_launcher /etc/init.d/activemq)"
 done
 
@@ -151,6 +152,6 @@ for base in "$1" /opt/* /opt/*/* /usr/local/* /srv/* /usr/share/*mq* /var/lib/*m
     /var/lib/*mq*/* ~/*mq*; do
     if [ -n "$base" ] && is_base "$base"; then
         settings=$(defaults /etc/default/activemq)
-        offer "the folder $base" ""
+        print_installation "the directory $base" ""
     fi
 done

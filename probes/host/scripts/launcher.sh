@@ -1,8 +1,8 @@
 # shellcheck shell=sh
-# What started a broker, and the time that it is given to stop. Runs and sources nothing of theirs.
-# Arguments: its pid or "", its base, home, data folder and activemq.xml, its user, then what is
-# known already: the launcher's kind and name, the wrapper's configuration, and the time of the last
-# start that was seen, in seconds since 1970.
+# What started a broker, and the time that it is given to stop. Runs and sources none of its files.
+# Arguments: its pid or "", its base, home, data directory and activemq.xml, and its user. Then what
+# is known already: the launcher's kind and name, the wrapper's configuration, and the time of the
+# last start that amqtop saw, in seconds since 1970.
 
 . probes/host/scripts/prelude.sh
 
@@ -30,10 +30,10 @@ find_running_wrapper() {
     [ "$kind" = unit ] || kind=wrapper
 }
 
-# For a broker that is down. The wrapper logs the end of its JVM, so its log is the newer one if the
-# last run was the wrapper's; only bin/activemq writes activemq.pid.
+# For a broker that is down. The service wrapper logs the end of its JVM, so wrapper.log is the
+# newer log if the wrapper ran it last. Only bin/activemq writes activemq.pid.
 # shellcheck disable=SC3013
-weigh_last_run() {
+infer_last_launcher() {
     logged_at=$(stat -c %Y "$data/wrapper.log") && [ "$logged_at" -ge "$seen_at" ] || return
     if [ "$data/activemq.pid" -nt "$data/wrapper.log" ]; then
         [ "$kind" != wrapper ] || kind=unknown wrapper_conf=
@@ -48,15 +48,16 @@ weigh_last_run() {
     fi
 }
 
-# The one script, beside the configuration or in the bin/ next to it, that names the configuration.
+# Finds the only script, beside the wrapper's configuration or in the bin/ next to it, that names
+# that configuration.
 find_wrapper_script() {
-    folder=${wrapper_conf%/*}
-    name=$(grep -sH '^[^#]*WRAPPER_CONF=' "$folder"/* "${folder%/*}/bin"/* |
+    directory=${wrapper_conf%/*}
+    name=$(grep -sH '^[^#]*WRAPPER_CONF=' "$directory"/* "${directory%/*}/bin"/* |
         grep -F "${wrapper_conf##*/}" | cut -d : -f 1 | sort -u)
     [ -f "$name" ] || name=
 }
 
-# The script of a home that several brokers share starts the default one, unless it is told the base.
+# If several brokers share a home, its script starts the default one unless ACTIVEMQ_BASE is set.
 find_script() {
     own=$base/bin/${base##*/}
     [ ! -d "$root$base/etc" ] || own=$base/bin/start # Karaf's bin/karaf runs in the foreground
@@ -81,8 +82,9 @@ is_exported_by_its_scripts() {
         "./$home/bin/env" "./$home/bin/setenv" etc/default/activemq etc/sysconfig/activemq)
 }
 
-# What the caller of the script had set. A value is given only if it can be set again as it is, and
-# is not likely to be a secret; bin/activemq adds to ACTIVEMQ_OPTS, so that has changed since.
+# The variables that the caller of the start script had set. A value is printed only if it can be
+# set again as it is, and is unlikely to be a secret. bin/activemq adds to ACTIVEMQ_OPTS, so that
+# variable no longer has the caller's value.
 list_variables() {
     placeholders=" $(grep -oE '[$][{][A-Za-z_0-9]+' "$root$config" | cut -c 3- | tr '\n' ' ')"
     words_of "$script_pid" environ | while IFS= read -r variable; do
@@ -120,7 +122,7 @@ find_supervisor() {
 if [ -n "$pid" ]; then
     find_running_wrapper
 elif [ "$kind" != unit ] && [ "$kind" != init-script ]; then
-    weigh_last_run
+    infer_last_launcher
 fi
 case $kind in
 wrapper) find_wrapper_script ;;
@@ -145,8 +147,8 @@ fi
 unit_text() {
     set -- /etc/systemd/system /run/systemd/system /run/systemd/generator.late \
         /usr/local/lib/systemd/system /lib/systemd/system /usr/lib/systemd/system
-    for folder; do
-        for file in "$folder/$name" "$folder/${name%%@*}@.service"; do
+    for directory; do
+        for file in "$directory/$name" "$directory/${name%%@*}@.service"; do
             [ -f "$file" ] && cat "$file" && break 2
         done
     done
@@ -156,8 +158,8 @@ unit_text() {
     done
 }
 
-# The value that the variable $1 has after the files that follow. One that is given only if the
-# variable is unset, as in the stock bin/env, does not replace an earlier one.
+# The value that the variable $1 has after the files that follow. An assignment that applies only if
+# the variable is unset, as in the default bin/env, does not replace an earlier one.
 assigned() {
     variable=$1
     shift
@@ -176,8 +178,8 @@ assigned() {
     END { if (place) print "stop", ENVIRON["NAME"], value, place }'
 }
 
-# bin/activemq reads only the first of its files that exists. Where none gives the limit, its loop
-# of waiting fails at once, and it goes on to SIGKILL.
+# bin/activemq reads only the first of its settings files that exists. If nothing sets the limit,
+# its wait loop fails at once, and it sends SIGKILL.
 script_limit() {
     script=$root$home/bin/activemq
     own_home=$(getent passwd "$account" | cut -d : -f 6)
@@ -197,25 +199,25 @@ script_limit() {
     fi
 }
 
-stopper=$name
+stop_program=$name
 if [ "$kind" = unit ]; then
     text=$(unit_text)
     span=$(printf '%s\n' "$text" | sed -nE 's/^[[:space:]]*Timeout(Stop)?Sec[[:space:]]*=//p' | tail -n 1)
     printf 'stop TimeoutStopSec %s %s\n' "$(printf %s "${span:-90s}" | tr -d ' \t\r')" "$name"
-    stopper=$(printf '%s\n' "$text" | grep '^[[:space:]]*ExecStop[[:space:]]*=' | tail -n 1 |
+    stop_program=$(printf '%s\n' "$text" | grep '^[[:space:]]*ExecStop[[:space:]]*=' | tail -n 1 |
         grep -oE "/[^\"' ;=]+" | grep -vE '/bin/(sh|bash|su|env|runuser|kill)$' | head -n 1)
     # systemd makes no unit for an init script while its name is masked.
-    [ -n "$text" ] || stopper=/etc/init.d/${name%.service}
+    [ -n "$text" ] || stop_program=/etc/init.d/${name%.service}
 fi
 
 if [ -n "$wrapper_conf" ]; then
     span=$(sed -n 's/^wrapper[.]jvm_exit[.]timeout=\([0-9]*\).*/\1/p' "$wrapper_conf" | tail -n 1)
     [ "$span" != 0 ] || span=infinity
     printf 'stop wrapper.jvm_exit.timeout %s %s\n' "${span:-15}" "$wrapper_conf"
-elif [ ! -f "$root$stopper" ]; then
+elif [ ! -f "$root$stop_program" ]; then
     :
-elif grep -qs '^[^#]*DIETIME' "$root$stopper"; then
-    assigned DIETIME "$root$stopper" "$root/etc/default/activemq"
-elif grep -qsE 'ACTIVEMQ_KILL_MAXSECONDS|bin/activemq' "$root$stopper"; then
+elif grep -qs '^[^#]*DIETIME' "$root$stop_program"; then
+    assigned DIETIME "$root$stop_program" "$root/etc/default/activemq"
+elif grep -qsE 'ACTIVEMQ_KILL_MAXSECONDS|bin/activemq' "$root$stop_program"; then
     script_limit
 fi

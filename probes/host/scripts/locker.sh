@@ -28,7 +28,7 @@ function wakeups(tid) { return status("task/" tid "/status", "voluntary_ctxt_swi
 function figure(name) {
     return match($0, "[ \t]" name ":[0-9]+") ? substr($0, RSTART + length(name) + 2) + 0 : 0
 }
-# Without its open files, the sockets of its user stand for its own.
+# If the open files of the process are hidden, all the sockets of its user count.
 function connections(file,    line, field, remote) {
     while ((getline line <file) > 0) {
         split(line, field, " ")
@@ -43,9 +43,9 @@ function connections(file,    line, field, remote) {
 /^task\/[0-9]+\/comm:/ {
     tid = substr($0, 6) + 0
     name = substr($0, index($0, ":") + 1)
-    # The kernel keeps 15 characters of a name. The broker is started by a thread of its own under
-    # startAsync, else by that of the service wrapper or of Karaf, else by the main thread. That
-    # one has no name, and is the first that the launcher made.
+    # The kernel keeps 15 characters of a name. Under startAsync, the broker is started by a thread
+    # of its own. Otherwise a thread of the service wrapper or of Karaf starts it, or else the main
+    # thread, which has no name and is the first that the JVM launcher created.
     order = (tid - ENVIRON["PID"] + 4194304) % 4194304
     if (name == "ActiveMQ Lock K") print "keep-alive", wakeups(tid)
     if (name == "Persistence Ada") order = -2

@@ -1,15 +1,15 @@
 # shellcheck shell=sh
-# A sample of each place that may be a broker's log.
+# A sample of each file or journald unit that may be a broker's log.
 # Arguments: the broker's pid or "", where its log would usually be or "", its systemd unit or "",
-# the words of its messages (see log_lines.h), its start in seconds since 1970 or "", and the
-# seconds that one look may take.
+# the words of its messages (see log_lines.h), its start in seconds since 1970 or "", and the time
+# limit for one candidate in seconds.
 
 . probes/host/scripts/prelude.sh
 
 pid=$1 usual=$2 unit=$3 seconds=$6
 set_root "$pid"
 
-# The usual case costs one look. A file may be on a mount that hangs, and the poll must not.
+# The usual case costs one stat. A file may be on a mount that hangs, and the poll must not.
 facts=$(timeout -s KILL "$seconds" stat -L -c '%Y %s' "$root$usual")
 if [ -n "$usual" ] && [ "${facts% *}" -gt "${5:-0}" ] && [ "${facts#* }" -gt 0 ]; then
     printf 'candidate %s %s\n' "$facts" "$usual"
@@ -20,7 +20,7 @@ WORDS=$(printf '%s\n' "$4" | cut -c 2-)
 export WORDS
 
 # Prints a file's first lines, and the last that have some of the words.
-offer() {
+print_candidate() {
     # shellcheck disable=SC2016
     timeout -s KILL "$seconds" sh -c '
         [ -f "$1" ] && [ -r "$1" ] || exit
@@ -39,9 +39,9 @@ offer() {
     [ -z "$usual" ] || printf '%s\n' "$usual" "${usual%/*}/wrapper.log"
 } | grep -vE -e '^/(dev|proc|sys)/|[.]jar$| [(]deleted[)]$' \
     -e '/(lock|(db|tmpDB|scheduleDB)[.][a-z]+|db-[0-9]+[.]log|[.]nfs[^/]*|[.]fuse_[^/]*)$' |
-    awk '!seen[$0]++ && ++count <= 12' | while read -r file; do offer "$file"; done
+    awk '!seen[$0]++ && ++count <= 12' | while read -r file; do print_candidate "$file"; done
 
-# A broker that was started by hand sits in the unit of sshd or cron, but has no socket for output.
+# A broker that was started by hand is in the unit of sshd or cron, but its output is not a socket.
 case $(readlink "/proc/$pid/fd/1") in
 socket:*) unit=$(sed -n 's|.*/\([^/]*[.]service\)$|\1|p' "/proc/$pid/cgroup" | head -n 1) journal=1 ;;
 esac

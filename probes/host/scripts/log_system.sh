@@ -1,7 +1,7 @@
 # shellcheck shell=sh
-# The kernel's troubles, and the last words on a broker's standard output.
+# The kernel's errors, and the fatal errors on a broker's standard output.
 # Arguments: the broker's pid, its log, its systemd unit, the file of its output, the kernel's
-# troubles as an ERE on each line, and the seconds that journalctl may take. The first four may be "".
+# errors as one ERE a line, and the seconds that journalctl may take. The first four may be "".
 
 . probes/host/scripts/prelude.sh
 
@@ -13,8 +13,8 @@ journal() {
     [ $? != 124 ] || printf '\ncut-short\n'
 }
 
-# Of each trouble, the first line in each minute, and the last 100 of those.
-troubles() {
+# For each pattern, prints the first line of each minute, and at most the last 100 of those.
+kernel_errors() {
     awk -v boot="$1" '
 BEGIN { patterns = split(ENVIRON["PATTERNS"], pattern, "\n") }
 $0 == "cut-short" { cut = 1; print }
@@ -32,25 +32,26 @@ END { for (key in kept) print kept[key]; exit cut || !readable }'
 }
 
 boot=$(awk '$1 == "btime" { print $2 }' /proc/stat)
-if journal --lines=3000 _TRANSPORT=kernel | troubles "$boot"; then
+if journal --lines=3000 _TRANSPORT=kernel | kernel_errors "$boot"; then
     echo kernel-read
 elif ring=$(dmesg); then
-    printf '%s\n' "$ring" | troubles "$boot"
+    printf '%s\n' "$ring" | kernel_errors "$boot"
     echo kernel-read
 fi
 
-# What the JVM and the launcher print goes to no log. This passes on all from the first such line.
-last_words() {
+# What the JVM and the launcher print goes to no log. This prints everything from their first error
+# on.
+fatal_output() {
     tr -d '\000' | sed -nE '/ERROR: |Exception in thread |Error occurred d|Terminating due /,$p' |
         awk '!/(\t|    )at / { print "said", substr($0, 1, 1000) }'
 }
 
-[ -z "$3" ] || journal --all --lines=300 "--unit=$3" | last_words
+[ -z "$3" ] || journal --all --lines=300 "--unit=$3" | fatal_output
 set_root "$1"
 for file in "$(readlink "/proc/$1/fd/2")" "$4" "${2%/*}/activemq.out" "${2%/*}/wrapper.log" \
     "${2%/*/*}/karaf.out"; do
     if [ ! -f "$root$file" ] || [ ! -r "$root$file" ]; then continue; fi
     printf 'output %s %s\n' "$(stat -L -c %Y "$root$file")" "$file"
-    tail -c 65536 "$root$file" | last_words
+    tail -c 65536 "$root$file" | fatal_output
     break
 done

@@ -1,9 +1,10 @@
 # shellcheck shell=sh
-# Broker processes and what they hold. Reads only /proc, so a hung mount cannot stop it.
+# Broker processes, with their open files, locks and ports. Reads only /proc, so a hung mount cannot
+# stop it.
 # Arguments: a path on the store's filesystem or "", the broker's pid or "", the stamps of sockets
 # whose ports are known, then the pids already known to be brokers.
 
-place=$1 own=${2:-self} stamps=$3
+store_path=$1 own=${2:-self} stamps=$3
 shift 3
 
 read -r boot </proc/sys/kernel/random/boot_id
@@ -12,7 +13,7 @@ echo "user $LOGNAME"
 printf 'clock '
 date +%s.%N
 
-# The brackets keep the pattern from finding a colleague's grep.
+# The brackets keep the pattern from matching the grep of another amqtop.
 found=$(grep -slE -e '-D(activemq|karaf)[.](base|home|conf)=|activemq(-run)?[.]jar' \
     -e 'activemq[.]console[.]Main|artemis[.]boot[.]Artemis|-Dartemis[.]instance=' \
     /proc/[0-9]*/cmdline)
@@ -27,7 +28,7 @@ for pid in $pids; do
     read -r stat <"/proc/$pid/stat" || continue
     printf 'process %s\n' "$stat"
     ls -ln "/proc/$pid/fd"
-done | PLACE=$place OWN=/proc/$own STAMPS=" $stamps " awk '
+done | STORE_PATH=$store_path OWN=/proc/$own STAMPS=" $stamps " awk '
 function decimal(hex,    i, n) {
     for (i = 1; i <= length(hex); i++) n = n * 16 + index("0123456789ABCDEF", substr(hex, i, 1)) - 1
     return n
@@ -60,8 +61,8 @@ function check_mounts(    file, line, field, number, mounts, rooted, mount) {
     close(file)
     if (rooted && !(mount in mounts)) print "unmounted", mount
 }
-# The kernel takes milliseconds over each table of sockets, however few are in it. Inodes only rise,
-# so their number and sum tell whether a process has opened or closed any.
+# The kernel takes milliseconds for each table of sockets, however short it is. Socket inodes only
+# increase, so their count and sum show whether a process has opened or closed any.
 function finish(    inode, part, count, sum, stamp) {
     if (!pid) return
     check_mounts()
@@ -80,7 +81,7 @@ function finish(    inode, part, count, sum, stamp) {
 function find_mount(file,    point, longest, i) {
     while ((getline <file) > 0) {
         point = $5; gsub(/\\040/, " ", point); sub(/\/?$/, "/", point)
-        if (index(ENVIRON["PLACE"] "/", point) != 1 || length(point) < longest) continue
+        if (index(ENVIRON["STORE_PATH"] "/", point) != 1 || length(point) < longest) continue
         longest = length(point)
         for (i = 7; $i != "-" && i < NF; i++);
         device = $3; type = $(i + 1); source = $(i + 2)
@@ -105,7 +106,7 @@ function store_counters() {
         if ($1 ":" $2 == device || "/dev/" $3 == source) print "disk", $0
 }
 BEGIN {
-    if (ENVIRON["PLACE"] != "") store_counters()
+    if (ENVIRON["STORE_PATH"] != "") store_counters()
     while ((getline <"/proc/self/status") > 0) if ($1 == "Uid:") print "uid", $3
     while ((getline <"/proc/self/mounts") > 0) if ($2 == "/proc") options = $4
     if (options ~ /hidepid=[^0o]/) print "hidepid"

@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 # The value of one placeholder, so that the passwords beside it stay on the host.
-# Arguments: the broker's pid or "", the name, Karaf's etc folder or "", then properties files.
+# Arguments: the broker's pid or "", the name, Karaf's etc directory or "", then properties files.
 
 . probes/host/scripts/prelude.sh
 

@@ -1,7 +1,7 @@
 # shellcheck shell=sh
-# The small request to the store's mount. It reads `lock`, and never locks or touches it.
-# Arguments: the broker's pid or "", the store's folder, "index" if no file lock is in use, and
-# "modes" if this user's rights are not the broker's.
+# The small request to the store's mount. It reads `lock`, and never locks or changes it.
+# Arguments: the broker's pid or "", the store's directory, "index" if no file lock is in use, and
+# "modes" if this user's permissions are not the broker's.
 
 . probes/host/scripts/prelude.sh
 . probes/host/scripts/uncached.sh
@@ -9,14 +9,15 @@
 set_root "$1"
 store=$root$2
 
-# Every folder on the way to the lock, since the broker's user must get through each.
+# Collects every directory on the way to the lock, since the broker's user must be able to enter
+# each.
 mounts=/proc/${1:-self}/mountinfo real=$2 path=$2 identify_by=$3 modes=$4
 set --
 while [ -n "$path" ]; do
     if [ -d "$root$path" ]; then
         set -- "$@" "$root$path"
     else
-        # Missing, or behind a folder that this user may not enter.
+        # The directory is missing, or below one that this user may not enter.
         [ ! -d "$root${path%/*}/" ] || [ ! -x "$root${path%/*}/" ] || echo no-folder
     fi
     [ ! -L "$root$path" ] || linked=yes
@@ -40,9 +41,9 @@ start_of() {
     dd if="$1" $direct bs="$2" count=1
 }
 
-PLACE=$real/ awk '
+STORE_PATH=$real/ awk '
 { point = $5; gsub(/\\040/, " ", point); sub(/\/?$/, "/", point) }
-index(ENVIRON["PLACE"], point) == 1 && length(point) >= longest {
+index(ENVIRON["STORE_PATH"], point) == 1 && length(point) >= longest {
     longest = length(point)
     for (i = 7; $i != "-" && i < NF; i++);
     split($3, number, ":")
@@ -58,12 +59,12 @@ elif [ ! -e "$store/.amqtop" ] || [ -x "$store/.amqtop" ]; then
     echo uncontested
 fi
 if [ ! -d "$store/.amqtop" ] || [ -r "$store/.amqtop/." ]; then echo marks; fi
-# A beat is there before its procedure's mark is, so it is read after it.
-for mark in "$store/.amqtop"/contested "$store/.amqtop"/hold.* "$store/.amqtop"/procedure.* \
+# A heartbeat file is created before its procedure's marker file, so it is read after that.
+for marker in "$store/.amqtop"/contested "$store/.amqtop"/hold.* "$store/.amqtop"/procedure.* \
     "$store/.amqtop"/repaired "$store/.amqtop"/rotation.* "$store/.amqtop"/beat.*; do
     text=
-    IFS= read -r text <"$mark" || [ -e "$mark" ] || continue
-    printf 'mark %s %.65536s\n' "${mark##*/}" "$text"
+    IFS= read -r text <"$marker" || [ -e "$marker" ] || continue
+    printf 'mark %s %.65536s\n' "${marker##*/}" "$text"
 done
 read -r name </proc/sys/kernel/hostname && printf 'host %s\n' "$name"
 owner='owner %u %U'
@@ -73,7 +74,7 @@ if [ "$identify_by" = index ]; then
     for index in "$store/db.data" "$store"/*/db.data; do
         [ -r "$index" ] && echo "index $(start_of "$index" 4096 | cksum)" && break
     done
-    # The other broker may use the lock, and then has only this to compare.
+    # The other broker may use the lock, and then this is all that the two can compare.
     if [ -e "$store/lock" ]; then
         echo "unused-lock $(start_of "$store/lock" 8 | od -An -tx1)"
     else

@@ -1,10 +1,10 @@
 # shellcheck shell=sh
-# Functions that read past a network filesystem's caches. The build puts this text in place of a
-# script's line `. probes/host/scripts/uncached.sh`.
+# Functions that bypass a network filesystem's caches. The build puts them in place of the line that
+# sources this file.
 #
-# While a process has a file open for writing, its host takes every change of that file for its own,
-# and keeps the pages that it has cached. So the host of a broker that held the store first can show
-# `lock` and the journals as they were before a second broker wrote to them, for as long as it likes.
+# While a process has a file open for writing, its host assumes that every change to the file is its
+# own, and keeps its cached pages. So after a second broker has written to the store, the first
+# broker's host can show the old `lock` and journals indefinitely.
 
 # The argument is a filesystem's type, as `stat -f` or /proc/mounts names it.
 is_network_type() {
@@ -15,8 +15,8 @@ is_on_network() {
     is_network_type "$(stat -f -c %T "$1")"
 }
 
-# Opening a file or a folder makes the host ask the server for its times, and forget which names a
-# folder had if that has changed.
+# Opening a file or a directory makes the host ask the server for its times, and drop the cached
+# names of a directory that has changed.
 revalidate() {
     for revalidated; do
         # Opening a named pipe would wait for a writer.

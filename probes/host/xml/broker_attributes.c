@@ -76,11 +76,11 @@ static const PropertyClasses CLASSES[] = {
      .refused = "adapter destination template tempQueue tempTopic "},
 };
 
-/* What Spring takes for itself, on any bean. */
+/* The attributes that Spring itself interprets, on any bean. */
 static const char SPRING_ATTRIBUTES[] = "depends-on description destroy-method id init-method "
                                         "lazy-init name xmlns ";
 
-static bool lists(const char *names, const char *name)
+static bool is_listed(const char *names, const char *name)
 {
     size_t length = strlen(name);
     for (const char *at = names; *at; at = strchr(at, ' ') + 1)
@@ -93,20 +93,20 @@ bool broker_attribute_is_known(const char *element, const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(CLASSES); i++)
         if (str_equal(element, CLASSES[i].element))
-            return lists(CLASSES[i].harmless, name) || lists(CLASSES[i].handled, name);
+            return is_listed(CLASSES[i].harmless, name) || is_listed(CLASSES[i].handled, name);
     return false;
 }
 
 static void check_property(const Spring *spring, const PropertyClasses *classes, const char *name,
                            Strings *unknown)
 {
-    if (strchr(name, ':') || lists(SPRING_ATTRIBUTES, name) || lists(classes->harmless, name) ||
-        lists(classes->handled, name))
+    if (strchr(name, ':') || is_listed(SPRING_ATTRIBUTES, name) ||
+        is_listed(classes->harmless, name) || is_listed(classes->handled, name))
         return;
     const char *text =
-        arena_printf(spring->keep, "%.200s of <%s>%s", name, classes->element,
-                     lists(classes->refused, name) ? ", whose effect it cannot tell" : "");
-    *ARRAY_PUSH(spring->keep, *unknown) = text;
+        arena_printf(spring->arena, "%.200s of <%s>%s", name, classes->element,
+                     is_listed(classes->refused, name) ? ", whose effect amqtop cannot tell" : "");
+    *ARRAY_PUSH(spring->arena, *unknown) = text;
 }
 
 static void check_element(const Spring *spring, const XmlElement *element,

@@ -42,9 +42,9 @@ typedef struct {
     Routing routing;
 } Reader;
 
-/* Whether it is written as ActiveMQ's own element, or as a <bean> of ActiveMQ's own class. `class`
- * is NULL if it differs from the element only in case. */
-static bool is(const XmlElement *bean, const char *element, const char *class)
+/* Whether the bean is written as ActiveMQ's own element, or as a <bean> of ActiveMQ's own class.
+ * `class` is NULL if it differs from the element only in case. */
+static bool is_bean(const XmlElement *bean, const char *element, const char *class)
 {
     const char *written = xml_attribute(bean, "class");
     if (!written)
@@ -56,40 +56,41 @@ static bool is(const XmlElement *bean, const char *element, const char *class)
 static void add_unknown(Reader *reader, const char *what, const XmlElement *bean)
 {
     const char *class = xml_attribute(bean, "class");
-    *ARRAY_PUSH(reader->spring->keep, reader->routing.unknown) =
-        arena_printf(reader->spring->keep, "%s %.200s", what, class ? class : bean->name);
+    *ARRAY_PUSH(reader->spring->arena, reader->routing.unknown) =
+        arena_printf(reader->spring->arena, "%s %.200s", what, class ? class : bean->name);
 }
 
 static void add_change(Reader *reader, const char *clause)
 {
-    *ARRAY_PUSH(reader->spring->keep, reader->routing.header_changes) = clause;
+    *ARRAY_PUSH(reader->spring->arena, reader->routing.header_changes) = clause;
 }
 
 static const char *describe_change(const Spring *spring, const XmlElement *plugin, size_t row)
 {
     const char *clause =
-        arena_printf(spring->keep, "%s %s", PLUGINS[row].element, PLUGINS[row].change);
+        arena_printf(spring->arena, "%s %s", PLUGINS[row].element, PLUGINS[row].change);
     Millis lifetime = spring_number(spring, plugin, "zeroExpirationOverride", 0);
     if (lifetime > 0)
-        return arena_printf(spring->keep, "%s, so that a message with no expiry expires in %lld ms",
-                            clause, (long long)lifetime);
+        return arena_printf(spring->arena,
+                            "%s, so that a message with no expiry expires in %lld ms", clause,
+                            (long long)lifetime);
     return clause;
 }
 
 static void read_plugin(Reader *reader, const XmlElement *plugin)
 {
     size_t row = 0;
-    while (row < COUNT_OF(PLUGINS) && !is(plugin, PLUGINS[row].element, PLUGINS[row].class))
+    while (row < COUNT_OF(PLUGINS) && !is_bean(plugin, PLUGINS[row].element, PLUGINS[row].class))
         row++;
     if (row == COUNT_OF(PLUGINS))
         add_unknown(reader, "the plugin", plugin);
     else if (PLUGINS[row].change)
         add_change(reader, describe_change(reader->spring, plugin, row));
-    reader->routing.reloads |= is(plugin, "runtimeConfigurationPlugin", NULL) &&
+    reader->routing.reloads |= is_bean(plugin, "runtimeConfigurationPlugin", NULL) &&
                                spring_number(reader->spring, plugin, "checkPeriod", 0) > 0;
 }
 
-/* A name may be a list, whose members may each have a scheme. False if it is missing. */
+/* `names` may be a list, whose members may each have a scheme. False if there is no name. */
 static bool add_targets(Arena *arena, ForwardingRule *rule, DestinationKind kind, const char *names)
 {
     Strings members = str_split(arena, names ? names : "", ",");
@@ -106,22 +107,22 @@ static bool add_targets(Arena *arena, ForwardingRule *rule, DestinationKind kind
 static bool read_target(const Spring *spring, const XmlElement *target, ForwardingRule *rule)
 {
     const char *property = "physicalName";
-    bool topic = is(target, "topic", "ActiveMQTopic");
-    if (is(target, "filteredDestination", NULL)) {
+    bool topic = is_bean(target, "topic", "ActiveMQTopic");
+    if (is_bean(target, "filteredDestination", NULL)) {
         topic = spring_sets(target, "topic");
         property = topic ? "topic" : "queue";
-    } else if (!topic && !is(target, "queue", "ActiveMQQueue")) {
+    } else if (!topic && !is_bean(target, "queue", "ActiveMQQueue")) {
         return false;
     }
-    return add_targets(spring->keep, rule, topic ? DESTINATION_TOPIC : DESTINATION_QUEUE,
+    return add_targets(spring->arena, rule, topic ? DESTINATION_TOPIC : DESTINATION_QUEUE,
                        spring_text(spring, target, property));
 }
 
 static bool read_composite(Reader *reader, const XmlElement *bean, DestinationKind kind)
 {
     const Spring *spring = reader->spring;
-    /* With sendWhenNotMatched, it keeps a message only if no target takes it. */
-    ForwardingRule rule = {kind, arena_strdup(spring->keep, spring_text(spring, bean, "name")),
+    /* With sendWhenNotMatched, the destination keeps a message only if no target takes it. */
+    ForwardingRule rule = {kind, arena_strdup(spring->arena, spring_text(spring, bean, "name")),
                            .forward_only =
                                spring_flag(spring, bean, "forwardOnly", YES) != NO ||
                                spring_flag(spring, bean, "sendWhenNotMatched", NO) != NO};
@@ -130,23 +131,23 @@ static bool read_composite(Reader *reader, const XmlElement *bean, DestinationKi
     FOR_EACH (const XmlElement *, target, targets)
         understood &= read_target(spring, *target, &rule);
     if (rule.pattern)
-        *ARRAY_PUSH(spring->keep, reader->routing.rules) = rule;
+        *ARRAY_PUSH(spring->arena, reader->routing.rules) = rule;
     return understood;
 }
 
-/* `bean` is NULL for one that the broker makes by default. */
+/* `bean` is NULL for a rule that the broker has by default. */
 static bool read_by_prefix(Reader *reader, const XmlElement *bean, ForwardingRule defaults)
 {
     const Spring *spring = reader->spring;
     ForwardingRule rule = {
         defaults.kind,
-        arena_strdup(spring->keep, spring_text_or(spring, bean, "name", defaults.pattern)),
+        arena_strdup(spring->arena, spring_text_or(spring, bean, "name", defaults.pattern)),
         .prefix =
-            arena_strdup(spring->keep, spring_text_or(spring, bean, "prefix", defaults.prefix)),
-        .postfix = arena_strdup(spring->keep, spring_text_or(spring, bean, "postfix", ""))};
+            arena_strdup(spring->arena, spring_text_or(spring, bean, "prefix", defaults.prefix)),
+        .postfix = arena_strdup(spring->arena, spring_text_or(spring, bean, "postfix", ""))};
     if (!rule.pattern || !rule.prefix || !rule.postfix)
         return false;
-    *ARRAY_PUSH(spring->keep, reader->routing.rules) = rule;
+    *ARRAY_PUSH(spring->arena, reader->routing.rules) = rule;
     return true;
 }
 
@@ -155,21 +156,21 @@ static const ForwardingRule MIRROR = {DESTINATION_QUEUE, ">", .prefix = "Virtual
 
 static bool read_virtual_destination(Reader *reader, const XmlElement *bean)
 {
-    if (is(bean, "compositeQueue", NULL))
+    if (is_bean(bean, "compositeQueue", NULL))
         return read_composite(reader, bean, DESTINATION_QUEUE);
-    if (is(bean, "compositeTopic", NULL))
+    if (is_bean(bean, "compositeTopic", NULL))
         return read_composite(reader, bean, DESTINATION_TOPIC);
-    return is(bean, "virtualTopic", NULL) && read_by_prefix(reader, bean, VIRTUAL_TOPIC);
+    return is_bean(bean, "virtualTopic", NULL) && read_by_prefix(reader, bean, VIRTUAL_TOPIC);
 }
 
 static void read_interceptor(Reader *reader, const XmlElement *interceptor)
 {
-    if (is(interceptor, "virtualDestinationInterceptor", NULL)) {
+    if (is_bean(interceptor, "virtualDestinationInterceptor", NULL)) {
         SpringBeans destinations = spring_beans(reader->spring, interceptor, "virtualDestinations");
         FOR_EACH (const XmlElement *, destination, destinations)
             if (!read_virtual_destination(reader, *destination))
                 add_unknown(reader, "the virtual destination", *destination);
-    } else if (!is(interceptor, "mirroredQueue", NULL) ||
+    } else if (!is_bean(interceptor, "mirroredQueue", NULL) ||
                !read_by_prefix(reader, interceptor, MIRROR)) {
         add_unknown(reader, "the destination interceptor", interceptor);
     }
@@ -202,22 +203,22 @@ static void read_network_connectors(Reader *reader)
     SpringBeans connectors = spring_beans(spring, spring->broker, "networkConnectors");
     FOR_EACH (const XmlElement *, connector, connectors) {
         const char *name = spring_text(spring, *connector, "name");
-        *ARRAY_PUSH(spring->keep, *names) = name ? arena_strdup(spring->keep, name) : "NC";
+        *ARRAY_PUSH(spring->arena, *names) = name ? arena_strdup(spring->arena, name) : "NC";
     }
     if (spring_sets(spring->broker, "networkConnectorURIs"))
-        *ARRAY_PUSH(spring->keep, *names) = "NC";
+        *ARRAY_PUSH(spring->arena, *names) = "NC";
 }
 
-/* A policy for topics counts for no queue, and a default one for every queue. */
-static void read_redelivery_marks(Reader *reader)
+/* A policy for topics applies to no queue, and a default policy to every queue. */
+static void read_persist_redelivered(Reader *reader)
 {
     const Spring *spring = reader->spring;
     for (const XmlElement *at = spring->root; at; at = xml_next(spring->root, at)) {
         if (spring_flag(spring, at, "persistJMSRedelivered", NO) == NO || spring_sets(at, "topic"))
             continue;
         const char *pattern = spring_text(spring, at, "queue");
-        *ARRAY_PUSH(spring->keep, reader->routing.marks_redelivered) =
-            pattern ? arena_strdup(spring->keep, pattern) : ">";
+        *ARRAY_PUSH(spring->arena, reader->routing.marks_redelivered) =
+            pattern ? arena_strdup(spring->arena, pattern) : ">";
     }
 }
 
@@ -231,6 +232,6 @@ Routing broker_routing_read(const Spring *spring)
         add_change(&reader, "populateJMSXUserID sets JMSXUserID to the sender's user");
     read_interceptors(&reader);
     read_network_connectors(&reader);
-    read_redelivery_marks(&reader);
+    read_persist_redelivered(&reader);
     return reader.routing;
 }

@@ -4,6 +4,6 @@
 
 #include "probes/host/xml/spring.h"
 
-Routing broker_routing_read(const Spring *spring); /* in `spring->keep` */
+Routing broker_routing_read(const Spring *spring); /* in `spring->arena` */
 
 #endif

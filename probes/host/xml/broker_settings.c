@@ -7,12 +7,12 @@
 
 #include "probes/base/str.h"
 
-enum { DEEPEST_OWNER = 8, LONGEST_SHOWN = 24 };
+enum { MAX_OWNER_DEPTH = 8, MAX_SHOWN_LENGTH = 24 };
 
 /* Attributes that tell one element from its siblings. */
 static const char *const NAMING[] = {"queue", "topic", "name", "username", "physicalName", "class"};
 
-/* Attributes that are each host's own, or are no setting. */
+/* Attributes that are expected to differ between the hosts, or are not settings. */
 static const char *const PER_HOST[] = {
     "brokerName",
     "brokerId",
@@ -33,7 +33,7 @@ static const char *const SECRET[] = {"*pass*", "*secret*", "*token*", "*credenti
                                      "*key*",  "* value",  "* text",  NULL};
 
 typedef struct {
-    Arena *keep, *scratch;
+    Arena *arena, *scratch;
     XmlSettings settings;
 } Flattener;
 
@@ -44,22 +44,22 @@ static bool matches_any(const char *const *patterns, const char *text)
     return *patterns;
 }
 
-/* A flag, or a figure with or without its unit. */
+/* A flag, or a number with or without its unit. */
 static bool is_plain(const char *value)
 {
     size_t digits = strspn(value, "-0123456789");
     return str_equal(value, "true") || str_equal(value, "false") ||
-           (digits && strlen(value) <= LONGEST_SHOWN &&
+           (digits && strlen(value) <= MAX_SHOWN_LENGTH &&
             !value[digits + strspn(value + digits, "kmgbKMGB")]);
 }
 
 static void add(Flattener *flat, const char *name, const char *value)
 {
     value = str_join(flat->scratch, str_split(flat->scratch, value, " \t\r\n"), "");
-    *ARRAY_PUSH(flat->keep, flat->settings) = (XmlSetting){
-        .name = arena_strdup(flat->keep, name),
+    *ARRAY_PUSH(flat->arena, flat->settings) = (XmlSetting){
+        .name = arena_strdup(flat->arena, name),
         .value =
-            is_plain(value) && !matches_any(SECRET, name) ? arena_strdup(flat->keep, value) : NULL,
+            is_plain(value) && !matches_any(SECRET, name) ? arena_strdup(flat->arena, value) : NULL,
         .checksum = (uint32_t)crc32_z(0, (const Bytef *)value, strlen(value)),
     };
 }
@@ -80,11 +80,11 @@ static const char *short_label(Arena *arena, const XmlElement *element)
                   : element->name;
 }
 
-/* The element, after the nearest above it that has a name of its own. */
+/* The element's label, after that of its nearest ancestor with a naming attribute. */
 static const char *label(Arena *arena, const XmlElement *element)
 {
     const XmlElement *owner = element->parent;
-    for (int depth = 0; owner && depth < DEEPEST_OWNER; depth++, owner = owner->parent)
+    for (int depth = 0; owner && depth < MAX_OWNER_DEPTH; depth++, owner = owner->parent)
         if (naming_attribute(owner))
             return arena_printf(arena, "%s %s", short_label(arena, owner),
                                 short_label(arena, element));
@@ -122,9 +122,9 @@ static void add_element(Flattener *flat, const XmlElement *element)
     }
 }
 
-XmlSettings broker_settings_read(Arena *keep, Arena *scratch, const XmlElement *broker)
+XmlSettings broker_settings_read(Arena *arena, Arena *scratch, const XmlElement *broker)
 {
-    Flattener flat = {.keep = keep, .scratch = scratch};
+    Flattener flat = {.arena = arena, .scratch = scratch};
     for (const XmlElement *at = broker; at; at = xml_next(broker, at))
         add_element(&flat, at);
     if (flat.settings.count)

@@ -5,7 +5,7 @@
 #include "probes/host/xml/xml.h"
 #include "probes/model/installation.h"
 
-/* The result belongs to `keep`, and holds no secret. */
-XmlSettings broker_settings_read(Arena *keep, Arena *scratch, const XmlElement *broker);
+/* The result is in `arena`, and contains no secret. */
+XmlSettings broker_settings_read(Arena *arena, Arena *scratch, const XmlElement *broker);
 
 #endif

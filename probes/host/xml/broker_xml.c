@@ -12,14 +12,15 @@
 
 enum { ACQUIRE_INTERVAL = 10 * SECOND, JDBC_KEEP_ALIVE = 30 * SECOND }; /* the defaults */
 
-/* A folder attribute, or `otherwise` if the element does not have it. */
+/* A property that names a directory, made absolute; or `otherwise` if the element does not set
+ * it. */
 static const char *directory(const Spring *spring, const XmlElement *element, const char *name,
                              const char *otherwise)
 {
     const char *path = spring_text_or(spring, element, name, otherwise);
     if (path && str_starts(path, "file:"))
         path += strlen("file:");
-    return path_resolve(spring->keep, spring->launch->cwd, path);
+    return path_resolve(spring->arena, spring->launch->cwd, path);
 }
 
 /* What a <policyEntry> or <filteredKahaDB> applies to, such as "queue Q.>". */
@@ -27,7 +28,7 @@ static const char *entry_destinations(const Spring *spring, const XmlElement *en
 {
     const char *kind = xml_attribute(entry, "topic") ? "topic" : "queue";
     const char *pattern = xml_attribute(entry, kind), *expanded = spring_expand(spring, pattern);
-    return pattern ? arena_printf(spring->keep, "%s %s", kind, expanded ? expanded : pattern)
+    return pattern ? arena_printf(spring->arena, "%s %s", kind, expanded ? expanded : pattern)
                    : "everything else";
 }
 
@@ -36,7 +37,7 @@ static void add_dead_letter_rule(const Spring *spring, const XmlElement *entry, 
     const XmlElement *strategy = spring_bean(spring, entry, "deadLetterStrategy");
     if (spring_is_a(strategy, "discarding"))
         return;
-    *ARRAY_PUSH(spring->keep, xml->dead_letters) = (DeadLetterRule){
+    *ARRAY_PUSH(spring->arena, xml->dead_letters) = (DeadLetterRule){
         .destinations = entry ? entry_destinations(spring, entry) : "queues with no entry",
         .shared = !strategy || spring_is_a(strategy, "shared"),
         .expiration = spring_number(spring, strategy, "expiration", 0),
@@ -49,9 +50,9 @@ static bool drops_every_dead_letter(const Spring *spring)
     return plugin && spring_flag(spring, plugin, "dropAll", YES) == YES;
 }
 
-/* A destination takes one entry whole, so one without a strategy means the default, whatever a
- * wider entry says. That is of no interest for topics, nor for the dead letter queues themselves.
- */
+/* A destination takes all its settings from one <policyEntry>. So an entry without a strategy means
+ * the default strategy, whatever a wider entry says. Such an entry is of no interest if it is for
+ * topics, or for the dead letter queues themselves. */
 static void read_dead_letter_rules(const Spring *spring, BrokerXml *xml)
 {
     if (drops_every_dead_letter(spring))
@@ -102,14 +103,14 @@ static const char *broker_name(const Spring *spring)
     return of_host ? NULL : spring_text_or(spring, spring->broker, "brokerName", "localhost");
 }
 
-/* <dataDirectory>/<brokerName>/`name`, where the broker keeps what has no folder of its own. */
+/* <dataDirectory>/<brokerName>/`name`, the default place for what has no directory configured. */
 static const char *in_broker_directory(const Spring *spring, const char *name)
 {
     const char *data =
         directory(spring, spring->broker, "dataDirectory",
                   directory(spring, spring->broker, "dataDirectoryFile", "activemq-data"));
     const char *broker = broker_name(spring);
-    return data && broker ? arena_printf(spring->keep, "%s/%s/%s", data, broker, name) : NULL;
+    return data && broker ? arena_printf(spring->arena, "%s/%s/%s", data, broker, name) : NULL;
 }
 
 static const char *xa_purge(const Spring *spring, const XmlElement *kahadb)
@@ -118,25 +119,25 @@ static const char *xa_purge(const Spring *spring, const XmlElement *kahadb)
         spring_text_or(spring, kahadb, "purgeRecoveredXATransactionStrategy", "NEVER");
     if (!strategy)
         return "set by a placeholder that was not found";
-    return strcasestr(strategy, "NEVER") ? NULL : arena_strdup(spring->keep, strategy);
+    return strcasestr(strategy, "NEVER") ? NULL : arena_strdup(spring->arena, strategy);
 }
 
-/* A folder or flag of the store whose placeholder was not found would pass for its default. */
-static void note_unresolved(const Spring *spring, const XmlElement *kahadb, BrokerXml *xml)
+/* A setting of the store whose placeholder was not found must not be mistaken for its default. */
+static void add_unresolved(const Spring *spring, const XmlElement *kahadb, BrokerXml *xml)
 {
     static const char *const NEEDED[] = {"directory",         "indexDirectory",
                                          "directoryArchive",  "archiveDataLogs",
                                          "forceRecoverIndex", "ignoreMissingJournalfiles"};
     for (size_t i = 0; i < COUNT_OF(NEEDED); i++)
         if (spring_sets(kahadb, NEEDED[i]) && !spring_text(spring, kahadb, NEEDED[i]))
-            *ARRAY_PUSH(spring->keep, xml->unknown) =
-                arena_printf(spring->keep, "the value of %s", NEEDED[i]);
+            *ARRAY_PUSH(spring->arena, xml->unknown) =
+                arena_printf(spring->arena, "the value of %s", NEEDED[i]);
 }
 
 static void read_journal(const Spring *spring, const XmlElement *kahadb, const char *filter,
                          BrokerXml *xml)
 {
-    *ARRAY_PUSH(spring->keep, xml->journals) = (JournalFlags){
+    *ARRAY_PUSH(spring->arena, xml->journals) = (JournalFlags){
         .filter = filter,
         .checksums = spring_flag(spring, kahadb, "checksumJournalFiles", YES),
         .checks_for_damage = spring_flag(spring, kahadb, "checkForCorruptJournalFiles", NO),
@@ -145,10 +146,10 @@ static void read_journal(const Spring *spring, const XmlElement *kahadb, const c
         .archives = spring_flag(spring, kahadb, "archiveDataLogs", NO),
         .archive = directory(spring, kahadb, "directoryArchive", NULL),
         .preallocation = arena_strdup(
-            spring->keep, spring_text_or(spring, kahadb, "preallocationStrategy", "sparse_file")),
+            spring->arena, spring_text_or(spring, kahadb, "preallocationStrategy", "sparse_file")),
         .xa_purge = xa_purge(spring, kahadb),
     };
-    note_unresolved(spring, kahadb, xml);
+    add_unresolved(spring, kahadb, xml);
 }
 
 static void read_filter(const Spring *spring, const XmlElement *element, BrokerXml *xml)
@@ -158,10 +159,10 @@ static void read_filter(const Spring *spring, const XmlElement *element, BrokerX
     const char *expanded = spring_expand(spring, pattern);
     const XmlElement *kahadb = xml_find(element, NULL, "kahaDB");
     if (!kahadb)
-        *ARRAY_PUSH(spring->keep, xml->unknown) = "a store of <mKahaDB> that is no <kahaDB>";
-    *ARRAY_PUSH(spring->keep, xml->filters) = (StoreFilter){
+        *ARRAY_PUSH(spring->arena, xml->unknown) = "a store of <mKahaDB> that is no <kahaDB>";
+    *ARRAY_PUSH(spring->arena, xml->filters) = (StoreFilter){
         .kind = topic ? DESTINATION_TOPIC : DESTINATION_QUEUE,
-        .pattern = arena_strdup(spring->keep, expanded ? expanded : pattern),
+        .pattern = arena_strdup(spring->arena, expanded ? expanded : pattern),
         .per_destination = spring_flag(spring, element, "perDestination", TRI_UNKNOWN) == YES,
         .parent = directory(spring, kahadb, "directory", NULL),
         .index = directory(spring, kahadb, "indexDirectory", NULL),
@@ -188,7 +189,7 @@ static void add_database_port(const Spring *spring, const char *digits, BrokerXm
     size_t length = strspn(digits, "0123456789");
     Number port = number_parse(arena_strndup(spring->scratch, digits, length), 10);
     if (port > 0 && port <= UINT16_MAX && strchr("/:,) ", digits[length]))
-        ports_add(spring->keep, &xml->database_ports, (int)port);
+        ports_add(spring->arena, &xml->database_ports, (int)port);
 }
 
 /* Such as jdbc:mysql://a:3306,b:3307/mq, jdbc:oracle:thin:@a:1521:mq or ...(PORT=1521). A password
@@ -207,20 +208,21 @@ static void add_ports_of_url(const Spring *spring, const char *url, BrokerXml *x
     }
 }
 
-/* Gives a checksum of what names the database, or 0 unless all of that is spelled out. */
+/* Gives a checksum of the properties that identify the database, or 0 if any of them is
+ * unresolved. */
 static uint32_t read_data_source(const Spring *spring, const XmlElement *source, BrokerXml *xml)
 {
     static const char *const NAMING[] = {"url",        "URL",        "jdbcUrl",
                                          "serverName", "portNumber", "databaseName"};
     uLong checksum = 0;
-    bool whole = true;
+    bool complete = true;
     for (size_t i = 0; i < COUNT_OF(NAMING); i++) {
         if (!spring_sets(source, NAMING[i]))
             continue;
         const char *value = spring_text(spring, source, NAMING[i]);
         /* An expression is evaluated by the broker, and may give another value on each host. */
         if (!value || strstr(value, "#{") || str_starts(value, "ENC(")) {
-            whole = false;
+            complete = false;
             continue;
         }
         checksum = crc32_z(checksum, (const Bytef *)value, strlen(value) + 1);
@@ -229,7 +231,7 @@ static uint32_t read_data_source(const Spring *spring, const XmlElement *source,
         else if (str_equal(NAMING[i], "portNumber"))
             add_database_port(spring, value, xml);
     }
-    return whole ? (uint32_t)checksum : 0;
+    return complete ? (uint32_t)checksum : 0;
 }
 
 static void read_jdbc(const Spring *spring, const XmlElement *adapter, BrokerXml *xml)
@@ -266,7 +268,7 @@ static void read_locking(const Spring *spring, const XmlElement *adapter, Broker
                                           "lockAcquireSleepInterval", ACQUIRE_INTERVAL),
         .lease = spring_is_a(locker, "lease"),
         .lease_holder = arena_strdup(
-            spring->keep, spring_text_or(spring, locker, "leaseHolderId", broker_name(spring))),
+            spring->arena, spring_text_or(spring, locker, "leaseHolderId", broker_name(spring))),
         .row_lock = xml->locker == LOCKER_DATABASE &&
                     (!locker || (spring_is_a(locker, "database") && !spring_is_a(locker, "lease"))),
         .fail_if_locked =
@@ -293,7 +295,7 @@ static void read_store(const Spring *spring, BrokerXml *xml)
         read_locking(spring, adapter, xml);
     }
     if (!xml->adapter)
-        *ARRAY_PUSH(spring->keep, xml->unknown) = "its persistence adapter";
+        *ARRAY_PUSH(spring->arena, xml->unknown) = "its persistence adapter";
 }
 
 static bool closes_ports(const Spring *spring)
@@ -307,21 +309,22 @@ static void read_ports(const Spring *spring, BrokerXml *xml)
 {
     for (const XmlElement *at = NULL; (at = xml_find(spring->broker, at, "transportConnector"));) {
         const char *uri = xml_attribute(at, "uri");
-        /* A placeholder among the options must not cost the port. */
+        /* The options are cut off first, so that an unresolved placeholder among them does not lose
+         * the port. */
         uri = uri ? spring_expand(spring, arena_strndup(spring->scratch, uri, strcspn(uri, "?")))
                   : NULL;
         if (!uri)
             continue;
-        ports_add_uri(spring->keep, &xml->ports, uri);
-        *ARRAY_PUSH(spring->keep, xml->transports) = arena_strdup(spring->keep, uri);
+        ports_add_uri(spring->arena, &xml->ports, uri);
+        *ARRAY_PUSH(spring->arena, xml->transports) = arena_strdup(spring->arena, uri);
     }
 }
 
-BrokerXml broker_xml_read(Arena *keep, Arena *scratch, const char *bytes, size_t length,
+BrokerXml broker_xml_read(Arena *arena, Arena *scratch, const char *bytes, size_t length,
                           const Launch *launch, PropertySource source)
 {
     BrokerXml xml = {0};
-    Spring spring = {.keep = keep, .scratch = scratch, .launch = launch, .source = source};
+    Spring spring = {.arena = arena, .scratch = scratch, .launch = launch, .source = source};
     spring_load(&spring, bytes, length, &xml.error);
     if (spring.root && !spring.broker)
         error_set(&xml.error, ERROR_MALFORMED, "it has no <broker>");
@@ -335,7 +338,7 @@ BrokerXml broker_xml_read(Arena *keep, Arena *scratch, const char *bytes, size_t
     read_store(&spring, &xml);
     read_ports(&spring, &xml);
     read_dead_letter_rules(&spring, &xml);
-    xml.settings = broker_settings_read(keep, scratch, spring.broker);
+    xml.settings = broker_settings_read(arena, scratch, spring.broker);
     xml.deletes_all = spring_flag(&spring, spring.broker, "deleteAllMessagesOnStartup", NO);
     xml.start_async = spring_flag(&spring, spring.broker, "startAsync", NO);
     xml.closes_ports = closes_ports(&spring);

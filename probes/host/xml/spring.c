@@ -6,8 +6,8 @@
 #include "probes/base/path.h"
 #include "probes/base/str.h"
 
-/* Placeholders, lists and files may each name others, and so could go round for ever. */
-enum { MOST_SUBSTITUTIONS = 32, MOST_LISTS = 32, MOST_FILES = 16 };
+/* Placeholders, lists and files may each refer to others, in a cycle. */
+enum { MAX_SUBSTITUTIONS = 32, MAX_LISTS = 32, MAX_FILES = 16 };
 
 /* The value of NAME or NAME:DEFAULT. */
 static const char *placeholder_value(const Spring *spring, char *name)
@@ -23,7 +23,7 @@ static const char *placeholder_value(const Spring *spring, char *name)
 
 const char *spring_expand(const Spring *spring, const char *text)
 {
-    for (int round = 0; text && round < MOST_SUBSTITUTIONS; round++) {
+    for (int round = 0; text && round < MAX_SUBSTITUTIONS; round++) {
         const char *open = NULL;
         for (const char *at = text; (at = strstr(at, "${")); at += 2)
             open = at;
@@ -51,7 +51,7 @@ static const XmlElement *property_element(const XmlElement *bean, const char *na
     return NULL;
 }
 
-static const char *written(const XmlElement *bean, const char *name)
+static const char *raw_value(const XmlElement *bean, const char *name)
 {
     const XmlElement *element = property_element(bean, name);
     if (!element)
@@ -63,7 +63,7 @@ static const char *written(const XmlElement *bean, const char *name)
 const char *spring_text_or(const Spring *spring, const XmlElement *bean, const char *name,
                            const char *otherwise)
 {
-    const char *text = written(bean, name);
+    const char *text = raw_value(bean, name);
     return text ? spring_expand(spring, text) : otherwise;
 }
 
@@ -82,14 +82,14 @@ static const char *one_word(const Spring *spring, const XmlElement *bean, const 
 Number spring_number(const Spring *spring, const XmlElement *bean, const char *name,
                      Number otherwise)
 {
-    return written(bean, name) ? number_parse(one_word(spring, bean, name), 10) : otherwise;
+    return raw_value(bean, name) ? number_parse(one_word(spring, bean, name), 10) : otherwise;
 }
 
 Tristate spring_flag(const Spring *spring, const XmlElement *bean, const char *name,
                      Tristate otherwise)
 {
     static const char *const WORDS[] = {"true", "false", "yes", "no", "on", "off", "1", "0"};
-    if (!written(bean, name))
+    if (!raw_value(bean, name))
         return otherwise;
     const char *word = one_word(spring, bean, name);
     for (size_t i = 0; word && i < COUNT_OF(WORDS); i++)
@@ -121,16 +121,15 @@ static void push_children(const Spring *spring, const XmlElement *element, Sprin
 
 SpringBeans spring_beans(const Spring *spring, const XmlElement *bean, const char *name)
 {
-    const XmlElement *holder = property_element(bean, name);
-    const char *attribute = xml_attribute(bean, name), *reference = xml_attribute(holder, "ref");
+    const XmlElement *property = property_element(bean, name);
+    const char *attribute = xml_attribute(bean, name), *reference = xml_attribute(property, "ref");
     SpringBeans pending = {0}, beans = {0};
     if (reference || attribute)
         *ARRAY_PUSH(spring->scratch, pending) =
             bean_named(spring, reference ? reference : attribute + (*attribute == '#'));
-    else if (holder)
-        push_children(spring, holder, &pending);
+    else if (property)
+        push_children(spring, property, &pending);
 
-    /* Lists may refer to each other, so only so many are opened. */
     size_t opened = 0;
     for (size_t i = 0; i < pending.count; i++) {
         const XmlElement *at = pending.items[i];
@@ -138,7 +137,7 @@ SpringBeans spring_beans(const Spring *spring, const XmlElement *bean, const cha
         if (id && str_equal(at->name, "ref"))
             at = bean_named(spring, id);
         bool is_list = str_equal(at->name, "list") || str_equal(at->name, "array");
-        if (is_list && opened++ < MOST_LISTS)
+        if (is_list && opened++ < MAX_LISTS)
             push_children(spring, at, &pending);
         else
             *ARRAY_PUSH(spring->scratch, beans) = at;
@@ -158,8 +157,8 @@ bool spring_is_a(const XmlElement *bean, const char *word)
     return bean && strcasestr(class ? class : bean->name, word);
 }
 
-/* A resource is a path, perhaps after "file:" or "classpath:". The folder of activemq.xml is on the
- * class path. */
+/* A resource is a path, perhaps after "file:" or "classpath:". The directory of activemq.xml is on
+ * the class path. */
 static const char *read_resource(void *context, const char *resource)
 {
     Spring *spring = context;
@@ -167,7 +166,7 @@ static const char *read_resource(void *context, const char *resource)
     const char *colon = location ? strchr(location, ':') : NULL;
     const char *path =
         path_resolve(spring->scratch, spring->source.directory, colon ? colon + 1 : location);
-    if (!path || !spring->source.read || spring->files_read++ >= MOST_FILES)
+    if (!path || !spring->source.read || spring->files_read++ >= MAX_FILES)
         return NULL;
     return spring->source.read(spring->source.context, path);
 }

@@ -85,17 +85,18 @@ typedef struct {
 
 enum { REPLACEMENT = 0xFFFD, INCOMPLETE = -1 };
 
-/* Like Java, it puts U+FFFD for bytes that the encoding leaves undefined. */
+/* Gives one character. As in Java, bytes that the encoding leaves undefined give U+FFFD. */
 static int decode(iconv_t from, const char *bytes, size_t length)
 {
     char copy[4], *in = memcpy(copy, bytes, length);
     unsigned char unit[2];
     char *out = (char *)unit;
-    size_t room = sizeof unit;
-    if (iconv(from, &in, &length, &out, &room) == (size_t)-1 && errno == EINVAL)
+    size_t unused = sizeof unit;
+    if (iconv(from, &in, &length, &out, &unused) == (size_t)-1 && errno == EINVAL)
         return INCOMPLETE;
-    iconv(from, NULL, NULL, &out, &room); /* some hold a letter back for an accent to follow */
-    return room ? REPLACEMENT : unit[0] << 8 | unit[1];
+    /* Some decoders hold a letter back, in case an accent follows. */
+    iconv(from, NULL, NULL, &out, &unused);
+    return unused ? REPLACEMENT : unit[0] << 8 | unit[1];
 }
 
 static int on_character(void *data, const char *bytes)
@@ -110,7 +111,7 @@ static void on_release(void *data)
     free(data);
 }
 
-/* expat wants to know of each byte its character, or else how many bytes that takes. */
+/* For each byte, expat needs its character, or else the length of the character that it begins. */
 static int on_encoding(void *data, const char *name, XML_Encoding *encoding)
 {
     Builder *builder = data;

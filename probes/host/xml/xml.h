@@ -7,8 +7,8 @@
 
 typedef struct XmlElement {
     const char *name;
-    Strings attributes; /* names and values by turns */
-    const char *text;   /* that it holds itself, if it has no children; else NULL */
+    Strings attributes; /* alternating names and values */
+    const char *text;   /* the element's text if it has no children; else NULL */
     struct XmlElement *parent, *child, *next;
 } XmlElement;
 
