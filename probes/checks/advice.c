@@ -208,8 +208,8 @@ static const char *cannot_send_back(const Command *command)
         return "amqtop cannot tell whether the broker would copy what it sends";
     FOR_EACH (const ForwardingRule, rule, xml->routing.rules)
         if (rule->kind == DESTINATION_QUEUE)
-            return "the broker forwards what is sent to some queues; choose an origin in the "
-                   "DLQs view";
+            return "the broker forwards what is sent to some queues; choose an origin in the DLQs "
+                   "view";
     return NULL;
 }
 

@@ -22,8 +22,8 @@ static const struct {
          "Check whether that subscriber is hung. If it is only slow, speed it up."},
     [GROWTH_CONSUMER_LAG] =
         {"Consumer lag: a queue's messages are not consumed as fast as they arrive.",
-         "Start or add consumers for that queue. If nobody needs its messages, `amqtop "
-         "purge NAME` saves and removes them."},
+         "Start or add consumers for that queue. If nobody needs its messages, `amqtop purge NAME` "
+         "saves and removes them."},
     [GROWTH_TRANSACTION] = {"An unfinished XA transaction pins the files that it spans.",
                             "See the finding prepared-transaction."},
     [GROWTH_TX_STORE] = {"Transactions over several stores whose outcome is not yet known.",

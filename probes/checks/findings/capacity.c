@@ -202,13 +202,14 @@ static void check_responsive(CheckRun *run)
         if (brokers[i].has_store_open && brokers[pair_peer(i)].has_store_open)
             finding_advise(
                 run, finding,
-                "Do not bring the mount back yet: the other broker has taken the store "
-                "over, and this one would write to it again. Run `amqtop contain` first.",
+                "Do not bring the mount back yet: the other broker has taken the store over, and "
+                "this one would write to it again. Run `amqtop contain` first.",
                 (Strings){0});
     }
 }
 
-/* Threads, classes and buffers live outside the heap, and the kernel kills for the sum. */
+/* Threads, classes and buffers live outside the heap, and the kernel's memory limit applies to the
+ * sum. */
 static void check_heap(CheckRun *run, const BrokerFacts *facts, Number heap)
 {
     const Installation *installation = facts->table->installation;
@@ -237,8 +238,8 @@ static void check_memory_usage(CheckRun *run, const char *name, Number limit, Nu
         finding_raise(run, SEVERITY_WARNING, arena_printf(run->arena, "%s:memoryUsage", name),
                       "Messages may take %.0f%% of the heap of %s", percent_of(limit, heap), name);
     finding->measure = percent_of(limit, heap);
-    finding->cause = "<memoryUsage> leaves too little heap for the index cache and connections, "
-                     "so the JVM can run out of memory before producers are slowed.";
+    finding->cause = "<memoryUsage> leaves too little heap for the index cache and connections, so "
+                     "the JVM can run out of memory before producers are slowed.";
     finding->advice = "Set <memoryUsage percentOfJvmHeap=\"70\"/> or less, or raise -Xmx.";
     finding_add_evidence(run, finding, "memoryUsage is %s, and the heap %s", bytes_text(run, limit),
                          bytes_text(run, heap));
@@ -278,9 +279,8 @@ static const Check CHECKS[] = {
      .advice =
          "Move those files out of the store while both brokers are stopped. Leave db.redo alone."},
     {"memory-limit-tight", .run = check_memory,
-     .cause =
-         "A JVM needs memory beside its heap. When the sum passes the limit the kernel kills it, "
-         "most likely during a recovery.",
+     .cause = "A JVM needs memory beside its heap. When the sum passes the limit the kernel kills "
+              "it, most likely during a recovery.",
      .advice = "Raise the limit (MemoryMax in a systemd unit), or lower -Xmx to about 70% of it."},
 };
 

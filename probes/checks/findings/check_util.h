@@ -69,7 +69,6 @@ const char *broker_advice(CheckRun *run, size_t broker, const char *text);
 void skip_unresolved(const CheckedBroker *broker, const char *attribute);
 
 /* The broker's facts, without its role. */
-
 BrokerFacts broker_facts_for(CheckRun *run, size_t broker);
 
 /* Returns true if the host's process table is current. */

@@ -259,9 +259,9 @@ static void raise_stale_lock(CheckRun *run, const BrokerFacts *both)
     Finding *finding = finding_raise(run, SEVERITY_CRITICAL, NULL,
                                      "Both brokers wait for a lock that neither of them holds");
     if (both[0].locker == LOCKER_DATABASE) {
-        finding->cause = "The database does not answer them, or a third broker or the session of "
-                         "a dead host has the lock.";
-        finding->advice = "Check that the database answers. Then look there for who has the row in "
+        finding->cause = "The database does not answer them, or a third broker or the session of a "
+                         "dead host has the lock.";
+        finding->advice = "Check that the database answers. Then find out who has the row in "
                           "ACTIVEMQ_LOCK, and end that broker or session.";
     }
     for (const BrokerFacts *facts = both; facts < both + PAIR_SIZE; facts++) {
@@ -310,7 +310,7 @@ static void check_stale_lock(CheckRun *run)
     raise_stale_lock(run, both);
 }
 
-static void check_broker_start_async(const CheckedBroker *broker)
+static void check_start_async(const CheckedBroker *broker)
 {
     if (broker->xml->start_async == TRI_UNKNOWN)
         skip_unresolved(broker, "startAsync");
@@ -323,7 +323,7 @@ static void check_broker_start_async(const CheckedBroker *broker)
     finding_cite_config(broker, finding);
 }
 
-static void check_broker_fail_if_locked(const CheckedBroker *broker)
+static void check_fail_if_locked(const CheckedBroker *broker)
 {
     if (broker->xml->locking.fail_if_locked == TRI_UNKNOWN && broker->xml->locker == LOCKER_FILE)
         skip_unresolved(broker, "failIfLocked");
@@ -551,10 +551,9 @@ static void check_outside_directory(CheckRun *run, OutsideDirectory outside)
     Finding *finding = finding_raise(run, outside.severity, NULL, "%s and %s do not share %s",
                                      brokers[0].name, brokers[1].name, outside.what);
     if (!directories[0] || !directories[1]) {
-        finding->cause = arena_printf(run->arena,
-                                      "Only %s sets %s, so the other looks for %s "
-                                      "elsewhere or not at all.",
-                                      brokers[!directories[0]].name, outside.setting, outside.what);
+        finding->cause = arena_printf(
+            run->arena, "Only %s sets %s, so the other looks for %s elsewhere or not at all.",
+            brokers[!directories[0]].name, outside.setting, outside.what);
     }
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         finding_add_evidence(run, finding, "the directory of %s on %s: %s", outside.what,
@@ -583,25 +582,22 @@ static const Check CHECKS[] = {
          "A standby takes a free lock within lockAcquireSleepInterval, or on NFS once the server's "
          "lease is over. If both still wait after that, see the finding stale-lock."},
     {"no-standby", .run = check_standby,
-     .cause =
-         "The other broker runs, but something would keep it from taking over, or let it do so too "
-         "early.",
+     .cause = "The other broker runs, but something would keep it from taking over, or let it do "
+              "so too early.",
      .advice = "Do what the summary says, before the active broker fails."},
     {"store-unusable", .run = check_store_usable},
     {"lock-deleted", .run = check_lock_in_place,
      .cause = "The `lock` file was deleted or replaced. The broker holds its lock on the old file, "
-              "so the "
-              "other would lock a new one at once, and both would write the store."},
-    {"start-async", .each_config = check_broker_start_async,
+              "so the other would lock a new one at once, and both would write the store."},
+    {"start-async", .each_config = check_start_async,
      .cause = "With startAsync, ActiveMQ's start command waits 10 minutes for the broker to start, "
               "and then ends the JVM without logging why. A standby counts as not started."},
-    {"fail-if-locked", .each_config = check_broker_fail_if_locked,
+    {"fail-if-locked", .each_config = check_fail_if_locked,
      .cause = "With failIfLocked, a broker that finds the lock taken fails to start instead of "
               "waiting."},
     {"unsafe-filesystem", .run = filesystem_check,
-     .cause =
-         "One disk mounted on two hosts is corrupted by both, and its lock holds on neither. Two "
-         "separate disks share no messages.",
+     .cause = "One disk mounted on two hosts is corrupted by both, and its lock holds on neither. "
+              "Two separate disks share no messages.",
      .advice = "Stop the standby and unmount the store there. Put the store on NFSv4.1 or GFS2."},
     {"stale-lock", .run = check_stale_lock,
      .cause = "No process on these hosts was found to hold the lock. A third host has it, or the "
@@ -622,26 +618,21 @@ static const Check CHECKS[] = {
               "Once the lease expires, the standby becomes active too."},
     {"scheduler-not-shared", .run = check_scheduler,
      .cause = "The scheduler keeps delayed messages, and those of the redeliveryPlugin, in a store "
-              "of its "
-              "own. By default that is under each host's dataDirectory, so after a failover they "
-              "are not "
-              "delivered until the same broker is active again.",
+              "of its own. By default that is under each host's dataDirectory, so after a failover "
+              "they are not delivered until the same broker is active again.",
      .advice = "Give both brokers schedulerSupport, and one schedulerDirectory on the shared "
                "filesystem. Stop both, the standby first; copy the active broker's scheduler "
                "directory there; and start them."},
     {"index-not-shared", .run = check_indexes,
      .cause = "indexDirectory is on each host's own disk. A broker that takes over opens the index "
-              "as it "
-              "last left it, which may name journal files that are gone. It may then fail to "
-              "start, lose "
-              "messages or deliver them again.",
+              "as it last left it, which may name journal files that are gone. It may then fail to "
+              "start, lose messages or deliver them again.",
      .advice =
          "Stop both brokers, the standby first. Move db.data, db.redo and db.free from the host "
          "that was active into the store directory, and take indexDirectory out on both hosts."},
     {"stop-timeout-short", .run = check_stop,
-     .cause =
-         "A stop writes the index out, which takes a while on a large store. SIGKILL in the middle "
-         "makes the next start a recovery.",
+     .cause = "A stop writes the index out, which takes a while on a large store. SIGKILL in the "
+              "middle makes the next start a recovery.",
      .advice = "Raise that setting; a few minutes cost nothing when the stop is quick."},
     {"clock-skew", .run = check_clocks,
      .cause = "A host's clock is wrong. After a failover messages expire early or late, and a "

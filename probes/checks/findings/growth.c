@@ -454,11 +454,11 @@ static void check_lowered_limit(CheckRun *run)
     if (broker == PAIR_SIZE || !require_installation(run, broker) ||
         !store_limit_is_outdated(run, broker))
         return;
-    const Broker *state = &run->input->snapshot->brokers[broker];
+    const Broker *active = &run->input->snapshot->brokers[broker];
     Finding *finding =
-        finding_raise(run, SEVERITY_WARNING, state->name,
+        finding_raise(run, SEVERITY_WARNING, active->name,
                       "%s will block its producers at %s, which is less than its configured limit",
-                      state->name, bytes_text(run, state->stats->store_limit));
+                      active->name, bytes_text(run, active->stats->store_limit));
     store_limit_explain(run, finding, broker);
 }
 

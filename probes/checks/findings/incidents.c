@@ -76,11 +76,10 @@ static bool require_logs(CheckRun *run)
     }
     Incidents gaps = find_incidents(run, run->thresholds->incidents_within, is_gap);
     if (gaps.count)
-        check_unavailable(
-            run,
-            "%s: lines of its log were dropped before %s; set LogRateLimitIntervalSec=0 in "
-            "its unit, or log to a file",
-            name_of(run, gaps.items[0]->broker), date_text(run, gaps.items[0]->at));
+        check_unavailable(run,
+                          "%s: lines of its log were dropped before %s; set "
+                          "LogRateLimitIntervalSec=0 in its unit, or log to a file",
+                          name_of(run, gaps.items[0]->broker), date_text(run, gaps.items[0]->at));
     return both && !gaps.count;
 }
 
@@ -380,13 +379,11 @@ static void check_slow_store(CheckRun *run)
 static const Check CHECKS[] = {
     {"split-brain", .run = check_split_brain,
      .cause = "The lock file was deleted or replaced, a host lost its lock in a storage outage, or "
-              "a mount "
-              "keeps locks within its host.",
+              "a mount keeps locks within its host.",
      .advice = CONTAIN_ADVICE},
     {"was-split-brain", .run = check_past_split_brain,
      .cause = "The lock file was deleted or replaced, a host lost its lock in a storage outage, or "
-              "a mount "
-              "kept locks within its host.",
+              "a mount kept locks within its host.",
      .advice = CONTAIN_ADVICE},
     {"unclean-takeover", .run = check_unclean_takeover,
      .cause = "The active broker was killed or crashed, or its host went down.",

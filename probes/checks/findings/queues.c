@@ -120,8 +120,8 @@ static void check_consumer_lag(CheckRun *run, const DestinationRow *row)
             "The broker dispatches nothing to the consumers: their selectors match none of the "
             "messages at the head, or they have a prefetch of 0 and do not call receive().";
         finding->advice =
-            "Compare the consumers' selectors with the oldest messages. Start a "
-            "consumer for those, or raise maxPageSize so that later ones are reached.";
+            "Compare the consumers' selectors with the oldest messages. Start a consumer for "
+            "those, or raise maxPageSize so that later ones are reached.";
     }
 }
 
@@ -471,19 +471,19 @@ static void check_hidden(CheckRun *run)
 
 static void check_gc_share(CheckRun *run, size_t broker, Number paused, Millis window)
 {
-    const Broker *state = &run->input->snapshot->brokers[broker];
+    const Broker *active = &run->input->snapshot->brokers[broker];
     double percent = FULL * (double)paused / (double)window;
     if (percent <= (double)run->thresholds->gc_over)
         return;
-    Finding *finding = finding_raise(run, SEVERITY_WARNING, state->name,
+    Finding *finding = finding_raise(run, SEVERITY_WARNING, active->name,
                                      "%s spent %.0f%% of the last %s collecting garbage",
-                                     state->name, percent, duration_text(run, window));
+                                     active->name, percent, duration_text(run, window));
     finding->measure = percent;
     finding_add_evidence(run, finding, "paused for %s in all", duration_text(run, paused));
-    if (state->stats)
+    if (active->stats)
         finding_add_evidence(run, finding, "heap: %s of %s used",
-                             bytes_text(run, state->stats->heap_used),
-                             bytes_text(run, state->stats->heap_max));
+                             bytes_text(run, active->stats->heap_used),
+                             bytes_text(run, active->stats->heap_max));
 }
 
 static void check_gc(CheckRun *run)
@@ -529,13 +529,12 @@ static void raise_rotation(CheckRun *run, const RotationMarker *marker)
                              !known(marker->page_size) ? "ProducerFlowControl"
                              : marker->flow_control    ? "ProducerFlowControl and MaxPageSize"
                                                        : "MaxPageSize");
-    finding_advise(
-        run, finding,
-        arena_printf(run->arena,
-                     "Keep its consumers stopped. If that run has ended, `amqtop %s NAME "
-                     "--finish-rotation` puts the queue back in order.",
-                     str_starts(marker->command, "retry ") ? "retry" : "purge"),
-        (Strings){&finding->subject, .count = 1});
+    finding_advise(run, finding,
+                   arena_printf(run->arena,
+                                "Keep its consumers stopped. If that run has ended, `amqtop %s "
+                                "NAME --finish-rotation` puts the queue back in order.",
+                                str_starts(marker->command, "retry ") ? "retry" : "purge"),
+                   (Strings){&finding->subject, .count = 1});
 }
 
 /* A rotation needs a store directory for its marker file, so a pair without one has no
@@ -574,8 +573,7 @@ static const Check CHECKS[] = {
      .cause = "The queue's consumer is down, reads another queue, or was retired while its "
               "producers were not.",
      .advice = "Start the consumer. If none is meant to exist, stop the producers. `amqtop purge "
-               "NAME` saves "
-               "and removes messages that nobody needs."},
+               "NAME` saves and removes messages that nobody needs."},
     {"consumer-lag", .each_destination = check_consumer_lag,
      .cause = "The queue's consumers work, but are too few or too slow.",
      .advice = "Add consumers, or slow the producers."},
@@ -591,26 +589,22 @@ static const Check CHECKS[] = {
     {"prepared-transaction", .run = check_transactions,
      .cause = "The transaction manager stopped before it sent the outcome, and has not recovered "
               "the transaction.",
-     .advice =
-         "Let the transaction manager run its recovery. If it never will, learn what the other "
-         "resources did, then call heuristicCommit or heuristicRollback on the "
-         "RecoveredXaTransaction "
-         "MBean, which exists from the broker's next start."},
+     .advice = "Let the transaction manager run its recovery. If it never will, learn what the "
+               "other resources did, then call heuristicCommit or heuristicRollback on the "
+               "RecoveredXaTransaction MBean, which exists from the broker's next start."},
     {"hidden-destination", .run = check_hidden,
      .cause = "JMX writes : , ' and \" in a name as _, so a:b and a_b get one MBean. That MBean "
               "shows and acts on the first destination. The messages of the second are missing "
               "from all figures.",
      .advice = "Rename one of them in its clients, drain and delete the old one, then fail over."},
     {"rotation-unfinished", .run = check_rotations,
-     .cause =
-         "A purge or retry with --rotate is moving the queue's messages from its head to its tail, "
-         "or "
-         "was interrupted while it did so. Until that is finished, the oldest messages come last."},
+     .cause = "A purge or retry with --rotate is moving the queue's messages from its head to its "
+              "tail, or was interrupted while it did so. Until that is finished, the oldest "
+              "messages come last."},
     {"gc-pressure", .run = check_gc,
      .cause = "The heap is too small for the messages, destinations and connections in it.",
-     .advice =
-         "Raise -Xmx, or lower memoryUsage and the prefetch sizes. A long pause also delays the "
-         "lock's keep-alive."},
+     .advice = "Raise -Xmx, or lower memoryUsage and the prefetch sizes. A long pause also delays "
+               "the lock's keep-alive."},
 };
 
 const CheckGroup QUEUE_CHECKS = CHECK_GROUP(CHECKS);

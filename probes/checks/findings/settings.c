@@ -83,11 +83,10 @@ static void check_start_flags(const CheckedBroker *broker)
     if (run->input->snapshot->brokers[broker->index].role == ROLE_STANDBY)
         finding->advice = arena_printf(
             run->arena,
-            "%s Start it again once deleteAllMessagesOnStartup is out of its "
-            "activemq.xml.",
+            "%s Start it again once deleteAllMessagesOnStartup is out of its activemq.xml.",
             broker_advice(run, broker->index,
-                          "This standby has read that setting already, so stop it now. "
-                          "`amqtop stop NAME --hold` does that."));
+                          "This standby has read that setting already, so stop it now. `amqtop "
+                          "stop NAME --hold` does that."));
     finding_cite_config(broker, finding);
 }
 
@@ -370,17 +369,14 @@ static const Check CHECKS[] = {
               "corrupt write."},
     {"recovery-flags-left-on", .each_config = check_start_flags,
      .cause = "Such a flag is meant for one start, to get past a damaged store. Left on, it acts "
-              "again at "
-              "every start and failover."},
+              "again at every start and failover."},
     {"prepared-xa-purged", .each_config = check_xa_strategy,
-     .cause =
-         "At a start or a failover the broker commits or rolls back each prepared transaction, "
-         "whatever its transaction manager has decided. That can lose a message or deliver it "
-         "twice."},
+     .cause = "At a start or a failover the broker commits or rolls back each prepared "
+              "transaction, whatever its transaction manager has decided. That can lose a message "
+              "or deliver it twice."},
     {"ambiguous-filters", .run = check_filters,
-     .cause =
-         "The broker ignores the order of filters. If it picks another store after a restart, the "
-         "messages in the first are out of reach.",
+     .cause = "The broker ignores the order of filters. If it picks another store after a restart, "
+              "the messages in the first are out of reach.",
      .advice = "Drain the destinations of both filters. Then keep one of the two, or change a "
                "pattern so that they neither overlap nor share a directory."},
     {"config-differs", .run = check_configs,
@@ -390,8 +386,7 @@ static const Check CHECKS[] = {
                "not compared."},
     {"version-differs", .run = check_versions,
      .cause = "An upgrade reached one host only. The older broker may be unable to open a store "
-              "that the "
-              "newer has written.",
+              "that the newer has written.",
      .advice = "Upgrade the older one before the next failover."},
     {"old-version", .run = check_age,
      .cause = "Later releases fix bugs in KahaDB, and security holes that a vendor may or may not "

@@ -56,20 +56,20 @@ static Number disk_allows(const Broker *broker)
 
 bool store_limit_is_outdated(const CheckRun *run, size_t broker)
 {
-    const Broker *state = &run->input->snapshot->brokers[broker];
-    Number in_force = state->stats->store_limit, allowed = disk_allows(state);
+    const Broker *active = &run->input->snapshot->brokers[broker];
+    Number in_force = active->stats->store_limit, allowed = disk_allows(active);
     return in_force > 0 && known(allowed) && in_force <= allowed / 2 &&
            in_force < configured_limit(run, broker, "storeUsage");
 }
 
 void store_limit_explain(CheckRun *run, Finding *finding, size_t broker)
 {
-    const Broker *state = &run->input->snapshot->brokers[broker];
-    Number in_force = state->stats->store_limit, allowed = disk_allows(state);
+    const Broker *active = &run->input->snapshot->brokers[broker];
+    Number in_force = active->stats->store_limit, allowed = disk_allows(active);
     usage_limit_cite(run, finding, broker, "storeUsage", in_force);
     if (known(allowed))
         finding_add_evidence(run, finding, "the store's disk has %s free",
-                             bytes_text(run, state->filesystem.free_bytes));
+                             bytes_text(run, active->filesystem.free_bytes));
     const char *advice = "`amqtop journal` shows what uses the space. If that backlog is normal, "
                          "raise the storeUsage limit, if the disk has enough free space.";
     if (store_limit_is_outdated(run, broker)) {

@@ -47,9 +47,10 @@ static const struct {
                              .is_store_damage = true},
     [CAUSE_DATABASE_ERROR] = {"database-error",
                               .what = "a write to its database failed; check the database"},
-    [CAUSE_FAIL_IF_LOCKED] = {"fail-if-locked",
-                              .what = "the lock was taken, and failIfLocked keeps it from waiting; "
-                                      "remove that attribute"},
+    [CAUSE_FAIL_IF_LOCKED] =
+        {"fail-if-locked",
+         .what =
+             "the lock was taken, and failIfLocked keeps it from waiting; remove that attribute"},
     [CAUSE_START_ASYNC] = {"start-async",
                            .what = "ended by startAsync, under which a broker waits for only 10 "
                                    "minutes; remove that attribute",

@@ -69,6 +69,7 @@ Adapter facts_adapter(const BrokerFacts *facts); /* ADAPTER_UNKNOWN without a pr
 const LockerState *facts_locker_state(const BrokerFacts *facts);
 
 Millis locker_watched_for(const BrokerFacts *facts);
+
 /* Whether a one-shot command should wait until the locker has been watched for `needed`: that time
  * has not passed yet, and is short enough to wait for. */
 bool can_wait_for_proof(const BrokerFacts *facts, Millis needed);

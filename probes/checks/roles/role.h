@@ -24,9 +24,9 @@
  *   4. It has the lock or a store file open, but no port                      recovering
  *   5. It has none of these                                                   standby
  *
- * The log and Jolokia can turn the last three into `starting` or `stopping`. If the process table
- * has no such process, the broker is `down`, unless the process could be hidden. Without a process
- * table, Jolokia alone can show that a broker is active.
+ * The log and Jolokia can turn the last three into `starting` or `stopping`. If no process is
+ * found, Jolokia can still show that the broker is active. Otherwise the broker is `down`, but only
+ * if a current process table could not have missed the process.
  *
  * Everything else is `unknown`. A missing reading is never taken as a negative one: a host that
  * does not answer may still run a broker that writes to the store, and an operator who read `down`
@@ -56,12 +56,15 @@
  *   11.0    11.1     mq-a  no process           -                    recovering
  *   11.5    11.6     mq-b  lock, db.data, port  10.6 .. 11.5         no-standby
  *
- * At 10.6 the latest readings show both brokers with the store open. But mq-a is proved only until
- * 10.0 and mq-b only from 10.6, as in any failover. So the verdict is `unknown`, and
- * `wants_resample` has both hosts polled again. If mq-a had still had its port at 11.0, both
- * intervals would contain 10.6, and the verdict would be `split-brain`. If mq-a's host had stopped
- * answering instead, its last reading would expire at 15.0. mq-a would then be `unknown`, and so
- * would the verdict, because nothing proves that mq-a has stopped writing. */
+ * At 10.6 the latest readings show both brokers with the store open. After a single poll the ends
+ * of mq-b's interval are reversed: the store was open at some instant between them. That instant is
+ * later than 10.0, the last at which mq-a is proved, as in any failover. So the verdict is
+ * `unknown`, and `wants_resample` has both hosts polled again.
+ *
+ * If mq-a had still had its port at 11.0, its interval would cover mq-b's instant, and the verdict
+ * would be `split-brain`. If mq-a's host had stopped answering instead, its last reading would
+ * expire at 15.0. mq-a would then be `unknown`, and so would the verdict, because nothing proves
+ * that mq-a has stopped writing. */
 #ifndef AMQTOP_CHECKS_ROLES_ROLE_H
 #define AMQTOP_CHECKS_ROLES_ROLE_H
 

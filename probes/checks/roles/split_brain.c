@@ -495,8 +495,8 @@ static const struct {
       "Mount the store so that locks reach the server: NFSv4.1, without nolock or local_lock."}},
     {is_lock_lost,
      {"lock-lost",
-      "the first broker lost its lock in a storage outage, as when its lease runs out, and did "
-      "not notice",
+      "the first broker lost its lock in a storage outage, as when its lease runs out, and did not "
+      "notice",
       "Check the file server and the network at that time, and see the Timeline view."}},
     {is_lock_shared,
      {"lying-filesystem", "the filesystem granted the same lock to both hosts",
