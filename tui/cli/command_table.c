@@ -68,8 +68,7 @@ const Option OPTIONS[] = {
     {"--show", NULL, "NAME", FIELD(TEXT, show),
      .help = "Print a text from the bundle, such as BROKER/log, and exit", .commands = "replay"},
     {"--output", NULL, "FILE", FIELD(TEXT, output),
-     .help =
-         "The file to write, which must not exist (default: PAIR-TIME.amqtop)",
+     .help = "The file to write, which must not exist (default: PAIR-TIME.amqtop)",
      .commands = "bundle"},
     {0},
 };
