@@ -2,8 +2,8 @@
  * positions and times. The merge adds its results to the same structs. Sources may be added in any
  * order. Nothing here does I/O.
  *
- * Except for `refs`, everything is in the index's arena, and keeps its address. "The index" here is
- * the RecordIndex; the broker's index is called db.data. */
+ * Except for `refs`, everything is in the index's arena. "The index" here is the RecordIndex; the
+ * broker's index is called db.data. */
 #ifndef AMQTOP_ACTIONS_REPAIR_RECORD_INDEX_H
 #define AMQTOP_ACTIONS_REPAIR_RECORD_INDEX_H
 
@@ -74,7 +74,7 @@ typedef enum {
     MATCH_UNCHECKED,
     MATCH_DIFFERS,
     MATCH_ABSENT,
-    MATCH_IN_USE, /* a subscription that is there, and whose count its traffic has blurred */
+    MATCH_IN_USE, /* a subscription that exists, but whose count has changed with traffic */
     MATCH_EXACT,
 } MatchKind;
 
@@ -213,7 +213,7 @@ typedef struct {
 
     /* Results. */
     bool may_have_committed; /* no source has its outcome, but a commit may have been destroyed */
-    bool disproved;
+    bool disproved;          /* both exports lack one of its messages, so it had not committed */
     bool damaged_before_commit; /* between one of its records and its commit */
     TimeSpan sent;              /* the times of its first and last remaining messages */
     bool may_be_partial;

@@ -1,9 +1,10 @@
 /* The records of a KahaDB journal.
  *
- * probes/kahadb/format knows the bytes of a store, and nothing of their meaning. A journal is a row
- * of files, db-1.log, db-2.log and so on. A file is a row of batches (journal_reader.h), and a
- * batch is a row of records, each of which holds one command (this file). index.h reads db.data,
- * and writer.h makes new journal files. Any input may be damaged, so every length is checked.
+ * probes/kahadb/format knows the bytes of a store, and nothing of their meaning. A journal is a
+ * sequence of files, db-1.log, db-2.log and so on. A file is a sequence of batches
+ * (journal_reader.h), and a batch is a sequence of records, each of which holds one command (this
+ * file). index.h reads db.data, and writer.h makes new journal files. Any input may be damaged, so
+ * every length is checked.
  *
  * Parsing a record allocates nothing. Every ByteSpan points into the batch, and has no `data` if
  * its field is absent. Text is not terminated by a NUL. */

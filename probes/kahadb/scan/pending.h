@@ -1,7 +1,7 @@
 /* The pending messages of a store, and the queue or the subscriptions that each is pending for,
- * kept as the broker's index keeps them. A message is never removed from the arrays; it only loses
- * its references. So an index into them stays valid, and the order of delivery is the order of the
- * array. */
+ * kept as the broker's index keeps them. A message is never removed from `messages`; it only loses
+ * its references. So an index into that array stays valid, and the order of delivery is the order
+ * of the array. */
 #ifndef AMQTOP_KAHADB_SCAN_PENDING_H
 #define AMQTOP_KAHADB_SCAN_PENDING_H
 
@@ -21,9 +21,8 @@ typedef struct {
     uint32_t destination, position;
     /* How many backlogs have the message: 1 on a queue, and 0 once it has been consumed. */
     unsigned references : 30;
-    unsigned
-        outcome_unknown : 1; /* its transaction has ended, but the commit or rollback is gone */
-    unsigned old_layout : 1; /* see openwire_has_old_layout() */
+    unsigned outcome_unknown : 1; /* its transaction's commit or rollback has been deleted */
+    unsigned old_layout : 1;      /* see openwire_has_old_layout() */
 } PendingMessage;
 
 /* How a queue or a subscription differs between db.data and the replay. */
