@@ -1,4 +1,10 @@
-/* How a broker is started, stopped, held and released on its host. */
+/* Finds out how to start, stop, hold and release a broker on its host.
+ *
+ * A command in the config always wins. Otherwise the broker is controlled through whatever launched
+ * it: a systemd unit, an init script, the Java Service Wrapper or the broker's own script. The last
+ * resorts are the JVM's previous command line for a start, and SIGTERM for a stop.
+ *
+ * A function that returns false sets the task's error. */
 #ifndef AMQTOP_ACTIONS_SERVICE_H
 #define AMQTOP_ACTIONS_SERVICE_H
 
@@ -6,23 +12,22 @@
 
 extern const Script SERVICE_SCRIPT;
 
-/* Finds the order, and checks on the host that it may be given. Changes nothing; false sets the
- * task's error. A start is never by nothing, nor a stop. */
-bool service_find_command(Task *task, size_t broker, ServiceVerb verb, ServiceCommand *order);
-bool service_find_signal(Task *task, size_t broker, ServiceCommand *order);
+/* Finds the command, and checks on the host that it is permitted. Changes nothing. */
+bool service_find_command(Task *task, size_t broker, ServiceVerb verb, ServiceCommand *service);
+bool service_find_signal(Task *task, size_t broker, ServiceCommand *service);
 
-/* From a step, after a look: a unit's commands depend on its state, which earlier steps have
- * changed, so this finds the order again. It says so if the command is not the plan's. */
-bool service_update_command(Task *task, ServiceVerb verb, ServiceCommand *order);
+/* For a step, after a refresh. A unit's commands depend on its state, which earlier steps have
+ * changed. So this finds the command again, and adds a note if it differs from the planned one. */
+bool service_update_command(Task *task, ServiceVerb verb, ServiceCommand *service);
 
-/* "on mq-a, as activemq: COMMAND", with no secret. */
-const char *service_show(Task *task, const ServiceCommand *order, const char *command);
+/* Returns "on mq-a, as activemq: COMMAND", with secrets masked. */
+const char *service_show(Task *task, const ServiceCommand *service, const char *command);
 
-/* The call that runs its command, detached from the SSH session, and waits for it. */
-ScriptCall service_call(Task *task, const ServiceCommand *order);
+/* The script call that runs the command detached from the SSH session, and waits for it. */
+ScriptCall service_call(Task *task, const ServiceCommand *service);
 
-/* Leaves in `.amqtop/` how the running broker was started, if a colleague who has never seen it run
- * could not tell that from its installation. It says so if it cannot. */
+/* Saves how the running broker was launched in `.amqtop/`, unless its installation shows that. An
+ * operator who has never seen the broker run can then start it. A failure is only a warning. */
 void service_save_launcher(Task *task, size_t broker);
 
 #endif

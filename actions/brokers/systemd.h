@@ -5,8 +5,8 @@
 
 #include "actions/brokers/service_command.h"
 
-/* As service_find_command(), for a broker whose installation has a `unit`; `order->broker` is set.
- * A stop that already has a configured command keeps it. */
-bool systemd_find_command(Task *task, ServiceVerb verb, ServiceCommand *order);
+/* Like service_find_command(), for a broker whose installation has a `unit`. `service->broker` must
+ * be set. If a stop already has a command from the config, the result still runs that command. */
+bool systemd_find_command(Task *task, ServiceVerb verb, ServiceCommand *service);
 
 #endif

@@ -10,11 +10,11 @@
 
 enum {
     MOST_NAMED = 8,
-    /* Beside those of the polls: the heartbeat, the journal reader and two scripts. */
+    /* in addition to the polls: the heartbeat, the journal reader and two scripts */
     PROCEDURE_SESSIONS = 4,
 };
 
-static const char *name_some(Task *task, Strings names)
+static const char *join_first_few(Task *task, Strings names)
 {
     const char *text = str_join(
         task->arena,
@@ -30,8 +30,8 @@ static void add_copies(Task *task, Strings *list, Strings texts)
         *ARRAY_PUSH(task->arena, *list) = arena_strdup(task->arena, *text);
 }
 
-/* Why what was read of activemq.xml may not be what the file says now; or NULL. */
-static const char *why_unread(Task *task, size_t broker)
+/* Why amqtop's reading of activemq.xml is missing or out of date, or NULL. */
+static const char *why_xml_is_unreliable(Task *task, size_t broker)
 {
     const char *name = task_broker_name(task, broker);
     const Installation *installation = task_installation(task, broker);
@@ -45,20 +45,21 @@ static const char *why_unread(Task *task, size_t broker)
     if (listing && known(installation->edited_at) &&
         listing->config_edited_at > installation->edited_at)
         return arena_printf(task->arena,
-                            "%s on %s has been edited since amqtop read it; start amqtop again",
+                            "%s on %s has been edited since amqtop read it; restart amqtop",
                             installation->paths.config, name);
     return NULL;
 }
 
 static const char *why_routing_is_unknown(Task *task, size_t broker)
 {
-    const char *name = task_broker_name(task, broker), *unread = why_unread(task, broker);
+    const char *name = task_broker_name(task, broker),
+               *problem = why_xml_is_unreliable(task, broker);
     const Routing *routing = &task_installation(task, broker)->xml.routing;
-    if (unread)
-        return unread;
+    if (problem)
+        return problem;
     if (routing->unknown.count)
-        return arena_printf(task->arena, "amqtop does not know %s of %s",
-                            name_some(task, routing->unknown), name);
+        return arena_printf(task->arena, "amqtop does not recognise %s in the configuration of %s",
+                            join_first_few(task, routing->unknown), name);
     if (!routing->reloads && config_is_newer_than_process(task_host(task, broker)))
         return arena_printf(task->arena,
                             "%s started before its activemq.xml was last edited, so it may run "
@@ -86,23 +87,24 @@ const char *broker_bridge(Task *task, const JmxBroker *broker)
     if (!list_bridges(task, broker, &bridges, &error))
         return arena_printf(task->arena, "%s may be bridged to another broker: %s", broker->name,
                             error.text);
-    return bridges.count ? arena_printf(task->arena, "%s is linked to another broker by %s",
-                                        broker->name, name_some(task, bridges))
+    return bridges.count ? arena_printf(task->arena, "%s is connected to another broker by %s",
+                                        broker->name, join_first_few(task, bridges))
                          : NULL;
 }
 
 SendEffects broker_send_effects(Task *task, const JmxBroker *broker, DestinationName destination)
 {
     const Routing *routing = &task_installation(task, broker->index)->xml.routing;
-    const Inventory *lists = mbeans_inventory(&task->now, broker->index);
-    bool all_listed = lists && lists->has_destinations && lists->hidden_queues <= 0;
+    const Inventory *inventory = mbeans_inventory(&task->now, broker->index);
+    bool all_listed = inventory && inventory->has_destinations && inventory->hidden_queues <= 0;
     Delivery delivery =
-        routing_deliver(task->arena, routing, all_listed ? lists : NULL, destination);
+        routing_deliver(task->arena, routing, all_listed ? inventory : NULL, destination);
     SendEffects effects = {delivery.copies, delivery.kept,
                            .unknown = why_routing_is_unknown(task, broker->index)};
     add_copies(task, &effects.header_changes, routing->header_changes);
 
-    /* A bridge takes a queue's message as any consumer does, but copies a topic's. */
+    /* A bridge consumes a queue's message like any other consumer, but it copies a topic's
+     * message. */
     Strings bridges = {0};
     Error error;
     if (destination.kind == DESTINATION_TOPIC && !list_bridges(task, broker, &bridges, &error))
@@ -113,11 +115,11 @@ SendEffects broker_send_effects(Task *task, const JmxBroker *broker, Destination
     return effects;
 }
 
-/* What the broker does with the message besides keeping it, or NULL. */
+/* Describes where the broker copies or forwards the message, or returns NULL. */
 static const char *describe_copies(Task *task, const JmxBroker *broker, const char *name,
                                    const SendEffects *effects)
 {
-    const char *copies = effects->copies.count ? name_some(task, effects->copies) : NULL;
+    const char *copies = effects->copies.count ? join_first_few(task, effects->copies) : NULL;
     if (!effects->kept)
         return arena_printf(task->arena,
                             "%s forwards a message for %.200s to %s, and does not keep it there",
@@ -133,8 +135,8 @@ bool broker_check_send(Task *task, const JmxBroker *broker, DestinationName dest
     const char *copies = describe_copies(task, broker, destination.name, &effects);
     if (copies)
         return TASK_FAIL(task,
-                         "%s. Consumers there may get a message that they have had before. To send "
-                         "to one queue alone, name it with --to QUEUE",
+                         "%s. Consumers there may get a message that they have already had. To "
+                         "send to one queue only, name it with --to QUEUE",
                          copies);
     return !effects.unknown ||
            TASK_FAIL(task, "the broker may copy a message for %.200s to other destinations: %s",
@@ -173,21 +175,21 @@ void broker_plan_header_changes(Task *task, const JmxBroker *broker)
 static bool knows_settings_of(Task *task, size_t broker)
 {
     const BrokerXml *xml = &task_installation(task, broker)->xml;
-    const char *unread = why_unread(task, broker);
-    if (unread)
-        return TASK_FAIL(task, "amqtop cannot tell how the store is kept: %s", unread);
+    const char *problem = why_xml_is_unreliable(task, broker);
+    if (problem)
+        return TASK_FAIL(task, "amqtop cannot tell how the store is configured: %s", problem);
     Strings unknown = {0};
     add_copies(task, &unknown, xml->unknown);
     add_copies(task, &unknown, xml->routing.unknown);
     return !unknown.count ||
            TASK_FAIL(task,
-                     "the activemq.xml of %s has what amqtop does not know: %s. Check that this "
-                     "changes neither where nor how messages are stored",
-                     task_broker_name(task, broker), name_some(task, unknown));
+                     "the activemq.xml of %s has settings that amqtop does not recognise: %s. "
+                     "Check that they change neither where nor how messages are stored",
+                     task_broker_name(task, broker), join_first_few(task, unknown));
 }
 
-/* A host that is not seen is another guard's business. */
-static bool holds_for_seen_hosts(Task *task, bool (*passes)(Task *task, size_t broker))
+/* Other guards deal with unreachable hosts. */
+static bool passes_on_reachable_hosts(Task *task, bool (*passes)(Task *task, size_t broker))
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (task_host(task, i) && !passes(task, i))
@@ -197,10 +199,10 @@ static bool holds_for_seen_hosts(Task *task, bool (*passes)(Task *task, size_t b
 
 static bool knows_settings(Task *task)
 {
-    return holds_for_seen_hosts(task, knows_settings_of);
+    return passes_on_reachable_hosts(task, knows_settings_of);
 }
 
-/* What a start of this broker does to prepared transactions, or NULL if it keeps them. */
+/* Describes how a start of the broker ends prepared transactions. NULL if it keeps them. */
 static const char *describe_xa_purge(Task *task, size_t broker)
 {
     const char *strategy = broker_xml_xa_purge(&task_installation(task, broker)->xml);
@@ -214,27 +216,30 @@ static const char *describe_xa_purge(Task *task, size_t broker)
 static bool start_keeps_prepared(Task *task, size_t broker)
 {
     const char *purge = describe_xa_purge(task, broker);
-    const Inventory *lists = mbeans_inventory(&task->now, active_broker(&task->now));
+    const Inventory *inventory = mbeans_inventory(&task->now, active_broker(&task->now));
     if (!purge)
         return true;
-    /* A procedure that stopped the brokers passed this guard then, and has an outage to end. */
-    bool listed = lists && lists->has_transactions;
+    /* A resumed procedure passed this guard before it stopped the brokers, and has an outage to
+     * end. */
+    bool listed = inventory && inventory->has_transactions;
     if (!listed && !procedure_is_resumed(task))
-        return TASK_FAIL(task, "%s, and no broker says whether there are any", purge);
-    if (listed && lists->transactions.count)
+        return TASK_FAIL(task, "%s, and no broker is active to report whether there are any",
+                         purge);
+    if (listed && inventory->transactions.count)
         return TASK_FAIL(task,
                          "%s, and %zu are unfinished, such as %s. Let their transaction manager "
                          "finish them first",
-                         purge, lists->transactions.count, lists->transactions.items[0].xid);
+                         purge, inventory->transactions.count,
+                         inventory->transactions.items[0].xid);
     if (!task->confirmed_at)
         plan_note(task, TONE_WARNING, "prepared XA", "%s%s", purge,
-                  listed ? ". There is none now" : "");
+                  listed ? ". There are none now" : "");
     return true;
 }
 
 static bool starts_keep_prepared(Task *task)
 {
-    return holds_for_seen_hosts(task, start_keeps_prepared);
+    return passes_on_reachable_hosts(task, start_keeps_prepared);
 }
 
 /* Why scheduled jobs would not be delivered after a takeover, or NULL. */
@@ -264,7 +269,7 @@ static const char *describe_stranded_jobs(Task *task)
                                task_broker_name(task, active), jobs,
                                xml->scheduler ? xml->scheduler : "its scheduler's store",
                                task_broker_name(task, pair_peer(active)),
-                               shared == TRI_UNKNOWN ? "was not seen to share" : "does not share",
+                               shared == TRI_UNKNOWN ? "is not known to share" : "does not share",
                                task_broker_name(task, active))
                 : NULL;
 }
@@ -295,7 +300,7 @@ void broker_warn_of_start(Task *task, size_t broker)
         plan_note(task, TONE_WARNING, "prepared XA", "%s", purge);
 }
 
-/* sshd does not tell its MaxSessions, so the sessions are opened and closed again. */
+/* sshd does not report its MaxSessions, so this opens the sessions and closes them again. */
 static bool allows_sessions_on(Task *task, size_t broker)
 {
     Shell *shells[PROCEDURE_SESSIONS] = {0};
@@ -306,16 +311,17 @@ static bool allows_sessions_on(Task *task, size_t broker)
     }
     for (size_t i = 0; i < PROCEDURE_SESSIONS; i++)
         shell_free(shells[i]);
-    return opened || error_wrap(&task->error, "a procedure could not finish on %s: %s",
-                                task_broker_name(task, broker), task->error.text);
+    return opened ||
+           error_wrap(&task->error, "%s does not allow enough SSH sessions for a procedure: %s",
+                      task_broker_name(task, broker), task->error.text);
 }
 
-/* After the plan some of those sessions are in use, and would be counted twice. A rollback needs
- * fewer, and must be free to end an outage. */
+/* After the confirmation some of the sessions are in use, and would be counted twice. A rollback
+ * needs fewer sessions, and must be free to end an outage. */
 static bool allows_sessions(Task *task)
 {
     return task->confirmed_at || (procedure_is_resumed(task) && procedure_rolls_back(task)) ||
-           holds_for_seen_hosts(task, allows_sessions_on);
+           passes_on_reachable_hosts(task, allows_sessions_on);
 }
 
 const Guard GUARD_KNOWN_SETTINGS = {"unknown-setting", GUARD_STATE, knows_settings, true};

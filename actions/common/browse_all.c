@@ -14,25 +14,25 @@ enum {
 };
 
 typedef struct {
-    WallTime from, to; /* both within it */
+    WallTime from, to; /* inclusive */
 } TimeRange;
 
 typedef struct {
     FullBrowse *full;
     Error *error;
     Arena *arena;
-    NameTree keys; /* of the messages that were taken */
+    NameTree keys; /* the ids of the messages that have been taken */
     Number cap;
-    ARRAY(TimeRange) spans; /* that are yet to be browsed */
+    ARRAY(TimeRange) ranges; /* a stack of the ranges that are still to be browsed */
 
-    /* Of the latest browse. */
+    /* The result of the latest browse: how many messages, and the latest arrival time. */
     Number count;
     WallTime latest;
     Strings *ids; /* if set, each id is added to it */
 } Browser;
 
-/* A browser of `w.one` is also given the messages of a real queue named `w.*`. */
-static bool is_stray(const JmsMessage *message)
+/* A browser of `w.one` also gets the messages of a real queue named `w.*`. */
+static bool is_from_wildcard_queue(const JmsMessage *message)
 {
     return message->destination.name && strpbrk(message->destination.name, "*>");
 }
@@ -46,19 +46,19 @@ static bool take(Browser *browser, const JmsMessage *message)
         *ARRAY_PUSH(browser->arena, *browser->ids) = jms_id_text(browser->arena, &message->id);
     const char **key = ARENA_NEW(browser->arena, const char *);
     *key = jms_id_key(browser->arena, &message->id);
-    if (name_tree_find(&browser->keys, *key) || is_stray(message))
+    if (name_tree_find(&browser->keys, *key) || is_from_wildcard_queue(message))
         return true;
     name_tree_add(&browser->keys, key);
-    JmsMessage held = browse_readdress(message, full->queue);
-    bool taken = full->take(full->context, &held, browser->error);
+    JmsMessage addressed = browse_readdress(message, full->queue);
+    bool taken = full->take(full->context, &addressed, browser->error);
     full->taken += taken;
     return taken;
 }
 
 static Deadline next_wait(const FullBrowse *full)
 {
-    Millis patience = MAX(STALL_LIMIT, deadline_left(full->deadline) / 4);
-    Deadline stall = deadline_in(patience, full->deadline.cancel);
+    Millis timeout = MAX(STALL_LIMIT, deadline_left(full->deadline) / 4);
+    Deadline stall = deadline_in(timeout, full->deadline.cancel);
     return stall.at < full->deadline.at ? stall : full->deadline;
 }
 
@@ -78,69 +78,73 @@ static bool browse(Browser *browser, const char *selector)
             return false;
     if (result == RECEIVE_END || result == RECEIVE_FAILED)
         return result == RECEIVE_END;
-    return FAIL(browser->error, ERROR_TIMEOUT, "the broker stopped giving messages");
+    return FAIL(browser->error, ERROR_TIMEOUT,
+                "the broker stopped sending messages during the browse");
 }
 
-static const char *selector_of(Arena *arena, TimeRange span)
+static const char *selector_of(Arena *arena, TimeRange range)
 {
     return arena_printf(arena, "JMSActiveMQBrokerInTime BETWEEN %" PRId64 " AND %" PRId64,
-                        span.from, span.to);
+                        range.from, range.to);
 }
 
-/* More than the cap came in one millisecond, so they are told apart by their ids. */
-static bool browse_instant(Browser *browser, TimeRange span)
+/* More messages than the cap arrived in one millisecond, so each further browse excludes the ids
+ * that have been received. */
+static bool browse_instant(Browser *browser, TimeRange range)
 {
     Arena *arena = browser->arena;
     Strings ids = {0};
     browser->ids = &ids;
-    const char *instant = selector_of(arena, span);
-    bool going = browse(browser, instant);
-    while (going && browser->count == browser->cap)
-        going = browse(browser, arena_printf(arena, "%s AND NOT (%s)", instant,
-                                             selector_in(arena, "JMSMessageID", ids)));
+    const char *instant = selector_of(arena, range);
+    bool ok = browse(browser, instant);
+    while (ok && browser->count == browser->cap)
+        ok = browse(browser, arena_printf(arena, "%s AND NOT (%s)", instant,
+                                          selector_in(arena, "JMSMessageID", ids)));
     browser->ids = NULL;
-    return going;
+    return ok;
 }
 
-/* The later part goes first, since only a browse that finds messages pages in more. */
-static void split(Browser *browser, TimeRange span)
+/* The later part is pushed last and so browsed first, because only a browse that finds messages
+ * makes the broker page in more. */
+static void split(Browser *browser, TimeRange range)
 {
-    WallTime middle = browser->latest > span.from ? browser->latest : span.from + 1;
-    *ARRAY_PUSH(browser->arena, browser->spans) = (TimeRange){span.from, middle - 1};
-    *ARRAY_PUSH(browser->arena, browser->spans) = (TimeRange){middle, span.to};
+    WallTime middle = browser->latest > range.from ? browser->latest : range.from + 1;
+    *ARRAY_PUSH(browser->arena, browser->ranges) = (TimeRange){range.from, middle - 1};
+    *ARRAY_PUSH(browser->arena, browser->ranges) = (TimeRange){middle, range.to};
 }
 
-static bool browse_span(Browser *browser, TimeRange span)
+static bool browse_range(Browser *browser, TimeRange range)
 {
-    if (span.from == span.to)
-        return browse_instant(browser, span);
-    if (!browse(browser, selector_of(browser->arena, span)))
+    if (range.from == range.to)
+        return browse_instant(browser, range);
+    if (!browse(browser, selector_of(browser->arena, range)))
         return false;
     if (browser->count == browser->cap)
-        split(browser, span);
+        split(browser, range);
     return true;
 }
 
-static bool may_lack(const FullBrowse *full, Number count)
+static bool may_be_incomplete(const FullBrowse *full, Number count)
 {
     return !known(full->depth) || count < full->depth;
 }
 
-/* Whatever a plain browse gives may be the cap. */
+/* The cap is not known, so the count of a plain browse is assumed to be the cap. */
 static bool browse_round(Browser *browser)
 {
     if (!browse(browser, NULL))
         return false;
     browser->cap = browser->count;
-    if (browser->count && may_lack(browser->full, browser->count))
+    if (browser->count && may_be_incomplete(browser->full, browser->count))
         split(browser, (TimeRange){0, INT64_MAX});
-    while (browser->spans.count)
-        if (!browse_span(browser, browser->spans.items[--browser->spans.count]))
+    while (browser->ranges.count)
+        if (!browse_range(browser, browser->ranges.items[--browser->ranges.count]))
             return false;
     return true;
 }
 
-/* A queue that is not in the order of arrival, as by priority, is paged in over several rounds. */
+/* A queue that is not in arrival order, such as one with priorities, pages in over several
+ * rounds. */
 static bool browse_rounds(Browser *browser)
 {
     const FullBrowse *full = browser->full;
@@ -148,7 +152,8 @@ static bool browse_rounds(Browser *browser)
         Number before = full->taken;
         if (!browse_round(browser))
             return false;
-        if (full->taken - before <= (round ? 0 : browser->cap) || !may_lack(full, full->taken))
+        if (full->taken - before <= (round ? 0 : browser->cap) ||
+            !may_be_incomplete(full, full->taken))
             break;
     }
     return true;
@@ -157,8 +162,8 @@ static bool browse_rounds(Browser *browser)
 bool browse_all(FullBrowse *full, Error *error)
 {
     Browser browser = {full, error, .arena = arena_new()};
-    bool ended = browse_rounds(&browser);
+    bool ok = browse_rounds(&browser);
     name_tree_clear(&browser.keys);
     arena_free(browser.arena);
-    return ended;
+    return ok;
 }

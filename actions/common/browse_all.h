@@ -1,7 +1,14 @@
-/* Browses all that a broker will page in of a queue, past any cap on browsing.
+/* Browses everything that a broker will page in of a queue, despite maxBrowsePageSize.
  *
- * A cap counts only the messages that match a browser's selector. So this selects by the time
- * at which the broker took each message, and splits every span that fills the cap. */
+ * That cap counts only the messages that match the browser's selector. So this module selects
+ * ranges of arrival time (JMSActiveMQBrokerInTime), and splits every range whose browse reaches the
+ * cap.
+ *
+ * For example, with a cap of 400 and 1,000 messages that arrived at the times 1 to 1,000, a plain
+ * browse returns 1 to 400. The range from 400 on returns 400 to 799, and is split in turn. The
+ * range from 799 on returns 202 messages, and so is complete. The lower parts are then browsed in
+ * the same way. Ranges overlap with earlier browses, so a set of message ids removes the
+ * duplicates. */
 #ifndef AMQTOP_ACTIONS_BROWSE_ALL_H
 #define AMQTOP_ACTIONS_BROWSE_ALL_H
 
@@ -11,17 +18,18 @@
 typedef struct {
     OpenWire *client;
     const char *queue;
-    Number depth; /* it looks no further if a plain browse gives that many; may be UNKNOWN */
+    Number depth; /* The browse ends early once it has this many messages. May be UNKNOWN. */
     Deadline deadline;
-    /* Gets each message once. If false it sets the error, and the browse ends. */
+    /* Gets each message once. To end the browse, it sets the error and returns false. */
     bool (*take)(void *context, const JmsMessage *message, Error *error);
     void *context;
-    const char *selector; /* only its matches are browsed; NULL for all */
+    const char *selector; /* NULL for all messages */
 
-    Number taken; /* the result, also after a failure */
+    Number taken; /* output: how many messages `take` accepted, also after a failure */
 } FullBrowse;
 
-/* The connection is still good after ERROR_TOO_LARGE: too many came in one millisecond. */
+/* ERROR_TOO_LARGE means that too many messages arrived in one millisecond to list their ids in a
+ * selector. The connection is still usable after that error. */
 bool browse_all(FullBrowse *full, Error *error);
 
 #endif

@@ -6,14 +6,15 @@
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 
-enum { CEILING_PERCENT = 90 }; /* of the broker's limit, at which every producer is blocked */
+enum { CEILING_PERCENT = 90 }; /* of the broker's memory limit; at 100% all producers block */
 
 static bool is_all_loaded(const QueueStats *stats)
 {
     return stats->cache_enabled == YES || stats->unpaged == 0;
 }
 
-/* A consumer could make room at any moment; so could any other queue's, if the broker is full. */
+/* A full cursor pages in nothing more, unless memory is freed. A consumer could free some at any
+ * moment. If the whole broker is full, so could a consumer of any other queue. */
 bool browse_stays_in_memory(const QueueStats *stats)
 {
     return is_all_loaded(stats) ||
@@ -21,18 +22,18 @@ bool browse_stays_in_memory(const QueueStats *stats)
             known(stats->broker_memory_percent) && stats->broker_memory_percent < 100);
 }
 
-/* In bytes; NAN if unknown. */
+/* Estimates how many bytes a browse adds to the broker's memory. NAN if unknown. */
 static double growth_of(const QueueStats *stats)
 {
-    double held = figure_of(stats->memory_bytes), depth = figure_of(stats->depth);
-    double room = figure_of(stats->memory_limit) * BROWSE_HIGH_WATER_PERCENT / 100 - held;
-    if (is_all_loaded(stats) || stats->cursor_has_space == NO || depth <= 0 || room <= 0)
+    double used = figure_of(stats->memory_bytes), depth = figure_of(stats->depth);
+    double space = figure_of(stats->memory_limit) * BROWSE_HIGH_WATER_PERCENT / 100 - used;
+    if (is_all_loaded(stats) || stats->cursor_has_space == NO || depth <= 0 || space <= 0)
         return 0;
     double each = figure_of(stats->stored_bytes) / depth + BROWSE_MESSAGE_OVERHEAD;
     double page = each * (double)(stats->page_size > 0 ? stats->page_size : BROWSE_DEFAULT_PAGE);
-    /* fmin() passes over a NAN: with no sizes, it is taken to fill all of its room. */
-    double most = isnan(page) ? room : ceil(room / page) * page;
-    return isnan(most) ? NAN : fmax(fmin(depth * each - held, most), 0);
+    /* fmin() ignores a NAN, so with unknown sizes the browse is assumed to fill all free space. */
+    double at_most = isnan(page) ? space : ceil(space / page) * page;
+    return isnan(at_most) ? NAN : fmax(fmin(depth * each - used, at_most), 0);
 }
 
 const char *browse_overload(Arena *arena, const QueueStats *stats)
@@ -42,7 +43,7 @@ const char *browse_overload(Arena *arena, const QueueStats *stats)
     if (growth == 0)
         return NULL;
     if (isnan(then))
-        return "the broker does not say how much memory it has left";
+        return "the broker does not report how much memory it has left";
     if (then >= CEILING_PERCENT)
         return arena_printf(arena,
                             "browsing would take the broker's memory from %s to about %s, "
@@ -72,7 +73,7 @@ bool browse_loads_broker(const QueueStats *stats)
     return loads;
 }
 
-static Number rise(Number before, Number after)
+static Number increase(Number before, Number after)
 {
     return known(before) && after >= before ? after - before : 0;
 }
@@ -82,15 +83,17 @@ static bool looks_capped(const BrowseOutcome *browsed)
     return !browsed->past_cap && browsed->count == BROWSE_DEFAULT_CAP;
 }
 
-static bool is_whole(const BrowseOutcome *browsed)
+static bool is_complete(const BrowseOutcome *browsed)
 {
     const QueueStats *before = &browsed->before, *after = &browsed->after;
-    Number arrived = rise(before->enqueued, after->enqueued);
-    Number left = rise(before->dequeued, after->dequeued);
-    /* The oldest come first, unless an urgent newcomer goes ahead of them. */
+    Number arrived = increase(before->enqueued, after->enqueued);
+    Number left = increase(before->dequeued, after->dequeued);
+    /* The oldest messages come first, unless a new message with a higher priority overtakes
+     * them. */
     if (browsed->count >= before->depth + (before->prioritized == YES ? arrived : 0))
         return true;
-    /* Those that left may be the very ones that were given, so they cannot rule out a cap. */
+    /* The dequeued messages may be the very ones that were browsed, so they do not rule out a
+     * cap. */
     if (!browsed->past_cap)
         return after->depth == 0;
     return browsed->count + left >= before->depth && known(after->unpaged) &&
@@ -100,10 +103,10 @@ static bool is_whole(const BrowseOutcome *browsed)
 static const char *likely_cause(const BrowseOutcome *browsed)
 {
     if (browsed->after.cursor_has_space == NO && !looks_capped(browsed))
-        return "its memory limit holds no more";
+        return "its memory limit allows no more";
     if (browsed->past_cap)
         return "it did not page the rest in, or an open transaction has taken them";
-    if (!looks_capped(browsed) && rise(browsed->before.dequeued, browsed->after.dequeued))
+    if (!looks_capped(browsed) && increase(browsed->before.dequeued, browsed->after.dequeued))
         return "consumers took the rest meanwhile, or a <policyEntry>'s maxBrowsePageSize cut the "
                "browse short";
     return looks_capped(browsed) ? "a <policyEntry> caps browsing (maxBrowsePageSize)"
@@ -115,16 +118,16 @@ const char *browse_shortfall(Arena *arena, const BrowseOutcome *browsed)
 {
     if (browsed->before.depth < 0)
         return "the queue's depth is unknown, so there may be more";
-    if (is_whole(browsed))
+    if (is_complete(browsed))
         return NULL;
     return arena_printf(
-        arena, "the broker gave %s of %s: %s", format_count(arena, (double)browsed->count),
+        arena, "the broker returned %s of %s: %s", format_count(arena, (double)browsed->count),
         format_plural(arena, browsed->before.depth, "message"), likely_cause(browsed));
 }
 
 JmsMessage browse_readdress(const JmsMessage *message, const char *queue)
 {
-    JmsMessage held = *message;
-    held.destination = jms_queue(queue);
-    return held;
+    JmsMessage used = *message;
+    used.destination = jms_queue(queue);
+    return used;
 }

@@ -1,8 +1,9 @@
-/* What a browse does to a broker, and what it proves, judged from gauges read with
- * QUEUE_STATS_CURSOR.
+/* Predicts what a browse does to a broker, and decides whether a browse was complete. The queue's
+ * figures must have been read with QUEUE_STATS_CURSOR.
  *
  * A broker pages a queue in for a browser as fast as it can, however slowly the browser reads, and
- * keeps it in memory afterwards. So a browse has to be judged before it begins. */
+ * keeps the messages in memory afterwards. So a browse cannot be stopped in time once it does harm,
+ * and has to be assessed before it begins. */
 #ifndef AMQTOP_ACTIONS_COMMON_BROWSE_LIMITS_H
 #define AMQTOP_ACTIONS_COMMON_BROWSE_LIMITS_H
 
@@ -13,34 +14,36 @@
 enum {
     BROWSE_DEFAULT_PAGE = 200,      /* messages that a queue pages in at a time */
     BROWSE_DEFAULT_CAP = 400,       /* under any <policyEntry> that sets no maxBrowsePageSize */
-    BROWSE_HIGH_WATER_PERCENT = 70, /* of a queue's limit: from there on it begins no new page */
+    BROWSE_HIGH_WATER_PERCENT = 70, /* of a queue's memory limit; no new page begins above it */
     BROWSE_MESSAGE_OVERHEAD = 1024, /* bytes that a broker adds for each message in memory */
-    BROWSE_NOTICEABLE_PERCENT = 1,  /* of the broker's limit */
+    BROWSE_NOTICEABLE_PERCENT = 1,  /* of the broker's memory limit */
 };
 
-/* Whether it would read no journal. On a contested store, one overwritten record stops it. */
+/* Whether the broker would read no journal file for the browse. On a contested store that matters,
+ * because reading one overwritten record stops the broker. */
 bool browse_stays_in_memory(const QueueStats *stats);
 
-/* How it would bring producers near to being blocked, as a clause; or NULL. */
+/* A clause on how the browse would bring producers close to being blocked, or NULL. */
 const char *browse_overload(Arena *arena, const QueueStats *stats);
 
-/* Under persistJMSRedelivered a broker stores what it gives a browser as redelivered. It is true
- * too if the configuration was not read. */
+/* With persistJMSRedelivered, a broker stores each browsed message as redelivered. This is also
+ * true if the configuration could not be read. */
 bool browse_may_mark_redelivered(const BrokerXml *xml);
 
-/* Whether it would leave a noticeable amount in the broker's memory, or may. */
+/* Whether the browse may leave a noticeable amount in the broker's memory. */
 bool browse_loads_broker(const QueueStats *stats);
 
 typedef struct {
     QueueStats before, after;
-    Number count;  /* of distinct messages given */
-    bool past_cap; /* no cap can have cut it short */
+    Number count;  /* distinct messages received */
+    bool past_cap; /* maxBrowsePageSize cannot have cut the browse short. */
 } BrowseOutcome;
 
-/* Why something that was pending throughout may have been missed; or NULL. */
+/* Why the browse may have missed a message that was pending throughout, or NULL. */
 const char *browse_shortfall(Arena *arena, const BrowseOutcome *browsed);
 
-/* Addressed to the queue that holds it: a virtual topic may leave its own name on its copies. */
+/* Returns a shallow copy of the message, addressed to the queue that holds it. A virtual topic may
+ * leave its own name as the destination of its copies. */
 JmsMessage browse_readdress(const JmsMessage *message, const char *queue);
 
 #endif

@@ -11,300 +11,307 @@
 #include "probes/openwire/client_write.h"
 #include "probes/openwire/properties.h"
 
-#define USUAL_QUEUE "amqtop.canary"
+#define DEFAULT_QUEUE "amqtop.canary"
 #define TOKEN_PROPERTY "amqtopCanary"
 
 enum {
-    FLIGHT_LIMIT = 10 * SECOND,
-    DEEPEST_QUEUE = 100, /* a selector does not see far past other messages */
+    REPLY_TIMEOUT = 10 * SECOND,
+    MAX_QUEUE_DEPTH = 100, /* A selector is applied only to the messages that are paged in. */
 };
 
 typedef struct {
     Task *task;
     size_t broker;
-    const char *queue, *fence;
+    const char *queue, *filter;
     char token[TOKEN_SIZE];
-    Tristate existed;            /* the queue, before */
-    OpenWire *sender, *receiver; /* a broker that blocks the one still answers the other */
-    bool entered, sent;
+    Tristate existed; /* whether the queue existed before */
+    /* Two connections: if the broker blocks the sender, the receiver can still clean up. */
+    OpenWire *sender, *receiver;
+    bool subscribed, sent;
     JmsId received;
-    Millis stored_in, back_in;
-    bool only_canaries; /* the queue was seen to hold nothing else */
-} Flight;
+    Millis store_time, round_trip_time;
+    bool only_canaries; /* The queue is known to hold nothing else. */
+} Canary;
 
 static const char *queue_of(const Task *task)
 {
-    return task->pair->canary_queue ? task->pair->canary_queue : USUAL_QUEUE;
+    return task->pair->canary_queue ? task->pair->canary_queue : DEFAULT_QUEUE;
 }
 
-/* How far beyond its own queue the canary would reach. Each is a sentence, or NULL. */
+/* How the canary would affect other destinations. Each member is a sentence, or NULL. */
 typedef struct {
-    const char *harm; /* other consumers would get it, or other messages would move */
-    const char *risk; /* they might get it */
-} Reach;
+    const char *harm; /* Other consumers would get the canary, or other messages would move. */
+    const char *risk; /* Other consumers might get the canary. */
+} SideEffects;
 
 static const char *bridge_of(Task *task, size_t broker)
 {
     Error earlier = task->error;
-    const JmxBroker *managed =
-        broker == active_broker(&task->now) ? mbeans_open(task, broker) : NULL;
+    const JmxBroker *jmx = broker == active_broker(&task->now) ? mbeans_open(task, broker) : NULL;
     task->error = earlier;
-    if (managed)
-        return broker_bridge(task, managed);
+    if (jmx)
+        return broker_bridge(task, jmx);
     return task_installation(task, broker)->xml.routing.network_connectors.count
                ? arena_printf(task->arena, "%s has a network connector",
                               task_broker_name(task, broker))
                : NULL;
 }
 
-static Reach reach_of(Task *task, size_t broker)
+static SideEffects side_effects_of(Task *task, size_t broker)
 {
     Arena *arena = task->arena;
     const char *queue = queue_of(task), *name = task_broker_name(task, broker);
     SendEffects effects = broker_send_effects(task, &(JmxBroker){broker, .name = name},
                                               (DestinationName){DESTINATION_QUEUE, queue});
     if (effects.copies.count || !effects.kept)
-        return (Reach){
-            .harm = arena_printf(arena, "%s would pass a message for %s on to %s", name, queue,
+        return (SideEffects){
+            .harm = arena_printf(arena, "%s would forward a message for %s to %s", name, queue,
                                  effects.copies.count ? str_join(arena, effects.copies, ", ")
                                                       : "no queue")};
     const char *bridge = bridge_of(task, broker);
-    /* A consumer is demand whatever its selector, and only the usual queue has no other message. */
-    if (bridge && !str_equal(queue, USUAL_QUEUE))
-        return (Reach){.harm = arena_printf(arena,
-                                            "%s, so a consumer on %s may draw that broker's "
-                                            "messages over",
-                                            bridge, queue)};
+    /* A bridge ignores the consumer's selector, and only the default queue has no other
+     * messages. */
+    if (bridge && !str_equal(queue, DEFAULT_QUEUE))
+        return (SideEffects){
+            .harm =
+                arena_printf(arena, "%s, so a consumer on %s may pull that broker's messages over",
+                             bridge, queue)};
     if (bridge)
-        return (Reach){.risk = arena_printf(arena,
-                                            "%s. The canary may cross if that forwards %s, or has "
-                                            "a consumer for it",
-                                            bridge, queue)};
-    return (Reach){.risk = effects.unknown ? arena_printf(arena,
-                                                          "The broker may copy the canary to other "
-                                                          "queues: %s",
-                                                          effects.unknown)
-                                           : NULL};
+        return (SideEffects){
+            .risk = arena_printf(arena,
+                                 "%s. The canary may cross the bridge if the bridge forwards %s, "
+                                 "or the other broker has a consumer for it",
+                                 bridge, queue)};
+    return (SideEffects){.risk = effects.unknown
+                                     ? arena_printf(arena,
+                                                    "The broker may copy the canary to other "
+                                                    "queues: %s",
+                                                    effects.unknown)
+                                     : NULL};
 }
 
 static bool stays_in_its_queue(Task *task)
 {
     size_t active = active_broker(&task->now);
-    const char *harm = active == NO_BROKER ? NULL : reach_of(task, active).harm;
+    const char *harm = active == NO_BROKER ? NULL : side_effects_of(task, active).harm;
     return !harm || TASK_FAIL(task, "%s. Name another queue with -o canary_queue=QUEUE", harm);
 }
 
 static const Guard GUARD_COPIES = {"copies", GUARD_PLAN, stays_in_its_queue, true};
 
-/* A procedure goes on without the canary, where the action of that name asks its guard. */
-static const char *why_left_out(Task *task, Reach reach)
+/* A procedure skips a harmful canary. The action `canary` leaves that decision to its guard. */
+static const char *why_skipped(Task *task, SideEffects side_effects)
 {
-    if (!reach.harm || str_equal(task->request->action->name, "canary"))
+    if (!side_effects.harm || str_equal(task->request->action->name, "canary"))
         return NULL;
-    return arena_printf(task->arena, "No canary is sent: %s. canary_queue names another queue",
-                        reach.harm);
+    return arena_printf(task->arena, "No canary is sent: %s. Set canary_queue to use another queue",
+                        side_effects.harm);
 }
 
-static Deadline in_time(const Flight *flight)
+static Deadline reply_deadline(const Canary *canary)
 {
-    return task_deadline(flight->task, FLIGHT_LIMIT);
+    return task_deadline(canary->task, REPLY_TIMEOUT);
 }
 
-static bool survey(Flight *flight)
+static bool check_queue(Canary *canary)
 {
-    Task *task = flight->task;
-    const Inventory *lists = mbeans_inventory(&task->now, flight->broker);
-    if (!lists || !lists->has_destinations)
+    Task *task = canary->task;
+    const Inventory *inventory = mbeans_inventory(&task->now, canary->broker);
+    if (!inventory || !inventory->has_destinations)
         return true;
-    const DestinationRow *row = catalog_destination(task->now.snapshot->catalog, flight->broker,
-                                                    DESTINATION_QUEUE, flight->queue);
-    flight->existed = row ? YES : lists->caveat ? TRI_UNKNOWN : NO;
-    flight->fence = queue_wildcard_filter(task->arena, lists, flight->queue);
-    return !row || row->destination->depth <= DEEPEST_QUEUE ||
-           TASK_FAIL(task, "%s holds %s; set canary_queue to a queue of its own", flight->queue,
+    const DestinationRow *row = catalog_destination(task->now.snapshot->catalog, canary->broker,
+                                                    DESTINATION_QUEUE, canary->queue);
+    canary->existed = row ? YES : inventory->caveat ? TRI_UNKNOWN : NO;
+    canary->filter = queue_wildcard_filter(task->arena, inventory, canary->queue);
+    return !row || row->destination->depth <= MAX_QUEUE_DEPTH ||
+           TASK_FAIL(task, "%s holds %s; set canary_queue to a queue of its own", canary->queue,
                      format_plural(task->arena, row->destination->depth, "message"));
 }
 
-static bool listen_for_it(Flight *flight)
+static bool subscribe(Canary *canary)
 {
-    Task *task = flight->task;
-    const char *own = arena_printf(task->arena, TOKEN_PROPERTY " = '%s'", flight->token);
-    flight->entered =
-        openwire_consume(flight->receiver, flight->queue, own, 1, in_time(flight), &task->error);
-    return flight->entered ||
-           error_wrap(&task->error, "cannot use %s (canary_queue names another): %s", flight->queue,
-                      task->error.text);
+    Task *task = canary->task;
+    const char *own = arena_printf(task->arena, TOKEN_PROPERTY " = '%s'", canary->token);
+    canary->subscribed = openwire_consume(canary->receiver, canary->queue, own, 1,
+                                          reply_deadline(canary), &task->error);
+    return canary->subscribed ||
+           error_wrap(&task->error, "cannot use %s (set canary_queue to use another queue): %s",
+                      canary->queue, task->error.text);
 }
 
-/* In a transaction, so that a send which is blocked now cannot arrive later. It has no expiry,
- * which would make a dead letter, and the lowest priority, which keeps it last. */
-static bool send_it(Flight *flight)
+/* The send is in a transaction, so that a blocked message cannot arrive later. The message has no
+ * expiry, which would make it a dead letter, and has the lowest priority, which keeps it last. */
+static bool send_canary(Canary *canary)
 {
-    Task *task = flight->task;
-    JmsMessage message = {JMS_PLAIN, .destination = jms_queue(flight->queue), .persistent = true,
+    Task *task = canary->task;
+    JmsMessage message = {JMS_PLAIN, .destination = jms_queue(canary->queue), .persistent = true,
                           .timestamp = clock_wall(),
                           .properties = properties_with_text(task->arena, (ByteSpan){0},
-                                                             TOKEN_PROPERTY, flight->token)};
-    Deadline deadline = in_time(flight);
-    openwire_begin(flight->sender);
-    flight->sent = openwire_send(flight->sender, &message, deadline, &task->error) &&
-                   openwire_commit(flight->sender, deadline, &task->error);
-    if (!flight->sent && task->error.kind == ERROR_TIMEOUT)
-        return TASK_FAIL(task, "it took no message in %s: its store or memory may be full, or hung",
-                         format_duration(task->arena, FLIGHT_LIMIT));
-    return flight->sent;
+                                                             TOKEN_PROPERTY, canary->token)};
+    Deadline deadline = reply_deadline(canary);
+    openwire_begin(canary->sender);
+    canary->sent = openwire_send(canary->sender, &message, deadline, &task->error) &&
+                   openwire_commit(canary->sender, deadline, &task->error);
+    if (!canary->sent && task->error.kind == ERROR_TIMEOUT)
+        return TASK_FAIL(task,
+                         "the broker took no message in %s: its store or memory may be full, or "
+                         "the store may be hung",
+                         format_duration(task->arena, REPLY_TIMEOUT));
+    return canary->sent;
 }
 
-static bool receive_it(Flight *flight)
+static bool receive_canary(Canary *canary)
 {
-    Task *task = flight->task;
+    Task *task = canary->task;
     JmsMessage message;
     ReceiveResult result =
-        openwire_receive(flight->receiver, &message, in_time(flight), &task->error);
+        openwire_receive(canary->receiver, &message, reply_deadline(canary), &task->error);
     if (result == RECEIVE_TIMEOUT)
         return TASK_FAIL(task,
-                         "it took the message and did not deliver it in %s: is %s paused, or "
-                         "has it another consumer?",
-                         format_duration(task->arena, FLIGHT_LIMIT), flight->queue);
+                         "the broker accepted the message but did not deliver it in %s; check "
+                         "whether %s is paused or has another consumer",
+                         format_duration(task->arena, REPLY_TIMEOUT), canary->queue);
     if (result == RECEIVE_MESSAGE)
-        flight->received = jms_id_copy(task->arena, &message.id);
+        canary->received = jms_id_copy(task->arena, &message.id);
     return result == RECEIVE_MESSAGE;
 }
 
-static bool fly(Flight *flight)
+static bool round_trip(Canary *canary)
 {
     Millis began = clock_now();
-    if (!send_it(flight))
+    if (!send_canary(canary))
         return false;
-    flight->stored_in = clock_now() - began;
-    bool received = receive_it(flight);
-    flight->back_in = clock_now() - began;
+    canary->store_time = clock_now() - began;
+    bool received = receive_canary(canary);
+    canary->round_trip_time = clock_now() - began;
     return received;
 }
 
-/* A broker that is short of memory ends a browse early. Only reaching this canary, which is last,
- * shows that there is nothing else. */
-static bool holds_only_canaries(const Flight *flight)
+/* A broker that is short of memory ends a browse early. The canary is last in the queue, so only a
+ * browse that reaches it proves that there is nothing else. */
+static bool holds_only_canaries(const Canary *canary)
 {
-    Deadline deadline = deadline_in(FLIGHT_LIMIT, NULL);
+    Deadline deadline = deadline_in(REPLY_TIMEOUT, NULL);
     Error error;
     JmsMessage message;
     bool reached = false;
-    if (!openwire_browse(flight->sender, flight->queue, flight->fence, deadline, &error))
+    if (!openwire_browse(canary->sender, canary->queue, canary->filter, deadline, &error))
         return false;
     for (ReceiveResult result;
-         (result = openwire_receive(flight->sender, &message, deadline, &error)) != RECEIVE_END;) {
+         (result = openwire_receive(canary->sender, &message, deadline, &error)) != RECEIVE_END;) {
         const char *token =
             result == RECEIVE_MESSAGE
-                ? properties_text(flight->task->arena, message.properties, TOKEN_PROPERTY)
+                ? properties_text(canary->task->arena, message.properties, TOKEN_PROPERTY)
                 : NULL;
         if (!token)
             return false;
-        reached = reached || str_equal(token, flight->token);
+        reached = reached || str_equal(token, canary->token);
     }
     return reached;
 }
 
-static bool acknowledge(Flight *flight)
+static bool acknowledge(Canary *canary)
 {
-    Acknowledgement ack = {ACK_INDIVIDUAL, .last = &flight->received};
-    return openwire_ack(flight->receiver, ack, deadline_in(FLIGHT_LIMIT, NULL),
-                        &flight->task->error);
+    Acknowledgement ack = {ACK_INDIVIDUAL, .last = &canary->received};
+    return openwire_ack(canary->receiver, ack, deadline_in(REPLY_TIMEOUT, NULL),
+                        &canary->task->error);
 }
 
-/* Why the queue stays, or NULL once it has gone. */
-static const char *clear_away(Flight *flight)
+/* Returns NULL once the queue is removed, or else why it was kept. */
+static const char *remove_queue(Canary *canary)
 {
-    Deadline deadline = deadline_in(FLIGHT_LIMIT, NULL);
+    Deadline deadline = deadline_in(REPLY_TIMEOUT, NULL);
     Error error;
-    if (flight->existed != NO && !str_equal(flight->queue, USUAL_QUEUE))
-        return flight->existed == YES ? "it was there before" : "it may have been there before";
-    if (flight->sent ? !flight->only_canaries : flight->existed != NO)
+    if (canary->existed != NO && !str_equal(canary->queue, DEFAULT_QUEUE))
+        return canary->existed == YES ? "it existed before" : "it may have existed before";
+    if (canary->sent ? !canary->only_canaries : canary->existed != NO)
         return "it may hold messages that are not canaries";
-    if (openwire_stop_consumer(flight->receiver, deadline, &error) &&
-        openwire_remove_queue(flight->receiver, flight->queue, deadline, &error))
+    if (openwire_stop_consumer(canary->receiver, deadline, &error) &&
+        openwire_remove_queue(canary->receiver, canary->queue, deadline, &error))
         return NULL;
-    return arena_strdup(flight->task->arena, error.text);
+    return arena_strdup(canary->task->arena, error.text);
 }
 
 typedef struct {
-    const char *directory; /* as `status` has it; NULL if it is unknown or there is none */
-    const char *words;
-} ProvedStore;
+    const char *directory; /* as `status` shows it; NULL if unknown or there is none */
+    const char *description;
+} TestedStore;
 
-static ProvedStore store_by_xml(Arena *arena, const BrokerXml *xml, const char *queue)
+static TestedStore store_by_xml(Arena *arena, const BrokerXml *xml, const char *queue)
 {
     if (xml->adapter == ADAPTER_JDBC)
-        return (ProvedStore){NULL, "the JDBC store"};
+        return (TestedStore){NULL, "the JDBC store"};
     if (xml->adapter == ADAPTER_MEMORY)
-        return (ProvedStore){NULL, "no store: this broker keeps messages in memory"};
+        return (TestedStore){NULL, "no store: this broker keeps messages in memory"};
     if (xml->adapter == ADAPTER_KAHADB && xml->store)
-        return (ProvedStore){".", arena_printf(arena, "the store %s", xml->store)};
+        return (TestedStore){".", arena_printf(arena, "the store %s", xml->store)};
     bool ambiguous = false;
     const StoreFilter *filter = mkahadb_choose(xml->filters, DESTINATION_QUEUE, queue, &ambiguous);
     if (!filter || ambiguous)
-        return (ProvedStore){0};
+        return (TestedStore){0};
     StoreName name = mkahadb_directory(filter, DESTINATION_QUEUE, queue);
     const char *label = filter->pattern           ? filter->pattern
                         : filter->per_destination ? "made for this queue"
                                                   : "everything else";
-    return (ProvedStore){arena_strdup(arena, name.text),
+    return (TestedStore){arena_strdup(arena, name.text),
                          arena_printf(arena, "the store %s (%s), and no other", name.text, label)};
 }
 
-/* Jolokia tells only while the queue exists. */
-static ProvedStore find_store(const Flight *flight)
+/* Call this before removing the queue: Jolokia shows a queue's store only while the queue
+ * exists. */
+static TestedStore find_store(const Canary *canary)
 {
-    Task *task = flight->task;
-    const ProcessTable *table = task->now.observed[flight->broker].table;
-    ProvedStore proved = {0};
+    Task *task = canary->task;
+    const ProcessTable *table = task->now.observed[canary->broker].table;
+    TestedStore tested = {0};
     if (table && table->installation)
-        proved = store_by_xml(task->arena, &table->installation->xml, flight->queue);
-    if (proved.words)
-        return proved;
+        tested = store_by_xml(task->arena, &table->installation->xml, canary->queue);
+    if (tested.description)
+        return tested;
     const DestinationRow *row =
         task_refresh(task, REFRESH_LISTS)
-            ? catalog_destination(task->now.snapshot->catalog, flight->broker, DESTINATION_QUEUE,
-                                  flight->queue)
+            ? catalog_destination(task->now.snapshot->catalog, canary->broker, DESTINATION_QUEUE,
+                                  canary->queue)
             : NULL;
     if (!row || !row->store || row->store_ambiguous)
-        return (ProvedStore){NULL, "the store of that queue, which could not be named"};
-    return (ProvedStore){arena_strdup(task->arena, row->store->directory),
+        return (TestedStore){NULL, "the store of that queue, which could not be identified"};
+    return (TestedStore){arena_strdup(task->arena, row->store->directory),
                          arena_printf(task->arena, "the store %s", row->store->path)};
 }
 
-static void tell(const Flight *flight, ProvedStore store, const char *why_kept)
+static void report_success(const Canary *canary, TestedStore store, const char *why_kept)
 {
-    Task *task = flight->task;
-    const char *name = task_broker_name(task, flight->broker);
-    step_note(task, TONE_GOOD, "%s serves on %s: latency %" PRId64 " ms, stored in %" PRId64 " ms",
-              name, openwire_address(flight->sender), flight->back_in, flight->stored_in);
-    step_note(task, TONE_PLAIN, "That proves %s", store.words);
+    Task *task = canary->task;
+    const char *name = task_broker_name(task, canary->broker);
+    step_note(task, TONE_GOOD,
+              "%s accepts clients on %s: latency %" PRId64 " ms, stored in %" PRId64 " ms", name,
+              openwire_address(canary->sender), canary->round_trip_time, canary->store_time);
+    step_note(task, TONE_PLAIN, "The canary tested %s", store.description);
     json_begin_object(&task->json, "canary");
     json_put_text(&task->json, "broker", name);
-    json_put_text(&task->json, "address", openwire_address(flight->sender));
-    json_put_text(&task->json, "queue", flight->queue);
-    json_put_number(&task->json, "latency_ms", flight->back_in);
-    json_put_number(&task->json, "stored_ms", flight->stored_in);
+    json_put_text(&task->json, "address", openwire_address(canary->sender));
+    json_put_text(&task->json, "queue", canary->queue);
+    json_put_number(&task->json, "latency_ms", canary->round_trip_time);
+    json_put_number(&task->json, "stored_ms", canary->store_time);
     json_put_text(&task->json, "store", store.directory);
     json_put_flag(&task->json, "queue_removed", tristate(!why_kept));
     json_end_object(&task->json);
 }
 
-static bool fly_and_tidy(Flight *flight)
+static bool run_and_clean_up(Canary *canary)
 {
-    Task *task = flight->task;
-    bool proved = listen_for_it(flight) && fly(flight);
-    ProvedStore store = proved ? find_store(flight) : (ProvedStore){0};
-    flight->only_canaries = flight->sent && holds_only_canaries(flight);
-    openwire_close(flight->sender);
-    proved = proved && acknowledge(flight);
-    const char *why_kept = flight->entered ? clear_away(flight) : NULL;
+    Task *task = canary->task;
+    bool proved = subscribe(canary) && round_trip(canary);
+    TestedStore store = proved ? find_store(canary) : (TestedStore){0};
+    canary->only_canaries = canary->sent && holds_only_canaries(canary);
+    openwire_close(canary->sender);
+    proved = proved && acknowledge(canary);
+    const char *why_kept = canary->subscribed ? remove_queue(canary) : NULL;
     if (proved)
-        tell(flight, store, why_kept);
+        report_success(canary, store, why_kept);
     if (why_kept)
-        step_note(task, TONE_WARNING, "%s was not removed%s: %s", flight->queue,
-                  flight->sent && !proved ? ", and may hold the canary" : "", why_kept);
+        step_note(task, TONE_WARNING, "%s was not removed%s: %s", canary->queue,
+                  canary->sent && !proved ? ", and may hold the canary" : "", why_kept);
     return proved;
 }
 
@@ -312,30 +319,27 @@ bool canary_run(Task *task, size_t broker)
 {
     if (!task_refresh(task, REFRESH_LISTS))
         return false;
-    Flight flight = {task, broker == NO_BROKER ? active_broker(&task->now) : broker,
+    Canary canary = {task, broker == NO_BROKER ? active_broker(&task->now) : broker,
                      .queue = queue_of(task)};
-    if (flight.broker == NO_BROKER)
-        return TASK_FAIL(task, "the canary needs one broker that serves: %s",
+    if (canary.broker == NO_BROKER)
+        return TASK_FAIL(task, "the canary needs exactly one active broker: %s",
                          task->now.snapshot->reason);
-    Reach reach = reach_of(task, flight.broker);
-    const char *left_out = why_left_out(task, reach);
-    if (left_out || reach.risk)
-        step_note(task, TONE_WARNING, "%s", left_out ? left_out : reach.risk);
-    if (left_out)
+    SideEffects side_effects = side_effects_of(task, canary.broker);
+    const char *skipped = why_skipped(task, side_effects);
+    if (skipped || side_effects.risk)
+        step_note(task, TONE_WARNING, "%s", skipped ? skipped : side_effects.risk);
+    if (skipped)
         return true;
-    token_make(flight.token);
-    step_status(task, "Sending and receiving on %s", flight.queue);
-    bool proved = survey(&flight) && (flight.receiver = connector_open(task, flight.broker)) &&
-                  (flight.sender = connector_open(task, flight.broker)) && fly_and_tidy(&flight);
-    if (flight.receiver)
-        openwire_close(flight.receiver);
-    if (!proved && task->error.kind == ERROR_UNCERTAIN)
-        return error_wrap(&task->error, "the canary proved nothing on %s: %s",
-                          task_broker_name(task, flight.broker), task->error.text);
-    return proved ||
-           FAIL(&task->error, task->error.kind == ERROR_CANCELLED ? ERROR_CANCELLED : ERROR_FAILED,
-                "the canary failed on %s: %s", task_broker_name(task, flight.broker),
-                task->error.text);
+    token_make(canary.token);
+    step_status(task, "Sending and receiving on %s", canary.queue);
+    bool proved = check_queue(&canary) && (canary.receiver = connector_open(task, canary.broker)) &&
+                  (canary.sender = connector_open(task, canary.broker)) &&
+                  run_and_clean_up(&canary);
+    if (canary.receiver)
+        openwire_close(canary.receiver);
+    return proved || error_wrap(&task->error, "the canary %s on %s: %s",
+                                task->error.kind == ERROR_UNCERTAIN ? "proved nothing" : "failed",
+                                task_broker_name(task, canary.broker), task->error.text);
 }
 
 static bool run_step(Task *task, void *broker)
@@ -347,18 +351,19 @@ Step canary_step(Task *task, size_t broker)
 {
     size_t *argument = ARENA_NEW(task->arena, size_t);
     *argument = broker;
-    /* The broker that serves now knows the bridges, and both should have the same settings. */
+    /* Only the active broker can list its bridges, and both brokers should have the same
+     * settings. */
     size_t active = active_broker(&task->now);
-    Reach reach = reach_of(task, active != NO_BROKER   ? active
-                                 : broker != NO_BROKER ? broker
-                                                       : !task_host(task, 0));
-    const char *left_out = why_left_out(task, reach);
-    if (left_out || reach.risk)
-        plan_note(task, TONE_WARNING, "canary", "%s", left_out ? left_out : reach.risk);
+    SideEffects side_effects = side_effects_of(task, active != NO_BROKER   ? active
+                                                     : broker != NO_BROKER ? broker
+                                                                           : !task_host(task, 0));
+    const char *skipped = why_skipped(task, side_effects);
+    if (skipped || side_effects.risk)
+        plan_note(task, TONE_WARNING, "canary", "%s", skipped ? skipped : side_effects.risk);
     return (Step){
         .id = "canary",
         .title = "Run the canary",
-        .why = "An open port is no proof that a broker serves",
+        .why = "An open port does not prove that the broker works",
         .command = arena_printf(
             task->arena, "OpenWire: send a persistent message to %s, receive it, remove the queue",
             queue_of(task)),
@@ -374,7 +379,7 @@ static bool plan(Task *task)
     task->word = NULL;
     plan_note(task, TONE_PLAIN, "target", "%s, the queue %s", task_broker_name(task, broker),
               queue_of(task));
-    plan_note(task, TONE_PLAIN, "lost", "nothing: it takes only its own message");
+    plan_note(task, TONE_PLAIN, "lost", "nothing: the canary consumes only its own message");
     plan_step(task, canary_step(task, broker));
     return true;
 }

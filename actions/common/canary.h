@@ -1,15 +1,18 @@
-/* The proof that a broker serves: a persistent message, sent and received on its transport port. */
+/* The canary proves that a broker works: it sends one persistent message over OpenWire, and
+ * receives it again. This module has the action `canary`, and the same test as a step for other
+ * actions. */
 #ifndef AMQTOP_ACTIONS_CANARY_H
 #define AMQTOP_ACTIONS_CANARY_H
 
 #include "actions/engine/guards.h"
 
-/* It takes a look of its own, says the latency and the store, and puts `canary` into the task's
- * JSON, so a task runs it once. NO_BROKER stands for whichever is active by then.
- * If the broker would copy it to other queues, it sends nothing, says so, and gives true. */
+/* Refreshes the pair, runs the test, and notes the latency and the store. It adds `canary` to the
+ * task's JSON, so a task may call it only once. NO_BROKER stands for whichever broker is active. If
+ * the broker would copy the message to other queues, this notes that, sends nothing and succeeds.
+ */
 bool canary_run(Task *task, size_t broker);
 
-/* From `plan`: the same as a step, with the id "canary". */
+/* For `plan`: the same as a step, with the id "canary". */
 Step canary_step(Task *task, size_t broker);
 
 #endif

@@ -10,18 +10,19 @@
 
 enum { LOGIN_LIMIT = 15 * SECOND };
 
-/* The URIs of activemq.xml come first, since Jolokia gives the host's name for 0.0.0.0. But the
- * file may have been edited since the start, so Jolokia has the last word on ports. */
+/* The URIs of activemq.xml come first, because Jolokia reports the host's name in place of 0.0.0.0.
+ * But the file may have been edited since the broker started, so a URI from it counts only if
+ * Jolokia reports the same port. */
 static Strings connector_uris(Arena *arena, const Observations *observed)
 {
     Strings running = observed->stats ? observed->stats->transports : (Strings){0}, uris = {0};
     const Installation *installation = observed->table ? observed->table->installation : NULL;
-    Strings written = installation ? installation->xml.transports : (Strings){0};
+    Strings configured = installation ? installation->xml.transports : (Strings){0};
     Ports ports = {0};
     FOR_EACH (const char *, uri, running)
         ports_add_uri(arena, &ports, *uri);
     TransportAddress address;
-    FOR_EACH (const char *, uri, written)
+    FOR_EACH (const char *, uri, configured)
         if (address_parse_transport(arena, *uri, &address) &&
             (!ports.count || ports_contain(ports, address.port)))
             *ARRAY_PUSH(arena, uris) = *uri;
@@ -30,7 +31,7 @@ static Strings connector_uris(Arena *arena, const Observations *observed)
     return uris;
 }
 
-/* A tunnel needs no TLS, and a login that crosses the network should have it. */
+/* Prefers a TLS connector for a direct connection, and a plain one inside an SSH tunnel. */
 static bool choose_connector(Arena *arena, Strings uris, bool direct, TransportAddress *chosen)
 {
     *chosen = (TransportAddress){0};
@@ -54,15 +55,15 @@ static bool is_loopback(const char *host)
     return str_starts(host, "127.") || str_equal(host, "::1") || str_equal(host, "localhost");
 }
 
-/* Whether it names one interface of the broker's host in a way that holds on any machine. */
-static bool is_outer_address(const char *host)
+/* Whether `host` is a numeric address that reaches the broker's host from any machine. */
+static bool is_external_address(const char *host)
 {
     struct in6_addr bytes;
     return (inet_pton(AF_INET, host, &bytes) == 1 || inet_pton(AF_INET6, host, &bytes) == 1) &&
            !is_any_address(host) && !is_loopback(host);
 }
 
-/* What the operator calls the broker's host; first, the name that this machine reaches it by. */
+/* The known names of the broker's host. The first is the one that this machine reaches it by. */
 static Strings host_names(Task *task, const BrokerConfig *config)
 {
     Strings names = {0};
@@ -86,8 +87,9 @@ static void add_name(Arena *arena, Strings *names, const char *name)
         *ARRAY_PUSH(arena, *names) = name;
 }
 
-/* Turns the address that a connector is bound to into one to connect to. */
-static void aim(Task *task, size_t broker, OpenWireTarget *target)
+/* Turns the address that a connector is bound to into an address to connect to, and collects the
+ * names that its TLS certificate may have. */
+static void resolve_bind_address(Task *task, size_t broker, OpenWireTarget *target)
 {
     const char *bound = target->host;
     Strings names = {0};
@@ -95,7 +97,7 @@ static void aim(Task *task, size_t broker, OpenWireTarget *target)
         names = host_names(task, &task->pair->brokers[broker]);
     if (target->tunnel && is_any_address(bound))
         target->host = "127.0.0.1";
-    if (!target->tunnel && !is_outer_address(bound))
+    if (!target->tunnel && !is_external_address(bound))
         target->host = names.items[0];
     add_name(task->arena, &target->tls_names, target->host);
     add_name(task->arena, &target->tls_names, bound);
@@ -104,7 +106,8 @@ static void aim(Task *task, size_t broker, OpenWireTarget *target)
     if (is_loopback(target->host))
         add_name(task->arena, &target->tls_names, "localhost");
     const BrokerStats *stats = task->now.observed[broker].stats;
-    if (stats && stats->jvm && target->tunnel) /* PID@HOST, told over SSH */
+    /* PID@HOST, which is trusted because it came over SSH */
+    if (stats && stats->jvm && target->tunnel)
         add_name(task->arena, &target->tls_names, address_without_user(stats->jvm));
 }
 
@@ -123,7 +126,7 @@ static bool find_address(Task *task, size_t broker, OpenWireTarget *target)
     target->port = address.port;
     target->tls = address.tls;
     if (!configured || is_any_address(address.host))
-        aim(task, broker, target);
+        resolve_bind_address(task, broker, target);
     else
         add_name(task->arena, &target->tls_names, address.host);
     return true;
@@ -134,15 +137,15 @@ static void free_login(void *login)
     broker_login_free(login);
 }
 
-/* The task keeps its own, so that a password command runs once. */
+/* The task keeps the login, so that a password command runs only once. */
 static BrokerLogin *login_of(Task *task, size_t broker)
 {
     const BrokerConfig *config = &task->pair->brokers[broker];
     if (task->links[broker].login && config->shares_login)
         return task->links[broker].login;
-    if (!task->transport)
-        task->transport = arena_alloc(task->arena, PAIR_SIZE, sizeof(BrokerLogin *));
-    BrokerLogin **logins = task->transport;
+    if (!task->logins)
+        task->logins = arena_alloc(task->arena, PAIR_SIZE, sizeof(BrokerLogin *));
+    BrokerLogin **logins = task->logins;
     if (!logins[broker])
         logins[broker] =
             task_defer(task, free_login, broker_login_new(&config->broker_login, (Asker){0}));
@@ -181,8 +184,7 @@ OpenWire *connector_open_as(Task *task, size_t broker, const char *client_id)
     OpenWire *client = openwire_connect(&target, task_deadline(task, LOGIN_LIMIT), &task->error);
     if (client)
         return task_defer(task, free_connection, client);
-    error_set(&task->error, task->error.kind, "%s at %s", task_broker_name(task, broker),
-              task->error.text);
+    (void)error_wrap(&task->error, "%s at %s", task_broker_name(task, broker), task->error.text);
     return NULL;
 }
 
@@ -191,7 +193,7 @@ OpenWire *connector_open(Task *task, size_t broker)
     return connector_open_as(task, broker, NULL);
 }
 
-static bool takes_a_login(Task *task)
+static bool accepts_login(Task *task)
 {
     size_t active = active_broker(&task->now);
     OpenWire *client = active == NO_BROKER ? NULL : connector_open(task, active);
@@ -200,4 +202,4 @@ static bool takes_a_login(Task *task)
     return client || active == NO_BROKER;
 }
 
-const Guard GUARD_TRANSPORT = {"transport", GUARD_ABILITY, takes_a_login, false};
+const Guard GUARD_TRANSPORT = {"transport", GUARD_ABILITY, accepts_login, false};

@@ -1,21 +1,23 @@
-/* A broker's transport port, for an action: found from the config, Jolokia or activemq.xml. */
+/* Opens OpenWire connections for an action. The broker's transport connector is taken from the
+ * config key `transport`, or else found through activemq.xml and Jolokia. */
 #ifndef AMQTOP_ACTIONS_COMMON_CONNECTOR_H
 #define AMQTOP_ACTIONS_COMMON_CONNECTOR_H
 
 #include "actions/engine/task.h"
 #include "probes/openwire/client.h"
 
-enum { CONNECTOR_LIMIT = 30 * SECOND }; /* for one reply, where nothing calls for another */
+enum { CONNECTOR_LIMIT = 30 * SECOND }; /* the default timeout for one reply */
 
-/* "transport": the active broker, if there is one, takes an OpenWire login. */
+/* "transport": the active broker, if there is one, accepts an OpenWire login. */
 extern const Guard GUARD_TRANSPORT;
 
-/* A new connection, by the latest look, which is freed with the task; openwire_close() ends it
- * sooner. NULL sets the task's error, of the kinds that openwire_connect() gives. */
+/* Opens a connection, as of the latest refresh. It is freed with the task, and openwire_close()
+ * closes it sooner. NULL sets the task's error, with the kinds of openwire_connect(). */
 OpenWire *connector_open(Task *task, size_t broker);
 OpenWire *connector_open_as(Task *task, size_t broker, const char *client_id);
 
-/* For openwire_connect() with another deadline, port or thread. It lasts as long as the task. */
+/* For calling openwire_connect() with another deadline, port or thread. The target's strings last
+ * as long as the task. */
 bool connector_find(Task *task, size_t broker, OpenWireTarget *target);
 
 #endif

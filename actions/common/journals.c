@@ -30,7 +30,7 @@ static void show_progress(void *task, Number done, Number total)
         step_progress(task, done / MEBIBYTE, total / MEBIBYTE, "MiB of journals");
 }
 
-static KahaSourceOptions pace_of(Task *task)
+static KahaSourceOptions source_options(Task *task)
 {
     return (KahaSourceOptions){task->cancel, task->pair ? task->pair->thresholds.journal_rate : 0,
                                show_progress, task};
@@ -39,7 +39,7 @@ static KahaSourceOptions pace_of(Task *task)
 KahaSource *journals_source(Task *task, size_t broker, Error *error)
 {
     KahaSource *source =
-        scan_source(&task->links[broker], &task->now.observed[broker], pace_of(task), error);
+        scan_source(&task->links[broker], &task->now.observed[broker], source_options(task), error);
     return source ? task_defer(task, free_source, source) : NULL;
 }
 
@@ -58,7 +58,7 @@ StoreScanner *journals_scan(Task *task, const Store *store, Error *error)
     return task_defer(task, free_scanner, scanner);
 }
 
-/* Where the filters send the tenant's messages, if that is certain. */
+/* The store that the mKahaDB filters send the destination's messages to, or NULL if uncertain. */
 static const Store *expected_store(const Task *task, const char *destination)
 {
     const Catalog *catalog = task->planned.snapshot->catalog;
@@ -69,7 +69,8 @@ static const Store *expected_store(const Task *task, const char *destination)
     FOR_EACH (const SubscriptionRow, each, catalog->subscriptions)
         if (!queue && subscription_has_key(each->subscription, destination))
             row = subscription_topic_row(catalog, each);
-    /* A broker may list a subscription's wildcard as a topic, which has none of its messages. */
+    /* A broker may list a subscription's wildcard as a topic, but that topic has none of the
+     * messages. */
     if (!row || (!queue && !jms_check_name(row->destination->name, &(Error){0})))
         return NULL;
     return row->store_ambiguous ? NULL : row->store;
@@ -78,12 +79,12 @@ static const Store *expected_store(const Task *task, const char *destination)
 typedef struct {
     const char *destination;
     StoreScanner *found;
-    bool has_messages; /* in that one */
-} Search;
+    bool has_messages; /* `found` has pending messages of the destination. */
+} StoreSearch;
 
-/* A ledger without the tenant is kept only until a better one comes. Its messages can be in two
- * stores after a change of filters, or with a wildcard; then no one ledger is the truth. */
-static bool consider(Search *search, StoreScanner *scanner, Error *error)
+/* A store without the destination is kept only until a better one is found. After a change of
+ * filters, or with a wildcard, the messages can be in two stores. Then neither scan is complete. */
+static bool consider_store(StoreSearch *search, StoreScanner *scanner, Error *error)
 {
     if (!scanner)
         return false;
@@ -115,17 +116,17 @@ bool journals_scan_each(Task *task, const char *destination, StoreScanners *scan
     }
     *scanners = scanned;
     return scanned.count ||
-           FAIL(error, ERROR_FAILED, "no store of messages is seen; amqtop doctor says why");
+           FAIL(error, ERROR_FAILED, "no message store was found; amqtop doctor shows why");
 }
 
 StoreScanner *journals_scan_for(Task *task, const char *destination, Error *error)
 {
     StoreScanners scanners;
-    Search search = {.destination = destination};
+    StoreSearch search = {.destination = destination};
     if (!journals_scan_each(task, destination, &scanners, error))
         return NULL;
     FOR_EACH (StoreScanner *, scanner, scanners)
-        if (!consider(&search, *scanner, error))
+        if (!consider_store(&search, *scanner, error))
             return NULL;
     return search.found;
 }
@@ -133,15 +134,16 @@ StoreScanner *journals_scan_for(Task *task, const char *destination, Error *erro
 StoreScanner *journals_scan_directory_for(Task *task, const char *directory,
                                           const char *destination, Error *error)
 {
-    KahaSource *source = task_defer(task, free_source, kaha_source_local(pace_of(task)));
+    KahaSource *source = task_defer(task, free_source, kaha_source_local(source_options(task)));
     KahaStores stores;
     if (!kaha_find_stores(source, task->arena, kaha_local_path(task->arena, directory), &stores,
                           error))
         return NULL;
-    Search search = {.destination = destination};
+    StoreSearch search = {.destination = destination};
     FOR_EACH (const KahaStore, store, stores) {
         StoreScanner *scanner = store_scanner_open(source, store, (StoreScannerOptions){0}, error);
-        if (!consider(&search, scanner ? task_defer(task, free_scanner, scanner) : NULL, error))
+        if (!consider_store(&search, scanner ? task_defer(task, free_scanner, scanner) : NULL,
+                            error))
             return NULL;
     }
     return search.found;
@@ -158,12 +160,12 @@ struct JournalsForecast {
     const StoreScan *before;
 };
 
-/* What has become of the forecast. Figures are UNKNOWN if the store could not be read again. */
+/* What really happened. The numbers are UNKNOWN if the store could not be scanned again. */
 typedef struct {
-    Number freed;       /* files that have gone, and were held before */
-    Number written;     /* bytes, by anyone */
-    const char *keeper; /* of a file that should have gone, and is still held */
-    Number awaited;     /* those that nothing holds, and that the next clean-up deletes */
+    Number freed;            /* files that were pinned before, and have been deleted */
+    Number written;          /* bytes, including those of other clients */
+    const char *pinned_by;   /* what still pins a file that should have been freed, or NULL */
+    Number awaiting_cleanup; /* unpinned files, which the next clean-up deletes */
 } Actual;
 
 static const char *describe(Arena *arena, const JournalsForecast *plan)
@@ -200,12 +202,12 @@ JournalsForecast *journals_plan_forecast(Task *task, StoreScanner *scanner, Purg
               several ? " alone " : "", describe(task->arena, plan));
     if (plan->before->damage.count)
         plan_note(task, TONE_WARNING, "",
-                  "the journals are damaged, so that may be wrong; see amqtop journal");
+                  "the journal is damaged, so this forecast may be wrong; see amqtop journal");
     return plan;
 }
 
-/* The file that is being written: the first that is held as current. */
-static const ScannedFile *head_of(const StoreScan *scan)
+/* The journal file that the broker is writing to. */
+static const ScannedFile *current_file(const StoreScan *scan)
 {
     FOR_EACH (const ScannedFile, file, scan->files)
         FOR_EACH (const FilePin, pin, file->pins)
@@ -217,7 +219,7 @@ static const ScannedFile *head_of(const StoreScan *scan)
 /* Files that were filled and deleted in between count as full. */
 static Number written_since(const StoreScan *before, const StoreScan *after)
 {
-    const ScannedFile *from = head_of(before), *to = head_of(after);
+    const ScannedFile *from = current_file(before), *to = current_file(after);
     if (!from || !to)
         return UNKNOWN;
     Number written =
@@ -232,9 +234,9 @@ static Actual compare(const JournalsForecast *plan, const StoreScan *after)
         actual.freed += file->pins.count && !scan_file(after, file->id);
     FOR_EACH (const Number, id, plan->forecast.files) {
         const ScannedFile *file = scan_file(after, *id);
-        actual.awaited += file && !file->pins.count;
-        if (file && file->pins.count && !actual.keeper)
-            actual.keeper = file->pins.items[0].name;
+        actual.awaiting_cleanup += file && !file->pins.count;
+        if (file && file->pins.count && !actual.pinned_by)
+            actual.pinned_by = file->pins.items[0].name;
     }
     return actual;
 }
@@ -251,7 +253,7 @@ static const StoreScan *scan_again(Task *task, const StoreScan *before, Error *e
     return NULL;
 }
 
-static void say_actual(Task *task, const JournalsForecast *plan, const Actual *actual)
+static void report_actual(Task *task, const JournalsForecast *plan, const Actual *actual)
 {
     Arena *arena = task->arena;
     const char *most = plan->at_most ? "at most " : "";
@@ -260,13 +262,13 @@ static void say_actual(Task *task, const JournalsForecast *plan, const Actual *a
                 format_plural(arena, actual->freed, "journal file"), most,
                 plan->forecast.files.count, format_bytes(arena, figure_of(actual->written)), most,
                 format_bytes(arena, (double)plan->forecast.ack_bytes));
-    if (actual->awaited)
+    if (actual->awaiting_cleanup)
         report_note(task, TONE_PLAIN, "",
-                    "nothing holds %s more; the broker's next clean-ups delete them",
-                    format_count(arena, (double)actual->awaited));
-    if (actual->keeper)
+                    "%s more are no longer pinned, and the broker's next clean-ups delete them",
+                    format_count(arena, (double)actual->awaiting_cleanup));
+    if (actual->pinned_by)
         report_note(task, plan->at_most ? TONE_PLAIN : TONE_WARNING, "",
-                    "others are still held, by %s", actual->keeper);
+                    "others are still pinned by %s", actual->pinned_by);
 }
 
 static void put_json(JsonOut *out, const JournalsForecast *plan, const Actual *actual)
@@ -277,7 +279,7 @@ static void put_json(JsonOut *out, const JournalsForecast *plan, const Actual *a
     json_put_number(out, "forecast_files", (Number)plan->forecast.files.count);
     json_put_number(out, "forecast_ack_bytes", plan->forecast.ack_bytes);
     json_put_number(out, "freed_files", actual->freed);
-    json_put_number(out, "awaiting_cleanup", actual->awaited);
+    json_put_number(out, "awaiting_cleanup", actual->awaiting_cleanup);
     json_put_number(out, "written_bytes", actual->written);
     json_end_object(out);
 }
@@ -295,7 +297,7 @@ void journals_report_forecasts(Task *task, JournalsForecast *const *forecasts, s
             after = scan_again(task, plan->before, &error);
         Actual actual = after ? compare(plan, after) : (Actual){UNKNOWN, UNKNOWN, NULL, UNKNOWN};
         if (after)
-            say_actual(task, plan, &actual);
+            report_actual(task, plan, &actual);
         else
             report_note(task, TONE_UNKNOWN, LABEL, "the files freed were not counted: %s",
                         error.text);

@@ -1,40 +1,44 @@
-/* The journal reader, for an action. Sources and ledgers last as long as the task, heed its
- * cancelling, and show their progress. On NULL, `error` says why; pass `&task->error` to fail. */
+/* Scans journal files for an action. Sources and scanners last as long as the task, stop if it is
+ * cancelled, and show their progress under the running step.
+ *
+ * On failure these functions set `error`, so that a caller can go on without a scan. Pass
+ * `&task->error` to fail the task. A `destination` is queue://orders, or CLIENT:NAME. */
 #ifndef AMQTOP_ACTIONS_JOURNALS_H
 #define AMQTOP_ACTIONS_JOURNALS_H
 
 #include "actions/engine/task.h"
 #include "probes/kahadb/scan/store_scanner.h"
 
-/* The files of that broker's host, as of the latest look. It needs SSH. */
+/* Reads files over SSH on the broker's host, as of the latest refresh. */
 KahaSource *journals_source(Task *task, size_t broker, Error *error);
 
-/* Scans a store of the catalog. Its brokers may be running or stopped. */
+/* Scans a store of the catalog. The brokers may be running or stopped. */
 StoreScanner *journals_scan(Task *task, const Store *store, Error *error);
 
 typedef ARRAY(StoreScanner *) StoreScanners;
 
-/* Scans each store that may have the queue or subscription, named queue://orders or CLIENT:NAME.
- * On false, `scanners` is empty. */
+/* Scans each store that may contain the destination. On failure, `scanners` is empty. */
 bool journals_scan_each(Task *task, const char *destination, StoreScanners *scanners, Error *error);
 
-/* Gives the one of those that has its messages. */
+/* Returns the one such store that has the destination's messages. */
 StoreScanner *journals_scan_for(Task *task, const char *destination, Error *error);
 
-/* The same in a folder on this machine: a store, or the parent of mKahaDB's. It needs no pair. */
+/* The same for a directory on this machine, which is a store or the parent of mKahaDB's stores. The
+ * task needs no pair. */
 StoreScanner *journals_scan_directory_for(Task *task, const char *directory,
                                           const char *destination, Error *error);
 
-/* The forecast of a plan, and its comparison with what happened. */
+/* What a purge is expected to do to the journal files. */
 typedef struct JournalsForecast JournalsForecast;
 
-/* From `plan`: says what the emptying frees and writes; or why that is not known, and gives NULL.
- * `scanner` may be NULL, and it then scans. It never fails the task. */
+/* For `plan`. Notes how many files the purge frees and how many bytes it writes. If that is
+ * unknown, notes why and returns NULL; the task never fails. Scans the store itself if `scanner` is
+ * NULL. */
 JournalsForecast *journals_plan_forecast(Task *task, StoreScanner *scanner, PurgeScope scope);
 
-/* From `report`: scans again, compares, and puts the array `journal` into the JSON. NULLs are
- * skipped. The broker deletes files at its next clean-up, so call its gc() first: twice, since one
- * may only move a record forward. */
+/* For `report`. Scans again, compares with the forecasts, and adds the array `journal` to the JSON.
+ * NULL forecasts are skipped. The broker deletes files only at its next clean-up, so call its gc()
+ * first. Call it twice, because the first clean-up may only move a record forward. */
 void journals_report_forecasts(Task *task, JournalsForecast *const *forecasts, size_t count);
 
 #endif

@@ -16,9 +16,9 @@ const Inventory *mbeans_inventory(const PairState *state, size_t broker)
     return fresh ? observed->inventory : NULL;
 }
 
-static void close_managed(void *thing)
+static void close_broker(void *resource)
 {
-    JmxBroker *broker = thing;
+    JmxBroker *broker = resource;
     jolokia_free(broker->jolokia);
     shared_release(broker->stats);
     shared_release(broker->inventory);
@@ -33,11 +33,11 @@ JmxBroker *mbeans_open(Task *task, size_t broker)
         return NULL;
     }
     const BrokerLinks *links = &task->links[broker];
-    JmxBroker *managed = ARENA_NEW(task->arena, JmxBroker);
-    *managed = (JmxBroker){broker, links->config->name, shared_retain(stats),
-                           shared_retain(mbeans_inventory(&task->now, broker)),
-                           jolokia_new(links->config, links->login, links->ssh)};
-    return task_defer(task, close_managed, managed);
+    JmxBroker *jmx = ARENA_NEW(task->arena, JmxBroker);
+    *jmx = (JmxBroker){broker, links->config->name, shared_retain(stats),
+                       shared_retain(mbeans_inventory(&task->now, broker)),
+                       jolokia_new(links->config, links->login, links->ssh)};
+    return task_defer(task, close_broker, jmx);
 }
 
 bool mbeans_change(Task *task, const JmxBroker *broker, const JmxChange *change, bool first,
@@ -51,20 +51,21 @@ bool mbeans_change(Task *task, const JmxBroker *broker, const JmxChange *change,
     return false;
 }
 
-static void explain_absence(Task *task, const Inventory *lists, const char *name)
+static void explain_absence(Task *task, const Inventory *inventory, const char *name)
 {
     Strings names = {0};
-    const char *otherwise = lists->caveat ? lists->caveat : "amqtop status --json lists them";
+    const char *otherwise =
+        inventory->caveat ? inventory->caveat : "amqtop status --json lists them";
     const char *bare = str_after(name, "queue://");
-    FOR_EACH (const Destination, row, lists->destinations) {
+    FOR_EACH (const Destination, row, inventory->destinations) {
         if (row->kind == DESTINATION_TOPIC && str_equal(name, row->name))
             otherwise = "that is a topic, whose messages wait in its durable subscriptions";
         if (row->kind != DESTINATION_QUEUE)
             continue;
         if (queues_share_mbean_name(name, row->name)) {
             error_set(&task->error, ERROR_FAILED,
-                      "%.200s has no MBean of its own: JMX gives that name to another queue, "
-                      "%.200s, which stays untouched. Use a JMS client for it",
+                      "%.200s has no MBean of its own: its MBean name belongs to another queue, "
+                      "%.200s, which amqtop will not touch. Use a JMS client instead",
                       name, row->name);
             return;
         }
@@ -74,16 +75,16 @@ static void explain_absence(Task *task, const Inventory *lists, const char *name
               spelling_suggestion(task->arena, bare ? bare : name, names, otherwise));
 }
 
-const Destination *mbeans_find_queue(Task *task, const Inventory *lists, const char *name)
+const Destination *mbeans_find_queue(Task *task, const Inventory *inventory, const char *name)
 {
-    if (!lists || !lists->has_destinations) {
+    if (!inventory || !inventory->has_destinations) {
         error_set(&task->error, ERROR_FAILED, "the broker's queues could not be read; %s",
-                  lists && lists->caveat ? lists->caveat : "see amqtop doctor");
+                  inventory && inventory->caveat ? inventory->caveat : "see amqtop doctor");
         return NULL;
     }
-    const Destination *row = inventory_find_queue(lists, name);
+    const Destination *row = inventory_find_queue(inventory, name);
     if (!row)
-        explain_absence(task, lists, name);
+        explain_absence(task, inventory, name);
     return row;
 }
 
@@ -95,9 +96,9 @@ bool mbeans_open_queue(Task *task, const JmxBroker *broker, const char *name, Jm
     return row != NULL;
 }
 
-bool mbeans_queue_stats(Task *task, const JmxQueue *queue, QueueStatsScope depth, QueueStats *stats)
+bool mbeans_queue_stats(Task *task, const JmxQueue *queue, QueueStatsScope scope, QueueStats *stats)
 {
-    return jolokia_read_queue_stats(queue->broker->jolokia, queue->broker->stats, queue->row, depth,
+    return jolokia_read_queue_stats(queue->broker->jolokia, queue->broker->stats, queue->row, scope,
                                     stats, task_deadline(task, MBEAN_LIMIT), &task->error);
 }
 
@@ -111,8 +112,8 @@ void mbeans_plan_queue(Task *task, const JmxQueue *queue)
 void mbeans_report_queue(Task *task, const char *queue, Number before, Number count,
                          const char *verb)
 {
-    const Inventory *lists = mbeans_inventory(&task->now, active_broker(&task->now));
-    const Destination *row = lists ? inventory_find_queue(lists, queue) : NULL;
+    const Inventory *inventory = mbeans_inventory(&task->now, active_broker(&task->now));
+    const Destination *row = inventory ? inventory_find_queue(inventory, queue) : NULL;
     Number after = row ? row->depth : UNKNOWN;
     report_note(task, TONE_PLAIN, "queue", "%s: %s before, %s %s, %s now", queue,
                 format_plural(task->arena, before, "message"),

@@ -10,20 +10,20 @@
 #define ROLLBACK "--rollback"
 #define ROLLBACK_STEP "rollback/"
 
-enum { MARK_LIMIT = 60000 }; /* the watch reads no more of one */
+enum { MARKER_MAX_BYTES = 60000 }; /* A poll reads no more of a marker than this. */
 
 typedef struct {
     ProcedureMarker marker;
-    const char *earlier_run; /* that this one carries on, or NULL */
-    Strings repeated;
-    const char *no_return; /* the step that only begins when it is too late to roll back */
+    const char *earlier_run;      /* the id of the run that this one resumes, or NULL */
+    Strings repeated;             /* the ids from procedure_repeat() */
+    const char *no_rollback_from; /* a step id, or NULL */
     Heartbeat *heartbeat;
-    bool claimed; /* the mark is this run's */
-    bool unsaved; /* it has been given up on */
+    bool claimed; /* The marker file belongs to this run. */
+    bool unsaved; /* Saving has failed, and is not tried again. */
     bool ended;
-} Progress;
+} Procedure;
 
-static Progress *progress_of(const Task *task)
+static Procedure *procedure_of(const Task *task)
 {
     return task->procedure;
 }
@@ -43,9 +43,9 @@ bool procedure_rolls_back(const Task *task)
 typedef struct {
     const char *name;
     WallTime heartbeat_at;
-} Heard;
+} LastHeartbeat;
 
-static const char *procedure_target(Task *task)
+static const char *target_of(Task *task)
 {
     Strings names = {0};
     FOR_EACH (const Operand, operand, task->request->operands)
@@ -59,21 +59,22 @@ static bool is_brief(const ProcedureMarker *marker)
     return action && action->resume == &PROCEDURE_BRIEF;
 }
 
-static const ProcedureMarker *procedure_own_marker(Task *task)
+/* The marker of the run that this task resumes, as of the latest refresh; or NULL. */
+static const ProcedureMarker *find_own_marker(Task *task)
 {
     const Request *request = task->request;
     const ProcedureMarker *marker =
         markers_find_procedure(&task->now.snapshot->markers, request->action->name);
     if (!marker || !marker->command || !marker->run || is_brief(marker))
         return NULL;
-    bool undoes = procedure_rolls_back(task);
-    if (str_equal(marker->command, marker->rollback) && !undoes)
+    bool rolls_back = procedure_rolls_back(task);
+    if (str_equal(marker->command, marker->rollback) && !rolls_back)
         return NULL;
-    bool same = str_equal(marker->target, procedure_target(task));
-    return same || (undoes && !request->operands.count) ? marker : NULL;
+    bool same = str_equal(marker->target, target_of(task));
+    return same || (rolls_back && !request->operands.count) ? marker : NULL;
 }
 
-static bool procedure_excludes_rivals(const Task *task)
+static bool is_exclusive(const Task *task)
 {
     for (const Guard *const *guard = task->request->action->guards; guard && *guard; guard++)
         if (*guard == &GUARD_NO_PROCEDURE)
@@ -81,52 +82,53 @@ static bool procedure_excludes_rivals(const Task *task)
     return false;
 }
 
-static bool is_in_the_way(const Task *task, const ProcedureMarker *marker)
+static bool blocks_this_run(const Task *task, const ProcedureMarker *marker)
 {
     return marker->running &&
-           (procedure_excludes_rivals(task) ||
+           (is_exclusive(task) ||
             (str_equal(marker->name, task->request->action->name) && !is_brief(marker)));
 }
 
-static const ProcedureMarker *running_rival(const Task *task)
+static const ProcedureMarker *find_blocking_run(const Task *task)
 {
     FOR_EACH (const ProcedureMarker, marker, task->now.snapshot->markers.procedures)
-        if (is_in_the_way(task, marker))
+        if (blocks_this_run(task, marker))
             return marker;
     return NULL;
 }
 
-static bool has_beaten_or_lapsed(Task *task, void *argument)
+static bool heartbeat_changed(Task *task, void *argument)
 {
-    const Heard *heard = argument;
-    const ProcedureMarker *marker = running_rival(task);
-    return !marker || !str_equal(marker->name, heard->name) ||
-           marker->heartbeat_at != heard->heartbeat_at;
+    const LastHeartbeat *last = argument;
+    const ProcedureMarker *marker = find_blocking_run(task);
+    return !marker || !str_equal(marker->name, last->name) ||
+           marker->heartbeat_at != last->heartbeat_at;
 }
 
 static bool refuse_for_running(Task *task, const ProcedureMarker *marker)
 {
-    return TASK_FAIL(task, "%s. Wait for it to end, or have it cancelled",
+    return TASK_FAIL(task, "%s. Wait for it to finish, or ask that operator to cancel it",
                      procedure_marker_describe(task->arena, marker));
 }
 
-/* A link that went silent leaves its last beat behind, so only a new one proves that it runs. */
-static bool procedure_rivals_are_idle(Task *task)
+/* A connection that hangs leaves its last heartbeat behind, so only a new heartbeat proves that the
+ * other run is alive. This waits until there is a new one, or the old one has expired. */
+static bool check_no_blocking_run(Task *task)
 {
-    const ProcedureMarker *marker = running_rival(task);
+    const ProcedureMarker *marker = find_blocking_run(task);
     if (!marker)
         return true;
-    Heard heard = {arena_strdup(task->arena, marker->name), marker->heartbeat_at};
-    step_status(task, "Seeing whether anybody still runs %s", marker->name);
-    if (!task_wait_until(task, has_beaten_or_lapsed, &heard, 2 * (Millis)HEARTBEAT_TIMEOUT))
+    LastHeartbeat last = {arena_strdup(task->arena, marker->name), marker->heartbeat_at};
+    step_status(task, "Checking whether somebody is still running %s", marker->name);
+    if (!task_wait_until(task, heartbeat_changed, &last, 2 * (Millis)HEARTBEAT_TIMEOUT))
         return false;
-    marker = running_rival(task);
+    marker = find_blocking_run(task);
     return !marker || refuse_for_running(task, marker);
 }
 
-static bool has_no_rival(Task *task)
+static bool no_other_is_unfinished(Task *task)
 {
-    const ProcedureMarker *own = procedure_own_marker(task);
+    const ProcedureMarker *own = find_own_marker(task);
     FOR_EACH (const ProcedureMarker, marker, task->now.snapshot->markers.procedures) {
         if (marker->running)
             return refuse_for_running(task, marker);
@@ -137,21 +139,21 @@ static bool has_no_rival(Task *task)
     return true;
 }
 
-const Guard GUARD_NO_PROCEDURE = {"procedure", GUARD_STATE, has_no_rival, true};
+const Guard GUARD_NO_PROCEDURE = {"procedure", GUARD_STATE, no_other_is_unfinished, true};
 
-static void procedure_add_stale(Task *task, Strings *arguments)
+/* Adds NAME=RUN for each marker that is to be discarded when this procedure begins. */
+static void add_markers_to_discard(Task *task, Strings *arguments)
 {
-    const ProcedureMarker *own = procedure_is_resumed(task) ? procedure_own_marker(task) : NULL;
+    const ProcedureMarker *own = procedure_is_resumed(task) ? find_own_marker(task) : NULL;
     bool overridden = strings_contain(task->request->overrides, GUARD_NO_PROCEDURE.name);
     FOR_EACH (const ProcedureMarker, marker, task->now.snapshot->markers.procedures) {
-        bool replaced = !procedure_excludes_rivals(task) &&
-                        str_equal(marker->name, task->request->action->name);
+        bool replaced = !is_exclusive(task) && str_equal(marker->name, task->request->action->name);
         if (marker->running || marker == own || !(overridden || replaced || is_brief(marker)))
             continue;
         *ARRAY_PUSH(task->arena, *arguments) =
             arena_printf(task->arena, "%s=%s", marker->name, marker->run ? marker->run : "");
         if (!is_brief(marker))
-            step_note(task, TONE_WARNING, "Discarding a mark: %s",
+            step_note(task, TONE_WARNING, "Discarding an unfinished procedure: %s",
                       procedure_marker_describe(task->arena, marker));
     }
 }
@@ -164,8 +166,9 @@ static void add_once(Arena *arena, Strings *ids, const char *id)
         *ARRAY_PUSH(arena, *ids) = arena_strdup(arena, id);
 }
 
-/* Carrying on must not discard anything a second time. */
-static void name_commands(Task *task, ProcedureMarker *marker)
+/* Sets the commands that resume and roll back this run. They leave out `--override procedure`, so
+ * that resuming does not discard another procedure again. */
+static void set_commands(Task *task, ProcedureMarker *marker)
 {
     Request again = request_copy(task->arena, task->request);
     again.overrides = (Strings){0};
@@ -180,11 +183,11 @@ static void name_commands(Task *task, ProcedureMarker *marker)
     marker->rollback = request_command(task->arena, &again);
 }
 
-static void take_over(Task *task, Progress *progress, const ProcedureMarker *earlier)
+static void take_over(Task *task, Procedure *procedure, const ProcedureMarker *earlier)
 {
     Arena *arena = task->arena;
-    ProcedureMarker *marker = &progress->marker;
-    progress->earlier_run = arena_strdup(arena, earlier->run);
+    ProcedureMarker *marker = &procedure->marker;
+    procedure->earlier_run = arena_strdup(arena, earlier->run);
     marker->target = arena_strdup(arena, earlier->target);
     marker->started_at = earlier->started_at;
     FOR_EACH (const char *, id, earlier->begun)
@@ -200,18 +203,18 @@ static void take_over(Task *task, Progress *progress, const ProcedureMarker *ear
 
 static bool load(Task *task)
 {
-    Progress *progress = task->procedure = ARENA_NEW(task->arena, Progress);
+    Procedure *procedure = task->procedure = ARENA_NEW(task->arena, Procedure);
     char run[TOKEN_SIZE];
     token_make(run);
-    progress->marker = (ProcedureMarker){
+    procedure->marker = (ProcedureMarker){
         task->request->action->name, .by = task_operator(task), .started_at = clock_wall(),
-        .run = arena_strdup(task->arena, run), .target = procedure_target(task)};
-    name_commands(task, &progress->marker);
-    if (!procedure_rivals_are_idle(task))
+        .run = arena_strdup(task->arena, run), .target = target_of(task)};
+    set_commands(task, &procedure->marker);
+    if (!check_no_blocking_run(task))
         return false;
-    const ProcedureMarker *earlier = procedure_own_marker(task);
+    const ProcedureMarker *earlier = find_own_marker(task);
     if (earlier)
-        take_over(task, progress, earlier);
+        take_over(task, procedure, earlier);
     return true;
 }
 
@@ -222,129 +225,132 @@ static const char *stored_id(Task *task, const char *id)
 
 static bool has_begun_a_start(Task *task)
 {
-    FOR_EACH (const char *, id, progress_of(task)->marker.begun)
+    FOR_EACH (const char *, id, procedure_of(task)->marker.begun)
         if (str_starts(*id, stored_id(task, "release:")) ||
             str_starts(*id, stored_id(task, "start:")))
             return true;
     return false;
 }
 
-/* A broker may have come back while nobody was watching. */
+/* A broker may have come back during the interruption, so the steps that keep it down run again. */
 static bool was_done(Task *task, const Step *step)
 {
-    const Progress *progress = progress_of(task);
-    bool lapses = str_starts(step->id, "hold:") || str_starts(step->id, "stop:") ||
-                  str_equal(step->id, "vacant");
-    return strings_contain(progress->marker.done, stored_id(task, step->id)) &&
-           !strings_contain(progress->repeated, step->id) && (!lapses || has_begun_a_start(task));
+    const Procedure *procedure = procedure_of(task);
+    bool may_be_outdated = str_starts(step->id, "hold:") || str_starts(step->id, "stop:") ||
+                           str_equal(step->id, "vacant");
+    return strings_contain(procedure->marker.done, stored_id(task, step->id)) &&
+           !strings_contain(procedure->repeated, step->id) &&
+           (!may_be_outdated || has_begun_a_start(task));
 }
 
-static bool claim(Task *task, Progress *progress, const char *text)
+static bool claim(Task *task, Procedure *procedure, const char *text)
 {
     Strings arguments = {0};
-    *ARRAY_PUSH(task->arena, arguments) = progress->marker.name;
-    *ARRAY_PUSH(task->arena, arguments) = progress->earlier_run;
-    *ARRAY_PUSH(task->arena, arguments) = procedure_excludes_rivals(task) ? "yes" : "no";
-    procedure_add_stale(task, &arguments);
-    progress->heartbeat = heartbeat_start(task, progress->marker.run);
-    progress->claimed = shared_state_call(task, "claim", arguments, text);
-    if (!progress->claimed) {
-        heartbeat_stop(progress->heartbeat);
-        progress->heartbeat = NULL;
+    *ARRAY_PUSH(task->arena, arguments) = procedure->marker.name;
+    *ARRAY_PUSH(task->arena, arguments) = procedure->earlier_run;
+    *ARRAY_PUSH(task->arena, arguments) = is_exclusive(task) ? "yes" : "no";
+    add_markers_to_discard(task, &arguments);
+    procedure->heartbeat = heartbeat_start(task, procedure->marker.run);
+    procedure->claimed = shared_state_call(task, "claim", arguments, text);
+    if (!procedure->claimed) {
+        heartbeat_stop(procedure->heartbeat);
+        procedure->heartbeat = NULL;
     }
-    return progress->claimed;
+    return procedure->claimed;
 }
 
-static bool write_mark(Task *task, Progress *progress)
+static bool write_marker(Task *task, Procedure *procedure)
 {
-    ProcedureMarker *marker = &progress->marker;
+    ProcedureMarker *marker = &procedure->marker;
     marker->updated_at = clock_wall();
-    if (progress->no_return && procedure_has_begun(task, progress->no_return))
+    if (procedure->no_rollback_from && procedure_has_begun(task, procedure->no_rollback_from))
         marker->rollback = NULL;
     const char *text = procedure_marker_text(task->arena, marker);
-    if (strlen(text) > MARK_LIMIT)
-        return FAIL(&task->error, ERROR_TOO_LARGE, "the mark of %s would be over %d bytes",
-                    marker->name, MARK_LIMIT);
-    if (!progress->claimed)
-        return claim(task, progress, text);
+    if (strlen(text) > MARKER_MAX_BYTES)
+        return FAIL(&task->error, ERROR_TOO_LARGE, "the marker file of %s would be over %d bytes",
+                    marker->name, MARKER_MAX_BYTES);
+    if (!procedure->claimed)
+        return claim(task, procedure, text);
     return shared_state_call(task, "update", ARGUMENTS(marker->name, marker->run), text);
 }
 
-/* After a failure to save: whether the procedure goes on regardless. */
-static bool go_on_unsaved(Task *task)
+/* Returns whether the procedure goes on after a failure to save. */
+static bool continue_unsaved(Task *task)
 {
     if (kind_of(task) == &PROCEDURE || task->error.kind == ERROR_CANCELLED)
         return false;
-    step_note(task, TONE_WARNING, "Going on with no mark for colleagues to see: %s",
+    step_note(task, TONE_WARNING,
+              "Continuing without a marker file, so other operators will not see this action: %s",
               task->error.text);
     task->error = (Error){0};
-    return progress_of(task)->unsaved = true;
+    return procedure_of(task)->unsaved = true;
 }
 
 bool procedure_save(Task *task)
 {
-    Progress *progress = progress_of(task);
-    return progress->unsaved || write_mark(task, progress) || go_on_unsaved(task);
+    Procedure *procedure = procedure_of(task);
+    return procedure->unsaved || write_marker(task, procedure) || continue_unsaved(task);
 }
 
 static bool note_start(Task *task, const Step *step)
 {
-    Progress *progress = progress_of(task);
-    ProcedureMarker *marker = &progress->marker;
+    Procedure *procedure = procedure_of(task);
+    ProcedureMarker *marker = &procedure->marker;
     marker->step = (Number)task_step_number(task, step);
     marker->steps = (Number)task_step_count(task);
     marker->title = step->title;
     add_once(task->arena, &marker->begun, stored_id(task, step->id));
     if (str_equal(step->id, STEP_FREE_SPACE) || procedure_save(task))
         return true;
-    task->changed_nothing = !progress->claimed;
+    task->changed_nothing = !procedure->claimed;
     return false;
 }
 
-/* The next step's start saves it, or else the closing does. */
+/* This is saved when the next step begins, or else by close_marker(). */
 static bool note_done(Task *task, const Step *step)
 {
-    add_once(task->arena, &progress_of(task)->marker.done, stored_id(task, step->id));
+    add_once(task->arena, &procedure_of(task)->marker.done, stored_id(task, step->id));
     return true;
 }
 
-static void remove_mark(Task *task, const ProcedureMarker *marker)
+static void remove_marker(Task *task, const ProcedureMarker *marker)
 {
     if (!shared_state_call(task, "finish", ARGUMENTS(marker->name, marker->run), NULL))
         report_note(task, TONE_WARNING, "mark", "%s is still marked as unfinished: %s",
                     marker->name, task->error.text);
 }
 
-static void leave_mark(Task *task, Progress *progress)
+static void leave_marker(Task *task, Procedure *procedure)
 {
-    progress->marker.problem = arena_strdup(task->arena, task->error.text);
-    if (!progress->unsaved)
-        write_mark(task, progress);
+    procedure->marker.problem = arena_strdup(task->arena, task->error.text);
+    if (!procedure->unsaved)
+        write_marker(task, procedure);
     report_note(task, TONE_WARNING, "unfinished", "%s",
-                procedure_marker_advice(task->arena, &progress->marker));
+                procedure_marker_advice(task->arena, &procedure->marker));
 }
 
-static void close_mark(Task *task, bool finished)
+static void close_marker(Task *task, bool finished)
 {
-    Progress *progress = progress_of(task);
+    Procedure *procedure = procedure_of(task);
     Error error = task->error;
-    bool untouched = task->changed_nothing && !progress->earlier_run;
-    /* When every step was done before, none has begun, and the mark is still the earlier run's. */
-    if (finished && !progress->claimed && progress->earlier_run && !progress->unsaved)
-        write_mark(task, progress);
-    if (!progress->claimed)
+    bool untouched = task->changed_nothing && !procedure->earlier_run;
+    /* If earlier runs did every step, no step has claimed the marker for this run yet. */
+    if (finished && !procedure->claimed && procedure->earlier_run && !procedure->unsaved)
+        write_marker(task, procedure);
+    if (!procedure->claimed)
         return;
-    if (finished || untouched || progress->ended || kind_of(task) == &PROCEDURE_BRIEF)
-        remove_mark(task, &progress->marker);
+    if (finished || untouched || procedure->ended || kind_of(task) == &PROCEDURE_BRIEF)
+        remove_marker(task, &procedure->marker);
     else
-        leave_mark(task, progress);
-    heartbeat_stop(progress->heartbeat);
+        leave_marker(task, procedure);
+    heartbeat_stop(procedure->heartbeat);
     task->error = error;
 }
 
-const ResumeOps PROCEDURE = {load, was_done, note_start, note_done, close_mark};
-const ResumeOps PROCEDURE_URGENT = {load, was_done, note_start, note_done, close_mark};
-const ResumeOps PROCEDURE_BRIEF = {load, was_done, note_start, note_done, close_mark};
+/* The three kinds differ only in their address, which kind_of() compares. */
+const ResumeOps PROCEDURE = {load, was_done, note_start, note_done, close_marker};
+const ResumeOps PROCEDURE_URGENT = {load, was_done, note_start, note_done, close_marker};
+const ResumeOps PROCEDURE_BRIEF = {load, was_done, note_start, note_done, close_marker};
 
 bool procedure_is_urgent(const Task *task)
 {
@@ -353,12 +359,12 @@ bool procedure_is_urgent(const Task *task)
 
 bool procedure_is_resumed(const Task *task)
 {
-    return task->procedure && progress_of(task)->earlier_run;
+    return task->procedure && procedure_of(task)->earlier_run;
 }
 
 bool procedure_has_begun_rollback(const Task *task)
 {
-    FOR_EACH (const char *, id, progress_of(task)->marker.begun)
+    FOR_EACH (const char *, id, procedure_of(task)->marker.begun)
         if (str_starts(*id, ROLLBACK_STEP))
             return true;
     return false;
@@ -366,27 +372,27 @@ bool procedure_has_begun_rollback(const Task *task)
 
 bool procedure_has_begun(const Task *task, const char *step_id)
 {
-    return strings_contain(progress_of(task)->marker.begun, step_id);
+    return strings_contain(procedure_of(task)->marker.begun, step_id);
 }
 
 bool procedure_has_done(const Task *task, const char *step_id)
 {
-    return strings_contain(progress_of(task)->marker.done, step_id);
+    return strings_contain(procedure_of(task)->marker.done, step_id);
 }
 
 void procedure_repeat(Task *task, const char *step_id)
 {
-    add_once(task->arena, &progress_of(task)->repeated, step_id);
+    add_once(task->arena, &procedure_of(task)->repeated, step_id);
 }
 
 void procedure_no_rollback_from(Task *task, const char *step_id)
 {
-    progress_of(task)->no_return = step_id;
+    procedure_of(task)->no_rollback_from = step_id;
 }
 
 void procedure_set(Task *task, const char *key, const char *value)
 {
-    notes_set(task->arena, &progress_of(task)->marker.notes, key, value);
+    notes_set(task->arena, &procedure_of(task)->marker.notes, key, value);
 }
 
 void procedure_set_number(Task *task, const char *key, Number value)
@@ -396,7 +402,7 @@ void procedure_set_number(Task *task, const char *key, Number value)
 
 const char *procedure_get(const Task *task, const char *key)
 {
-    return notes_get(progress_of(task)->marker.notes, key);
+    return notes_get(procedure_of(task)->marker.notes, key);
 }
 
 Number procedure_get_number(const Task *task, const char *key)
@@ -411,18 +417,18 @@ static const char *record_name(Task *task, const char *name)
 
 bool procedure_save_record(Task *task, const char *name, const char *text)
 {
-    return progress_of(task)->unsaved ||
-           shared_state_save_record(task, record_name(task, name), text) || go_on_unsaved(task);
+    return procedure_of(task)->unsaved ||
+           shared_state_save_record(task, record_name(task, name), text) || continue_unsaved(task);
 }
 
 bool procedure_load_record(Task *task, const char *name, char **text)
 {
     *text = NULL;
-    return progress_of(task)->unsaved ||
+    return procedure_of(task)->unsaved ||
            shared_state_load_record(task, record_name(task, name), text);
 }
 
 void procedure_end(Task *task)
 {
-    progress_of(task)->ended = true;
+    procedure_of(task)->ended = true;
 }

@@ -9,7 +9,7 @@
 #include "probes/model/names.h"
 #include "probes/openwire/jms.h"
 
-enum { SMALL_GROWTH = 50, SAME_MOMENT = 10 * SECOND };
+enum { SMALL_GROWTH = 50, BACK_TO_BACK = 10 * SECOND };
 
 static const Destination *row_in(Task *task, const PairState *state, const Operand *queue)
 {
@@ -32,17 +32,19 @@ static bool have_plain_names(Task *task)
     return true;
 }
 
-/* With the word given beforehand the two looks come together, and only traffic lies between. */
+/* With --confirm, the two polls come right after each other. Any growth between them is ordinary
+ * traffic, and no operator has read the planned depth. */
 bool queue_has_not_grown(Task *task, const char *name, Number planned, Number now)
 {
-    bool at_once =
-        task->request->confirm && task->now.snapshot->at - task->planned.snapshot->at < SAME_MOMENT;
+    bool at_once = task->request->confirm &&
+                   task->now.snapshot->at - task->planned.snapshot->at < BACK_TO_BACK;
     if (at_once || !known(planned) || !known(now) || now - planned <= SMALL_GROWTH ||
         now - planned <= planned / 2)
         return true;
-    return TASK_FAIL(task, "%.200s has grown from %s to %s since the plan; make a new one", name,
-                     format_count(task->arena, figure_of(planned)),
-                     format_plural(task->arena, now, "message"));
+    return TASK_FAIL(
+        task, "%.200s has grown from %s to %s since the plan; run the command again for a new plan",
+        name, format_count(task->arena, figure_of(planned)),
+        format_plural(task->arena, now, "message"));
 }
 
 static bool have_not_grown(Task *task)
@@ -56,17 +58,17 @@ static bool have_not_grown(Task *task)
     return true;
 }
 
-const char *queue_wildcard_filter(Arena *arena, const Inventory *lists, const char *name)
+const char *queue_wildcard_filter(Arena *arena, const Inventory *inventory, const char *name)
 {
-    const char *fence = NULL;
-    FOR_EACH (const Destination, other, lists->destinations) {
+    const char *filter = NULL;
+    FOR_EACH (const Destination, other, inventory->destinations) {
         if (other->kind != DESTINATION_QUEUE || !strpbrk(other->name, "*>") ||
             !mkahadb_matches(other->name, name))
             continue;
         const char *address = selector_literal(arena, queue_address(arena, other->name));
-        fence = selector_and(arena, fence, arena_printf(arena, "JMSDestination <> %s", address));
+        filter = selector_and(arena, filter, arena_printf(arena, "JMSDestination <> %s", address));
     }
-    return fence;
+    return filter;
 }
 
 const Guard GUARD_REAL_NAME = {"real-name", GUARD_STATE, have_real_names, false};

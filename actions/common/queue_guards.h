@@ -1,18 +1,21 @@
-/* The guards of an action whose operands are queues of the active broker. */
+/* Guards for an action whose operands are queues of the active broker. */
 #ifndef AMQTOP_ACTIONS_QUEUE_GUARDS_H
 #define AMQTOP_ACTIONS_QUEUE_GUARDS_H
 
 #include "actions/engine/task.h"
 
-extern const Guard GUARD_REAL_NAME;  /* "real-name": each has an MBean, and that is its own */
-extern const Guard GUARD_PLAIN_NAME; /* "plain-name": to a client, no name is a list or a pattern */
-extern const Guard GUARD_NOT_GROWN;  /* "grown": none has grown well past the plan */
+/* "real-name": each queue has an MBean, and does not share that MBean's name with another queue. */
+extern const Guard GUARD_REAL_NAME;
+/* "plain-name": no name would be a list or a wildcard when a client uses it. */
+extern const Guard GUARD_PLAIN_NAME;
+/* "grown": no queue has grown much since the plan was made. */
+extern const Guard GUARD_NOT_GROWN;
 
-/* The test of that guard, for any count of messages. If false it sets the task's error. */
+/* The test of the guard "grown", for any count of messages. False sets the task's error. */
 bool queue_has_not_grown(Task *task, const char *name, Number planned, Number now);
 
-/* A consumer or browser of `w.one` is also given the messages of a real queue named `w.*` or `>`.
- * This is a selector that keeps them out, or NULL if `lists` has no such queue. */
-const char *queue_wildcard_filter(Arena *arena, const Inventory *lists, const char *name);
+/* A consumer or browser of `w.one` also gets the messages of a real queue named `w.*` or `>`.
+ * Returns a selector that keeps those messages out, or NULL if the broker has no such queue. */
+const char *queue_wildcard_filter(Arena *arena, const Inventory *inventory, const char *name);
 
 #endif

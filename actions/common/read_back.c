@@ -14,7 +14,7 @@
 
 enum {
     QUEUES_TRIED = 5, /* in each store */
-    /* A browse loads more than the one message. These limits are above a broker's usual page. */
+    /* A browse loads a whole page of messages, so amqtop decodes more than a default page first. */
     MESSAGES_DECODED = 1000,
     BYTES_DECODED = 64 << 20,
     STORES_SHOWN = 5,
@@ -22,12 +22,12 @@ enum {
 
 typedef struct {
     Fingerprint id, body;
-} Stored;
+} Fingerprints;
 
 /* The first messages of a queue, as the journal has them. */
 typedef struct {
     Arena *arena;
-    ARRAY(Stored) messages; /* but for those that have expired */
+    ARRAY(Fingerprints) messages; /* without the expired ones */
     size_t decoded, bytes;
     bool undecodable;
 } QueueHead;
@@ -37,12 +37,13 @@ typedef struct {
     ReadBack *result;
     const JmxBroker *broker; /* NULL without Jolokia */
     OpenWire *client;
-    JmxQueue queue;   /* the one in hand */
-    QueueStats stats; /* its figures before the browse */
-    Number browsed;   /* how many messages that gave */
-} Reader;
+    JmxQueue queue;   /* the queue that is being read */
+    QueueStats stats; /* that queue's figures before the browse */
+    Number browsed;   /* how many messages the browse has returned */
+} StoreReader;
 
-static void disagree(ReadBack *result, Tristate agrees, const char *why)
+/* Lowers the result, in the order YES, TRI_UNKNOWN, NO. The first reason at each level is kept. */
+static void downgrade(ReadBack *result, Tristate agrees, const char *why)
 {
     if (result->agrees == NO || result->agrees == agrees)
         return;
@@ -50,10 +51,10 @@ static void disagree(ReadBack *result, Tristate agrees, const char *why)
     result->why = why;
 }
 
-static Stored fingerprints_of(Arena *arena, const JmsMessage *message)
+static Fingerprints fingerprints_of(Arena *arena, const JmsMessage *message)
 {
-    return (Stored){fingerprint_of_text(jms_id_key(arena, &message->id)),
-                    fingerprint_of(message->body)};
+    return (Fingerprints){fingerprint_of_text(jms_id_key(arena, &message->id)),
+                          fingerprint_of(message->body)};
 }
 
 static bool decode(void *context, const KahaRecord *record, Error *error)
@@ -70,8 +71,8 @@ static bool decode(void *context, const KahaRecord *record, Error *error)
     return ++head->decoded < MESSAGES_DECODED && head->bytes < BYTES_DECODED;
 }
 
-/* Why the queue is not to be browsed, or NULL. */
-static const char *browse_objection(Reader *reader, const char *name)
+/* Opens the queue. Returns why it must not be browsed, or NULL. */
+static const char *why_not_browsable(StoreReader *reader, const char *name)
 {
     Task *task = reader->task;
     if (jms_check_name(name, &task->error) &&
@@ -81,8 +82,8 @@ static const char *browse_objection(Reader *reader, const char *name)
     return arena_strdup(task->arena, task->error.text);
 }
 
-/* Receives until a message of `head` comes. Gives why none did, or NULL. */
-static const char *find_in_browse(Reader *reader, const QueueHead *head, const char *queue,
+/* Receives until one of the messages in `head` arrives. Returns why none did, or NULL. */
+static const char *find_in_browse(StoreReader *reader, const QueueHead *head, const char *queue,
                                   StoreReadBack *store)
 {
     Task *task = reader->task;
@@ -93,22 +94,23 @@ static const char *find_in_browse(Reader *reader, const QueueHead *head, const c
         if (result == RECEIVE_END)
             break;
         if (result != RECEIVE_MESSAGE) {
-            const char *why = arena_printf(task->arena, "a browse of %s broke off: %s", queue,
-                                           result == RECEIVE_TIMEOUT ? "the broker gave no answer"
+            const char *why = arena_printf(task->arena, "a browse of %s failed: %s", queue,
+                                           result == RECEIVE_TIMEOUT ? "the broker did not respond"
                                                                      : task->error.text);
-            disagree(reader->result, TRI_UNKNOWN, why);
+            downgrade(reader->result, TRI_UNKNOWN, why);
             return why;
         }
-        Stored given = fingerprints_of(head->arena, &message);
-        FOR_EACH (const Stored, stored, head->messages) {
-            if (!fingerprints_equal(stored->id, given.id))
+        Fingerprints received = fingerprints_of(head->arena, &message);
+        FOR_EACH (const Fingerprints, stored, head->messages) {
+            if (!fingerprints_equal(stored->id, received.id))
                 continue;
             const char *id = jms_id_text(task->arena, &message.id);
-            if (!fingerprints_equal(stored->body, given.body)) {
+            if (!fingerprints_equal(stored->body, received.body)) {
                 const char *why = arena_printf(
-                    task->arena, "the broker gives %s of %s with another body than the journal has",
-                    id, queue);
-                disagree(reader->result, NO, why);
+                    task->arena,
+                    "the broker returns %s of %s with a body that differs from the journal", id,
+                    queue);
+                downgrade(reader->result, NO, why);
                 return why;
             }
             store->queue = queue;
@@ -116,12 +118,13 @@ static const char *find_in_browse(Reader *reader, const QueueHead *head, const c
             return NULL;
         }
     }
-    return "the browse gave none of the journal's first messages; consumers may have taken them";
+    return "the browse returned none of the journal's first messages; consumers may have taken "
+           "them";
 }
 
-/* Whether nothing excuses a browse that gave no message: the broker counts some, has room to page
- * them in, and has given none out, and no prepared transaction hides any. */
-static bool should_have_given_one(const Reader *reader, const StoreScan *scan)
+/* Whether an empty browse has no innocent explanation: the queue has a depth, has memory to page
+ * into and has dispatched nothing, and no prepared transaction hides any message. */
+static bool should_have_had_a_message(const StoreReader *reader, const StoreScan *scan)
 {
     FOR_EACH (const OpenTransaction, transaction, scan->transactions)
         if (transaction->prepared)
@@ -133,40 +136,41 @@ static bool should_have_given_one(const Reader *reader, const StoreScan *scan)
            after.dequeued == reader->stats.dequeued;
 }
 
-static const char *browse(Reader *reader, const QueueHead *head, const char *queue,
+static const char *browse(StoreReader *reader, const QueueHead *head, const char *queue,
                           StoreReadBack *store)
 {
     Task *task = reader->task;
     if (!reader->client || !openwire_is_open(reader->client))
         reader->client = connector_open(task, reader->broker->index);
-    const char *fence = queue_wildcard_filter(task->arena, reader->broker->inventory, queue);
-    if (!reader->client || !openwire_browse(reader->client, queue, fence,
+    const char *filter = queue_wildcard_filter(task->arena, reader->broker->inventory, queue);
+    if (!reader->client || !openwire_browse(reader->client, queue, filter,
                                             task_deadline(task, CONNECTOR_LIMIT), &task->error)) {
         const char *why =
             arena_printf(task->arena, "%s cannot be browsed: %s", queue, task->error.text);
         /* A refusal leaves the connection open, and says nothing about the store. */
         if (!reader->client || !openwire_is_open(reader->client))
-            disagree(reader->result, TRI_UNKNOWN, why);
+            downgrade(reader->result, TRI_UNKNOWN, why);
         return why;
     }
     const char *why_not = find_in_browse(reader, head, queue, store);
     openwire_stop_consumer(reader->client, task_deadline(task, CONNECTOR_LIMIT), &(Error){0});
-    if (why_not && !reader->browsed && !fence && should_have_given_one(reader, store->scan)) {
-        why_not = arena_printf(task->arena,
-                               "%s counts messages, and a browse of it gave none. See whether a "
-                               "consumer gets them, and whether its policy sets a page size of 0",
-                               queue);
-        disagree(reader->result, TRI_UNKNOWN, why_not);
+    if (why_not && !reader->browsed && !filter && should_have_had_a_message(reader, store->scan)) {
+        why_not = arena_printf(
+            task->arena,
+            "%s has a depth, but a browse of it returned no message. Check whether a consumer gets "
+            "the messages, and whether the queue's policy sets a page size of 0",
+            queue);
+        downgrade(reader->result, TRI_UNKNOWN, why_not);
     }
     return why_not;
 }
 
-static const char *read_queue(Reader *reader, StoreScanner *scanner,
+static const char *read_queue(StoreReader *reader, StoreScanner *scanner,
                               const ScannedDestination *destination, StoreReadBack *store)
 {
     Task *task = reader->task;
     const char *queue = queue_in_address(destination->name);
-    const char *why_not = browse_objection(reader, queue);
+    const char *why_not = why_not_browsable(reader, queue);
     if (why_not)
         return why_not;
     QueueHead head = {.arena = arena_new()};
@@ -176,7 +180,7 @@ static const char *read_queue(Reader *reader, StoreScanner *scanner,
     if (head.undecodable || error.kind) {
         why_not = arena_printf(task->arena, "a message of %s cannot be read from the journal: %s",
                                queue, error.kind ? error.text : "it is not valid OpenWire");
-        disagree(reader->result, TRI_UNKNOWN, why_not);
+        downgrade(reader->result, TRI_UNKNOWN, why_not);
     } else {
         why_not = head.messages.count ? browse(reader, &head, queue, store)
                                       : "its first messages have expired or were consumed";
@@ -191,8 +195,9 @@ static int smallest_first(const void *a, const void *b)
                  (*(const ScannedDestination *const *)b)->bytes);
 }
 
-/* A topic is never browsed: only its subscriber's own client id could do that. */
-static const char *read_smallest_queue(Reader *reader, StoreScanner *scanner, StoreReadBack *store)
+/* Topics are never read back, because that would need the subscriber's own client id. */
+static const char *read_smallest_queue(StoreReader *reader, StoreScanner *scanner,
+                                       StoreReadBack *store)
 {
     ARRAY(const ScannedDestination *) queues = {0};
     FOR_EACH (const ScannedDestination, destination, store->scan->destinations)
@@ -211,7 +216,7 @@ static const char *read_smallest_queue(Reader *reader, StoreScanner *scanner, St
     return why_not;
 }
 
-static StoreReadBack read_store(Reader *reader, const Store *listed)
+static StoreReadBack read_store(StoreReader *reader, const Store *listed)
 {
     Task *task = reader->task;
     StoreReadBack store = {.directory = arena_strdup(task->arena, listed->directory)};
@@ -224,8 +229,8 @@ static StoreReadBack read_store(Reader *reader, const Store *listed)
                                                      : store.scan->version_problem;
     if (problem) {
         store.why_not = arena_printf(task->arena, "in %s, %s", listed->path, problem);
-        disagree(reader->result, store.scan && store.scan->version_problem ? NO : TRI_UNKNOWN,
-                 store.why_not);
+        downgrade(reader->result, store.scan && store.scan->version_problem ? NO : TRI_UNKNOWN,
+                  store.why_not);
     } else {
         store.why_not = read_smallest_queue(reader, scanner, &store);
         store_scanner_disconnect(scanner);
@@ -233,13 +238,14 @@ static StoreReadBack read_store(Reader *reader, const Store *listed)
     return store;
 }
 
-static void say_store(Task *task, const StoreReadBack *store)
+static void note_store(Task *task, const StoreReadBack *store)
 {
     const char *name = str_equal(store->directory, ".")
                            ? "the store"
                            : arena_printf(task->arena, "the store %s", store->directory);
     if (store->message_id)
-        step_note(task, TONE_GOOD, "From %s, the broker gave %s of %s as the journal has it", name,
+        step_note(task, TONE_GOOD,
+                  "From %s, the broker returned %s of %s, which matches the journal", name,
                   store->message_id, store->queue);
     else
         step_note(task, TONE_PLAIN, "No message was read back from %s: %s", name, store->why_not);
@@ -250,10 +256,11 @@ bool read_back_run(Task *task, Strings directories, ReadBack *result)
     *result = (ReadBack){.agrees = YES};
     size_t active = active_broker(&task->now);
     if (active == NO_BROKER) {
-        disagree(result, TRI_UNKNOWN, "no one broker serves, so no message was read back");
+        downgrade(result, TRI_UNKNOWN,
+                  "there is no single active broker, so no message was read back");
         return true;
     }
-    Reader reader = {task, result, .broker = mbeans_open(task, active)};
+    StoreReader reader = {task, result, .broker = mbeans_open(task, active)};
     FOR_EACH (const Store, store, task->now.snapshot->catalog->stores) {
         if (store->broker != active || !store_has_destinations(store) ||
             (directories.count && !strings_contain(directories, store->directory)))
@@ -263,12 +270,13 @@ bool read_back_run(Task *task, Strings directories, ReadBack *result)
             return false;
         *ARRAY_PUSH(task->arena, result->stores) = read;
         if (result->stores.count <= STORES_SHOWN)
-            say_store(task, &read);
+            note_store(task, &read);
     }
     /* Only mKahaDB, with a store for each destination, may have none. */
     if (result->stores.count < directories.count ||
         (!result->stores.count && task_installation(task, active)->xml.adapter == ADAPTER_KAHADB))
-        disagree(result, TRI_UNKNOWN, "the broker's store is not listed; `amqtop doctor` says why");
+        downgrade(result, TRI_UNKNOWN,
+                  "the broker's store was not found; `amqtop doctor` shows why");
     if (reader.client)
         openwire_close(reader.client);
     task->error = (Error){0};

@@ -38,20 +38,19 @@ bool script_owner(Task *task, size_t broker, ExecUser *exec_user)
     *exec_user = (ExecUser){owner, .by_sudo = table->uid != 0};
     if (!owner)
         return FAIL(&task->error, ERROR_FORBIDDEN,
-                    "it is not known who runs %s; log in as that user, or set `sudo_user`",
+                    "the user who runs %s is unknown; log in as that user, or set `sudo_user`",
                     config->name);
     if (table->uid == 0 || (config->sudo && !table->sudo_problem))
         return true;
-    return FAIL(&task->error, ERROR_FORBIDDEN, "user %s may not act for %s on %s: %s", table->user,
+    return FAIL(&task->error, ERROR_FORBIDDEN, "user %s may not act as %s on %s: %s", table->user,
                 owner, config->name,
                 table->sudo_problem ? table->sudo_problem
                                     : "log in as that user, or set `sudo = yes`");
 }
 
-static void name_host(Task *task, size_t broker)
+static void add_host_to_error(Task *task, size_t broker)
 {
-    error_set(&task->error, task->error.kind, "on %s: %s", task_broker_name(task, broker),
-              task->error.text);
+    (void)error_wrap(&task->error, "on %s: %s", task_broker_name(task, broker), task->error.text);
 }
 
 RemoteExec *script_start(Task *task, ScriptCall call)
@@ -65,7 +64,7 @@ RemoteExec *script_start(Task *task, ScriptCall call)
         remote_exec_start(ssh, exec_user, call.script, call.arguments,
                           task_deadline(task, ssh_limit(ssh, START_LIMIT)), &task->error);
     if (!exec)
-        name_host(task, call.broker);
+        add_host_to_error(task, call.broker);
     return exec;
 }
 
@@ -96,6 +95,6 @@ char *script_run(Task *task, ScriptCall call)
         return output;
     if (call.read_only && task->error.kind == ERROR_UNCERTAIN && !task_is_cancelled(task))
         task->error.kind = ERROR_UNREACHABLE;
-    name_host(task, call.broker);
+    add_host_to_error(task, call.broker);
     return NULL;
 }

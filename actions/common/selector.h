@@ -1,27 +1,29 @@
-/* Builds JMS selectors, which the broker evaluates. Results are in the arena, or are an argument.
- */
+/* Builds JMS selectors for the broker to evaluate. Each result is in the arena, or is one of the
+ * arguments. */
 #ifndef AMQTOP_ACTIONS_SELECTOR_H
 #define AMQTOP_ACTIONS_SELECTOR_H
 
 #include "probes/base/arena.h"
 #include "probes/base/clock.h"
 
-/* ActiveMQ's switch for STOMP's properties, which are all strings. It must come first. */
+/* ActiveMQ's switch for comparing strings with numbers, which STOMP's properties need. It must come
+ * first in a selector. */
 #define SELECTOR_CONVERTS_STRINGS "convert_string_expressions:"
 
-/* A string literal. All text in a selector passes through here. */
+/* Quotes `text` as a string literal. All text in a selector must pass through this function. */
 const char *selector_literal(Arena *arena, const char *text);
 
-/* `field` is one of `texts`, of which there is at least one. */
+/* Matches if `field` is one of `texts`, which must not be empty. */
 const char *selector_in(Arena *arena, const char *field, Strings texts);
 
-/* What the broker took in up to then, by its own clock and whatever the producer's said. */
+/* Matches the messages that arrived up to `time`, by the broker's clock and not the producer's. */
 const char *selector_arrived_by(Arena *arena, WallTime time);
 
-/* Each must be a whole selector by itself, or NULL for everything. */
+/* Each argument is a complete selector, or NULL to match everything. */
 const char *selector_and(Arena *arena, const char *first, const char *second);
 
-/* Whatever `selector` does not match, as when a message lacks the property. */
+/* Matches everything that `selector` does not. NOT alone would miss the messages for which the
+ * selector is null, such as those that lack a property. */
 const char *selector_complement(Arena *arena, const char *selector);
 
 #endif

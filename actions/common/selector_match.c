@@ -3,8 +3,9 @@
  * comparison, and a number never equals a narrower byte or short on its right.
  *
  * The text is split into tokens once, and the tokens are interpreted for each message by recursive
- * descent. Besides SQL's true, false and null there is a fourth value, "undecided". It spreads to
- * every result that depends on it, so `a = 1 AND XPATH '...'` is still false where a is 2. */
+ * descent. Besides SQL's true, false and null there is a fourth value, "undecided", for what only
+ * the broker can evaluate. It spreads only to the results that depend on it. So `a = 1 AND XPATH
+ * '...'` is undecided where a is 1, and false where a is 2. */
 #include "actions/common/selector_match.h"
 
 #include <ctype.h>
@@ -18,12 +19,12 @@
 #include "probes/base/str.h"
 #include "probes/openwire/properties.h"
 
-enum { DEEPEST = 100 }; /* levels of brackets and unary operators */
+enum { MAX_NESTING = 100 }; /* levels of brackets and unary operators */
 
 /* The numeric types are in the order in which Java widens them. */
 typedef enum {
     VALUE_UNDECIDED,
-    VALUE_NOT_TRUE, /* false or null, and undecided which */
+    VALUE_NOT_TRUE, /* either false or null */
     VALUE_NULL,
     VALUE_BOOLEAN,
     VALUE_STRING,
@@ -143,7 +144,8 @@ static const char *read_word(Arena *arena, const char *at, Token *token)
     return at + length;
 }
 
-/* Each reader gives the rest of the text, or NULL if it cannot go on. */
+/* Each read_*() function returns the rest of the text, or NULL on a syntax error. A selector with
+ * no tokens evaluates as unknown. */
 const Selector *selector_compile(Arena *arena, const char *text)
 {
     Selector *selector = ARENA_NEW(arena, Selector);
@@ -257,26 +259,27 @@ static Value as_condition(Value value)
     return value.type > VALUE_BOOLEAN ? boolean(false) : value;
 }
 
-/* `decisive` is the value that settles it alone: false for AND, true for OR. */
+/* Evaluates AND or OR. `decisive` is the operand value that decides the result alone: false for
+ * AND, true for OR. */
 static Value junction(Value left, Value right, bool decisive)
 {
     left = as_condition(left);
     right = as_condition(right);
     if (is_exactly(left, decisive) || is_exactly(right, decisive))
         return boolean(decisive);
-    Value vaguer = left.type < right.type ? left : right;
+    Value less_certain = left.type < right.type ? left : right;
     bool never_true = is_never_true(left) || is_never_true(right);
-    return !decisive && never_true && is_undecided(vaguer) ? (Value){.type = VALUE_NOT_TRUE}
-                                                           : vaguer;
+    return !decisive && never_true && is_undecided(less_certain) ? (Value){.type = VALUE_NOT_TRUE}
+                                                                 : less_certain;
 }
 
-/* The string as that type, as convert_string_expressions has it; null if it is no such number. */
+/* Converts a string as convert_string_expressions does. Returns null if it is not such a number. */
 static Value converted(const char *text, ValueType type)
 {
     if (type == VALUE_BOOLEAN)
         return boolean(strcasecmp(text, "true") == 0);
     for (const char *at = text; *at; at++)
-        if (!isascii(*at)) /* Java knows the digits of other scripts */
+        if (!isascii(*at)) /* Java also accepts non-ASCII digits. */
             return UNDECIDED;
     if (type >= VALUE_FLOAT) {
         char *end;
@@ -293,7 +296,7 @@ static Value converted(const char *text, ValueType type)
                                  : NULL_VALUE;
 }
 
-/* `relation` has the signs of the outcomes that make it true, as in "<=". */
+/* `order` is negative, zero or positive. `relation` is an operator such as "<=". */
 static Value ordered(int order, const char *relation)
 {
     return boolean(strchr(relation, order < 0 ? '<' : order > 0 ? '>' : '=') != NULL);
@@ -377,8 +380,8 @@ static const char *next_character(const char *text)
     return text;
 }
 
-/* After a mismatch only the latest % has to take one more character, so nothing recurses. The
- * escape, which is 0 for none, counts only before %, _ and itself. */
+/* Evaluates LIKE. After a mismatch, only the latest % has to take one more character, so no
+ * recursion is needed. `escape` is 0 for none, and counts only before %, _ and itself. */
 static bool is_like(const char *text, const char *pattern, char escape)
 {
     const char *retry_pattern = NULL, *retry_text = NULL;
@@ -410,7 +413,7 @@ typedef struct {
     const Selector *selector;
     Arena *scratch;
     const JmsMessage *message;
-    size_t next; /* token */
+    size_t next; /* the index of the next token */
     int depth;
     bool malformed, may_throw;
 } Evaluation;
@@ -434,7 +437,7 @@ static bool accept(Evaluation *e, const char *word)
     return found;
 }
 
-/* The first of the NULL-ended `words` that comes next, or NULL. */
+/* Consumes and returns the next token if it is one of the NULL-terminated `words`; else NULL. */
 static const char *accept_any(Evaluation *e, const char *const *words)
 {
     while (*words && !accept(e, *words))
@@ -456,11 +459,11 @@ static const char *expect_string(Evaluation *e)
     return text ? text : "";
 }
 
-/* NOLINTBEGIN(misc-no-recursion): DEEPEST bounds it */
+/* NOLINTBEGIN(misc-no-recursion): MAX_NESTING bounds it */
 static Value disjunction(Evaluation *e);
 static Value unary(Evaluation *e);
 
-/* All that is known of any function: REGEX is false for null. */
+/* Functions are not evaluated, except that REGEX is known to be false for null. */
 static Value function_call(Evaluation *e, const char *name)
 {
     Value last;
@@ -497,7 +500,7 @@ static Value primary(Evaluation *e)
 
 static Value unary(Evaluation *e)
 {
-    e->malformed |= ++e->depth > DEEPEST;
+    e->malformed |= ++e->depth > MAX_NESTING;
     Value value = accept(e, "+")     ? unary(e)
                   : accept(e, "-")   ? minus(unary(e))
                   : accept(e, "NOT") ? negation(as_condition(unary(e)))

@@ -9,9 +9,9 @@
 
 enum {
     CALL_LIMIT = 10 * SECOND,
-    SLOWEST_LINK = 100, /* bytes a millisecond */
+    SLOWEST_RATE = 100, /* bytes per millisecond */
     RECORD_LIMIT = 64 << 20,
-    IN_THE_WAY = 75, /* shared_state.sh's status */
+    EXIT_CONFLICT = 75, /* shared_state.sh: another run is in the way */
 };
 
 static const char MARKS_TEXT[] = {
@@ -30,7 +30,7 @@ bool shared_state_user(Task *task, size_t broker, ExecUser *exec_user)
     return table && table->uid != 0;
 }
 
-/* A call to a mount that hangs would only get stuck too. */
+/* A mount that is known to hang is not tried, because the script would only get stuck too. */
 static bool reaches_store(Task *task, size_t broker)
 {
     const Observations *observed = &task->now.observed[broker];
@@ -43,14 +43,14 @@ static bool reaches_store(Task *task, size_t broker)
     if (!observed->store)
         return TASK_FAIL(task, "the store of %s was not found; set `store`", name);
     return observed->store->directory_exists != NO ||
-           TASK_FAIL(task, "%s is not there on %s; check the mount", observed->store->path, name);
+           TASK_FAIL(task, "%s does not exist on %s; check the mount", observed->store->path, name);
 }
 
 static size_t first_to_try(const Task *task, size_t preferred)
 {
-    bool other_is_surer = pair_state_store_lags(&task->now, preferred) &&
-                          !pair_state_store_lags(&task->now, !preferred);
-    return other_is_surer ? !preferred : preferred;
+    bool other_is_better = pair_state_store_lags(&task->now, preferred) &&
+                           !pair_state_store_lags(&task->now, pair_peer(preferred));
+    return other_is_better ? pair_peer(preferred) : preferred;
 }
 
 size_t shared_state_host(Task *task)
@@ -79,31 +79,32 @@ static char *call_on(Task *task, size_t broker, const char *verb, Strings rest, 
         *ARRAY_PUSH(task->arena, arguments) = number_argument(task->arena, length);
     FOR_EACH (const char *, argument, rest)
         *ARRAY_PUSH(task->arena, arguments) = *argument;
-    Millis limit = str_equal(verb, "get") ? 10 * MINUTE : CALL_LIMIT + length / SLOWEST_LINK;
-    /* Each verb can be repeated, so no outcome is left in doubt. */
+    Millis limit = str_equal(verb, "get") ? 10 * MINUTE : CALL_LIMIT + length / SLOWEST_RATE;
+    /* Every verb is idempotent, so a lost reply leaves no doubt about the outcome. */
     return script_run(task, (ScriptCall){broker, &SHARED_STATE_SCRIPT, arguments,
                                          exec_user.user ? AS_OWNER : AS_LOGIN, input, limit,
                                          .read_only = true, .status = status});
 }
 
-/* A host that refused says more than one that was not reached. */
+/* Tries both hosts. If both fail, a refusal is a more useful error than an unreachable host. */
 static char *call_from(Task *task, size_t preferred, const char *verb, Strings arguments,
                        const char *input)
 {
     Error before = task->error, cause = {0};
     int status = -1;
     size_t first = first_to_try(task, preferred);
-    for (size_t i = 0; i < PAIR_SIZE && status != IN_THE_WAY; i++) {
+    for (size_t i = 0; i < PAIR_SIZE && status != EXIT_CONFLICT; i++) {
         char *output = call_on(task, (first + i) % PAIR_SIZE, verb, arguments, input, &status);
         if (output) {
             task->error = before;
             return output;
         }
-        if (!cause.kind || cause.kind == ERROR_UNREACHABLE || status == IN_THE_WAY)
+        if (!cause.kind || cause.kind == ERROR_UNREACHABLE || status == EXIT_CONFLICT)
             cause = task->error;
     }
     error_set(&task->error, cause.kind, "%s%s",
-              status == IN_THE_WAY ? "" : "the marks in .amqtop/ are out of reach: ", cause.text);
+              status == EXIT_CONFLICT ? "" : "cannot access .amqtop/ in the store directory: ",
+              cause.text);
     return NULL;
 }
 
@@ -119,6 +120,7 @@ static bool can_write(Task *task)
 
 const Guard GUARD_SHARED_STATE = {"marks", GUARD_ABILITY, can_write, false};
 
+/* Returns KIND.NAME, with the name percent-encoded. */
 static const char *file_name(Task *task, const char *kind, const char *name)
 {
     char *escaped = curl_easy_escape(NULL, name, 0);
@@ -204,5 +206,5 @@ bool shared_state_load_record(Task *task, const char *name, char **text)
     *text = stored && str_starts(stored, RECORD_HEADING) ? stored + strlen(RECORD_HEADING) : NULL;
     return stored && (*text || !*stored ||
                       FAIL(&task->error, ERROR_MALFORMED,
-                           ".amqtop/%s is damaged, or of a later amqtop", file));
+                           ".amqtop/%s is damaged, or was written by a newer amqtop", file));
 }

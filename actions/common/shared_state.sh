@@ -1,5 +1,6 @@
 # shellcheck shell=sh
-# Works on .amqtop in the store's folder. Arguments: that folder, a verb below, and the verb's own.
+# Reads and writes .amqtop in the store directory.
+# Arguments: the store directory, one of the verbs below, and the verb's own arguments.
 # Exits with 75 if another run is in the way.
 
 . probes/host/scripts/prelude.sh
@@ -9,35 +10,35 @@ store=$1 verb=$2
 shift 2
 umask 022
 
-[ -d "$store" ] || fail "$store is not there; check the mount"
+[ -d "$store" ] || fail "$store does not exist; check the mount"
 cd "$store" || fail "$(id -un) may not enter $store"
-# The last call may have gone through the other host.
+# The last call may have gone through the other host, so the NFS cache may be out of date.
 revalidate . .amqtop
 
 if [ "$verb" = check ]; then
-    [ ! -e .amqtop ] || cd .amqtop 2>/dev/null || fail "$PWD/.amqtop is no folder for $(id -un)"
+    [ ! -e .amqtop ] || cd .amqtop 2>/dev/null || fail "$PWD/.amqtop is not a directory that is accessible to $(id -un)"
     [ -w . ] || fail "$(id -un) may not write in $PWD"
     exit
 fi
 if [ ! -e .amqtop ]; then
     case $verb in get | remove) exit ;; esac
-    # Whoever may change the store may change its marks.
+    # Whoever may change the store may change its marker files.
     mkdir -m "$(stat -c %a .)" .amqtop || [ -d .amqtop ] || exit
 fi
-cd .amqtop 2>/dev/null || fail "$PWD/.amqtop is no folder for $(id -un)"
+cd .amqtop 2>/dev/null || fail "$PWD/.amqtop is not a directory that is accessible to $(id -un)"
 
 read -r unique </proc/sys/kernel/random/uuid
 new=new.$unique
 locked=
 trap 'rm -f "$new"; [ -z "$locked" ] || rmdir busy' EXIT
 
-# Puts the $1 bytes of the input on disk.
+# Writes standard input to a temporary file, and checks that all $1 bytes arrived.
 receive() {
     dd of="$new" bs=64k conv=fsync status=none || exit
-    [ "$(wc -c <"$new")" -eq "$1" ] || fail "the link dropped while a mark was being written"
+    [ "$(wc -c <"$new")" -eq "$1" ] || fail "the connection dropped while a file in .amqtop was being written"
 }
 
-# Nobody keeps this for more than an instant, unless they died with it.
+# A run keeps this lock only for an instant. After 3 seconds its owner is assumed to have died.
 lock() {
     for _ in $(seq 30); do
         mkdir busy 2>/dev/null && break
@@ -54,7 +55,7 @@ discard() {
     rm -f "procedure.$1" "record.$1."* || exit
 }
 
-own() {
+require_owner() {
     is_run "$1" "$2" || fail "somebody else has taken $1 over, or discarded it" 75
 }
 
@@ -72,13 +73,13 @@ remove) # PATTERN...
         rm -f -- $pattern || exit
     done
     ;;
-beat) # RUN: a sign of life for each line of the input
+beat) # RUN: writes a heartbeat for each line of standard input
     while date +%s >"$new" && mv -f "$new" "beat.$1" && echo && read -r _; do :; done
     rm -f "beat.$1"
     ;;
-claim) # LENGTH NAME EARLIER_RUN ALONE NAME=RUN...: the last are those to discard
+claim) # LENGTH NAME EARLIER_RUN ALONE NAME=RUN...: the pairs name the procedures to discard
     receive "$1"
-    name=$2 earlier=$3 alone=$4
+    name=$2 earlier=$3 exclusive=$4
     shift 4
     lock
     for stale; do
@@ -86,9 +87,9 @@ claim) # LENGTH NAME EARLIER_RUN ALONE NAME=RUN...: the last are those to discar
             discard "${stale%%=*}"
         fi
     done
-    [ -z "$earlier" ] || own "$name" "$earlier"
+    [ -z "$earlier" ] || require_owner "$name" "$earlier"
     for other in procedure.*; do
-        if [ "$other" = "procedure.$name" ]; then clash=${earlier:+no}; else clash=$alone; fi
+        if [ "$other" = "procedure.$name" ]; then clash=${earlier:+no}; else clash=$exclusive; fi
         [ ! -e "$other" ] || [ "$clash" = no ] || fail "somebody has just begun ${other#*.}" 75
     done
     find . -maxdepth 1 \( -name 'beat.*' -o -name 'new.*' \) -mtime +0 -delete
@@ -97,7 +98,7 @@ claim) # LENGTH NAME EARLIER_RUN ALONE NAME=RUN...: the last are those to discar
 update) # LENGTH NAME RUN
     receive "$1"
     lock
-    own "$2" "$3"
+    require_owner "$2" "$3"
     mv -f "$new" "procedure.$2"
     ;;
 finish) # NAME RUN

@@ -12,7 +12,7 @@ const ActionOption *action_option(const Action *action, const char *name)
 
 const char *action_operand_help(const Action *action)
 {
-    static const char *const WORDS[][2] = {
+    static const char *const OPERANDS[][2] = {
         [OPERAND_NONE] = {""},
         [OPERAND_QUEUE] = {"QUEUE", "QUEUE..."},
         [OPERAND_DLQ] = {"DLQ", "DLQ..."},
@@ -21,16 +21,17 @@ const char *action_operand_help(const Action *action)
         [OPERAND_BROKER] = {"BROKER"},
         [OPERAND_STORE] = {"[STORE]"},
     };
-    return WORDS[action->operand][action->many_operands];
+    return OPERANDS[action->operand][action->many_operands];
 }
 
-const char *action_why_not_allowed(Arena *arena, const PairConfig *pair, const char *word)
+const char *action_why_not_allowed(Arena *arena, const PairConfig *pair, const char *name)
 {
-    if (strings_contain(pair->allow, word))
+    if (strings_contain(pair->allow, name))
         return NULL;
     if (pair->read_only)
-        return arena_printf(arena, "%s is not allowed under --read-only; leave that out", word);
+        return arena_printf(
+            arena, "%s is not allowed with --read-only; run amqtop without that option", name);
     return arena_printf(
-        arena, "%s is not allowed on %s; add it to `allow` in the config file%s", word, pair->name,
-        pair->allow.count ? "" : arena_printf(arena, ", or give -o allow=%s", word));
+        arena, "%s is not allowed on %s; add it to `allow` in the config file%s", name, pair->name,
+        pair->allow.count ? "" : arena_printf(arena, ", or give -o allow=%s", name));
 }

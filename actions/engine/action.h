@@ -1,10 +1,23 @@
-/* An action is a constant that says what it takes, what must hold, and how to plan it. The engine
- * does the rest, in this order, for the console and the command line alike:
+/* actions/engine/ runs actions, such as `purge` or `failover`. The console and the command line
+ * both go through it, so both get the same safety checks and the same audit log.
  *
- *   parse, `allow`, a first look, the guards, plan, the word, a fresh look, every guard again,
- *   the audit log's intent, the steps, a last look, report, the audit log's outcome.
+ * An action is a constant Action. It declares its operands, its options and its guards (the safety
+ * checks), and has a function that makes a plan of steps. One run of an action is a Task. The
+ * engine takes every task through the same sequence, on a thread of its own:
  *
- * To add one, define it in a file of its own and list it in actions.c. */
+ * 1. Parse the request, and check that the pair's `allow` setting permits the action.
+ * 2. Poll the pair, and check the guards.
+ * 3. Make the plan. A dry run ends here.
+ * 4. Have the operator confirm the plan.
+ * 5. Poll again and check every guard again, because the operator may have taken a long time.
+ * 6. Write the intent to the audit log.
+ * 7. Run the steps, until one fails.
+ * 8. Poll once more, make the report, and write the outcome to the audit log.
+ *
+ * A failure before 7 is a refusal: nothing has been changed. A task never prints. It adds to its
+ * ActionStatus, and the console or the command line shows copies of that.
+ *
+ * To add an action, define it in a file of its own and list it in actions/actions.c. */
 #ifndef AMQTOP_ACTIONS_ACTION_H
 #define AMQTOP_ACTIONS_ACTION_H
 
@@ -13,79 +26,83 @@
 #include "probes/config/pair.h"
 
 typedef struct Action Action;
-typedef struct Task Task; /* one run of an action; see task.h */
+typedef struct Task Task; /* see task.h */
 
 typedef struct {
     const char *name;  /* "--selector" */
-    const char *value; /* what the help calls its value, or NULL for a flag */
+    const char *value; /* the name of its value in the help, or NULL for a flag */
     const char *help;  /* what it does, with its unit and default */
     bool repeats;
-    bool answers_prompt; /* it answers a question, which the console asks instead */
-    bool replaces_pair;  /* with it, the task has no pair and no links */
+    bool answers_prompt; /* The console shows a prompt instead of offering this option. */
+    bool replaces_pair;  /* With this option, the task has no pair and no connections. */
 } ActionOption;
 
 typedef enum {
-    GUARD_ABILITY, /* a link or a permission. It reads no request, since `doctor` tries it too */
-    GUARD_STATE,   /* of the pair: unless it holds, nothing is planned */
-    GUARD_PLAN,    /* compares what is there now with what was planned */
+    /* Checks a connection or a permission. It must not need operands: `doctor` tries it too. */
+    GUARD_ABILITY,
+    /* Checks the state of the pair, before the plan is made. */
+    GUARD_STATE,
+    /* Checks the plan, or compares the pair's state with the state that the plan was made on. */
+    GUARD_PLAN,
 } GuardKind;
 
 typedef struct {
-    const char *name; /* as `--override`, the JSON and the audit log have it */
+    const char *name; /* as in `--override`, the JSON and the audit log */
     GuardKind kind;
-    bool (*passes)(Task *task); /* changes nothing; if false, it sets the task's error */
+    bool (*passes)(Task *task); /* Changes nothing. Sets the task's error if it returns false. */
     bool overridable;
 } Guard;
 
-/* One line of the checklist. The strings last as long as the task. */
+/* One step of a plan. The strings last as long as the task. */
 typedef struct {
-    const char *id;      /* unique in its plan. Saved procedures hold it, so it never changes */
+    const char *id;      /* unique in its plan; saved procedures store it, so never change it */
     const char *title;   /* "Stop mq-b" */
-    const char *why;     /* may be NULL, as may the next two */
-    const char *command; /* the exact calls or commands, a line each */
-    const char *check;   /* how it is known to have worked */
-    /* If false it sets the task's error, which says what state things are in. */
+    const char *why;     /* may be NULL */
+    const char *command; /* the exact calls or commands, one on each line; may be NULL */
+    const char *check;   /* how success is recognised; may be NULL */
+    /* On failure, sets the task's error to a text that says what state the pair is left in. */
     bool (*run)(Task *task, void *argument);
     void *argument;
 } Step;
 
-/* How an action that can be resumed keeps its place. Those that give false set the task's error. */
+/* Loads and saves which steps are done, for an action that can be resumed (a procedure). Except for
+ * `was_done`, a function that returns false sets the task's error. */
 typedef struct {
-    bool (*load)(Task *task); /* after the first look; changes nothing */
+    bool (*load)(Task *task); /* called after the first poll; changes nothing */
     bool (*was_done)(Task *task, const Step *step);
     bool (*note_start)(Task *task, const Step *step);
     bool (*note_done)(Task *task, const Step *step);
-    void (*close)(Task *task, bool finished); /* once any step has been started */
+    void (*close)(Task *task, bool finished); /* called after the steps, however they ended */
 } ResumeOps;
 
 typedef enum {
     OPERAND_NONE,
     OPERAND_QUEUE,
     OPERAND_DLQ,
-    OPERAND_SUBSCRIPTION, /* two words: CLIENT NAME */
+    OPERAND_SUBSCRIPTION, /* two arguments: CLIENT NAME */
     OPERAND_FILE,
     OPERAND_BROKER,
-    OPERAND_STORE, /* may be left out */
+    OPERAND_STORE, /* optional */
     OPERAND_KINDS,
 } OperandKind;
 
 struct Action {
-    const char *name;    /* the command, and the word in `allow` */
+    const char *name;    /* the command, and its entry in `allow` */
     const char *help;    /* 53 characters at most */
     const char *example; /* what follows "amqtop " */
     OperandKind operand;
-    bool many_operands; /* it takes more than one, as from marked rows */
-    bool read_only;     /* it needs no `allow` and no word, and is not audited */
-    bool not_in_all;    /* `allow = all` leaves it out, because it destroys data without a backup */
+    bool many_operands;
+    bool read_only;  /* It needs no `allow` and no confirmation, and is not audited. */
+    bool not_in_all; /* `allow = all` leaves it out, because it destroys data without a backup. */
     const ActionOption *options; /* ends with a NULL name; may be NULL */
     const Guard *const *guards;  /* ends with NULL; may be NULL */
-    const ResumeOps *resume;     /* NULL unless it is a procedure */
-    size_t state_size;           /* of the zeroed `task->state` */
+    const ResumeOps *resume;     /* NULL unless the action is a procedure */
+    size_t state_size;           /* the size of `task->state`, which starts zeroed */
 
-    /* Those that give false set the task's error. Only `plan` is required. */
-    bool (*parse)(Task *task);  /* reads the request, with no I/O; false is bad usage */
-    bool (*plan)(Task *task);   /* changes nothing; false is a refusal */
-    void (*report)(Task *task); /* once a step has run, however that ended */
+    /* Only `plan` is required. A function that returns false sets the task's error. */
+    bool (*parse)(Task *task);  /* Reads the request, with no I/O. False means bad usage. */
+    bool (*plan)(Task *task);   /* Changes nothing. False means a refusal. */
+    void (*report)(Task *task); /* called after the steps, however they ended */
 };
 
 /* In the order of the help. Ends with NULL. */
@@ -97,7 +114,8 @@ const Action *action_find(const char *name);                               /* or
 const ActionOption *action_option(const Action *action, const char *name); /* or NULL */
 const char *action_operand_help(const Action *action);                     /* "QUEUE..." */
 
-/* Why `allow` forbids the action, or its further `word`, and the mend; else NULL. */
-const char *action_why_not_allowed(Arena *arena, const PairConfig *pair, const char *word);
+/* Returns NULL if the pair's `allow` setting has `name`, which is an action or a permission such as
+ * "no-backup". Otherwise returns the reason and the fix, in the arena. */
+const char *action_why_not_allowed(Arena *arena, const PairConfig *pair, const char *name);
 
 #endif

@@ -3,7 +3,9 @@
 static const struct {
     const char *name;
     Tone tone;
-    int exit_code, exit_code_of_a_look;
+    /* A read-only action changes nothing, so its outcome is never in doubt, and it reports a
+     * refusal as "could not run". */
+    int exit_code, read_only_exit_code;
 } RESULTS[] = {
     [RESULT_PLANNED] = {"planned", TONE_PLAIN, 0, 0},
     [RESULT_DONE] = {"done", TONE_GOOD, 0, 0},
@@ -30,17 +32,17 @@ Tone result_tone(Result result)
 
 int action_status_exit_code(const ActionStatus *status)
 {
-    return status->request->action->read_only ? RESULTS[status->result].exit_code_of_a_look
+    return status->request->action->read_only ? RESULTS[status->result].read_only_exit_code
                                               : RESULTS[status->result].exit_code;
 }
 
-static void put_remarks(JsonOut *out, const char *key, ReportLines notes)
+static void put_lines(JsonOut *out, const char *key, ReportLines notes)
 {
     json_begin_array(out, key);
-    FOR_EACH (const ReportLine, remark, notes) {
+    FOR_EACH (const ReportLine, line, notes) {
         json_begin_object(out, NULL);
-        json_put_text(out, "label", remark->label);
-        json_put_text(out, "text", remark->text);
+        json_put_text(out, "label", line->label);
+        json_put_text(out, "text", line->text);
         json_end_object(out);
     }
     json_end_array(out);
@@ -56,8 +58,8 @@ static void put_step(JsonOut *out, const ListedStep *listed)
     json_put_text(out, "check", listed->step.check);
     json_put_text(out, "state", STEP_STATES[listed->state]);
     json_begin_array(out, "notes");
-    FOR_EACH (const ReportLine, remark, listed->notes)
-        json_put_text(out, NULL, remark->text);
+    FOR_EACH (const ReportLine, line, listed->notes)
+        json_put_text(out, NULL, line->text);
     json_end_array(out);
     json_end_object(out);
 }
@@ -72,7 +74,7 @@ void action_status_put_intent(JsonOut *out, const ActionStatus *status)
         json_put_text(out, NULL, operand_name(arena, operand));
     json_end_array(out);
     json_put_texts(out, "overrides", status->overridden);
-    put_remarks(out, "plan", status->plan);
+    put_lines(out, "plan", status->plan);
     json_begin_array(out, "steps");
     FOR_EACH (const ListedStep, listed, status->steps)
         put_step(out, listed);
@@ -85,6 +87,6 @@ void action_status_put_outcome(JsonOut *out, const ActionStatus *status)
     json_put_text(out, "outcome", result_name(status->result));
     json_put_text(out, "error", status->error);
     json_put_text(out, "guard", status->guard);
-    put_remarks(out, "report", status->report);
+    put_lines(out, "report", status->report);
     json_put_members(out, status->details);
 }

@@ -1,4 +1,5 @@
-/* All that a task has to tell so far. A shared value, from which every view of it is made. */
+/* The plan, steps, prompt and result of one run of an action. engine_status() hands out immutable,
+ * reference-counted copies, and every view of the run is drawn from such a copy. */
 #ifndef AMQTOP_ACTIONS_ENGINE_ACTION_STATUS_H
 #define AMQTOP_ACTIONS_ENGINE_ACTION_STATUS_H
 
@@ -9,15 +10,16 @@
 typedef enum { STAGE_PLANNING, STAGE_PLANNED, STAGE_RUNNING, STAGE_ENDED } Stage;
 
 typedef enum {
-    RESULT_NONE,    /* it has not ended */
+    RESULT_NONE,    /* The run has not ended. */
     RESULT_PLANNED, /* a dry run that nothing would refuse */
     RESULT_DONE,
     RESULT_FAILED,
-    RESULT_REFUSED,
+    RESULT_REFUSED, /* Nothing was changed. */
     RESULT_USAGE,
-    RESULT_UNKNOWN,
+    RESULT_UNKNOWN, /* A change may have been made, or was made and could not be verified. */
 } Result;
 
+/* One line of a plan or a report, or a note under a step. */
 typedef struct {
     Tone tone;
     const char *label, *text;
@@ -27,49 +29,49 @@ typedef ARRAY(ReportLine) ReportLines;
 typedef enum { STEP_NOT_RUN, STEP_RUNNING, STEP_DONE, STEP_DONE_BEFORE, STEP_FAILED } StepState;
 
 typedef struct {
-    Step step;
+    Step step; /* must be first, for task_step_number() */
     StepState state;
     ReportLines notes;
 } ListedStep;
 
-/* What the task is busy with. */
+/* What the task is doing at the moment. */
 typedef struct {
     char status[256];
     const char *unit; /* NULL if nothing is being counted */
     Number done, total;
 } StepProgress;
 
-/* What the task waits to be told. */
+/* A question that the task is waiting on: either a confirmation or a choice. */
 typedef struct {
-    const char *text; /* NULL if nothing is asked; no two questions of a task share the address */
-    const char *word; /* that has to be typed, "" for Enter alone; or NULL, with */
-    Strings choices;  /* one of which is the answer, */
-    const char *default_choice; /* and the one that Enter takes, or NULL */
+    const char *text; /* NULL if nothing is asked; its address identifies the question */
+    const char *word; /* the text to type, or "" for Enter alone; NULL for a choice */
+    Strings choices;
+    const char *default_choice; /* the choice that Enter takes, or NULL */
 } Prompt;
 
 typedef struct {
     const Request *request;
-    const char *pair; /* NULL if it has none */
+    const char *pair; /* NULL if the task has no pair */
     Stage stage;
     ReportLines plan, report;
     ARRAY(ListedStep) steps;
     StepProgress progress;
     Prompt prompt;
     bool cancelling;
-    Strings overridden; /* the guards that failed and were overridden */
+    Strings overridden; /* the names of the guards that failed and were overridden */
 
-    /* Once it has ended. */
+    /* These are valid at STAGE_ENDED. */
     Result result;
-    const char *error;   /* NULL unless it went wrong */
-    const char *guard;   /* that refused, or NULL */
+    const char *error;   /* NULL on success */
+    const char *guard;   /* the name of the guard that refused, or NULL */
     const char *details; /* the action's own JSON object */
 } ActionStatus;
 
-const char *result_name(Result result); /* "done", as the JSON and the audit log have it */
+const char *result_name(Result result); /* as in the JSON and the audit log, such as "done" */
 Tone result_tone(Result result);
 int action_status_exit_code(const ActionStatus *status);
 
-/* Members of an open object: what is to be done, and how it went. */
+/* These add members to an open JSON object: what is to be done, and how it went. */
 void action_status_put_intent(JsonOut *out, const ActionStatus *status);
 void action_status_put_outcome(JsonOut *out, const ActionStatus *status);
 

@@ -18,30 +18,30 @@ enum { AUDIT_VERSION = 1, RECENT_BYTES = 1024 * 1024 };
 
 static const char FILE_NAME[] = "audit.jsonl";
 
-static const char *locate(Task *task)
+static const char *log_path(Task *task)
 {
     const char *path = state_path(task->arena, task->pair->name, FILE_NAME, &task->error);
     if (!path)
-        error_set(&task->error, ERROR_FAILED, "no action runs without the audit log: %s",
-                  task->error.text);
+        (void)error_wrap(&task->error, "no action runs without the audit log: %s",
+                         task->error.text);
     return path;
 }
 
-static bool blame(Task *task, const char *path)
+static bool fail_to_write(Task *task, const char *path)
 {
-    return TASK_FAIL(task, "cannot write the audit log %s: %s; mend that, or set XDG_STATE_HOME",
+    return TASK_FAIL(task, "cannot write the audit log %s: %s; fix that, or set XDG_STATE_HOME",
                      path, strerror(errno));
 }
 
 bool audit_log_check(Task *task)
 {
-    const char *path = locate(task);
+    const char *path = log_path(task);
     return path && (access(path, R_OK | W_OK) == 0 ||
                     (errno == ENOENT && access(path_parent(task->arena, path), W_OK) == 0) ||
-                    blame(task, path));
+                    fail_to_write(task, path));
 }
 
-/* A full disk or a crash may have left half a line, which must not swallow the next. */
+/* A full disk or a crash may have left half a line. The next entry must not be joined to it. */
 static bool ends_in_mid_line(int fd)
 {
     char last = '\n';
@@ -51,21 +51,22 @@ static bool ends_in_mid_line(int fd)
 
 static bool append(Task *task, const char *line)
 {
-    const char *path = locate(task);
+    const char *path = log_path(task);
     if (!path)
         return false;
     int fd = open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (fd < 0)
-        return blame(task, path);
-    flock(fd, LOCK_EX); /* a long line takes several writes, and another run may be at it too */
+        return fail_to_write(task, path);
+    /* A long line takes several writes, and another amqtop may be writing too. */
+    flock(fd, LOCK_EX);
     bool written = (dprintf(fd, "%s%s\n", ends_in_mid_line(fd) ? "\n" : "", line) > 0 &&
                     fsync(fd) == 0 && state_sync_directory(path)) ||
-                   blame(task, path);
+                   fail_to_write(task, path);
     close(fd);
     return written;
 }
 
-static bool record(Task *task, const ActionStatus *status, const AuditEntry *entry, bool ended)
+static bool write_entry(Task *task, const ActionStatus *status, const AuditEntry *entry, bool ended)
 {
     JsonOut out = {0};
     versioned_begin(&out, AUDIT_VERSION);
@@ -84,7 +85,7 @@ static bool record(Task *task, const ActionStatus *status, const AuditEntry *ent
 bool audit_log_intent(Task *task, const ActionStatus *status, AuditEntry *entry)
 {
     token_make(entry->id);
-    if (!record(task, status, entry, false))
+    if (!write_entry(task, status, entry, false))
         return false;
     watch_note_action(task->watch, arena_printf(task->arena, "begun: %s, by %s",
                                                 request_command(task->arena, task->request),
@@ -98,7 +99,7 @@ bool audit_log_outcome(Task *task, const ActionStatus *status, const AuditEntry 
                       arena_printf(task->arena, "%s: %s%s%s", result_name(status->result),
                                    request_command(task->arena, task->request),
                                    status->error ? ": " : "", status->error ? status->error : ""));
-    return record(task, status, entry, true);
+    return write_entry(task, status, entry, true);
 }
 
 const char *audit_log_last_backup(Arena *arena, const char *pair)
@@ -107,7 +108,7 @@ const char *audit_log_last_backup(Arena *arena, const char *pair)
     FILE *file = path ? fopen(path, "re") : NULL;
     if (!file)
         return NULL;
-    fseek(file, -RECENT_BYTES, SEEK_END); /* a shorter one is read from its start */
+    fseek(file, -RECENT_BYTES, SEEK_END); /* If this fails, the log is short and is read whole. */
     char *line = NULL;
     for (size_t size = 0; getline(&line, &size, file) > 0;) {
         cJSON *entry = json_parse(json_span(line));

@@ -1,5 +1,6 @@
-/* The record of every action: JSON Lines, only ever appended to. Each line is synced, and joins
- * the timeline. Those that give false set the task's error. */
+/* The audit log, `audit.jsonl` in the pair's state directory. It gets one line before an action's
+ * first step and one line after its last. Each line is synced to disk, and also appears in the
+ * timeline. A function that returns false sets the task's error. */
 #ifndef AMQTOP_ACTIONS_AUDIT_LOG_H
 #define AMQTOP_ACTIONS_AUDIT_LOG_H
 
@@ -7,16 +8,16 @@
 #include "actions/engine/task.h"
 #include "probes/link/socket.h"
 
-/* What ties an outcome to its intent. */
+/* Ties an outcome to its intent. */
 typedef struct {
     char id[TOKEN_SIZE];
 } AuditEntry;
 
-bool audit_log_check(Task *task); /* whether it looks writable; writes nothing */
+bool audit_log_check(Task *task); /* Checks that the log is writable, and writes nothing. */
 bool audit_log_intent(Task *task, const ActionStatus *status, AuditEntry *entry);
 bool audit_log_outcome(Task *task, const ActionStatus *status, const AuditEntry *entry);
 
-/* The backup of the latest purge, if that was not long ago; else NULL. */
+/* The backup file of the latest purge in the last megabyte of the log, in the arena; or NULL. */
 const char *audit_log_last_backup(Arena *arena, const char *pair);
 
 #endif

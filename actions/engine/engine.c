@@ -19,7 +19,9 @@ struct Engine {
 
 /* The task's thread */
 
-static bool lift(Engine *engine, const Guard *guard)
+/* Returns whether the operator has overridden the failed guard. The plan shows each override
+ * once. */
+static bool override_guard(Engine *engine, const Guard *guard)
 {
     Task *task = &engine->task;
     if (!guard->overridable || !strings_contain(task->request->overrides, guard->name))
@@ -48,23 +50,24 @@ static bool guard_passes(Task *task, const Guard *guard)
     return passed;
 }
 
-/* Those of the action's guards that are of the kinds from `first` to `last`. */
+/* Checks the action's guards whose kind is from `first` to `last`, in the action's order. */
 static bool check_guards(Engine *engine, GuardKind first, GuardKind last)
 {
     Task *task = &engine->task;
     for (const Guard *const *next = task->request->action->guards; next && *next; next++) {
         const Guard *guard = *next;
         if (guard->kind < first || guard->kind > last || guard_passes(task, guard) ||
-            lift(engine, guard))
+            override_guard(engine, guard))
             continue;
         engine->run.guard = guard->name;
-        return guard->overridable && TASK_FAIL(task, "%s. To go on regardless: --override %s",
-                                               task->error.text, guard->name);
+        return guard->overridable &&
+               error_wrap(&task->error, "%s. To proceed anyway: --override %s", task->error.text,
+                          guard->name);
     }
     return true;
 }
 
-static void enter(Engine *engine, Stage stage)
+static void enter_stage(Engine *engine, Stage stage)
 {
     ActionStatus *status = run_begin_change(&engine->run);
     status->stage = stage;
@@ -72,7 +75,7 @@ static void enter(Engine *engine, Stage stage)
     run_end_change(&engine->run);
 }
 
-static bool look(Task *task, const char *status)
+static bool refresh(Task *task, const char *status)
 {
     if (!task->watch)
         return true;
@@ -92,7 +95,7 @@ static bool plan(Engine *engine)
 {
     Task *task = &engine->task;
     const Action *action = task->request->action;
-    if (!look(task, "Looking at the pair"))
+    if (!refresh(task, "Polling the pair"))
         return false;
     task->planned = task->now;
     step_status(task, "Making the plan");
@@ -102,7 +105,7 @@ static bool plan(Engine *engine)
     FOR_EACH (ListedStep, listed, engine->run.status.steps)
         if (action->resume && action->resume->was_done(task, &listed->step))
             set_state(engine, listed, STEP_DONE_BEFORE);
-    enter(engine, STAGE_PLANNED);
+    enter_stage(engine, STAGE_PLANNED);
     return check_guards(engine, GUARD_PLAN, GUARD_PLAN) &&
            (action->read_only || (task_allows(task, action->name) && audit_log_check(task)));
 }
@@ -111,7 +114,7 @@ static bool check_again(Engine *engine)
 {
     Task *task = &engine->task;
     return task->request->action->read_only ||
-           (look(task, "Checking the guards on fresh data") &&
+           (refresh(task, "Checking the guards on fresh data") &&
             check_guards(engine, GUARD_ABILITY, GUARD_PLAN) && !task_is_cancelled(task));
 }
 
@@ -124,11 +127,11 @@ static bool run_step(Engine *engine, ListedStep *listed)
     debug_log((DebugEvent){"step", task->pair ? task->pair->name : NULL, .result = "started"}, "%s",
               step->id);
     set_state(engine, listed, STEP_RUNNING);
-    bool worked = (!resume || resume->note_start(task, step)) && step->run(task, step->argument) &&
-                  (!resume || resume->note_done(task, step));
-    debug_log(debug_event(task, "step", started, worked), "%s", step->id);
-    set_state(engine, listed, worked ? STEP_DONE : STEP_FAILED);
-    return worked;
+    bool succeeded = (!resume || resume->note_start(task, step)) &&
+                     step->run(task, step->argument) && (!resume || resume->note_done(task, step));
+    debug_log(debug_event(task, "step", started, succeeded), "%s", step->id);
+    set_state(engine, listed, succeeded ? STEP_DONE : STEP_FAILED);
+    return succeeded;
 }
 
 static Result run_steps(Engine *engine)
@@ -150,7 +153,7 @@ static Result run_steps(Engine *engine)
     return RESULT_DONE;
 }
 
-/* The operator may cancel the work, but not being told what came of it. */
+/* The operator can cancel the steps, but not the report on what they did. */
 static void report(Engine *engine, Result result)
 {
     Task *task = &engine->task;
@@ -160,14 +163,15 @@ static void report(Engine *engine, Result result)
     if (action->resume)
         action->resume->close(task, result == RESULT_DONE);
     if (!action->read_only)
-        look(task, "Reading back");
+        refresh(task, "Checking the result");
     if (action->report)
         action->report(task);
     task->error = error;
 }
 
-/* Fills in the account's ending, which nobody reads before its stage says so. */
-static void conclude(Engine *engine, Result result)
+/* Readers ignore the result until the stage is STAGE_ENDED, so the audit log can be written
+ * first. */
+static void record_result(Engine *engine, Result result)
 {
     Task *task = &engine->task;
     while (engine->run.deferred.count) {
@@ -184,22 +188,22 @@ static void conclude(Engine *engine, Result result)
     run_end_change(&engine->run);
 }
 
-static void let_go(Engine *engine)
+static void release_and_end(Engine *engine)
 {
     Task *task = &engine->task;
     if (task->now.snapshot != task->planned.snapshot)
         pair_state_release(&task->now);
     pair_state_release(&task->planned);
-    enter(engine, STAGE_ENDED);
+    enter_stage(engine, STAGE_ENDED);
 }
 
 static void engine_end(Engine *engine, Result result)
 {
-    conclude(engine, result);
-    let_go(engine);
+    record_result(engine, result);
+    release_and_end(engine);
 }
 
-static void carry_out(Engine *engine)
+static void execute_plan(Engine *engine)
 {
     Task *task = &engine->task;
     AuditEntry entry = {0};
@@ -208,22 +212,22 @@ static void carry_out(Engine *engine)
         engine_end(engine, RESULT_REFUSED);
         return;
     }
-    enter(engine, STAGE_RUNNING);
+    enter_stage(engine, STAGE_RUNNING);
     Result result = run_steps(engine);
     report(engine, result);
-    conclude(engine, result);
+    record_result(engine, result);
     if (audited && !audit_log_outcome(task, &engine->run.status, &entry))
         report_note(task, TONE_CRITICAL, "audit log", "%s", task->error.text);
-    let_go(engine);
+    release_and_end(engine);
 }
 
-static void engine_perform(Engine *engine)
+static void run_task(Engine *engine)
 {
     bool dry_run = engine->task.request->dry_run, planned = plan(engine);
     if (planned && dry_run)
         engine_end(engine, RESULT_PLANNED);
     else if (planned && task_confirm_plan(&engine->task) && check_again(engine))
-        carry_out(engine);
+        execute_plan(engine);
     else
         engine_end(engine, RESULT_REFUSED);
 }
@@ -239,13 +243,15 @@ static bool check_overrides(Task *task)
             *ARRAY_PUSH(task->arena, names) = (*guard)->name;
     FOR_EACH (const char *, name, task->request->overrides)
         if (!strings_contain(names, *name))
-            return TASK_FAIL(task, "--override cannot lift \"%.40s\"; for %s it takes %s", *name,
-                             action->name,
-                             names.count ? str_join(task->arena, names, " or ") : "nothing");
+            return TASK_FAIL(task,
+                             "--override does not accept \"%.40s\"; the guards of %s that can be "
+                             "overridden are: %s",
+                             *name, action->name,
+                             names.count ? str_join(task->arena, names, ", ") : "none");
     return true;
 }
 
-static const char *usual_word(const Task *task)
+static const char *default_confirmation(const Task *task)
 {
     const Request *request = task->request;
     OperandKind kind = request->action->operand;
@@ -259,8 +265,9 @@ static const char *usual_word(const Task *task)
     return operand->qualifier ? operand->qualifier : operand->name;
 }
 
-/* A dry run shows its plan first, so that it can be read before `allow` is widened. */
-static void vet(Engine *engine)
+/* A dry run is refused only after its plan is shown, so that the operator can read the plan before
+ * changing `allow`. */
+static void validate_request(Engine *engine)
 {
     Task *task = &engine->task;
     const Action *action = task->request->action;
@@ -285,31 +292,31 @@ Engine *engine_new(const PairConfig *pair, const Request *request)
     };
     pthread_mutex_init(&engine->run.mutex, NULL);
     json_begin_object(&engine->task.json, NULL);
-    engine->task.word = usual_word(&engine->task);
-    vet(engine);
+    engine->task.word = default_confirmation(&engine->task);
+    validate_request(engine);
     return engine;
 }
 
-static void *run(void *engine)
+static void *thread_main(void *engine)
 {
-    engine_perform(engine);
+    run_task(engine);
     return NULL;
 }
 
-void engine_start(Engine *engine, Watch *watch, Wakeup news)
+void engine_start(Engine *engine, Watch *watch, Wakeup changed)
 {
     if (engine->run.status.stage == STAGE_ENDED)
         return;
     engine->task.watch = watch;
     engine->task.links = watch ? watch_links(watch) : NULL;
-    engine->run.changed = news;
+    engine->run.changed = changed;
     engine->run.has_thread = true;
-    engine->thread = thread_start(run, engine);
+    engine->thread = thread_start(thread_main, engine);
 }
 
-/* An array only grows, and moves when it does, so what the copy counts of it stays as it is. Only
- * the steps change in place. */
-static const ActionStatus *copy_account(Engine *engine)
+/* The copy can share most arrays with the engine: they only grow, and the arena keeps the old items
+ * when an array moves. Only the steps change in place, so only they are copied. */
+static const ActionStatus *copy_status(Engine *engine)
 {
     ActionStatus *copy = SHARED_NEW(ActionStatus);
     shared_keep(copy, engine);
@@ -325,7 +332,7 @@ const ActionStatus *engine_status(Engine *engine)
 {
     pthread_mutex_lock(&engine->run.mutex);
     if (!engine->run.copy)
-        engine->run.copy = copy_account(engine);
+        engine->run.copy = copy_status(engine);
     const ActionStatus *status = shared_retain(engine->run.copy);
     pthread_mutex_unlock(&engine->run.mutex);
     return status;

@@ -1,5 +1,5 @@
-/* Plans, guards, confirms, runs and audits one request, on a thread of its own. One other thread
- * calls these; only engine_wait() and engine_free() wait. */
+/* Runs one request on a thread of its own, in the sequence that action.h describes. A single other
+ * thread calls these functions. Only engine_wait() and engine_free() block. */
 #ifndef AMQTOP_ACTIONS_ENGINE_H
 #define AMQTOP_ACTIONS_ENGINE_H
 
@@ -8,24 +8,26 @@
 
 typedef struct Engine Engine;
 
-/* Does no I/O, yet may have ended already: the request is bad, or not allowed. Copies `request`,
- * and borrows `pair`, which is NULL if an option replaces it. */
+/* Copies `request`, and borrows `pair`, which is NULL if an option replaces the pair. Does no I/O.
+ * If the request is invalid or not allowed, the engine has already ended when this returns. */
 Engine *engine_new(const PairConfig *pair, const Request *request);
 
-/* Unless it has ended. Borrows `watch`, which is NULL with no pair; rings `news` at each change. */
-void engine_start(Engine *engine, Watch *watch, Wakeup news);
+/* Does nothing if the engine has ended. Borrows `watch`, which is NULL if there is no pair, and
+ * signals `changed` at each change of the status. */
+void engine_start(Engine *engine, Watch *watch, Wakeup changed);
 
-const ActionStatus *engine_status(Engine *engine); /* never NULL; the caller releases it */
+/* Never returns NULL. The caller passes the result to shared_release(). */
+const ActionStatus *engine_status(Engine *engine);
 
-/* Copies `answer`; NULL declines. Does nothing unless `prompt` is still being asked. */
+/* Copies `answer`; NULL declines. Does nothing unless the task is still waiting on `prompt`. */
 void engine_answer(Engine *engine, const Prompt *prompt, const char *answer);
 
-/* The task ends as soon as that is safe, and says what state things are in. */
+/* The task ends as soon as that is safe, and reports what state the pair is in. */
 void engine_cancel(Engine *engine);
 
-void engine_wait(Engine *engine); /* for its end */
+void engine_wait(Engine *engine);
 
-/* Cancels, and waits for the end. Before the watch stops. Takes NULL. */
+/* Cancels the task and waits for it. Call this before the watch stops. Accepts NULL. */
 void engine_free(Engine *engine);
 
 /* The task of an engine that will never be started, for trying guards on the caller's thread. */

@@ -2,7 +2,7 @@
 
 #include "probes/base/str.h"
 
-/* With no active broker there is nothing to ask, which another guard says better. */
+/* With no active broker this passes, because another guard has the better message. */
 static bool jolokia_answers(Task *task)
 {
     size_t active = active_broker(&task->now);
@@ -18,7 +18,7 @@ static bool jolokia_answers(Task *task)
                                                         : "it did not answer; see amqtop doctor");
 }
 
-static bool is_seen(Task *task)
+static bool roles_are_known(Task *task)
 {
     const Snapshot *snapshot = task->now.snapshot;
     return snapshot->verdict != VERDICT_UNKNOWN || snapshot->unproved ||
@@ -42,12 +42,12 @@ static bool has_one_active(Task *task)
     if (active != NO_BROKER && !snapshot->brokers[pair_peer(active)].has_store_open &&
         !snapshot->wants_resample)
         return true;
-    return TASK_FAIL(task, "this needs one broker that serves, and the verdict is %s: %s",
+    return TASK_FAIL(task, "this needs exactly one active broker, but the verdict is %s: %s",
                      verdict_name(snapshot->verdict), snapshot->reason);
 }
 
-/* Whether a host is let into the store's folder, so that the mark should have been seen. */
-static bool should_see_mark(const Task *task)
+/* Whether some host has access to the store directory, so that an unknown marker is suspicious. */
+static bool should_see_marker(const Task *task)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (task->now.observed[i].store && task->now.observed[i].store->lock_exists != TRI_UNKNOWN)
@@ -58,12 +58,14 @@ static bool should_see_mark(const Task *task)
 static bool is_uncontested(Task *task)
 {
     Tristate contested = task->now.snapshot->contested;
-    if (contested == TRI_UNKNOWN && should_see_mark(task))
-        return TASK_FAIL(task, "the store may be contested, since .amqtop/ in its folder cannot be "
-                               "read; check its modes and the mount, or set `sudo = yes`");
+    if (contested == TRI_UNKNOWN && should_see_marker(task))
+        return TASK_FAIL(
+            task, "the store may be contested, because .amqtop/ in the store directory cannot be "
+                  "read; check its permissions and the mount, or set `sudo = yes`");
     if (contested == TRI_UNKNOWN && !task->confirmed_at)
-        plan_note(task, TONE_WARNING, "unseen",
-                  "whether the store is marked contested: its folder was not read");
+        plan_note(
+            task, TONE_WARNING, "unseen",
+            "whether the store is contested was not checked, because its directory was not read");
     return contested != YES ||
            TASK_FAIL(task,
                      "the store is contested: two brokers wrote to it, and each further "
@@ -71,7 +73,7 @@ static bool is_uncontested(Task *task)
                      snapshot_needs_containment(task->now.snapshot) ? "contain" : "repair");
 }
 
-/* A broker that loses its lock starts again in the same process, under a new id. */
+/* A broker that loses its lock restarts within the same process, with a new broker id. */
 static bool is_same_start(const Broker *before, const Broker *now)
 {
     return before->pid == now->pid && (!before->stats || !now->stats ||
@@ -84,12 +86,12 @@ static bool is_same_broker(Task *task)
     if (before == now && (now == NO_BROKER || is_same_start(&task->planned.snapshot->brokers[now],
                                                             task_broker(task, now))))
         return true;
-    return TASK_FAIL(task, "there has been a %s since the plan was made: %s. Run it again",
+    return TASK_FAIL(task, "there has been a %s since the plan was made: %s. Run the command again",
                      before == now ? "restart" : "failover", task->now.snapshot->reason);
 }
 
 const Guard GUARD_JOLOKIA = {"jolokia", GUARD_ABILITY, jolokia_answers, false};
-const Guard GUARD_ROLES_KNOWN = {"unknown", GUARD_STATE, is_seen, true};
+const Guard GUARD_ROLES_KNOWN = {"unknown", GUARD_STATE, roles_are_known, true};
 const Guard GUARD_NO_SPLIT_BRAIN = {"split-brain", GUARD_STATE, is_not_split, true};
 const Guard GUARD_ONE_ACTIVE = {"verdict", GUARD_STATE, has_one_active, false};
 const Guard GUARD_UNCONTESTED = {"contested", GUARD_STATE, is_uncontested, true};

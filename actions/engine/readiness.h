@@ -1,4 +1,4 @@
-/* Which actions this user could run on a pair, for `doctor`. It changes nothing. */
+/* Finds out which actions this user could run on a pair, for `doctor`. It changes nothing. */
 #ifndef AMQTOP_ACTIONS_READINESS_H
 #define AMQTOP_ACTIONS_READINESS_H
 
@@ -7,13 +7,13 @@
 
 typedef struct {
     const Action *action;
-    const char *forbidden; /* why `allow` stands in the way, or NULL */
-    const char *unable;    /* the link or permission that is missing, and the mend; or NULL */
+    const char *forbidden; /* why the `allow` setting forbids the action, or NULL */
+    const char *unable;    /* the missing connection or permission, with the fix; or NULL */
 } ActionReadiness;
 
 typedef ARRAY(ActionReadiness) ActionReadinessList;
 
-/* Waits for the network. The result belongs to the arena. */
+/* Blocks on the network. The result belongs to the arena. */
 ActionReadinessList readiness_of_actions(Arena *arena, const PairConfig *pair, Watch *watch);
 
 #endif

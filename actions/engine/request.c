@@ -6,9 +6,9 @@
 
 const char *request_value(const Request *request, const char *option)
 {
-    FOR_EACH (const OptionValue, given, request->options)
-        if (str_equal(given->name, option))
-            return given->value;
+    FOR_EACH (const OptionValue, option_value, request->options)
+        if (str_equal(option_value->name, option))
+            return option_value->value;
     return NULL;
 }
 
@@ -19,8 +19,8 @@ bool request_has(const Request *request, const char *option)
 
 void request_add_option(Arena *arena, Request *request, const char *name, const char *value)
 {
-    OptionValue given = {arena_strdup(arena, name), arena_strdup(arena, value)};
-    *ARRAY_PUSH(arena, request->options) = given;
+    OptionValue option_value = {arena_strdup(arena, name), arena_strdup(arena, value)};
+    *ARRAY_PUSH(arena, request->options) = option_value;
 }
 
 void request_add_operand(Arena *arena, Request *request, Operand operand)
@@ -45,8 +45,8 @@ Request request_copy(Arena *arena, const Request *request)
                     .waits_at_plan = request->waits_at_plan};
     FOR_EACH (const Operand, operand, request->operands)
         request_add_operand(arena, &copy, *operand);
-    FOR_EACH (const OptionValue, given, request->options)
-        request_add_option(arena, &copy, given->name, given->value);
+    FOR_EACH (const OptionValue, option_value, request->options)
+        request_add_option(arena, &copy, option_value->name, option_value->value);
     FOR_EACH (const char *, name, request->overrides)
         *ARRAY_PUSH(arena, copy.overrides) = arena_strdup(arena, *name);
     return copy;
@@ -68,6 +68,7 @@ static void add_operands(Buf *command, const Request *request)
     }
 }
 
+/* If an operand starts with "-", the operands must come last, after "--". */
 static bool looks_like_options(const Request *request)
 {
     FOR_EACH (const Operand, operand, request->operands)
@@ -83,10 +84,11 @@ char *request_command(Arena *arena, const Request *request)
     buf_add_text(&command, request->action->name);
     if (!operands_last)
         add_operands(&command, request);
-    FOR_EACH (const OptionValue, given, request->options) {
-        add_after(&command, " ", given->name);
-        if (action_option(request->action, given->name)->value)
-            add_after(&command, str_starts(given->value, "--") ? "=" : " ", given->value);
+    FOR_EACH (const OptionValue, option_value, request->options) {
+        add_after(&command, " ", option_value->name);
+        if (action_option(request->action, option_value->name)->value)
+            add_after(&command, str_starts(option_value->value, "--") ? "=" : " ",
+                      option_value->value);
     }
     FOR_EACH (const char *, name, request->overrides)
         add_after(&command, " --override ", *name);

@@ -10,33 +10,34 @@ typedef struct {
 } Operand;
 
 typedef struct {
-    const char *name;  /* of an ActionOption */
+    const char *name;  /* the name of an ActionOption */
     const char *value; /* "" for a flag; a value may be empty too */
 } OptionValue;
 
 typedef struct {
     const Action *action;
-    ARRAY(Operand) operands; /* no two alike */
+    ARRAY(Operand) operands; /* without duplicates */
     ARRAY(OptionValue) options;
     Strings overrides;   /* names of guards */
-    const char *confirm; /* the word, if it was given beforehand */
+    const char *confirm; /* the value of --confirm, or NULL */
     bool dry_run;
-    bool interactive;   /* somebody can answer questions */
-    bool waits_at_plan; /* even if the action needs no word */
+    bool interactive;   /* Somebody can answer prompts. */
+    bool waits_at_plan; /* Wait for Enter even if the action needs no confirmation. */
 } Request;
 
-/* Results are borrowed from the request. */
 bool request_has(const Request *request, const char *option);
-const char *request_value(const Request *request, const char *option); /* or NULL */
+const char *request_value(const Request *request, const char *option); /* borrowed, or NULL */
 
+/* Both copy their strings into the arena. A duplicate operand is ignored. */
 void request_add_option(Arena *arena, Request *request, const char *name, const char *value);
-void request_add_operand(Arena *arena, Request *request, Operand operand); /* unless it is there */
-/* "orders", "billing:prices". */
+void request_add_operand(Arena *arena, Request *request, Operand operand);
+
+/* "orders", or "billing:prices" for a subscription. */
 const char *operand_name(Arena *arena, const Operand *operand);
 
 Request request_copy(Arena *arena, const Request *request);
 
-/* The same as a shell command, from the action's name on, without the word. */
+/* The request as a shell command, starting at the action's name, and without --confirm. */
 char *request_command(Arena *arena, const Request *request);
 
 #endif

@@ -1,5 +1,6 @@
 #include "actions/engine/task.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <poll.h>
 #include <pwd.h>
@@ -12,7 +13,7 @@
 #include "probes/base/str.h"
 #include "probes/checks/roles/broker_facts.h"
 
-enum { SHORTEST_PAUSE = 300, LONGEST_PAUSE = SECOND, PROGRESS_EVERY = 100 };
+enum { SHORTEST_PAUSE = 300, LONGEST_PAUSE = SECOND, PROGRESS_INTERVAL = 100 };
 
 bool task_is_cancelled(Task *task)
 {
@@ -27,10 +28,10 @@ Deadline task_deadline(const Task *task, Millis limit)
     return deadline_in(limit, task->cancel);
 }
 
-bool task_refresh(Task *task, RefreshScope depth)
+bool task_refresh(Task *task, RefreshScope scope)
 {
     PairState next = {0};
-    if (!pair_state_refresh(task->watch, depth, task->cancel, &next))
+    if (!pair_state_refresh(task->watch, scope, task->cancel, &next))
         return !task_is_cancelled(task);
     if (task->now.snapshot != task->planned.snapshot)
         pair_state_release(&task->now);
@@ -50,7 +51,7 @@ bool task_wait_until(Task *task, bool (*condition)(Task *task, void *argument), 
         if (last)
             return FAIL(&task->error, ERROR_TIMEOUT, "gave up waiting: %s",
                         task->now.snapshot->reason);
-        /* Each look costs both hosts some processes, and what has taken long is in no hurry. */
+        /* Each poll starts processes on both hosts, so a long wait polls less often. */
         Millis pause = MIN(SHORTEST_PAUSE + (clock_now() - began) / 8, LONGEST_PAUSE);
         Millis delay = MAX(task->now.observed[0].delay, task->now.observed[1].delay);
         wait_for(-1, 0, task_deadline(task, limit_for_delay(pause, delay)));
@@ -67,20 +68,20 @@ bool task_wait_at_most(Task *task, bool (*condition)(Task *task, void *argument)
     return true;
 }
 
-Millis task_host_limit(const Task *task, size_t broker, Millis usual)
+Millis task_host_limit(const Task *task, size_t broker, Millis limit)
 {
-    return observed_limit(&task->now.observed[broker], usual);
+    return observed_limit(&task->now.observed[broker], limit);
 }
 
-void *task_defer(Task *task, void (*release)(void *thing), void *thing)
+void *task_defer(Task *task, void (*release)(void *resource), void *resource)
 {
-    *ARRAY_PUSH(task->arena, task->run->deferred) = (Deferred){release, thing};
-    return thing;
+    *ARRAY_PUSH(task->arena, task->run->deferred) = (Deferred){release, resource};
+    return resource;
 }
 
-bool task_allows(Task *task, const char *word)
+bool task_allows(Task *task, const char *name)
 {
-    const char *why_not = action_why_not_allowed(task->arena, task->pair, word);
+    const char *why_not = action_why_not_allowed(task->arena, task->pair, name);
     if (!why_not)
         return true;
     task->run->guard = "allow";
@@ -102,17 +103,19 @@ bool task_parse_seconds(Task *task, const char *option, int least, int most, Mil
 
 const char *task_operator(Task *task)
 {
-    char host[HOST_NAME_MAX + 1] = "", space[1024];
+    char host[HOST_NAME_MAX + 1] = "", buffer[1024];
     struct passwd entry, *found = NULL;
     gethostname(host, sizeof host - 1);
-    getpwuid_r(getuid(), &entry, space, sizeof space, &found);
+    getpwuid_r(getuid(), &entry, buffer, sizeof buffer, &found);
     return found ? arena_printf(task->arena, "%s@%s", found->pw_name, host)
                  : arena_printf(task->arena, "%u@%s", getuid(), host);
 }
 
 size_t task_step_number(const Task *task, const Step *step)
 {
-    return (size_t)((const ListedStep *)step - task->run->status.steps.items) + 1;
+    size_t index = (size_t)((const ListedStep *)step - task->run->status.steps.items);
+    assert(index < task_step_count(task));
+    return index + 1;
 }
 
 size_t task_step_count(const Task *task)
@@ -120,14 +123,16 @@ size_t task_step_count(const Task *task)
     return task->run->status.steps.count;
 }
 
+/* The plan and the report */
+
 PRINTF_LIKE(5, 0)
-static void say(Task *task, ReportLines *notes, Tone tone, const char *label, const char *format,
-                va_list args)
+static void add_line(Task *task, ReportLines *notes, Tone tone, const char *label,
+                     const char *format, va_list args)
 {
-    ReportLine remark = {tone, arena_strdup(task->arena, label),
-                         arena_vprintf(task->arena, format, args)};
+    ReportLine line = {tone, arena_strdup(task->arena, label),
+                       arena_vprintf(task->arena, format, args)};
     run_begin_change(task->run);
-    *ARRAY_PUSH(task->arena, *notes) = remark;
+    *ARRAY_PUSH(task->arena, *notes) = line;
     run_end_change(task->run);
 }
 
@@ -135,7 +140,7 @@ void plan_note(Task *task, Tone tone, const char *label, const char *format, ...
 {
     va_list args;
     va_start(args, format);
-    say(task, &task->run->status.plan, tone, label, format, args);
+    add_line(task, &task->run->status.plan, tone, label, format, args);
     va_end(args);
 }
 
@@ -143,11 +148,10 @@ void report_note(Task *task, Tone tone, const char *label, const char *format, .
 {
     va_list args;
     va_start(args, format);
-    say(task, &task->run->status.report, tone, label, format, args);
+    add_line(task, &task->run->status.report, tone, label, format, args);
     va_end(args);
 }
 
-/* What steps share with a plan or a report may speak there too. */
 void step_note(Task *task, Tone tone, const char *format, ...)
 {
     RunState *run = task->run;
@@ -155,7 +159,7 @@ void step_note(Task *task, Tone tone, const char *format, ...)
         run->status.stage < STAGE_RUNNING ? &run->status.plan : &run->status.report;
     va_list args;
     va_start(args, format);
-    say(task, run->running ? &run->running->notes : outside, tone, "", format, args);
+    add_line(task, run->running ? &run->running->notes : outside, tone, "", format, args);
     va_end(args);
 }
 
@@ -164,6 +168,7 @@ void plan_step(Task *task, Step step)
     const char **texts[] = {&step.id, &step.title, &step.why, &step.command, &step.check};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = arena_strdup(task->arena, *texts[i]);
+    assert(!task->run->running); /* The push may move the steps. */
     ActionStatus *status = run_begin_change(task->run);
     *ARRAY_PUSH(task->arena, status->steps) = (ListedStep){.step = step};
     run_end_change(task->run);
@@ -173,7 +178,7 @@ void step_progress(Task *task, Number done, Number total, const char *unit)
 {
     RunState *run = task->run;
     Millis now = clock_now();
-    if (now - run->progress_shown_at < PROGRESS_EVERY && done != total)
+    if (now - run->progress_shown_at < PROGRESS_INTERVAL && done != total)
         return;
     run->progress_shown_at = now;
     StepProgress *progress = &run_begin_change(run)->progress;
@@ -203,7 +208,7 @@ size_t active_broker(const PairState *state)
     return brokers[1].role == ROLE_ACTIVE;
 }
 
-static bool takes_clients(const Broker *broker)
+static bool accepts_clients_while_hung(const Broker *broker)
 {
     return broker->role == ROLE_HUNG && broker->has_store_open && broker->stats &&
            broker->stats->active_since;
@@ -214,8 +219,9 @@ size_t broker_with_clients(const PairState *state)
     const Broker *brokers = state->snapshot->brokers;
     if (brokers[0].role == ROLE_ACTIVE || brokers[1].role == ROLE_ACTIVE)
         return active_broker(state);
-    return takes_clients(&brokers[0]) == takes_clients(&brokers[1]) ? NO_BROKER
-                                                                    : takes_clients(&brokers[1]);
+    return accepts_clients_while_hung(&brokers[0]) == accepts_clients_while_hung(&brokers[1])
+               ? NO_BROKER
+               : accepts_clients_while_hung(&brokers[1]);
 }
 
 size_t task_broker_named(Task *task, const char *name)
@@ -248,10 +254,10 @@ const ProcessTable *task_host(const Task *task, size_t broker)
 {
     const Observations *observed = &task->now.observed[broker];
     const ProcessTable *table = observed->table;
-    bool good =
+    bool fresh =
         table && !table->reading.error.kind &&
         task->now.snapshot->at - table->reading.asked <= observed_limit(observed, EVIDENCE_MAX_AGE);
-    return good ? table : NULL;
+    return fresh ? table : NULL;
 }
 
 bool task_require_host(Task *task, size_t broker)
@@ -262,7 +268,7 @@ bool task_require_host(Task *task, size_t broker)
         return true;
     if (!config->ssh)
         return TASK_FAIL(task, "this needs SSH to the host of %s; set `ssh`", config->name);
-    return FAIL(&task->error, ERROR_UNREACHABLE, "the host of %s cannot be seen: %s", config->name,
+    return FAIL(&task->error, ERROR_UNREACHABLE, "the host of %s is unreachable: %s", config->name,
                 table && table->reading.error.kind ? table->reading.error.text
                                                    : "it does not answer");
 }
@@ -274,14 +280,14 @@ const char *task_store_path(Task *task, size_t broker)
 
 const Installation *task_installation(const Task *task, size_t broker)
 {
-    static const Installation UNREAD;
+    static const Installation EMPTY;
     const ProcessTable *table = task_host(task, broker);
-    return table && table->installation ? table->installation : &UNREAD;
+    return table && table->installation ? table->installation : &EMPTY;
 }
 
 /* Questions to the operator */
 
-/* NULL if the operator declined or cancelled. */
+/* Blocks until the operator answers. Returns NULL if the operator declined or cancelled. */
 static const char *ask(Task *task, Prompt prompt)
 {
     RunState *run = task->run;
@@ -300,15 +306,15 @@ static const char *ask(Task *task, Prompt prompt)
     return answer;
 }
 
-static bool ask_for_word(Task *task, const char *text, const char *word)
+static bool ask_for_confirmation(Task *task, const char *text, const char *expected)
 {
-    const char *typed = ask(task, (Prompt){.text = text, .word = word});
-    if (str_equal(typed, word))
+    const char *typed = ask(task, (Prompt){.text = text, .word = expected});
+    if (str_equal(typed, expected))
         return true;
     if (!typed || !*typed)
         return FAIL(&task->error, ERROR_CANCELLED, "cancelled");
-    return FAIL(&task->error, ERROR_CANCELLED, "cancelled: the word is \"%s\", not \"%.80s\"", word,
-                typed);
+    return FAIL(&task->error, ERROR_CANCELLED,
+                "cancelled: the confirmation text is \"%s\", not \"%.80s\"", expected, typed);
 }
 
 static const char *as_option(Task *task, const char *option, const char *value)
@@ -319,30 +325,30 @@ static const char *as_option(Task *task, const char *option, const char *value)
     return buf_finish(&text, task->arena);
 }
 
-static bool take_word(Task *task)
+static bool get_first_confirmation(Task *task)
 {
     const Request *request = task->request;
     if (!task->word)
-        return !request->waits_at_plan || ask_for_word(task, "", "");
+        return !request->waits_at_plan || ask_for_confirmation(task, "", "");
     if (request->confirm)
         return str_equal(request->confirm, task->word) ||
                TASK_FAIL(task,
-                         "the word is \"%s\", not \"%.80s\"; check the plan's target, then "
-                         "give %s",
+                         "the confirmation text is \"%s\", not \"%.80s\"; check the plan's target, "
+                         "then give %s",
                          task->word, request->confirm, as_option(task, "--confirm", task->word));
     if (request->interactive)
-        return ask_for_word(task, "", task->word);
+        return ask_for_confirmation(task, "", task->word);
     return TASK_FAIL(task, "there is no terminal to confirm on; give %s",
                      as_option(task, "--confirm", task->word));
 }
 
-static bool heed(Task *task, const Caution *caution)
+static bool get_second_confirmation(Task *task, const Caution *caution)
 {
     if (request_has(task->request, caution->option))
         return true;
     if (task->request->interactive)
-        return ask_for_word(task, caution->risk, caution->confirmation);
-    return TASK_FAIL(task, "%s%s That needs a second confirmation: give %s", caution->risk,
+        return ask_for_confirmation(task, caution->risk, caution->confirmation);
+    return TASK_FAIL(task, "%s%s This needs a second confirmation: give %s", caution->risk,
                      str_ends(caution->risk, ".") ? "" : ".", caution->option);
 }
 
@@ -350,21 +356,22 @@ bool task_confirm_plan(Task *task)
 {
     RunState *run = task->run;
     run->guard = "confirmation";
-    if (!take_word(task))
+    if (!get_first_confirmation(task))
         return false;
     FOR_EACH (const Caution, caution, run->cautions)
-        if (!heed(task, caution))
+        if (!get_second_confirmation(task, caution))
             return false;
     run->guard = NULL;
     task->confirmed_at = clock_wall();
     return true;
 }
 
-bool task_confirm(Task *task, const char *option, const char *word, const char *risk)
+bool task_confirm(Task *task, const char *option, const char *confirmation, const char *risk)
 {
-    Caution caution = {option, arena_strdup(task->arena, word), arena_strdup(task->arena, risk)};
+    Caution caution = {option, arena_strdup(task->arena, confirmation),
+                       arena_strdup(task->arena, risk)};
     if (task->confirmed_at)
-        return heed(task, &caution);
+        return get_second_confirmation(task, &caution);
     plan_note(task, TONE_CRITICAL, "caution", "%s", risk);
     *ARRAY_PUSH(task->arena, task->run->cautions) = caution;
     return true;
@@ -378,11 +385,11 @@ const char *task_choose(Task *task, const char *option, const char *question, St
     bool asks = !answer && request->interactive &&
                 !(default_choice && (request->dry_run || request->confirm));
     if (asks) {
-        Strings kept = {0};
+        Strings copies = {0};
         FOR_EACH (const char *, choice, choices)
-            *ARRAY_PUSH(task->arena, kept) = arena_strdup(task->arena, *choice);
+            *ARRAY_PUSH(task->arena, copies) = arena_strdup(task->arena, *choice);
         answer =
-            ask(task, (Prompt){question, NULL, kept, arena_strdup(task->arena, default_choice)});
+            ask(task, (Prompt){question, NULL, copies, arena_strdup(task->arena, default_choice)});
     }
     if (asks ? answer && !*answer : !answer)
         answer = default_choice;
@@ -391,8 +398,8 @@ const char *task_choose(Task *task, const char *option, const char *question, St
             return *choice;
     const char *list = str_join(task->arena, choices, " or ");
     if (answer)
-        error_set(&task->error, ERROR_FAILED, "\"%.80s\" is no choice for %s; it takes %s", answer,
-                  option, list);
+        error_set(&task->error, ERROR_FAILED, "\"%.80s\" is not a valid choice for %s; use %s",
+                  answer, option, list);
     else if (asks)
         error_set(&task->error, ERROR_CANCELLED, "cancelled");
     else

@@ -1,4 +1,5 @@
-/* One run of an action, as its own code sees it. All of this is for the task's own thread. */
+/* One run of an action, as the action's own code sees it: polling the pair, adding to the plan and
+ * the report, and asking the operator. Only the task's own thread may call these functions. */
 #ifndef AMQTOP_ACTIONS_TASK_H
 #define AMQTOP_ACTIONS_TASK_H
 
@@ -7,119 +8,132 @@
 #include "probes/watch/refresh.h"
 
 struct Task {
-    Arena *arena; /* lasts as long as the task, so not for the body of a long loop */
+    Arena *arena; /* lasts as long as the task, so do not allocate from it in a long loop */
     const Request *request;
-    void *state;     /* the action's own */
-    void *procedure; /* the bookmark's own */
-    void *transport; /* connector.c's own */
+    void *state;     /* private to the action */
+    void *procedure; /* private to the action's ResumeOps */
+    void *logins;    /* private to common/connector.c */
 
-    /* These are NULL or empty with an option that replaces the pair. */
+    /* These are NULL or empty if an option replaces the pair. */
     const PairConfig *pair;
-    Watch *watch;             /* only for its thread-safe calls */
+    Watch *watch;             /* Use only its thread-safe functions. */
     const BrokerLinks *links; /* one for each broker */
-    PairState planned;        /* the first look, on which the plan is made */
-    PairState now;            /* the latest, which lasts until the next */
+    PairState planned;        /* the state that the plan was made on */
+    PairState now;            /* the latest state; valid until the next refresh */
 
-    const Wakeup *cancel;  /* the operator's; NULL during `report` */
-    const char *word;      /* to confirm with. `plan` may change it; NULL needs none */
-    WallTime confirmed_at; /* 0 until then */
+    const Wakeup *cancel;  /* signalled if the operator cancels; NULL during `report` */
+    const char *word;      /* the text to confirm with, or NULL for none; `plan` may change it */
+    WallTime confirmed_at; /* 0 until the operator has confirmed the plan */
 
-    Error error;          /* ERROR_UNCERTAIN from a step makes the outcome unknown */
-    bool changed_nothing; /* set by a step that fails, it makes the outcome a refusal */
-    JsonOut json;         /* an open object: what is put here joins `--json` and the audit log */
+    Error error;          /* ERROR_UNCERTAIN from a step makes the outcome "unknown". */
+    bool changed_nothing; /* A failing step sets this to make the outcome "refused". */
+    JsonOut json;         /* an open object, whose members go to `--json` and the audit log */
 
     struct RunState *run;
 };
 
-/* `return TASK_FAIL(task, "...")` in whatever gives false and sets the task's error. To add to an
- * error that is already set, use error_wrap(&task->error, ...). */
+/* Sets the task's error and is false, for `return TASK_FAIL(task, "...")`. To add to an error that
+ * is already set, use error_wrap(&task->error, ...), which keeps its kind and so the exit code. */
 #define TASK_FAIL(task, ...) FAIL(&(task)->error, ERROR_FAILED, __VA_ARGS__)
 
-/* Looking */
+/* Polling and waiting */
 
-/* Replaces `now`, as pair_state_refresh() does. False only if the task was cancelled. */
-bool task_refresh(Task *task, RefreshScope depth);
+/* Replaces `now` with data that is newer than this call. Returns false only if cancelled. */
+bool task_refresh(Task *task, RefreshScope scope);
 
-/* Looks at the roles until `condition` holds. Otherwise the error is ERROR_CANCELLED, or
- * ERROR_TIMEOUT with a text for the caller to replace. */
+/* Polls the brokers' roles until `condition` is true. Otherwise the error is ERROR_CANCELLED, or
+ * ERROR_TIMEOUT with a generic text that the caller should replace. */
 bool task_wait_until(Task *task, bool (*condition)(Task *task, void *argument), void *argument,
                      Millis limit);
 
-Deadline task_deadline(const Task *task, Millis limit); /* which cancelling cuts short */
-bool task_is_cancelled(Task *task);                     /* if so, it sets the error */
+/* The same, but a timeout is not a failure. Clears the task's error unless it returns false. */
+bool task_wait_at_most(Task *task, bool (*condition)(Task *task, void *argument), void *argument,
+                       Millis limit);
 
-/* Calls `release(thing)` when the task ends, last first, and gives `thing`. */
-void *task_defer(Task *task, void (*release)(void *thing), void *thing);
+/* Returns `limit`, stretched if the broker's host responds slowly. */
+Millis task_host_limit(const Task *task, size_t broker, Millis limit);
 
-/* Whether the pair's `allow` has a further word, such as "no-backup". If not, it sets the error. */
-bool task_allows(Task *task, const char *word);
+Deadline task_deadline(const Task *task, Millis limit); /* Cancelling cuts the deadline short. */
+bool task_is_cancelled(Task *task);                     /* If so, sets the task's error. */
 
-/* For `parse`: the option's whole seconds, from `least` to `most`. Without it, `*limit` stays. */
+/* The task itself */
+
+/* Has `release(resource)` called when the task ends, in reverse order. Returns `resource`. */
+void *task_defer(Task *task, void (*release)(void *resource), void *resource);
+
+/* Whether the pair's `allow` setting has `name`, such as "no-backup". If not, sets the error. */
+bool task_allows(Task *task, const char *name);
+
+/* For `parse`. Reads an option in whole seconds, from `least` to `most`, into `*limit`. If the
+ * option is absent, `*limit` is left as it is. */
 bool task_parse_seconds(Task *task, const char *option, int least, int most, Millis *limit);
 
 const char *task_operator(Task *task); /* USER@HOST of this process */
 
-/* Of a step that the engine has handed to the bookmark; from 1. */
+/* Counts from 1. `step` must be the pointer that the engine passed to a ResumeOps function. */
 size_t task_step_number(const Task *task, const Step *step);
 size_t task_step_count(const Task *task);
 
-/* The pair. A broker is an index into it, or NO_BROKER. */
+/* The pair. A broker is named by its index in the pair. */
 
 enum { NO_BROKER = PAIR_SIZE };
 
-size_t active_broker(const PairState *state); /* if exactly one is active */
+size_t active_broker(const PairState *state); /* NO_BROKER unless exactly one broker is active */
 
-/* The same, or else the one that serves and cannot store. That is hung, but it has clients and
- * counts, and its memory may have the only copy of a message. */
+/* The active broker, or else the one broker that accepts clients while its store hangs. That broker
+ * still has counters, and its memory may have the only copy of a message. */
 size_t broker_with_clients(const PairState *state);
 
-size_t task_broker_named(Task *task, const char *name); /* sets the error if there is none */
+size_t task_broker_named(Task *task, const char *name); /* NO_BROKER sets the task's error. */
 const char *task_broker_name(const Task *task, size_t broker);
 
-/* These are as of the latest look, and last until the next. */
+/* These results are borrowed from `task->now`, and so are valid until the next refresh. If the host
+ * is unreachable over SSH, task_host() returns NULL and task_installation() a zeroed value. */
 const Broker *task_broker(const Task *task, size_t broker);
-const HoldMarker *task_hold(const Task *task, size_t broker); /* or NULL */
-/* If the host is not seen over SSH, the first is NULL and the second all zeros. */
+const HoldMarker *task_hold(const Task *task, size_t broker); /* NULL unless the broker is held */
 const ProcessTable *task_host(const Task *task, size_t broker);
 const Installation *task_installation(const Task *task, size_t broker);
 
-bool task_require_host(Task *task, size_t broker); /* if not, it sets the error */
+/* Whether task_host() has the host. If not, sets the task's error. */
+bool task_require_host(Task *task, size_t broker);
 
-/* The store's folder on that host, or NULL. It lasts as long as the task. */
+/* The store directory on the broker's host, in the task's arena; or NULL. */
 const char *task_store_path(Task *task, size_t broker);
 
-/* Telling. Labels are a word or two in lower case, or "" to go on under the last. Texts may have
- * several lines, and are cleaned before they are shown. */
+/* The plan and the report. A label is one or two words in lower case, or "" to continue under the
+ * previous label. Scripts select lines by label, so never change one. Texts may have several lines,
+ * and may quote a broker: control characters are escaped before display. */
 
 void plan_note(Task *task, Tone tone, const char *label, const char *format, ...) PRINTF_LIKE(4, 5);
-void plan_step(Task *task, Step step);
-
-/* Under the running step: how far it is, which replaces the last word of that, and is cheap enough
- * to call for each message. `total` may be UNKNOWN; `unit` is a constant such as "messages". */
-void step_progress(Task *task, Number done, Number total, const char *unit);
-/* What it is waiting for or busy with. It replaces the last. */
-void step_status(Task *task, const char *format, ...) PRINTF_LIKE(2, 3);
-/* What it found or did. These stay. */
-void step_note(Task *task, Tone tone, const char *format, ...) PRINTF_LIKE(3, 4);
-
+void plan_step(Task *task, Step step); /* Copies the step's strings. */
 void report_note(Task *task, Tone tone, const char *label, const char *format, ...)
     PRINTF_LIKE(4, 5);
 
-/* Asking. Each names the option that answers it beforehand, and on false or NULL sets the error. */
+/* Shows how far the running step is. It is cheap enough to call for every message. `total` may be
+ * UNKNOWN, and `unit` must be a string constant such as "messages". */
+void step_progress(Task *task, Number done, Number total, const char *unit);
 
-/* A second confirmation: the flag `option`, or else `word` typed. `risk` is one sentence on what
- * is at stake. From `plan` it is put off until the first word has been given, and gives true. */
-bool task_confirm(Task *task, const char *option, const char *word, const char *risk);
+/* Shows what the running step is doing or waiting for, in place of the previous status. */
+void step_status(Task *task, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* One of `choices`: the value of `option`, else the operator's answer. `default_choice` is taken on
- * Enter, in a dry run, and if the word was given beforehand; if it is NULL there has to be an
- * answer. */
+/* Adds a permanent note under the running step. Outside a step, the note goes to the plan or to the
+ * report, so that code can be shared between the three. */
+void step_note(Task *task, Tone tone, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Questions to the operator. Each question has an option that answers it in advance. A result of
+ * false or NULL sets the task's error. */
+
+/* Requires a second confirmation: the flag `option`, or else `confirmation` typed at a prompt.
+ * `risk` is one sentence on what is at stake. When called from `plan`, this returns true, and the
+ * question is asked after the plan has been confirmed. */
+bool task_confirm(Task *task, const char *option, const char *confirmation, const char *risk);
+
+/* Returns one of `choices`: the value of `option`, or else the operator's answer. `default_choice`
+ * is taken on Enter, in a dry run, and with --confirm. If it is NULL, an answer is required. */
 const char *task_choose(Task *task, const char *option, const char *question, Strings choices,
                         const char *default_choice);
 
+/* For the engine: gets the plan confirmed, and then any second confirmations. */
 bool task_confirm_plan(Task *task);
-Millis task_host_limit(const Task *task, size_t broker, Millis usual);
-bool task_wait_at_most(Task *task, bool (*condition)(Task *task, void *argument), void *argument,
-                       Millis limit);
 
 #endif
