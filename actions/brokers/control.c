@@ -9,7 +9,7 @@
 
 /* Guards */
 
-static bool sees_a_host(Task *task)
+static bool reaches_a_host(Task *task)
 {
     return task_host(task, 1) || task_require_host(task, 0);
 }
@@ -17,9 +17,9 @@ static bool sees_a_host(Task *task)
 static bool can_control(Task *task)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        ServiceCommand order;
-        if (task_host(task, i) && !(service_find_command(task, i, VERB_STOP, &order) &&
-                                    service_find_command(task, i, VERB_START, &order)))
+        ServiceCommand service;
+        if (task_host(task, i) && !(service_find_command(task, i, VERB_STOP, &service) &&
+                                    service_find_command(task, i, VERB_START, &service)))
             return false;
     }
     return true;
@@ -31,33 +31,33 @@ bool control_is_fenced(const Task *task, size_t broker)
            !task_host(task, broker);
 }
 
-static bool is_seen_or_fenced(Task *task, size_t index)
+static bool is_reachable_or_fenced(Task *task, size_t index)
 {
     const Broker *broker = task_broker(task, index);
     if (control_is_fenced(task, index))
         return !broker->stats ||
                TASK_FAIL(task, "%s is not fenced: its Jolokia answers", broker->name);
     return task_require_host(task, index) ||
-           TASK_FAIL(task,
-                     "%s may be using the store. If its host is off, or cut from the store, say "
-                     "--fenced %s (%s)",
-                     broker->name, broker->name, task->error.text);
+           error_wrap(&task->error,
+                      "%s may be using the store. If its host is powered off or cut off from the "
+                      "store, confirm that with --fenced %s (%s)",
+                      broker->name, broker->name, task->error.text);
 }
 
-static bool are_seen_or_fenced(Task *task)
+static bool are_reachable_or_fenced(Task *task)
 {
     const char *fenced = request_value(task->request, "--fenced");
     return (!fenced || task_broker_named(task, fenced) != NO_BROKER) &&
-           is_seen_or_fenced(task, 0) && is_seen_or_fenced(task, 1);
+           is_reachable_or_fenced(task, 0) && is_reachable_or_fenced(task, 1);
 }
 
-/* One that is failing to start has a new pid at every look, and serves nobody. */
+/* A broker that keeps failing to start has a new pid at every poll, and has no clients. */
 static bool is_unchanged(const Broker *before, const Broker *now)
 {
-    bool loops = before->diagnosis && before->diagnosis->attempts > 0 &&
-                 (before->diagnosis->crash_loop || before->role != ROLE_ACTIVE);
-    return loops || (before->has_store_open == now->has_store_open &&
-                     (!now->has_store_open || before->pid == now->pid));
+    bool keeps_failing = before->diagnosis && before->diagnosis->attempts > 0 &&
+                         (before->diagnosis->crash_loop || before->role != ROLE_ACTIVE);
+    return keeps_failing || (before->has_store_open == now->has_store_open &&
+                             (!now->has_store_open || before->pid == now->pid));
 }
 
 static bool are_unchanged(Task *task)
@@ -65,7 +65,8 @@ static bool are_unchanged(Task *task)
     const Snapshot *before = task->planned.snapshot, *now = task->now.snapshot;
     return (is_unchanged(&before->brokers[0], &now->brokers[0]) &&
             is_unchanged(&before->brokers[1], &now->brokers[1])) ||
-           TASK_FAIL(task, "the pair has changed since the plan was made: %s. Run it again",
+           TASK_FAIL(task,
+                     "the pair has changed since the plan was made: %s. Run the command again",
                      now->reason);
 }
 
@@ -74,21 +75,21 @@ static bool start_keeps_messages(Task *task)
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (task_installation(task, i)->xml.deletes_all == YES)
             return TASK_FAIL(task,
-                             "starting %s would empty the store; take "
-                             "deleteAllMessagesOnStartup out of its activemq.xml",
+                             "starting %s would empty the store; remove deleteAllMessagesOnStartup "
+                             "from its activemq.xml",
                              task_broker_name(task, i));
     return true;
 }
 
-const Guard GUARD_SSH = {"ssh", GUARD_ABILITY, sees_a_host, false};
+const Guard GUARD_SSH = {"ssh", GUARD_ABILITY, reaches_a_host, false};
 const Guard GUARD_CONTROL = {"control", GUARD_ABILITY, can_control, false};
-const Guard GUARD_FENCED = {"fenced", GUARD_STATE, are_seen_or_fenced, false};
+const Guard GUARD_FENCED = {"fenced", GUARD_STATE, are_reachable_or_fenced, false};
 const Guard GUARD_DELETES_ALL = {"deletes-all", GUARD_STATE, start_keeps_messages, false};
 const Guard GUARD_SAME_PROCESSES = {"same-processes", GUARD_PLAN, are_unchanged, false};
 
 /* Checking that brokers are down */
 
-enum { SETTLE_PATIENCE = 10 * SECOND };
+enum { SETTLE_TIMEOUT = 10 * SECOND };
 
 static bool is_down(const Task *task, size_t index)
 {
@@ -102,35 +103,37 @@ static bool is_back(Task *task, void *broker)
     return table && table->own && !table->own->exiting;
 }
 
-static bool is_decided(Task *task, void *broker)
+static bool is_down_or_back(Task *task, void *broker)
 {
     return is_down(task, *(size_t *)broker) || is_back(task, broker);
 }
 
 bool check_stays_down(Task *task, size_t index, Millis watch)
 {
-    step_status(task, "Watching that it stays down");
+    step_status(task, "Checking that the broker stays down");
     if (!task_wait_at_most(task, is_back, &index, watch) ||
-        !task_wait_at_most(task, is_decided, &index, task_host_limit(task, index, SETTLE_PATIENCE)))
+        !task_wait_at_most(task, is_down_or_back, &index,
+                           task_host_limit(task, index, SETTLE_TIMEOUT)))
         return false;
     const Broker *broker = task_broker(task, index);
     if (is_back(task, &index))
         return TASK_FAIL(task,
                          "%s stopped, and something restarted it as pid %" PRId64
-                         ". Set `hold` and `release` to commands that keep its supervisor from "
-                         "that; `stop --hold` and the procedures use them",
+                         ". Set `hold` and `release` to commands that disable and enable its "
+                         "automatic restart; `stop --hold` and the procedures use them",
                          broker->name, task_host(task, index)->own->pid);
     if (!is_down(task, index))
         return FAIL(&task->error, task_host(task, index) ? ERROR_FAILED : ERROR_UNCERTAIN,
-                    "%s was stopped, but is not seen to be down and off the lock: %s", broker->name,
-                    broker->why);
-    step_note(task, TONE_GOOD, "It holds no lock, and has stayed down for %s",
+                    "%s was stopped, but amqtop cannot confirm that it is down and has released "
+                    "the lock: %s",
+                    broker->name, broker->why);
+    step_note(task, TONE_GOOD, "The broker holds no lock, and has stayed down for %s",
               format_duration(task->arena, (double)watch));
     return true;
 }
 
-/* One that was started from another folder waits for the lock, and would take it. */
-static const Process *stray_on(const Task *task, size_t broker)
+/* A broker that was started from another directory waits for the same lock, and would take it. */
+static const Process *find_stray_broker(const Task *task, size_t broker)
 {
     const ProcessTable *table = task_host(task, broker);
     FOR_EACH (const Process, process, table->processes)
@@ -140,7 +143,7 @@ static const Process *stray_on(const Task *task, size_t broker)
     return NULL;
 }
 
-static bool is_vacant(Task *task, void *unused)
+static bool is_store_unused(Task *task, void *unused)
 {
     (void)unused;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
@@ -149,21 +152,22 @@ static bool is_vacant(Task *task, void *unused)
             continue;
         if (!is_down(task, i) || !task_host(task, i))
             return TASK_FAIL(task, "the store may be in use: %s", broker->why);
-        if (stray_on(task, i))
+        if (find_stray_broker(task, i))
             return TASK_FAIL(task,
-                             "the store may be in use: pid %" PRId64 " on the host of %s is a "
-                             "broker on it; stop that",
-                             stray_on(task, i)->pid, broker->name);
+                             "the store may be in use: pid %" PRId64
+                             " on the host of %s is another broker that uses it; stop that process",
+                             find_stray_broker(task, i)->pid, broker->name);
     }
     return true;
 }
 
 bool check_store_unused(Task *task)
 {
-    return task_wait_at_most(task, is_vacant, NULL, EVIDENCE_MAX_AGE) && is_vacant(task, NULL);
+    return task_wait_at_most(task, is_store_unused, NULL, EVIDENCE_MAX_AGE) &&
+           is_store_unused(task, NULL);
 }
 
-static bool check_vacant(Task *task, void *unused)
+static bool run_store_unused_check(Task *task, void *unused)
 {
     (void)unused;
     return check_store_unused(task);
@@ -174,40 +178,42 @@ void plan_store_unused_check(Task *task)
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (control_is_fenced(task, i))
             plan_note(task, TONE_CRITICAL, "fenced",
-                      "%s is not seen. That it cannot reach the store is your word, not a finding",
+                      "%s is unreachable. You confirm that it cannot reach the store; amqtop "
+                      "cannot check that",
                       task_broker_name(task, i));
     plan_step(task, (Step){"vacant", "Make sure that nobody holds the lock",
-                           "A broker that opened the store now would find it half changed.",
+                           "A broker that opened the store now would find it partly changed.",
                            "on each host: read /proc/locks and each broker's /proc/PID/fd",
-                           "No broker runs, and no process holds the lock.", .run = check_vacant});
+                           "No broker runs, and no process holds the lock.",
+                           .run = run_store_unused_check});
 }
 
 /* Reporting */
 
-static const char *note_of(Task *task, const char *kind, size_t broker)
+static const char *note_key(Task *task, const char *kind, size_t broker)
 {
     return arena_printf(task->arena, "%s:%s", kind, task_broker_name(task, broker));
 }
 
 WallTime control_stopped_at(Task *task, size_t broker)
 {
-    return procedure_get_number(task, note_of(task, "stopped", broker));
+    return procedure_get_number(task, note_key(task, "stopped", broker));
 }
 
 Tristate control_was_killed(Task *task, size_t broker)
 {
-    const char *note = procedure_get(task, note_of(task, "killed", broker));
+    const char *note = procedure_get(task, note_key(task, "killed", broker));
     return note ? tristate(str_equal(note, "yes")) : TRI_UNKNOWN;
 }
 
 void control_set_stopped(Task *task, size_t broker)
 {
-    procedure_set_number(task, note_of(task, "stopped", broker), clock_wall());
+    procedure_set_number(task, note_key(task, "stopped", broker), clock_wall());
 }
 
 void control_set_killed(Task *task, size_t broker, Tristate killed)
 {
-    procedure_set(task, note_of(task, "killed", broker),
+    procedure_set(task, note_key(task, "killed", broker),
                   killed == TRI_UNKNOWN ? NULL
                   : killed == YES       ? "yes"
                                         : "no");

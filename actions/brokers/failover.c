@@ -1,4 +1,6 @@
-/* `amqtop failover`: a drill, in which the standby takes over and the active becomes standby. */
+/* `amqtop failover` tests the standby: it stops the active broker, times the takeover, runs the
+ * canary, compares the depths, and starts the old active broker as the new standby. If the takeover
+ * or the canary fails, it starts the old active broker again at once. */
 #include <sys/param.h>
 
 #include "actions/brokers/control.h"
@@ -15,26 +17,26 @@
 #include "probes/base/format.h"
 #include "probes/checks/stores.h"
 
-#define NOTE_OLD "old-active"
+#define NOTE_OLD_ACTIVE "old-active"
 #define NOTE_TAKEOVER "takeover-ms"
 #define NOTE_FAILURE "failure"
 #define RECORD "depths"
 
 enum {
-    LONGEST_LOCK_WAIT = 30 * SECOND, /* that the default time-out allows for */
-    OPENING_ALLOWANCE = 20 * SECOND,
+    LONGEST_LOCK_WAIT = 30 * SECOND, /* the most that the default timeout allows for */
+    STARTUP_ALLOWANCE = 20 * SECOND,
     LONGEST_TIMEOUT = 24 * 3600,
-    HEALTH_PATIENCE = 15 * SECOND,
+    HEALTH_TIMEOUT = 15 * SECOND,
 };
 
 typedef struct {
-    size_t old, heir;
-    Millis timeout; /* 0 until it is chosen */
+    size_t old, standby; /* the brokers' roles before the failover */
+    Millis timeout;      /* 0 until it is chosen */
     Millis advanced_at;
-    Step release, restart;       /* of the old active, should the drill fail */
+    Step release, restart; /* These steps start the old active broker if the failover fails. */
     const char *journal_problem; /* why the standby may fail on the store, or NULL */
     DepthCheck check;
-} Drill;
+} Failover;
 
 static const ActionOption OPTIONS[] = {
     {"--timeout", "SECONDS",
@@ -48,19 +50,19 @@ static const ActionOption OPTIONS[] = {
 
 static bool parse(Task *task)
 {
-    Drill *drill = task->state;
-    return task_parse_seconds(task, "--timeout", 1, LONGEST_TIMEOUT, &drill->timeout);
+    Failover *failover = task->state;
+    return task_parse_seconds(task, "--timeout", 1, LONGEST_TIMEOUT, &failover->timeout);
 }
 
 static size_t find_old_active(Task *task)
 {
-    const char *noted = procedure_get(task, NOTE_OLD);
+    const char *noted = procedure_get(task, NOTE_OLD_ACTIVE);
     if (procedure_is_resumed(task))
         return task_broker_named(task, noted ? noted : "");
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (task_broker(task, i)->role == ROLE_ACTIVE)
             return i;
-    error_set(&task->error, ERROR_FAILED, "no broker serves: %s", task->now.snapshot->reason);
+    error_set(&task->error, ERROR_FAILED, "no broker is active: %s", task->now.snapshot->reason);
     return NO_BROKER;
 }
 
@@ -70,7 +72,7 @@ static bool is_past_takeover(const Task *task)
            procedure_rolls_back(task);
 }
 
-/* It matters for as long as the broker that is to be stopped still serves. */
+/* Readiness matters only while the broker that is to be stopped is still active. */
 static bool is_ready(Task *task)
 {
     const Snapshot *snapshot = task->now.snapshot;
@@ -89,15 +91,15 @@ static bool is_ready(Task *task)
 
 static const Guard GUARD_READY = {"ready", GUARD_STATE, is_ready, true};
 
-/* The canary's login is tried before the outage, and must not keep anybody from ending one. */
-static bool takes_the_canary(Task *task)
+/* The canary's login is tried before the outage. It must not keep a resumed run from ending one. */
+static bool accepts_canary_login(Task *task)
 {
     return procedure_is_resumed(task) || GUARD_TRANSPORT.passes(task);
 }
 
-static const Guard GUARD_CANARY = {"transport", GUARD_ABILITY, takes_the_canary, false};
+static const Guard GUARD_CANARY = {"transport", GUARD_ABILITY, accepts_canary_login, false};
 
-/* Once the old active has stopped, nothing is gained by refusing. */
+/* Once the old active broker has stopped, refusing gains nothing. */
 static bool leaves_no_jobs(Task *task)
 {
     return procedure_rolls_back(task) || procedure_has_begun(task, "takeover") ||
@@ -106,20 +108,20 @@ static bool leaves_no_jobs(Task *task)
 
 static const Guard GUARD_JOBS = {"scheduled-jobs", GUARD_STATE, leaves_no_jobs, true};
 
-static bool has_sound_journals(Task *task)
+static bool journals_are_intact(Task *task)
 {
-    const Drill *drill = task->state;
-    return !drill->journal_problem || TASK_FAIL(task, "%s", drill->journal_problem);
+    const Failover *failover = task->state;
+    return !failover->journal_problem || TASK_FAIL(task, "%s", failover->journal_problem);
 }
 
-static const Guard GUARD_JOURNAL = {"journal", GUARD_PLAN, has_sound_journals, true};
+static const Guard GUARD_JOURNAL = {"journal", GUARD_PLAN, journals_are_intact, true};
 
-/* The active may serve from its memory what the standby has to load from the journals. The scan
- * also fills the cache, so that the one after the takeover is short. */
-static bool scan_journals(Task *task, Drill *drill)
+/* The active broker may deliver from memory what the standby has to load from the journal. This
+ * scan also fills the cache, so that the scan after the takeover is short. */
+static bool scan_journals(Task *task, Failover *failover)
 {
     FOR_EACH (const Store, store, task->now.snapshot->catalog->stores) {
-        if (store->broker != drill->old || !store_has_destinations(store))
+        if (store->broker != failover->old || !store_has_destinations(store))
             continue;
         Error error = {0};
         StoreScanner *scanner = journals_scan(task, store, &error);
@@ -128,13 +130,14 @@ static bool scan_journals(Task *task, Drill *drill)
         const StoreScan *scan = scanner ? store_scanner_result(scanner) : NULL;
         if (!scan)
             plan_note(task, TONE_WARNING, "journals",
-                      "They cannot be read, so the drill will not be verified: %s", error.text);
+                      "The journal files cannot be read, so the failover will not be verified: %s",
+                      error.text);
         else if (scan->damage.count || scan->version_problem)
-            drill->journal_problem = arena_printf(
+            failover->journal_problem = arena_printf(
                 task->arena, "%s may not be able to read %s: %s%s",
-                task_broker_name(task, drill->heir), store->path,
+                task_broker_name(task, failover->standby), store->path,
                 scan->damage.count ? scan->damage.items[0].text : scan->version_problem,
-                scan->damage.count ? ". `amqtop repair` mends that" : "");
+                scan->damage.count ? ". `amqtop repair` fixes that" : "");
     }
     return true;
 }
@@ -152,94 +155,96 @@ static bool check_readiness(Task *task, void *argument)
 
 static bool end_in_failure(Task *task, void *argument)
 {
-    const Drill *drill = argument;
+    const Failover *failover = argument;
     procedure_end(task);
     return TASK_FAIL(task, "%s. %s was started again: %s", procedure_get(task, NOTE_FAILURE),
-                     task_broker(task, drill->old)->name, task->now.snapshot->reason);
+                     task_broker(task, failover->old)->name, task->now.snapshot->reason);
 }
 
-/* A drill must not leave the pair worse than it found it. With no link, that has to wait. */
-static bool give_up(Task *task, Drill *drill)
+/* Fails the failover, without leaving the pair worse than it was. If the old active broker's host
+ * is unreachable, the restart is left to a resumed run. */
+static bool restart_old_active(Task *task, Failover *failover)
 {
-    if (task->error.kind == ERROR_CANCELLED || !task_host(task, drill->old))
+    if (task->error.kind == ERROR_CANCELLED || !task_host(task, failover->old))
         return false;
     procedure_set(task, NOTE_FAILURE, task->error.text);
     step_note(task, TONE_CRITICAL, "%s. Starting %s again", task->error.text,
-              task_broker(task, drill->old)->name);
+              task_broker(task, failover->old)->name);
     procedure_save(task);
     task->error = (Error){0};
-    if (drill->release.run(task, drill->release.argument) &&
-        drill->restart.run(task, drill->restart.argument))
-        return end_in_failure(task, drill);
+    if (failover->release.run(task, failover->release.argument) &&
+        failover->restart.run(task, failover->restart.argument))
+        return end_in_failure(task, failover);
     return error_wrap(&task->error, "%s. Then %s", procedure_get(task, NOTE_FAILURE),
                       task->error.text);
 }
 
 static bool is_takeover_decided(Task *task, void *argument)
 {
-    Drill *drill = argument;
-    const Broker *heir = task_broker(task, drill->heir);
-    if (show_start_progress(task, heir))
-        drill->advanced_at = clock_now();
-    return heir->role == ROLE_ACTIVE || heir->role == ROLE_DOWN ||
-           task_broker(task, drill->old)->role == ROLE_ACTIVE ||
-           clock_now() - drill->advanced_at > drill->timeout;
+    Failover *failover = argument;
+    const Broker *standby = task_broker(task, failover->standby);
+    if (show_start_progress(task, standby))
+        failover->advanced_at = clock_now();
+    return standby->role == ROLE_ACTIVE || standby->role == ROLE_DOWN ||
+           task_broker(task, failover->old)->role == ROLE_ACTIVE ||
+           clock_now() - failover->advanced_at > failover->timeout;
 }
 
-/* A run that only carries on has not seen the takeover happen. */
-static void time_takeover(Task *task, const Drill *drill)
+/* A resumed run has not seen the takeover happen, and so cannot time it. */
+static void time_takeover(Task *task, const Failover *failover)
 {
-    const char *heir = task_broker(task, drill->heir)->name;
-    WallTime stopped_at = control_stopped_at(task, drill->old);
+    const char *standby = task_broker(task, failover->standby)->name;
+    WallTime stopped_at = control_stopped_at(task, failover->old);
     if (stopped_at < task->confirmed_at) {
-        step_note(task, TONE_WARNING, "%s serves; how long it took was not seen", heir);
+        step_note(task, TONE_WARNING, "%s is active; the takeover was not timed", standby);
         return;
     }
     Millis took = task->now.snapshot->wall_at - stopped_at;
     procedure_set_number(task, NOTE_TAKEOVER, took);
-    step_note(task, TONE_GOOD, "%s was seen to serve %.1f s after the stop began", heir,
+    step_note(task, TONE_GOOD, "%s was active %.1f s after the stop began", standby,
               (double)took / SECOND);
 }
 
 static bool await_takeover(Task *task, void *argument)
 {
-    Drill *drill = argument;
-    drill->advanced_at = clock_now();
-    if (!task_wait_until(task, is_takeover_decided, drill, INT64_MAX))
+    Failover *failover = argument;
+    failover->advanced_at = clock_now();
+    if (!task_wait_until(task, is_takeover_decided, failover, INT64_MAX))
         return false;
-    const Broker *heir = task_broker(task, drill->heir), *old = task_broker(task, drill->old);
-    if (heir->role == ROLE_ACTIVE && !old->has_store_open) {
-        time_takeover(task, drill);
+    const Broker *standby = task_broker(task, failover->standby),
+                 *old = task_broker(task, failover->old);
+    if (standby->role == ROLE_ACTIVE && !old->has_store_open) {
+        time_takeover(task, failover);
         return true;
     }
     if (old->has_store_open)
         error_set(&task->error, ERROR_FAILED,
                   "something restarted %s before %s took over; set `hold` and `release`", old->name,
-                  heir->name);
+                  standby->name);
     else
-        error_set(&task->error, heir->role == ROLE_UNKNOWN ? ERROR_UNCERTAIN : ERROR_FAILED,
-                  "%s %s take over within %s: %s", heir->name,
-                  heir->role == ROLE_UNKNOWN ? "was not seen to" : "did not",
-                  format_duration(task->arena, (double)drill->timeout), heir->why);
-    return give_up(task, drill);
+        error_set(&task->error, standby->role == ROLE_UNKNOWN ? ERROR_UNCERTAIN : ERROR_FAILED,
+                  "%s %s take over within %s: %s", standby->name,
+                  standby->role == ROLE_UNKNOWN ? "is not known to" : "did not",
+                  format_duration(task->arena, (double)failover->timeout), standby->why);
+    return restart_old_active(task, failover);
 }
 
 static bool run_canary(Task *task, void *argument)
 {
-    Drill *drill = argument;
-    return canary_run(task, drill->heir) || give_up(task, drill);
+    Failover *failover = argument;
+    return canary_run(task, failover->standby) || restart_old_active(task, failover);
 }
 
 static bool compare(Task *task, void *argument)
 {
-    Drill *drill = argument;
+    Failover *failover = argument;
     DepthRecord record;
     if (!depth_record_load(task, RECORD, &record))
         return false;
     if (record.complete)
-        return depth_check_run(task, &record, false, &drill->check);
-    drill->check = (DepthCheck){TRI_UNKNOWN, .why = "Jolokia gave no depths before the stop"};
-    step_note(task, TONE_WARNING, "Not compared: %s", drill->check.why);
+        return depth_check_run(task, &record, false, &failover->check);
+    failover->check = (DepthCheck){TRI_UNKNOWN, .why = "Jolokia gave no depths before the stop"};
+    step_note(task, TONE_WARNING, "Not compared: %s", failover->check.why);
     return true;
 }
 
@@ -251,135 +256,143 @@ static bool is_healthy(Task *task, void *unused)
 
 static bool conclude(Task *task, void *argument)
 {
-    const Drill *drill = argument;
+    const Failover *failover = argument;
     if (!task_wait_at_most(task, is_healthy, NULL,
-                           task_host_limit(task, drill->old, HEALTH_PATIENCE)))
+                           task_host_limit(task, failover->old, HEALTH_TIMEOUT)))
         return false;
     procedure_end(task);
-    /* Lost messages matter most, and a known fault more than what was not verified. */
-    if (drill->check.verified != NO && !is_healthy(task, NULL))
+    /* Report the worst problem: lost messages, then an unhealthy pair, then a result that is not
+     * verified. */
+    if (failover->check.verified != NO && !is_healthy(task, NULL))
         return TASK_FAIL(task, "the failover is done, but the pair is %s: %s",
                          verdict_name(task->now.snapshot->verdict), task->now.snapshot->reason);
-    return depth_check_conclude(task, &drill->check, "the failover is done");
+    return depth_check_conclude(task, &failover->check, "the failover is done");
 }
 
-/* A standby tries the lock at intervals, and having won waits out one keep-alive period. */
-static void choose_timeout(Task *task, Drill *drill)
+/* A standby tries the lock at intervals. Once it has the lock, it waits for one keep-alive
+ * period. */
+static void choose_timeout(Task *task, Failover *failover)
 {
-    Locking locking = task_installation(task, drill->heir)->xml.locking;
+    Locking locking = task_installation(task, failover->standby)->xml.locking;
     Millis wait = MAX(locking.acquire_interval, 0) + MAX(locking.keep_alive, 0);
-    if (!drill->timeout)
-        drill->timeout =
-            MIN(wait ? wait : LONGEST_LOCK_WAIT, LONGEST_LOCK_WAIT) + OPENING_ALLOWANCE;
-    if (wait > drill->timeout)
+    if (!failover->timeout)
+        failover->timeout =
+            MIN(wait ? wait : LONGEST_LOCK_WAIT, LONGEST_LOCK_WAIT) + STARTUP_ALLOWANCE;
+    if (wait > failover->timeout)
         plan_note(task, TONE_WARNING, "time", "%s may wait %s for the lock; raise --timeout",
-                  task_broker(task, drill->heir)->name, format_duration(task->arena, (double)wait));
+                  task_broker(task, failover->standby)->name,
+                  format_duration(task->arena, (double)wait));
 }
 
-static bool plan_stop(Task *task, Drill *drill)
+static bool plan_stop(Task *task, Failover *failover)
 {
-    const char *old = task_broker(task, drill->old)->name,
-               *heir = task_broker(task, drill->heir)->name;
-    choose_timeout(task, drill);
+    const char *old = task_broker(task, failover->old)->name,
+               *standby = task_broker(task, failover->standby)->name;
+    choose_timeout(task, failover);
     plan_note(task, TONE_WARNING, "outage",
-              "Clients of %s are cut off until %s serves, and non-persistent messages are lost. If "
-              "that takes over %s, with no recovery advancing, %s is started again",
-              old, heir, format_duration(task->arena, (double)drill->timeout), old);
-    if (task_broker(task, drill->old)->role == ROLE_ACTIVE) {
+              "Clients of %s are disconnected until %s is active, and non-persistent messages are "
+              "lost. If that takes over %s with no recovery advancing, %s is started again",
+              old, standby, format_duration(task->arena, (double)failover->timeout), old);
+    if (task_broker(task, failover->old)->role == ROLE_ACTIVE) {
         procedure_repeat(task, "ready");
-        if (!scan_journals(task, drill))
+        if (!scan_journals(task, failover))
             return false;
     }
     if (!depth_check_inventory(task) && !procedure_is_resumed(task))
-        plan_note(task, TONE_WARNING, "depths", "They will not be compared: Jolokia gives none");
+        plan_note(task, TONE_WARNING, "depths",
+                  "The depths will not be compared, because Jolokia does not report them");
     plan_step(task, (Step){"ready", "Check readiness, and record the depths",
-                           "A standby that cannot take over turns a drill into an outage.",
+                           "A standby that cannot take over turns this test into an outage.",
                            "read each queue's and subscription's depth over Jolokia",
                            "The standby waits, sees the same store, and can write the lock.",
-                           check_readiness, drill});
-    if (!plan_broker_hold(task, drill->old) || !plan_broker_stop_watched(task, drill->old, 0))
+                           check_readiness, failover});
+    if (!plan_broker_hold(task, failover->old) || !plan_broker_stop_watched(task, failover->old, 0))
         return false;
-    plan_step(task, (Step){"takeover", arena_printf(task->arena, "Time the takeover by %s", heir),
-                           "This is how long clients are without a broker.", NULL,
-                           "It holds the lock, and serves.", await_takeover, drill});
+    plan_step(task,
+              (Step){"takeover", arena_printf(task->arena, "Time the takeover by %s", standby),
+                     "This is how long clients are without a broker.", NULL,
+                     "The standby holds the lock and accepts clients.", await_takeover, failover});
     return true;
 }
 
-static bool plan_checks(Task *task, Drill *drill)
+static bool plan_checks(Task *task, Failover *failover)
 {
-    Step canary = canary_step(task, drill->heir);
+    Step canary = canary_step(task, failover->standby);
     canary.run = run_canary;
-    canary.argument = drill;
+    canary.argument = failover;
     plan_step(task, canary);
     procedure_repeat(task, "compare");
     plan_step(
         task,
         (Step){
-            "compare", "Compare the depths", "Every stored message must have come along.",
+            "compare", "Compare the depths",
+            "The new active broker must have every stored message.",
             "read the depths over Jolokia, scan the journals, and browse one queue of each store",
-            "None has fewer messages than it had before or has in the journals, but for traffic.",
-            compare, drill});
-    if (!plan_broker_start(task, drill->old, ROLE_STANDBY))
+            "Allowing for traffic, no destination has fewer messages than before or than in the "
+            "journal.",
+            compare, failover});
+    if (!plan_broker_start(task, failover->old, ROLE_STANDBY))
         return false;
     plan_step(task, (Step){"healthy", "Check the pair", "The next failover must work too.", NULL,
-                           "The verdict is healthy, and the depths matched.", conclude, drill});
+                           "The verdict is healthy, and the depths matched.", conclude, failover});
     return true;
 }
 
 static bool plan(Task *task)
 {
-    Drill *drill = task->state;
-    bool undoes = procedure_rolls_back(task);
-    if (undoes && !procedure_is_resumed(task))
+    Failover *failover = task->state;
+    bool rolls_back = procedure_rolls_back(task);
+    if (rolls_back && !procedure_is_resumed(task))
         return TASK_FAIL(task, "no failover is unfinished, so there is nothing to roll back");
-    drill->old = find_old_active(task);
-    if (drill->old == NO_BROKER)
+    failover->old = find_old_active(task);
+    if (failover->old == NO_BROKER)
         return false;
-    drill->heir = !drill->old;
-    procedure_set(task, NOTE_OLD, task_broker(task, drill->old)->name);
-    if (!make_release_step(task, drill->old, &drill->release) ||
-        !make_start_step(task, drill->old, ROLE_UNKNOWN, &drill->restart))
+    failover->standby = pair_peer(failover->old);
+    procedure_set(task, NOTE_OLD_ACTIVE, task_broker(task, failover->old)->name);
+    if (!make_release_step(task, failover->old, &failover->release) ||
+        !make_start_step(task, failover->old, ROLE_UNKNOWN, &failover->restart))
         return false;
-    if (!undoes && !procedure_get(task, NOTE_FAILURE))
-        return (is_past_takeover(task) || plan_stop(task, drill)) && plan_checks(task, drill);
-    plan_step(task, drill->release);
-    plan_step(task, drill->restart);
-    if (!undoes)
-        plan_step(task, (Step){"failed", "End the failed drill", .run = end_in_failure, drill});
+    if (!rolls_back && !procedure_get(task, NOTE_FAILURE))
+        return (is_past_takeover(task) || plan_stop(task, failover)) && plan_checks(task, failover);
+    plan_step(task, failover->release);
+    plan_step(task, failover->restart);
+    if (!rolls_back)
+        plan_step(task,
+                  (Step){"failed", "End the failed failover", .run = end_in_failure, failover});
     return true;
 }
 
-static void say_way_back(Task *task, const Drill *drill)
+static void report_recovery(Task *task, const Failover *failover)
 {
-    if (drill->check.journals_have_more)
+    if (failover->check.journals_have_more)
         report_note(task, TONE_WARNING, "to recover",
-                    "the journals still hold the messages, and the index of %s lacks them. `amqtop "
-                    "rebuild-index --distrust-index` brings them back",
-                    task_broker_name(task, drill->heir));
-    else if (drill->check.read_back.agrees == YES)
-        report_note(
-            task, TONE_WARNING, "to recover",
-            "%s has all that its journals hold. Messages that were not persistent cannot be "
-            "recovered. If the hosts do not share the store, `amqtop failover` goes back to "
-            "the one of %s",
-            task_broker_name(task, drill->heir), task_broker_name(task, drill->old));
+                    "the journal files still contain the messages, but the index of %s lacks them. "
+                    "`amqtop rebuild-index --distrust-index` brings them back",
+                    task_broker_name(task, failover->standby));
+    else if (failover->check.read_back.agrees == YES)
+        report_note(task, TONE_WARNING, "to recover",
+                    "%s has every message that is in its journal files. Non-persistent messages "
+                    "cannot be recovered. If the hosts do not share the store, `amqtop failover` "
+                    "goes back to the store of %s",
+                    task_broker_name(task, failover->standby),
+                    task_broker_name(task, failover->old));
 }
 
 static void report(Task *task)
 {
-    const Drill *drill = task->state;
+    const Failover *failover = task->state;
     Millis took = procedure_get_number(task, NOTE_TAKEOVER);
     if (known(took))
         report_note(task, TONE_PLAIN, "takeover", "%s took over from %s within %.1f s",
-                    task_broker(task, drill->heir)->name, task_broker(task, drill->old)->name,
-                    (double)took / SECOND);
-    json_put_text(&task->json, "from", task_broker(task, drill->old)->name);
-    json_put_text(&task->json, "to", task_broker(task, drill->heir)->name);
+                    task_broker(task, failover->standby)->name,
+                    task_broker(task, failover->old)->name, (double)took / SECOND);
+    json_put_text(&task->json, "from", task_broker(task, failover->old)->name);
+    json_put_text(&task->json, "to", task_broker(task, failover->standby)->name);
     json_put_decimal(&task->json, "takeover_seconds", figure_of(took) / SECOND);
-    depth_check_report(task, &drill->check);
-    if (drill->check.verified == NO)
-        say_way_back(task, drill);
-    control_report(task, drill->old);
+    depth_check_report(task, &failover->check);
+    if (failover->check.verified == NO)
+        report_recovery(task, failover);
+    control_report(task, failover->old);
 }
 
 const Action ACTION_FAILOVER = {
@@ -392,7 +405,7 @@ const Action ACTION_FAILOVER = {
                                      &GUARD_READY, &GUARD_CANARY, RESTART_GUARDS, &GUARD_JOBS,
                                      &GUARD_JOURNAL, &GUARD_SAME_PROCESSES, NULL},
     .resume = &PROCEDURE,
-    .state_size = sizeof(Drill),
+    .state_size = sizeof(Failover),
     .parse = parse,
     .plan = plan,
     .report = report,

@@ -1,31 +1,31 @@
 # shellcheck shell=sh
-# Starts and stops brokers. Arguments: a verb below, and its own.
+# Starts and stops brokers. Arguments: one of the verbs below, and the verb's own arguments.
 
 . probes/host/scripts/prelude.sh
 
 verb=$1
 shift
 
-# Whether the process BOOT PID TICKS lives: a pid alone may be a stranger's by now.
-lives() {
+# Whether the process BOOT PID TICKS is alive. A pid alone may have been reused by now.
+is_alive() {
     read -r boot </proc/sys/kernel/random/boot_id && [ "$boot" = "$1" ] &&
         [ "$(sed 's/.*) //' "/proc/$2/stat" 2>/dev/null | cut -d ' ' -f 20)" = "$3" ]
 }
 
-# In a session of its own, with no tie to SSH, so that neither it nor what it starts ends with the
-# link. A broker must not inherit this script's locale either.
+# Runs a command in a session of its own, so that neither it nor its children end with the SSH
+# connection. A broker must not inherit this script's locale either.
 detached() {
     # A full /tmp must not keep a broker from being stopped.
-    said=$(mktemp) || said=/dev/null
+    output=$(mktemp) || output=/dev/null
     # shellcheck disable=SC2094
-    exec 4>"$said" 5<"$said"
-    [ "$said" = /dev/null ] || rm -f "$said"
+    exec 4>"$output" 5<"$output"
+    [ "$output" = /dev/null ] || rm -f "$output"
     (unset LC_ALL && exec setsid sh -c "$1") </dev/null >&4 2>&4 4>&- 5<&-
     status=$?
     [ "$status" -eq 0 ] || fail "it exited with $status: $(grep . <&5 | tail -n 1)"
 }
 
-# The Java service wrapper starts a killed JVM again, unless it has been told to stop.
+# The Java Service Wrapper restarts a killed JVM, unless it has been told to stop.
 stop_wrapper_of() {
     grep -qs -e '-Dwrapper[.]key=' "/proc/$1/cmdline" || return
     parent=$(sed -n 's/^PPid:[[:space:]]*//p' "/proc/$1/status")
@@ -33,9 +33,9 @@ stop_wrapper_of() {
 }
 
 signal() {
-    lives "$2" "$3" "$4" || return 0
+    is_alive "$2" "$3" "$4" || return 0
     [ "$1" != KILL ] || stop_wrapper_of "$3"
-    kill -s "$1" "$3" || ! lives "$2" "$3" "$4"
+    kill -s "$1" "$3" || ! is_alive "$2" "$3" "$4"
 }
 
 case $verb in
@@ -47,13 +47,14 @@ signal) # SIGNAL BOOT PID TICKS
     ;;
 hold) # COMMAND
     detached "$1"
-    # Whoever fences the host next may cut its power.
+    # Sync the hold to disk, because the operator may fence the host next by cutting its power.
     [ ! -d /run/systemd/system ] || timeout 10 sync -f /etc/systemd/system 2>/dev/null || :
     ;;
 run-after-kill) # COMMAND BOOT PID TICKS
-    # Sooner, the command could wake the process; later, a supervisor would have started another.
+    # Runs the command as soon as SIGKILL is pending. Any sooner, the command could wake a frozen
+    # process. Any later, a supervisor would have started another one.
     tries=0
-    while lives "$2" "$3" "$4" && ! grep -qsE '^(State:.[ZX]|ShdPnd:.*[13579bdf]..$)' "/proc/$3/status"; do
+    while is_alive "$2" "$3" "$4" && ! grep -qsE '^(State:.[ZX]|ShdPnd:.*[13579bdf]..$)' "/proc/$3/status"; do
         [ $((tries += 1)) -lt 1200 ] || fail "pid $3 was not killed"
         sleep 0.05
     done
@@ -68,17 +69,17 @@ await-unit-start) # UNIT SECONDS
     ;;
 stop-by-script) # COMMAND BOOT PID TICKS
     (detached "$1")
-    ! lives "$2" "$3" "$4" || echo signalled
+    ! is_alive "$2" "$3" "$4" || echo signalled
     signal TERM "$2" "$3" "$4"
     ;;
-after-exit) # PID STARTED UNIT PIDFILE: prints "killed" if the host shows that it was
-    # A JVM removes its performance data at every exit that it lives to see.
+after-exit) # PID STARTED UNIT PIDFILE: prints "killed" if the host shows a SIGKILL
+    # A JVM removes its performance data file at every exit, unless it is killed.
     for file in /tmp/hsperfdata_*/"$1"; do
         [ ! -f "$file" ] || [ "$(stat -c %Y "$file")" -lt "$2" ] || echo killed
     done
     if [ -n "$3" ]; then
-        ending=$(timeout 5 systemctl show -p ExecMainCode,ExecMainStatus -- "$3" | sort | xargs)
-        [ "$ending" != 'ExecMainCode=2 ExecMainStatus=9' ] || echo killed
+        exit_state=$(timeout 5 systemctl show -p ExecMainCode,ExecMainStatus -- "$3" | sort | xargs)
+        [ "$exit_state" != 'ExecMainCode=2 ExecMainStatus=9' ] || echo killed
     fi
     [ ! -f "$4" ] || [ "$(cat "$4")" != "$1" ] || rm -f "$4"
     ;;

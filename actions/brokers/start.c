@@ -23,8 +23,9 @@ static bool keeps_no_files(const Task *task, size_t broker)
     return adapter == ADAPTER_JDBC || adapter == ADAPTER_MEMORY;
 }
 
-/* A pair that has never run has no folder for marks yet, and one on a database never will. */
-static bool can_mark_if_there_is_a_store(Task *task)
+/* A pair that has never run has no store directory for marker files yet, and a JDBC pair never
+ * will. */
+static bool can_write_markers_if_there_is_a_store(Task *task)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (has_store_directory(task, i) != NO && !keeps_no_files(task, i))
@@ -38,7 +39,7 @@ static bool has_lock_file(const Task *task, size_t broker)
     return store && store->lock_exists == YES;
 }
 
-/* A broker that finds no store makes an empty one, locks it, and serves. */
+/* A broker that finds no store creates an empty one, locks it, and becomes active. */
 static bool would_join_the_store(Task *task)
 {
     size_t index = task_broker_named(task, task->request->operands.items[0].name);
@@ -54,8 +55,8 @@ static bool would_join_the_store(Task *task)
                       host->installation->xml.locker == LOCKER_FILE;
     return !(peer_locks || has_lock_file(task, pair_peer(index))) ||
            TASK_FAIL(task,
-                     "%s sees no lock file in %s, though %s has one, so it would serve from a "
-                     "store, or under a lock, of its own. Check its mount",
+                     "%s sees no lock file in %s, although %s has one, so it would become active "
+                     "with a separate store or lock. Check its mount",
                      broker->name, store->path, peer->name);
 }
 
@@ -68,27 +69,28 @@ static bool would_wait_for_the_lock(Task *task)
     const Broker *broker = task_broker(task, index), *peer = task_broker(task, pair_peer(index));
     if (peer->lockless)
         return TASK_FAIL(task,
-                         "%s has the store open, and no lock keeps %s out, so both would write "
-                         "it. Restart %s first, with its lock in order",
+                         "%s has the store open, and no lock keeps %s out, so both would write to "
+                         "the store. Restart %s first, with a working lock",
                          peer->name, broker->name, peer->name);
     if (peer->has_store_open && peer->role == ROLE_HUNG &&
         pair_state_store_lags(&task->now, pair_peer(index)))
         return TASK_FAIL(task,
-                         "%s. Its lock may have lapsed, and it writes again when its mount is "
-                         "back. End it or fence its host before you start %s",
+                         "%s. Its lock may have expired, and it will write again when its mount is "
+                         "back. Stop it or fence its host before you start %s",
                          peer->why, broker->name);
     const BrokerXml *xml = &task_installation(task, index)->xml;
     if (!peer->has_store_open || (xml->locker != LOCKER_NONE && xml->locking.fail_if_locked != YES))
         return true;
-    return TASK_FAIL(task, "%s has the store, and %s would %s; take %s out of its activemq.xml",
-                     peer->name, broker->name,
-                     xml->locker == LOCKER_NONE ? "serve beside it" : "fail instead of waiting",
-                     xml->locker == LOCKER_NONE ? "what turns the lock off" : "failIfLocked");
+    return TASK_FAIL(
+        task, "%s has the store open, and %s would %s; remove %s from its activemq.xml", peer->name,
+        broker->name,
+        xml->locker == LOCKER_NONE ? "become active as well" : "fail instead of waiting",
+        xml->locker == LOCKER_NONE ? "the setting that disables the lock" : "failIfLocked");
 }
 
 static const Guard GUARD_LOCK = {"lock", GUARD_STATE, would_wait_for_the_lock, true};
-static const Guard GUARD_MARKERS_IF_STORE = {"marks", GUARD_ABILITY, can_mark_if_there_is_a_store,
-                                             false};
+static const Guard GUARD_SHARED_STATE_IF_STORE = {"marks", GUARD_ABILITY,
+                                                  can_write_markers_if_there_is_a_store, false};
 static const Guard GUARD_SAME_STORE = {"same-store", GUARD_STATE, would_join_the_store, true};
 
 static bool canary_if_active(Task *task, void *unused)
@@ -97,7 +99,7 @@ static bool canary_if_active(Task *task, void *unused)
     const Snapshot *snapshot = task->now.snapshot;
     if (snapshot->brokers[*broker_of(task)].role == ROLE_ACTIVE)
         return canary_run(task, *broker_of(task));
-    step_note(task, TONE_PLAIN, "Not needed: a standby takes no messages");
+    step_note(task, TONE_PLAIN, "Not needed: a standby accepts no messages");
     return true;
 }
 
@@ -113,17 +115,17 @@ static bool plan(Task *task)
     if (task_host(task, index) && broker->role == ROLE_UNKNOWN)
         return TASK_FAIL(task, "%s may be running already: %s", broker->name, broker->why);
     if (task_host(task, index) && task_host(task, index)->own)
-        plan_note(task, TONE_WARNING, "running", "%s runs already, so nothing will be started",
-                  broker->name);
+        plan_note(task, TONE_WARNING, "running",
+                  "%s is already running, so nothing will be started", broker->name);
     broker_warn_of_start(task, index);
     const HoldMarker *hold = task_hold(task, index);
     if (hold)
-        plan_note(task, TONE_WARNING, "hold", "This releases it: %s",
+        plan_note(task, TONE_WARNING, "hold", "This releases the hold: %s",
                   hold_marker_describe(task->arena, hold));
     if (!plan_broker_start(task, index, ROLE_UNKNOWN))
         return false;
     Step canary = canary_step(task, index);
-    canary.title = "Run the canary, if it serves";
+    canary.title = "Run the canary, if the broker is active";
     canary.run = canary_if_active;
     plan_step(task, canary);
     return true;
@@ -140,7 +142,7 @@ const Action ACTION_START = {
     .example = "start mq-b",
     .operand = OPERAND_BROKER,
     .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED,
-                                     &GUARD_MARKERS_IF_STORE, &GUARD_NO_PROCEDURE,
+                                     &GUARD_SHARED_STATE_IF_STORE, &GUARD_NO_PROCEDURE,
                                      &GUARD_DELETES_ALL, &GUARD_LOCK, &GUARD_SAME_STORE, NULL},
     .resume = &PROCEDURE_BRIEF,
     .state_size = sizeof(size_t),

@@ -7,10 +7,10 @@
 #include "actions/common/shared_state.h"
 #include "probes/base/redact.h"
 
-enum { RETURN_PATIENCE = 3 * SECOND };
+enum { RESTART_TIMEOUT = 3 * SECOND };
 
-/* For `stop`, `start` and `contain`, a mark that cannot be written is only worth a word. */
-static bool go_on_unmarked(Task *task, const char *what)
+/* For `stop`, `start` and `contain`, a marker file that cannot be written is only a warning. */
+static bool continue_without_marker(Task *task, const char *what)
 {
     if (task->request->action->resume == &PROCEDURE || task->error.kind == ERROR_CANCELLED)
         return false;
@@ -19,93 +19,100 @@ static bool go_on_unmarked(Task *task, const char *what)
     return true;
 }
 
-static void say_what_holds(Task *task, const ServiceCommand *order)
+static void describe_hold(Task *task, const ServiceCommand *service)
 {
-    const char *name = task_broker_name(task, order->broker);
-    if (order->by == BY_NOTHING && order->survives_reboot != YES)
+    const char *name = task_broker_name(task, service->broker);
+    if (service->by == BY_NOTHING && service->survives_reboot != YES)
         plan_note(task, TONE_WARNING, "hold",
-                  "No hold is available for %s: %s. It is only marked as held, and watched; a "
-                  "supervisor or a reboot may start it. Set `hold` and `release`",
-                  name, order->remark ? order->remark : "it has no systemd unit");
-    else if (order->by == BY_CONFIG && strstr(order->command, "systemctl disable") &&
-             !strstr(order->command, "mask"))
+                  "No hold is available for %s: %s. amqtop only marks it as held and checks that "
+                  "it stays down; a supervisor or a reboot may start it. Set `hold` and `release` "
+                  "in the config",
+                  name, service->caveat ? service->caveat : "it has no systemd unit");
+    else if (service->by == BY_CONFIG && strstr(service->command, "systemctl disable") &&
+             !strstr(service->command, "mask"))
         plan_note(task, TONE_WARNING, "hold",
-                  "`systemctl disable` keeps %s from starting at a reboot, but anything may still "
-                  "start it. Without `hold` and `release`, amqtop holds the unit itself",
+                  "`systemctl disable` keeps %s from starting at a reboot, but other units and "
+                  "users can still start it. Remove `hold` and `release` from the config to let "
+                  "amqtop hold the unit itself",
                   name);
     else
-        plan_note(task, order->survives_reboot == YES && !order->remark ? TONE_PLAIN : TONE_WARNING,
-                  "hold", "The hold on %s %s%s%s", name, hold_reboot_clause(order->survives_reboot),
-                  order->remark ? ". But " : "", order->remark ? order->remark : "");
+        plan_note(
+            task, service->survives_reboot == YES && !service->caveat ? TONE_PLAIN : TONE_WARNING,
+            "hold", "The hold on %s %s%s%s", name, hold_reboot_clause(service->survives_reboot),
+            service->caveat ? ". But " : "", service->caveat ? service->caveat : "");
 }
 
-static bool give(Task *task, const ServiceCommand *order, ServiceVerb verb)
+static bool run_command(Task *task, const ServiceCommand *service, ServiceVerb verb)
 {
-    if (order->by == BY_NOTHING)
+    if (service->by == BY_NOTHING)
         return true;
-    ScriptCall call = service_call(task, order);
+    ScriptCall call = service_call(task, service);
     if (verb == VERB_HOLD)
         call.arguments.items[0] = "hold";
-    return script_run(task, call) || FAIL(&task->error, task->error.kind, "`%s` failed %s",
-                                          redact(task->arena, order->command), task->error.text);
+    return script_run(task, call) ||
+           error_wrap(&task->error, "`%s` failed %s", redact(task->arena, service->command),
+                      task->error.text);
 }
 
-/* An earlier hold's command is still to be undone. */
-static bool mark_held(Task *task, const ServiceCommand *order)
+/* If this hold has no command, the marker keeps that of an earlier hold, which is still to be
+ * undone. */
+static bool write_hold_marker(Task *task, const ServiceCommand *service)
 {
-    const HoldMarker *marker = task_hold(task, order->broker);
+    const HoldMarker *marker = task_hold(task, service->broker);
     const char *method =
-        order->command || !marker ? redact(task->arena, order->command) : marker->method;
-    return shared_state_set_hold(task, order->broker, method, order->survives_reboot) ||
-           go_on_unmarked(task, "Colleagues will not see the hold");
+        service->command || !marker ? redact(task->arena, service->command) : marker->method;
+    return shared_state_set_hold(task, service->broker, method, service->survives_reboot) ||
+           continue_without_marker(task, "Other operators will not see the hold");
 }
 
 static bool hold(Task *task, void *argument)
 {
-    const ServiceCommand *order = argument;
+    const ServiceCommand *service = argument;
     if (!task_refresh(task, REFRESH_ROLES))
         return false;
-    if (give(task, order, VERB_HOLD))
-        return mark_held(task, order);
+    if (run_command(task, service, VERB_HOLD))
+        return write_hold_marker(task, service);
     /* A command that has done its work may fail the second time. */
-    const HoldMarker *marker = task_hold(task, order->broker);
+    const HoldMarker *marker = task_hold(task, service->broker);
     bool was_held = marker && marker->method;
     if (task->error.kind != ERROR_FAILED || !(was_held || procedure_is_urgent(task)))
         return false;
     step_note(task, TONE_WARNING, "%s", task->error.text);
     task->error = (Error){0};
-    return was_held || mark_held(task, &(ServiceCommand){order->broker, .survives_reboot = NO});
+    return was_held ||
+           write_hold_marker(task, &(ServiceCommand){service->broker, .survives_reboot = NO});
 }
 
-static const char *commands_of(Task *task, const ServiceCommand *order, const char *on_mark)
+static const char *commands_of(Task *task, const ServiceCommand *service, const char *marker_verb)
 {
-    const char *marker = arena_printf(task->arena, "%s .amqtop/hold.%s", on_mark,
-                                      task_broker_name(task, order->broker));
-    return order->command ? arena_printf(task->arena, "%s\n%s",
-                                         service_show(task, order, order->command), marker)
-                          : marker;
+    const char *marker = arena_printf(task->arena, "%s .amqtop/hold.%s", marker_verb,
+                                      task_broker_name(task, service->broker));
+    return service->command ? arena_printf(task->arena, "%s\n%s",
+                                           service_show(task, service, service->command), marker)
+                            : marker;
 }
 
 bool plan_broker_hold(Task *task, size_t broker)
 {
     if (control_is_fenced(task, broker))
         return true;
-    ServiceCommand *order = ARENA_NEW(task->arena, ServiceCommand);
-    if (!service_find_command(task, broker, VERB_HOLD, order)) {
-        /* While two brokers write, stopping one matters more than holding it. */
+    ServiceCommand *service = ARENA_NEW(task->arena, ServiceCommand);
+    if (!service_find_command(task, broker, VERB_HOLD, service)) {
+        /* While two brokers write, stopping one matters more than holding it down. */
         if (!procedure_is_urgent(task))
             return false;
-        *order = (ServiceCommand){broker, .remark = arena_strdup(task->arena, task->error.text),
-                                  .survives_reboot = NO};
+        *service = (ServiceCommand){broker, .caveat = arena_strdup(task->arena, task->error.text),
+                                    .survives_reboot = NO};
         task->error = (Error){0};
     }
-    say_what_holds(task, order);
-    const char *name = task_broker_name(task, order->broker);
-    plan_step(task, (Step){arena_printf(task->arena, "hold:%s", name),
-                           arena_printf(task->arena, "Hold %s down", name),
-                           "So that no supervisor, and no colleague, starts it again.",
-                           commands_of(task, order, "write"), "It stays down once it is stopped.",
-                           hold, order});
+    describe_hold(task, service);
+    const char *name = task_broker_name(task, service->broker);
+    plan_step(task,
+              (Step){arena_printf(task->arena, "hold:%s", name),
+                     arena_printf(task->arena, "Hold %s down", name),
+                     "This keeps supervisors and other operators from starting the broker again.",
+                     commands_of(task, service, "write"),
+                     "The broker stays down once it is stopped.", hold, service});
     return true;
 }
 
@@ -115,55 +122,57 @@ static bool has_come_up(Task *task, void *argument)
     return table && table->own;
 }
 
-static bool keep_held(Task *task, const ServiceCommand *order, const HoldMarker *marker)
+static bool keep_held(Task *task, const ServiceCommand *service, const HoldMarker *marker)
 {
     Error cause = task->error;
-    shared_state_set_hold(task, order->broker, marker->method, marker->survives_reboot);
+    shared_state_set_hold(task, service->broker, marker->method, marker->survives_reboot);
     return FAIL(&task->error, cause.kind, "%s is still held: %s",
-                task_broker_name(task, order->broker), cause.text);
+                task_broker_name(task, service->broker), cause.text);
 }
 
-/* The mark goes first: a command that fails without one is taken to have had nothing to undo. */
+/* The marker is removed first, and written again if the command fails. If the command fails and
+ * there is no marker, the broker is assumed not to have been held. */
 static bool release(Task *task, void *argument)
 {
-    ServiceCommand *order = argument;
-    if (!task_refresh(task, REFRESH_ROLES) || !service_update_command(task, VERB_RELEASE, order))
+    ServiceCommand *service = argument;
+    if (!task_refresh(task, REFRESH_ROLES) || !service_update_command(task, VERB_RELEASE, service))
         return false;
-    const HoldMarker *marker = task_hold(task, order->broker);
-    if (marker && !shared_state_clear_hold(task, order->broker))
+    const HoldMarker *marker = task_hold(task, service->broker);
+    if (marker && !shared_state_clear_hold(task, service->broker))
         return false;
-    if (marker && marker->method && order->by == BY_NOTHING &&
-        !task_installation(task, order->broker)->unit)
-        step_note(task, TONE_WARNING, "Nothing undoes `%s`; set `release`", marker->method);
-    else if (!marker && order->by == BY_NOTHING)
-        step_note(task, TONE_PLAIN, "It was not held");
-    /* A supervisor that is let go may start the broker itself, and a second start would make two.
-     */
-    if (give(task, order, VERB_RELEASE))
-        return order->by != BY_CONFIG ||
-               task_wait_at_most(task, has_come_up, order, RETURN_PATIENCE);
-    if (marker && (marker->method || order->by == BY_UNIT))
-        return keep_held(task, order, marker);
-    if (task->error.kind != ERROR_FAILED || order->by == BY_UNIT)
+    if (marker && marker->method && service->by == BY_NOTHING &&
+        !task_installation(task, service->broker)->unit)
+        step_note(task, TONE_WARNING, "No command is configured to undo `%s`; set `release`",
+                  marker->method);
+    else if (!marker && service->by == BY_NOTHING)
+        step_note(task, TONE_PLAIN, "The broker was not held");
+    /* A released supervisor may start the broker itself. Wait for that, or the start step would
+     * create a second process. */
+    if (run_command(task, service, VERB_RELEASE))
+        return service->by != BY_CONFIG ||
+               task_wait_at_most(task, has_come_up, service, RESTART_TIMEOUT);
+    if (marker && (marker->method || service->by == BY_UNIT))
+        return keep_held(task, service, marker);
+    if (task->error.kind != ERROR_FAILED || service->by == BY_UNIT)
         return false;
-    step_note(task, TONE_WARNING, "It was not marked as held, and %s", task->error.text);
+    step_note(task, TONE_WARNING, "The broker was not marked as held, and %s", task->error.text);
     task->error = (Error){0};
     return true;
 }
 
 bool make_release_step(Task *task, size_t broker, Step *step)
 {
-    ServiceCommand *order = ARENA_NEW(task->arena, ServiceCommand);
-    if (!service_find_command(task, broker, VERB_RELEASE, order))
+    ServiceCommand *service = ARENA_NEW(task->arena, ServiceCommand);
+    if (!service_find_command(task, broker, VERB_RELEASE, service))
         return false;
-    const char *name = task_broker_name(task, order->broker);
+    const char *name = task_broker_name(task, service->broker);
     *step = (Step){arena_printf(task->arena, "release:%s", name),
                    arena_printf(task->arena, "Release %s", name),
-                   "A hold would keep it from starting, or from coming back after a crash.",
-                   commands_of(task, order, "remove"),
-                   "No hold is marked.",
+                   "A hold would keep the broker from starting, or from restarting after a crash.",
+                   commands_of(task, service, "remove"),
+                   "The hold's marker file is gone.",
                    release,
-                   order};
+                   service};
     return true;
 }
 

@@ -17,35 +17,35 @@ static const ActionOption OPTIONS[] = {
     {0},
 };
 
-/* One that cannot store is hung, and still has its clients and what is in its memory. */
+/* A broker whose store hangs still has its clients, and the messages in its memory. */
 static bool has_clients(const Broker *broker)
 {
     return broker->role == ROLE_ACTIVE || (broker->role == ROLE_HUNG && broker->has_store_open);
 }
 
-static void say_what_clients_lose(Task *task, const Broker *broker, const Broker *peer)
+static void warn_of_outage(Task *task, const Broker *broker, const Broker *peer)
 {
     const Snapshot *snapshot = task->now.snapshot;
     if (snapshot->verdict == VERDICT_SPLIT_BRAIN)
         plan_note(task, TONE_CRITICAL, "split-brain",
-                  "A stop loses what only this broker's memory still has, and may delete journal "
-                  "files. `amqtop contain` saves both first");
+                  "A stop loses the messages that exist only in this broker's memory, and may "
+                  "delete journal files. `amqtop contain` saves both first");
     else if (broker->role == ROLE_ACTIVE && snapshot->verdict == VERDICT_HEALTHY)
         plan_note(task, TONE_WARNING, "outage",
-                  "%s is the only serving broker: its clients are cut off until %s has taken over, "
-                  "and its non-persistent messages are lost",
+                  "%s is the only active broker: its clients are disconnected until %s has taken "
+                  "over, and its non-persistent messages are lost",
                   broker->name, peer->name);
     else if (has_clients(broker))
         plan_note(task, TONE_CRITICAL, "outage",
-                  "%s is the only serving broker, and no standby is ready: clients will have no "
+                  "%s is the only active broker, and no standby is ready: clients will have no "
                   "broker, and its non-persistent messages are lost. %s",
                   broker->name, peer->why);
     else if (broker->role == ROLE_STANDBY)
-        plan_note(task, TONE_WARNING, "standby", "Nothing will be there to take over from %s",
+        plan_note(task, TONE_WARNING, "standby", "There will be no standby to take over from %s",
                   peer->name);
 }
 
-/* In a split-brain that nobody has contained, neither is the survivor yet. */
+/* In a split-brain that has not been contained, neither broker is the survivor yet. */
 static bool is_survivor(const Snapshot *snapshot, const Broker *broker, const Broker *peer)
 {
     const ContestedMarker *marker = snapshot->markers.contested;
@@ -53,7 +53,7 @@ static bool is_survivor(const Snapshot *snapshot, const Broker *broker, const Br
            (!peer->has_store_open || (marker && str_equal(marker->survivor, broker->name)));
 }
 
-static const char *grave_risk(Task *task, const Snapshot *snapshot, size_t index)
+static const char *risk_to_confirm(Task *task, const Snapshot *snapshot, size_t index)
 {
     const Broker *broker = &snapshot->brokers[index];
     if (is_survivor(snapshot, broker, &snapshot->brokers[pair_peer(index)]))
@@ -63,8 +63,8 @@ static const char *grave_risk(Task *task, const Snapshot *snapshot, size_t index
                             broker->name);
     if (broker->recovery && broker->recovery->state == RECOVERY_ADVANCING)
         return arena_printf(task->arena,
-                            "This ends a recovery that is advancing, and the next start begins it "
-                            "again: %s",
+                            "This ends a recovery that is advancing, and the next start repeats it "
+                            "from the beginning: %s",
                             broker->why);
     return NULL;
 }
@@ -78,7 +78,7 @@ static bool plan(Task *task)
     const Broker *broker = &snapshot->brokers[index];
     *(size_t *)task->state = index;
     plan_note(task, TONE_PLAIN, "now", "%s", broker->why);
-    say_what_clients_lose(task, broker, &snapshot->brokers[pair_peer(index)]);
+    warn_of_outage(task, broker, &snapshot->brokers[pair_peer(index)]);
     if (has_clients(broker))
         broker_warn_of_takeover(task);
     const char *problem = task_installation(task, index)->launcher.problem;
@@ -88,20 +88,20 @@ static bool plan(Task *task)
     FOR_EACH (const ProcedureMarker, marker, snapshot->markers.procedures)
         plan_note(task, TONE_WARNING, "procedure", "%s",
                   procedure_marker_describe(task->arena, marker));
-    const char *risk = grave_risk(task, snapshot, index);
-    bool passes = request_has(task->request, "--hold");
+    const char *risk = risk_to_confirm(task, snapshot, index);
+    bool wants_hold = request_has(task->request, "--hold");
     return (!risk || task_confirm(task, "--force", "force", risk)) &&
-           (!passes || plan_broker_hold(task, index)) &&
-           plan_broker_stop_watched(task, index, passes ? HOLD_WATCH : STAYS_DOWN_WATCH);
+           (!wants_hold || plan_broker_hold(task, index)) &&
+           plan_broker_stop_watched(task, index, wants_hold ? HOLD_WATCH : STAYS_DOWN_WATCH);
 }
 
-/* Whoever gave the word beforehand has read no plan, and needs only the second confirmation. */
+/* With --confirm the operator has read no plan, so only a new risk is a reason to refuse. */
 static bool is_as_confirmed(Task *task)
 {
-    const char *risk = grave_risk(task, task->now.snapshot, *(const size_t *)task->state);
+    const char *risk = risk_to_confirm(task, task->now.snapshot, *(const size_t *)task->state);
     if (risk && !request_has(task->request, "--force") &&
-        !grave_risk(task, task->planned.snapshot, *(const size_t *)task->state))
-        return TASK_FAIL(task, "%s. That is new since the plan; run it again", risk);
+        !risk_to_confirm(task, task->planned.snapshot, *(const size_t *)task->state))
+        return TASK_FAIL(task, "%s. This was not in the plan; run the command again", risk);
     return task->request->confirm || GUARD_SAME_PROCESSES.passes(task);
 }
 

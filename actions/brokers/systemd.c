@@ -1,14 +1,16 @@
-/* A unit is held in the first of three ways that the SSH user is allowed:
+/* A unit is held in the first of three ways that the SSH user is permitted:
  *
- * 1. A drop-in that fails every start and turns Restart= off. It works wherever the unit's file
- *    is, and leaves the unit its stop command. Writing it takes more than `systemctl`.
- * 2. A mask, unless the unit's file is in /etc/systemd/system, where the mask would have to be.
- *    systemd forgets the ExecStop and time limit of a masked unit, so a stop first loads them
- * again.
- * 3. `systemctl disable`, which only keeps a boot from starting it.
+ * 1. A drop-in file that fails every start and turns Restart= off. It works wherever the unit's
+ *    file is, and the unit keeps its stop command. Writing it needs more rights than `systemctl`
+ *    does.
+ * 2. A mask. That is impossible if the unit's file is in /etc/systemd/system, where the mask would
+ *    go. systemd forgets the ExecStop and the time limit of a masked unit, so a stop first loads
+ *    them again.
+ * 3. `systemctl disable`, which only keeps the unit from starting at boot.
  *
- * A release undoes whatever it finds on the host, whoever put it there. Only that the unit was
- * enabled has to be taken from the hold's mark. */
+ * A release undoes whichever of these it finds on the host, whoever put it there. The host does not
+ * show that a disabled unit used to be enabled, so that fact is taken from the hold's marker
+ * file. */
 #include "actions/brokers/systemd.h"
 
 #include <string.h>
@@ -16,13 +18,13 @@
 #include "actions/common/procedure.h"
 #include "probes/base/str.h"
 
-static const char UNIT_ORDER_TEXT[] = {
+static const char SYSTEMD_TEXT[] = {
 #include "actions/brokers/systemd.sh.inc"
 };
-static const Script UNIT_ORDER = {"unit_order", UNIT_ORDER_TEXT, 64 << 10};
+static const Script SYSTEMD_SCRIPT = {"systemd", SYSTEMD_TEXT, 64 << 10};
 
 #define DROP_IN_DIRECTORY "/etc/systemd/system/"
-#define DROP_IN_FILE ".d/zz-amqtop-hold.conf" /* later names overrule earlier ones */
+#define DROP_IN_FILE ".d/zz-amqtop-hold.conf" /* Later names override earlier ones. */
 
 static const char WRITE_DROP_IN[] =
     "printf '%s\\n' '# amqtop start removes this hold.' '[Unit]' "
@@ -41,9 +43,10 @@ typedef enum {
     DISABLE,
     ENABLE,
     COMMANDS,
-} Command;
+} UnitCommand;
 
-/* The unit's name goes between `before` and `after`; without `after` there is none. */
+/* The unit's name goes between `before` and `after`. If `after` is NULL, the command takes no
+ * unit. */
 static const struct {
     const char *before, *after;
 } TEXTS[COMMANDS] = {
@@ -60,11 +63,11 @@ static const struct {
     [ENABLE] = {"systemctl enable ", ""},
 };
 
-#define ONLY(command) (1U << (command))
+#define BIT(command) (1U << (command))
 enum {
-    DROP_IN_COMMANDS = ONLY(ADD_DROP_IN) | ONLY(REMOVE_DROP_IN) | ONLY(RELOAD),
-    MASK_COMMANDS = ONLY(MASK) | ONLY(UNMASK),
-    DISABLE_COMMANDS = ONLY(DISABLE) | ONLY(ENABLE),
+    DROP_IN_COMMANDS = BIT(ADD_DROP_IN) | BIT(REMOVE_DROP_IN) | BIT(RELOAD),
+    MASK_COMMANDS = BIT(MASK) | BIT(UNMASK),
+    DISABLE_COMMANDS = BIT(DISABLE) | BIT(ENABLE),
     HOLD_COMMANDS = DROP_IN_COMMANDS | MASK_COMMANDS | DISABLE_COMMANDS,
 };
 
@@ -72,252 +75,262 @@ typedef enum { HOLD_NONE, HOLD_DROP_IN, HOLD_MASK, HOLD_DISABLE } HoldKind;
 
 typedef struct {
     Task *task;
-    ServiceCommand *order;
+    ServiceCommand *service;
     const char *unit;
     bool by_sudo;
-    bool foresees_hold; /* the plan is being made, and will have held the unit by this step */
+    /* The command is for the plan, in which an earlier step will have held the unit. */
+    bool hold_is_planned;
 
     ParsedOutput facts;
-    const char *user;  /* who logs in */
-    unsigned allowed;  /* a bit for each Command */
-    Strings needed_by; /* the units that start it, other than by its being enabled */
+    const char *user;  /* the SSH user */
+    unsigned allowed;  /* a bit for each UnitCommand that the user may run */
+    Strings needed_by; /* other units that start this one, apart from its being enabled */
 
-    Strings commands; /* of the order, each run if those before it worked */
-} Draft;
+    Strings commands; /* the result, to be joined with && */
+} CommandBuilder;
 
-static const char *text_of(const Draft *draft, Command command, const char *unit)
+static const char *text_of(const CommandBuilder *builder, UnitCommand command, const char *unit)
 {
     const char *after = TEXTS[command].after;
-    return arena_printf(draft->task->arena, "%s%s%s", TEXTS[command].before, after ? unit : "",
+    return arena_printf(builder->task->arena, "%s%s%s", TEXTS[command].before, after ? unit : "",
                         after ? after : "");
 }
 
 static void on_may(void *target, char *text)
 {
-    Draft *draft = target;
-    for (Command command = 0; command < COMMANDS; command++)
-        if (str_equal(text, text_of(draft, command, draft->unit)))
-            draft->allowed |= ONLY(command);
+    CommandBuilder *builder = target;
+    for (UnitCommand command = 0; command < COMMANDS; command++)
+        if (str_equal(text, text_of(builder, command, builder->unit)))
+            builder->allowed |= BIT(command);
 }
 
 static void on_user(void *target, char *name)
 {
-    Draft *draft = target;
-    draft->user = arena_strdup(draft->task->arena, name);
+    CommandBuilder *builder = target;
+    builder->user = arena_strdup(builder->task->arena, name);
 }
 
 static void on_needed_by(void *target, char *unit)
 {
-    Draft *draft = target;
-    *ARRAY_PUSH(draft->task->arena, draft->needed_by) = arena_strdup(draft->task->arena, unit);
+    CommandBuilder *builder = target;
+    *ARRAY_PUSH(builder->task->arena, builder->needed_by) =
+        arena_strdup(builder->task->arena, unit);
 }
 
-static bool inquire(Draft *draft, unsigned commands)
+static bool query_host(CommandBuilder *builder, unsigned commands)
 {
     static const OutputHandler HANDLERS[] = {
         {"may", on_may}, {"user", on_user}, {"needed-by", on_needed_by}, {0}};
-    Arena *arena = draft->task->arena;
-    ScriptCall call = {draft->order->broker, &UNIT_ORDER, .as = AS_LOGIN, .read_only = true};
-    *ARRAY_PUSH(arena, call.arguments) = draft->by_sudo ? "yes" : "no";
-    *ARRAY_PUSH(arena, call.arguments) = draft->unit;
-    for (Command command = 0; command < COMMANDS; command++)
-        if (commands & ONLY(command))
-            *ARRAY_PUSH(arena, call.arguments) = text_of(draft, command, draft->unit);
-    char *output = script_run(draft->task, call);
+    Arena *arena = builder->task->arena;
+    ScriptCall call = {builder->service->broker, &SYSTEMD_SCRIPT, .as = AS_LOGIN,
+                       .read_only = true};
+    *ARRAY_PUSH(arena, call.arguments) = builder->by_sudo ? "yes" : "no";
+    *ARRAY_PUSH(arena, call.arguments) = builder->unit;
+    for (UnitCommand command = 0; command < COMMANDS; command++)
+        if (commands & BIT(command))
+            *ARRAY_PUSH(arena, call.arguments) = text_of(builder, command, builder->unit);
+    char *output = script_run(builder->task, call);
     if (output)
-        draft->facts = output_parse(arena, output, HANDLERS, draft);
+        builder->facts = output_parse(arena, output, HANDLERS, builder);
     return output;
 }
 
-static bool is(const Draft *draft, const char *fact)
+static bool has_fact(const CommandBuilder *builder, const char *fact)
 {
-    return output_has_flag(draft->facts, fact);
+    return output_has_flag(builder->facts, fact);
 }
 
-static bool may(const Draft *draft, unsigned commands)
+static bool is_allowed(const CommandBuilder *builder, unsigned commands)
 {
-    return (draft->allowed & commands) == commands;
+    return (builder->allowed & commands) == commands;
 }
 
-static const char *sudoers_line(const Draft *draft, unsigned commands)
+static const char *sudoers_line(const CommandBuilder *builder, unsigned commands)
 {
-    Arena *arena = draft->task->arena;
+    Arena *arena = builder->task->arena;
     Strings missing = {0};
-    for (Command command = 0; command < COMMANDS; command++)
-        if (commands & ~draft->allowed & ONLY(command))
+    for (UnitCommand command = 0; command < COMMANDS; command++)
+        if (commands & ~builder->allowed & BIT(command))
             *ARRAY_PUSH(arena, missing) =
-                arena_printf(arena, "/usr/bin/%s", text_of(draft, command, draft->unit));
+                arena_printf(arena, "/usr/bin/%s", text_of(builder, command, builder->unit));
     return arena_printf(arena, "%sadd `%s ALL=(root) NOPASSWD: %s` to sudoers",
-                        draft->by_sudo ? "" : "set `sudo = yes`, and ", draft->user,
+                        builder->by_sudo ? "" : "set `sudo = yes`, and ", builder->user,
                         str_join(arena, missing, ", "));
 }
 
-static bool require(const Draft *draft, unsigned commands)
+static bool require(const CommandBuilder *builder, unsigned commands)
 {
-    return may(draft, commands) ||
-           TASK_FAIL(draft->task,
-                     "the SSH user may not do that to %s; %s, or put the command in "
-                     "the config",
-                     draft->unit, sudoers_line(draft, commands));
+    return is_allowed(builder, commands) ||
+           TASK_FAIL(builder->task,
+                     "the SSH user may not control %s; %s, or put the command in the config",
+                     builder->unit, sudoers_line(builder, commands));
 }
 
-static const char *typed(const Draft *draft, Command command)
+static const char *shell_command(const CommandBuilder *builder, UnitCommand command)
 {
     Buf unit = {0};
-    buf_add_readable_word(&unit, draft->unit);
-    Arena *arena = draft->task->arena;
+    buf_add_readable_word(&unit, builder->unit);
+    Arena *arena = builder->task->arena;
     return arena_printf(arena, "%s%s%s", command == ADD_DROP_IN ? WRITE_DROP_IN : "",
-                        draft->by_sudo ? "sudo -n " : "",
-                        text_of(draft, command, buf_finish(&unit, arena)));
+                        builder->by_sudo ? "sudo -n " : "",
+                        text_of(builder, command, buf_finish(&unit, arena)));
 }
 
-static bool add(Draft *draft, Command command)
+static bool add(CommandBuilder *builder, UnitCommand command)
 {
-    *ARRAY_PUSH(draft->task->arena, draft->commands) = typed(draft, command);
-    return require(draft, ONLY(command));
+    *ARRAY_PUSH(builder->task->arena, builder->commands) = shell_command(builder, command);
+    return require(builder, BIT(command));
 }
 
-static HoldKind best_hold(const Draft *draft)
+static HoldKind best_hold(const CommandBuilder *builder)
 {
-    if (may(draft, DROP_IN_COMMANDS))
+    if (is_allowed(builder, DROP_IN_COMMANDS))
         return HOLD_DROP_IN;
-    if (!is(draft, "unmaskable"))
+    if (!has_fact(builder, "unmaskable"))
         return HOLD_MASK;
-    return is(draft, "enabled") && is(draft, "installable") && may(draft, DISABLE_COMMANDS)
+    return has_fact(builder, "enabled") && has_fact(builder, "installable") &&
+                   is_allowed(builder, DISABLE_COMMANDS)
                ? HOLD_DISABLE
                : HOLD_NONE;
 }
 
-static HoldKind foreseen_hold(const Draft *draft)
+static HoldKind planned_hold(const CommandBuilder *builder)
 {
-    return draft->foresees_hold ? best_hold(draft) : HOLD_NONE;
+    return builder->hold_is_planned ? best_hold(builder) : HOLD_NONE;
 }
 
-static bool was_disabled_by_hold(const Draft *draft)
+static bool was_disabled_by_hold(const CommandBuilder *builder)
 {
-    const HoldMarker *marker = task_hold(draft->task, draft->order->broker);
+    const HoldMarker *marker = task_hold(builder->task, builder->service->broker);
     return marker && marker->method && strstr(marker->method, TEXTS[DISABLE].before);
 }
 
-static void explain_partial_hold(const Draft *draft, bool stays_down_at_boot)
+static void explain_partial_hold(const CommandBuilder *builder, bool stays_down_at_boot)
 {
-    ServiceCommand *order = draft->order;
-    Arena *arena = draft->task->arena;
-    bool is_needed = draft->needed_by.count > 0;
-    order->survives_reboot = tristate(stays_down_at_boot && !is_needed);
-    order->remark = arena_printf(
+    ServiceCommand *service = builder->service;
+    Arena *arena = builder->task->arena;
+    bool is_needed = builder->needed_by.count > 0;
+    service->survives_reboot = tristate(stays_down_at_boot && !is_needed);
+    service->caveat = arena_printf(
         arena,
         "%s is in /etc/systemd/system and so cannot be masked, and %s may still start it. "
         "For a full hold, %s",
-        draft->unit,
-        is_needed ? str_join(arena, draft->needed_by, ", ") : "its Restart= or `systemctl start`",
-        sudoers_line(draft, DROP_IN_COMMANDS));
+        builder->unit,
+        is_needed ? str_join(arena, builder->needed_by, ", ") : "its Restart= or `systemctl start`",
+        sudoers_line(builder, DROP_IN_COMMANDS));
 }
 
-static bool draft_hold(Draft *draft)
+static bool build_hold(CommandBuilder *builder)
 {
-    HoldKind kind = best_hold(draft);
-    draft->order->survives_reboot = YES;
-    /* The new mark replaces the old, and has to go on saying that the unit was enabled. */
-    if (kind == HOLD_DISABLE || (was_disabled_by_hold(draft) && may(draft, ONLY(DISABLE))))
-        add(draft, DISABLE);
+    HoldKind kind = best_hold(builder);
+    builder->service->survives_reboot = YES;
+    /* The new marker replaces the old one, and must still record that the unit used to be
+     * enabled. */
+    if (kind == HOLD_DISABLE ||
+        (was_disabled_by_hold(builder) && is_allowed(builder, BIT(DISABLE))))
+        add(builder, DISABLE);
     if (kind == HOLD_DROP_IN)
-        return add(draft, ADD_DROP_IN) && add(draft, RELOAD);
-    if (is(draft, "drop-in"))
+        return add(builder, ADD_DROP_IN) && add(builder, RELOAD);
+    if (has_fact(builder, "drop-in"))
         return true;
     if (kind == HOLD_MASK)
-        return require(draft, MASK_COMMANDS) && add(draft, MASK);
-    bool is_known = is(draft, "active") || is(draft, "inactive") || is(draft, "failed") ||
-                    is(draft, "activating") || is(draft, "deactivating");
-    explain_partial_hold(draft, kind == HOLD_DISABLE || (is_known && !is(draft, "enabled")));
+        return require(builder, MASK_COMMANDS) && add(builder, MASK);
+    bool is_known = has_fact(builder, "active") || has_fact(builder, "inactive") ||
+                    has_fact(builder, "failed") || has_fact(builder, "activating") ||
+                    has_fact(builder, "deactivating");
+    explain_partial_hold(builder,
+                         kind == HOLD_DISABLE || (is_known && !has_fact(builder, "enabled")));
     return true;
 }
 
-static bool draft_release(Draft *draft)
+static bool build_release(CommandBuilder *builder)
 {
-    HoldKind foreseen = foreseen_hold(draft);
-    if ((is(draft, "drop-in") || foreseen == HOLD_DROP_IN) &&
-        !(add(draft, REMOVE_DROP_IN) && add(draft, RELOAD)))
+    HoldKind planned = planned_hold(builder);
+    if ((has_fact(builder, "drop-in") || planned == HOLD_DROP_IN) &&
+        !(add(builder, REMOVE_DROP_IN) && add(builder, RELOAD)))
         return false;
-    if ((is(draft, "masked") || foreseen == HOLD_MASK) && !add(draft, UNMASK))
+    if ((has_fact(builder, "masked") || planned == HOLD_MASK) && !add(builder, UNMASK))
         return false;
-    if (is(draft, "masked-until-reboot"))
-        return TASK_FAIL(draft->task,
-                         "somebody has masked %s with --runtime; unmask it the same way",
-                         draft->unit);
-    return !(was_disabled_by_hold(draft) || foreseen == HOLD_DISABLE) || add(draft, ENABLE);
+    if (has_fact(builder, "masked-until-reboot"))
+        return TASK_FAIL(
+            builder->task,
+            "somebody has masked %s with --runtime; run `systemctl unmask --runtime` on it",
+            builder->unit);
+    return !(was_disabled_by_hold(builder) || planned == HOLD_DISABLE) || add(builder, ENABLE);
 }
 
-/* The mask is back on disk before the stop, which may last until somebody reboots the host. */
-static bool draft_stop(Draft *draft)
+/* A masked unit is unmasked so that systemd loads its stop command. The mask is put back on disk
+ * before the stop, without a reload, because the stop may hang until somebody reboots the host. */
+static bool build_stop(CommandBuilder *builder)
 {
-    const char *configured = draft->order->command;
-    bool runs = !is(draft, "inactive") && !is(draft, "failed");
-    bool is_masked = is(draft, "masked") || foreseen_hold(draft) == HOLD_MASK;
-    /* With two writers, the hold matters more than the unit's own stop command. */
-    bool must_stay_masked = procedure_is_urgent(draft->task) && !may(draft, ONLY(MASK_ON_DISK));
-    if (!runs || !is_masked || !may(draft, MASK_COMMANDS) || must_stay_masked)
-        return configured || add(draft, STOP);
-    Arena *arena = draft->task->arena;
-    add(draft, UNMASK);
-    if (may(draft, ONLY(MASK_ON_DISK)))
-        add(draft, MASK_ON_DISK);
-    *ARRAY_PUSH(arena, draft->commands) =
-        arena_printf(arena, "{ %s; stopped=$?; %s; exit $stopped; }",
-                     configured ? arena_printf(arena, "(%s\n)", configured) : typed(draft, STOP),
-                     typed(draft, MASK));
-    return configured || require(draft, ONLY(STOP));
+    const char *configured = builder->service->command;
+    bool runs = !has_fact(builder, "inactive") && !has_fact(builder, "failed");
+    bool is_masked = has_fact(builder, "masked") || planned_hold(builder) == HOLD_MASK;
+    /* In a split-brain, the hold matters more than the unit's own stop command. */
+    bool must_stay_masked =
+        procedure_is_urgent(builder->task) && !is_allowed(builder, BIT(MASK_ON_DISK));
+    if (!runs || !is_masked || !is_allowed(builder, MASK_COMMANDS) || must_stay_masked)
+        return configured || add(builder, STOP);
+    Arena *arena = builder->task->arena;
+    add(builder, UNMASK);
+    if (is_allowed(builder, BIT(MASK_ON_DISK)))
+        add(builder, MASK_ON_DISK);
+    *ARRAY_PUSH(arena, builder->commands) = arena_printf(
+        arena, "{ %s; stopped=$?; %s; exit $stopped; }",
+        configured ? arena_printf(arena, "(%s\n)", configured) : shell_command(builder, STOP),
+        shell_command(builder, MASK));
+    return configured || require(builder, BIT(STOP));
 }
 
-/* `systemctl start` does nothing to a unit that counts as active, as that of an init script does
- * after its JVM has died; and it refuses one that has failed too often. */
-static bool draft_start(Draft *draft)
+/* `systemctl start` does nothing to a unit that counts as active, as the unit of an init script
+ * still does after its JVM has died. It also refuses a unit that has failed too often. */
+static bool build_start(CommandBuilder *builder)
 {
-    bool is_down = !task_host(draft->task, draft->order->broker)->own;
-    if (is_down && is(draft, "active") && !draft->foresees_hold && !add(draft, STOP))
+    bool is_down = !task_host(builder->task, builder->service->broker)->own;
+    if (is_down && has_fact(builder, "active") && !builder->hold_is_planned && !add(builder, STOP))
         return false;
-    if (is_down && is(draft, "failed") && may(draft, ONLY(RESET)))
-        add(draft, RESET);
-    return add(draft, START);
+    if (is_down && has_fact(builder, "failed") && is_allowed(builder, BIT(RESET)))
+        add(builder, RESET);
+    return add(builder, START);
 }
 
 static const struct {
-    bool (*draft)(Draft *draft);
-    unsigned commands; /* that it may use */
+    bool (*build)(CommandBuilder *builder);
+    unsigned commands; /* the commands that it may use */
 } VERBS[] = {
-    [VERB_START] = {draft_start, ONLY(START) | ONLY(STOP) | ONLY(RESET)},
-    [VERB_STOP] = {draft_stop, ONLY(STOP) | MASK_COMMANDS | ONLY(MASK_ON_DISK)},
-    [VERB_HOLD] = {draft_hold, HOLD_COMMANDS},
-    [VERB_RELEASE] = {draft_release, HOLD_COMMANDS},
+    [VERB_START] = {build_start, BIT(START) | BIT(STOP) | BIT(RESET)},
+    [VERB_STOP] = {build_stop, BIT(STOP) | MASK_COMMANDS | BIT(MASK_ON_DISK)},
+    [VERB_HOLD] = {build_hold, HOLD_COMMANDS},
+    [VERB_RELEASE] = {build_release, HOLD_COMMANDS},
 };
 
-static bool service_holds_first(const Task *task)
+static bool holds_before_stop(const Task *task)
 {
     return task->request->action->resume != &PROCEDURE_BRIEF ||
            request_has(task->request, "--hold");
 }
 
-bool systemd_find_command(Task *task, ServiceVerb verb, ServiceCommand *order)
+bool systemd_find_command(Task *task, ServiceVerb verb, ServiceCommand *service)
 {
-    const BrokerConfig *config = &task->pair->brokers[order->broker];
-    Draft draft = {
-        task, order, arena_strdup(task->arena, task_installation(task, order->broker)->unit),
+    const BrokerConfig *config = &task->pair->brokers[service->broker];
+    CommandBuilder builder = {
+        task, service, arena_strdup(task->arena, task_installation(task, service->broker)->unit),
         config->sudo,
-        .foresees_hold = !task->confirmed_at && service_holds_first(task) && !config->hold};
-    bool foresees_mask = verb == VERB_STOP && draft.foresees_hold;
-    if (!inquire(&draft, VERBS[verb].commands | (foresees_mask ? DROP_IN_COMMANDS : 0)))
+        .hold_is_planned = !task->confirmed_at && holds_before_stop(task) && !config->hold};
+    bool mask_is_planned = verb == VERB_STOP && builder.hold_is_planned;
+    if (!query_host(&builder, VERBS[verb].commands | (mask_is_planned ? DROP_IN_COMMANDS : 0)))
         return false;
-    if (!is(&draft, "systemd")) {
-        order->remark = "systemd does not run on its host";
-        return verb >= VERB_HOLD || order->command ||
-               TASK_FAIL(task, "%s; put the command in the config", order->remark);
+    if (!has_fact(&builder, "systemd")) {
+        service->caveat = "systemd does not run on its host";
+        return verb >= VERB_HOLD || service->command ||
+               TASK_FAIL(task, "%s; put the command in the config", service->caveat);
     }
-    if (!VERBS[verb].draft(&draft))
+    if (!VERBS[verb].build(&builder))
         return false;
-    if (draft.commands.count) {
-        order->by = order->by == BY_CONFIG ? BY_CONFIG : BY_UNIT;
-        order->command = str_join(task->arena, draft.commands, " && ");
-        order->as = AS_LOGIN;
+    if (builder.commands.count) {
+        service->by = service->by == BY_CONFIG ? BY_CONFIG : BY_UNIT;
+        service->command = str_join(task->arena, builder.commands, " && ");
+        service->as = AS_LOGIN;
     }
     return true;
 }

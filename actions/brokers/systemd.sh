@@ -1,23 +1,23 @@
 # shellcheck shell=sh
-# What decides the commands for a unit. Changes nothing.
-# Arguments: "yes" to use sudo, the unit, then commands, of which it prints those that may be run as
-# root. No word of a command holds a space.
+# Prints the state of a systemd unit, and which commands the user may run on it. Changes nothing.
+# Arguments: "yes" to use sudo, the unit, and the commands to test for running as
+# root. No argument of a command may contain a space.
 
-by_sudo=$1 unit=$2 folder=/etc/systemd/system
+by_sudo=$1 unit=$2 unit_dir=/etc/systemd/system
 shift 2
 
 [ -d /run/systemd/system ] || exit 0
 echo systemd
-[ ! -e "$folder/$unit.d/zz-amqtop-hold.conf" ] || echo drop-in
-if [ "$(readlink "$folder/$unit")" = /dev/null ]; then
+[ ! -e "$unit_dir/$unit.d/zz-amqtop-hold.conf" ] || echo drop-in
+if [ "$(readlink "$unit_dir/$unit")" = /dev/null ]; then
     echo masked
 elif [ "$(readlink "/run/systemd/system/$unit")" = /dev/null ]; then
     echo masked-until-reboot
 fi
-if [ -f "$folder/$unit" ]; then
+if [ -f "$unit_dir/$unit" ]; then
     echo unmaskable
     # `disable` would remove a linked unit, and `enable` restores only what [Install] names.
-    [ ! -L "$folder/$unit" ] && grep -qE '^[[:space:]]*(Wanted|Required)By' "$folder/$unit" &&
+    [ ! -L "$unit_dir/$unit" ] && grep -qE '^[[:space:]]*(Wanted|Required)By' "$unit_dir/$unit" &&
         echo installable
 fi
 
@@ -26,7 +26,7 @@ timeout 10 systemctl show -p ActiveState,WantedBy,RequiredBy,UpheldBy,BoundBy,Tr
         for value in $values; do
             if [ "$name" = ActiveState ]; then
                 echo "$value"
-            elif [ -L "$folder/$value.wants/$unit" ] || [ -L "$folder/$value.requires/$unit" ]; then
+            elif [ -L "$unit_dir/$value.wants/$unit" ] || [ -L "$unit_dir/$value.requires/$unit" ]; then
                 echo enabled
             else
                 printf 'needed-by %s\n' "$value"
@@ -34,7 +34,7 @@ timeout 10 systemctl show -p ActiveState,WantedBy,RequiredBy,UpheldBy,BoundBy,Tr
         done
     done
 
-# `sudo -l` also lists what needs a password, as everything does for an ordinary administrator.
+# `sudo -l` also lists what needs a password, as every command does for a typical administrator.
 sudo_allows() {
     sudo -n -l "$@" >/dev/null 2>&1 || return
     [ "$1" = systemctl ] || sudo -n -l 2>/dev/null |

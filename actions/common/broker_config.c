@@ -312,7 +312,7 @@ static bool allows_sessions_on(Task *task, size_t broker)
     for (size_t i = 0; i < PROCEDURE_SESSIONS; i++)
         shell_free(shells[i]);
     return opened ||
-           error_wrap(&task->error, "%s does not allow enough SSH sessions for a procedure: %s",
+           error_wrap(&task->error, "cannot open enough SSH sessions on %s for a procedure: %s",
                       task_broker_name(task, broker), task->error.text);
 }
 

@@ -168,7 +168,6 @@ void plan_step(Task *task, Step step)
     const char **texts[] = {&step.id, &step.title, &step.why, &step.command, &step.check};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = arena_strdup(task->arena, *texts[i]);
-    assert(!task->run->running); /* The push may move the steps. */
     ActionStatus *status = run_begin_change(task->run);
     *ARRAY_PUSH(task->arena, status->steps) = (ListedStep){.step = step};
     run_end_change(task->run);

@@ -1,4 +1,5 @@
-/* `discard-store [STORE]`: the last resort. The files go aside, and the next start is empty. */
+/* `amqtop discard-store [STORE]` is the last resort for a store that cannot be repaired. It moves
+ * the journal and index files to a backup, so that the next broker starts with an empty store. */
 #include "actions/brokers/control.h"
 #include "actions/brokers/step_hold.h"
 #include "actions/common/broker_config.h"
@@ -11,14 +12,14 @@ enum { DESTINATIONS_SHOWN = 10 };
 
 typedef struct {
     StoreWork work;
-    bool done; /* the files have been moved, either way */
+    bool done; /* The files have been moved aside, or back with --rollback. */
 } Discard;
 
 typedef struct {
     Number messages, queues, subscriptions;
     size_t shown;
-    bool counted; /* every store was read, and is whole */
-} Stakes;
+    bool counted; /* Every store was read, and is undamaged. */
+} Losses;
 
 static Number journal_files(const StoreFiles *files)
 {
@@ -52,77 +53,78 @@ static bool are_both_down(Task *task)
 
 static const Guard GUARD_BOTH_DOWN = {"running", GUARD_STATE, are_both_down, false};
 
-static void add_destination(Task *task, Stakes *stakes, const ScannedDestination *destination)
+static void add_destination(Task *task, Losses *losses, const ScannedDestination *destination)
 {
     if (destination->kind == SCANNED_TOPIC)
         return;
-    stakes->messages = number_add(stakes->messages, destination->pending);
-    *(destination->kind == SCANNED_QUEUE ? &stakes->queues : &stakes->subscriptions) += 1;
+    losses->messages = number_add(losses->messages, destination->pending);
+    *(destination->kind == SCANNED_QUEUE ? &losses->queues : &losses->subscriptions) += 1;
     json_begin_object(&task->json, NULL);
     json_put_text(&task->json, "name", destination->name);
     json_put_number(&task->json, "pending", destination->pending);
     json_end_object(&task->json);
     if ((destination->pending || destination->kind == SCANNED_SUBSCRIPTION) &&
-        ++stakes->shown <= DESTINATIONS_SHOWN)
-        plan_note(task, TONE_WARNING, stakes->shown == 1 ? "at stake" : "", "%s: %s",
+        ++losses->shown <= DESTINATIONS_SHOWN)
+        plan_note(task, TONE_WARNING, losses->shown == 1 ? "at stake" : "", "%s: %s",
                   destination->name, format_plural(task->arena, destination->pending, "message"));
 }
 
-static void add_store(Task *task, Stakes *stakes, const StoreFiles *files, const StorePart *part)
+static void add_store(Task *task, Losses *losses, const StoreFiles *files, const StorePart *part)
 {
     Error error = {0};
     const StoreScan *scan = store_scan(task, files, part, &error);
-    stakes->counted = stakes->counted && scan && !scan->damage.count;
+    losses->counted = losses->counted && scan && !scan->damage.count;
     if (!scan) {
-        plan_note(task, TONE_CRITICAL, "not known", "what %s holds: %s", part->path, error.text);
+        plan_note(task, TONE_CRITICAL, "not known", "what %s contains: %s", part->path, error.text);
         return;
     }
     FOR_EACH (const ScannedDestination, destination, scan->destinations)
-        add_destination(task, stakes, destination);
+        add_destination(task, losses, destination);
     FOR_EACH (const OpenTransaction, transaction, scan->transactions)
         if (transaction->prepared)
             plan_note(task, TONE_WARNING, "prepared", "the XA transaction %s", transaction->name);
 }
 
-static void say_stakes(Task *task, const StoreFiles *files)
+static void note_losses(Task *task, const StoreFiles *files)
 {
     Arena *arena = task->arena;
-    Stakes stakes = {.counted = true};
+    Losses losses = {.counted = true};
     json_begin_array(&task->json, "at_stake");
     FOR_EACH_STORE(part, *files)
     if (part->journals.count)
-        add_store(task, &stakes, files, part);
+        add_store(task, &losses, files, part);
     json_end_array(&task->json);
-    if (stakes.shown > DESTINATIONS_SHOWN)
+    if (losses.shown > DESTINATIONS_SHOWN)
         plan_note(task, TONE_WARNING, "", "and %zu more, which --json lists",
-                  stakes.shown - DESTINATIONS_SHOWN);
+                  losses.shown - DESTINATIONS_SHOWN);
     plan_note(task, TONE_CRITICAL, "loses", "%s%s, %s and %s",
-              stakes.counted ? "" : "as far as the journals can be read, ",
-              format_plural(arena, stakes.messages, "message"),
-              format_plural(arena, stakes.queues, "queue"),
-              format_plural(arena, stakes.subscriptions, "durable subscription"));
+              losses.counted ? "" : "as far as the journals can be read, ",
+              format_plural(arena, losses.messages, "message"),
+              format_plural(arena, losses.queues, "queue"),
+              format_plural(arena, losses.subscriptions, "durable subscription"));
     plan_note(task, TONE_PLAIN, "instead",
-              "`amqtop rebuild-index` mends an index and `amqtop repair` a journal, and both keep "
-              "the messages");
+              "`amqtop rebuild-index` fixes an index, and `amqtop repair` fixes a journal. Both "
+              "keep the messages");
 }
 
-static bool has_room(Task *task, const StoreWork *work)
+static bool has_space(Task *task, const StoreWork *work)
 {
-    FreeSpace room;
+    FreeSpace space;
     if (!store_free_space(task, &work->files, (BackupSpec){work->backup, FILES_ALL, NEVER_SHARED},
-                          &room))
+                          &space))
         return false;
-    if (room.same_filesystem || !known(room.backup_free) || room.backup_free >= room.backup_bytes)
+    if (space.same_filesystem || !known(space.backup_free) ||
+        space.backup_free >= space.backup_bytes)
         return true;
     return TASK_FAIL(task,
-                     "too little room: %s has %s free, and %s is needed; set `backup_dir` to "
-                     "a larger disk, or to the store's own",
-                     work->backup, format_bytes(task->arena, (double)room.backup_free),
-                     format_bytes(task->arena, figure_of(room.backup_bytes)));
+                     "not enough free space: %s has %s free, and %s is needed; set `backup_dir` to "
+                     "a larger disk, or to the store's own disk",
+                     work->backup, format_bytes(task->arena, (double)space.backup_free),
+                     format_bytes(task->arena, figure_of(space.backup_bytes)));
 }
 
-/* The mark speaks of the old files, and would keep a broker from opening the empty store. */
-static bool is_all_contested(const Task *task)
+/* The contested marker applies to the old files, and would block a start on the empty store. */
+static bool clears_contested_marker(const Task *task)
 {
     return task->now.snapshot->contested == YES && !task->request->operands.count;
 }
@@ -139,12 +141,12 @@ static bool move_aside(Task *task, void *argument)
     if (part->journals.count || known(part->index_bytes)) {
         procedure_end(task);
         return TASK_FAIL(task,
-                         "the old files are in %s, but a broker has since made new ones in "
-                         "%s, which are left as they are",
+                         "the old files are in %s, but a broker has since created new ones in %s, "
+                         "which are left as they are",
                          work->backup, part->path);
     }
     discard->done = true;
-    return !is_all_contested(task) || shared_state_clear_contested(task);
+    return !clears_contested_marker(task) || shared_state_clear_contested(task);
 }
 
 static bool put_back(Task *task, void *argument)
@@ -167,17 +169,18 @@ static bool plan_discard(Task *task, Discard *discard)
               store_work_name(arena, work), work->files.root,
               format_plural(arena, journals, "journal file"),
               format_bytes(arena, figure_of(bytes)));
-    say_stakes(task, &work->files);
+    note_losses(task, &work->files);
     plan_note(task, TONE_PLAIN, "files go to", "%s on %s; nothing is deleted", work->backup,
               task_broker_name(task, work->files.broker));
     store_plan_archive(task, &work->files, work->backup);
-    if (is_all_contested(task))
-        plan_note(task, TONE_WARNING, "contested", "that mark is cleared, which gives up a repair");
+    if (clears_contested_marker(task))
+        plan_note(task, TONE_WARNING, "contested",
+                  "the contested marker is removed, so `amqtop repair` no longer applies");
     plan_step(task, (Step){"move", "Move the journals and the index aside",
                            "A broker that finds neither starts with an empty store.",
                            store_move_command(arena, &work->files, work->backup, FILES_ALL),
                            "The store has no journal and no index left.", move_aside, discard});
-    return !task_is_cancelled(task) && has_room(task, work) &&
+    return !task_is_cancelled(task) && has_space(task, work) &&
            store_plan_other_index(task, &work->files, work->backup);
 }
 
@@ -186,12 +189,12 @@ static void plan_rollback(Task *task, Discard *discard)
     const StoreWork *work = &discard->work;
     plan_step(task,
               (Step){"put-back", "Put the journals and the index back",
-                     "Any file that has come in their place goes to the backup's displaced/.",
+                     "Any file that has been created since goes to the backup's displaced/.",
                      store_put_back_command(task->arena, &work->files, work->backup, FILES_ALL),
                      "The files are in place, and synced.", put_back, discard});
 }
 
-/* A hold that was there before stays as it is. */
+/* A hold that existed before this procedure is left as it is. */
 static bool needs_hold(Task *task, size_t broker)
 {
     const char *step = arena_printf(task->arena, "hold:%s", task_broker_name(task, broker));

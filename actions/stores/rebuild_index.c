@@ -1,4 +1,14 @@
-/* `rebuild-index` */
+/* `amqtop rebuild-index [STORE]` replaces a store's index with one that a broker builds from the
+ * journal files. It cures an index that is bloated or corrupt.
+ *
+ * 1. Record the depths, then hold and stop both brokers, the standby first.
+ * 2. Survey the stopped store (rebuild_plan.h), and back up its journal files.
+ * 3. Move the index aside, and add the records that correct the replay (rebuild_replay.h).
+ * 4. Start one broker, which finds no index and replays the whole journal.
+ * 5. Compare the depths, and start the other broker.
+ *
+ * --rollback puts the old index back. That works even after a broker has used the new index, as
+ * long as the old index can catch up; see can_catch_up(). */
 #include "actions/brokers/control.h"
 #include "actions/brokers/step_hold.h"
 #include "actions/brokers/step_start.h"
@@ -13,26 +23,28 @@
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 
-/* A hold that was there before stays as it is. */
-static bool plan_halt(Task *task, size_t broker)
+/* A hold that existed before this procedure is left as it is. */
+static bool plan_hold_and_stop(Task *task, size_t broker)
 {
     const Rebuild *rebuild = task->state;
-    bool held = rebuild->found[broker] == FOUND_HELD && task_hold(task, broker);
+    bool held = rebuild->initial[broker] == WAS_HELD && task_hold(task, broker);
     return (held || plan_broker_hold(task, broker)) && plan_broker_stop(task, broker);
 }
 
-static bool rebuild_plan_stops(Task *task, const Step *between)
+/* Adds the steps that hold and stop both brokers, the standby first. `between` may be NULL. */
+static bool plan_stops(Task *task, const Step *between)
 {
     const Rebuild *rebuild = task->state;
-    /* Who serves may have changed since an interruption, and a standby must not outlast it. */
+    /* The roles may have changed since an interruption. A standby that is stopped last would take
+     * over. */
     size_t last = task_broker(task, pair_peer(rebuild->first))->has_store_open
                       ? pair_peer(rebuild->first)
                       : rebuild->first;
-    if (!plan_halt(task, pair_peer(last)))
+    if (!plan_hold_and_stop(task, pair_peer(last)))
         return false;
     if (between)
         plan_step(task, *between);
-    if (!plan_halt(task, last))
+    if (!plan_hold_and_stop(task, last))
         return false;
     plan_store_unused_check(task);
     return true;
@@ -40,10 +52,11 @@ static bool rebuild_plan_stops(Task *task, const Step *between)
 
 /* --rollback: the old index goes back, and the brokers that were running are started */
 
-static const char TOO_LATE[] = "a broker has finished opening the new index, and the old one no "
-                               "longer fits the journals; carry on without --rollback";
+static const char TOO_LATE[] = "a broker has completed a start on the new index, and the old index "
+                               "no longer fits the journal files; resume without --rollback";
 
-static bool rebuild_can_roll_back_late(const Task *task)
+/* Whether the old index can be put back even after a broker has used the new one. */
+static bool can_roll_back_after_start(const Task *task)
 {
     const Rebuild *rebuild = task->state;
     FOR_EACH (const StorePosition, store, rebuild->record.stores)
@@ -52,36 +65,38 @@ static bool rebuild_can_roll_back_late(const Task *task)
     return false;
 }
 
-/* A rollback takes the corrections out. If ack compaction has copied their acks, those would stay,
- * without the adds that follow them. */
-static bool has_acks_of_correction(const StorePosition *then, const ScannedFile *file)
+/* A rollback removes the corrections. If ack compaction has copied their acks to another file,
+ * those acks would stay without the adds that follow them. */
+static bool has_acks_of_correction(const StorePosition *recorded, const ScannedFile *file)
 {
-    return known(then->first_correction) && file->compacted_from >= then->first_correction &&
-           file->compacted_from < then->last_file;
+    return known(recorded->first_correction) &&
+           file->compacted_from >= recorded->first_correction &&
+           file->compacted_from < recorded->last_file;
 }
 
-/* A broker that opens the old index replays what has been written since, as it does after a crash,
- * so nothing that clients have done is lost. That needs every journal file from then on. The older
- * ones are in the backup. */
+/* A broker that opens the old index replays everything that has been written since, as it does
+ * after a crash. So nothing that clients have done is lost. That needs every journal file from the
+ * recorded position on. The older files are in the backup. */
 static bool can_catch_up(const Task *task, const StoreScan *scan)
 {
     const Rebuild *rebuild = task->state;
-    const StorePosition *then = depth_record_position(&rebuild->record, scan->directory);
-    Number next = then->last_file;
+    const StorePosition *recorded = depth_record_position(&rebuild->record, scan->directory);
+    Number next = recorded->last_file;
     FOR_EACH (const ScannedFile, file, scan->files)
-        if (file->id >= then->last_file &&
-            (file->id != next++ || file->damaged || has_acks_of_correction(then, file)))
+        if (file->id >= recorded->last_file &&
+            (file->id != next++ || file->damaged || has_acks_of_correction(recorded, file)))
             return false;
-    return next > then->last_file && then->index_intact && procedure_has_done(task, "backup");
+    return next > recorded->last_file && recorded->index_intact &&
+           procedure_has_done(task, "backup");
 }
 
-/* The stores whose old index still fits. Under mKahaDB the others keep their new one, and
- * `kept_new` gets their paths. */
-static bool find_returnable(Task *task, StoreFiles *returnable, Strings *kept_new)
+/* Finds the stores whose old index still fits. Under mKahaDB the other stores keep their new index,
+ * and `kept_new` gets their paths. */
+static bool find_restorable(Task *task, StoreFiles *restorable, Strings *kept_new)
 {
     const Rebuild *rebuild = task->state;
     const StoreFiles *files = &rebuild->work.files;
-    *returnable = (StoreFiles){files->broker, files->root, .locked_at = files->locked_at};
+    *restorable = (StoreFiles){files->broker, files->root, .locked_at = files->locked_at};
     FOR_EACH_STORE(part, *files)
     {
         Error error = {0};
@@ -89,7 +104,7 @@ static bool find_returnable(Task *task, StoreFiles *returnable, Strings *kept_ne
         Tristate opened = scan ? depth_record_opened_since(&rebuild->record, scan) : TRI_UNKNOWN;
         if (task_is_cancelled(task))
             return false;
-        /* mKahaDB has made it since, for a new destination. */
+        /* mKahaDB has created this store since, for a new destination. */
         if (opened == TRI_UNKNOWN && scan && rebuild->record.complete &&
             rebuild->record.stores.count)
             continue;
@@ -97,25 +112,27 @@ static bool find_returnable(Task *task, StoreFiles *returnable, Strings *kept_ne
             return TASK_FAIL(task,
                              "it is not known whether a broker has opened the new index of "
                              "%s (%s); %s",
-                             part->path, scan ? "its journals were not recorded" : error.text,
+                             part->path, scan ? "its journal files were not recorded" : error.text,
                              procedure_has_begun_rollback(task)
-                                 ? "run this again once that is mended"
-                                 : "carry on without --rollback");
+                                 ? "fix that, and run the command again"
+                                 : "resume without --rollback");
         if (opened != YES || can_catch_up(task, scan))
-            *ARRAY_PUSH(task->arena, returnable->parts) = *part;
+            *ARRAY_PUSH(task->arena, restorable->parts) = *part;
         else
             *ARRAY_PUSH(task->arena, *kept_new) = part->path;
     }
-    return returnable->parts.count || TASK_FAIL(task, "%s", TOO_LATE);
+    return restorable->parts.count || TASK_FAIL(task, "%s", TOO_LATE);
 }
 
-/* Only --rollback may carry on a rollback that has begun, and it would be refused from now on. */
+/* Only --rollback can resume a rollback that has begun, and --rollback would now always be refused.
+ * So this ends the procedure. */
 static bool end_too_late(Task *task, void *unused)
 {
     (void)unused;
     procedure_end(task);
-    return TASK_FAIL(task, "a broker has finished opening the new index, so that stays, not "
-                           "verified. Run `amqtop start BROKER` for each that is down");
+    return TASK_FAIL(task,
+                     "a broker has completed a start on the new index, so the new index stays, not "
+                     "verified. Run `amqtop start BROKER` for each broker that is down");
 }
 
 /* A start may have cleaned up journal files that the old index still refers to. */
@@ -123,17 +140,17 @@ static bool put_back(Task *task, void *argument)
 {
     Rebuild *rebuild = argument;
     const char *backup = rebuild->work.backup;
-    StoreFiles returnable;
+    StoreFiles restorable;
     Strings kept_new = {0};
-    if (!find_returnable(task, &returnable, &kept_new))
+    if (!find_restorable(task, &restorable, &kept_new))
         return str_equal(task->error.text, TOO_LATE) && end_too_late(task, NULL);
     const char *corrections = rebuild_corrections_directory(task);
-    if ((corrections && !store_withdraw_journals(task, &returnable, corrections)) ||
-        !store_restore_journals(task, &returnable, backup) ||
-        !store_restore_archive(task, &returnable, backup) ||
-        !store_put_back(task, &returnable, backup, REBUILD_MOVES))
+    if ((corrections && !store_withdraw_journals(task, &restorable, corrections)) ||
+        !store_restore_journals(task, &restorable, backup) ||
+        !store_restore_archive(task, &restorable, backup) ||
+        !store_put_back(task, &restorable, backup, REBUILD_MOVES))
         return false;
-    FOR_EACH (const StorePart, part, returnable.parts)
+    FOR_EACH (const StorePart, part, restorable.parts)
         step_note(task, TONE_GOOD, "%s has its old index", part->path);
     FOR_EACH (const char *, path, kept_new)
         step_note(task, TONE_WARNING, "%s keeps its new index", *path);
@@ -146,57 +163,55 @@ static bool put_back(Task *task, void *argument)
 static bool plan_put_back(Task *task)
 {
     Rebuild *rebuild = task->state;
-    StoreFiles returnable = rebuild->work.files;
+    StoreFiles restorable = rebuild->work.files;
     Strings kept_new = {0};
-    if (!rebuild->put_back && !find_returnable(task, &returnable, &kept_new))
+    if (!rebuild->put_back && !find_restorable(task, &restorable, &kept_new))
         return false;
     if (kept_new.count)
         plan_note(task, TONE_WARNING, "too late",
-                  "the old index of these stores no longer fits the journals, so they keep the new "
-                  "one:");
-    rebuild_say_list(task, plan_note, TONE_WARNING, "", kept_new);
+                  "the old index of these stores no longer fits the journal files, so they keep "
+                  "the new index:");
+    rebuild_note_list(task, plan_note, TONE_WARNING, "", kept_new);
     if (broker_with_clients(&task->now) != NO_BROKER)
-        plan_note(
-            task, TONE_WARNING, "outage",
-            "both brokers are stopped and started again. What clients have stored and consumed "
-            "since the rebuild stays so");
-    if (!rebuild_plan_stops(task, NULL))
+        plan_note(task, TONE_WARNING, "outage",
+                  "both brokers are stopped and started again. What clients have sent and consumed "
+                  "since the rebuild is preserved");
+    if (!plan_stops(task, NULL))
         return false;
-    plan_step(task,
-              (Step){"put-back", "Put the old index back",
-                     "The journals still have all that it refers to, and all that came after.",
-                     store_put_back_command(task->arena, &returnable, rebuild->work.backup,
-                                            REBUILD_MOVES),
-                     "The files are in place and synced; a half-made index is in the "
-                     "backup's displaced/.",
-                     put_back, rebuild});
+    plan_step(
+        task,
+        (Step){
+            "put-back", "Put the old index back",
+            "The journal still has every record that the old index refers to, and all later ones.",
+            store_put_back_command(task->arena, &restorable, rebuild->work.backup, REBUILD_MOVES),
+            "The files are in place and synced; the new index is in the backup's displaced/.",
+            put_back, rebuild});
     return true;
 }
 
-/* In place of a refusal that would leave no way to carry on. */
+/* Replaces a refusal that would leave the procedure with no way to finish. */
 static bool plan_late_end(Task *task)
 {
     if (!str_equal(task->error.text, TOO_LATE) || !procedure_has_begun_rollback(task))
         return false;
     task->error = (Error){0};
-    plan_step(task,
-              (Step){"too-late", "End the rebuild, with the new index",
-                     "A broker has opened it since the rollback began.", .run = end_too_late});
+    plan_step(task, (Step){"too-late", "End the rebuild, with the new index",
+                           "A broker has opened the new index since the rollback began.",
+                           .run = end_too_late});
     return true;
 }
 
-static bool plan_as_found(Task *task, size_t broker)
+static bool plan_initial_state(Task *task, size_t broker)
 {
     const Rebuild *rebuild = task->state;
     const char *name = task_broker_name(task, broker);
-    if (rebuild->found[broker] == FOUND_WELL)
+    if (rebuild->initial[broker] == WAS_RUNNING)
         return plan_broker_start(task, broker, ROLE_UNKNOWN);
-    if (rebuild->found[broker] == FOUND_RESTING)
+    if (rebuild->initial[broker] == WAS_STOPPED)
         return plan_broker_release(task, broker);
     if (!control_is_fenced(task, broker))
         plan_note(task, TONE_WARNING, "stays down",
-                  "%s did not run well before, and stays held until "
-                  "`amqtop start %s`",
+                  "%s was not running properly before, and stays held until `amqtop start %s`",
                   name, name);
     return true;
 }
@@ -208,7 +223,7 @@ static bool confirm_nothing_moved(Task *task, void *argument)
     return true;
 }
 
-static bool rebuild_plan_rollback(Task *task)
+static bool plan_rollback(Task *task)
 {
     Rebuild *rebuild = task->state;
     rebuild->put_back = procedure_get(task, "put_back") != NULL;
@@ -220,43 +235,45 @@ static bool rebuild_plan_rollback(Task *task)
                                .run = confirm_nothing_moved});
     else if (!plan_put_back(task))
         return plan_late_end(task);
-    return plan_as_found(task, rebuild->first) && plan_as_found(task, pair_peer(rebuild->first));
+    return plan_initial_state(task, rebuild->first) &&
+           plan_initial_state(task, pair_peer(rebuild->first));
 }
 
 /* The rebuild */
 
 #define NOTE_FAILURE "failure"
-#define NOTE_DOUBT "doubt"
+#define NOTE_UNVERIFIED "doubt"
 
-static const char *const FOUND_WORDS[] = {[FOUND_WELL] = "well",
-                                          [FOUND_AILING] = "ailing",
-                                          [FOUND_RESTING] = "resting",
-                                          [FOUND_HELD] = "held"};
+/* These are stored in the procedure's notes. */
+static const char *const STATE_NAMES[] = {[WAS_RUNNING] = "well",
+                                          [WAS_FAILING] = "ailing",
+                                          [WAS_STOPPED] = "resting",
+                                          [WAS_HELD] = "held"};
 
-static Found find_broker(const Task *task, size_t broker)
+static InitialState current_state(const Task *task, size_t broker)
 {
     Role role = task_broker(task, broker)->role;
-    bool other_serves = broker_with_clients(&task->now) == pair_peer(broker);
+    bool other_is_active = broker_with_clients(&task->now) == pair_peer(broker);
     if (role == ROLE_ACTIVE || broker_with_clients(&task->now) == broker ||
-        (other_serves && role != ROLE_DOWN))
-        return FOUND_WELL;
+        (other_is_active && role != ROLE_DOWN))
+        return WAS_RUNNING;
     if (task_hold(task, broker))
-        return FOUND_HELD;
-    return other_serves ? FOUND_RESTING : FOUND_AILING;
+        return WAS_HELD;
+    return other_is_active ? WAS_STOPPED : WAS_FAILING;
 }
 
-static Found recall_broker(Task *task, size_t broker)
+static InitialState initial_state(Task *task, size_t broker)
 {
     const char *key = arena_printf(task->arena, "found %s", task_broker_name(task, broker));
-    for (Found found = 0; found < COUNT_OF(FOUND_WORDS); found++)
-        if (str_equal(procedure_get(task, key), FOUND_WORDS[found]))
-            return found;
-    Found found = find_broker(task, broker);
-    procedure_set(task, key, FOUND_WORDS[found]);
-    return found;
+    for (InitialState initial = 0; initial < COUNT_OF(STATE_NAMES); initial++)
+        if (str_equal(procedure_get(task, key), STATE_NAMES[initial]))
+            return initial;
+    InitialState initial = current_state(task, broker);
+    procedure_set(task, key, STATE_NAMES[initial]);
+    return initial;
 }
 
-/* The one that has the store, else one that nobody has held down. */
+/* Prefers the broker that has the store open, and then a broker that is not held. */
 static size_t choose_first(Task *task)
 {
     const Broker *brokers = task->now.snapshot->brokers;
@@ -266,7 +283,7 @@ static size_t choose_first(Task *task)
     return task_hold(task, host) && !task_hold(task, pair_peer(host)) ? pair_peer(host) : host;
 }
 
-static bool make_room(Task *task, void *argument)
+static bool free_space(Task *task, void *argument)
 {
     const Rebuild *rebuild = argument;
     return store_move_stale(task, &rebuild->work.files, rebuild->work.backup);
@@ -282,7 +299,7 @@ static bool record_from_broker(Task *task, void *argument)
     const Inventory *inventory = depth_check_inventory(task);
     if (!inventory) {
         step_note(task, TONE_PLAIN,
-                  "no broker gives its lists, so the journals are the only record");
+                  "no broker reports its depths, so only the journal files are recorded");
         return true;
     }
     DepthRecord record = depth_record_before_stop(task->arena, inventory);
@@ -308,7 +325,7 @@ static bool take_baseline(Task *task, void *argument)
                          objection);
     DepthRecord *record = &rebuild->record;
     FOR_EACH (DepthEntry, entry, counted.entries) {
-        entry->exact = false; /* the journals' count is later */
+        entry->exact = false; /* The journal's depth is newer, and must win. */
         *ARRAY_PUSH(task->arena, record->entries) = *entry;
     }
     record->complete = record->complete || counted.complete;
@@ -329,29 +346,31 @@ static bool move_index(Task *task, void *argument)
     return store_move_aside(task, &rebuild->work.files, rebuild->work.backup, REBUILD_MOVES);
 }
 
-/* Clients may since have hidden what an earlier run found, so that stands. */
+/* A problem that an earlier run found stands, because traffic may have hidden it since. */
 static bool compare(Task *task, void *argument)
 {
     Rebuild *rebuild = argument;
     const char *failure = procedure_get(task, NOTE_FAILURE),
-               *doubt = procedure_get(task, NOTE_DOUBT);
-    if (!failure && !doubt)
+               *unverified = procedure_get(task, NOTE_UNVERIFIED);
+    if (!failure && !unverified)
         return depth_check_run(task, &rebuild->record, rebuild->started_before, &rebuild->check);
-    rebuild->check = (DepthCheck){failure ? NO : TRI_UNKNOWN, .why = failure ? failure : doubt};
+    rebuild->check =
+        (DepthCheck){failure ? NO : TRI_UNKNOWN, .why = failure ? failure : unverified};
     return true;
 }
 
-/* If messages are or may be lost, the procedure stays unfinished once, for a rollback. */
+/* If messages are or may be lost, the procedure stays unfinished the first time, so that the
+ * operator can roll back. */
 static bool conclude(Task *task, void *argument)
 {
-    static const char DONE[] = "the index is rebuilt and a broker serves";
+    static const char DONE[] = "the index is rebuilt and a broker is active";
     const Rebuild *rebuild = argument;
     const DepthCheck *check = &rebuild->check;
     bool failed = check->verified == NO;
-    if (procedure_get(task, NOTE_FAILURE) || !rebuild_can_roll_back_late(task) ||
+    if (procedure_get(task, NOTE_FAILURE) || !can_roll_back_after_start(task) ||
         !(failed || check->comparison.counts[DEPTH_SHORT]))
         return depth_check_conclude(task, check, DONE);
-    procedure_set(task, failed ? NOTE_FAILURE : NOTE_DOUBT, check->why);
+    procedure_set(task, failed ? NOTE_FAILURE : NOTE_UNVERIFIED, check->why);
     return FAIL(&task->error, failed ? ERROR_FAILED : ERROR_UNCERTAIN,
                 "%s, but %s. `amqtop rebuild-index --rollback` goes back to the old index; "
                 "the same command without --rollback keeps the new one",
@@ -363,50 +382,51 @@ static void plan_files(Task *task, Rebuild *rebuild)
     Arena *arena = task->arena;
     const StoreWork *work = &rebuild->work;
     plan_step(task, (Step){"baseline", "Take the baseline from the journals",
-                           "With both brokers stopped, their counts are exact.",
+                           "With both brokers stopped, the depths in the journal are exact.",
                            .check = "The replay would neither fail nor lose anything.",
                            take_baseline, rebuild});
     if (rebuild_backup_spec(task).kinds)
         plan_step(task,
                   (Step){"backup", "Back up the journals",
-                         "The broker deletes those that its new index does not need.",
+                         "The broker deletes the journal files that its new index does not need.",
                          store_back_up_command(arena, &work->files, rebuild_backup_spec(task)),
                          "Every file is linked or copied, and synced.", back_up, rebuild});
     /* A rebuild that amqtop 0.2.0 began may have moved the index without this step. */
     if (!rebuild->moved_before || procedure_has_begun(task, "correct"))
         plan_step(task, rebuild_correct_step(task));
-    plan_step(task, (Step){"move", "Move the index aside",
-                           "A broker that finds no index replays every journal into a new one.",
-                           store_move_command(arena, &work->files, work->backup, REBUILD_MOVES),
-                           "The files are in the backup, and synced.", move_index, rebuild});
+    plan_step(task,
+              (Step){"move", "Move the index aside",
+                     "A broker that finds no index replays the whole journal into a new index.",
+                     store_move_command(arena, &work->files, work->backup, REBUILD_MOVES),
+                     "The files are in the backup, and synced.", move_index, rebuild});
     plan_step(task, rebuild_prepare_step(task));
 }
 
 static bool plan_second(Task *task, const Rebuild *rebuild)
 {
-    size_t second = !rebuild->first;
+    size_t second = pair_peer(rebuild->first);
     const char *name = task_broker_name(task, second);
-    Found found = rebuild->found[second];
+    InitialState initial = rebuild->initial[second];
     if (control_is_fenced(task, second))
         plan_note(task, TONE_WARNING, "no standby", "%s is fenced, and is left alone", name);
-    else if (found == FOUND_HELD || found == FOUND_RESTING)
+    else if (initial == WAS_HELD || initial == WAS_STOPPED)
         plan_note(task, TONE_WARNING, "no standby",
-                  "%s was %s before, and stays so until "
-                  "`amqtop start %s`",
-                  name, found == FOUND_HELD ? "held down" : "down", name);
+                  "%s was %s before, and stays down until `amqtop start %s`", name,
+                  initial == WAS_HELD ? "held down" : "down", name);
     else
         return plan_broker_start(task, second, ROLE_STANDBY);
-    return found != FOUND_RESTING || plan_broker_release(task, second);
+    return initial != WAS_STOPPED || plan_broker_release(task, second);
 }
 
 static bool plan_starts(Task *task, Rebuild *rebuild)
 {
-    if (rebuild->found[rebuild->first] == FOUND_HELD)
-        plan_note(task, TONE_WARNING, "hold", "%s was held down before, and is released to replay",
+    if (rebuild->initial[rebuild->first] == WAS_HELD)
+        plan_note(task, TONE_WARNING, "hold",
+                  "%s was held down before, and is released to run the replay",
                   task_broker_name(task, rebuild->first));
     if (!plan_broker_start(task, rebuild->first, ROLE_UNKNOWN))
         return false;
-    /* It may have gone down again since an earlier run started it. */
+    /* The broker may have gone down again since an earlier run started it. */
     if (active_broker(&task->now) == NO_BROKER)
         procedure_repeat(
             task, arena_printf(task->arena, "start:%s", task_broker_name(task, rebuild->first)));
@@ -415,20 +435,20 @@ static bool plan_starts(Task *task, Rebuild *rebuild)
     if (!rebuild_backup_spec(task).kinds)
         procedure_no_rollback_from(task, "canary");
     plan_step(task, (Step){"compare", "Compare with the record",
-                           "Clients reconnect at once, so depths are set beside their traffic.",
-                           .check = "The broker's counts agree with it and with the journals, and "
-                                    "a stored message can be read back.",
+                           "Clients reconnect at once, so the comparison allows for their traffic.",
+                           .check = "The broker's depths agree with the record and with the "
+                                    "journal, and a stored message can be read back.",
                            compare, rebuild});
     if (!plan_second(task, rebuild))
         return false;
     plan_step(task, (Step){"conclude", "Conclude",
-                           "The pair is made whole first, whatever the comparison found.",
+                           "Both brokers are started first, whatever the comparison found.",
                            .check = "The comparison verified the rebuild.", conclude, rebuild});
     procedure_repeat(task, "compare");
     return true;
 }
 
-static void say_target(Task *task, const Rebuild *rebuild)
+static void note_target(Task *task, const Rebuild *rebuild)
 {
     Arena *arena = task->arena;
     const StoreWork *work = &rebuild->work;
@@ -445,11 +465,11 @@ static void say_target(Task *task, const Rebuild *rebuild)
                                               : "only the old index");
     const Broker *first = task_broker(task, rebuild->first);
     if (!rebuild->moved_before && first->role == ROLE_RECOVERING)
-        plan_note(task, TONE_WARNING, "recovery", "%s. Stopping it throws that work away",
+        plan_note(task, TONE_WARNING, "recovery", "%s. Stopping it discards that progress",
                   first->why);
 }
 
-/* Without activemq.xml, an index that is not beside its journals may be anywhere. */
+/* Without activemq.xml, an index that is not next to its journal files could be anywhere. */
 static bool can_be_rebuilt(Task *task, const Rebuild *rebuild)
 {
     bool configured = task_installation(task, rebuild->first)->xml.adapter != ADAPTER_UNKNOWN;
@@ -462,13 +482,13 @@ static bool can_be_rebuilt(Task *task, const Rebuild *rebuild)
         if (!configured && !known(part->index_bytes) && part->journals.count)
             return TASK_FAIL(task,
                              "%s has no db.data, and activemq.xml cannot be read for an "
-                             "indexDirectory; `amqtop doctor` says why",
+                             "indexDirectory; `amqtop doctor` shows why",
                              part->path);
     }
     return true;
 }
 
-/* What was kept of a store that a broker has opened again since is no longer a copy of it. */
+/* A backup is out of date if a broker has opened the store since it was made. */
 static bool is_backup_stale(Task *task, const Rebuild *rebuild)
 {
     FOR_EACH_STORE(part, rebuild->work.files)
@@ -480,7 +500,7 @@ static bool is_backup_stale(Task *task, const Rebuild *rebuild)
     return false;
 }
 
-/* Until the index has been touched, an interrupted run takes everything anew. */
+/* Until the index has been moved, a resumed run repeats all the preparation. */
 static bool survey(Task *task, Rebuild *rebuild)
 {
     if (!can_be_rebuilt(task, rebuild))
@@ -492,12 +512,12 @@ static bool survey(Task *task, Rebuild *rebuild)
     procedure_repeat(task, "baseline");
     procedure_repeat(task, "backup");
     procedure_repeat(task, "correct");
-    procedure_set_number(task, "opening_ms", rebuild_opening_time(task, rebuild->first));
-    say_target(task, rebuild);
+    procedure_set_number(task, "opening_ms", rebuild_startup_time(task, rebuild->first));
+    note_target(task, rebuild);
     const Inventory *inventory = depth_check_inventory(task);
     DepthRecord counted =
         inventory ? depth_record_before_stop(task->arena, inventory) : (DepthRecord){0};
-    return rebuild_survey(task, &counted, true) && rebuild_say_costs(task);
+    return rebuild_survey(task, &counted, true) && rebuild_plan_costs(task);
 }
 
 static bool plan(Task *task)
@@ -511,27 +531,29 @@ static bool plan(Task *task)
     rebuild->started_before = procedure_has_begun(
         task, arena_printf(task->arena, "start:%s", task_broker_name(task, rebuild->first)));
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        rebuild->found[i] = recall_broker(task, i);
+        rebuild->initial[i] = initial_state(task, i);
     if (procedure_rolls_back(task))
-        return rebuild_plan_rollback(task);
+        return plan_rollback(task);
     if (rebuild->moved_before)
-        say_target(task, rebuild);
+        note_target(task, rebuild);
     else if (!survey(task, rebuild))
         return false;
     if (!store_plan_other_index(task, &rebuild->work.files, rebuild->work.backup))
         return false;
     store_plan_archive(task, &rebuild->work.files, rebuild->work.backup);
     if (rebuild->clears_temp)
-        plan_step(task, (Step){STEP_FREE_SPACE, "Move stale *.tmp off the full disk",
-                               "A broker needs room to stop cleanly, and so do amqtop's marks.",
-                               store_move_command(task->arena, &rebuild->work.files,
-                                                  rebuild->work.backup, FILES_TEMP),
-                               "Those that no broker can be using are in the backup.", make_room,
-                               rebuild});
+        plan_step(
+            task,
+            (Step){STEP_FREE_SPACE, "Move stale *.tmp off the full disk",
+                   "A broker needs free space to stop cleanly, and so do amqtop's marker files.",
+                   store_move_command(task->arena, &rebuild->work.files, rebuild->work.backup,
+                                      FILES_TEMP),
+                   "The files that no broker can be using are in the backup.", free_space,
+                   rebuild});
     Step record = {"record", "Record the queues and subscriptions",
                    "The journals and the rebuilt store are compared with what the broker has now.",
                    .check = "The record is saved in .amqtop/.", record_from_broker};
-    if (!rebuild_plan_stops(task, &record))
+    if (!plan_stops(task, &record))
         return false;
     plan_files(task, rebuild);
     return plan_starts(task, rebuild);
@@ -556,7 +578,7 @@ const Action ACTION_REBUILD_INDEX = {
                                &GUARD_FENCED, &GUARD_SHARED_STATE, &GUARD_NO_PROCEDURE,
                                &GUARD_CONTROL, &GUARD_OTHER_INDEX, &GUARD_TRANSPORT,
                                &GUARD_DELETES_ALL, RESTART_GUARDS, &GUARD_REBUILD_JOURNAL,
-                               &GUARD_REBUILD_UNSCANNED, &GUARD_REBUILD_LOSS, &GUARD_REBUILD_ROOM,
+                               &GUARD_REBUILD_UNSCANNED, &GUARD_REBUILD_LOSS, &GUARD_REBUILD_SPACE,
                                &GUARD_SAME_PROCESSES, NULL},
     .resume = &PROCEDURE,
     .state_size = sizeof(Rebuild),

@@ -6,21 +6,21 @@
 
 enum { LINES_SHOWN = 10 };
 
-void rebuild_say_list(Task *task, Say *say, Tone tone, const char *label, Strings lines)
+void rebuild_note_list(Task *task, NoteFunction *note, Tone tone, const char *label, Strings lines)
 {
     for (size_t i = 0; i < lines.count && i < LINES_SHOWN; i++)
-        say(task, tone, i ? "" : label, "%s", lines.items[i]);
+        note(task, tone, i ? "" : label, "%s", lines.items[i]);
     if (lines.count > LINES_SHOWN)
-        say(task, tone, "", "and %zu more, which --json lists", lines.count - LINES_SHOWN);
+        note(task, tone, "", "and %zu more, which --json lists", lines.count - LINES_SHOWN);
 }
 
 /* What a rebuild would change */
 
 typedef struct {
-    Strings lost, forgotten, back, corrected;
-    Strings doubts; /* why those may not be all */
-    bool no_index;  /* one of the old ones cannot be read */
-    bool damaged;   /* a journal file is damaged or missing */
+    Strings lost, forgotten, reappearing, corrected;
+    Strings caveats; /* why the lists may be incomplete */
+    bool no_index;   /* One of the old indexes cannot be read. */
+    bool damaged;    /* A journal file is damaged or missing. */
 } Changes;
 
 static void add(Arena *arena, Strings *list, const char *text)
@@ -34,10 +34,11 @@ static void add_all(Arena *arena, Strings *list, Strings texts)
         add(arena, list, *text);
 }
 
-/* With the corrections, a replay gives the scan's own queues and subscriptions. Those differ from
- * the old index's only where that has messages in a lost file, or is not believed. Gives whether
- * the record has to know of the change. */
-static bool sort_change(Task *task, const StoreScan *scan, RebuildChange *change, Changes *changes)
+/* With the corrections, a replay produces exactly the scan's queues and subscriptions. Those differ
+ * from the old index only where the index has messages in a lost file, or is distrusted. Returns
+ * whether the depth record must include the change. */
+static bool classify_change(Task *task, const StoreScan *scan, RebuildChange *change,
+                            Changes *changes)
 {
     Arena *arena = task->arena;
     const ScannedDestination *destination = scan_destination(scan, change->name);
@@ -50,7 +51,7 @@ static bool sort_change(Task *task, const StoreScan *scan, RebuildChange *change
         add(arena, &changes->lost, change->text);
     if (change->rebuilt <= change->now)
         return change->rebuilt < change->now || !destination;
-    add(arena, &changes->back, change->text);
+    add(arena, &changes->reappearing, change->text);
     return !request_has(task->request, DISTRUST_INDEX);
 }
 
@@ -61,7 +62,7 @@ static void record_scan(Task *task, const StoreScan *scan, bool stopped, Changes
     corrected.rebuild_changes = (StoreScan){0}.rebuild_changes;
     FOR_EACH (const RebuildChange, each, scan->rebuild_changes) {
         RebuildChange change = *each;
-        if (sort_change(task, scan, &change, changes))
+        if (classify_change(task, scan, &change, changes))
             *ARRAY_PUSH(task->arena, corrected.rebuild_changes) = change;
     }
     depth_record_add_scan(task->arena, &rebuild->record, &corrected, stopped);
@@ -75,7 +76,7 @@ static void read_scan(Task *task, const SurveyedStore *store, const StoreScan *s
     const StorePart *part = store->part;
     if (scan->rebuild_problem && !rebuild->objections.journal)
         rebuild->objections.journal = arena_printf(
-            arena, "a rebuild would fail, and `amqtop repair%s` mends that. In %s: %s",
+            arena, "a rebuild would fail, and `amqtop repair%s` fixes that. In %s: %s",
             scan->damage.count ? "" : " --override undamaged", part->path, scan->rebuild_problem);
     FOR_EACH (const Flaw, flaw, scan->damage)
         add(arena, &changes->lost, flaw->text);
@@ -90,11 +91,12 @@ static void read_scan(Task *task, const SurveyedStore *store, const StoreScan *s
     add_all(arena, &changes->corrected, store->corrections.corrected);
     changes->no_index = changes->no_index || scan->index_problem;
     if (!scan->rebuild_known)
-        add(arena, &changes->doubts,
-            arena_printf(arena, "%s: %s", part->label,
-                         scan->index_problem
-                             ? scan->index_problem
-                             : "it is being written to, and is checked again once stopped"));
+        add(arena, &changes->caveats,
+            arena_printf(
+                arena, "%s: %s", part->label,
+                scan->index_problem
+                    ? scan->index_problem
+                    : "it is being written to, and is checked again once the brokers are stopped"));
 }
 
 static bool is_rebuilt(const Rebuild *rebuild, const Store *store)
@@ -105,7 +107,7 @@ static bool is_rebuilt(const Rebuild *rebuild, const Store *store)
     return false;
 }
 
-/* Where the old index could not be compared with the journals, the running broker can. */
+/* If the old index is unreadable, the running broker can still list the empty queues. */
 static void add_forgotten_by_broker(Task *task, Changes *changes)
 {
     Arena *arena = task->arena;
@@ -119,22 +121,24 @@ static void add_forgotten_by_broker(Task *task, Changes *changes)
     }
 }
 
-/* No index says that these were deleted, so they are kept, and the result is not verified. */
+/* No index says that these destinations were deleted, so they are kept, and the rebuild is not
+ * verified. */
 static void add_unknown_to_broker(Task *task, const DepthRecord *counted, Changes *changes)
 {
     Rebuild *rebuild = task->state;
     FOR_EACH (DepthEntry, entry, rebuild->record.entries)
         if (entry->before == entry->expected &&
             !depth_record_find(counted, entry->kind, entry->name)) {
-            add(task->arena, &changes->back,
+            add(task->arena, &changes->reappearing,
                 arena_printf(task->arena, "%s is in the journals, and not on the broker",
                              entry->name));
             entry->before = UNKNOWN;
         }
 }
 
-/* With no consumer, a backlog can only have grown between the broker's count and the scan. If the
- * broker's own index agrees with the journals, the rest were not persistent, or have expired. */
+/* With no consumer, a backlog can only have grown between the broker's count and the scan. If it is
+ * smaller and the index agrees with the journal, the other messages were non-persistent or have
+ * expired. */
 static void compare_with_broker(Task *task, const DepthRecord *counted, Changes *changes)
 {
     Arena *arena = task->arena;
@@ -153,54 +157,54 @@ static void compare_with_broker(Task *task, const DepthRecord *counted, Changes 
         add_unknown_to_broker(task, counted, changes);
 }
 
-static void say_changes(Task *task, const Changes *changes)
+static void note_changes(Task *task, const Changes *changes)
 {
-    rebuild_say_list(task, plan_note, TONE_CRITICAL, "loses", changes->lost);
+    rebuild_note_list(task, plan_note, TONE_CRITICAL, "loses", changes->lost);
     if (!changes->lost.count)
         plan_note(task, TONE_PLAIN, "loses", "%s",
-                  changes->doubts.count ? "no message that the journals still hold"
-                                        : "no message and no subscription");
+                  changes->caveats.count ? "no message that the journals still hold"
+                                         : "no message and no subscription");
     if (changes->forgotten.count)
         plan_note(task, TONE_WARNING, "forgets",
-                  "%s that no journal names; amqtop makes each again over Jolokia",
+                  "%s that no journal record names; amqtop creates each again over Jolokia",
                   format_plural(task->arena, (Number)changes->forgotten.count, "empty queue"));
-    rebuild_say_list(task, plan_note, TONE_PLAIN, "", changes->forgotten);
+    rebuild_note_list(task, plan_note, TONE_PLAIN, "", changes->forgotten);
     if (changes->corrected.count)
         plan_note(task, TONE_PLAIN, "corrects",
                   "what a plain replay would get wrong, so that none of this happens:");
-    rebuild_say_list(task, plan_note, TONE_PLAIN, "", changes->corrected);
-    rebuild_say_list(task, plan_note, TONE_WARNING, "brings back", changes->back);
-    if (!changes->back.count && !changes->doubts.count)
+    rebuild_note_list(task, plan_note, TONE_PLAIN, "", changes->corrected);
+    rebuild_note_list(task, plan_note, TONE_WARNING, "brings back", changes->reappearing);
+    if (!changes->reappearing.count && !changes->caveats.count)
         plan_note(task, TONE_PLAIN, "brings back", "nothing");
-    if (changes->doubts.count)
+    if (changes->caveats.count)
         plan_note(task, TONE_WARNING, "not known", "%sThe old index was not fully compared:",
                   changes->no_index
                       ? "A rebuild can also lose empty queues, and bring back deleted queues and "
                         "subscriptions. "
                       : "");
-    rebuild_say_list(task, plan_note, TONE_PLAIN, "", changes->doubts);
+    rebuild_note_list(task, plan_note, TONE_PLAIN, "", changes->caveats);
 
     json_begin_object(&task->json, "replay");
     json_put_texts(&task->json, "loses", changes->lost);
     json_put_texts(&task->json, "forgets", changes->forgotten);
-    json_put_texts(&task->json, "brings_back", changes->back);
+    json_put_texts(&task->json, "brings_back", changes->reappearing);
     json_put_texts(&task->json, "corrects", changes->corrected);
     json_put_texts(&task->json, "not_stored", ((const Rebuild *)task->state)->unstored);
-    json_put_texts(&task->json, "doubts", changes->doubts);
+    json_put_texts(&task->json, "doubts", changes->caveats);
     json_end_object(&task->json);
 }
 
-static void say_survey(Task *task, Changes *changes)
+static void note_survey(Task *task, Changes *changes)
 {
     const Rebuild *rebuild = task->state;
     if (rebuild->objections.unscanned)
-        add(task->arena, &changes->doubts, "the journals were not read");
+        add(task->arena, &changes->caveats, "the journals were not read");
     else if (changes->no_index && depth_check_inventory(task))
         add_forgotten_by_broker(task, changes);
-    rebuild_say_list(task, plan_note, TONE_WARNING, "not stored", rebuild->unstored);
+    rebuild_note_list(task, plan_note, TONE_WARNING, "not stored", rebuild->unstored);
     if (rebuild->unstored.count)
         plan_note(task, TONE_WARNING, "", "Any restart loses the messages that are not persistent");
-    say_changes(task, changes);
+    note_changes(task, changes);
 }
 
 static const char *loss_objection(Arena *arena, const Changes *changes)
@@ -211,13 +215,13 @@ static const char *loss_objection(Arena *arena, const Changes *changes)
     return arena_printf(
         arena, "a rebuild would lose what the store has now: %s%s. %s", lost.items[0],
         lost.count > 1 ? arena_printf(arena, " (and %zu more)", lost.count - 1) : "",
-        changes->damaged ? "Put the file back from an archive or a backup; or `amqtop repair` "
-                           "keeps all that the "
-                           "other journals hold"
-                         : "`amqtop repair --override undamaged` keeps all that the journals hold");
+        changes->damaged
+            ? "Restore the file from an archive or a backup, or run `amqtop repair`, which keeps "
+              "everything in the other journal files"
+            : "`amqtop repair --override undamaged` keeps everything in the journal files");
 }
 
-static bool survey_store(Task *task, const StorePart *part, bool saying, Changes *changes)
+static bool survey_store(Task *task, const StorePart *part, bool for_plan, Changes *changes)
 {
     Rebuild *rebuild = task->state;
     Error error = {0};
@@ -225,8 +229,8 @@ static bool survey_store(Task *task, const StorePart *part, bool saying, Changes
     StoreScanner *scanner = store_open_scanner(task, &rebuild->work.files, part,
                                                request_has(task->request, DISTRUST_INDEX), &error);
     const StoreScan *scan = scanner ? store_scanner_result(scanner) : NULL;
-    bool stopped =
-        !saying || (!task_broker(task, 0)->has_store_open && !task_broker(task, 1)->has_store_open);
+    bool stopped = !for_plan ||
+                   (!task_broker(task, 0)->has_store_open && !task_broker(task, 1)->has_store_open);
     bool read = scan && (scan->rebuild_problem ||
                          corrections_make(scanner, stopped, (CorrectionSink){0}, task->arena,
                                           &store.corrections, &error));
@@ -238,11 +242,11 @@ static bool survey_store(Task *task, const StorePart *part, bool saying, Changes
     }
     *ARRAY_PUSH(task->arena, rebuild->stores) = store;
     read_scan(task, &store, scan, changes);
-    record_scan(task, scan, !saying, changes);
+    record_scan(task, scan, !for_plan, changes);
     return true;
 }
 
-bool rebuild_survey(Task *task, const DepthRecord *counted, bool saying)
+bool rebuild_survey(Task *task, const DepthRecord *counted, bool for_plan)
 {
     Rebuild *rebuild = task->state;
     Changes changes = {0};
@@ -251,7 +255,7 @@ bool rebuild_survey(Task *task, const DepthRecord *counted, bool saying)
     rebuild->stores.count = rebuild->unstored.count = 0;
     FOR_EACH_STORE(part, rebuild->work.files)
     {
-        if (!survey_store(task, part, saying, &changes))
+        if (!survey_store(task, part, for_plan, &changes))
             return false;
     }
     depth_record_sort(&rebuild->record);
@@ -259,8 +263,8 @@ bool rebuild_survey(Task *task, const DepthRecord *counted, bool saying)
     if (rebuild->record.complete)
         compare_with_broker(task, counted, &changes);
     rebuild->objections.loss = loss_objection(task->arena, &changes);
-    if (saying)
-        say_survey(task, &changes);
+    if (for_plan)
+        note_survey(task, &changes);
     return true;
 }
 
@@ -310,7 +314,7 @@ Number rebuild_index_bytes(const StoreFiles *files)
     return bytes;
 }
 
-/* The index is not kept, since it is moved in beside the journals. */
+/* The index is not copied, because it is moved into the same backup directory. */
 BackupSpec rebuild_backup_spec(const Task *task)
 {
     const Rebuild *rebuild = task->state;
@@ -319,7 +323,7 @@ BackupSpec rebuild_backup_spec(const Task *task)
     return (BackupSpec){rebuild->work.backup, kinds, NEVER_SHARED};
 }
 
-Millis rebuild_opening_time(const Task *task, size_t broker)
+Millis rebuild_startup_time(const Task *task, size_t broker)
 {
     const LogTail *log = task->now.observed[broker].log;
     if (!log || !log->events)
@@ -338,56 +342,61 @@ Millis rebuild_opening_time(const Task *task, size_t broker)
     return took;
 }
 
-static void say_time(Task *task, Totals totals)
+static void note_time(Task *task, Totals totals)
 {
     Arena *arena = task->arena;
     double by_bytes = figure_of(totals.journal_bytes) / REPLAY_BYTES_A_SECOND;
     double by_count = (double)totals.messages / REPLAY_MESSAGES_A_SECOND;
     double replay = SECOND * (by_count > by_bytes ? by_count : by_bytes);
     plan_note(task, TONE_WARNING, "time",
-              "no broker serves for about %s, to restart and replay %s in %s. That is at a local "
-              "disk's pace; allow several times as long on NFS",
+              "no broker is active for about %s, to restart and replay %s in %s. That assumes a "
+              "local disk; allow several times as long on NFS",
               format_duration(arena, replay + RESTART_TIME),
               format_bytes(arena, figure_of(totals.journal_bytes)),
               format_plural(arena, totals.journals, "journal file"));
     if (totals.correction_bytes > SPARE_BYTES)
         plan_note(task, TONE_WARNING, "",
-                  "To that add the time to fetch and send about %s of corrections over SSH",
+                  "Add the time to fetch and send about %s of corrections over SSH",
                   format_bytes(arena, (double)totals.correction_bytes));
 }
 
-static void say_backlog(Task *task, Totals totals)
+static void note_backlog(Task *task, Totals totals)
 {
     const Rebuild *rebuild = task->state;
     if (!rebuild->record.complete)
         plan_note(task, TONE_UNKNOWN, "backlog", "not known; a rebuild does not cure a backlog");
     else if (!totals.messages)
-        plan_note(task, TONE_PLAIN, "backlog",
-                  "none, and a rebuild would not cure one: it fills the new index too");
+        plan_note(
+            task, TONE_PLAIN, "backlog",
+            "none. A rebuild would not cure a backlog, whose messages fill the new index too");
     else
-        plan_note(task, TONE_PLAIN, "backlog",
-                  "%s. A rebuild does not cure a backlog: they stay, and fill the new index too",
-                  format_plural(task->arena, totals.messages, "message"));
+        plan_note(
+            task, TONE_PLAIN, "backlog",
+            "%s. A rebuild does not cure a backlog: the messages stay, and fill the new index too",
+            format_plural(task->arena, totals.messages, "message"));
 }
 
-static const char *lack(Task *task, const char *place, Number free_bytes, Number needed,
-                        const char *fix)
+static const char *check_space(Task *task, const char *place, Number free_bytes, Number needed,
+                               const char *fix)
 {
     if (!known(free_bytes) || free_bytes >= needed)
         return NULL;
-    return arena_printf(task->arena, "too little room: %s has %s free, and about %s is needed; %s",
-                        place, format_bytes(task->arena, (double)free_bytes),
+    return arena_printf(task->arena,
+                        "not enough free space: %s has %s free, and about %s is needed; %s", place,
+                        format_bytes(task->arena, (double)free_bytes),
                         format_bytes(task->arena, (double)needed), fix);
 }
 
-static const char *backup_mend(Task *task, FreeSpace room, Number needed)
+static const char *backup_fix(Task *task, FreeSpace space, Number needed)
 {
-    bool fits_without_journals = number_add(room.backup_free, room.backup_bytes) >= needed;
+    bool fits_without_journals = number_add(space.backup_free, space.backup_bytes) >= needed;
     return arena_printf(task->arena, "back up to another disk with `-o backup_dir=DIR`%s",
-                        fits_without_journals ? ", or keep only the index with --index-only" : "");
+                        fits_without_journals ? ", or back up only the index with --index-only"
+                                              : "");
 }
 
-/* An index never shrinks, and a replay also passes through the backlogs that have been drained. */
+/* An index never shrinks, and a replay passes through past backlogs too. So the new index is as
+ * large as at its peak during the replay. */
 static Number new_index_bytes(Totals totals)
 {
     Number at_end = totals.messages * INDEX_BYTES_A_MESSAGE;
@@ -396,62 +405,66 @@ static Number new_index_bytes(Totals totals)
     return at_peak > at_end ? at_peak : at_end;
 }
 
-static void say_room(Task *task, FreeSpace room, Number kept, Number fresh)
+static void note_space(Task *task, FreeSpace space, Number backup_bytes, Number new_bytes)
 {
     Arena *arena = task->arena;
     plan_note(task, TONE_PLAIN, "free space",
               "%s in the store%s. The backup takes %s, the new "
               "index up to about %s",
-              format_bytes(arena, figure_of(room.store_free)),
-              room.same_filesystem ? ""
-                                   : arena_printf(arena, ", %s at the backup",
-                                                  format_bytes(arena, figure_of(room.backup_free))),
-              format_bytes(arena, figure_of(kept)), format_bytes(arena, (double)fresh));
+              format_bytes(arena, figure_of(space.store_free)),
+              space.same_filesystem
+                  ? ""
+                  : arena_printf(arena, ", %s at the backup",
+                                 format_bytes(arena, figure_of(space.backup_free))),
+              format_bytes(arena, figure_of(backup_bytes)), format_bytes(arena, (double)new_bytes));
 }
 
-static void judge_room(Task *task, Totals totals, FreeSpace room)
+static void assess_space(Task *task, Totals totals, FreeSpace space)
 {
     Rebuild *rebuild = task->state;
     const char *root = rebuild->work.files.root;
     Number moved = number_add(totals.index_bytes, totals.temp_bytes);
-    Number fresh = new_index_bytes(totals) + totals.correction_bytes + SPARE_BYTES;
-    Number kept = room.same_filesystem ? room.backup_bytes : number_add(room.backup_bytes, moved);
-    kept = number_add(kept, totals.correction_bytes);
-    say_room(task, room, kept, fresh);
-    const char **objection = &rebuild->objections.room;
-    if (room.same_filesystem) {
-        Number needed = number_add(kept, fresh);
-        *objection = lack(task, root, room.store_free, needed, backup_mend(task, room, needed));
+    Number new_bytes = new_index_bytes(totals) + totals.correction_bytes + SPARE_BYTES;
+    Number backup_bytes =
+        space.same_filesystem ? space.backup_bytes : number_add(space.backup_bytes, moved);
+    backup_bytes = number_add(backup_bytes, totals.correction_bytes);
+    note_space(task, space, backup_bytes, new_bytes);
+    const char **objection = &rebuild->objections.space;
+    if (space.same_filesystem) {
+        Number needed = number_add(backup_bytes, new_bytes);
+        *objection =
+            check_space(task, root, space.store_free, needed, backup_fix(task, space, needed));
         return;
     }
-    *objection =
-        lack(task, rebuild->work.backup, room.backup_free, kept, backup_mend(task, room, kept));
+    *objection = check_space(task, rebuild->work.backup, space.backup_free, backup_bytes,
+                             backup_fix(task, space, backup_bytes));
     if (!*objection)
-        *objection =
-            lack(task, "without its old index, the store", number_add(room.store_free, moved),
-                 fresh, "free some, but never by deleting a journal file");
+        *objection = check_space(task, "without its old index, the store",
+                                 number_add(space.store_free, moved), new_bytes,
+                                 "free some space, but never by deleting a journal file");
     rebuild->clears_temp =
-        totals.temp_files && known(room.store_free) && room.store_free < SPARE_BYTES;
+        totals.temp_files && known(space.store_free) && space.store_free < SPARE_BYTES;
 }
 
-bool rebuild_say_costs(Task *task)
+bool rebuild_plan_costs(Task *task)
 {
     Rebuild *rebuild = task->state;
     Totals totals = totals_of(rebuild);
-    FreeSpace room;
-    if (!store_free_space(task, &rebuild->work.files, rebuild_backup_spec(task), &room))
+    FreeSpace space;
+    if (!store_free_space(task, &rebuild->work.files, rebuild_backup_spec(task), &space))
         return false;
-    say_time(task, totals);
-    say_backlog(task, totals);
-    plan_note(task, TONE_PLAIN, "",
-              "A drained backlog fills it as well, until its journal files have been cleaned up");
-    judge_room(task, totals, room);
+    note_time(task, totals);
+    note_backlog(task, totals);
+    plan_note(
+        task, TONE_PLAIN, "",
+        "A drained backlog also fills the new index, until its journal files have been cleaned up");
+    assess_space(task, totals, space);
     if (totals.temp_files)
         plan_note(task, TONE_PLAIN, "temp files", "%s of %s in all go to the backup%s",
                   format_plural(task->arena, totals.temp_files, "*.tmp file"),
                   format_bytes(task->arena, figure_of(totals.temp_bytes)),
-                  rebuild->objections.room && room.same_filesystem
-                      ? ", which frees their room only if that is on another disk"
+                  rebuild->objections.space && space.same_filesystem
+                      ? ", which frees their space only if the backup is on another disk"
                       : "");
     return true;
 }
@@ -483,23 +496,23 @@ static bool loses_nothing(Task *task)
     return has_no(task, objections_of(task)->loss);
 }
 
-static bool has_room(Task *task)
+static bool has_space(Task *task)
 {
-    return has_no(task, objections_of(task)->room);
+    return has_no(task, objections_of(task)->space);
 }
 
 const Guard GUARD_REBUILD_UNSCANNED = {"unscanned", GUARD_PLAN, journals_were_read, true};
 const Guard GUARD_REBUILD_JOURNAL = {"journal", GUARD_PLAN, replay_would_work, false};
 const Guard GUARD_REBUILD_LOSS = {"loss", GUARD_PLAN, loses_nothing, true};
-const Guard GUARD_REBUILD_ROOM = {"room", GUARD_PLAN, has_room, true};
+const Guard GUARD_REBUILD_SPACE = {"room", GUARD_PLAN, has_space, true};
 
 const char *rebuild_objection(const Task *task)
 {
     const Objections *objections = objections_of(task);
-    Strings overridden = task->request->overrides;
+    Strings overrides = task->request->overrides;
     if (objections->journal)
         return objections->journal;
-    if (objections->unscanned && !strings_contain(overridden, GUARD_REBUILD_UNSCANNED.name))
+    if (objections->unscanned && !strings_contain(overrides, GUARD_REBUILD_UNSCANNED.name))
         return objections->unscanned;
-    return strings_contain(overridden, GUARD_REBUILD_LOSS.name) ? NULL : objections->loss;
+    return strings_contain(overrides, GUARD_REBUILD_LOSS.name) ? NULL : objections->loss;
 }

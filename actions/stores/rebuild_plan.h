@@ -1,4 +1,6 @@
-/* X */
+/* The state of one `rebuild-index`, and the survey that predicts what the rebuild will do: what it
+ * would lose, bring back or have to correct, and how much time and disk space it takes. The survey
+ * runs twice: for the plan, and again with both brokers stopped, when its counts are exact. */
 #ifndef AMQTOP_ACTIONS_STORES_REBUILD_PLAN_H
 #define AMQTOP_ACTIONS_STORES_REBUILD_PLAN_H
 
@@ -6,75 +8,73 @@
 #include "actions/stores/store_work.h"
 #include "probes/kahadb/scan/corrections.h"
 
-/* How a broker was when the procedure began. */
+/* The state of a broker when the procedure began. A rollback restores it. */
 typedef enum {
-    FOUND_WELL,    /* it served, or waited for the lock */
-    FOUND_AILING,  /* down or failing, while no broker served: the index may be to blame */
-    FOUND_RESTING, /* down, while the other served */
-    FOUND_HELD,
-} Found;
+    WAS_RUNNING, /* active, or waiting for the lock */
+    WAS_FAILING, /* down or failing while no broker was active, perhaps because of the index */
+    WAS_STOPPED, /* down while the other broker was active */
+    WAS_HELD,
+} InitialState;
 
-/* What stands against a rebuild. Each is a sentence, or NULL. */
+/* The reasons against a rebuild, one for each of its guards. Each is a sentence, or NULL. */
 typedef struct {
-    const char *unscanned, *journal, *loss, *room;
+    const char *unscanned, *journal, *loss, *space;
 } Objections;
 
-/* A store whose journals could be read. */
+/* A store whose journal files could be read. */
 typedef struct {
     const StorePart *part;
     Corrections corrections; /* found, and not yet written */
 } SurveyedStore;
 
+/* `task->state`. Everything in it lasts as long as the task. */
 typedef struct {
     StoreWork work;
-    size_t first; /* the broker that is stopped last, and replays */
-    Found found[PAIR_SIZE];
-    bool moved_before;   /* an earlier run began to move the index */
-    bool started_before; /* and to start a broker on the new one */
-    bool clears_temp; /* the disk is so full that stale files must go before anything is written */
+    size_t first; /* the broker that is stopped last and started first, and so runs the replay */
+    InitialState initial[PAIR_SIZE];
+    bool moved_before;   /* An earlier run began to move the index. */
+    bool started_before; /* A broker may already have run on the new index. */
+    bool clears_temp;    /* The disk is so full that stale files must be moved before any write. */
     DepthRecord record;
-    ARRAY(SurveyedStore) stores; /* by the latest survey */
+    ARRAY(SurveyedStore) stores; /* from the latest survey */
     Objections objections;
-    Strings corrected; /* what this run has put right in the replay, as sentences */
-    Strings unstored;  /* the queues and subscriptions that had more than the store, as sentences */
+    Strings corrected; /* what this run has corrected in the replay, as sentences */
+    Strings unstored;  /* the destinations that had more messages than the store, as sentences */
     DepthCheck check;
-    size_t queues_made; /* again, after the replay */
-    bool put_back;      /* by --rollback */
+    size_t queues_created; /* empty queues that were created again after the replay */
+    bool put_back;         /* --rollback has put the old index back. */
 } Rebuild;
 
 #define DISTRUST_INDEX "--distrust-index"
 
-enum { REBUILD_MOVES = FILES_INDEX | FILES_TEMP };
+enum { REBUILD_MOVES = FILES_INDEX | FILES_TEMP }; /* what a rebuild moves out of the store */
 
-/* rebuild_plan.c */
+/* Scans the journal files into a new `record`, compares that with the depths that the broker
+ * `counted`, and sets the objections. With `for_plan`, it adds its results to the plan. Without
+ * that, both brokers must be stopped. Returns false only if cancelled. */
+bool rebuild_survey(Task *task, const DepthRecord *counted, bool for_plan);
 
-/* Scans the journals into a new record, compares that with what the broker `counted` before, and
- * sets the objections. With `saying`, the plan gets what a replay will lose, bring back or have
- * corrected; without, both brokers are stopped. False only if cancelled. */
-bool rebuild_survey(Task *task, const DepthRecord *counted, bool saying);
+/* Call this after the survey. Adds the time, the backlog and the free space to the plan, and may
+ * set `objections.space`. False sets the task's error. */
+bool rebuild_plan_costs(Task *task);
 
-/* rebuild_costs.c */
+/* Each guard fails if there is the matching objection. */
+extern const Guard GUARD_REBUILD_UNSCANNED, GUARD_REBUILD_JOURNAL, GUARD_REBUILD_LOSS,
+    GUARD_REBUILD_SPACE;
+
+/* The first objection from the survey that the operator has not overridden, or NULL. */
+const char *rebuild_objection(const Task *task);
 
 BackupSpec rebuild_backup_spec(const Task *task);
 Number rebuild_index_bytes(const StoreFiles *files); /* UNKNOWN if no part has an index */
 
-/* After the survey: says the time, the backlog and the room, and may set that objection. */
-bool rebuild_say_costs(Task *task);
+/* How long the broker's latest start took once it had the lock, according to its log; or UNKNOWN.
+ */
+Millis rebuild_startup_time(const Task *task, size_t broker);
 
-/* How long that broker's latest start took from the lock on, by its log; or UNKNOWN. */
-Millis rebuild_opening_time(const Task *task, size_t broker);
-
-/* rebuild_guards.c */
-
-extern const Guard GUARD_REBUILD_UNSCANNED, GUARD_REBUILD_JOURNAL, GUARD_REBUILD_LOSS,
-    GUARD_REBUILD_ROOM; /* there is no such objection */
-
-/* The first of the survey's that the operator has not overridden, or NULL. */
-const char *rebuild_objection(const Task *task);
-
-/* The first few lines, by plan_note() or report_note(). */
-typedef void Say(Task *task, Tone tone, const char *label, const char *format, ...)
+/* Adds the first few of `lines` through `note`, which is plan_note() or report_note(). */
+typedef void NoteFunction(Task *task, Tone tone, const char *label, const char *format, ...)
     PRINTF_LIKE(4, 5);
-void rebuild_say_list(Task *task, Say *say, Tone tone, const char *label, Strings lines);
+void rebuild_note_list(Task *task, NoteFunction *note, Tone tone, const char *label, Strings lines);
 
 #endif

@@ -9,7 +9,7 @@
 #include "probes/model/names.h"
 #include "probes/openwire/store_version.h"
 
-#define NOTE_DIRECTORY "corrections"
+#define NOTE_CORRECTIONS "corrections"
 #define NOTE_CHECKSUM "replay_checksum"
 #define CORRECTED_RECORD "corrected"
 
@@ -22,47 +22,51 @@ typedef struct {
 const char *rebuild_corrections_directory(Task *task)
 {
     const Rebuild *rebuild = task->state;
-    return path_resolve(task->arena, rebuild->work.backup, procedure_get(task, NOTE_DIRECTORY));
+    return path_resolve(task->arena, rebuild->work.backup, procedure_get(task, NOTE_CORRECTIONS));
 }
 
 static bool upload(void *context, Number id, const Buf *bytes, Error *error)
 {
-    (void)error; /* it is the task's */
-    const Upload *to = context;
-    Task *task = to->task;
+    (void)error; /* It is the task's own error. */
+    const Upload *upload_target = context;
+    Task *task = upload_target->task;
     const Rebuild *rebuild = task->state;
-    const char *path = arena_printf(task->arena, "%s/db-%" PRId64 ".log",
-                                    store_part_path_in(task->arena, to->part, to->directory), id);
+    const char *path = arena_printf(
+        task->arena, "%s/db-%" PRId64 ".log",
+        store_part_path_in(task->arena, upload_target->part, upload_target->directory), id);
     step_status(task, "Writing %s", path);
-    return store_upload(task, rebuild->work.files.broker, to->part, path, bytes);
+    return store_upload(task, rebuild->work.files.broker, upload_target->part, path, bytes);
 }
 
-/* It scans again, from the cache, since the ledgers of all stores would not fit in memory. */
-static bool write_for_store(Task *task, Upload *to, Corrections *made)
+/* This scans again, from the cache, because the scanners of all stores would not fit in memory. */
+static bool write_for_store(Task *task, Upload *upload_target, Corrections *made)
 {
     const Rebuild *rebuild = task->state;
     StoreScanner *scanner =
-        store_open_scanner(task, &rebuild->work.files, to->part,
+        store_open_scanner(task, &rebuild->work.files, upload_target->part,
                            request_has(task->request, DISTRUST_INDEX), &task->error);
-    bool written = scanner && corrections_make(scanner, true, (CorrectionSink){upload, to},
-                                               task->arena, made, &task->error);
+    bool written =
+        scanner && corrections_make(scanner, true, (CorrectionSink){upload, upload_target},
+                                    task->arena, made, &task->error);
     store_scanner_free(scanner);
     return written;
 }
 
-/* Each run has a folder of its own, since the store may have changed after an earlier one. */
+/* Each run writes to a directory of its own, because the store may have changed since an earlier
+ * run. */
 static bool write_corrections(Task *task, void *argument)
 {
     Rebuild *rebuild = argument;
     char token[TOKEN_SIZE];
     token_make(token);
     const char *name = arena_printf(task->arena, "corrections-%.8s", token);
-    Upload to = {task, .directory = path_resolve(task->arena, rebuild->work.backup, name)};
+    Upload upload_target = {task,
+                            .directory = path_resolve(task->arena, rebuild->work.backup, name)};
     Number checksum = 0, bytes = 0;
     FOR_EACH (const SurveyedStore, store, rebuild->stores) {
         Corrections made = store->corrections;
-        to.part = store->part;
-        if (made.bytes && !write_for_store(task, &to, &made))
+        upload_target.part = store->part;
+        if (made.bytes && !write_for_store(task, &upload_target, &made))
             return false;
         if (made.last_file) {
             StorePosition *recorded =
@@ -76,15 +80,16 @@ static bool write_corrections(Task *task, void *argument)
         bytes += made.bytes;
     }
     if (rebuild->corrected.count)
-        step_note(task, TONE_PLAIN, "%s put right, by about %s of records",
+        step_note(task, TONE_PLAIN, "%s corrected, by about %s of records",
                   format_plural(task->arena, (Number)rebuild->corrected.count, "difference"),
                   format_bytes(task->arena, (double)bytes));
     else
         step_note(task, TONE_PLAIN, "the replay needs no correction");
-    procedure_set(task, NOTE_DIRECTORY, name);
+    procedure_set(task, NOTE_CORRECTIONS, name);
     procedure_set_number(task, NOTE_CHECKSUM, rebuild->objections.unscanned ? UNKNOWN : checksum);
-    /* Until the corrections are in the store, their files' numbers are free for a broker to use. So
-     * the baseline stays as it is, and a rollback can tell which files it has to catch up with. */
+    /* Until the corrections are in the store, a broker is free to use their file numbers. So the
+     * baseline stays as it is, and a rollback can tell which files the old index must catch up
+     * with. */
     return depth_record_save(task, CORRECTED_RECORD, &rebuild->record) &&
            depth_record_load(task, "baseline", &rebuild->record);
 }
@@ -94,12 +99,13 @@ Step rebuild_correct_step(Task *task)
     return (Step){"correct",
                   "Write the records that correct the replay",
                   "A plain replay can lose messages, and bring back what was deleted.",
-                  .check = "They are in the backup, as journal files, and synced.",
+                  .check = "The corrections are in the backup, as journal files, and synced.",
                   write_corrections,
                   task->state};
 }
 
-/* Under mKahaDB, each store that a broker opens sets the version for those that come after it. */
+/* Whether an empty index must fix the OpenWire version. Under mKahaDB it always must, because each
+ * store that a broker opens sets the version for the stores after it. */
 static bool needs_version(const Task *task, const StorePart *part, Number version)
 {
     bool needed = part->kind != STORE_KAHADB;
@@ -111,7 +117,7 @@ static bool needs_version(const Task *task, const StorePart *part, Number versio
     return needed && known(version);
 }
 
-/* Gives the checksum of its replay. */
+/* Sets `*checksum` to that of the store's replay, and writes an empty index if one is needed. */
 static bool prepare_store(Task *task, const StorePart *part, Number *checksum)
 {
     const Rebuild *rebuild = task->state;
@@ -170,16 +176,15 @@ static bool prepare(Task *task, void *argument)
     {
         Number checksum = 0;
         if (!depth_record_position(&rebuild->record, part->directory))
-            continue; /* its journals cannot be read, and the operator has overridden that */
+            continue; /* Its journal files cannot be read, and the operator has overridden that. */
         if (!prepare_store(task, part, &checksum))
             return false;
         all ^= checksum;
     }
     return !known(expected) || all == expected ||
-           TASK_FAIL(task,
-                     "the journals in the store would not replay to the messages that it had, "
-                     "so no broker was started. `amqtop rebuild-index --rollback` puts the "
-                     "old index back, with every message");
+           TASK_FAIL(task, "the journals in the store would not replay to the messages that the "
+                           "store had, so no broker was started. `amqtop rebuild-index --rollback` "
+                           "puts the old index back, with every message");
 }
 
 Step rebuild_prepare_step(Task *task)
@@ -193,10 +198,12 @@ Step rebuild_prepare_step(Task *task)
                   task->state};
 }
 
+/* A queue that was created and never used has no record in the journal, so a replay forgets it. If
+ * clients may not create queues, they would then fail. */
 static const char ADD_QUEUE[] = "addQueue(java.lang.String)";
 
-/* What is not made shows in the comparison, so a failure only ends the making. */
-static void make_queues(Task *task, const JmxBroker *broker, DepthComparison found)
+/* A queue that is not created shows up in the comparison, so a failure does not fail the step. */
+static void create_queues(Task *task, const JmxBroker *broker, DepthComparison found)
 {
     Rebuild *rebuild = task->state;
     FOR_EACH (const DepthResult, queue, found.results) {
@@ -208,16 +215,16 @@ static void make_queues(Task *task, const JmxBroker *broker, DepthComparison fou
             continue;
         if (task_is_cancelled(task) ||
             !mbeans_change(task, broker, &change, false, MBEAN_LIMIT, NULL)) {
-            step_note(task, TONE_WARNING, "%s was not made: %s", queue->entry->name,
+            step_note(task, TONE_WARNING, "%s was not created: %s", queue->entry->name,
                       task->error.text);
             return;
         }
-        step_progress(task, (Number)++rebuild->queues_made, (Number)found.counts[DEPTH_FORGOTTEN],
-                      "queues");
+        step_progress(task, (Number)++rebuild->queues_created,
+                      (Number)found.counts[DEPTH_FORGOTTEN], "queues");
     }
 }
 
-static bool run(Task *task, void *argument)
+static bool run_queues_step(Task *task, void *argument)
 {
     const Rebuild *rebuild = argument;
     if (!known(procedure_get_number(task, "up_at")))
@@ -227,24 +234,24 @@ static bool run(Task *task, void *argument)
     const Inventory *inventory = depth_check_inventory(task);
     const JmxBroker *broker = inventory ? mbeans_open(task, active_broker(&task->now)) : NULL;
     if (!broker) {
-        step_note(task, TONE_WARNING, "without Jolokia, no queue can be made");
+        step_note(task, TONE_WARNING, "without Jolokia, no queue can be created");
         return true;
     }
     DepthComparison found = depth_compare(task->arena, &rebuild->record, NULL, inventory);
-    make_queues(task, broker, found);
-    step_note(task, TONE_PLAIN, "%s forgotten, %zu made again",
+    create_queues(task, broker, found);
+    step_note(task, TONE_PLAIN, "%s forgotten, %zu created again",
               format_plural(task->arena, (Number)found.counts[DEPTH_FORGOTTEN], "queue"),
-              rebuild->queues_made);
+              rebuild->queues_created);
     return !task_is_cancelled(task);
 }
 
 Step rebuild_queues_step(Task *task)
 {
     return (Step){"queues",
-                  "Make forgotten empty queues again",
-                  "A replay makes only the queues that a journal names.",
-                  arena_printf(task->arena, "Jolokia: the broker's %s, for each", ADD_QUEUE),
-                  "The comparison finds them.",
-                  run,
+                  "Create forgotten empty queues again",
+                  "A replay creates only the queues that a journal record names.",
+                  arena_printf(task->arena, "Jolokia: the broker's %s, for each queue", ADD_QUEUE),
+                  "The comparison finds the queues.",
+                  run_queues_step,
                   task->state};
 }

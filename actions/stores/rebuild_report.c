@@ -3,31 +3,32 @@
 #include "actions/common/procedure.h"
 #include "probes/base/format.h"
 
-static void say_backup(Task *task, const Rebuild *rebuild)
+static void report_backup(Task *task, const Rebuild *rebuild)
 {
     const StoreWork *work = &rebuild->work;
     bool made = procedure_has_begun(task, "backup") || procedure_has_begun(task, "move");
     json_put_text(&task->json, "backup", made ? work->backup : NULL);
     if (made)
-        report_note(task, TONE_PLAIN, "backup", "%s on %s. It holds its room until you delete it",
-                    work->backup, task_broker_name(task, work->files.broker));
+        report_note(task, TONE_PLAIN, "backup",
+                    "%s on %s. It takes up disk space until you delete it", work->backup,
+                    task_broker_name(task, work->files.broker));
 }
 
-static void say_rollback(Task *task, const Rebuild *rebuild)
+static void report_rollback(Task *task, const Rebuild *rebuild)
 {
     bool old = rebuild->put_back || !rebuild->moved_before;
     Number kept_new = procedure_get_number(task, "kept_new");
     if (rebuild->put_back && kept_new > 0)
         report_note(task, TONE_WARNING, "index",
                     "the new one stays, not verified, in %s whose old one no longer fits the "
-                    "journals; the others have their old one",
+                    "journal files; the others have their old one",
                     format_plural(task->arena, kept_new, "store"));
     else
         report_note(task, old ? TONE_GOOD : TONE_WARNING, "index", "the old one %s",
                     old ? "is in place" : "has not been put back");
 }
 
-static void put_pair(Task *task, const char *key, Number before, Number after)
+static void put_before_and_after(Task *task, const char *key, Number before, Number after)
 {
     json_begin_object(&task->json, key);
     json_put_number(&task->json, "before", before);
@@ -35,7 +36,7 @@ static void put_pair(Task *task, const char *key, Number before, Number after)
     json_end_object(&task->json);
 }
 
-static void say_sizes(Task *task, Rebuild *rebuild)
+static void report_sizes(Task *task, Rebuild *rebuild)
 {
     Arena *arena = task->arena;
     Number before = procedure_get_number(task, "index_bytes");
@@ -47,16 +48,16 @@ static void say_sizes(Task *task, Rebuild *rebuild)
                 format_bytes(arena, figure_of(after)));
     if (known(before) && after >= before)
         report_note(task, TONE_PLAIN, "",
-                    "it shrinks only once a backlog's journal files have gone; `amqtop journal` "
-                    "says what holds them");
-    put_pair(task, "index_bytes", before, after);
+                    "the index shrinks only once a backlog's journal files are gone; `amqtop "
+                    "journal` shows what pins them");
+    put_before_and_after(task, "index_bytes", before, after);
 }
 
-static void say_times(Task *task, const Rebuild *rebuild)
+static void report_times(Task *task, const Rebuild *rebuild)
 {
     Arena *arena = task->arena;
     Millis before = procedure_get_number(task, "opening_ms");
-    Millis after = rebuild_opening_time(task, rebuild->first);
+    Millis after = rebuild_startup_time(task, rebuild->first);
     Millis outage = number_add(procedure_get_number(task, "up_at"),
                                number_multiply(procedure_get_number(task, "down_at"), -1));
     report_note(task, TONE_PLAIN, "time",
@@ -64,13 +65,13 @@ static void say_times(Task *task, const Rebuild *rebuild)
                 known(before) ? format_duration(arena, (double)before) : "an unknown time",
                 known(after) ? format_duration(arena, (double)after) : "an unknown time");
     if (known(outage))
-        report_note(task, TONE_PLAIN, "", "no broker served for about %s",
+        report_note(task, TONE_PLAIN, "", "no broker was active for about %s",
                     format_duration(arena, (double)outage));
-    put_pair(task, "opening_ms", before, after);
+    put_before_and_after(task, "opening_ms", before, after);
     json_put_number(&task->json, "outage_ms", outage);
 }
 
-static void say_way_back(Task *task, const Rebuild *rebuild)
+static void report_recovery(Task *task, const Rebuild *rebuild)
 {
     Arena *arena = task->arena;
     Buf directory = {0};
@@ -78,24 +79,23 @@ static void say_way_back(Task *task, const Rebuild *rebuild)
     if (procedure_has_done(task, "backup"))
         report_note(
             task, TONE_WARNING, "to recover",
-            "copy %s from %s to a FOLDER on this machine, and add any journal file that was "
-            "missing. `amqtop export QUEUE --dir FOLDER --output FILE` then saves what a "
-            "queue held before the rebuild. That includes what it still has, so send it to a "
-            "spare queue: `amqtop restore FILE --to SPARE`",
+            "copy %s from %s to a directory DIR on this machine, and add any journal file that was "
+            "missing. `amqtop export QUEUE --dir DIR --output FILE` then saves what a queue held "
+            "before the rebuild. That includes the messages that the queue still has, so restore "
+            "them to a spare queue: `amqtop restore FILE --to SPARE`",
             buf_finish(&directory, arena), task_broker_name(task, rebuild->work.files.broker));
     else
-        report_note(
-            task, TONE_WARNING, "to recover",
-            "%s has only the old index. Copy the store's db-*.log beside it at once, before "
-            "the broker deletes them; `amqtop export QUEUE --dir FOLDER` reads such a folder",
-            buf_finish(&directory, arena));
+        report_note(task, TONE_WARNING, "to recover",
+                    "%s has only the old index. Copy the store's db-*.log into it at once, before "
+                    "the broker deletes them; `amqtop export QUEUE --dir DIR` can then read it",
+                    buf_finish(&directory, arena));
 }
 
-static void say_rebuild(Task *task, Rebuild *rebuild)
+static void report_rebuild(Task *task, Rebuild *rebuild)
 {
     if (procedure_has_begun(task, "queues")) {
-        say_sizes(task, rebuild);
-        say_times(task, rebuild);
+        report_sizes(task, rebuild);
+        report_times(task, rebuild);
     } else {
         report_note(task, TONE_WARNING, "index", "%s",
                     procedure_has_done(task, "move")    ? "the old one is in the backup"
@@ -103,22 +103,22 @@ static void say_rebuild(Task *task, Rebuild *rebuild)
                                                         : "the old one is in place");
     }
     depth_check_report(task, &rebuild->check);
-    rebuild_say_list(task, report_note, TONE_PLAIN, "corrected", rebuild->corrected);
+    rebuild_note_list(task, report_note, TONE_PLAIN, "corrected", rebuild->corrected);
     json_put_texts(&task->json, "corrected", rebuild->corrected);
-    rebuild_say_list(task, report_note, TONE_WARNING, "not stored", rebuild->unstored);
+    rebuild_note_list(task, report_note, TONE_WARNING, "not stored", rebuild->unstored);
     json_put_texts(&task->json, "not_stored", rebuild->unstored);
     if (procedure_has_done(task, "move") &&
         (rebuild->check.verified == NO || rebuild->objections.loss))
-        say_way_back(task, rebuild);
+        report_recovery(task, rebuild);
 }
 
 void rebuild_report(Task *task)
 {
     Rebuild *rebuild = task->state;
     if (procedure_rolls_back(task))
-        say_rollback(task, rebuild);
+        report_rollback(task, rebuild);
     else
-        say_rebuild(task, rebuild);
-    say_backup(task, rebuild);
+        report_rebuild(task, rebuild);
+    report_backup(task, rebuild);
     store_work_report_pair(task);
 }

@@ -13,7 +13,7 @@
 static const char BACKUP_TEXT[] = {
 #include "actions/stores/store_backup.sh.inc"
 };
-static const char ROOM_TEXT[] = {
+static const char FREE_SPACE_TEXT[] = {
 #include "actions/stores/store_free_space.sh.inc"
 };
 static const char UPLOAD_TEXT[] = {
@@ -21,10 +21,10 @@ static const char UPLOAD_TEXT[] = {
 };
 static const Script UPLOAD = {"store_upload", UPLOAD_TEXT, 4096};
 static const Script BACKUP = {"store_backup", BACKUP_TEXT, 4096};
-static const Script ROOM = {"store_room", ROOM_TEXT, 4096};
+static const Script FREE_SPACE = {"store_free_space", FREE_SPACE_TEXT, 4096};
 
 enum {
-    WORK_LIMIT = 12 * HOUR, /* a large store, copied over NFS; the operator can cancel */
+    WORK_LIMIT = 12 * HOUR, /* for a large store on NFS; the operator can cancel */
     UPLOAD_LIMIT = 30 * MINUTE,
     PARTS_SHOWN = 4,
 };
@@ -32,74 +32,82 @@ enum {
 const char *store_backup_name(Task *task, const StoreFiles *files)
 {
     const char *above = task->pair->brokers[files->broker].backup_dir;
-    /* With the pid, since several pairs may share a `backup_dir`. */
+    /* The name includes the pid, because several pairs may share a `backup_dir`. */
     return path_resolve(task->arena, files->root,
                         arena_printf(task->arena, "%s/%s-%s-%d", above ? above : ".amqtop/backups",
                                      task->request->action->name,
                                      output_timestamp(task->arena, clock_wall()), getpid()));
 }
 
-static bool takes(const StorePart *part, unsigned kinds)
+static bool includes_part(const StorePart *part, unsigned kinds)
 {
     return part->kind != STORE_TRANSACTIONS || kinds & FILES_OF_TX_STORE;
 }
 
-/* The length to which journals are preallocated: the one that more than half of them have, if any
- * does, and else the longest. */
-static Number usual_length(const StorePart *part)
+/* The length to which journal files are preallocated: the length that more than half of them have
+ * (found by a Boyer-Moore majority vote), or else the longest. */
+static Number preallocated_length(const StorePart *part)
 {
-    Number leader = 0, longest = 0;
+    Number candidate = 0, longest = 0;
     size_t lead = 0, count = 0;
     FOR_EACH (const JournalEntry, journal, part->journals) {
-        leader = lead ? leader : journal->length;
-        lead = journal->length == leader ? lead + 1 : lead - 1;
+        candidate = lead ? candidate : journal->length;
+        lead = journal->length == candidate ? lead + 1 : lead - 1;
         longest = journal->length > longest ? journal->length : longest;
     }
     FOR_EACH (const JournalEntry, journal, part->journals)
-        count += journal->length == leader;
-    return 2 * count > part->journals.count && 8 * leader > longest ? leader : longest;
+        count += journal->length == candidate;
+    return 2 * count > part->journals.count && 8 * candidate > longest ? candidate : longest;
 }
 
-/* Above a write file there may be a spare of full length, and any number of small files that ack
- * compaction made. So it is no lower than the second of full length that has been left alone. */
+/* A hard link is no backup of a file that a broker still writes to. The broker's write file need
+ * not be the newest: above it there may be one preallocated file of full length, and any number of
+ * small files from ack compaction. So going down from the newest file, the write file is at or
+ * above the second idle file of full length. A file written since `shared_since` restarts that
+ * count, because a second broker has a write file of its own.
+ *
+ * For example, files 1 to 7 are full, 8 and 9 are from ack compaction, and 10 is preallocated. None
+ * was written lately. The idle full files are 10 and then 7, so 1 to 6 are linked and the rest
+ * copied. */
 Number store_first_writable(const StorePart *part, WallTime shared_since)
 {
-    Number usual = usual_length(part), first = 0;
-    size_t left_alone = 0;
+    Number full_length = preallocated_length(part), first = 0;
+    size_t idle_full_files = 0;
     for (size_t i = part->journals.count; i-- > 0;) {
         const JournalEntry *journal = &part->journals.items[i];
         bool written = !known(journal->written_at) || journal->written_at + SECOND > shared_since;
-        if (written || left_alone < 2)
+        if (written || idle_full_files < 2)
             first = journal->id;
         if (written)
-            left_alone = 0;
-        else if (journal->length >= usual - usual / 8)
-            left_alone++;
+            idle_full_files = 0;
+        else if (journal->length >= full_length - full_length / 8)
+            idle_full_files++;
     }
     return first;
 }
 
 static Number first_copied(const StoreFiles *files, const StorePart *part, WallTime since)
 {
-    /* UNKNOWN is the earliest time of all, so with neither known every journal is copied. */
+    /* UNKNOWN is earlier than any time, so if neither time is known, every journal file is
+     * copied. */
     if (!known(since) ||
         (since != NEVER_SHARED && known(files->locked_at) && files->locked_at < since))
         since = files->locked_at;
     return store_first_writable(part, since);
 }
 
-static Number bytes_to_keep(const StoreFiles *files, BackupSpec backup_spec, bool links)
+static Number bytes_to_back_up(const StoreFiles *files, BackupSpec spec, bool links)
 {
     Number bytes = 0;
     FOR_EACH (const StorePart, part, files->parts) {
-        if (!takes(part, backup_spec.kinds))
+        if (!includes_part(part, spec.kinds))
             continue;
-        Number first = links ? first_copied(files, part, backup_spec.shared_since) : 0;
+        Number first = links ? first_copied(files, part, spec.shared_since) : 0;
         FOR_EACH (const JournalEntry, journal, part->journals)
-            if (backup_spec.kinds & FILES_JOURNAL && journal->id >= first)
+            if (spec.kinds & FILES_JOURNAL && journal->id >= first)
                 bytes = number_add(bytes, journal->bytes);
-        bytes = number_add(bytes, backup_spec.kinds & FILES_INDEX ? part->index_files_bytes : 0);
-        bytes = number_add(bytes, backup_spec.kinds & FILES_TEMP ? part->temp_bytes : 0);
+        bytes = number_add(bytes, spec.kinds & FILES_INDEX ? part->index_files_bytes : 0);
+        bytes = number_add(bytes, spec.kinds & FILES_TEMP ? part->temp_bytes : 0);
     }
     return bytes;
 }
@@ -109,55 +117,54 @@ typedef struct {
     const char *identity;
 } MountSpace;
 
-static void read_volume(MountSpace *volume, char *rest)
+static void read_mount(MountSpace *mount, char *rest)
 {
     Number block = take_number(&rest);
-    volume->free_bytes = number_multiply(block, take_number(&rest));
-    volume->identity = rest;
+    mount->free_bytes = number_multiply(block, take_number(&rest));
+    mount->identity = rest;
 }
 
-static void on_store(void *volumes, char *rest)
+static void on_store(void *mounts, char *rest)
 {
-    read_volume(volumes, rest);
+    read_mount(mounts, rest);
 }
 
-static void on_backup(void *volumes, char *rest)
+static void on_backup(void *mounts, char *rest)
 {
-    read_volume((MountSpace *)volumes + 1, rest);
+    read_mount((MountSpace *)mounts + 1, rest);
 }
 
-/* mKahaDB deletes a child's folder, with all that is below it, when its last destination goes. */
-static bool is_safe_place(Task *task, const StoreFiles *files, const char *directory)
+/* mKahaDB deletes a child store's whole directory when its last destination is removed. */
+static bool is_safe_backup_directory(Task *task, const StoreFiles *files, const char *directory)
 {
     FOR_EACH (const StorePart, part, files->parts)
         if (part->kind != STORE_KAHADB && path_below(directory, part->path))
             return TASK_FAIL(task,
                              "`backup_dir` is inside %s, which the broker may delete; set it to "
-                             "another folder",
+                             "another directory",
                              part->path);
     return true;
 }
 
-bool store_free_space(Task *task, const StoreFiles *files, BackupSpec backup_spec, FreeSpace *room)
+bool store_free_space(Task *task, const StoreFiles *files, BackupSpec spec, FreeSpace *space)
 {
-    static const OutputHandler records[] = {{"store", on_store}, {"backup", on_backup}, {0}};
-    if (!is_safe_place(task, files, backup_spec.directory))
+    static const OutputHandler handlers[] = {{"store", on_store}, {"backup", on_backup}, {0}};
+    if (!is_safe_backup_directory(task, files, spec.directory))
         return false;
     int status;
-    char *output = script_run(task, (ScriptCall){files->broker, &ROOM,
-                                                 ARGUMENTS(files->root, backup_spec.directory),
+    char *output = script_run(task, (ScriptCall){files->broker, &FREE_SPACE,
+                                                 ARGUMENTS(files->root, spec.directory),
                                                  .read_only = true, .status = &status});
     if (!output)
-        return status > 0 &&
-               TASK_FAIL(task,
-                         "no backup can be made %s; set `backup_dir` to a folder that it can "
-                         "write",
-                         task->error.text);
-    MountSpace volumes[2] = {{UNKNOWN, NULL}, {UNKNOWN, NULL}};
-    output_parse(task->arena, output, records, volumes);
-    bool same = volumes[0].identity && str_equal(volumes[0].identity, volumes[1].identity);
-    *room = (FreeSpace){volumes[0].free_bytes, volumes[1].free_bytes, same,
-                        bytes_to_keep(files, backup_spec, same)};
+        return status > 0 && error_wrap(&task->error,
+                                        "no backup can be made %s; set `backup_dir` to a directory "
+                                        "that this user can write to",
+                                        task->error.text);
+    MountSpace mounts[2] = {{UNKNOWN, NULL}, {UNKNOWN, NULL}};
+    output_parse(task->arena, output, handlers, mounts);
+    bool same = mounts[0].identity && str_equal(mounts[0].identity, mounts[1].identity);
+    *space = (FreeSpace){mounts[0].free_bytes, mounts[1].free_bytes, same,
+                         bytes_to_back_up(files, spec, same)};
     return true;
 }
 
@@ -167,7 +174,7 @@ static const char *kind_words(Arena *arena, unsigned kinds)
                         kinds & FILES_INDEX ? "index" : "", kinds & FILES_TEMP ? "temp" : "");
 }
 
-/* The part of a backup's path that tells it from all others, as store_backup_name() made it. */
+/* Returns "amqtop-NAME", where NAME is the unique part of a path from store_backup_name(). */
 static const char *run_name(Task *task, const char *directory)
 {
     const char *name = directory;
@@ -183,41 +190,41 @@ static const char *directory_of_part(Arena *arena, const StorePart *part, const 
                              : path_resolve(arena, part->index_path, directory);
 }
 
-static bool work_on_batch(Task *task, const StoreFiles *files, const char *job,
-                          BackupSpec backup_spec, size_t first)
+static bool run_job_on_batch(Task *task, const StoreFiles *files, const char *job, BackupSpec spec,
+                             size_t first)
 {
     Arena *arena = task->arena;
     Strings arguments = {0};
     *ARRAY_PUSH(arena, arguments) = job;
-    *ARRAY_PUSH(arena, arguments) = kind_words(arena, backup_spec.kinds);
+    *ARRAY_PUSH(arena, arguments) = kind_words(arena, spec.kinds);
     *ARRAY_PUSH(arena, arguments) = path_resolve(arena, files->root, "lock");
     for (size_t i = first; i < files->parts.count && i < first + PARTS_IN_A_CALL; i++) {
         const StorePart *part = &files->parts.items[i];
-        if (!takes(part, backup_spec.kinds))
+        if (!includes_part(part, spec.kinds))
             continue;
         *ARRAY_PUSH(arena, arguments) = part->path;
         *ARRAY_PUSH(arena, arguments) = part->index_path;
-        *ARRAY_PUSH(arena, arguments) = directory_of_part(arena, part, backup_spec.directory);
+        *ARRAY_PUSH(arena, arguments) = directory_of_part(arena, part, spec.directory);
         *ARRAY_PUSH(arena, arguments) =
-            number_argument(arena, first_copied(files, part, backup_spec.shared_since));
+            number_argument(arena, first_copied(files, part, spec.shared_since));
     }
     return script_run(task, (ScriptCall){files->broker, &BACKUP, arguments, .limit = WORK_LIMIT});
 }
 
-static bool work(Task *task, const StoreFiles *files, const char *job, BackupSpec backup_spec)
+static bool run_job(Task *task, const StoreFiles *files, const char *job, BackupSpec spec)
 {
     for (size_t done = 0; done < files->parts.count; done += PARTS_IN_A_CALL) {
         if (done)
             step_progress(task, (Number)done, (Number)files->parts.count, "stores");
-        if (!work_on_batch(task, files, job, backup_spec, done))
+        if (!run_job_on_batch(task, files, job, spec, done))
             return false;
     }
     return true;
 }
 
-bool store_back_up(Task *task, const StoreFiles *files, BackupSpec backup_spec)
+bool store_back_up(Task *task, const StoreFiles *files, BackupSpec spec)
 {
-    return work(task, files, "keep", backup_spec);
+    return run_job(task, files, "keep", spec);
 }
 
 bool store_upload(Task *task, size_t broker, const StorePart *part, const char *path,
@@ -246,46 +253,48 @@ static bool find_other_indexes(Task *task, const StoreFiles *files, StoreFiles *
     return true;
 }
 
-static bool work_on_other_index(Task *task, const StoreFiles *files, const char *job,
-                                const char *directory, unsigned kinds)
+static bool run_job_on_other_index(Task *task, const StoreFiles *files, const char *job,
+                                   const char *directory, unsigned kinds)
 {
     StoreFiles other;
     return !(kinds & FILES_INDEX) ||
            (find_other_indexes(task, files, &other) &&
-            work(task, &other, job,
-                 (BackupSpec){run_name(task, directory), FILES_INDEX, NEVER_SHARED}));
+            run_job(task, &other, job,
+                    (BackupSpec){run_name(task, directory), FILES_INDEX, NEVER_SHARED}));
 }
 
-/* If the indexDirectory is shared after all, the other host finds it empty here. On the way back it
- * goes first, and displaces the new index before the old one returns. */
+/* If the indexDirectory turns out to be shared, the other host finds it empty here. In
+ * store_put_back() the other host goes first, and displaces the new index before the old one
+ * returns. */
 bool store_move_aside(Task *task, const StoreFiles *files, const char *directory, unsigned kinds)
 {
     return check_store_unused(task) &&
-           work(task, files, "aside", (BackupSpec){directory, kinds, NEVER_SHARED}) &&
-           work_on_other_index(task, files, "aside", directory, kinds);
+           run_job(task, files, "aside", (BackupSpec){directory, kinds, NEVER_SHARED}) &&
+           run_job_on_other_index(task, files, "aside", directory, kinds);
 }
 
 bool store_put_back(Task *task, const StoreFiles *files, const char *directory, unsigned kinds)
 {
-    return check_store_unused(task) && work_on_other_index(task, files, "back", directory, kinds) &&
-           work(task, files, "back", (BackupSpec){directory, kinds, NEVER_SHARED});
+    return check_store_unused(task) &&
+           run_job_on_other_index(task, files, "back", directory, kinds) &&
+           run_job(task, files, "back", (BackupSpec){directory, kinds, NEVER_SHARED});
 }
 
 bool store_restore_journals(Task *task, const StoreFiles *files, const char *directory)
 {
     return check_store_unused(task) &&
-           work(task, files, "return", (BackupSpec){directory, FILES_JOURNAL, NEVER_SHARED});
+           run_job(task, files, "return", (BackupSpec){directory, FILES_JOURNAL, NEVER_SHARED});
 }
 
 bool store_withdraw_journals(Task *task, const StoreFiles *files, const char *directory)
 {
     return check_store_unused(task) &&
-           work(task, files, "withdraw", (BackupSpec){directory, FILES_JOURNAL, NEVER_SHARED});
+           run_job(task, files, "withdraw", (BackupSpec){directory, FILES_JOURNAL, NEVER_SHARED});
 }
 
-/* The script gets each archive in the place of the index's folder. */
-static bool work_on_archives(Task *task, const StoreFiles *files, const char *job,
-                             const char *directory)
+/* The script gets each archive directory in place of the index directory. */
+static bool run_job_on_archives(Task *task, const StoreFiles *files, const char *job,
+                                const char *directory)
 {
     StoreFiles hosts[PAIR_SIZE] = {*files};
     if (!store_files_of_other_host(task, files, &hosts[1]))
@@ -297,8 +306,8 @@ static bool work_on_archives(Task *task, const StoreFiles *files, const char *jo
             *archive = *part;
             archive->index_path = part->archive_path;
         }
-        if (!work(task, &archives, job,
-                  (BackupSpec){run_name(task, directory), FILES_JOURNAL, NEVER_SHARED}))
+        if (!run_job(task, &archives, job,
+                     (BackupSpec){run_name(task, directory), FILES_JOURNAL, NEVER_SHARED}))
             return false;
     }
     return true;
@@ -306,12 +315,12 @@ static bool work_on_archives(Task *task, const StoreFiles *files, const char *jo
 
 bool store_protect_archive(Task *task, const StoreFiles *files, const char *directory)
 {
-    return work_on_archives(task, files, "protect", directory);
+    return run_job_on_archives(task, files, "protect", directory);
 }
 
 bool store_restore_archive(Task *task, const StoreFiles *files, const char *directory)
 {
-    return work_on_archives(task, files, "unprotect", directory);
+    return run_job_on_archives(task, files, "unprotect", directory);
 }
 
 void store_plan_archive(Task *task, const StoreFiles *files, const char *directory)
@@ -319,9 +328,9 @@ void store_plan_archive(Task *task, const StoreFiles *files, const char *directo
     FOR_EACH (const StorePart, part, files->parts)
         if (part->archives) {
             plan_note(task, TONE_PLAIN, "archive",
-                      "archived journals whose numbers the broker would use again move to %s/%s%s",
+                      "archived journal files whose numbers the broker would reuse move to %s/%s%s",
                       part->archive_path, run_name(task, directory),
-                      files->parts.count > 1 ? ", and the like for each store" : "");
+                      files->parts.count > 1 ? ", and likewise for each store" : "");
             return;
         }
 }
@@ -356,16 +365,16 @@ bool store_plan_other_index(Task *task, const StoreFiles *files, const char *dir
                   "if %s has an index of its own in its indexDirectory, that moves too, to %s%s",
                   task_broker_name(task, other.broker),
                   directory_of_part(task->arena, other.parts.items, run_name(task, directory)),
-                  other.parts.count > 1 ? " and the like for each store" : "");
+                  other.parts.count > 1 ? " and likewise for each store" : "");
     return true;
 }
 
 bool store_move_stale(Task *task, const StoreFiles *files, const char *directory)
 {
-    return work(task, files, "stale", (BackupSpec){directory, FILES_TEMP, NEVER_SHARED});
+    return run_job(task, files, "stale", (BackupSpec){directory, FILES_TEMP, NEVER_SHARED});
 }
 
-/* `cd FROM && VERB NAMES TO/`, unless there are no names. */
+/* Adds the line `cd FROM && VERB NAMES TO`, unless there are no names. */
 static void add_command(Buf *lines, const char *from, const char *verb, const char *names,
                         const char *to)
 {
@@ -388,42 +397,37 @@ static const char *journal_names(unsigned kinds)
     return kinds & FILES_JOURNAL ? " db-*.log" : "";
 }
 
-typedef void Describe(Buf *lines, Arena *arena, const StorePart *part, BackupSpec backup_spec);
+typedef void Describe(Buf *lines, Arena *arena, const StorePart *part, BackupSpec spec);
 
-static void describe_keep(Buf *lines, Arena *arena, const StorePart *part, BackupSpec backup_spec)
+static void describe_back_up(Buf *lines, Arena *arena, const StorePart *part, BackupSpec spec)
 {
     static const char copy[] = "cp -p --reflink=auto";
-    add_command(lines, part->path, "ln", journal_names(backup_spec.kinds), backup_spec.directory);
-    if (backup_spec.kinds & FILES_JOURNAL)
-        buf_printf(lines, "  # but %s those that can still be written", copy);
-    add_command(lines, part->index_path, copy, index_names(arena, backup_spec.kinds),
-                backup_spec.directory);
+    add_command(lines, part->path, "ln", journal_names(spec.kinds), spec.directory);
+    if (spec.kinds & FILES_JOURNAL)
+        buf_printf(lines, "  # but %s the files that can still be written", copy);
+    add_command(lines, part->index_path, copy, index_names(arena, spec.kinds), spec.directory);
 }
 
-static void describe_move(Buf *lines, Arena *arena, const StorePart *part, BackupSpec backup_spec)
+static void describe_move(Buf *lines, Arena *arena, const StorePart *part, BackupSpec spec)
 {
-    add_command(lines, part->index_path, "mv", index_names(arena, backup_spec.kinds),
-                backup_spec.directory);
-    add_command(lines, part->path, "mv", journal_names(backup_spec.kinds), backup_spec.directory);
+    add_command(lines, part->index_path, "mv", index_names(arena, spec.kinds), spec.directory);
+    add_command(lines, part->path, "mv", journal_names(spec.kinds), spec.directory);
 }
 
-static void describe_put_back(Buf *lines, Arena *arena, const StorePart *part,
-                              BackupSpec backup_spec)
+static void describe_put_back(Buf *lines, Arena *arena, const StorePart *part, BackupSpec spec)
 {
-    add_command(lines, backup_spec.directory, "mv", journal_names(backup_spec.kinds), part->path);
-    add_command(lines, backup_spec.directory, "mv", index_names(arena, backup_spec.kinds),
-                part->index_path);
+    add_command(lines, spec.directory, "mv", journal_names(spec.kinds), part->path);
+    add_command(lines, spec.directory, "mv", index_names(arena, spec.kinds), part->index_path);
 }
 
-static const char *describe(Arena *arena, const StoreFiles *files, BackupSpec backup_spec,
-                            Describe *one)
+static const char *describe(Arena *arena, const StoreFiles *files, BackupSpec spec, Describe *one)
 {
     Buf lines = {0};
     size_t count = 0;
     FOR_EACH (const StorePart, part, files->parts) {
-        BackupSpec own = backup_spec;
-        own.directory = store_part_path_in(arena, part, backup_spec.directory);
-        if (takes(part, backup_spec.kinds) && ++count <= PARTS_SHOWN)
+        BackupSpec own = spec;
+        own.directory = store_part_path_in(arena, part, spec.directory);
+        if (includes_part(part, spec.kinds) && ++count <= PARTS_SHOWN)
             one(&lines, arena, part, own);
     }
     if (count > PARTS_SHOWN)
@@ -431,9 +435,9 @@ static const char *describe(Arena *arena, const StoreFiles *files, BackupSpec ba
     return buf_finish(&lines, arena);
 }
 
-const char *store_back_up_command(Arena *arena, const StoreFiles *files, BackupSpec backup_spec)
+const char *store_back_up_command(Arena *arena, const StoreFiles *files, BackupSpec spec)
 {
-    return describe(arena, files, backup_spec, describe_keep);
+    return describe(arena, files, spec, describe_back_up);
 }
 
 const char *store_move_command(Arena *arena, const StoreFiles *files, const char *directory,

@@ -1,7 +1,7 @@
 # shellcheck shell=sh
-# Keeps a store's files, moves them aside, or puts them back. It may be cut off and run again.
+# Backs up a store's files, moves them aside, or puts them back. Every job is idempotent.
 # Arguments: the job; the kinds of file, as words; the store's `lock`; then for each store the
-# folders of its journals, of its index and of its backup, and its first writable journal.
+# directories of its journal, its index and its backup, and its first writable journal file.
 
 . probes/host/scripts/prelude.sh
 . probes/host/scripts/uncached.sh
@@ -13,14 +13,14 @@ wants() {
     case " $kinds " in *" $1 "*) ;; *) return 1 ;; esac
 }
 
-# Makes a folder that is no easier to read than the store's.
-make_folder() {
+# Creates a directory with the same permissions as the store's.
+make_directory() {
     [ -d "$1" ] || mkdir -p "$1" || exit
     chmod "$(stat -L -c %a "$journals")" "$1" 2>/dev/null
     rm -f "$1"/.partial.*
 }
 
-# cp may read a network filesystem through the host's cache. A clone is the server's own work.
+# cp may read a network filesystem through the host's cache. A clone is safe: the server makes it.
 copy_bytes() {
     if is_on_network "$1"; then
         cp -p --reflink=always "$1" "$2" 2>/dev/null || {
@@ -32,14 +32,14 @@ copy_bytes() {
     fi
 }
 
-# A file that cannot be read is like no other.
+# A file that cannot be read compares as different.
 are_equal() {
     { uncached_cat "$1" || echo first; } | {
         { uncached_cat "$2" || echo second; } | cmp -s - /dev/fd/3
     } 3<&0
 }
 
-# A file has its name only once it is whole. One that a running broker has deleted is passed over.
+# The copy gets its name only once it is complete. A file that a broker has just deleted is skipped.
 copy() {
     partial=${2%/*}/.partial.$$
     if copy_bytes "$1" "$partial" && sync "$partial"; then
@@ -54,7 +54,8 @@ volume() {
     stat -L -c %d "$1" && df -P "$1" | sed '1d; s/^[^%]*% *//'
 }
 
-# Into the folder $2, where a different file of that name makes it NAME.1, if $3 allows that.
+# Moves $1 into the directory $2. If a different file there has the same name, this fails, or with
+# $3 set to "renaming" uses NAME.1, NAME.2 and so on.
 move() {
     target=$2/${1##*/} serial=0
     while [ -e "$target" ] && ! are_equal "$1" "$target"; do
@@ -74,13 +75,13 @@ move() {
     fi
 }
 
-# Each calls $2 with every such file in the folder $1, and the remaining arguments.
+# Each of these calls $2 for every such file in the directory $1, with the remaining arguments.
 
 each_journal() {
     wants journal || return 0
-    folder=$1 call=$2
+    dir=$1 call=$2
     shift 2
-    for file in "$folder"/db-*.log; do
+    for file in "$dir"/db-*.log; do
         id=${file##*/db-}
         id=${id%.log}
         case $id in '' | *[!0-9]*) ;; *) "$call" "$file" "$@" ;; esac
@@ -89,18 +90,18 @@ each_journal() {
 
 each_temp() {
     wants temp || return 0
-    folder=$1 call=$2
+    dir=$1 call=$2
     shift 2
-    for file in "$folder"/*.tmp; do
+    for file in "$dir"/*.tmp; do
         [ ! -f "$file" ] || "$call" "$file" "$@"
     done
 }
 
 each_index() {
     wants index || return 0
-    folder=$1 call=$2
+    dir=$1 call=$2
     shift 2
-    for file in "$folder/db.data" "$folder/db.redo" "$folder/db.free"; do
+    for file in "$dir/db.data" "$dir/db.redo" "$dir/db.free"; do
         [ ! -e "$file" ] || "$call" "$file" "$@"
     done
 }
@@ -130,17 +131,17 @@ move_if_stale() {
     fi
 }
 
-# What a broker could delete or overwrite soonest goes first.
+# The files that a broker could delete or overwrite soonest go first.
 keep() {
-    make_folder "$backup"
+    make_directory "$backup"
     each_journal "$journals" link_finished
     each_journal "$journals" copy_writable "$backup"
     each_file copy_missing "$backup"
 }
 
-# The mark says that whatever is in the store's folder has come since.
+# .moved records that the move is complete, so any file in the store directory is newer.
 aside() {
-    make_folder "$backup"
+    make_directory "$backup"
     [ ! -e "$backup/.moved" ] || return 0
     each_file move "$backup" renaming
     sync "$backup" "$journals" && : >"$backup/.moved" || exit
@@ -149,10 +150,10 @@ aside() {
 back() {
     [ -d "$backup" ] || return 0
     mkdir -p "$journals" "$index" || exit
-    # This also ends a copy that an interrupted run has left going.
+    # This also ends a copy that an interrupted run has left running.
     rm -f "$backup"/.partial.* "$journals"/.partial.* "$index"/.partial.*
     if [ -e "$backup/.moved" ]; then
-        make_folder "$backup/displaced"
+        make_directory "$backup/displaced"
         each_file move "$backup/displaced" renaming
         sync "$backup/displaced" "$journals" "$index" && rm "$backup/.moved" &&
             sync "$backup" || exit
@@ -166,17 +167,17 @@ note_highest() {
     [ ! -e "$1" ] || [ "$id" -le "$highest" ] || highest=$id
 }
 
-# A different file of that name is a broker's own.
+# A file with the same name and other contents was written by a broker, and stays.
 withdraw() {
     [ "$id" -ge "$highest" ] || ! are_equal "$1" "$journals/${1##*/}" ||
         move "$journals/${1##*/}" "$backup" renaming
 }
 
-# For these two, $index is the archive. A copy of the very same journal may be written over.
+# For the next two, $index is the archive. An identical copy of a journal file may be overwritten.
 protect() {
     own=$journals/${1##*/}
     if [ -e "$1" ] && { [ "$id" -gt "$highest" ] || { [ -e "$own" ] && ! are_equal "$1" "$own"; }; }; then
-        [ -d "$backup" ] || make_folder "$backup"
+        [ -d "$backup" ] || make_directory "$backup"
         move "$1" "$backup" renaming
     fi
 }
@@ -197,9 +198,9 @@ while [ $# -gt 0 ]; do
     withdraw) each_journal "$backup" note_highest && each_journal "$backup" withdraw ;;
     protect) each_journal "$journals" note_highest && each_journal "$index" protect ;;
     unprotect) each_journal "$backup" unprotect && rmdir "$backup" 2>/dev/null ;;
-    stale) make_folder "$backup" && each_file move_if_stale ;;
+    stale) make_directory "$backup" && each_file move_if_stale ;;
     esac
-    for folder in "$journals" "$index" "$backup" "${backup%/*}"; do
-        [ ! -d "$folder" ] || sync "$folder" || exit
+    for dir in "$journals" "$index" "$backup" "${backup%/*}"; do
+        [ ! -d "$dir" ] || sync "$dir" || exit
     done
 done

@@ -5,7 +5,7 @@
 #include "probes/base/format.h"
 #include "probes/base/path.h"
 
-/* A backup within the store is noted by its place there, and so can be reached from either host. */
+/* A backup within the store is saved as a relative path, so that either host can reach it. */
 static void note_backup(Task *task, const StoreWork *work)
 {
     const char *within = path_below(work->backup, work->files.root);
@@ -25,14 +25,14 @@ static size_t noted_host(Task *task, const char *host, const char *backup)
     if (broker == NO_BROKER || !control_is_fenced(task, broker))
         return broker;
     if (*backup != '/')
-        return !broker;
+        return pair_peer(broker);
     error_set(&task->error, ERROR_FAILED,
-              "the backup is in %s on %s, which is fenced; carry on once that host is back", backup,
+              "the backup is in %s on %s, which is fenced; resume once that host is back", backup,
               host);
     return NO_BROKER;
 }
 
-static bool list(Task *task, size_t broker, StoreFiles *files)
+static bool list_stores(Task *task, size_t broker, StoreFiles *files)
 {
     const char *name = task->request->operands.count ? task->request->operands.items->name : NULL;
     if (!store_files_find(task, broker, name, files))
@@ -46,8 +46,8 @@ static bool list(Task *task, size_t broker, StoreFiles *files)
     }
     files->parts.count = kept;
     if (files->through_process)
-        return TASK_FAIL(task, "the store is inside a container, and out of reach once that has "
-                               "stopped; mount it at the same path on the host");
+        return TASK_FAIL(task, "the store is inside a container, and cannot be reached once the "
+                               "container has stopped; mount it at the same path on the host");
     if (!stores && name)
         return TASK_FAIL(task, "txStore holds only the outcomes of transactions, and must be left "
                                "alone; name another store");
@@ -62,7 +62,7 @@ bool store_work_choose(Task *task, size_t broker, StoreWork *work)
                          task->request->action->name);
     if (host && backup)
         broker = noted_host(task, host, backup);
-    if (broker == NO_BROKER || !list(task, broker, &work->files))
+    if (broker == NO_BROKER || !list_stores(task, broker, &work->files))
         return false;
     work->backup = backup ? path_resolve(task->arena, work->files.root, backup)
                           : store_backup_name(task, &work->files);
@@ -73,7 +73,7 @@ bool store_work_choose(Task *task, size_t broker, StoreWork *work)
 bool store_work_list_again(Task *task, StoreWork *work)
 {
     StoreFiles files;
-    if (!list(task, work->files.broker, &files))
+    if (!list_stores(task, work->files.broker, &files))
         return false;
     work->files = files;
     return true;

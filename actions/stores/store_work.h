@@ -1,5 +1,6 @@
-/* What `rebuild-index` and `discard-store` work on: the stores that were named, on one host, and
- * the folder that their files go to. Those that give false set the task's error. */
+/* What `rebuild-index` and `discard-store` work on: the selected stores as one host sees them, and
+ * the backup directory that their files go to. A function that returns false sets the task's error.
+ */
 #ifndef AMQTOP_ACTIONS_STORE_WORK_H
 #define AMQTOP_ACTIONS_STORE_WORK_H
 
@@ -11,23 +12,23 @@
     }
 
 typedef struct {
-    StoreFiles files;   /* all but those that no filter leads to, unless one was named */
-    const char *backup; /* on the host of `files` */
+    StoreFiles files;   /* the store that the operand names, or else all that are in use */
+    const char *backup; /* a directory on the host of `files` */
 } StoreWork;
 
-/* From `plan`. A run that is resumed goes by its notes, and not by `broker`. */
+/* For `plan`. A resumed run takes the host and the backup from its notes, and ignores `broker`. */
 bool store_work_choose(Task *task, size_t broker, StoreWork *work);
 
 bool store_work_list_again(Task *task, StoreWork *work);
-void store_work_take_new_backup(Task *task, StoreWork *work);
+void store_work_take_new_backup(Task *task, StoreWork *work); /* Only chooses a new name. */
 
-/* "the store", "the store queue Q.>", "3 stores". */
+/* Returns "the store", "the store 'queue Q.>'" or "3 stores". */
 const char *store_work_name(Arena *arena, const StoreWork *work);
 
-/* From `report`: the verdict, and who is still held. */
+/* For `report`. Notes the verdict, and which brokers are still held. */
 void store_work_report_pair(Task *task);
 
-/* Visits the parts that have an index of their own: all but txStore. */
+/* Visits every part except mKahaDB's txStore, which has no index. */
 #define FOR_EACH_STORE(part, files)                 \
     FOR_EACH (const StorePart, part, (files).parts) \
         if ((part)->kind != STORE_TRANSACTIONS)
