@@ -1,3 +1,4 @@
+/* The one list of actions. engine/action.h explains what an action is, and how it is run. */
 #include <strings.h>
 
 #include "actions/contain/contain.h"

@@ -16,7 +16,7 @@ cd "$store" || fail "$(id -un) may not enter $store"
 revalidate . .amqtop
 
 if [ "$verb" = check ]; then
-    [ ! -e .amqtop ] || cd .amqtop 2>/dev/null || fail "$PWD/.amqtop is not a directory that is accessible to $(id -un)"
+    [ ! -e .amqtop ] || cd .amqtop 2>/dev/null || fail "$PWD/.amqtop is not a directory that $(id -un) may enter"
     [ -w . ] || fail "$(id -un) may not write in $PWD"
     exit
 fi
@@ -25,7 +25,7 @@ if [ ! -e .amqtop ]; then
     # Whoever may change the store may change its marker files.
     mkdir -m "$(stat -c %a .)" .amqtop || [ -d .amqtop ] || exit
 fi
-cd .amqtop 2>/dev/null || fail "$PWD/.amqtop is not a directory that is accessible to $(id -un)"
+cd .amqtop 2>/dev/null || fail "$PWD/.amqtop is not a directory that $(id -un) may enter"
 
 read -r unique </proc/sys/kernel/random/uuid
 new=new.$unique
@@ -77,7 +77,7 @@ beat) # RUN: writes a heartbeat for each line of standard input
     while date +%s >"$new" && mv -f "$new" "beat.$1" && echo && read -r _; do :; done
     rm -f "beat.$1"
     ;;
-claim) # LENGTH NAME EARLIER_RUN ALONE NAME=RUN...: the pairs name the procedures to discard
+claim) # LENGTH NAME EARLIER_RUN EXCLUSIVE NAME=RUN...: the pairs name the procedures to discard
     receive "$1"
     name=$2 earlier=$3 exclusive=$4
     shift 4

@@ -1,11 +1,11 @@
 # shellcheck shell=sh
-# Finds the way to a store, and the folders that may be its children.
-# Arguments: the broker's pid or "", the store's folder, then other folders that hold children.
+# Finds out how to reach a store, and lists the directories that may be its mKahaDB child stores.
+# Arguments: the broker's pid or "", the store directory, then other parents of child stores.
 
 . probes/host/scripts/uncached.sh
 
 root=/proc/$1/root
-# Only in a container does the broker see another folder than the host does.
+# Only in a container does the broker see a different directory than the host does.
 if [ -z "$1" ] || [ ! -d "$root$2" ] ||
     [ "$(stat -L -c '%d %i' "$root$2")" = "$(stat -L -c '%d %i' "$2" 2>/dev/null)" ]; then
     root=
@@ -19,9 +19,9 @@ revalidate "$root$1/lock"
 [ ! -e "$root$1/lock" ] || stat -L -c 'lock %Y' "$root$1/lock"
 
 number=0
-for top; do
-    for folder in "$root$top"/*/; do
-        name=${folder%/}
+for parent; do
+    for dir in "$root$parent"/*/; do
+        name=${dir%/}
         name=${name##*/}
         case $name in
         *[!A-Za-z0-9_.#-]*) ;;

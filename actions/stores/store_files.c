@@ -24,28 +24,29 @@ typedef struct {
     StoreFiles *files;
     const Installation *installation; /* may be NULL */
     const BrokerXml *xml;
-    const char *prefix;       /* of every path that the broker knows */
-    Strings tops;             /* the store's folder, then the others that hold children */
-    StoreListing directories; /* only their paths */
+    const char *prefix;       /* goes before every path that the broker knows */
+    Strings parents;          /* the store directory, then the others that contain child stores */
+    StoreListing directories; /* Only the paths are filled in. */
 } Finder;
 
-static int host_merit(const Task *task, size_t broker)
+static int host_score(const Task *task, size_t broker)
 {
     const ProcessTable *host = task_host(task, broker);
     const StoreSample *sample = task->now.observed[broker].store;
     if (!host || !host->store)
         return 0;
-    bool answers = !pair_state_store_lags(&task->now, broker) && sample->directory_exists == YES;
-    return 1 + 2 * answers + task_broker(task, broker)->has_store_open;
+    bool responds = !pair_state_store_lags(&task->now, broker) && sample->directory_exists == YES;
+    return 1 + 2 * responds + task_broker(task, broker)->has_store_open;
 }
 
 size_t store_files_host(Task *task)
 {
-    size_t best = host_merit(task, 1) > host_merit(task, 0);
-    if (host_merit(task, best))
+    size_t best = host_score(task, 1) > host_score(task, 0);
+    if (host_score(task, best))
         return best;
     error_set(&task->error, ERROR_FAILED,
-              "no host that is seen over SSH says where the store is; set `store` in the config");
+              "the store was not found on any host that is reachable over SSH; set `store` in the "
+              "config");
     return NO_BROKER;
 }
 
@@ -72,33 +73,33 @@ static void on_child(void *target, char *rest)
 {
     Finder *finder = target;
     Arena *arena = finder->task->arena;
-    Number top = take_number(&rest);
-    if (top >= 0 && (size_t)top < finder->tops.count)
+    Number parent = take_number(&rest);
+    if (parent >= 0 && (size_t)parent < finder->parents.count)
         ARRAY_PUSH(arena, finder->directories.directories)->path =
-            path_resolve(arena, finder->tops.items[top], rest);
+            path_resolve(arena, finder->parents.items[parent], rest);
 }
 
 static bool find_directories(Finder *finder, const ProcessTable *host)
 {
-    static const OutputHandler records[] = {{"lock", on_lock}, {"child", on_child}, {0}};
+    static const OutputHandler handlers[] = {{"lock", on_lock}, {"child", on_child}, {0}};
     Task *task = finder->task;
     Arena *arena = task->arena;
-    *ARRAY_PUSH(arena, finder->tops) = finder->directories.path;
+    *ARRAY_PUSH(arena, finder->parents) = finder->directories.path;
     FOR_EACH (const StoreFilter, filter, finder->xml->filters)
-        if (filter->parent && !strings_contain(finder->tops, filter->parent))
-            *ARRAY_PUSH(arena, finder->tops) = filter->parent;
+        if (filter->parent && !strings_contain(finder->parents, filter->parent))
+            *ARRAY_PUSH(arena, finder->parents) = filter->parent;
 
     const char *pid = number_argument(arena, host->own ? host->own->pid : UNKNOWN);
     Strings arguments = {0};
     *ARRAY_PUSH(arena, arguments) = pid;
-    FOR_EACH (const char *, top, finder->tops)
-        *ARRAY_PUSH(arena, arguments) = *top;
+    FOR_EACH (const char *, parent, finder->parents)
+        *ARRAY_PUSH(arena, arguments) = *parent;
     char *output = script_run(
         task, (ScriptCall){finder->files->broker, &CHILDREN, arguments, .read_only = true});
     if (!output)
         return false;
     finder->files->through_process =
-        output_has_flag(output_parse(arena, output, records, finder), "through-process");
+        output_has_flag(output_parse(arena, output, handlers, finder), "through-process");
     finder->prefix =
         finder->files->through_process ? arena_printf(arena, "/proc/%s/root", pid) : "";
     return true;
@@ -131,7 +132,8 @@ static const char *index_directory(const Finder *finder, const Store *store,
                : filter->index;
 }
 
-/* A folder's name may have been cut, and then only the destination in it has the whole. */
+/* mKahaDB may truncate a directory's name. The catalog then has the full filter, from the
+ * destination inside. */
 static const Store *best_named(const Task *task, const Store *store)
 {
     for (size_t i = 0; i < PAIR_SIZE && !store->filter; i++) {
@@ -142,7 +144,7 @@ static const Store *best_named(const Task *task, const Store *store)
     return store;
 }
 
-/* Those of the store's own <kahaDB>, or NULL. */
+/* The journal settings of the store's own <kahaDB> element, or NULL. */
 static const JournalFlags *flags_of(const BrokerXml *xml, const Store *store,
                                     const StoreFilter *filter)
 {
@@ -175,7 +177,7 @@ static void add_part(Finder *finder, const Store *store)
     };
 }
 
-/* By the same rules as the Stores view, so that both know a store by the same names. */
+/* Uses the same rules as the Stores screen, so that a store has the same name in both. */
 static void name_directories(Finder *finder)
 {
     Catalog *catalog = SHARED_NEW(Catalog);
@@ -225,7 +227,7 @@ static bool check_listed(Task *task, size_t broker, const ListedDirectory *liste
                      listed->path, cause);
 }
 
-/* A number with a sign or a space before it is no journal to store_backup.sh either. */
+/* An id with a sign or a space before it is ignored, as it is in store_backup.sh. */
 static void add_journal(Arena *arena, StorePart *part, const ListedFile *file)
 {
     Number id = journal_file_id(file->name), bytes = listed_file_used(file);
@@ -312,7 +314,7 @@ bool store_files_find(Task *task, size_t broker, const char *name, StoreFiles *f
     const ProcessTable *host = task_host(task, broker);
     const char *root = task_store_path(task, broker);
     if (!host || !root)
-        return TASK_FAIL(task, "the store cannot be seen from %s; `amqtop doctor` says why",
+        return TASK_FAIL(task, "the store is not accessible from %s; `amqtop doctor` shows why",
                          task_broker_name(task, broker));
     *files = (StoreFiles){broker, .locked_at = UNKNOWN};
     Finder finder = {task, files, host->installation, &task_installation(task, broker)->xml,
@@ -324,7 +326,7 @@ bool store_files_find(Task *task, size_t broker, const char *name, StoreFiles *f
     return (!name || choose_part(task, files, name)) && list_files(task, files);
 }
 
-/* One inside the store's folder is shared like the rest of that. */
+/* An indexDirectory inside the store directory is shared like the rest of the store. */
 static const char *index_outside_store(Task *task, size_t broker)
 {
     const BrokerXml *xml = &task_installation(task, broker)->xml;
@@ -355,7 +357,7 @@ static bool has_directory(const StoreFiles *files, const char *directory)
 
 bool store_files_of_other_host(Task *task, const StoreFiles *files, StoreFiles *other)
 {
-    size_t broker = !files->broker;
+    size_t broker = pair_peer(files->broker);
     *other = (StoreFiles){.broker = broker};
     if (control_is_fenced(task, broker))
         return true;
@@ -380,13 +382,14 @@ static bool reaches_every_index(Task *task)
         if (index && !script_owner(task, broker, &(ExecUser){0}))
             return false;
         if (index && !task_host(task, pair_peer(broker)))
-            return TASK_FAIL(task,
-                             "the index is in %s (indexDirectory), and %s cannot be seen. If that "
-                             "folder is on its own disk, it keeps an index that will not fit the "
-                             "store. Bring the host back; or use --override other-index, and move "
-                             "db.data, db.redo and db.free away there before %s next starts",
-                             index, task_broker_name(task, pair_peer(broker)),
-                             task_broker_name(task, pair_peer(broker)));
+            return TASK_FAIL(
+                task,
+                "the index is in %s (indexDirectory), and %s is unreachable. If that directory is "
+                "on its own disk, it keeps an index that will not fit the store. Bring the host "
+                "back, or use --override other-index and move db.data, db.redo and db.free away on "
+                "that host before %s next starts",
+                index, task_broker_name(task, pair_peer(broker)),
+                task_broker_name(task, pair_peer(broker)));
     }
     return true;
 }

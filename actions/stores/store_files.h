@@ -1,28 +1,35 @@
-/* Which folders and files make up the pair's store, as one host sees them. Nothing here changes
- * anything. Results last as long as the task; those that give false or NULL set its error. */
+/* actions/stores/ works on a KahaDB store's files, over SSH. It has the actions `rebuild-index` and
+ * `discard-store`, and two modules that `contain` and `repair` use too: this one lists a store, and
+ * store_backup.h copies and moves its files. No store file is ever deleted without a copy.
+ *
+ * A store consists of parts. A plain KahaDB is one part. An mKahaDB has a part for each child store
+ * and one for its txStore. The paths in a listing are those of one host.
+ *
+ * Nothing in this module changes anything. Results last as long as the task. A function that
+ * returns false or NO_BROKER sets the task's error. */
 #ifndef AMQTOP_ACTIONS_STORE_FILES_H
 #define AMQTOP_ACTIONS_STORE_FILES_H
 
 #include "actions/engine/task.h"
 #include "probes/kahadb/scan/store_scanner.h"
 
-enum { PARTS_IN_A_CALL = 50 }; /* of a script, whose arguments have a limit */
+enum { PARTS_IN_A_CALL = 50 }; /* keeps a script's arguments within the host's limit */
 
 typedef struct {
     Number id;
-    Number length, bytes; /* as `ls` shows it, and as it fills the disk */
-    WallTime written_at;  /* by the storage's clock */
+    Number length;       /* bytes, as `ls` shows it */
+    Number bytes;        /* on disk, which is less for a sparse file */
+    WallTime written_at; /* by the storage's clock */
 } JournalEntry;
 
-/* One KahaDB: a plain store, a child of mKahaDB, or its txStore. */
 typedef struct {
     StoreKind kind;
     const char *directory, *filter, *label; /* as in a Store */
-    const char *path, *index_path;          /* the same, unless there is an indexDirectory */
-    const char *archive_path; /* where archiveDataLogs puts journals, whether or not that is on */
-    bool archives;            /* it is on, or may be */
-    bool disused;             /* no filter of activemq.xml leads to it any more */
-    ARRAY(JournalEntry) journals;  /* by id */
+    const char *path, *index_path;          /* equal, unless there is an indexDirectory */
+    const char *archive_path;      /* where archiveDataLogs puts journal files, even if it is off */
+    bool archives;                 /* archiveDataLogs is on, or may be. */
+    bool disused;                  /* No filter in activemq.xml leads to this part any more. */
+    ARRAY(JournalEntry) journals;  /* sorted by id */
     Number journal_bytes;          /* on disk, as are the next two */
     Number index_files_bytes;      /* db.data, db.redo and db.free */
     Number temp_bytes, temp_files; /* `*.tmp` */
@@ -30,40 +37,43 @@ typedef struct {
 } StorePart;
 
 typedef struct {
-    size_t broker;          /* on whose host the paths are */
-    const char *root;       /* the folder that holds `lock` */
-    bool through_process;   /* the paths lead through /proc into a container, and end with it */
+    size_t broker;    /* The paths are on this broker's host. */
+    const char *root; /* the directory that contains `lock` */
+    /* The paths lead through /proc/PID/root into a container, and are gone once the broker stops.
+     */
+    bool through_process;
     WallTime locked_at;     /* the mtime of `lock`, or UNKNOWN */
-    ARRAY(StorePart) parts; /* by directory; also those whose folder is empty */
+    ARRAY(StorePart) parts; /* sorted by directory, and including empty ones */
 } StoreFiles;
 
-/* "kahadb": the store is a KahaDB or an mKahaDB, and a seen host says where it is. */
+/* "kahadb": the store is a KahaDB or an mKahaDB, and a reachable host knows where it is. */
 extern const Guard GUARD_KAHADB;
 
-/* A host to work on, or NO_BROKER: that of a broker that holds the store, else one that sees it. */
-size_t store_files_host(Task *task);
-
-/* Lists the store now, whether or not a broker runs. `name` is a directory or a filter; with NULL
- * it is every part, txStore included. The scheduler's store is never a part. */
-bool store_files_find(Task *task, size_t broker, const char *name, StoreFiles *files);
-
-/* The parts of `files` as the other host sees them, if it has an indexDirectory or a
- * directoryArchive outside the store's folder. Such a folder may be on that host's own disk. There
- * are none otherwise, or if that host is fenced. */
-bool store_files_of_other_host(Task *task, const StoreFiles *files, StoreFiles *other);
-
-/* "other-index": if there is an indexDirectory, the other host's can be moved too. It can be
- * overridden, for a fenced host. */
+/* "other-index": if there is an indexDirectory, the other host's index can be moved too. This can
+ * be overridden for a fenced host. */
 extern const Guard GUARD_OTHER_INDEX;
 
-/* Where a backup in `directory` has the part's journals and index, side by side: `directory` itself
- * for a plain KahaDB. So a backup looks like a store, and can be read as one. */
+/* Chooses a host to work on. It prefers one whose mount responds, and then one whose broker has the
+ * store open. */
+size_t store_files_host(Task *task);
+
+/* Lists the store now, whether or not a broker runs. `name` selects one part by its directory or
+ * its filter. NULL selects every part, including txStore. The scheduler's store is never a part. */
+bool store_files_find(Task *task, size_t broker, const char *name, StoreFiles *files);
+
+/* Lists the parts of `files` as the other host sees them. That matters only if the other broker has
+ * an indexDirectory or a directoryArchive, which may be on that host's own disk. Otherwise, or if
+ * that host is fenced, `other` has no parts. */
+bool store_files_of_other_host(Task *task, const StoreFiles *files, StoreFiles *other);
+
+/* Where a backup in `directory` has the part's journal and index. For a plain KahaDB that is
+ * `directory` itself. So a backup has the layout of a store, and can be read as one. */
 const char *store_part_path_in(Arena *arena, const StorePart *part, const char *directory);
 
-/* Both scan the part's journals. NULL sets `error`, and not the task's. The caller passes the
- * ledger, which is large, to store_scanner_free(); its result lasts as long as the task. With
- * `distrust_index`, or on a contested store, what the index has as deleted and the journals do not
- * is still pending. */
+/* Both scan the part's journal files. NULL sets `error`, and not the task's error. The scanner is
+ * large, so the caller passes it to store_scanner_free(); its result lasts as long as the task.
+ * With `distrust_index`, or on a contested store, a message that only the index has as deleted
+ * counts as pending. */
 StoreScanner *store_open_scanner(Task *task, const StoreFiles *files, const StorePart *part,
                                  bool distrust_index, Error *error);
 const StoreScan *store_scan(Task *task, const StoreFiles *files, const StorePart *part,

@@ -58,7 +58,7 @@ class TestOnOnePair:
         config, pid = lab.config(allow="all"), lab.a.broker.pid
         plan = amqtop.act(config, "stop", "mq-a", "--hold", "--dry-run")
         assert plan.code == 0, plan
-        for words in ("only serving broker", "No hold is available", "SIGKILL by itself after 30"):
+        for words in ("only active broker", "No hold is available", "SIGKILL by itself after 30"):
             assert words in plan.said("plan")
         assert f"kill -s TERM {pid}" in told(plan)
         assert stop(amqtop, lab.config(), "mq-a").json["guard"] == "allow"
@@ -252,7 +252,7 @@ def test_a_recovery_a_hung_mount_and_a_missing_store(amqtop):
             stopped = stop(amqtop, config, "mq-b", "--kill")
         finally:
             lab.a.mount.thaw()
-        assert "no mark for colleagues" in told(stopped), stopped
+        assert "without a marker file" in told(stopped), stopped
         wait_until(lambda: not lab.b.broker.pid)
         astray = lab.config(b={"store": lab.dir / "unmounted"}, allow="all")
         assert start(amqtop, astray, "mq-b").json["guard"] == "same-store"

@@ -157,4 +157,4 @@ def test_a_queue_that_counts_messages_and_gives_none_is_not_verified(amqtop):
         drill = amqtop.act(lab.config(allow="all"), *FAILOVER)
         assert lab.b.broker.jolokia.depths()["orders"] == 7
         assert drill.code and not drill.json["verified"], drill
-        assert "a browse of it gave none" in str(drill.json), drill
+        assert "a browse of it returned no message" in str(drill.json), drill
