@@ -135,8 +135,8 @@ static bool read_broker(JolokiaCall *call, BrokerStats *stats)
     return done;
 }
 
-/* A broker reports Slave=true both while it waits for the lock and while it starts up. Only the
- * MBean of its persistence adapter tells the two apart. */
+/* A broker reports Slave=true until it starts its connectors, which is after it has opened its
+ * store. The MBean of the persistence adapter exists as soon as the store is open. */
 static void read_store_open(JolokiaCall *call, BrokerStats *stats)
 {
     Bulk bulk = {0};

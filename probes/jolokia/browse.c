@@ -1,8 +1,7 @@
 #include "probes/jolokia/browse.h"
 
-#include <stdlib.h>
-
 #include "probes/base/shared.h"
+#include "probes/base/sort.h"
 #include "probes/jolokia/dlq_groups.h"
 #include "probes/jolokia/jmx.h"
 #include "probes/jolokia/message.h"
@@ -66,7 +65,7 @@ static bool parse_messages(Browse *browse, JsonSpan list, bool with_bodies)
 static int compare_times(const void *left, const void *right)
 {
     const Message *a = left, *b = right;
-    return (a->sent_at > b->sent_at) - (a->sent_at < b->sent_at);
+    return ORDER(a->sent_at, b->sent_at);
 }
 
 static bool read_messages(JolokiaCall *call, const Destination *queue, bool with_bodies,
@@ -83,8 +82,8 @@ static bool read_messages(JolokiaCall *call, const Destination *queue, bool with
                 parse_messages(browse, messages->value, with_bodies);
     browse->depth = size.depth;
     bulk_free(&bulk);
-    if (read && !with_bodies && browse->messages.count) /* a table has no order */
-        qsort(browse->messages.items, browse->messages.count, sizeof(Message), compare_times);
+    if (read && !with_bodies) /* a table has no order */
+        SORT(browse->messages, compare_times);
     return read;
 }
 

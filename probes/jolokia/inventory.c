@@ -67,7 +67,7 @@ static bool check_same_run(Reader *reader, const Responses *responses)
     cJSON_Delete(before);
     cJSON_Delete(after);
     return same_run || FAIL(&inventory->reading.error, ERROR_FAILED,
-                            "the broker stopped serving while its lists were being read");
+                            "the broker stopped or restarted while its lists were being read");
 }
 
 /* A list that maxCollectionSize has truncated looks complete, so read the limit from the agent's

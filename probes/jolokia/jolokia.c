@@ -96,7 +96,7 @@ static void log_post(const JolokiaCall *call, const char *body, Millis started, 
     if (!debug_log_is_on())
         return;
     Buf summary = {0};
-    cJSON *requests = cJSON_Parse(body);
+    cJSON *requests = json_parse(json_span(body));
     for (const cJSON *each = requests ? requests->child : NULL; each; each = each->next) {
         buf_add_text(&summary, summary.length ? ";" : "POST");
         for (size_t i = 0; i < COUNT_OF(KEYS); i++)

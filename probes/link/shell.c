@@ -43,12 +43,18 @@ struct Shell {
     const char *running;    /* the name of the current script */
     const char *first_call; /* the command line of a script's first run; else NULL */
     int status;             /* in the last trailer */
-    size_t limit;
-    Buf logged_call;
+    size_t limit;           /* bytes of output */
+    Buf logged_call;        /* the current script, for the debug log */
     Millis sent_at;
     Buf received;
     size_t searched; /* no trailer starts before this offset of `received` */
 };
+
+static void log_start(const Shell *shell, const Error *error)
+{
+    debug_log((DebugEvent){"shell", ssh_broker_name(shell->ssh), shell->started, .error = error},
+              "start as %s", shell->sudo_user ? shell->sudo_user : "the SSH user");
+}
 
 static void log_script(const Shell *shell, const Error *error)
 {
@@ -228,6 +234,7 @@ static bool fail_slow_start(Shell *shell, Error *error)
 
 static bool fail_start(Shell *shell, Error *error)
 {
+    log_start(shell, error);
     if (error->kind == ERROR_TIMEOUT)
         return fail_slow_start(shell, error);
     if (error->kind != ERROR_UNREACHABLE && error->kind != ERROR_CANCELLED) {
@@ -264,10 +271,12 @@ bool shell_start(Shell *shell, Deadline deadline, Error *error)
     while (shell->stage != READY) {
         if (!read_to_trailer(shell, deadline, error))
             return fail_start(shell, error);
-        if (shell->stage == AWAITING_SUDO || !shell->sudo_user)
+        if (shell->stage == AWAITING_SUDO || !shell->sudo_user) {
             shell->stage = READY;
-        else if (!check_sudo(shell, deadline, error))
+            log_start(shell, NULL);
+        } else if (!check_sudo(shell, deadline, error)) {
             return false;
+        }
     }
     return true;
 }

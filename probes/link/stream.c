@@ -1,5 +1,6 @@
 #include "probes/link/stream.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -95,6 +96,7 @@ void stream_add_stderr(Stream *stream, const char *bytes, size_t length)
 
 void stream_deliver(Stream *stream, const char *bytes, size_t length)
 {
+    assert(!stream_is_backed_up(stream));
     *stream->last_heard = clock_now();
     buf_add(&stream->undelivered, bytes, length);
     stream_flush(stream);

@@ -150,7 +150,8 @@ static bool may_browse(Job *job, Error *error)
     if (safe)
         return true;
     return FAIL(
-        error, ERROR_FORBIDDEN, "messages are not browsed while the store is contested: %s",
+        error, ERROR_FORBIDDEN,
+        "messages are not browsed while the store is contested: "
         "a failed read would stop the broker, and lose the messages that exist only in its memory");
 }
 

@@ -112,8 +112,8 @@ void watch_set_detail(Watch *watch, Detail detail)
 {
     if (atomic_exchange(&watch->observations.shown_detail, detail) >= detail)
         return;
-    observations_begin_update(&watch->observations,
-                              0); /* an empty update wakes the probes that are now due */
+    /* An empty update wakes the probes that are now due. */
+    observations_begin_update(&watch->observations, 0);
     observations_end_update(&watch->observations);
 }
 

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
@@ -213,10 +214,8 @@ static Millis cost_of(const Worker *worker, const Reading *reading)
 static Millis record_attempt(const Worker *worker, ListAttempt *attempt, const Reading *reading)
 {
     Millis took = cost_of(worker, reading);
-    Millis interval =
-        took * LIST_INTERVAL_FACTOR > LIST_INTERVAL ? took * LIST_INTERVAL_FACTOR : LIST_INTERVAL;
-    interval = interval < LIST_LIMIT + took ? interval : LIST_LIMIT + took;
-    interval = worker->once ? UNTIL_WOKEN : interval;
+    Millis paced = MIN(MAX(took * LIST_INTERVAL_FACTOR, LIST_INTERVAL), LIST_LIMIT + took);
+    Millis interval = worker->once ? UNTIL_WOKEN : paced;
     *attempt = (ListAttempt){clock_now(), clock_now() + interval + LIST_INTERVAL, reading->error};
     return interval;
 }

@@ -42,10 +42,12 @@ def test_a_host_that_takes_seconds_over_each_poll_is_seen(amqtop, lab):
 
 
 @pytest.mark.long
-def test_a_host_far_away_is_seen(amqtop, lab, tmp_path):
+@pytest.mark.parametrize("client", ["libssh2", "openssh"])
+def test_a_host_far_away_is_seen(amqtop, lab, tmp_path, client):
     with Relay(lab.a.sshd.port) as relay:
         relay.latency = 1.25
-        status = amqtop.act(lab.config(a=relayed(lab, relay, tmp_path)), "status", timeout=300)
+        config = lab.config(a=relayed(lab, relay, tmp_path), ssh_client=client)
+        status = amqtop.act(config, "status", timeout=300)
     assert status.json["verdict"] == "healthy", status
 
 

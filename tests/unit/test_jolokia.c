@@ -278,8 +278,8 @@ static void a_short_list_never_passes_for_a_whole_one(void **state)
         const char *reply, *words;
         bool has_queues;
     } CASES[] = {
-        {LISTS(NO_MATCH, 0, STATE("2")), "stopped serving", false},
-        {LISTS(NO_MATCH, 0, NOT_FOUND("b")), "stopped serving", false},
+        {LISTS(NO_MATCH, 0, STATE("2")), "stopped or restarted", false},
+        {LISTS(NO_MATCH, 0, NOT_FOUND("b")), "stopped or restarted", false},
         {LISTS(DENIED, 0, STATE("1")), "policy denies the queues", false},
         {LISTS(NOT_FOUND("one queue"), 0, STATE("1")), "could not read the queues", false},
         {LISTS(OK("{'d:a':'{Name=a}'}"), 0, STATE("1")), "left out part of the queues", false},

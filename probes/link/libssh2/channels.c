@@ -4,6 +4,7 @@
  * connect to the port of a stopped JVM. Commands must not queue behind such a connection. So
  * each command takes a spare session channel, which was opened in advance and costs the host
  * nothing until it is used. */
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -166,6 +167,7 @@ static void open_next(Backend *backend)
 
 static void start_command(Backend *backend, Channel *channel)
 {
+    assert(channel->remote || backend->spare_count); /* read_spares() frees none during a start */
     if (!channel->remote)
         channel->remote = backend->spares[--backend->spare_count];
     const char *command = stream_endpoint(channel->stream)->command;
