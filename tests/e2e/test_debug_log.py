@@ -83,8 +83,9 @@ def test_a_purge_logs_guards_steps_and_openwire_commands(amqtop, lab, log):
     events = read_events(log)
     assert has(events, "guard", "lab", "ok", "."), events
     steps = [(event.result, event.text) for event in events if event.kind == "step"]
-    assert steps and steps == [(result, step["id"]) for step in done.json["steps"]
-                               for result in ("started", "ok")]
+    assert steps and steps == [(result, step["id"].replace("\u00e9", r"\xc3\xa9"))
+                               for step in done.json["steps"] for result in ("started", "ok")]
+    assert has(events, "shell", "mq-a", "ok", "^start as "), events
     for command in "connect", "ConnectionInfo", "ConsumerInfo", "TransactionInfo":
         assert has(events, "openwire", "^tcp://", "ok", f"^{command}"), events
     assert has(events, "jolokia", "mq-a", "HTTP 200", r"logged\.\\xc3\\xa9"), events
@@ -93,9 +94,9 @@ def test_a_purge_logs_guards_steps_and_openwire_commands(amqtop, lab, log):
 @pytest.mark.parametrize("program, result", [("true", "exit 0"), ("/no/such/program", "exit 1")])
 def test_a_configured_command_is_left_out(amqtop, lab, log, program, result):
     command = f"{program} {IN_COMMAND}"
-    amqtop.act(lab.config(stop=command), "stop", "--dry-run", "--debug-log", log)
+    amqtop.act(lab.config(stop=command), "stop", "mq-b", "--dry-run", "--debug-log", log)
     events = read_events(log)
-    assert has(events, "script", "mq-", result, rf"check-command \({len(command)} bytes\)"), events
+    assert has(events, "script", "mq-b", result, rf"check-command \({len(command)} bytes\)"), events
 
 
 def test_refused_runs_are_appended(amqtop, log):
