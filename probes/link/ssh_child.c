@@ -1,7 +1,7 @@
 #include "probes/link/ssh_child.h"
 
-#include <unistd.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "probes/base/str.h"
 #include "probes/link/askpass.h"
