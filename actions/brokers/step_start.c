@@ -28,7 +28,7 @@ typedef struct {
     WallTime since; /* Log lines before this time, by the host's clock, belong to earlier starts. */
     Number pid;     /* 0 until the process appears */
     Millis commanded_at, advanced_at, reachable_at, failed_at;
-    /* Since when the broker has looked like a standby without proof that it waits; or 0. */
+    /* When the broker first looked like a standby without proof that it waits; or 0. */
     Millis unproved_since;
     bool was_split;
     bool failed;

@@ -11,6 +11,15 @@
 #include "probes/base/redact.h"
 #include "probes/base/str.h"
 
+enum {
+    STOP_TIMEOUT = 45 * SECOND,
+    UNLIMITED_STOP_TIMEOUT = 10 * MINUTE, /* if the launcher is set to wait for ever */
+    COMMAND_EXIT_TIMEOUT = 10 * SECOND,   /* for the command to end, once the process has */
+    HUNG_TIMEOUT = 10 * SECOND, /* with --kill, for a broker that already does not answer */
+    KILL_TIMEOUT = 20 * SECOND,
+    UNIT_START_LIMIT = 20 * SECOND,
+};
+
 typedef struct {
     Number pid, start_ticks;
     const char *boot;
@@ -36,13 +45,6 @@ typedef struct {
 } BrokerStop;
 
 /* Running the step */
-
-enum {
-    COMMAND_EXIT_TIMEOUT = 10 * SECOND, /* for the command to end, once the process has */
-    HUNG_TIMEOUT = 10 * SECOND,         /* with --kill, for a broker that already does not answer */
-    KILL_TIMEOUT = 20 * SECOND,
-    UNIT_START_LIMIT = 20 * SECOND,
-};
 
 /* A JVM whose main thread is exiting is still alive while it has other threads. */
 static bool is_alive(const Process *process)
@@ -441,8 +443,6 @@ static bool run_stop(Task *task, void *argument)
 }
 
 /* Planning the step, and warning of any SIGKILL that a stop command sends by itself */
-
-enum { STOP_TIMEOUT = 45 * SECOND, UNLIMITED_STOP_TIMEOUT = 10 * MINUTE };
 
 /* Whether the stop goes through the broker's launcher, so that the launcher's time limits apply. */
 static bool uses_launcher(const BrokerStop *stopping, const Launcher *launcher)

@@ -208,7 +208,7 @@ static const char *describe_xa_purge(Task *task, size_t broker)
     const char *strategy = broker_xml_xa_purge(&task_installation(task, broker)->xml);
     return strategy ? arena_printf(task->arena,
                                    "%s ends every prepared XA transaction when it opens the store, "
-                                   "since purgeRecoveredXATransactionStrategy is %s",
+                                   "because purgeRecoveredXATransactionStrategy is %s",
                                    task_broker_name(task, broker), strategy)
                     : NULL;
 }
@@ -223,8 +223,7 @@ static bool start_keeps_prepared(Task *task, size_t broker)
      * end. */
     bool listed = inventory && inventory->has_transactions;
     if (!listed && !procedure_is_resumed(task))
-        return TASK_FAIL(task, "%s, and no broker is active to report whether there are any",
-                         purge);
+        return TASK_FAIL(task, "%s, and no broker reports whether there are any", purge);
     if (listed && inventory->transactions.count)
         return TASK_FAIL(task,
                          "%s, and %zu are unfinished, such as %s. Let their transaction manager "

@@ -376,7 +376,7 @@ Step canary_step(Task *task, size_t broker)
 static bool plan(Task *task)
 {
     size_t broker = active_broker(&task->planned);
-    task->word = NULL;
+    task->confirmation = NULL;
     plan_note(task, TONE_PLAIN, "target", "%s, the queue %s", task_broker_name(task, broker),
               queue_of(task));
     plan_note(task, TONE_PLAIN, "lost", "nothing: the canary consumes only its own message");

@@ -14,10 +14,10 @@ enum {
     EXIT_CONFLICT = 75, /* shared_state.sh: another run is in the way */
 };
 
-static const char MARKS_TEXT[] = {
+static const char SHARED_STATE_TEXT[] = {
 #include "actions/common/shared_state.sh.inc"
 };
-const Script SHARED_STATE_SCRIPT = {"marks", MARKS_TEXT, RECORD_LIMIT + 64};
+const Script SHARED_STATE_SCRIPT = {"shared_state", SHARED_STATE_TEXT, RECORD_LIMIT + 64};
 
 static const char RECORD_HEADING[] = "amqtop record 1\n";
 

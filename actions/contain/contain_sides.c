@@ -391,7 +391,7 @@ bool contain_plan_sides(Task *task)
     bool is_over = procedure_is_resumed(task) && task->now.snapshot->verdict != VERDICT_SPLIT_BRAIN;
     if (!(is_over ? load_sides(task) : decide(task)))
         return false;
-    task->word = task_broker_name(task, state->loser.broker);
+    task->confirmation = task_broker_name(task, state->loser.broker);
     plan_outcome(task);
     json_put_flag(&task->json, "ended_by_itself", tristate(state->had_ended));
     json_put_text(&task->json, "survivor", state->survivor.name);

@@ -43,8 +43,8 @@ typedef struct {
 
 /* A question that the task is waiting on: either a confirmation or a choice. */
 typedef struct {
-    const char *text; /* NULL if nothing is asked; its address identifies the question */
-    const char *word; /* the text to type, or "" for Enter alone; NULL for a choice */
+    const char *text;         /* NULL if nothing is asked; its address identifies the question */
+    const char *confirmation; /* the text to type, or "" for Enter alone; NULL for a choice */
     Strings choices;
     const char *default_choice; /* the choice that Enter takes, or NULL */
 } Prompt;

@@ -292,7 +292,7 @@ Engine *engine_new(const PairConfig *pair, const Request *request)
     };
     pthread_mutex_init(&engine->run.mutex, NULL);
     json_begin_object(&engine->task.json, NULL);
-    engine->task.word = default_confirmation(&engine->task);
+    engine->task.confirmation = default_confirmation(&engine->task);
     validate_request(engine);
     return engine;
 }

@@ -291,7 +291,7 @@ static const char *ask(Task *task, Prompt prompt)
 {
     RunState *run = task->run;
     prompt.text = arena_strdup(task->arena, prompt.text);
-    prompt.word = arena_strdup(task->arena, prompt.word);
+    prompt.confirmation = arena_strdup(task->arena, prompt.confirmation);
     run_begin_change(run)->prompt = prompt;
     run_end_change(run);
     while (wait_for(run->answered.fd, POLLIN, task_deadline(task, DAY)) == WAIT_TIMEOUT)
@@ -307,7 +307,7 @@ static const char *ask(Task *task, Prompt prompt)
 
 static bool ask_for_confirmation(Task *task, const char *text, const char *expected)
 {
-    const char *typed = ask(task, (Prompt){.text = text, .word = expected});
+    const char *typed = ask(task, (Prompt){.text = text, .confirmation = expected});
     if (str_equal(typed, expected))
         return true;
     if (!typed || !*typed)
@@ -327,18 +327,19 @@ static const char *as_option(Task *task, const char *option, const char *value)
 static bool get_first_confirmation(Task *task)
 {
     const Request *request = task->request;
-    if (!task->word)
+    if (!task->confirmation)
         return !request->waits_at_plan || ask_for_confirmation(task, "", "");
     if (request->confirm)
-        return str_equal(request->confirm, task->word) ||
+        return str_equal(request->confirm, task->confirmation) ||
                TASK_FAIL(task,
                          "the confirmation text is \"%s\", not \"%.80s\"; check the plan's target, "
                          "then give %s",
-                         task->word, request->confirm, as_option(task, "--confirm", task->word));
+                         task->confirmation, request->confirm,
+                         as_option(task, "--confirm", task->confirmation));
     if (request->interactive)
-        return ask_for_confirmation(task, "", task->word);
+        return ask_for_confirmation(task, "", task->confirmation);
     return TASK_FAIL(task, "there is no terminal to confirm on; give %s",
-                     as_option(task, "--confirm", task->word));
+                     as_option(task, "--confirm", task->confirmation));
 }
 
 static bool get_second_confirmation(Task *task, const Caution *caution)

@@ -21,8 +21,9 @@ struct Task {
     PairState planned;        /* the state that the plan was made on */
     PairState now;            /* the latest state; valid until the next refresh */
 
-    const Wakeup *cancel;  /* signalled if the operator cancels; NULL during `report` */
-    const char *word;      /* the text to confirm with, or NULL for none; `plan` may change it */
+    const Wakeup *cancel; /* signalled if the operator cancels; NULL during `report` */
+    /* The text that confirms the plan, or NULL if none is needed. `plan` may change it. */
+    const char *confirmation;
     WallTime confirmed_at; /* 0 until the operator has confirmed the plan */
 
     Error error;          /* ERROR_UNCERTAIN from a step makes the outcome "unknown". */

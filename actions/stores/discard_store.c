@@ -175,7 +175,7 @@ static bool plan_discard(Task *task, Discard *discard)
     store_plan_archive(task, &work->files, work->backup);
     if (clears_contested_marker(task))
         plan_note(task, TONE_WARNING, "contested",
-                  "the contested marker is removed, so `amqtop repair` no longer applies");
+                  "the contested marker is removed, which gives up the chance of a repair");
     plan_step(task, (Step){"move", "Move the journals and the index aside",
                            "A broker that finds neither starts with an empty store.",
                            store_move_command(arena, &work->files, work->backup, FILES_ALL),

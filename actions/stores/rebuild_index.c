@@ -184,7 +184,7 @@ static bool plan_put_back(Task *task)
             "put-back", "Put the old index back",
             "The journal still has every record that the old index refers to, and all later ones.",
             store_put_back_command(task->arena, &restorable, rebuild->work.backup, REBUILD_MOVES),
-            "The files are in place and synced; the new index is in the backup's displaced/.",
+            "The files are in place and synced; any new index is in the backup's displaced/.",
             put_back, rebuild});
     return true;
 }

@@ -341,7 +341,7 @@ static const ActionStatus *random_status(Random *random)
     status->progress = (StepProgress){"busy", "bytes", (Number)random_below(random, 99),
                                       (Number)random_below(random, 9)};
     if (random_below(random, 2))
-        status->prompt = (Prompt){.text = note.text, .word = note.label};
+        status->prompt = (Prompt){.text = note.text, .confirmation = note.label};
     return status;
 }
 

@@ -10,8 +10,8 @@
 #include "probes/base/buf.h"
 #include "probes/openwire/properties.h"
 
-/* Splits a selector as the broker's lexer does: the literals' text, and all that is outside them.
- */
+/* Splits a selector as the broker's lexer does, into the text inside its string literals and the
+ * text outside them. */
 static void lex(const char *selector, Buf *inside, Buf *outside)
 {
     bool quoted = false;
@@ -53,7 +53,7 @@ static void a_prefix_survives_being_joined(void **state)
     assert_string_equal(selector_and(arena, NULL, "a"), "a");
 }
 
-static void only_a_wildcard_queue_that_covers_the_name_is_fenced_off(void **state)
+static void only_a_wildcard_queue_that_matches_the_name_is_filtered_out(void **state)
 {
     (void)state;
     Destination rows[] = {{DESTINATION_QUEUE, .name = "w.*"},
@@ -162,7 +162,7 @@ int main(void)
         cmocka_unit_test(what_can_throw_is_found_wherever_it_is),
         cmocka_unit_test(like_agrees_with_fnmatch),
         cmocka_unit_test(a_prefix_survives_being_joined),
-        cmocka_unit_test(only_a_wildcard_queue_that_covers_the_name_is_fenced_off),
+        cmocka_unit_test(only_a_wildcard_queue_that_matches_the_name_is_filtered_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -69,12 +69,13 @@ Line action_status_progress_line(Arena *arena, const StepProgress *progress)
 
 Line prompt_instruction(Arena *arena, const Prompt *prompt)
 {
-    if (prompt->word && !*prompt->word)
+    if (prompt->confirmation && !*prompt->confirmation)
         return line_of(arena, STYLE_TEXT, "Press Enter to go ahead");
     Line line = line_of(arena, STYLE_TEXT, "Type ");
     line_add(arena, &line, STYLE_ACCENT,
-             prompt->word ? prompt->word : str_join(arena, prompt->choices, " or "));
-    if (prompt->word)
+             prompt->confirmation ? prompt->confirmation
+                                  : str_join(arena, prompt->choices, " or "));
+    if (prompt->confirmation)
         line_add(arena, &line, STYLE_TEXT, " to go ahead; anything else cancels");
     else if (prompt->default_choice)
         line_printf(arena, &line, STYLE_TEXT, "; Enter alone takes %s", prompt->default_choice);
@@ -88,8 +89,8 @@ const char *prompt_normalize_answer(Arena *arena, const Prompt *prompt, const ch
     while (end > start && strchr(SPACES, end[-1]))
         end--;
     const char *trimmed = arena_strndup(arena, start, (size_t)(end - start));
-    const char *shown = prompt->word ? text_clean(arena, prompt->word) : NULL;
-    return str_equal(typed, shown) || str_equal(trimmed, shown) ? prompt->word : trimmed;
+    const char *shown = prompt->confirmation ? text_clean(arena, prompt->confirmation) : NULL;
+    return str_equal(typed, shown) || str_equal(trimmed, shown) ? prompt->confirmation : trimmed;
 }
 
 Line action_status_result_line(Arena *arena, const ActionStatus *status)
