@@ -230,8 +230,10 @@ def test_sigint_waits_for_the_reply_to_a_change_and_starts_no_other(amqtop, pair
         assert process.poll() is None
         may_reply.set()
         outcome = outcome_of(process)
-    # The interrupt also cuts the read-back short, so the purge that was sent is not verified.
-    assert (ending(amqtop, outcome), pair.changes) == ((4, "unknown"), PURGED), outcome
+    # The interrupt cuts the first purge's read-back short too, unless that is answered at once.
+    assert (ending(amqtop, outcome), step_states(outcome)) in [
+        ((4, "unknown"), ["failed", "not-run"]), ((1, "failed"), ["done", "not-run"])], outcome
+    assert pair.changes == PURGED
     assert [queue["after"] for queue in outcome.json["queues"]] == [0, 3]
 
 

@@ -71,8 +71,9 @@ class FakeBroker:
             return None
 
     def _respond(self, request: Attributes) -> Attributes:
-        handlers = {"read": self._read, "search": self._search, "exec": self._exec,
-                    "write": self._write, "version": lambda _: {"agent": "1.7.1", "config": {}}}
+        handlers: dict[str, Callable[[Attributes], Any]] = {
+            "read": self._read, "search": self._search, "exec": self._exec, "write": self._write,
+            "version": lambda _: {"agent": "1.7.1", "config": {}}}
         try:
             return {"status": 200, "value": handlers[request["type"]](request)}
         except JmxError as error:

@@ -6,7 +6,7 @@
 
 enum { ROUNDS = 2000, MEBIBYTE = 1 << 20 };
 
-static StoreWriter rival_with(size_t broker, WallTime opened_at, Locker locker)
+static StoreWriter writer_with(size_t broker, WallTime opened_at, Locker locker)
 {
     Installation *installation = ARENA_NEW(test_arena(), Installation);
     ProcessIdentity *id = ARENA_NEW(test_arena(), ProcessIdentity);
@@ -18,7 +18,7 @@ static StoreWriter rival_with(size_t broker, WallTime opened_at, Locker locker)
                          .has_lock = locker == LOCKER_FILE};
 }
 
-static void the_fit_survive_and_then_the_first(void **state)
+static void a_healthy_writer_survives_and_else_the_first(void **state)
 {
     (void)state;
     Random random = {1};
@@ -26,7 +26,7 @@ static void the_fit_survive_and_then_the_first(void **state)
         StoreWriter two[2];
         size_t first = random_below(&random, 2);
         for (size_t i = 0; i < 2; i++) {
-            two[i] = rival_with(i, i == first ? 1000 : 2000, LOCKER_FILE);
+            two[i] = writer_with(i, i == first ? 1000 : 2000, LOCKER_FILE);
             two[i].clients = (Number)random_below(&random, 100);
             two[i].store_problem = random_below(&random, 3) ? NULL : "is hung";
         }
@@ -54,7 +54,7 @@ static void on_a_file_server_the_locks_owner_survives(void **state)
         StoreWriter two[2];
         size_t at = random_below(&random, 2), local = random_below(&random, 3);
         for (size_t i = 0; i < 2; i++) {
-            two[i] = rival_with(i, i == at ? 1000 : 2000, LOCKER_FILE);
+            two[i] = writer_with(i, i == at ? 1000 : 2000, LOCKER_FILE);
             two[i].opening_logged = true;
             two[i].locks_on_server = i != local;
             two[i].local_lock_option = i == local ? "nolock" : NULL;
@@ -66,10 +66,10 @@ static void on_a_file_server_the_locks_owner_survives(void **state)
         assert_ptr_equal(split_brain_lock_owner(&two[0], &two[1]), owner);
         assert_int_equal(split_brain_is_lockless(owner, other), NO);
         assert_int_equal(split_brain_is_lockless(other, owner), YES);
-        bool shunned = !queue.enqueued && !owner->clients && other->clients;
+        bool owner_is_idle = !queue.enqueued && !owner->clients && other->clients;
         SurvivorChoice choice =
             split_brain_choose_survivor(test_arena(), (StoreWriters){two, .count = 2});
-        assert_ptr_equal(choice.writer, shunned ? other : owner);
+        assert_ptr_equal(choice.writer, owner_is_idle ? other : owner);
         assert_int_equal(strstr(choice.reason, "has received messages since") != NULL,
                          queue.enqueued);
         owner->store_problem = "is hung";
@@ -83,7 +83,7 @@ static void on_a_file_server_the_locks_owner_survives(void **state)
 static void with_no_logs_a_start_time_names_no_owner(void **state)
 {
     (void)state;
-    StoreWriter a = rival_with(0, HOUR, LOCKER_FILE), b = rival_with(1, DAY, LOCKER_FILE);
+    StoreWriter a = writer_with(0, HOUR, LOCKER_FILE), b = writer_with(1, DAY, LOCKER_FILE);
     a.locks_on_server = b.locks_on_server = true;
     assert_null(split_brain_lock_owner(&a, &b));
     b.store_unresponsive = true;
@@ -101,10 +101,10 @@ static const char *cause_of(Timeline timeline, StoreWriter a, StoreWriter b)
     return cause->word;
 }
 
-static void each_cause_is_told_from_the_others(void **state)
+static void each_cause_is_distinguished(void **state)
 {
     (void)state;
-    StoreWriter a = rival_with(0, HOUR, LOCKER_FILE), b = rival_with(1, DAY, LOCKER_FILE),
+    StoreWriter a = writer_with(0, HOUR, LOCKER_FILE), b = writer_with(1, DAY, LOCKER_FILE),
                 changed = a;
     Timeline quiet = {0};
     assert_string_equal(cause_of(quiet, a, b), "lying-filesystem");
@@ -115,9 +115,9 @@ static void each_cause_is_told_from_the_others(void **state)
     changed = a;
     changed.lock_deleted = true;
     assert_string_equal(cause_of(quiet, changed, b), "lock-deleted");
-    assert_string_equal(cause_of(quiet, a, rival_with(0, DAY, LOCKER_NONE)), "second-process");
-    assert_string_equal(cause_of(quiet, a, rival_with(1, DAY, LOCKER_NONE)), "locking-off");
-    assert_string_equal(cause_of(quiet, rival_with(0, HOUR, LOCKER_DATABASE), b), "lease");
+    assert_string_equal(cause_of(quiet, a, writer_with(0, DAY, LOCKER_NONE)), "second-process");
+    assert_string_equal(cause_of(quiet, a, writer_with(1, DAY, LOCKER_NONE)), "locking-off");
+    assert_string_equal(cause_of(quiet, writer_with(0, HOUR, LOCKER_DATABASE), b), "lease");
     changed = b;
     changed.has_lock = false;
     assert_string_equal(cause_of(quiet, a, changed), "keep-alive-off");
@@ -136,7 +136,7 @@ static QueueStats backlog_of(Number depth, Number each)
 }
 
 /* The broker's own rule: a page at a time, while the queue is under 70% of its limit. */
-static void no_browse_that_is_let_through_fills_the_broker(void **state)
+static void no_permitted_browse_fills_the_broker(void **state)
 {
     (void)state;
     Random random = {2};
@@ -172,7 +172,7 @@ static void a_lone_backlog_may_be_browsed_but_not_on_a_contested_store(void **st
     assert_false(browse_stays_in_memory(&queue_stats));
 }
 
-static void traffic_excuses_only_what_was_consumed(void **state)
+static void only_consumed_messages_may_be_missing_from_a_browse(void **state)
 {
     (void)state;
     BrowseOutcome browsed = {backlog_of(1000, 1), backlog_of(1000, 1), .count = 990,
@@ -286,13 +286,13 @@ static void a_damaged_or_newer_record_is_refused(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_fit_survive_and_then_the_first),
+        cmocka_unit_test(a_healthy_writer_survives_and_else_the_first),
         cmocka_unit_test(on_a_file_server_the_locks_owner_survives),
         cmocka_unit_test(with_no_logs_a_start_time_names_no_owner),
-        cmocka_unit_test(each_cause_is_told_from_the_others),
-        cmocka_unit_test(no_browse_that_is_let_through_fills_the_broker),
+        cmocka_unit_test(each_cause_is_distinguished),
+        cmocka_unit_test(no_permitted_browse_fills_the_broker),
         cmocka_unit_test(a_lone_backlog_may_be_browsed_but_not_on_a_contested_store),
-        cmocka_unit_test(traffic_excuses_only_what_was_consumed),
+        cmocka_unit_test(only_consumed_messages_may_be_missing_from_a_browse),
         cmocka_unit_test(a_record_of_version_1_is_read_and_written_whole),
         cmocka_unit_test(the_last_counters_of_each_start_are_kept),
         cmocka_unit_test(a_damaged_or_newer_record_is_refused),

@@ -20,7 +20,7 @@ static RestoreEvidence observe(Random *random, Number sent, Number kept, bool jo
                              .stored = journal ? kept : UNKNOWN};
 }
 
-static Tristate judge(RestoreEvidence evidence)
+static Tristate arrived(RestoreEvidence evidence)
 {
     return restore_verdict(test_arena(), &evidence, NOW).arrived;
 }
@@ -32,10 +32,10 @@ static void the_journal_decides_whatever_other_clients_do(void **state)
     for (int i = 0; i < 2000; i++) {
         Number sent = 1 + (Number)random_below(&random, 100);
         Number fewer = (Number)random_below(&random, (size_t)sent);
-        assert_int_equal(judge(observe(&random, sent, sent, true)), YES);
-        assert_int_equal(judge(observe(&random, sent, fewer, true)), NO);
+        assert_int_equal(arrived(observe(&random, sent, sent, true)), YES);
+        assert_int_equal(arrived(observe(&random, sent, fewer, true)), NO);
         RestoreEvidence counted = observe(&random, sent, sent, false);
-        assert_int_equal(judge(counted), counted.enqueued == sent ? YES : TRI_UNKNOWN);
+        assert_int_equal(arrived(counted), counted.enqueued == sent ? YES : TRI_UNKNOWN);
     }
 }
 
@@ -47,13 +47,13 @@ static void what_is_written_and_then_dropped_is_not_verified(void **state)
 {
     (void)state;
     RestoreEvidence uncounted = QUIET, not_kept = QUIET, not_shown = QUIET;
-    assert_int_equal(judge(QUIET), YES);
+    assert_int_equal(arrived(QUIET), YES);
     uncounted.enqueued = uncounted.depth = 9;
     not_kept.depth = 9;
     not_shown.browsed = NO;
-    assert_int_equal(judge(uncounted), NO);
-    assert_int_equal(judge(not_kept), NO);
-    assert_int_equal(judge(not_shown), NO);
+    assert_int_equal(arrived(uncounted), NO);
+    assert_int_equal(arrived(not_kept), NO);
+    assert_int_equal(arrived(not_shown), NO);
 }
 
 static void only_the_expiry_of_the_restored_messages_counts(void **state)
@@ -62,24 +62,24 @@ static void only_the_expiry_of_the_restored_messages_counts(void **state)
     RestoreEvidence evidence = QUIET;
     evidence.depth_before = evidence.expired = evidence.dequeued = 5;
     evidence.depth = 5;
-    assert_int_equal(judge(evidence), YES);
+    assert_int_equal(arrived(evidence), YES);
     evidence.depth_before = 0;
-    assert_int_equal(judge(evidence), NO);
+    assert_int_equal(arrived(evidence), NO);
 
     evidence = QUIET;
     evidence.stored_expiry = NOW + SECOND;
-    assert_int_equal(judge(evidence), NO);
+    assert_int_equal(arrived(evidence), NO);
     evidence.sent_expiry = evidence.stored_expiry;
-    assert_int_equal(judge(evidence), YES);
+    assert_int_equal(arrived(evidence), YES);
 }
 
-static void with_no_witness_nothing_is_verified(void **state)
+static void without_evidence_nothing_is_verified(void **state)
 {
     (void)state;
     RestoreEvidence evidence = {10, 10, .backlog = UNKNOWN, .stored = UNKNOWN};
     evidence.enqueued = evidence.dequeued = evidence.expired = evidence.depth = UNKNOWN;
     evidence.depth_before = UNKNOWN;
-    assert_int_equal(judge(evidence), TRI_UNKNOWN);
+    assert_int_equal(arrived(evidence), TRI_UNKNOWN);
 }
 
 int main(void)
@@ -88,7 +88,7 @@ int main(void)
         cmocka_unit_test(the_journal_decides_whatever_other_clients_do),
         cmocka_unit_test(what_is_written_and_then_dropped_is_not_verified),
         cmocka_unit_test(only_the_expiry_of_the_restored_messages_counts),
-        cmocka_unit_test(with_no_witness_nothing_is_verified),
+        cmocka_unit_test(without_evidence_nothing_is_verified),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
