@@ -1,14 +1,14 @@
-/* What procedures keep in a store's .amqtop/. Whatever is read can be written, and reads the same.
- */
+/* The marker files and records in a store's .amqtop/. Whatever parses can be written again, and
+ * then parses to the same value. */
 #include "actions/common/depth_record.h"
 #include "actions/contain/contain_record.h"
 #include "probes/host/markers.h"
 #include "tests/fuzz/fuzz.h"
 
-/* Each gives the text as it would be saved again, or NULL if it is refused. */
+/* A Rewriter returns the text as it would be saved again, or NULL if the text is rejected. */
 typedef const char *Rewriter(Arena *arena, const char *name, const char *text);
 
-static const char *rewrite_mark(Arena *arena, const char *name, const char *text)
+static const char *rewrite_marker(Arena *arena, const char *name, const char *text)
 {
     Markers markers = {0};
     markers_read_file(arena, &markers, name, text, 0);
@@ -42,8 +42,8 @@ bool fuzz_one(Arena *arena, ByteSpan input)
     FOR_EACH (const Part, file, files) {
         Rewriter *rewrite = str_equal(file->name, "containments") ? rewrite_containments
                             : str_equal(file->name, "store")      ? rewrite_depth_record
-                                                                  : rewrite_mark;
-        /* The first writing mends bytes that are no UTF-8. */
+                                                                  : rewrite_marker;
+        /* The first rewrite replaces bytes that are not valid UTF-8. */
         const char *once = rewrite(arena, file->name, fuzz_text(arena, file->bytes));
         const char *twice = once ? rewrite(arena, file->name, once) : NULL;
         CHECK(!once || (twice && str_equal(rewrite(arena, file->name, twice), twice)));
