@@ -24,17 +24,17 @@ typedef struct {
 static Number journal_files(const StoreFiles *files)
 {
     Number count = 0;
-    FOR_EACH_STORE(part, *files)
-    count += (Number)part->journals.count;
+    FOR_EACH_STORE (part, *files)
+        count += (Number)part->journals.count;
     return count;
 }
 
 static Number bytes_on_disk(const StoreFiles *files)
 {
     Number bytes = 0;
-    FOR_EACH_STORE(part, *files)
-    bytes = number_add(number_add(bytes, part->journal_bytes),
-                       number_add(part->index_files_bytes, part->temp_bytes));
+    FOR_EACH_STORE (part, *files)
+        bytes = number_add(number_add(bytes, part->journal_bytes),
+                           number_add(part->index_files_bytes, part->temp_bytes));
     return bytes;
 }
 
@@ -90,9 +90,9 @@ static void note_losses(Task *task, const StoreFiles *files)
     Arena *arena = task->arena;
     Losses losses = {.counted = true};
     json_begin_array(&task->json, "at_stake");
-    FOR_EACH_STORE(part, *files)
-    if (part->journals.count)
-        add_store(task, &losses, files, part);
+    FOR_EACH_STORE (part, *files)
+        if (part->journals.count)
+            add_store(task, &losses, files, part);
     json_end_array(&task->json);
     if (losses.shown > DESTINATIONS_SHOWN)
         plan_note(task, TONE_WARNING, "", "and %zu more, which --json lists",
@@ -137,14 +137,15 @@ static bool move_aside(Task *task, void *argument)
         !store_protect_archive(task, &work->files, work->backup) ||
         !store_work_list_again(task, work))
         return false;
-    FOR_EACH_STORE(part, work->files)
-    if (part->journals.count || known(part->index_bytes)) {
-        procedure_end(task);
-        return TASK_FAIL(task,
-                         "the old files are in %s, but a broker has since created new ones in %s, "
-                         "which are left as they are",
-                         work->backup, part->path);
-    }
+    FOR_EACH_STORE (part, work->files)
+        if (part->journals.count || known(part->index_bytes)) {
+            procedure_end(task);
+            return TASK_FAIL(
+                task,
+                "the old files are in %s, but a broker has since created new ones in %s, "
+                "which are left as they are",
+                work->backup, part->path);
+        }
     discard->done = true;
     return !clears_contested_marker(task) || shared_state_clear_contested(task);
 }

@@ -97,8 +97,7 @@ static bool find_restorable(Task *task, StoreFiles *restorable, Strings *kept_ne
     const Rebuild *rebuild = task->state;
     const StoreFiles *files = &rebuild->work.files;
     *restorable = (StoreFiles){files->broker, files->root, .locked_at = files->locked_at};
-    FOR_EACH_STORE(part, *files)
-    {
+    FOR_EACH_STORE (part, *files) {
         Error error = {0};
         const StoreScan *scan = store_scan(task, files, part, &error);
         Tristate opened = scan ? depth_record_opened_since(&rebuild->record, scan) : TRI_UNKNOWN;
@@ -473,8 +472,7 @@ static void note_target(Task *task, const Rebuild *rebuild)
 static bool can_be_rebuilt(Task *task, const Rebuild *rebuild)
 {
     bool configured = task_installation(task, rebuild->first)->xml.adapter != ADAPTER_UNKNOWN;
-    FOR_EACH_STORE(part, rebuild->work.files)
-    {
+    FOR_EACH_STORE (part, rebuild->work.files) {
         if (part->disused)
             return TASK_FAIL(task,
                              "no filter in activemq.xml leads to %s, so no broker would open it",
@@ -491,8 +489,7 @@ static bool can_be_rebuilt(Task *task, const Rebuild *rebuild)
 /* A backup is out of date if a broker has opened the store since it was made. */
 static bool is_backup_stale(Task *task, const Rebuild *rebuild)
 {
-    FOR_EACH_STORE(part, rebuild->work.files)
-    {
+    FOR_EACH_STORE (part, rebuild->work.files) {
         const StoreScan *scan = store_scan(task, &rebuild->work.files, part, &(Error){0});
         if (!scan || depth_record_opened_since(&rebuild->record, scan) != NO)
             return true;

@@ -101,9 +101,9 @@ static void read_scan(Task *task, const SurveyedStore *store, const StoreScan *s
 
 static bool is_rebuilt(const Rebuild *rebuild, const Store *store)
 {
-    FOR_EACH_STORE(part, rebuild->work.files)
-    if (store && str_equal(part->directory, store->directory))
-        return true;
+    FOR_EACH_STORE (part, rebuild->work.files)
+        if (store && str_equal(part->directory, store->directory))
+            return true;
     return false;
 }
 
@@ -253,8 +253,7 @@ bool rebuild_survey(Task *task, const DepthRecord *counted, bool for_plan)
     rebuild->record = (DepthRecord){0};
     rebuild->objections = (Objections){0};
     rebuild->stores.count = rebuild->unstored.count = 0;
-    FOR_EACH_STORE(part, rebuild->work.files)
-    {
+    FOR_EACH_STORE (part, rebuild->work.files) {
         if (!survey_store(task, part, for_plan, &changes))
             return false;
     }
@@ -289,8 +288,7 @@ typedef struct {
 static Totals totals_of(const Rebuild *rebuild)
 {
     Totals totals = {0};
-    FOR_EACH_STORE(part, rebuild->work.files)
-    {
+    FOR_EACH_STORE (part, rebuild->work.files) {
         totals.journals += (Number)part->journals.count;
         totals.journal_bytes = number_add(totals.journal_bytes, part->journal_bytes);
         totals.index_bytes = number_add(totals.index_bytes, part->index_files_bytes);
@@ -308,9 +306,9 @@ static Totals totals_of(const Rebuild *rebuild)
 Number rebuild_index_bytes(const StoreFiles *files)
 {
     Number bytes = UNKNOWN;
-    FOR_EACH_STORE(part, *files)
-    if (known(part->index_bytes))
-        bytes = part->index_bytes + (known(bytes) ? bytes : 0);
+    FOR_EACH_STORE (part, *files)
+        if (known(part->index_bytes))
+            bytes = part->index_bytes + (known(bytes) ? bytes : 0);
     return bytes;
 }
 

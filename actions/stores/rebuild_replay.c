@@ -140,8 +140,7 @@ static bool prepare_store(Task *task, const StorePart *part, Number *checksum)
 
 static bool was_opened(Task *task, const Rebuild *rebuild)
 {
-    FOR_EACH_STORE(part, rebuild->work.files)
-    {
+    FOR_EACH_STORE (part, rebuild->work.files) {
         const StoreScan *scan = store_scan(task, &rebuild->work.files, part, &(Error){0});
         if (scan && depth_record_opened_since(&rebuild->record, scan) == YES)
             return true;
@@ -172,8 +171,7 @@ static bool prepare(Task *task, void *argument)
         !store_protect_archive(task, &work->files, work->backup))
         return false;
     Number all = 0, expected = procedure_get_number(task, NOTE_CHECKSUM);
-    FOR_EACH_STORE(part, work->files)
-    {
+    FOR_EACH_STORE (part, work->files) {
         Number checksum = 0;
         if (!depth_record_position(&rebuild->record, part->directory))
             continue; /* Its journal files cannot be read, and the operator has overridden that. */

@@ -83,8 +83,7 @@ const char *store_work_name(Arena *arena, const StoreWork *work)
 {
     Number count = 0;
     const StorePart *last = NULL;
-    FOR_EACH_STORE(part, work->files)
-    {
+    FOR_EACH_STORE (part, work->files) {
         count++;
         last = part;
     }
