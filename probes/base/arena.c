@@ -7,7 +7,7 @@
 
 enum {
     FIRST_BLOCK_BYTES = 2048,
-    MAX_BLOCK_BYTES = 64 * 1024, /* malloc would map a much larger one anew each time */
+    MAX_BLOCK_BYTES = 64 * 1024, /* malloc would mmap() each much larger block */
     FIRST_CAPACITY = 4,
     SHORT_TEXT_BYTES = 256,
 };
@@ -138,7 +138,8 @@ char *arena_printf(Arena *arena, const char *format, ...)
 
 void *array_grow(Arena *arena, void *items, size_t count, size_t *capacity, size_t size)
 {
-    /* An emptied array in an arena starts again, since a copy may still refer to its old items. */
+    /* An array in an arena that was emptied gets new memory, since a copy of the array may still
+     * point at the old items. */
     if (count >= *capacity || (arena && count == 0)) {
         *capacity = count ? count * 2 : arena ? FIRST_CAPACITY : 1;
         if (!arena)

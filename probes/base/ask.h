@@ -1,4 +1,5 @@
-/* How code far from the terminal asks the operator for a passphrase, a password or a user name. */
+/* Lets code that is far from the terminal ask the operator for a passphrase, a password or a user
+ * name. */
 #ifndef AMQTOP_BASE_ASK_H
 #define AMQTOP_BASE_ASK_H
 
@@ -7,9 +8,9 @@
 #include "probes/base/wait.h"
 
 typedef struct {
-    /* Blocks until the operator answers. The caller passes the answer to secret_free(). NULL if the
-     * operator declined or `cancel` (which may be NULL) was rung. The function itself is NULL
-     * when there is nobody to ask. */
+    /* Blocks until the operator answers. The caller passes the answer to secret_free(). Returns
+     * NULL if the operator declined, or if `cancel` (which may be NULL) was signalled. `ask` itself
+     * is NULL when amqtop is not interactive. */
     char *(*ask)(void *context, const char *prompt, bool secret, const Wakeup *cancel);
     void *context;
 } Asker;

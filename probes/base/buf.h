@@ -1,4 +1,4 @@
-/* Bytes that grow on the heap. A zeroed Buf is empty; `data` is always followed by a NUL. */
+/* A growing byte buffer on the heap. A zeroed Buf is empty. `data` is always followed by a NUL. */
 #ifndef AMQTOP_BASE_BUF_H
 #define AMQTOP_BASE_BUF_H
 
@@ -16,15 +16,16 @@ void buf_add(Buf *buf, const void *bytes, size_t length);
 void buf_add_text(Buf *buf, const char *text);
 void buf_printf(Buf *buf, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Adds `text` as one word of a POSIX shell command. All values in commands pass through here. */
+/* Adds `text` as one quoted word of a POSIX shell command. Every value in a command must be added
+ * through this function or the next. */
 void buf_add_shell_word(Buf *buf, const char *text);
-/* The same as a person would type it, with no quotes if it needs none. */
+/* Like buf_add_shell_word(), but omits the quotes if the word needs none. */
 void buf_add_readable_word(Buf *buf, const char *word);
 
 const char *buf_text(const Buf *buf); /* borrowed; "" when empty */
 void buf_drop_front(Buf *buf, size_t length);
 void buf_clear(Buf *buf); /* keeps the memory */
-void buf_free(Buf *buf);  /* leaves it empty and usable */
+void buf_free(Buf *buf);  /* leaves the buffer empty and usable */
 
 /* Moves the text into `arena` and frees the buffer. */
 char *buf_finish(Buf *buf, Arena *arena);

@@ -54,7 +54,8 @@ static void reset_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-/* Each goes out of the way first, since it may stand where another belongs. */
+/* Each descriptor is first moved to a high number, since it may occupy the number that another one
+ * needs. */
 static void arrange_descriptors(const int streams[3], int report)
 {
     int dev_null = open("/dev/null", O_RDWR), moved[REPORT_FD];
@@ -67,7 +68,8 @@ static void arrange_descriptors(const int streams[3], int report)
     closefrom(REPORT_FD + 1);
 }
 
-/* Runs after fork() in a threaded program, so it may not allocate or lock. */
+/* Runs after fork() in a threaded program, so it must not allocate or lock. If exec fails, the
+ * parent reads the errno from `report`. */
 static _Noreturn void exec_child(char **argv, char **envp, const int streams[3], int report,
                                  pid_t parent)
 {
@@ -82,7 +84,7 @@ static _Noreturn void exec_child(char **argv, char **envp, const int streams[3],
     _exit(write(REPORT_FD, &cause, sizeof cause) < 0 ? 126 : 127);
 }
 
-/* Gives 0, or the errno of fork() or exec(). */
+/* Returns 0, or the errno of fork() or exec(). */
 static int spawn(char **argv, char **envp, const int streams[3], pid_t *pid)
 {
     int report[2];
@@ -125,7 +127,7 @@ int child_kill(pid_t pid)
     return status_code(status);
 }
 
-/* Takes what is waiting in the pipe, and keeps up to `limit` bytes. */
+/* Reads from the pipe, and discards what would make `into` longer than `limit`. */
 static void drain(struct pollfd *source, Buf *into, size_t limit)
 {
     char bytes[65536];
@@ -139,7 +141,8 @@ static void drain(struct pollfd *source, Buf *into, size_t limit)
     explicit_bzero(bytes, (size_t)length);
 }
 
-/* Waits for the exit and not for the end of the pipes, which a daemon that it started may hold. */
+/* Collects output until the child exits. It does not wait for the pipes to close, because a daemon
+ * that the child started may keep them open. */
 static ErrorKind collect(pid_t pid, const int pipes[2], size_t limit, ChildResult *result,
                          Deadline deadline)
 {
@@ -168,7 +171,7 @@ static bool finish(pid_t pid, ErrorKind outcome, const char *program, size_t lim
                    ChildResult *result, Error *error)
 {
     if (outcome == ERROR_NONE) {
-        int status = 0; /* not child_kill(): an agent that it started may live on */
+        int status = 0; /* not child_kill(): an agent that the child started may live on */
         waitpid(pid, &status, 0);
         result->status = status_code(status);
         return true;

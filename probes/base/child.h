@@ -1,5 +1,5 @@
-/* Programs on this machine. A child has no terminal, none of our descriptors and none of our signal
- * settings, and gets SIGTERM if the thread that started it ends, however that happens. */
+/* Runs programs on this machine. A child inherits no terminal, no descriptors and no signal
+ * settings. It gets SIGTERM when the thread that started it ends, for whatever reason. */
 #ifndef AMQTOP_BASE_CHILD_H
 #define AMQTOP_BASE_CHILD_H
 
@@ -12,26 +12,26 @@
 enum { CHILD_NO_STREAM = -1 };
 
 typedef struct {
-    Strings arguments;   /* the first is the program, looked for on PATH */
-    Strings environment; /* NAME=VALUE, over and above ours */
-    int streams[3];      /* borrowed: its input, output and errors; or CHILD_NO_STREAM */
+    Strings arguments;   /* the first is the program, which is searched for on PATH */
+    Strings environment; /* NAME=VALUE, in addition to amqtop's own environment */
+    int streams[3];      /* stdin, stdout and stderr, borrowed; or CHILD_NO_STREAM */
 } ChildSpec;
 
 /* The caller passes `*pid` to child_kill(). */
 bool child_start(const ChildSpec *spec, pid_t *pid, Error *error);
 
-/* Kills the child, if it still runs, with its process group. Gives its status, as below. */
+/* Kills the child's process group, reaps the child, and returns a status as in ChildResult. */
 int child_kill(pid_t pid);
 
 typedef struct {
     int status; /* the exit code, or 128 plus the signal */
     Buf output;
-    Buf errors; /* their beginning */
+    Buf errors; /* the beginning of stderr */
 } ChildResult;
 
-/* Runs a program with no input. True if it ran to its end, with any status; more than
- * `output_limit` bytes is ERROR_TOO_LARGE. `error` quotes the program's name and no argument.
- * Whatever the outcome, the caller passes `result` to child_result_free(), which wipes it. */
+/* Runs a program with no input. Returns true if the program ended, with any status. More than
+ * `output_limit` bytes of output is ERROR_TOO_LARGE. `error` names the program but no argument. The
+ * caller always passes `result` to child_result_free(), which wipes the output. */
 bool child_run(Strings arguments, size_t output_limit, ChildResult *result, Deadline deadline,
                Error *error);
 void child_result_free(ChildResult *result);

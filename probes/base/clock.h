@@ -1,4 +1,4 @@
-/* Time. Intervals and ages use one clock; only what is shown as a date uses the other. */
+/* The two clocks. Intervals and ages use clock_now(); only dates use clock_wall(). */
 #ifndef AMQTOP_BASE_CLOCK_H
 #define AMQTOP_BASE_CLOCK_H
 
@@ -9,7 +9,8 @@ typedef int64_t WallTime; /* milliseconds since 1970, UTC */
 
 enum { SECOND = 1000, MINUTE = 60 * SECOND, HOUR = 60 * MINUTE, DAY = 24 * HOUR };
 
-/* Never jumps, is never 0, and runs on through a suspend, so evidence ages as a laptop sleeps. */
+/* A monotonic clock that is never 0. It keeps running during a suspend, so observations age while a
+ * laptop sleeps. */
 Millis clock_now(void);
 WallTime clock_wall(void);
 

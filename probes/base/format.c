@@ -16,7 +16,7 @@ const char *format_count(Arena *arena, double figure)
 {
     if (!isfinite(figure))
         return NOT_KNOWN;
-    /* printf is several times slower over a double. */
+    /* printf is several times slower for a double than for an integer. */
     const char *digits = fabs(figure) < 0x1p62 ? arena_printf(arena, "%lld", llrint(fabs(figure)))
                                                : arena_printf(arena, "%.0f", fabs(figure));
     char *grouped = arena_alloc(arena, 2, strlen(digits) + 1), *end = grouped;
@@ -32,7 +32,7 @@ const char *format_count(Arena *arena, double figure)
 
 enum { UNIT_COUNT = 7 };
 
-/* Three digits at most, in the smallest unit that allows it. */
+/* Shows at most three digits, in the smallest unit that allows this. */
 static const char *scaled(Arena *arena, double figure, double step,
                           const char *const units[UNIT_COUNT])
 {
@@ -73,7 +73,7 @@ const char *format_rate(Arena *arena, double figure)
     return arena_printf(arena, "%s/s", format_short(arena, figure));
 }
 
-/* Always by the minute, so that the rows of a table compare at a glance. */
+/* Growth is always shown per minute, so that the rows of a table compare at a glance. */
 static const char *growth(Arena *arena, double per_second, Formatter *amount)
 {
     if (!isfinite(per_second))

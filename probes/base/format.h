@@ -1,5 +1,5 @@
-/* Figures in words. A figure is a double, NAN while unknown, and then shows as "?". Each result
- * is a constant or belongs to the arena. */
+/* Formats numbers for people. A "figure" is a double that is NAN while it is unknown, and is then
+ * shown as "?". Each result is a constant or belongs to the arena. */
 #ifndef AMQTOP_BASE_FORMAT_H
 #define AMQTOP_BASE_FORMAT_H
 
@@ -9,20 +9,20 @@
 
 double figure_of(Number number);
 
-#define FORMAT_FLAT 0.001 /* a smaller change a second is no growth */
+#define FORMAT_FLAT 0.001 /* a smaller change per second is shown as "flat" */
 
 typedef const char *Formatter(Arena *arena, double figure);
 
 Formatter format_count;       /* 81,204 */
-Formatter format_short;       /* 81k, in five cells at most */
+Formatter format_short;       /* 81k; at most five characters */
 Formatter format_bytes;       /* 1.2 GiB */
 Formatter format_percent;     /* 61% */
 Formatter format_rate;        /* 310/s */
-Formatter format_growth;      /* from a change a second: +12/min, flat */
-Formatter format_byte_growth; /* the same: +1.2 MiB/min */
+Formatter format_growth;      /* from a change per second: +12/min, flat */
+Formatter format_byte_growth; /* from bytes per second: +1.2 MiB/min */
 Formatter format_duration;    /* from milliseconds: 3h 12m */
 
-/* In the local time zone. */
+/* 09:12:40 and 2026-03-02 09:12:40, in the local time zone. */
 const char *format_clock(Arena *arena, WallTime time);
 const char *format_date(Arena *arena, WallTime time);
 

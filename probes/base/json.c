@@ -27,14 +27,15 @@ static void overwrite(char *text, const char *with)
         *text++ = *with++;
 }
 
-/* Jolokia 2.6 counts on from '9', so ESC is \u001; and cJSON would end the text there. */
+/* Jolokia 2.6 writes the hex digits a to f as the characters that follow '9', so ESC becomes
+ * "\u001;". cJSON would end the string there. */
 static void repair_last_digit(char *escape)
 {
     if (str_starts(escape, "\\u00") && escape[4] && in_range(escape[5], ':', '?'))
         escape[5] = "abcdef"[escape[5] - ':'];
 }
 
-/* Gives the length of the escape, or of the two that make a pair. */
+/* Returns how far to skip: past the backslash and its letter, or past a whole surrogate pair. */
 static size_t repair_escape(char *escape)
 {
     repair_last_digit(escape);
@@ -76,7 +77,7 @@ static const char *skip_spaces(const char *text)
     return text + strspn(text, SPACES);
 }
 
-/* These two give the end of what starts at `text`, or NULL if the text ends first. */
+/* These two return the end of the value that starts at `text`, or NULL if it is not closed. */
 static const char *skip_string(const char *text)
 {
     for (text++; (text = strpbrk(text, "\"\\")); text += 2)

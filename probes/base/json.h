@@ -1,4 +1,4 @@
-/* Reading JSON with cJSON, round its traps. */
+/* Reads JSON with cJSON, and avoids that library's pitfalls. */
 #ifndef AMQTOP_BASE_JSON_H
 #define AMQTOP_BASE_JSON_H
 
@@ -7,37 +7,39 @@
 #include "probes/base/arena.h"
 #include "probes/base/number.h"
 
-/* Mends, in place, what Java writes and cJSON cannot hold: \u0000 and half a surrogate pair become
- * U+FFFD, a bare NaN or Infinity an empty string, and Jolokia 2.6's \u001; the \u001b it means. */
+/* Fixes, in place, what Java writes and cJSON cannot represent. \u0000 and half of a surrogate pair
+ * become U+FFFD. A bare NaN or Infinity becomes an empty string. Jolokia 2.6's "\u001;" becomes
+ * \u001b. */
 void json_repair(char *text);
 
-/* One value, not yet parsed, within a longer NUL-terminated text; `start` is NULL for none. A tree
- * takes five times the memory of its text, so a long list is parsed one member at a time. */
+/* One unparsed value within a longer NUL-terminated text. `start` is NULL if there is no value. A
+ * cJSON tree takes five times the memory of its text, so long lists are parsed one span at a
+ * time. */
 typedef struct {
     const char *start, *end;
 } JsonSpan;
 
-/* The first value of `text`, if its brackets and quotes close. */
+/* Returns the first value of `text`, or no value if its brackets or quotes are not closed. */
 JsonSpan json_span(const char *text);
 bool json_span_is_array(JsonSpan span);
 bool json_span_is_object(JsonSpan span);
 
-/* The caller passes the result to cJSON_Delete(). NULL unless all of the span is valid. */
+/* Returns NULL unless the whole span is valid. The caller passes the result to cJSON_Delete(). */
 cJSON *json_parse(JsonSpan span);
 
-/* Steps through an array or an object: `JsonWalk walk = {.over = span}; while (json_next(&walk))`.
- */
+/* Iterates over an array or an object:
+ *   for (JsonWalk walk = {.over = span}; json_next(&walk);) */
 typedef struct {
     JsonSpan over;
-    JsonSpan key, value; /* no key in an array */
-    bool broken;         /* it stopped at something other than the end */
+    JsonSpan key, value; /* the items of an array have no key */
+    bool broken;         /* the walk stopped at a syntax error */
 } JsonWalk;
 
 bool json_next(JsonWalk *walk);
 bool json_key_is(const JsonWalk *walk, const char *plain_name);
 
-/* Each takes NULL, matches `name` in its exact case, and gives NULL, UNKNOWN or UNSEEN for a member
- * that is missing or of another type. Results are borrowed. */
+/* These accept a NULL `object`, and match `name` case-sensitively. They return NULL, UNKNOWN or
+ * TRI_UNKNOWN for a member that is missing or has another type. Results are borrowed. */
 const cJSON *json_get(const cJSON *object, const char *name);
 const char *json_get_text(const cJSON *object, const char *name);
 Tristate json_get_flag(const cJSON *object, const char *name);
@@ -46,7 +48,8 @@ Tristate json_get_flag(const cJSON *object, const char *name);
  * are borrowed. */
 Strings json_get_texts(Arena *arena, const cJSON *object, const char *name);
 
-/* Also UNKNOWN for a fraction and past 64 bits. Past 2^53 it is rounded. */
+/* These also return UNKNOWN for a fraction, or for more than 64 bits. A number above 2^53 is
+ * rounded. */
 Number json_get_number(const cJSON *object, const char *name);
 Number json_span_number(JsonSpan span);
 

@@ -1,4 +1,4 @@
-/* Values that may not have been seen. Unknown is never 0 and never false. */
+/* Numbers and booleans that may be unknown. What was not observed is never stored as 0 or false. */
 #ifndef AMQTOP_BASE_NUMBER_H
 #define AMQTOP_BASE_NUMBER_H
 
@@ -20,10 +20,10 @@ static inline Tristate tristate(bool fact)
     return fact ? YES : NO;
 }
 
-/* UNKNOWN for NULL, and for anything but one whole number in `base` that fits. */
+/* Returns UNKNOWN unless `text`, which may be NULL, is exactly one integer that fits. */
 Number number_parse(const char *text, int base);
 
-/* UNKNOWN if either is, or if the result does not fit. */
+/* These return UNKNOWN if either operand is UNKNOWN, or if the result overflows. */
 Number number_add(Number a, Number b);
 Number number_multiply(Number a, Number b);
 

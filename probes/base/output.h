@@ -1,4 +1,4 @@
-/* New files on this machine, which never replace one. */
+/* Helpers for output files on this machine. amqtop never overwrites an existing output file. */
 #ifndef AMQTOP_BASE_OUTPUT_H
 #define AMQTOP_BASE_OUTPUT_H
 
@@ -7,15 +7,14 @@
 #include "probes/base/error.h"
 #include "probes/base/number.h"
 
-const char *output_timestamp(Arena *arena, WallTime time); /* for a name: 20260302T091240Z */
+const char *output_timestamp(Arena *arena, WallTime time); /* for a file name: 20260302T091240Z */
 
-/* Whether nothing has the name, and its folder can be written. It makes nothing. */
+/* Checks that `path` does not exist and that its directory is writable. It creates nothing. */
 bool output_can_create(const char *path, Error *error);
 
-Number
-output_free_bytes(const char *directory); /* the bytes that this user may still write, or UNKNOWN */
+Number output_free_bytes(const char *directory); /* available to this user, or UNKNOWN */
 
-/* "cannot save PATH: " and what errno says. Always false. */
+/* Sets "cannot save PATH: " and the text of errno. Always false. */
 bool output_fail(const char *path, Error *error);
 
 #endif

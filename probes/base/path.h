@@ -1,17 +1,18 @@
-/* Paths as text. Nothing here looks at a filesystem, so they suit another host's paths too. */
+/* Operations on paths as text. They touch no filesystem, so they also suit another host's paths. */
 #ifndef AMQTOP_BASE_PATH_H
 #define AMQTOP_BASE_PATH_H
 
 #include "probes/base/arena.h"
 
-/* `path` as seen from `directory`, without `.`, `..` or spare slashes. NULL if `path` is, or if it
- * is relative and `directory` is NULL. */
+/* Makes `path` absolute, starting from `directory`, and removes `.`, `..` and extra slashes.
+ * Returns NULL if `path` is NULL, or if it is relative and `directory` is NULL. */
 char *path_resolve(Arena *arena, const char *directory, const char *path);
 
-char *path_parent(Arena *arena, const char *path); /* of a resolved path; NULL gives NULL */
-const char *path_name(const char *path);           /* the last part; borrowed */
+char *path_parent(Arena *arena, const char *path); /* of an absolute path; NULL for NULL */
+const char *path_name(const char *path);           /* the last component; borrowed */
 
-/* The rest of `path` below `directory`, "" for the folder itself, or NULL. Borrowed. */
+/* Returns the part of `path` below `directory`, borrowed. That is "" for the directory itself, and
+ * NULL for a path outside it. */
 const char *path_below(const char *path, const char *directory);
 
 #endif

@@ -17,16 +17,16 @@ typedef struct {
 
 typedef struct {
     Buf out;
-    const char *copied; /* up to here */
-    const char *line;   /* the start of this one */
-    bool in_quotes;     /* an odd number of " lie behind on it */
+    const char *copied; /* the input before this point is in `out` */
+    const char *line;   /* the start of the current line */
+    bool in_quotes;     /* the line so far has an odd number of double quotes */
     bool in_tag;        /* after a < that is not closed */
     bool in_secret_tag; /* within a tag such as <property name="password" ...> */
-    bool secret_body;   /* after one, or after <password>, and before the next end tag */
+    bool secret_body;   /* after such a tag or <password>, and before the next end tag */
 } Redactor;
 
-/* A name with one of these in it is that of a secret. Before a colon it must end in one, since
- * "password.reset: 5 messages" is about a queue. */
+/* A name that contains one of these words names a secret. Before a colon the name must end in the
+ * word, since "password.reset: 5 messages" is about a queue. */
 static const char *const SECRET_WORDS[] = {
     "password", "passwd",     "passphrase", "passcode",      "pass",      "pwd",     "secret",
     "token",    "credential", "apikey",     "authorization", "storepass", "keypass", NULL,
@@ -38,28 +38,28 @@ static const char *const SECRET_ENDINGS[] = {
     "jwt", "salt", "otp", "cookie", "signature", "sessionid", NULL,
 };
 
-/* Words that a secret may follow with only a blank between. */
+/* A secret may follow one of these words after only a space. */
 static const char *const SECRET_NOUNS[] = {"password", "passwd", "passphrase", "token",
                                            "secret",   "basic",  NULL};
 
-/* Keys that show what they are by how they begin: a JSON Web Token, and those of AWS, Google,
- * GitHub, GitLab, Slack and Stripe. */
+/* The prefixes of well-known keys: JSON Web Tokens, and the keys of AWS, Google, GitHub, GitLab,
+ * Slack and Stripe. */
 static const char *const KEY_PREFIXES[] = {"eyJ",   "AKIA",     "ASIA",        "AIza",   "ghp_",
                                            "gho_",  "ghs_",     "github_pat_", "glpat-", "xoxb-",
                                            "xoxp-", "sk_live_", NULL};
 
-/* What a secret follows, whatever it looks like. */
+/* Whatever follows one of these phrases is a secret. */
 static const char *const INTRODUCTIONS[] = {
     "bearer ", "with password ", "using password ", "identified by ", "sshpass -p", "ENC(", NULL};
 
-/* A quote or bracket after a name, also as JSON within JSON, XML and URLs spell it. */
+/* A quote or bracket after a name, also as it is escaped in nested JSON, in XML and in URLs. */
 static const char *const NAME_CLOSERS[] = {"\"", "'", "\\\"", "&quot;", "%22", "]", NULL};
 static const char *const SIGNS[] = {"=", ":", "->", "%3D", "%3A", NULL};
 
-/* After a sign, these say that the value is on the lines below, in YAML or JSON. */
+/* After a sign, these mean that a YAML or JSON value is on the following lines. */
 static const char *const BLOCK_OPENERS[] = {"|-", ">-", "|", ">", "[", "{", NULL};
 
-/* What follows the first of `prefixes` that `text` starts with, in any case; or NULL. */
+/* Returns what follows the first of `prefixes` that `text` starts with, ignoring case; or NULL. */
 static const char *after_any(const char *text, const char *const *prefixes)
 {
     for (; *prefixes; prefixes++)
@@ -117,7 +117,7 @@ static TextRange name_at(const char *text)
     return name;
 }
 
-/* Such as ${db.password}: it tells where the secret is, and is none. */
+/* A placeholder such as ${db.password} says where a secret is, and is no secret itself. */
 static bool is_placeholder(TextRange value)
 {
     return str_starts(value.start, "${") && name_at(value.start + 2).end == value.end - 1 &&
@@ -134,8 +134,9 @@ static const char *mask(Redactor *redactor, TextRange value)
     return value.end;
 }
 
-/* `text` is at the opening quote. A backslash may hide the closing one in JSON, but not in XML. If
- * the next line does not close it, it ends with its own. */
+/* Returns the string whose opening quote is at `text`. A backslash escapes a quote in JSON, but not
+ * in XML. A string that is not closed on the next line either is taken to end with its first
+ * line. */
 static TextRange quoted_at(const char *text, bool escapes)
 {
     const char *end = text + 1, *first_break = NULL;
@@ -147,8 +148,8 @@ static TextRange quoted_at(const char *text, bool escapes)
     return (TextRange){text + 1, closes || !first_break ? end : first_break};
 }
 
-/* The end of a value without quotes. It goes on past a backslash at the end of a line, and a block
- * takes the lines that are indented further than its name's. */
+/* Returns the end of an unquoted value. A backslash at the end of a line continues the value. A
+ * block includes the lines that are indented further than its name. */
 static const char *end_of_value(const Redactor *redactor, const char *text)
 {
     const char *end = text + strcspn(text, "\r\n");
@@ -173,7 +174,7 @@ static const char *mask_value(Redactor *redactor, const char *text, bool escapes
     return end + (*end == *text);
 }
 
-/* `--password VALUE`, or a property at the start of a line. */
+/* True for `--password VALUE`, and for a Java property at the start of a line. */
 static bool takes_next_word(const Redactor *redactor, TextRange name)
 {
     bool is_property =
@@ -187,7 +188,7 @@ static bool is_flag(const char *value)
     return is_word(word, "true") || is_word(word, "false");
 }
 
-/* Such as the 6 in "auth.token: 6", which is the depth of a queue. */
+/* True for the 6 in "auth.token: 6", which is the depth of a queue. */
 static bool is_small_count(const char *value)
 {
     size_t digits = strspn(value, "0123456789");
@@ -202,12 +203,12 @@ static bool names_secret(TextRange name, bool was_quoted, const char *sign, cons
     if (memchr(name.start, '.', (size_t)(name.end - name.start)) && is_small_count(value) &&
         !has_word(name, "password", true))
         return false;
-    /* With no blank after the colon, "app-auth:prices" is a durable subscription. */
+    /* With no space after the colon, "app-auth:prices" is a durable subscription. */
     return has_any(name, SECRET_WORDS, true) ||
            (has_secret_ending(name) && isspace((unsigned char)sign[1]) && !is_flag(value));
 }
 
-/* Unlike a word of the sentence, as in "password is invalid". */
+/* False for an ordinary word of a sentence, as in "password is invalid". */
 static bool looks_like_secret(const char *text)
 {
     size_t letters = !!isalpha((unsigned char)*text);
@@ -216,7 +217,8 @@ static bool looks_like_secret(const char *text)
     return *rest && !isspace((unsigned char)*rest) && *text != '`';
 }
 
-/* From here on, each gives where to go on. */
+/* redact() scans the text once, and calls step() at each token. From here on, each function masks
+ * what it recognises, and returns the position at which the scan continues. */
 
 /* A name that no sign follows may still be a secret, or introduce one. */
 static const char *after_bare_name(Redactor *redactor, TextRange name)
@@ -235,7 +237,7 @@ static const char *after_bare_name(Redactor *redactor, TextRange name)
     }
     if ((is_word(name, "-u") || is_word(name, "--user")) && next[strcspn(next, SPACES ":")] == ':')
         return mask_value(redactor, strchr(next, ':') + 1, true);
-    /* A call, but not a line of a stack trace. */
+    /* A call such as setPassword(...), but not a line of a stack trace. */
     if (*name.end && strchr("([", *name.end) && has_any(name, SECRET_WORDS, true) &&
         !str_starts(skip_spaces(redactor->line), "at "))
         return mask_value(redactor, name.end + 1, true);
@@ -246,7 +248,7 @@ static const char *after_bare_name(Redactor *redactor, TextRange name)
     return looks_like_secret(value) ? mask_value(redactor, value, true) : name.end;
 }
 
-/* In {"name": "password", "value": "x"}, gives what follows "value"; else `text`. */
+/* In {"name": "password", "value": "x"}, returns what follows "value". Otherwise returns `text`. */
 static const char *skip_value_key(const char *text)
 {
     const char *rest = *text == ',' ? text + 1 + strspn(text + 1, SPACES) : NULL;
@@ -280,7 +282,8 @@ static bool is_port(const char *text)
     return digits && strchr(SPACES "?,)\"", text[digits]);
 }
 
-/* `at` is at the @ after it. If that may be within a parameter's value, the rest goes too. */
+/* `at` is the @ after the password. If that @ may be within a parameter's value, the rest of the
+ * word is masked too. */
 static const char *mask_password(Redactor *redactor, const char *password, const char *at)
 {
     const char *query = password + strcspn(password, "?;&@");
@@ -313,10 +316,10 @@ static const char *after_scheme(Redactor *redactor, const char *text, char separ
     return *at == '@' ? mask_password(redactor, password, at) : text;
 }
 
-/* Whether the tag's name, or its `name` or `key`, is that of a secret. */
+/* Whether the tag's name, or its `name` or `key` attribute, names a secret. */
 static bool is_secret_tag(const char *tag)
 {
-    const char *end = tag + strcspn(tag, "<"); /* a value may hold a > */
+    const char *end = tag + strcspn(tag, "<"); /* a value may contain a > */
     TextRange name = name_at(tag);
     name = *name.end == ':' ? name_at(name.end + 1) : name;
     bool secret = has_any(name, SECRET_WORDS, true) || has_secret_ending(name);

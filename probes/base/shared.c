@@ -6,7 +6,7 @@
 
 typedef struct {
     atomic_size_t references;
-    Arena *arena; /* holds this header too */
+    Arena *arena; /* contains this header too */
     ARRAY(const void *) parts;
     alignas(max_align_t) unsigned char value[];
 } Header;

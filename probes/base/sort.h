@@ -1,4 +1,5 @@
-/* Sorting and searching an ARRAY. An empty one may not be given to qsort() or bsearch(). */
+/* Sorts and searches an ARRAY. The macros accept an empty array, which qsort() and bsearch() do
+ * not. */
 #ifndef AMQTOP_BASE_SORT_H
 #define AMQTOP_BASE_SORT_H
 
@@ -15,7 +16,7 @@
 /* -1, 0 or 1, for a comparison function. */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* For texts, and for whatever starts with its name, a `const char *`. */
+/* Compares strings, or structs whose first member is their name as a `const char *`. */
 static inline int name_compare(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);

@@ -9,7 +9,7 @@ static bool same_letter(char a, char b)
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-/* Whether so many letters added, dropped, changed or swapped turn `a` into `b`. */
+/* Whether at most `edits` insertions, deletions, changes or swaps of letters turn `a` into `b`. */
 static bool is_within(const char *a, const char *b, int edits) /* NOLINT(misc-no-recursion) */
 {
     for (; *a && same_letter(*a, *b); b++)

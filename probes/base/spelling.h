@@ -1,13 +1,13 @@
-/* "Did you mean": the known word that is nearest to a mistyped one. */
+/* Finds the known word that is nearest to a mistyped one, for "did you mean". */
 #ifndef AMQTOP_BASE_SPELLING_H
 #define AMQTOP_BASE_SPELLING_H
 
 #include "probes/base/arena.h"
 
-/* Borrowed from `words`; NULL if none is near enough to be a slip of the fingers. */
+/* Returns one of `words`, or NULL if none is near enough to be a typing mistake. */
 const char *spelling_nearest(const char *typed, Strings words);
 
-/* "did you mean WORD?", or `otherwise`. */
+/* Returns "did you mean WORD?", or `otherwise`. */
 const char *spelling_suggestion(Arena *arena, const char *typed, Strings words,
                                 const char *otherwise);
 

@@ -1,24 +1,25 @@
-/* One user's files about a pair, under $XDG_STATE_HOME/amqtop and private to that user. */
+/* The state directory, $XDG_STATE_HOME/amqtop/PAIR/, which is private to one user. */
 #ifndef AMQTOP_BASE_STATE_H
 #define AMQTOP_BASE_STATE_H
 
 #include "probes/base/arena.h"
 #include "probes/base/error.h"
 
-/* The path of the pair's file `name`, after making the folders above it; or NULL. Both names may
- * hold anything. */
+/* Creates the pair's directory and returns the path of the file `name` in it, or NULL. Both names
+ * may contain any character. */
 char *state_path(Arena *arena, const char *pair, const char *name, Error *error);
 
-/* Replaces the file in one step, so that a reader never sees half of it. */
+/* Replaces the file atomically, so that a reader never sees half of it. It does not sync. */
 bool state_write(const char *path, const char *text, Error *error);
 
-/* Makes the name of the file at `path` outlast a crash. If false, errno says why. */
+/* Syncs the directory of the file at `path`, so that the file's name survives a crash. On false,
+ * errno says why. */
 bool state_sync_directory(const char *path);
 
-/* Makes what state_write() put there outlast a power cut. */
+/* Syncs a file and its directory, so that what state_write() wrote survives a power cut. */
 bool state_sync(const char *path, Error *error);
 
-/* NULL if the file cannot be read, or is longer than `limit` bytes. */
+/* Returns NULL if the file cannot be read, or is longer than `limit` bytes. */
 char *state_read(Arena *arena, const char *path, size_t limit);
 
 #endif

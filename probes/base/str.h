@@ -1,4 +1,4 @@
-/* Small questions about C strings. */
+/* Small helpers for C strings. */
 #ifndef AMQTOP_BASE_STR_H
 #define AMQTOP_BASE_STR_H
 
@@ -10,10 +10,10 @@ bool str_equal(const char *a, const char *b); /* NULL equals only NULL */
 bool str_starts(const char *text, const char *prefix);
 bool str_ends(const char *text, const char *suffix);
 
-/* What follows `prefix` in `text`, or NULL if it does not start with it. Borrowed. */
+/* Returns what follows `prefix` in `text`, borrowed; or NULL if `text` has no such prefix. */
 const char *str_after(const char *text, const char *prefix);
 
-/* The pieces between any of the `separators`, without empty ones. */
+/* Splits `text` at each of the characters in `separators`, and drops empty pieces. */
 Strings str_split(Arena *arena, const char *text, const char *separators);
 char *str_join(Arena *arena, Strings pieces, const char *separator);
 bool strings_contain(Strings strings, const char *text);

@@ -7,7 +7,8 @@
 #include "probes/base/number.h"
 #include "probes/base/str.h"
 
-/* ssh may put the user and the host into a ProxyCommand, where a shell reads them. */
+/* Only plain characters are safe: ssh may put the user and the host into a ProxyCommand, which a
+ * shell reads. */
 static bool is_plain(const char *text, const char *punctuation)
 {
     if (!*text || *text == '-')

@@ -1,11 +1,12 @@
-/* Checks SSH destinations and URLs. Both give the one spelling, in the arena; or NULL, with an
- * error in words that follow the key's name and that quote no password. */
+/* Checks SSH destinations, Jolokia URLs and the URIs of transport connectors. */
 #ifndef AMQTOP_CONFIG_ADDRESS_H
 #define AMQTOP_CONFIG_ADDRESS_H
 
 #include "probes/base/arena.h"
 #include "probes/base/error.h"
 
+/* These two return the address in canonical form, in the arena. On failure they return NULL, and
+ * the error's text continues a sentence that begins with the key's name. It quotes no password. */
 const char *address_check_ssh(Arena *arena, const char *text, Error *error);
 const char *address_check_url(Arena *arena, const char *text, Error *error);
 
@@ -15,13 +16,13 @@ typedef struct {
     bool tls;
 } TransportAddress;
 
-/* False unless it is the URI of a connector that speaks OpenWire. Options are ignored. */
+/* Returns false unless `uri` is that of a connector that speaks OpenWire. Options are ignored. */
 bool address_parse_transport(Arena *arena, const char *uri, TransportAddress *address);
 
 /* Whether `text` starts as USER:PASSWORD@HOST does. */
 bool address_has_password(const char *text);
 
-/* HOST[:PORT] of a checked destination. Borrowed. */
+/* Returns the HOST[:PORT] of a checked destination, borrowed. */
 const char *address_without_user(const char *destination);
 
 #endif

@@ -18,14 +18,14 @@
 
 typedef struct {
     const ConfigKey *key;
-    const char *value; /* in its one spelling */
+    const char *value; /* in canonical form */
     const char *where; /* "FILE:LINE", or "-o" */
 } Setting;
 
-/* No two are rivals. */
+/* No two settings in the list conflict. */
 typedef ARRAY(Setting) Settings;
 
-/* What people write for a key, having used other tools. */
+/* Names that other tools use, and amqtop's key for each. */
 static const char *const SYNONYMS[][2] = {
     {"host", "ssh"},      {"hostname", "ssh"},        {"hosts", "brokers"},
     {"url", "jolokia"},   {"jolokia_url", "jolokia"}, {"username", "user"},
@@ -43,7 +43,7 @@ static const char *suggest_key(Arena *arena, const char *name)
     return spelling_nearest(name, names);
 }
 
-/* What is like no key may be a password that lost its own, so it is not quoted. */
+/* A name that resembles no key is not quoted, because it may be a password on a line of its own. */
 static bool refuse_key(Arena *arena, const char *where, const char *name, Error *error)
 {
     if (strpbrk(name, " \t"))
@@ -193,7 +193,8 @@ static bool names_contain(Strings names, const char *name)
     return false;
 }
 
-/* A section that no pair uses is a slip if some broker has none; else it is only a spare. */
+/* A broker section that no pair uses is harmless, unless some broker of a pair has no section. Then
+ * one of the two names is probably mistyped. */
 static bool check_broker_names(Arena *arena, const ConfigFile *file, Error *error)
 {
     Strings used = {0}, without_section = {0};
@@ -361,7 +362,8 @@ static bool add_override(Sources *sources, const char *text, Error *error)
     Override *override = ARRAY_PUSH(arena, sources->overrides);
     override->broker = dot ? arena_strndup(arena, text, (size_t)(dot - text)) : NULL;
 
-    /* The line of a file, so that blanks, letter case and quotes count as they do there. */
+    /* The override is parsed as a line of a file, so that spaces, letter case and quotes mean the
+     * same in both. */
     Ini line;
     if (strpbrk(key, "\r\n") || !ini_read_text(arena, "-o", key, &line, error) ||
         line.sections.count != 1 || line.sections.items[0].entries.count != 1)
@@ -388,7 +390,7 @@ static void put_overrides(const Sources *sources, const char *broker, Settings *
             settings_put(sources->arena, settings, override->setting);
 }
 
-/* What holds for `broker`, or for the pair if that is NULL. The later source wins. */
+/* Returns the settings of `broker`, or of the pair if `broker` is NULL. Later sources win. */
 static Settings settings_for(const Sources *sources, const char *broker)
 {
     Settings settings = {0};
@@ -446,7 +448,7 @@ static bool build_broker(const Sources *sources, BrokerConfig *broker, Error *er
     return resolve_logins(sources, broker, error);
 }
 
-/* One broker seen twice would pass for a split-brain. */
+/* One broker that is reached under two names would be reported as a split-brain. */
 static bool check_distinct(const Sources *sources, const PairConfig *pair, Error *error)
 {
     const BrokerConfig *a = &pair->brokers[0], *b = &pair->brokers[1];
@@ -475,7 +477,8 @@ static bool check_override_names(const Sources *sources, const PairConfig *pair,
     return true;
 }
 
-/* Which findings there are is known only further up, and an error there must name the line. */
+/* The ids of findings are validated by probes/checks, whose error must name the line of the
+ * mute. */
 static void locate_mutes(Settings settings, Mutes mutes)
 {
     size_t next = 0;
@@ -515,7 +518,7 @@ static const char *selection_for(const Sources *sources)
     return buf_finish(&command, arena);
 }
 
-/* The command is shown to people, so it leaves out a password that was given with -o. */
+/* The command is shown to people, so it omits a password that was given with -o. */
 static const char *command_for(const Sources *sources, const char *selection)
 {
     Buf command = {0};

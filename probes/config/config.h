@@ -1,27 +1,35 @@
-/* Makes one pair's settings out of the config file and the command line. */
+/* probes/config turns the config file and the command line into a PairConfig (pair.h).
+ *
+ * ini.c splits the file into sections and entries. keys.c lists every key, with the kind of its
+ * value and the field that it sets. values.c checks each kind of value, and brings it into a
+ * canonical form. config.c then merges the settings of a broker, and each source overrides those
+ * before it:
+ *
+ *   [pair NAME], [broker NAME], -o KEY=VALUE, -o BROKER.KEY=VALUE
+ *
+ * The exception is `allow`, which -o can only narrow. No error quotes a password. */
 #ifndef AMQTOP_CONFIG_CONFIG_H
 #define AMQTOP_CONFIG_CONFIG_H
 
 #include "probes/base/error.h"
 #include "probes/config/pair.h"
 
-/* What the command line said; zeroed for nothing. */
+/* What was given on the command line. A member that was not given is zero. */
 typedef struct {
     const char *file;
     const char *pair;
-    const char *hosts; /* HOST,HOST; no file is read then */
+    const char *hosts; /* HOST,HOST; if this is set, no file is read */
     Strings overrides; /* KEY=VALUE or BROKER.KEY=VALUE */
     bool read_only;
     AllowWords allow_words;
 } ConfigRequest;
 
-/* The result belongs to the arena. An error names the file and line, or the option, and the mend.
- */
+/* The result belongs to the arena. An error names the file and line, or the option, and the fix. */
 bool config_load(Arena *arena, const ConfigRequest *request, PairConfig *pair, Error *error);
 
 typedef ARRAY(PairConfig) PairConfigs;
 
-/* The same for every pair in the file, unless the request names one. */
+/* Loads every pair in the file, unless the request names one pair. */
 bool config_load_all(Arena *arena, const ConfigRequest *request, PairConfigs *pairs, Error *error);
 
 #endif

@@ -17,7 +17,7 @@ typedef struct {
     Arena *arena;
     Ini *ini;
     int line;
-    const char *value; /* of that line */
+    const char *value; /* of the current line */
 } Reader;
 
 static const char *skip_spaces(const char *text)
@@ -38,7 +38,8 @@ static bool is_comment_or_end(const char *text)
     return strchr("#;", *skip_spaces(text)) != NULL;
 }
 
-/* What is inside the quotes, if they hold all of `text`: `"a b" c` is a command, and keeps them. */
+/* Returns what is inside the quotes if they enclose all of `text`, or else NULL. A command such as
+ * `"a b" c` keeps its quotes. */
 static const char *unquoted(Arena *arena, const char *text)
 {
     static const char *const QUOTES[][2] = {
@@ -53,7 +54,8 @@ static const char *unquoted(Arena *arena, const char *text)
     return NULL;
 }
 
-/* A value may start with a mark, as #rrggbb does, unless a blank follows it. */
+/* A # or ; starts a comment after a space. At the start of a value it does so only before a space,
+ * since a colour is written #rrggbb. */
 static const char *find_comment(const char *value)
 {
     for (const char *sign = value; (sign = strpbrk(sign, "#;")); sign++)
@@ -116,7 +118,8 @@ static bool parse_entry(Reader *reader, const char *line)
     return ini_parse_string(start, add_entry, reader) == 0;
 }
 
-/* inih would cut a long heading short, and say nothing of one that has no keys. */
+/* Headings are parsed here, because inih truncates a long heading and does not report a section
+ * without keys. */
 static bool add_section(Reader *reader, const char *line)
 {
     Arena *arena = reader->arena;
@@ -136,7 +139,8 @@ static bool add_section(Reader *reader, const char *line)
     return kind_length > 0;
 }
 
-/* Text pasted from a web page has no-break spaces. Within quotes they are taken to be meant. */
+/* Replaces the no-break spaces that text pasted from a web page contains. From the first quote on
+ * they are kept, as they may be intended. */
 static char *with_plain_spaces(Arena *arena, const char *text, size_t length)
 {
     char *line = arena_strndup(arena, text, length), *to = line;
@@ -184,7 +188,7 @@ bool ini_read_text(Arena *arena, const char *origin, const char *text, Ini *ini,
     return true;
 }
 
-/* `text` has room for one byte more than the limit. */
+/* `text` must be zeroed, and two bytes longer than the limit. */
 static bool load(const char *path, char *text, Error *error)
 {
     FILE *file = fopen(path, "re");

@@ -1,5 +1,5 @@
-/* INI text as people save it. Line ends, a BOM, indentation, the letter case of keys, quotes round
- * a value and comments after one make no difference to what is read. */
+/* Reads INI files as people save them. Line endings, a BOM, indentation, the letter case of keys,
+ * quotes around a value and a comment after a value make no difference to the result. */
 #ifndef AMQTOP_CONFIG_INI_H
 #define AMQTOP_CONFIG_INI_H
 
@@ -13,8 +13,9 @@ typedef struct {
     const char *key;   /* in lower case, with `_` for `-` */
     const char *value; /* may be empty */
 
-    /* A blank and then `#` or `;` starts a comment. Where one was cut from an unquoted value, this
-     * is the value with it, for keys that give those marks a meaning. Otherwise NULL. */
+    /* A space followed by `#` or `;` starts a comment. If a comment was cut from an unquoted value,
+     * this is the whole value, for keys in which those characters have a meaning. Otherwise it is
+     * NULL. */
     const char *with_comment;
 } IniEntry;
 
@@ -25,9 +26,9 @@ typedef struct {
     ARRAY(IniEntry) entries;
 } IniSection;
 
-/* Everything is in the order of the text, repeats and empty sections included. */
+/* Sections and entries are in the order of the text. Repeated and empty ones are included. */
 typedef struct {
-    const char *origin; /* what errors call it */
+    const char *origin; /* the name of the text in errors */
     ARRAY(IniSection) sections;
 } Ini;
 

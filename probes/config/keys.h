@@ -1,4 +1,5 @@
-/* Every config key. A new one is a row in keys.c and a field in pair.h. */
+/* The table of config keys. To add a key, add a row in keys.c and a field in pair.h or
+ * thresholds.h. */
 #ifndef AMQTOP_CONFIG_KEYS_H
 #define AMQTOP_CONFIG_KEYS_H
 
@@ -6,7 +7,7 @@
 
 typedef enum {
     SCOPE_PAIR,   /* a field of PairConfig */
-    SCOPE_BROKER, /* a field of BrokerConfig; given for a pair, it applies to both */
+    SCOPE_BROKER, /* a field of BrokerConfig; under [pair] it applies to both brokers */
 } KeyScope;
 
 typedef struct {
@@ -15,7 +16,7 @@ typedef struct {
     KeyScope scope;
     size_t offset; /* of the field */
     const char *help;
-    const char *choice; /* keys that share this are ways to say one thing; else NULL */
+    const char *choice; /* keys with the same `choice` are alternatives; may be NULL */
 } ConfigKey;
 
 extern const ConfigKey CONFIG_KEYS[];
@@ -23,7 +24,7 @@ extern const size_t CONFIG_KEY_COUNT;
 
 const ConfigKey *key_find(const char *name); /* or NULL */
 
-/* Whether the two set the same thing, so that one displaces the other. */
+/* Whether the two keys set the same thing, so that one replaces the other. */
 bool keys_conflict(const ConfigKey *a, const ConfigKey *b);
 
 #endif

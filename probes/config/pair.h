@@ -1,4 +1,4 @@
-/* What the operator said about a pair. Immutable once loaded; a NULL string was not set. */
+/* The configuration of a pair. It does not change once it is loaded. A NULL string was not set. */
 #ifndef AMQTOP_CONFIG_PAIR_H
 #define AMQTOP_CONFIG_PAIR_H
 
@@ -47,8 +47,8 @@ typedef struct {
     const char *jolokia; /* the URL; NULL for SSH only */
     const char *ca_file;
     LoginConfig login;        /* for Jolokia */
-    LoginConfig broker_login; /* for the transport port; `login` unless set */
-    const char *transport;    /* its URI, which overrides discovery */
+    LoginConfig broker_login; /* for OpenWire; a copy of `login` unless set */
+    const char *transport;    /* the OpenWire URI, which overrides discovery */
     JolokiaVia jolokia_via;   /* never SSH when `ssh` is NULL */
     JolokiaVia transport_via; /* `jolokia_via` unless set */
 
@@ -69,9 +69,10 @@ typedef struct {
     const char *name;
     const char *command; /* "amqtop", and the options that select these settings, quoted for sh */
     const char
-        *selection; /* those options without -o, which may hold a secret; each after a blank */
+        /* Those options without any -o, which may contain a secret. Each follows a space. */
+        *selection;
     BrokerConfig brokers[PAIR_SIZE];
-    Strings allow;            /* the actions that may run, with `all` spelled out; empty for none */
+    Strings allow;            /* the actions that may run, with `all` expanded */
     bool read_only;           /* --read-only was given, so `allow` is empty */
     const char *canary_queue; /* NULL for the default */
     const char *theme;        /* a shipped theme's name, or a file */

@@ -93,7 +93,8 @@ static const char *check_remote_path(const RawValue *raw, Error *error)
     return path_resolve(raw->arena, NULL, raw->text);
 }
 
-/* To a shell too, # starts a comment unless it is quoted; but ; starts another command. */
+/* In a shell, too, an unquoted # starts a comment, so a command with quotes is passed on whole. But
+ * a ; could start either a comment or another command. */
 static const char *check_command(const RawValue *raw, Error *error)
 {
     const char *cut = raw->with_comment ? raw->with_comment + strlen(raw->text) : "";
@@ -262,12 +263,12 @@ const ValueKind VALUE_BROKERS = {check_brokers, store_brokers};
 /* Quantities */
 
 typedef struct {
-    const char *spellings; /* each between spaces, in lower case */
+    const char *spellings; /* each with a space on both sides */
     double factor;
 } Unit;
 
 typedef struct {
-    const Unit *units; /* ends with a zeroed one */
+    const Unit *units; /* ends with a zeroed Unit */
     double max;
     const char *expected;
 } Quantity;
@@ -290,8 +291,8 @@ static const Unit SIZE_UNITS[] = {
 static const Unit PERCENT_UNITS[] = {{"  % percent ", 1}, {0}};
 static const Unit NO_UNITS[] = {{"  ", 1}, {0}};
 
-/* Takes a number and its unit off `*text`; below 0 if there is none. A comma is refused, since
- * 1,500 reads two ways. */
+/* Consumes a number and its unit from `*text`, and returns their product, or -1. A comma is
+ * refused, since 1,500 is ambiguous. */
 static double take_term(Arena *arena, const char **text, const Unit *units)
 {
     size_t digits = strspn(*text, "0123456789.");
@@ -367,7 +368,7 @@ const ValueKind VALUE_COUNT = {check_count, store_number};
 static const char MUTE_FORM[] = "write mute = FINDING [SUBJECT] until YYYY-MM-DD: REASON";
 static const char UNTIL[] = " until ";
 
-/* Without the blanks and the quotes round it; NULL if nothing is left. */
+/* Returns the text without surrounding spaces and quotes, or NULL if nothing is left. */
 static char *trimmed_text(Arena *arena, const char *start, const char *end)
 {
     start += strspn(start, " \t");
@@ -378,7 +379,8 @@ static char *trimmed_text(Arena *arena, const char *start, const char *end)
     return end > start ? arena_strndup(arena, start, (size_t)(end - start)) : NULL;
 }
 
-/* The day named is the last that is muted, in this machine's zone. Gives what follows, or NULL. */
+/* The date is the last day that is muted, in this machine's time zone. Returns the text after the
+ * date, or NULL. */
 static const char *take_end_date(const char *text, WallTime *until)
 {
     struct tm day = {.tm_hour = 12, .tm_isdst = -1};
@@ -411,7 +413,8 @@ static bool parse_mute(Arena *arena, const char *text, Mute *mute, Error *error)
     return mute->reason || FAIL(error, ERROR_MALFORMED, "has no reason; %s", MUTE_FORM);
 }
 
-/* A `#` is no comment here: stores are called #210, and reasons cite tickets. */
+/* A `#` starts no comment here, because stores have names such as #210, and reasons cite
+ * tickets. */
 static const char *check_mute(const RawValue *raw, Error *error)
 {
     const char *text = raw->with_comment ? raw->with_comment : raw->text;

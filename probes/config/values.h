@@ -1,4 +1,4 @@
-/* The kinds of value that config keys take: how each is checked, and how it is kept. */
+/* The kinds of value that config keys take: how each kind is checked, and how it is stored. */
 #ifndef AMQTOP_CONFIG_VALUES_H
 #define AMQTOP_CONFIG_VALUES_H
 
@@ -9,20 +9,20 @@ typedef struct {
     Arena *arena;
     const char *text;
     const char *with_comment; /* as in IniEntry */
-    const char *directory;    /* that a relative path starts from; NULL for the working folder */
+    const char *directory;    /* where a relative path starts; NULL for the working directory */
     AllowWords allow_words;
 } RawValue;
 
 typedef struct {
-    /* Gives the value in its one spelling, in the arena. Else NULL, with the cause and the mend in
-     * words that follow the key's name. */
+    /* Returns the value in canonical form, borrowed from `raw` or in its arena. On failure it
+     * returns NULL, and the error's text continues a sentence that begins with the key's name. */
     const char *(*check)(const RawValue *raw, Error *error);
 
     /* Puts a checked value into a field of the kind's type. */
     void (*store)(Arena *arena, const char *value, void *field);
 } ValueKind;
 
-/* Kept as `const char *`; `none` makes a destination or a URL NULL. */
+/* Stored as a `const char *`. `none` makes a destination or a URL NULL. */
 extern const ValueKind VALUE_DESTINATION, VALUE_URL, VALUE_LOCAL_PATH, VALUE_REMOTE_PATH, VALUE_LOG,
     VALUE_COMMAND, VALUE_SECRET, VALUE_VARIABLE, VALUE_USER, VALUE_THEME, VALUE_TRANSPORT,
     VALUE_QUEUE;
@@ -41,7 +41,7 @@ extern const ValueKind VALUE_PERCENT, VALUE_COUNT;
 /* FINDING [SUBJECT] until YYYY-MM-DD: REASON. It is appended to a Mutes, without its `place`. */
 extern const ValueKind VALUE_MUTE;
 
-/* The items of a list as people type one. */
+/* Splits a list at commas, semicolons, spaces and quotes. */
 Strings value_items(Arena *arena, const char *list);
 
 #endif

@@ -19,7 +19,7 @@ typedef struct {
     Arena *arena;
     Database db;
     Bundle *bundle;
-    Strings commands; /* of the config, which findings and marks quote */
+    Strings commands; /* the configured commands, which findings and markers may quote */
 } Builder;
 
 /* Every text passes through here on its way into the bundle. */
@@ -56,7 +56,8 @@ static void add_record(Builder *builder, const Snapshot *snapshot)
     arena_free(scratch);
 }
 
-/* The latest records and the latest changes, as far back as they fit; oldest first. */
+/* Selects the latest records and the latest changes, as many as fit in the size limit; oldest
+ * first. */
 static const char RECENT[] =
     "SELECT id FROM (SELECT id, at, sum(size) OVER (ORDER BY at DESC) AS total FROM records"
     " WHERE id IN (SELECT id FROM records WHERE at < ?1 ORDER BY at DESC LIMIT ?2)"
@@ -65,7 +66,8 @@ static const char RECENT[] =
 
 static void add_recent(Builder *builder, Database *history, WallTime now)
 {
-    /* While a query is open, no other run can write to the history. */
+    /* The ids are read first, because no other amqtop can write to the history while a query is
+     * open. */
     ARRAY(Number) ids = {0};
     for (Query row = QUERY(history, RECENT, db_number(now), db_number(RECENT_RECORDS),
                            db_number(RECENT_CHANGES), db_number(MAX_RECENT_BYTES));

@@ -1,4 +1,5 @@
-/* An incident's evidence as one file: a small history, with texts, and without secrets. */
+/* A bundle is the evidence of an incident in one file: a small history database, with logs and
+ * configuration as texts, and with secrets masked. */
 #ifndef AMQTOP_HISTORY_BUNDLE_H
 #define AMQTOP_HISTORY_BUNDLE_H
 
@@ -8,17 +9,18 @@
 typedef struct {
     ByteSpan file;
     Number records, events;
-    Strings texts;   /* their names */
-    Strings missing; /* each says what, and why */
+    Strings texts;   /* the names of the texts */
+    Strings missing; /* what could not be included, and why */
 } Bundle;
 
-/* Of `now`, the pair's recent history, its settings and the exhibits. All of it is in the arena. */
+/* Builds a bundle from `now`, the pair's recent history, its configuration and the texts from its
+ * hosts. The result belongs to the arena. */
 bool bundle_build(Arena *arena, const PairConfig *pair, const Snapshot *now,
                   const BundleTexts *const bundle_texts[PAIR_SIZE], Bundle *bundle, Error *error);
 
 const char *bundle_name(Arena *arena, const char *pair); /* PAIR-20260302T091240Z.amqtop */
 
-/* As a new file, private to the user. A failure leaves none. */
+/* Creates a new file that is private to the user. A failure leaves no file. */
 bool bundle_save(const Bundle *bundle, const char *path, Error *error);
 
 #endif

@@ -122,7 +122,8 @@ static bool same_finding(const Finding *one, const Finding *other)
     return one && one->severity == other->severity && finding_compare(one, other) == 0;
 }
 
-/* Of as many findings. Most keep their place, so only the rest is sorted. */
+/* The lists have the same length. Most findings keep their position, so only the others are
+ * sorted. */
 static bool same_set(Findings a, Findings b)
 {
     Arena *scratch = arena_new();

@@ -1,13 +1,14 @@
-/* Turns what differs from the stored state of a pair into events. Pure. Since the stored state is
- * the measure, two runs that see one change make one event of it. */
+/* Makes events from the differences between a snapshot and the stored state of its pair. The
+ * comparison is with what is stored, so two amqtops that observe one change produce one event.
+ * These functions do no I/O. */
 #ifndef AMQTOP_HISTORY_CHANGES_H
 #define AMQTOP_HISTORY_CHANGES_H
 
 #include "probes/model/snapshot.h"
 
-/* Changes of role and verdict, in the arena. What stands as in `before`, the run's last snapshot
- * (or NULL), is no change: two runs that see a pair differently would contradict each other for
- * ever. */
+/* Returns the changes of role and verdict, in the arena. `before` is this process's previous
+ * snapshot, or NULL. A state that `before` already had is not a change; otherwise two amqtops that
+ * disagree about a pair would contradict each other for ever. */
 Events role_change_events(Arena *arena, const Snapshot *snapshot, const Snapshot *before,
                           Events stored);
 
@@ -15,13 +16,14 @@ bool same_pair_state(const Snapshot *a, const Snapshot *b);
 
 typedef struct {
     Events events;
-    Review open; /* only its findings' ids, subjects and severities; sorted */
+    Review open; /* the open findings, sorted; only their ids, subjects and severities */
 } FindingChanges;
 
-/* `open` is the last result's, or NULL. The result borrows from both reviews and the arena. */
+/* `open` comes from the previous result, or is NULL. A finding is closed only if its check ran in
+ * full. The result borrows from both reviews and from the arena. */
 FindingChanges finding_changes(Arena *arena, const Review *review, const Review *open);
 
-/* True if they raise the same findings as gravely, and ran the same checks. */
+/* Whether both reviews have the same findings with the same severities, and ran the same checks. */
 bool same_findings(const Review *a, const Review *b);
 
 #endif

@@ -7,7 +7,7 @@
 #include "probes/base/str.h"
 #include "probes/config/keys.h"
 
-/* Each gives NULL for a field that is not set. */
+/* Returns NULL for a field that is not set. */
 typedef const char *Show(Arena *arena, const void *field);
 
 static const char *show_text(Arena *arena, const void *field)
@@ -52,7 +52,7 @@ static const char *show_duration(Arena *arena, const void *field)
     return format_duration(arena, figure_of(*(const Number *)field));
 }
 
-/* A kind that is not here is not shown, so a new kind of secret cannot slip out. */
+/* A kind that is not listed here is not shown, so a new kind of secret cannot leak. */
 static const struct {
     const ValueKind *kind;
     Show *show;

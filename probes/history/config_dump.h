@@ -1,13 +1,14 @@
-/* A pair's settings as they were in force, for a bundle's reader. */
+/* Describes the configuration that was in force, for the reader of a bundle. */
 #ifndef AMQTOP_HISTORY_CONFIG_DUMP_H
 #define AMQTOP_HISTORY_CONFIG_DUMP_H
 
 #include "probes/config/pair.h"
 
-/* In the manner of a config file. Passwords and commands are left out, since those may hold one. */
+/* Returns text in the style of a config file. Passwords are masked, and so are commands, which may
+ * contain a password. */
 char *config_dump(Arena *arena, const PairConfig *pair);
 
-/* The commands in the pair's config, any word of which may be a secret. They are borrowed. */
+/* Returns the configured commands, borrowed. Any word of a command may be a secret. */
 Strings config_commands(Arena *arena, const PairConfig *pair);
 
 #endif

@@ -12,16 +12,15 @@
 enum {
     APPLICATION_ID = 0x616d7174, /* "amqt" */
     VERSION = 1,
-    BUSY_TIMEOUT = 2 * SECOND, /* with another writer */
+    BUSY_TIMEOUT = 2 * SECOND, /* how long to wait for another writer */
     RETRY_INTERVAL = 10,
     MAX_VALUE_BYTES = 8 << 20,
 };
 
 static const Number MAX_NUMBER = (Number)1 << 60;
 
-/* 36,000 pages of 4 KiB are the hard limit of a file. Zeroing what is deleted would fill the
- * journal.
- */
+/* A file is limited to 36,000 pages of 4 KiB. secure_delete is off, because zeroing deleted pages
+ * would fill the rollback journal. */
 static const char SETTINGS[] = "PRAGMA page_size = 4096; PRAGMA max_page_count = 36000;"
                                "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF;"
                                "PRAGMA cache_size = -512;"
@@ -99,9 +98,10 @@ static bool check_format(Database *db)
            FAIL(&db->error, ERROR_FAILED, "a later release of amqtop wrote it; use that release");
 }
 
-/* A write-ahead log relies on shared memory, which two machines with one home on NFS do not have; a
- * rollback journal needs only file locks. This also converts a file of amqtop 0.2, with all that is
- * in its log. SQLite does not wait by itself when two programs make that change at once. */
+/* A write-ahead log relies on shared memory, which two machines with one home directory on NFS do
+ * not have. A rollback journal needs only file locks. The pragma also converts a file of amqtop
+ * 0.2, and merges its log. It is retried, because SQLite does not wait when two programs convert a
+ * file at once. */
 static bool use_rollback_journal(Database *db)
 {
     Deadline deadline = deadline_in(BUSY_TIMEOUT, NULL);
@@ -125,7 +125,7 @@ static bool create_tables(Database *db)
     return db_commit(db);
 }
 
-/* SQLite would let others read it. Its side files take this one's mode. */
+/* SQLite would create the file readable by others. Its side files inherit this file's mode. */
 static bool make_private_file(Database *db)
 {
     int fd = open(db->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
@@ -150,8 +150,8 @@ bool db_open_to_write(Database *db, const char *path)
 bool db_open_to_read(Database *db, const char *path)
 {
     *db = (Database){.path = path};
-    /* A run that was killed as it wrote leaves a journal, which the next to read has to roll back.
-     */
+    /* A writer that was killed leaves a rollback journal, which the next reader needs write access
+     * to apply. */
     char *journal = xasprintf("%s-journal", path);
     int flags = access(journal, F_OK) == 0 ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
     free(journal);
@@ -168,7 +168,7 @@ bool db_copy(const char *from, const char *to)
         Database db;
         if (db_open_to_read(&db, from))
             RUN(&db, "VACUUM INTO ?", db_text(temporary));
-        /* Unlike a rename, this leaves the copy of a run that was quicker. */
+        /* Unlike rename(), link() does not replace a copy that another amqtop made first. */
         copied = !db.error.kind && link(temporary, to) == 0;
         db_close(&db);
         unlink(temporary);

@@ -18,7 +18,8 @@ enum { RETRY_AFTER = MINUTE, MIN_BUDGET = 4 << 20 };
 
 static const char DAMAGED_SUFFIX[] = ".damaged";
 
-/* `line` is of /proc/self/mountinfo. NFS shows both `nolock` and `local_lock` as the latter. */
+/* `line` is from /proc/self/mountinfo, which shows both `nolock` and `local_lock` as
+ * `local_lock`. */
 static bool is_nfs_with_local_locks(const char *line)
 {
     const char *type = strstr(line, " - ");
@@ -71,7 +72,7 @@ static struct stat stat_with_suffix(const char *path, const char *suffix)
     return status;
 }
 
-/* False if the database failed, which leaves `loaded` as it was. */
+/* If the database fails, this returns false and leaves `loaded` unchanged. */
 static bool reload(DbFallback *fallback, Database *db, WallTime now)
 {
     LoadedHistory *fresh =
@@ -97,14 +98,14 @@ static void copy_reviews(Database *db, const LoadedHistory *from)
     }
 }
 
-/* Only into memory: these records lack the details that a replay shows. */
+/* These records lack the details that a replay shows, so they are copied only into memory. */
 static void copy_records(Database *db, Arena *scratch, const RecentHistory *from)
 {
     FOR_EACH (const Snapshot *, earlier, from->earlier)
         records_add(db, *earlier, snapshot_encode(scratch, *earlier, NULL));
 }
 
-/* Goes on in `db`, with what the run knows so far. */
+/* Switches to `db`, after copying into it the history that is loaded. */
 static bool move_to(DbFallback *fallback, Database *db, WallTime now)
 {
     if (fallback->loaded) {
@@ -144,8 +145,8 @@ static bool try_file(DbFallback *fallback, WallTime now, Error *error)
     return false;
 }
 
-/* Unless another run has done so already. Its journal must go too, or the new file would inherit
- * it; so must the write-ahead log of amqtop 0.2. */
+/* Renames the damaged file, unless another amqtop has done so already. The rollback journal and the
+ * write-ahead log of amqtop 0.2 go with it, or the new file would inherit them. */
 static void set_aside(const DbFallback *fallback)
 {
     if (stat_with_suffix(fallback->path, "").st_ino != fallback->inode)
@@ -225,7 +226,7 @@ void db_fallback_refresh(DbFallback *fallback, WallTime now)
 void db_fallback_write(DbFallback *fallback, WallTime now, HistoryWriter *write,
                        const void *argument)
 {
-    /* The file, perhaps a new one, and memory. */
+    /* The three attempts are the file, a new file if the first is damaged, and memory. */
     for (int attempt = 0; attempt < 3; attempt++) {
         db_begin(&fallback->db);
         if (reload(fallback, &fallback->db, now))

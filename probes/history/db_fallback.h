@@ -1,5 +1,6 @@
-/* Keeps one database usable at all times: the pair's file, a new one if that is damaged, or one in
- * memory until the file works again. */
+/* Keeps one history database usable at all times. Normally that is the pair's file. A damaged file
+ * is renamed to history.db.damaged and replaced by a new one. After any other failure the history
+ * continues in memory, and the file is tried again every minute. */
 #ifndef AMQTOP_HISTORY_DB_FALLBACK_H
 #define AMQTOP_HISTORY_DB_FALLBACK_H
 
@@ -7,11 +8,11 @@
 
 #include "probes/history/load_recent.h"
 
-/* The file's path in the arena, or NULL. On an NFS mount whose locks no other machine sees, this
- * machine has a file of its own, which begins as a copy of the shared one. */
+/* Returns the path of the pair's history file, in the arena; or NULL. On an NFS mount whose locks
+ * are local, each machine has a file of its own, which begins as a copy of the shared file. */
 char *history_path(Arena *arena, const char *pair, Error *error);
 
-/* The same, by another file than /proc/self/mountinfo. */
+/* For tests: the same, with `mounts` in place of /proc/self/mountinfo. */
 char *history_path_by_mounts(Arena *arena, const char *pair, const char *mounts, Error *error);
 
 typedef struct {
@@ -21,7 +22,7 @@ typedef struct {
     Number budget;               /* for the records, in bytes */
 
     Arena *arena;
-    const char *path; /* NULL while there is no folder for it */
+    const char *path; /* NULL while the state directory cannot be created */
     ino_t inode;      /* of the file that was opened */
     WallTime failed_at;
     Error problem;
@@ -30,10 +31,11 @@ typedef struct {
 void db_fallback_open(DbFallback *fallback, const PairConfig *pair, WallTime now);
 void db_fallback_close(DbFallback *fallback);
 
-/* Brings `loaded` up to date, and returns to the file if it is time to try. */
+/* Updates `loaded`, and returns from memory to the file if a retry is due. */
 void db_fallback_refresh(DbFallback *fallback, WallTime now);
 
-/* Runs `write` in a transaction in which `loaded` is up to date; again elsewhere if that fails. */
+/* Calls `write` in a transaction in which `loaded` is up to date. If the transaction fails, the
+ * call is repeated on the database that replaces the failed one. */
 typedef void HistoryWriter(DbFallback *fallback, const void *argument);
 void db_fallback_write(DbFallback *fallback, WallTime now, HistoryWriter *write,
                        const void *argument);

@@ -8,7 +8,7 @@
 
 enum { MAX_TEXT_BYTES = 800 };
 
-/* The words for an event whose `count` is an enum; else NULL. */
+/* Returns the names of the enum that this kind of event has in `count`, or NULL. */
 static const EnumNames *states_of(EventKind kind)
 {
     return kind == EVENT_ROLE ? &ROLES : kind == EVENT_VERDICT ? &VERDICTS : NULL;
@@ -99,7 +99,8 @@ static void insert(Database *db, BrokerNames names, const Event *event)
         db_number(event->took));
 }
 
-/* The commonest kind loses its oldest, until it is about as common as the next. */
+/* Deletes the oldest events of the commonest kind, until that kind is about as common as the next.
+ * So a flood of one kind does not push out rare events. */
 static void prune(Database *db)
 {
     for (Number count; (count = db_run(db, "SELECT count(*) FROM events")) > MAX_EVENTS;)
@@ -124,15 +125,16 @@ void events_add(Database *db, BrokerNames names, Events events)
     arena_free(scratch);
 }
 
-/* Goes through stored events for others that come in the order of their times. */
+/* The position in the stored events, during a series of searches in the order of time. */
 typedef struct {
     Events stored;
-    size_t from; /* all before it are too early */
-    size_t next; /* follows the last that was found */
+    size_t from; /* all earlier events are too old to match */
+    size_t next; /* the event after the last match */
 } Search;
 
-/* The nearest in time of those that are the same event. Thousands may share an instant, and they
- * usually come in the order in which they were stored. */
+/* Returns the stored copy of `event` that is nearest in time, or NULL. Thousands of events may
+ * share an instant. They usually come in the order in which they were stored, so `next` is tried
+ * first. */
 static const Event *find_same(Search *search, const Event *event)
 {
     Events stored = search->stored;

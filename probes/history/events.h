@@ -1,4 +1,4 @@
-/* The table of events. Brokers are stored by name, since a config may list them in either order. */
+/* The `events` table. Brokers are stored by name, since a config may list them in either order. */
 #ifndef AMQTOP_HISTORY_EVENTS_H
 #define AMQTOP_HISTORY_EVENTS_H
 
@@ -12,16 +12,19 @@ typedef struct {
 
 BrokerNames broker_names_of(const PairConfig *pair);
 
-/* Those up to `until`, oldest first. A kind or a broker that is not known here is left out. */
+/* Returns the events up to `until`, oldest first. Events of an unknown kind or broker are
+ * skipped. */
 Events events_read(Database *db, Arena *arena, BrokerNames names, WallTime until);
 
-/* A number that changes whenever the table does. */
+/* Returns a number that changes whenever the table changes. */
 Number events_revision(Database *db);
 
-/* These two belong in a transaction. Past the limit, the commonest kind loses its oldest. */
+/* Call this function and the next in a transaction. Beyond MAX_EVENTS, the oldest events of the
+ * commonest kind are deleted. */
 void events_add(Database *db, BrokerNames names, Events events);
 
-/* Adds those of `events` that `stored`, the whole table, lacks or knows less about. */
+/* Adds each event that is missing from `stored`, which is the whole table. An event replaces its
+ * stored copy if it has a longer duration, or adds a cause. */
 void events_merge(Database *db, BrokerNames names, Events events, Events stored);
 
 #endif

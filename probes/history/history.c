@@ -10,10 +10,10 @@
 
 struct History {
     DbFallback fallback;
-    const Snapshot *last_saved; /* the last, or NULL */
+    const Snapshot *last_saved; /* NULL before the first */
 };
 
-/* What a transaction is given. */
+/* The argument of a HistoryWriter. */
 typedef struct {
     const Snapshot *snapshot, *before;
     Arena *scratch;
@@ -94,7 +94,8 @@ void history_save_events(History *history, Events events)
     db_fallback_write(&history->fallback, events.items[0].at, write_events, &events);
 }
 
-/* The next look needs only these, and thousands of findings would be packed every few seconds. */
+/* The next poll needs only the subscriptions. Saving the whole review would compress thousands of
+ * findings every few seconds. */
 static Review idleness_of(const Review *review)
 {
     return (Review){.at = review->at,
@@ -127,7 +128,8 @@ void history_save_review(History *history, const Snapshot *snapshot, bool review
         write_update(history, write_review, (Update){.snapshot = snapshot, .reviewing = reviewing});
 }
 
-/* It asks again, since another run may have been quicker. */
+/* The need is checked again within the transaction, since another amqtop may have saved a record
+ * meanwhile. */
 static void write_record(DbFallback *fallback, const void *argument)
 {
     const Update *update = argument;

@@ -6,10 +6,10 @@
 
 enum {
     WEEK = 7 * DAY,
-    FIRST_RECORD_WITHIN = 64, /* bytes of the start of a journal file */
+    FIRST_RECORD_WITHIN = 64, /* a replay from the beginning starts within this many bytes */
 };
 
-/* From the nearest record within a day. */
+/* Returns the size of the journals in the nearest record within a day of `at`, or UNKNOWN. */
 static Number journal_bytes_at(Database *db, WallTime at)
 {
     return RUN(db,
@@ -18,11 +18,10 @@ static Number journal_bytes_at(Database *db, WallTime at)
                db_number(at), db_number(DAY));
 }
 
-/* One start of one broker, which under mKahaDB replays each store in turn. */
+/* One start of one broker. Under mKahaDB the broker replays each store in turn. */
 typedef struct {
     PastRecovery sum;
-    bool partial; /* a replay began at a checkpoint, so the journals' size says nothing of its pace
-                   */
+    bool partial; /* a replay began at a checkpoint, so it read less than the whole journal */
 } Startup;
 
 static void finish_startup(Database *db, LoadedEvents *loaded_events, Startup *startup)
@@ -65,8 +64,12 @@ static const LoadedEvents *load_events(Database *db, const PairConfig *pair,
     return loaded_events;
 }
 
-/* The youngest that is a window old, with any list and with the queues; the week's oldest with the
- * latter's counters; and the week's oldest of all. */
+/* Selects the records for trends. ?1 is one trend window ago, ?2 is a week ago, and ?3 is now. The
+ * four records are:
+ *   - the newest that is a window old, and has a list of destinations or stores;
+ *   - the newest that is a window old, and has a broker's counters;
+ *   - the oldest of the week with the counters of that same start of the broker;
+ *   - the oldest of the week that has a list. */
 static const char EARLIER[] =
     "WITH counted AS (SELECT id, broker_id FROM records WHERE at <= ?1 AND broker_id NOT NULL"
     " ORDER BY at DESC LIMIT 1)"

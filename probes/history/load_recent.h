@@ -1,4 +1,4 @@
-/* Reads from a database what bears on the present. */
+/* Loads the part of the history that the checks need. */
 #ifndef AMQTOP_HISTORY_LOAD_RECENT_H
 #define AMQTOP_HISTORY_LOAD_RECENT_H
 
@@ -8,14 +8,14 @@
 
 enum { MAX_EARLIER = 4 };
 
-/* The events, and what follows from them. A shared value. */
+/* The stored events, and the recoveries that they show. A shared value. */
 typedef struct {
     Number revision;
     Events events;
     ARRAY(PastRecovery) recoveries;
 } LoadedEvents;
 
-/* A Past, with what it takes to read the next one cheaply. A shared value. */
+/* A RecentHistory, with what is needed to reuse its unchanged parts in the next. A shared value. */
 typedef struct {
     RecentHistory recent;
     const LoadedEvents *loaded_events;
@@ -23,7 +23,7 @@ typedef struct {
     const Review *reviews[STORED_REVIEWS];
 } LoadedHistory;
 
-/* A new one for the caller. `before` is NULL or was read from the same database. */
+/* The caller releases the result. `before` is NULL, or was loaded from the same database. */
 LoadedHistory *load_recent(Database *db, const PairConfig *pair, WallTime now,
                            const LoadedHistory *before);
 

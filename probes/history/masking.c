@@ -16,7 +16,7 @@
 
 static const char MASK[] = "***";
 
-/* Each list is of shell patterns with blanks between. */
+/* Each list consists of shell patterns, separated by spaces. */
 
 static const char HARMLESS_JVM_OPTIONS[] =
     "-Dactivemq.home -Dactivemq.base -Dactivemq.conf -Dactivemq.data -Dactivemq.classpath "
@@ -31,7 +31,7 @@ static const char HARMLESS_URL_PARAMETERS[] =
     "*ReconnectAttempts *ReconnectDelay *BufferSize *soTimeout *soWriteTimeout connectionTimeout "
     "jms.prefetchPolicy.*";
 
-/* Beside those of broker_attribute_is_known(). */
+/* These are in addition to the attributes of broker_attribute_is_known(). */
 static const struct {
     const char *elements, *attributes;
 } HARMLESS_ATTRIBUTES[] = {
@@ -83,7 +83,7 @@ static bool is_listed(const char *patterns, const char *name)
 typedef struct {
     Arena *arena;
     Buf out;
-    const char *copied; /* up to here */
+    const char *copied; /* the input before this point is in `out` */
 } Masker;
 
 static void copy_up_to(Masker *masker, const char *end)
@@ -92,7 +92,8 @@ static void copy_up_to(Masker *masker, const char *end)
     masker->copied = end;
 }
 
-/* The line breaks stay, so that the line numbers in a broker's errors still fit. Gives `end`. */
+/* Masks from `start` to `end`, and returns `end`. Line breaks are kept, so that the line numbers in
+ * a broker's errors stay correct. */
 static const char *mask_part(Masker *masker, const char *start, const char *end)
 {
     if (start == end)
@@ -114,7 +115,7 @@ static const char *masked_text(Masker *masker, const char *text)
     return buf_finish(&masker->out, masker->arena);
 }
 
-/* `step` takes what is at one place, and gives where to go on. */
+/* `step` handles the token at `at`, and returns the position at which the scan continues. */
 static const char *mask_with(Arena *arena, const char *text,
                              const char *(*step)(Masker *masker, const char *text, const char *at))
 {
@@ -142,7 +143,7 @@ static bool starts_jvm_option(const char *at)
     return false;
 }
 
-/* A broker logs its options without quotes, so a value may have blanks in it. */
+/* A broker logs its options without quotes, so a value may contain spaces. */
 static const char *end_of_jvm_value(const char *at)
 {
     while (*at && *at != '\n' && *at != '\r' &&
@@ -167,7 +168,7 @@ static const char *step_over_jvm_options(Masker *masker, const char *text, const
 
 /* URLs */
 
-/* `at` is at the ?, & or ; before it, and `end` is that of the URL. */
+/* `at` is the ?, & or ; before the parameter, and `end` is the end of the URL. */
 static const char *mask_parameter(Masker *masker, const char *at, const char *end)
 {
     const char *name = str_starts(at, "&amp;") ? at + strlen("&amp;") : at + 1;
@@ -183,7 +184,7 @@ static const char *mask_parameter(Masker *masker, const char *at, const char *en
     return mask_part(masker, value, next ? next : end);
 }
 
-/* A web hook has its key in the path. `at` is at the slash before a segment. */
+/* A webhook has its key in the path. `at` is the slash before a segment. */
 static const char *mask_path_key(Masker *masker, const char *at)
 {
     enum { MIN_KEY_LENGTH = 20 };
@@ -228,7 +229,7 @@ const char *mask_text(Arena *arena, const char *text, Strings commands)
 {
     if (!text)
         return NULL;
-    /* A command of one word has no room for a secret, and may be as common as `true`. */
+    /* A command of one word cannot contain a secret, and may be a word as common as `true`. */
     FOR_EACH (const char *, command, commands)
         if (strchr(*command, ' '))
             text = mask_each(arena, mask_each(arena, text, *command), redact(arena, *command));
@@ -248,7 +249,8 @@ static bool is_harmless_attribute(const char *element, const char *attribute)
     return broker_attribute_is_known(local, attribute);
 }
 
-/* Such as ${db.password}: it tells where a value is. One with a default has a colon in it. */
+/* A placeholder such as ${db.password} only says where a value is. A placeholder with a default
+ * value contains a colon, and does not count. */
 static bool is_placeholder(const char *value)
 {
     const char *name = str_after(value, "${");
@@ -260,7 +262,8 @@ typedef struct {
     size_t name_length;
 } Attribute;
 
-/* `at` is after the tag's name or the last attribute. False if no attribute follows. */
+/* `at` is just after the tag's name or the previous attribute. Returns false if no attribute
+ * follows. */
 static bool read_attribute(const char *at, Attribute *attribute)
 {
     const char *name = at + strspn(at, SPACES);
@@ -276,7 +279,7 @@ static bool read_attribute(const char *at, Attribute *attribute)
     return *end == *quote;
 }
 
-/* What follows the tag whose name ends at `at`; or NULL if the tag is not well-formed. */
+/* Returns what follows the tag whose name ends at `at`, or NULL if the tag is not well-formed. */
 static const char *end_of_tag(const char *at)
 {
     for (Attribute attribute; read_attribute(at, &attribute);)
@@ -303,7 +306,7 @@ static void mask_attributes(Masker *masker, const char *element, const char *at)
     }
 }
 
-/* `at` is within something that `closer` ends. */
+/* Masks the rest of a comment or a CDATA section, which `closer` ends. */
 static const char *mask_until(Masker *masker, const char *at, const char *closer)
 {
     const char *end = strstr(at, closer);
@@ -311,8 +314,8 @@ static const char *mask_until(Masker *masker, const char *at, const char *closer
     return end ? end + strlen(closer) : at + strlen(at);
 }
 
-/* Where a wrong tag or a declaration ends is unclear, so all goes up to the next line that begins
- * with a tag. */
+/* The end of a malformed tag or of a declaration is unclear, so everything is masked up to the next
+ * line that begins with a tag. */
 static const char *mask_to_next_tag(Masker *masker, const char *at)
 {
     const char *end = at;

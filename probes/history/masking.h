@@ -1,17 +1,18 @@
-/* Masks what goes into a bundle, which may be sent to strangers. No list of secret names can be
- * whole, so wherever a text has a structure, only the values that are known to be harmless stay. */
+/* Masks what goes into a bundle, which may be sent to outsiders. No list of secret names can be
+ * complete. So wherever a text has a structure, only the values that are known to be harmless are
+ * kept. */
 #ifndef AMQTOP_HISTORY_MASKING_H
 #define AMQTOP_HISTORY_MASKING_H
 
 #include "probes/base/arena.h"
 
-/* For a log, or any other text. It puts *** for each of `commands`, for what redact() finds, and
- * for the values of JVM options and of a URL's parameters, except those that amqtop knows. Gives
- * `text` itself, or a copy in the arena; NULL for NULL. */
+/* Masks a log or any other text. It replaces with *** each of `commands`, whatever redact() finds,
+ * and the values of JVM options and URL parameters that amqtop does not know. Returns `text`
+ * itself, which may be NULL, or a copy in the arena. */
 const char *mask_text(Arena *arena, const char *text, Strings commands);
 
 /* Keeps the names of elements and attributes, the values of the attributes that amqtop knows, and
- * the line numbers. It takes XML that is not well-formed too, and masks the tags that are wrong. */
+ * the line numbers. It also accepts XML that is not well-formed, and masks the malformed tags. */
 const char *mask_xml(Arena *arena, const char *xml);
 
 #endif

@@ -9,7 +9,8 @@ static const char *const REVIEW_NAMES[STORED_REVIEWS] = {[STORED_LAST_POLL] = "l
                                                          [STORED_LAST_REVIEW] = "last-review",
                                                          [STORED_OPEN_FINDINGS] = "open-findings"};
 
-/* Such as "healthy mq-a=active mq-b=standby". The caller frees it. */
+/* Returns the value of the column `standing`, such as "healthy mq-a=active mq-b=standby". The
+ * caller frees it. */
 static char *state_text(const Snapshot *snapshot)
 {
     const Broker *a = &snapshot->brokers[0], *b = &snapshot->brokers[1];

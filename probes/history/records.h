@@ -1,4 +1,5 @@
-/* The tables of records and of reviews. */
+/* The tables `records` and `reviews`. A record is an encoded snapshot, with a few columns to search
+ * by. */
 #ifndef AMQTOP_HISTORY_RECORDS_H
 #define AMQTOP_HISTORY_RECORDS_H
 
@@ -6,30 +7,30 @@
 
 enum { RECORDS_BUDGET = 100 << 20 };
 
-/* True if no record lies in the snapshot's `interval` of the clock, or the roles or the verdict are
- * not those of the record before it. */
+/* Whether the snapshot should be saved. It should if its `interval` of the clock has no record yet,
+ * or if the roles, the verdict or the markers differ from the previous record. */
 bool records_need(Database *db, const Snapshot *snapshot, Millis interval);
 
-/* `body` is the snapshot's record. */
+/* `body` is the encoded snapshot. */
 void records_add(Database *db, const Snapshot *snapshot, ByteSpan body);
 
-/* Deletes what age has made spare, and then more until the rest fit in `budget` bytes. */
+/* Deletes the records that retention.h selects, until the rest fit in `budget` bytes. */
 void records_apply_retention(Database *db, WallTime now, Number budget);
 
-/* As snapshot_decode(); also NULL if there is no such record. */
+/* Like snapshot_decode(). It also returns NULL if there is no such record. */
 Snapshot *records_load(Database *db, Number id, bool details);
 
 typedef enum {
-    STORED_LAST_POLL,     /* the latest of any run */
-    STORED_LAST_REVIEW,   /* the latest of `amqtop review` */
-    STORED_OPEN_FINDINGS, /* only its findings: those that have come, and have not been seen to go
-                           */
+    STORED_LAST_POLL,     /* the idle subscriptions, from the latest poll of any command */
+    STORED_LAST_REVIEW,   /* the latest review by `amqtop review` */
+    STORED_OPEN_FINDINGS, /* the findings that were raised and are not known to have ended */
     STORED_REVIEWS,
 } StoredReview;
 
 void reviews_put(Database *db, StoredReview which, const Review *review);
 
-/* A shared value for the caller, or NULL: `previous` again, if that is still the one. */
+/* Returns a shared value that the caller releases, or NULL. If `previous` is still the stored
+ * review, it is returned without decoding. */
 const Review *reviews_read(Database *db, StoredReview which, const Review *previous);
 
 #endif

@@ -29,7 +29,7 @@ static bool check_file(const char *path, Error *error)
         return FAIL(error, ERROR_FAILED, "%s", strerror(errno));
     if (!S_ISREG(status.st_mode))
         return FAIL(error, ERROR_FAILED, "it is not a file");
-    /* SQLite would take the missing end of a page for zeros. */
+    /* SQLite would read the missing end of a truncated page as zeros. */
     if (status.st_size % MIN_PAGE_BYTES)
         return FAIL(error, ERROR_MALFORMED, "it is cut short, or no bundle; copy it again");
     return status.st_size <= (off_t)MAX_MEGABYTES * 1000 * 1000 ||
@@ -57,7 +57,7 @@ ReplayCursor *replay_cursor_open(const char *path, Error *error)
 {
     ReplayCursor *cursor = xcalloc(1, sizeof *cursor);
     cursor->arena = arena_new();
-    /* So that SQLite takes no name for a URI. */
+    /* The "./" keeps SQLite from taking a relative path for a URI. */
     const char *plain = arena_printf(cursor->arena, "%s%s", *path == '/' ? "" : "./", path);
     if (check_file(plain, &cursor->db.error) && db_open_to_read(&cursor->db, plain) &&
         read_frames(cursor))

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const double MIN_RELATIVE_GAP = 1.0 / 120; /* the gap worth closing, as a share of its age */
+static const double MIN_RELATIVE_GAP = 1.0 / 120;
 static const Millis MAX_AGE = 400LL * DAY;
 
-/* The gap that its loss would leave, as a share of its age. */
+/* Returns the gap that deleting record `i` would leave, divided by the record's age. */
 static double relative_gap(RecordInfos entries, size_t i, WallTime now)
 {
     const RecordInfo *entry = &entries.items[i];
@@ -15,7 +15,9 @@ static double relative_gap(RecordInfos entries, size_t i, WallTime now)
     return gap / (double)(llabs(now - entry->at) + 1);
 }
 
-/* Among the changes, or among the rest. Never the first or the last; 0 if there is no other. */
+/* Returns the record with the smallest relative gap under `below`, among either the changes or the
+ * other records. The first and the last record are never chosen. Returns 0 if there is no such
+ * record. */
 static size_t smallest_gap(RecordInfos entries, WallTime now, bool changed, double below)
 {
     size_t smallest = 0;
@@ -35,7 +37,8 @@ static bool is_over_budget(RecordInfos entries, Number budget)
     return budget < 0 || entries.count > MAX_RECORDS;
 }
 
-/* Changes may take half of the room, so that flapping cannot push out the calm past. */
+/* Changes may take up half of the records, so that a flapping pair cannot push out the older
+ * history. */
 static bool is_mostly_changes(RecordInfos entries)
 {
     size_t changes = 0;
@@ -56,7 +59,8 @@ Number retention_next_to_delete(RecordInfos *entries, WallTime now, Number budge
 {
     if (entries->count < 2)
         return UNKNOWN;
-    /* Measured from the record before the latest, so that one wrong date cannot end them all. */
+    /* Age is measured from the second-latest record, so that one wrong date cannot delete them
+     * all. */
     if (entries->items[entries->count - 2].at - entries->items[0].at > MAX_AGE)
         return remove_at(entries, 0);
     if (is_over_budget(*entries, budget))

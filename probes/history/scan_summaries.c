@@ -43,7 +43,7 @@ static void put_summary(JsonOut *out, const ScanSummary *summary)
     json_end_object(out);
 }
 
-/* Adds those of the file, but for the store at `except`. */
+/* Adds the summaries in the file, except that of the store at the path `except`. */
 static void load(ScanSummaries *summaries, const char *path, const char *except)
 {
     Arena *scratch = arena_new(), *arena = shared_arena(summaries);

@@ -19,7 +19,7 @@ unsigned enum_from_name(const EnumNames *names, const char *name)
 
 /* Encoding */
 
-typedef ARRAY(const char *) ConstRows; /* the addresses of structs of one shape */
+typedef ARRAY(const char *) ConstRows; /* the addresses of structs of one schema */
 
 typedef struct {
     Buf *out;
@@ -46,7 +46,7 @@ static void add_text(const Encoder *encoder, const char *text)
     }
 }
 
-/* By hand, since printf would take most of the time of a large record. */
+/* This avoids printf, which would take most of the time for a large record. */
 static void add_number(Buf *out, Number number)
 {
     if (!known(number))
@@ -180,15 +180,15 @@ void schema_encode(Buf *out, const Schema *schema, const void *value, const Text
 /* Decoding */
 
 enum { MAX_COLUMNS = 4096, MAX_DECODED_BYTES = 128 << 20 };
-static const Number MAX_NUMBER = (Number)1 << 60; /* so that sums and differences of a few fit */
+static const Number MAX_NUMBER = (Number)1 << 60; /* so that adding a few cannot overflow */
 static const Number MAX_TIME = (Number)1 << 46;   /* in the year 4199 */
 static const double MAX_REAL = 1e18;
 
-typedef ARRAY(char *) Rows; /* the addresses of structs of one shape */
+typedef ARRAY(char *) Rows; /* the addresses of structs of one schema */
 
 typedef struct {
     const char *path;
-    char *cells; /* those not yet taken; NULL after the last */
+    char *cells; /* the cells not yet read; NULL after the last */
 } Column;
 
 typedef struct {
@@ -214,7 +214,8 @@ static Column find_column(const Decoder *decoder, const char *path)
     return (Column){0};
 }
 
-/* Thousands of findings in a row have the same cause and advice, and share one copy. */
+/* Unescapes a cell in place, and returns a copy. Equal neighbours share one copy, since thousands
+ * of findings in a row may have the same cause and advice. */
 static const char *unescape(Decoder *decoder, char *cell)
 {
     char *to = cell;
@@ -312,7 +313,7 @@ static size_t count_children(const SchemaField *field, Column *column)
     return (size_t)number_within(take_cell(column), 0, max, 0);
 }
 
-/* The children of all the rows lie in one block, in order. */
+/* Allocates the children of all the rows in one block, in order, and links each row to its own. */
 static Rows make_children(Decoder *decoder, const SchemaField *field, Rows rows, Column column)
 {
     size_t *counts = arena_alloc(decoder->scratch, rows.count, sizeof *counts), total = 0;

@@ -1,7 +1,20 @@
-/* How a struct is stored: one table of its fields, which drives both writing and reading.
+/* Encodes a tree of structs as text. A Schema lists the fields of one struct, and drives both the
+ * encoder and the decoder.
  *
- * The text has a line for each field: its path, and then a cell for each struct that has it, all
- * parted by tabs. An empty or missing cell is unknown. docs/history.md has the details. */
+ * The text is stored by column, because similar values then lie together and compress well. Each
+ * field has one line: its path, and then one cell for each struct that has the field, all separated
+ * by tabs. The cell of an array is its length, and the items of all such arrays share the lines
+ * below. A review with two findings, of which the first has two lines of evidence and the second
+ * has one, includes:
+ *
+ *   findings                2
+ *   findings.id             dlq-not-empty   no-standby
+ *   findings.evidence       2               1
+ *   findings.evidence.text  depth 3         no consumer   mq-b is down
+ *
+ * The decoder looks lines up by path. So it skips a field that a later release added, and reads a
+ * missing or empty cell as unknown. In a text cell, \t, \n and \\ are escapes, and \e is the empty
+ * string. */
 #ifndef AMQTOP_HISTORY_SCHEMA_H
 #define AMQTOP_HISTORY_SCHEMA_H
 
@@ -15,23 +28,23 @@ typedef enum {
     FIELD_BROKER,  /* an index into the pair */
     FIELD_REAL,
     FIELD_FLAG,
-    FIELD_ENUM, /* an enum, by its name */
+    FIELD_ENUM, /* an enum, stored by name */
     FIELD_TEXT,
     FIELD_NAME,  /* text that is never NULL */
-    FIELD_SPANS, /* a Trend's times */
-    FIELD_RATES, /* its samples, after its times */
+    FIELD_SPANS, /* the durations of a Trend's samples */
+    FIELD_RATES, /* the rates of a Trend's samples; must follow its FIELD_SPANS */
 
-    /* These hold structs of another shape. */
-    FIELD_INLINE,   /* `count` of them, in place */
+    /* These contain structs of another schema. */
+    FIELD_INLINE,   /* `count` structs, in place */
     FIELD_POINTER,  /* never NULL */
     FIELD_OPTIONAL, /* a pointer or NULL */
     FIELD_ARRAY,
 } FieldKind;
 
 typedef struct {
-    const char *(*name)(unsigned value); /* may give NULL */
+    const char *(*name)(unsigned value); /* may return NULL */
     unsigned count;
-    unsigned if_unknown; /* for a name that this release does not know */
+    unsigned if_unknown; /* the value for a name that this release does not know */
 } EnumNames;
 
 unsigned enum_from_name(const EnumNames *names, const char *name);
@@ -45,7 +58,7 @@ typedef struct {
     const EnumNames *names;
     const Schema *schema;
     size_t count;
-    bool detail; /* trends do not need it */
+    bool detail; /* trends do not need this field */
 } SchemaField;
 
 struct Schema {
@@ -58,7 +71,8 @@ struct Schema {
 typedef ARRAY(char) AnyArray;
 
 typedef struct {
-    /* Gives the text to store in place of `text`: itself, or another in the arena. */
+    /* Returns the text to store in place of `text`: `text` itself, or a replacement in the
+     * arena. */
     const char *(*apply)(const void *context, Arena *arena, const char *text);
     const void *context;
 } TextFilter;
@@ -66,8 +80,8 @@ typedef struct {
 /* `filter` may be NULL. */
 void schema_encode(Buf *out, const Schema *schema, const void *value, const TextFilter *filter);
 
-/* Fills `value`, a zeroed struct, and cuts `text` up in doing so. False if it asks for too much
- * memory. Without `details`, those fields are left unknown. */
+/* Fills `value`, which is a zeroed struct, and overwrites `text` in doing so. Returns false if the
+ * text asks for too much memory. Without `details`, the fields marked `detail` are left unknown. */
 bool schema_decode(char *text, const Schema *schema, void *value, Arena *arena, bool details);
 
 #endif

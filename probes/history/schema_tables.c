@@ -41,7 +41,7 @@ ENUM_NAMES(static, STORE_KINDS,
 ENUM_NAMES(static, RECOVERY_STATES, RECOVERY_ADVANCING, [RECOVERY_ADVANCING] = "advancing",
            [RECOVERY_STALLED] = "stalled", [RECOVERY_FAILED] = "failed");
 
-/* Each gives a row for a member of the struct `OF`. */
+/* Each macro makes a SchemaField for a member of the struct `OF`. */
 /* clang-format off */
 #define KIND_OF(member) \
     _Generic(((OF *)0)->member, Number: FIELD_NUMBER, double: FIELD_REAL, bool: FIELD_FLAG, \

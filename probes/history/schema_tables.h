@@ -1,11 +1,12 @@
-/* The shapes of what history stores. */
+/* The schemas of the snapshots and reviews that the history stores. */
 #ifndef AMQTOP_HISTORY_SCHEMA_TABLES_H
 #define AMQTOP_HISTORY_SCHEMA_TABLES_H
 
 #include "probes/history/schema.h"
 
-/* Of a snapshot's timeline only the hosts are stored. Its rows' stores are stored by name, and its
- * inventories' lists only as the rows: record.c ties these up again. */
+/* The timeline is stored without its events, which have a table of their own. A destination's store
+ * is stored by name, and an inventory's lists only as the catalog's rows. snapshot_codec.c restores
+ * those links. */
 extern const Schema SNAPSHOT_SCHEMA;
 extern const Schema REVIEW_SCHEMA;
 

@@ -8,7 +8,8 @@
 #include "probes/base/str.h"
 #include "probes/history/schema_tables.h"
 
-/* New fields need no new version: it is for a change that an older release would misread. */
+/* A new field needs no new version. Raise it only for a change that an older release would
+ * misread. */
 static const char HEADING[] = "amqtop record 1\n";
 
 enum { COMPRESSION_LEVEL = 4, MAX_TEXT_BYTES = 64 << 20, CHUNK_BYTES = 16 << 10 };
@@ -56,7 +57,7 @@ static void *unpack(ByteSpan bytes, const Schema *schema, bool details)
     return NULL;
 }
 
-/* What has just been decoded is nobody else's yet, so it may still be changed. */
+/* A value that has just been decoded is not shared yet, so it may still be changed. */
 static void *drop_const(const void *part)
 {
     void *writable = NULL;
@@ -64,7 +65,7 @@ static void *drop_const(const void *part)
     return writable;
 }
 
-/* The decoder lays the rows' destinations side by side, so each broker's are an array. */
+/* The decoder puts the rows' destinations side by side, so those of one broker form an array. */
 static void link_inventory(const Catalog *catalog, size_t broker, Inventory *inventory)
 {
     FOR_EACH (const DestinationRow, row, catalog->destinations)
@@ -85,7 +86,7 @@ static void link_catalog(const Catalog *catalog)
             link_inventory(catalog, i, drop_const(catalog->inventories[i]));
 }
 
-/* Views keep a snapshot's parts by themselves, so each must be a shared value of its own. */
+/* Views retain a snapshot's parts separately, so each part must be a shared value of its own. */
 static const void *share(Snapshot *snapshot, const Snapshot *decoded, const void *part, size_t size)
 {
     if (!part)

@@ -1,4 +1,5 @@
-/* What shows a broker's way through its store, while it opens it. */
+/* What /proc shows of a broker's progress through its journals, while the broker opens its
+ * store. */
 #ifndef AMQTOP_MODEL_ACTIVITY_H
 #define AMQTOP_MODEL_ACTIVITY_H
 
@@ -6,7 +7,7 @@
 #include "probes/base/number.h"
 #include "probes/model/reading.h"
 
-/* A place in a journal: db-FILE.log, and a byte in it. */
+/* A position in a journal: the N of db-N.log, and a byte offset in that file. */
 typedef struct {
     Number file, offset;
 } Location;
@@ -16,50 +17,50 @@ static inline bool location_precedes(Location a, Location b)
     return a.file != b.file ? a.file < b.file : a.offset < b.offset;
 }
 
-/* A folder in which the broker has journal files or an index open. */
+/* A directory in which the broker has journal files or an index open. */
 typedef struct {
     const char *directory;
-    Number journals;          /* 0, 1, or more if several different ones are open */
-    Location lowest, highest; /* of the places that it has reached in them */
+    Number journals;          /* how many different files are open: 0, 1, or more */
+    Location lowest, highest; /* of the broker's file positions in them */
     Number index_fd;          /* UNKNOWN while the index is not open */
 } OpenStore;
 
-/* Figures that stand still when a process does. */
+/* Counters that stop when a process stops working. */
 typedef struct {
-    Millis uptime; /* the host's, at which they were read */
+    Millis uptime; /* the host's uptime when the counters were read */
     Millis cpu;
     Number bytes_read;
-    Number positions; /* a sum of where it is in each of the store's files */
+    Number positions; /* the sum of the process's positions in the store's files */
 } ProcessCounters;
 
-/* One look at /proc. A shared value. */
+/* One reading of /proc. A shared value. */
 typedef struct {
     ProcessCounters counters;
     ARRAY(OpenStore) stores;
 } ActivitySample;
 
 typedef struct {
-    ARRAY(const ActivitySample *) samples; /* oldest first; none if this user may not look */
-    ProcessCounters idle_since;            /* it has done next to nothing since it showed this */
+    ARRAY(const ActivitySample *) samples; /* oldest first; none if access is denied */
+    ProcessCounters idle_since; /* the process has been almost idle since it had these counters */
 } Activity;
 
 typedef struct {
     Number id;
-    Number bytes;  /* in use: a journal file is made at its full length, with a hole at the end */
-    Number before; /* in use in the store's files with lower ids */
+    Number bytes;  /* in use; a journal file is created at full length, with a hole at the end */
+    Number before; /* bytes in use in the store's files with lower ids */
 } JournalFile;
 
 typedef struct {
     const char *directory;
-    ARRAY(JournalFile) files; /* by id; at least one */
+    ARRAY(JournalFile) files; /* sorted by id; at least one */
     Number bytes;
     bool has_index;
 } Journal;
 
-/* The journal of each store that has to be opened. A shared value. */
+/* The journal of each store that the broker has to open. A shared value. */
 typedef struct {
     Reading reading;
-    ARRAY(Journal) stores; /* sorted by folder */
+    ARRAY(Journal) stores; /* sorted by directory */
 } Journals;
 
 #endif

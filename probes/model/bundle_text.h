@@ -1,4 +1,5 @@
-/* Texts from a broker's host, as they are there: they may hold secrets. A shared value. */
+/* Texts from a broker's host for a bundle. They are not masked yet, so they may contain secrets.
+ * BundleTexts is a shared value. */
 #ifndef AMQTOP_MODEL_BUNDLE_TEXT_H
 #define AMQTOP_MODEL_BUNDLE_TEXT_H
 
@@ -7,7 +8,7 @@
 typedef struct {
     const char *name;    /* such as "activemq.xml" */
     const char *text;    /* NULL if it could not be read */
-    const char *missing; /* then why, and the mend */
+    const char *missing; /* if `text` is NULL, the cause and the fix */
 } BundleText;
 
 typedef struct {

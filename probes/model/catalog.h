@@ -1,5 +1,6 @@
-/* The pair's destinations, subscriptions and stores, joined from both brokers and both links.
- * A shared value, replaced only when one of its sources is: its address tells if rows changed. */
+/* The pair's destinations, subscriptions and stores, combined from Jolokia and SSH on both brokers.
+ * A Catalog is a shared value. It is replaced only when a source changes, so an unchanged address
+ * means unchanged rows. */
 #ifndef AMQTOP_MODEL_CATALOG_H
 #define AMQTOP_MODEL_CATALOG_H
 
@@ -18,21 +19,21 @@ typedef enum {
 
 typedef struct {
     StoreKind kind;
-    size_t broker;         /* whose view of it this is: an index into the pair */
-    const char *directory; /* within the store's folder; "." for a plain KahaDB */
+    size_t broker;         /* the index of the broker that reported this store */
+    const char *directory; /* within the store directory; "." for a plain KahaDB */
     const char *path;      /* on the broker's host */
-    const char *filter;    /* such as queue://Q.>; NULL if it has none, or the name was cut */
+    const char *filter;    /* such as queue://Q.>; NULL if none, or if the name was truncated */
     const char *label;     /* for people: "queue Q.>", "everything else" */
     Number journal_files;
     Number used_bytes;     /* written to the journals */
     Number apparent_bytes; /* of the journals, as `ls` shows them: they are preallocated */
     Number index_bytes;
-    Millis measured_at;      /* of used_bytes */
-    bool measured_by_broker; /* else by the blocks on disk, which preallocation may inflate */
+    Millis measured_at;      /* when `used_bytes` was measured */
+    bool measured_by_broker; /* false: by disk blocks, which preallocation may inflate */
     Trend growth;            /* of used_bytes */
-    Number destinations;     /* that live in it, advisories aside */
-    Number messages;         /* in its queues */
-    const ScanSummary *scan; /* of the latest scan of its journals; NULL if there has been none */
+    Number destinations;     /* in this store, without advisory topics */
+    Number messages;         /* in the store's queues */
+    const ScanSummary *scan; /* the latest scan of the journals, or NULL */
 } Store;
 
 typedef struct {
@@ -49,29 +50,29 @@ typedef struct {
 } SubscriptionRow;
 
 typedef struct {
-    bool known;       /* false: could not be read, which is not the same as empty */
-    Millis read_at;   /* of the oldest source that is in the list */
-    Millis stale_at;  /* when its next reading is overdue: from then on, show its age */
-    const char *note; /* why it is unknown, old or incomplete, and the mend; else NULL */
+    bool known;       /* false: the list could not be read, which is not the same as empty */
+    Millis read_at;   /* when the oldest source of the list was read */
+    Millis stale_at;  /* when the next reading is overdue; views then show the list's age */
+    const char *note; /* why the list is unknown, old or incomplete, and the fix; or NULL */
 } ListState;
 
 typedef struct {
-    ARRAY(DestinationRow) destinations; /* by broker, then as in its Inventory */
+    ARRAY(DestinationRow) destinations; /* sorted by broker, then as in the Inventory */
     ARRAY(SubscriptionRow) subscriptions;
-    ARRAY(Store) stores; /* by broker, then directory */
+    ARRAY(Store) stores; /* sorted by broker, then directory */
     ListState destinations_state, subscriptions_state, stores_state;
-    const Inventory *inventories[PAIR_SIZE]; /* NULL for a broker that gives no rows */
+    const Inventory *inventories[PAIR_SIZE]; /* NULL for a broker that contributes no rows */
     bool both_brokers;                       /* rows come from two brokers: a split-brain */
 } Catalog;
 
-/* Each is a binary search, and gives NULL if `broker` has no such thing. */
+/* These do a binary search, and return NULL if `broker` has no such item. */
 const DestinationRow *catalog_destination(const Catalog *catalog, size_t broker,
                                           DestinationKind kind, const char *name);
 const Store *catalog_store(const Catalog *catalog, size_t broker, const char *directory);
 
-int catalog_compare_stores(const void *a, const void *b); /* their order, for qsort() */
+int catalog_compare_stores(const void *a, const void *b); /* the order of `stores` */
 
-/* When the message at the head of each dead letter queue was sent. A shared value. */
+/* When the first message in each dead letter queue was sent. DlqHeads is a shared value. */
 typedef struct {
     size_t broker;
     const char *queue;

@@ -88,7 +88,7 @@ bool event_is_conclusion(EventKind kind)
     return kind >= EVENT_UNCLEAN_STOP && kind <= EVENT_BOTH_ACTIVE;
 }
 
-/* History keeps only the beginning of a long line. */
+/* Only the beginnings are compared, because the history truncates long lines. */
 static bool same_prefix(const char *a, const char *b)
 {
     enum { PREFIX_BYTES = 600 };

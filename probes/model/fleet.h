@@ -1,4 +1,4 @@
-/* Several pairs at about one instant. A shared value. */
+/* The snapshots of several pairs, taken at about the same time. A shared value. */
 #ifndef AMQTOP_MODEL_FLEET_H
 #define AMQTOP_MODEL_FLEET_H
 
@@ -8,14 +8,15 @@ typedef struct {
     ARRAY(const Snapshot *) pairs;
 } Fleet;
 
-/* While it is being built. Adding takes over the reference; sorting puts the worst first. */
+/* Use these only while the fleet is being built. fleet_add() takes over the caller's reference.
+ * fleet_sort() puts the most urgent pair first. */
 void fleet_add(Fleet *fleet, const Snapshot *snapshot);
 void fleet_sort(Fleet *fleet);
 
-/* The larger, the sooner somebody should look: by the verdict, then by the worst finding. */
+/* A higher result is more urgent. The verdict counts most, then the worst finding. */
 int fleet_urgency(const Snapshot *snapshot);
 
-/* The worst of the pairs' exit codes: critical, then unseen, then warning. */
+/* Returns the worst of the pairs' exit codes: critical, then unknown, then warning. */
 int fleet_exit_code(const Fleet *fleet, int (*code_of)(const Snapshot *snapshot));
 
 #endif

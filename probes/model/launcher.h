@@ -1,4 +1,4 @@
-/* What started a broker, and so what has to start it again. NULL strings are unknown. */
+/* What started a broker, and therefore what has to start it again. A NULL string is unknown. */
 #ifndef AMQTOP_MODEL_LAUNCHER_H
 #define AMQTOP_MODEL_LAUNCHER_H
 
@@ -13,7 +13,7 @@ enum { LAUNCHER_VERSION = 1 }; /* of its JSON */
 
 typedef enum {
     LAUNCHER_UNKNOWN,
-    LAUNCHER_UNIT,        /* of systemd, which may be one that it made for an init script */
+    LAUNCHER_UNIT,        /* a systemd unit, which systemd may have generated for an init script */
     LAUNCHER_INIT_SCRIPT, /* on a host without systemd */
     LAUNCHER_WRAPPER,     /* the control script of the Java service wrapper */
     LAUNCHER_SCRIPT,      /* bin/activemq, or Karaf's bin/start */
@@ -23,26 +23,27 @@ typedef enum {
 
 typedef struct {
     LauncherKind kind;
-    const char *name;         /* the unit, or the script's path */
-    const char *environment;  /* for sh: what the script's caller had set, as "A=1 B=2" */
-    const char *arguments;    /* for sh: what followed the script's `start` */
-    const char *wrapper_conf; /* if the wrapper runs the JVM, as it also may within a unit */
-    const char *problem;      /* why that start cannot be repeated, as a clause; else NULL */
-    WallTime used_at;         /* when it last started the broker, by the host's clock; 0: unknown */
+    const char *name;        /* the unit, or the script's path */
+    const char *environment; /* the variables that the script was given, quoted for sh: "A=1 B=2" */
+    const char *arguments;   /* the script's arguments after `start`, quoted for sh */
+    const char *wrapper_conf; /* set if the wrapper runs the JVM, which may be within a unit */
+    const char *problem;      /* a clause that says why the start cannot be repeated; or NULL */
+    WallTime used_at; /* when it last started the broker, by the host's clock; 0 if unknown */
 } Launcher;
 
 const char *launcher_kind_name(LauncherKind kind);
-LauncherKind launcher_kind_named(const char *name); /* LAUNCHER_UNKNOWN for any other, or NULL */
+LauncherKind launcher_kind_named(const char *name); /* LAUNCHER_UNKNOWN for NULL or a bad name */
 
-/* Whether the broker's own user runs it, rather than root or systemd. */
+/* Whether the broker's own user runs the launcher, rather than root or systemd. */
 bool launcher_is_manual(const Launcher *launcher);
 
-/* The command for "start" or "stop", as it would be typed; NULL if there is none. */
+/* Returns the shell command for the verb "start" or "stop", or NULL if there is none. */
 const char *launcher_command(Arena *arena, const Launcher *launcher, const char *verb);
 
 Launcher launcher_copy(Arena *arena, const Launcher *launcher);
 
-/* One JSON object. Reading takes NULL, and gives LAUNCHER_UNKNOWN for what it does not know. */
+/* The stored form is one JSON object. For NULL, another version or an unknown kind,
+ * launcher_from_json() returns LAUNCHER_UNKNOWN. */
 const char *launcher_to_json(Arena *arena, const Launcher *launcher);
 Launcher launcher_from_json(Arena *arena, const struct cJSON *json);
 

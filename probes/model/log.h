@@ -1,33 +1,33 @@
-/* The last steps of a broker's life, as its log tells them. A shared value. */
+/* The latest phase of a broker's life cycle, according to its log. A LogTail is a shared value. */
 #ifndef AMQTOP_MODEL_LOG_H
 #define AMQTOP_MODEL_LOG_H
 
 #include "probes/model/installation.h"
 
 typedef enum {
-    LOG_SILENT, /* no line about the broker's life was found */
+    LOG_SILENT, /* no line about the life cycle was found */
     LOG_BOOTING,
     LOG_WAITING,
-    LOG_DATABASE_FAILING, /* it waits, and cannot reach the database that holds the lock */
-    LOG_OPENING,          /* past the lock */
+    LOG_DATABASE_FAILING, /* the broker waits, and cannot reach the database with the lock */
+    LOG_OPENING,          /* the broker has the lock */
     LOG_STARTING,
-    LOG_AWAITING_STORE, /* it has closed its ports, and opens them when its store answers again */
+    LOG_AWAITING_STORE, /* the broker has closed its ports until its store responds again */
     LOG_STARTED,
     LOG_STOPPING,
     LOG_STOPPED,
     LOG_FAILED,
 } LogPhase;
 
-/* Whether the absence of a line proves anything. Lines that were recognised count in every case. */
+/* Whether the absence of a line proves anything. A line that was recognised always counts. */
 typedef enum {
-    LOG_COMPLETE, /* since `events->covered_since`, which is UNKNOWN in all the other cases */
+    LOG_COMPLETE, /* since `events->covered_since`, which is UNKNOWN in all other cases */
     LOG_EMPTY,
-    LOG_NOT_UNDERSTOOD, /* it has lines, and the broker's messages cannot be made out in them */
-    LOG_WARNINGS_ONLY,  /* its level is above INFO, at which a broker logs its start and its wait */
-    LOG_CUT_SHORT,      /* its newest lines were not reached in time; `phase` is LOG_SILENT */
+    LOG_NOT_UNDERSTOOD, /* the log has lines, but no broker messages can be parsed from them */
+    LOG_WARNINGS_ONLY,  /* the level is above INFO, at which a broker logs its start and its wait */
+    LOG_CUT_SHORT,      /* the newest lines were not reached in time; `phase` is LOG_SILENT */
 } LogCoverage;
 
-/* The reader's own notes. Both are shared values. */
+/* The log reader's private state. Both are shared values. */
 typedef struct LogState LogState;
 typedef struct SystemLog SystemLog;
 
@@ -36,30 +36,32 @@ typedef struct {
     const char *path;
     const char *version; /* of the file: its inode, size and mtime */
     LogPhase phase;
-    const char *message;  /* of the line that gave the phase */
-    WallTime at;          /* of that line by the host's clock; at the latest, the file's mtime */
+    const char *message;  /* of the line that determined the phase */
+    WallTime at;          /* that line's time by the host's clock; no later than the file's mtime */
     Millis since;         /* when that line was first read */
-    WallTime waited_at;   /* of the last line that said it waits; or UNKNOWN */
-    const char *lock_dir; /* where it last said that it waits, or NULL */
-    Ports ports;          /* where it last said that it listens */
+    WallTime waited_at;   /* when the broker last logged that it waits; or UNKNOWN */
+    const char *lock_dir; /* the directory in that line, or NULL */
+    Ports ports;          /* the ports on which the broker last said that it listens */
 
-    /* Of the last line since its boot that said that an attempt at a database's lock failed; or
-     * 0. The default locker says so alike after a timeout and when the database is unreachable. */
+    /* When the broker last logged a failed attempt to get a database lock, since its boot; or 0.
+     * The default locker logs the same line after a timeout and when the database is
+     * unreachable. */
     WallTime lock_retried_at;
-    /* The exception of its last attempt at the lock, unless that says only that another broker has
-     * it; or NULL. The file locker and the default database locker log it only at DEBUG. */
+    /* The exception of the last attempt to get the lock; NULL if there is none, or if it only says
+     * that another broker has the lock. The file locker and the default database locker log it only
+     * at DEBUG. */
     const char *lock_error;
 
-    /* The last line since its boot that told of a failed write to its store or its database, and
+    /* The last line since the broker's boot about a failed write to its store or its database, and
      * the time of that line; or NULL and 0. */
     const char *store_failure;
     WallTime store_failed_at;
 
     LogCoverage coverage;
-    const char *problem, *fix; /* clauses for the user, unless it is LOG_COMPLETE; else NULL */
+    const char *problem, *fix; /* clauses for the user; NULL if the coverage is LOG_COMPLETE */
 
-    /* Kept by this value, and NULL if nothing could be read. The kernel's events are here even if
-     * `reading` has an error. */
+    /* The LogTail retains these. They are NULL if nothing could be read. The kernel's events are
+     * here even if `reading` has an error. */
     const HostEvents *events;
     const LogState *state;
     const SystemLog *system;

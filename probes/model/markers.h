@@ -1,5 +1,5 @@
-/* What actions leave in `.amqtop/`, in the store's folder, for every operator to see. A string may
- * be NULL and a number UNKNOWN, unless it says otherwise. */
+/* The marker files that actions leave in `.amqtop/` in the store directory, where every operator's
+ * amqtop finds them. Unless a comment says otherwise, a string may be NULL and a number UNKNOWN. */
 #ifndef AMQTOP_MODEL_MARKERS_H
 #define AMQTOP_MODEL_MARKERS_H
 
@@ -9,8 +9,7 @@
 
 enum {
     MARKER_VERSION = 1,
-    HEARTBEAT_TIMEOUT =
-        15 * SECOND, /* a procedure that is silent for this long has been abandoned */
+    HEARTBEAT_TIMEOUT = 15 * SECOND, /* a procedure with no heartbeat for this long is abandoned */
 };
 
 typedef struct {
@@ -22,20 +21,20 @@ typedef ARRAY(MarkerNote) MarkerNotes;
 /* A procedure that has begun and not ended. */
 typedef struct {
     const char *name;     /* "rebuild-index"; never NULL */
-    const char *command;  /* that carries it on, after "amqtop "; NULL if the mark is unreadable */
-    const char *rollback; /* that undoes it */
+    const char *command;  /* resumes it, without "amqtop "; NULL if the marker is unreadable */
+    const char *rollback; /* the command that undoes it */
     const char *by;       /* "ann@laptop" */
     WallTime started_at, updated_at;
-    Number step, steps;  /* the last that was begun, from 1 */
+    Number step, steps;  /* the last step that was begun, counted from 1; and their number */
     const char *title;   /* of that step */
-    const char *problem; /* with which it stopped, if it could still say */
-    bool running;        /* somebody is at it; else it was interrupted, or failed */
+    const char *problem; /* the error that stopped the procedure, if it could be recorded */
+    bool running;        /* false: the procedure was interrupted, or failed */
 
-    /* For whoever carries it on; history does not keep these. */
-    const char *run;       /* names the run that may write the mark */
-    const char *target;    /* its operands */
-    WallTime heartbeat_at; /* its last sign of life, by a host's clock */
-    Millis heartbeat_age;  /* since then */
+    /* These are needed to resume the procedure. The history does not store them. */
+    const char *run;       /* identifies the run that may write the marker */
+    const char *target;    /* the command's operands */
+    WallTime heartbeat_at; /* by a host's clock */
+    Millis heartbeat_age;
     Strings begun, done;
     MarkerNotes notes;
 } ProcedureMarker;
@@ -44,57 +43,59 @@ typedef struct {
 typedef struct {
     const char *broker; /* never NULL */
     const char *by;
-    const char *reason; /* the command that set it, after "amqtop " */
+    const char *reason; /* the command that set the hold, without "amqtop " */
     WallTime since;
-    const char *method; /* "systemctl mask activemq.service"; NULL if only this mark holds it */
+    const char *method; /* "systemctl mask activemq.service"; NULL if there is only this marker */
     Tristate survives_reboot;
-    const char *file;        /* its name in `.amqtop/`; history keeps neither this nor the next */
-    const char *host, *base; /* for a colleague who calls the broker by another name */
+    const char *file; /* the name in `.amqtop/`; the history stores neither this nor the next */
+    const char *host, *base; /* identify the broker if a colleague's config names it differently */
 } HoldMarker;
 
-/* Who contained a split-brain, and how. */
+/* Marks a store to which two brokers have written, and says who contained the split-brain. */
 typedef struct {
     const char *by;
     WallTime since;
     const char *survivor, *loser;
-    MarkerNotes notes; /* history does not keep these */
+    MarkerNotes notes; /* the history does not store these */
 } ContestedMarker;
 
-/* A queue whose rotation has begun and not ended, so that its head is at its tail. */
+/* A queue whose rotation has begun and not ended, so that its oldest messages are at the back. */
 typedef struct {
-    const char *file;    /* its name in `.amqtop/`; never NULL */
-    const char *queue;   /* NULL if the mark is unreadable */
-    const char *command; /* that finishes it, after "amqtop " */
+    const char *file;    /* the name in `.amqtop/`; never NULL */
+    const char *queue;   /* NULL if the marker is unreadable */
+    const char *command; /* finishes the rotation, without "amqtop " */
     const char *by;
-    WallTime cutoff;   /* by the broker's clock: what it took in up to then has yet to be moved */
-    bool flow_control; /* ProducerFlowControl was on, and has to be put back */
-    Number page_size;  /* the MaxPageSize to put back; UNKNOWN if it was left alone */
+    WallTime cutoff;   /* messages that arrived up to this broker time have yet to be moved */
+    bool flow_control; /* ProducerFlowControl was on, and has to be restored */
+    Number page_size;  /* the MaxPageSize to restore; UNKNOWN if it was not changed */
 } RotationMarker;
 
 typedef struct {
-    bool known; /* false: the folder could not be read, which is not the same as empty */
-    ARRAY(ProcedureMarker) procedures; /* by name; `stop` and `contain` may run beside another */
-    ARRAY(HoldMarker) holds;           /* `broker` is as this pair calls it, if it is one of them */
-    const ContestedMarker *contested;  /* NULL without the mark */
-    ARRAY(RotationMarker) rotations;   /* history keeps only the findings about these */
-    WallTime repaired_at;              /* when a contested store was last replaced; else 0 */
+    bool known; /* false: the directory could not be read, which is not the same as empty */
+    /* Sorted by name; `stop` and `contain` may overlap another. */
+    ARRAY(ProcedureMarker) procedures;
+    ARRAY(HoldMarker) holds; /* `broker` is this config's name for it, if it is in the pair */
+    const ContestedMarker *contested; /* NULL if there is no such marker */
+    ARRAY(RotationMarker) rotations;  /* the history stores only the findings about these */
+    WallTime repaired_at; /* when a contested store was last replaced; not positive if never */
 } Markers;
 
-/* Each gives NULL if there is none. */
+/* These return NULL if there is no such marker or note. */
 const ProcedureMarker *markers_find_procedure(const Markers *markers, const char *name);
 const HoldMarker *markers_find_hold(const Markers *markers, const char *broker);
 const RotationMarker *markers_find_rotation(const Markers *markers, const char *file);
 const char *notes_get(MarkerNotes notes, const char *key);
 
-/* Adds what history keeps each change of, such as " failover=running held=mq-a". */
+/* Adds a summary such as " failover=running held=mq-a". The history saves a record whenever this
+ * summary changes. */
 void markers_add_summary(Buf *text, const Markers *markers);
 
-/* Copies both into `arena`, in place of any earlier value. */
+/* Sets or replaces a note. The key and the value are copied into `arena`. */
 void notes_set(Arena *arena, MarkerNotes *notes, const char *key, const char *value);
 
 /* "ann@laptop runs failover: step 2 of 6, Stop mq-a", "failover by ann@laptop stopped at..." */
 const char *procedure_marker_describe(Arena *arena, const ProcedureMarker *marker);
-/* "`amqtop X` carries it on; `amqtop X --rollback` undoes it" */
+/* "`amqtop X` resumes it; `amqtop X --rollback` undoes it" */
 const char *procedure_marker_advice(Arena *arena, const ProcedureMarker *marker);
 /* "mq-b is held down by ann@laptop since ..." */
 const char *hold_marker_describe(Arena *arena, const HoldMarker *marker);

@@ -1,5 +1,5 @@
-/* What a broker says about itself over Jolokia. Pulse, Inventory and Browse are shared values.
- * A Number that the broker did not give is UNKNOWN, a string NULL. */
+/* What a broker reports about itself through Jolokia. BrokerStats, Inventory and Browse are shared
+ * values. A Number that the broker did not report is UNKNOWN, and such a string is NULL. */
 #ifndef AMQTOP_MODEL_MBEANS_H
 #define AMQTOP_MODEL_MBEANS_H
 
@@ -10,28 +10,29 @@
 
 typedef enum { PRODUCT_NONE, PRODUCT_CLASSIC, PRODUCT_ARTEMIS } Product;
 
-/* The small request of each second: the Broker MBean and the JVM. */
+/* The Broker MBean and the JVM's figures. This small request is made every second. */
 typedef struct {
     Reading reading;
-    Product product;       /* NONE: Jolokia answers, and has no broker MBean */
+    Product product;       /* PRODUCT_NONE: Jolokia answers, but has no broker MBean */
     const char *mbean;     /* the Broker MBean's name, as the agent gave it */
     const char *name;      /* the brokerName; known on a standby too */
     const char *broker_id; /* new at each start; NULL until the broker has started */
     const char *version;
-    Tristate slave;  /* YES while it waits, recovers or shuts down */
-    bool store_open; /* it serves, or has a PersistenceAdapter MBean: it is past the lock */
+    Tristate slave;  /* YES while the broker waits, recovers or shuts down */
+    bool store_open; /* the broker is active or has a PersistenceAdapter MBean: it has the lock */
     const char *jvm; /* the Runtime MBean's name, PID@HOST */
     Number jvm_pid;
     WallTime jvm_started_at; /* or UNKNOWN */
-    Number uptime_ms;        /* of the broker, waiting included */
-    Strings transports;      /* the URIs as configured, listening or not */
+    Number uptime_ms;        /* of the broker, including the time as a standby */
+    Strings transports;      /* the connectors' URIs as configured, whether they listen or not */
     Number connections;
-    Number enqueued, dequeued; /* since the start, advisories included */
+    Number enqueued, dequeued; /* since the start, including advisory messages */
     Number store_percent, memory_percent, temp_percent;
     Number store_limit, memory_limit, temp_limit; /* bytes */
-    Number heap_used, heap_max;                   /* bytes; some policies deny these */
+    Number heap_used, heap_max;                   /* bytes; some Jolokia policies deny these */
 
-    /* This JVM has been serving in every pulse since the one answered then; 0 if it is not. */
+    /* This JVM has been active in every reading since the one that was answered at this time. 0 if
+     * it is not active. */
     Millis active_since;
 } BrokerStats;
 
@@ -39,36 +40,36 @@ typedef enum { DESTINATION_QUEUE, DESTINATION_TOPIC } DestinationKind;
 
 typedef struct {
     DestinationKind kind;
-    const char *name;  /* the real one, never NULL */
+    const char *name;  /* the real name, not the MBean's encoding of it; never NULL */
     const char *mbean; /* as the agent gave it */
-    Number depth;      /* UNKNOWN for a topic: the broker does not keep it */
+    Number depth;      /* UNKNOWN for a topic, for which the broker keeps no depth */
     Number enqueued, dequeued, in_flight, expired;
     Number consumers, producers;
     Number memory_percent;
     Tristate paused;
     Tristate flow_control; /* without it, the memory limit blocks no producer */
-    bool dlq_flag;         /* lost at every restart, so dlq_name counts too */
+    bool dlq_flag;         /* lost at every restart, so `dlq_name` counts too */
     bool dlq_name;
     bool advisory;
     Trend in, out, growth; /* messages */
-    Number stored_bytes;   /* of its messages that the store still holds */
-    Number blocked_sends;  /* that had to wait for room */
-    Number duplicates;     /* that the store gave twice; from 5.16.4 */
+    Number stored_bytes;   /* of the destination's messages that are still in the store */
+    Number blocked_sends;  /* sends that had to wait for memory or store space */
+    Number duplicates;     /* messages that the store returned twice; since ActiveMQ 5.16.4 */
 } Destination;
 
 typedef struct {
-    const char *client_id, *name; /* the real ones, never NULL */
+    const char *client_id, *name; /* the real names; never NULL */
     const char *topic;
     const char *selector;
     Tristate online;
     Number pending, in_flight, enqueued, dequeued;
-    Trend growth;      /* of `pending`, which leaves out those in flight */
-    Number dispatched; /* like `dequeued`, it outlasts a disconnect but not the broker */
+    Trend growth;      /* of `pending`, which excludes messages in flight */
+    Number dispatched; /* like `dequeued`, it survives a disconnect but not a broker restart */
 } Subscription;
 
 /* One PersistenceAdapter MBean of a KahaDB. */
 typedef struct {
-    const char *path; /* the store's folder on the broker's host */
+    const char *path; /* the store's directory on the broker's host */
     Number journal_files;
     Number bytes; /* journal and index together */
 } StoreBean;
@@ -79,45 +80,45 @@ typedef struct {
     bool recovered; /* the broker found it prepared when it started */
 } XaTransaction;
 
-/* A queue whose MBean name another has taken. */
+/* A queue that has no MBean, because another queue has the same MBean name. */
 typedef struct {
     const char *hidden;
     const char *shared_name; /* as in the MBean's name */
 } NameCollision;
 
-/* How much is read of each destination. The broker's time grows with the attributes asked for. */
+/* How many attributes of each destination are read. The broker's work grows with their number. */
 typedef enum {
-    DETAIL_BRIEF,   /* what tells of a backlog, or of blocked producers */
+    DETAIL_BRIEF,   /* enough to detect a backlog or blocked producers */
     DETAIL_COLUMNS, /* also in_flight, expired and producers */
     DETAIL_FULL,
 } Detail;
 
-/* The larger request of every few seconds. Only a broker that serves has one. */
+/* The broker's lists. This larger request is made every few seconds, and only of an active
+ * broker. */
 typedef struct {
     Reading reading;
-    Detail detail; /* the other figures are carried on from earlier readings */
-    Millis
-        full_read_at; /* when all of them were last asked for; 0 if a destination has come since */
+    Detail detail;       /* the other attributes are copied from earlier readings */
+    Millis full_read_at; /* when all attributes were last read; 0 if a destination is newer */
     const char *broker_id;
     ARRAY(Destination) destinations;   /* sorted by kind, then strcmp of the name */
     ARRAY(Subscription) subscriptions; /* durable ones, sorted by client id, then name */
     ARRAY(StoreBean) stores;
     bool has_destinations, has_subscriptions, has_stores; /* false: that list could not be read */
     const char *caveat;   /* why a list is missing or may be incomplete, or NULL */
-    Trend in, out;        /* messages, over all destinations but advisories */
-    Number hidden_queues; /* that have no MBean, as counted at `hidden_counted_at`; `caveat` tells
-                             of them */
-    ARRAY(NameCollision) collisions; /* as found then; it may not be all of them */
+    Trend in, out;        /* messages, over all destinations except advisory topics */
+    Number hidden_queues; /* queues without an MBean at `hidden_counted_at`; see `caveat` */
+    ARRAY(NameCollision) collisions; /* found by that count; may be incomplete */
     Millis hidden_counted_at;
     ARRAY(XaTransaction) transactions; /* sorted by xid */
     bool has_transactions;
-    Number gc_ms; /* for which the JVM has paused to collect garbage, since it started */
+    Number gc_ms; /* the JVM's total GC pause time since it started */
 
-    /* Read only while the scheduler has several journal files. History keeps none of these. */
+    /* These are read only while the scheduler has several journal files. The history stores none of
+     * them. */
     Tristate has_jobs;
-    const char *next_job; /* if so, when the first is due, in the broker's words */
-    Number jobs;          /* as counted at `jobs_at`; UNKNOWN if that would load the broker */
-    Millis jobs_at;       /* when a count was last considered; 0 if none has been */
+    const char *next_job; /* when the first job is due, as the broker formats it */
+    Number jobs;          /* as of `jobs_at`; UNKNOWN if counting would load the broker */
+    Millis jobs_at;       /* when a count was last considered; 0 if never */
 } Inventory;
 
 typedef struct {
@@ -131,21 +132,21 @@ typedef struct {
     const char *cause;            /* as the broker wrote it, or NULL */
     ARRAY(MessageHeader) headers; /* the JMS headers, then the properties by name */
     const char *body_kind;        /* text, bytes, map, blob, "object or stream", "not fetched" */
-    const char *body;             /* as text; NULL if JMX gives none */
+    const char *body;             /* as text; NULL if JMX provides none */
     bool body_cut;
 } Message;
 
-/* The messages that share an origin and a cause, once ids and numbers are taken out of it. */
+/* The messages that have the same origin, and the same cause apart from ids and numbers. */
 typedef struct {
     const char *origin, *cause; /* never NULL */
     ARRAY(const Message *) messages;
     WallTime oldest, newest; /* or UNKNOWN */
 } MessageGroup;
 
-/* The head of a queue, as far as JMX shows it. */
+/* The first messages of a queue, as many as JMX shows. */
 typedef struct {
     Reading reading;
-    Number depth; /* a sample, if this is more than `messages.count` */
+    Number depth; /* if this exceeds `messages.count`, the messages are only a sample */
     ARRAY(Message) messages;
     ARRAY(MessageGroup) groups; /* largest first */
     const char *caveat;         /* why the messages have no bodies, or NULL */

@@ -36,7 +36,7 @@ const Subscription *subscription_find(const Inventory *inventory, const char *cl
     return NULL;
 }
 
-/* As in ActiveMQDestination.setPhysicalName(). A scheme means something only within a list. */
+/* This follows ActiveMQDestination.setPhysicalName(). A scheme has a meaning only within a list. */
 const char *destination_name_problem(const char *name)
 {
     if (strchr(name, ','))

@@ -1,4 +1,4 @@
-/* What every observation starts with: when it was made, and whether it could be. */
+/* The first member of every observation: when it was made, and whether it succeeded. */
 #ifndef AMQTOP_MODEL_READING_H
 #define AMQTOP_MODEL_READING_H
 

@@ -1,29 +1,30 @@
-/* What the history holds that bears on the present. A shared value. */
+/* The part of the history that the checks need. A shared value. */
 #ifndef AMQTOP_MODEL_RECENT_HISTORY_H
 #define AMQTOP_MODEL_RECENT_HISTORY_H
 
 #include "probes/model/snapshot.h"
 
-/* An opening of the store that replayed the journal to its end. */
+/* A start of a broker that replayed the journal to its end. */
 typedef struct {
     WallTime at;
     Millis took;
     Number records;
-    Number bytes; /* in the journals at about that time; or UNKNOWN */
+    Number bytes; /* the size of the journals at about that time; or UNKNOWN */
 } PastRecovery;
 
 typedef struct {
-    /* For trends: a few records with a catalog, oldest first, spread over the last week. One is the
-     * youngest that is at least `trend_window` old, if any is. Dated by `wall_at`. */
+    /* For trends: a few snapshots with a catalog, spread over the last week, oldest first. They
+     * include the newest that is at least `trend_window` old, if there is one. Only their `wall_at`
+     * can be compared with the present. */
     ARRAY(const Snapshot *) earlier;
 
-    Events events;                  /* of every source, by this machine's clock, oldest first */
+    Events events;                  /* from every source, by this machine's clock, oldest first */
     ARRAY(PastRecovery) recoveries; /* oldest first */
-    WallTime covered_since;         /* the oldest record; or UNKNOWN */
+    WallTime covered_since;         /* the time of the oldest saved snapshot; or UNKNOWN */
 
-    const Review *last_poll;   /* the latest of any run, or NULL */
-    const Review *last_review; /* the latest of `amqtop review`, or NULL */
-    const char *problem;       /* why history is not being kept, and the mend; or NULL */
+    const Review *last_poll; /* the idle subscriptions at the latest poll of any command; or NULL */
+    const Review *last_review; /* the latest review by `amqtop review`, or NULL */
+    const char *problem;       /* why the history is not being saved, and the fix; or NULL */
 } RecentHistory;
 
 #endif

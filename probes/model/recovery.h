@@ -1,4 +1,5 @@
-/* How a broker's opening of the store is going, and why a broker is down or started again. */
+/* The progress of a broker's store recovery, and the diagnosis of a broker that is down or has
+ * restarted. */
 #ifndef AMQTOP_MODEL_RECOVERY_H
 #define AMQTOP_MODEL_RECOVERY_H
 
@@ -12,7 +13,7 @@ typedef enum { RECOVERY_ADVANCING, RECOVERY_STALLED, RECOVERY_FAILED } RecoveryS
 typedef struct {
     RecoveryState state;
     const char *phase;           /* "replaying the journal" */
-    const char *store;           /* its label, or NULL */
+    const char *store;           /* the label of the store that is being opened, or NULL */
     Number store_number, stores; /* n of m, from 1 */
     double percent;              /* of all the stores together; NAN if unknown */
     Number bytes_done, bytes_total;
@@ -23,24 +24,24 @@ typedef struct {
 
 typedef struct {
     const char *title;        /* "rebuild the index" */
-    const char *loss;         /* what it costs */
+    const char *loss;         /* what this option loses */
     const char *instructions; /* may have several lines */
 } RecoveryOption;
 
 typedef struct {
     const char *cause;   /* a fixed word, such as "oom-killer" or "journal-damaged" */
-    const char *summary; /* as a clause that follows the broker's name */
-    const char *quote;   /* the line that shows it, or NULL */
+    const char *summary; /* a clause that follows the broker's name */
+    const char *quote;   /* the log line that shows the cause, or NULL */
     WallTime at;         /* or UNKNOWN */
     Number attempts;     /* failed starts in a row */
     bool crash_loop;
-    ARRAY(RecoveryOption) recovery_options; /* from least loss to most */
+    ARRAY(RecoveryOption) recovery_options; /* the least destructive first */
 } Diagnosis;
 
-/* What a host's kernel counts of the device or NFS mount under the store. */
+/* The kernel's I/O statistics for the device or NFS mount of the store. */
 typedef struct {
     const char *source;          /* such as "nfs filer:/mq" or "sdb1"; NULL if nothing is counted */
-    double read_ms, write_ms;    /* for one request, lately; NAN if there was none */
+    double read_ms, write_ms;    /* the recent time for one request; NAN if there was none */
     Trend read_rate, write_rate; /* bytes */
 } StoreIo;
 

@@ -1,4 +1,5 @@
-/* What will hurt the pair next: the outcome of every check. A shared value. */
+/* The outcome of every check of a pair, and the findings that the checks raised. A Review is a
+ * shared value. */
 #ifndef AMQTOP_MODEL_REVIEW_H
 #define AMQTOP_MODEL_REVIEW_H
 
@@ -9,20 +10,20 @@
 
 typedef enum { SEVERITY_INFO, SEVERITY_WARNING, SEVERITY_CRITICAL } Severity;
 
-/* Since the last `amqtop review`. */
+/* How a finding has changed since the last `amqtop review`. */
 typedef enum { CHANGE_UNKNOWN, CHANGE_SAME, CHANGE_NEW, CHANGE_WORSE, CHANGE_GONE } FindingChange;
 
 typedef struct {
-    const char *id;      /* its check's */
-    const char *subject; /* with the id, it names the finding from one review to the next */
+    const char *id;      /* the id of the check */
+    const char *subject; /* with the id, it identifies the finding across reviews */
     Severity severity;
-    const char *summary; /* one sentence that stands alone, subject included */
+    const char *summary; /* one sentence that stands alone, and names the subject */
     Strings evidence;
     const char *cause;
     const char *advice; /* may have several lines */
-    double measure;     /* the larger the worse, such as messages or bytes; NAN if it has none */
+    double measure;     /* larger is worse, such as messages or bytes; may be NAN */
     FindingChange change;
-    const char *muted_because; /* NULL unless it is muted */
+    const char *muted_because; /* NULL unless the finding is muted */
     WallTime muted_until;
 } Finding;
 
@@ -33,16 +34,16 @@ typedef enum { OUTCOME_PASSED, OUTCOME_RAISED, OUTCOME_NOT_CHECKED } CheckOutcom
 typedef struct {
     const char *id;
     CheckOutcome outcome;
-    const char *gap;   /* why it was not checked, or only in part; else NULL */
-    bool lacks_access; /* the gap is a link or a permission that is missing */
+    const char *gap;   /* why the check did not run, or ran only in part; or NULL */
+    bool lacks_access; /* the gap is a missing connection or permission */
 } CheckResult;
 
-/* What is known of one durable subscription's idleness. JMX has no such times, so each review
- * carries them on from the last. */
+/* How long one durable subscription has been idle. JMX has no such times, so each review continues
+ * them from the previous review. */
 typedef struct {
     const char *client_id, *name;
-    WallTime offline_since; /* it has been offline at least since; UNKNOWN while online */
-    WallTime unacked_since; /* messages have waited since, with no acknowledgement; or UNKNOWN */
+    WallTime offline_since; /* offline since this time or earlier; UNKNOWN while online */
+    WallTime unacked_since; /* messages have waited unacknowledged since this time; or UNKNOWN */
     Number dequeued, pending;
     Tristate orphaned;
     Number dispatched;
@@ -51,14 +52,14 @@ typedef struct {
 typedef struct {
     WallTime at;
     Findings findings;  /* worst first; muted ones after the rest */
-    Findings gone;      /* raised by the last `amqtop review`, and now seen to have ended */
-    Findings unchecked; /* raised by it too, and their check could not run now */
+    Findings gone;      /* raised by the last `amqtop review`, and known to have ended */
+    Findings unchecked; /* raised by the last `amqtop review`; their check could not run now */
     ARRAY(CheckResult) checks;
-    WallTime compared_with; /* when that last review was; or UNKNOWN */
+    WallTime compared_with; /* the time of the last `amqtop review`; or UNKNOWN */
 
     ARRAY(Idleness) subscriptions; /* sorted by client id, then name */
-    const char *broker_id;         /* whose counters those are, or NULL */
-    WallTime subscriptions_at;     /* when they were read */
+    const char *broker_id; /* the broker start that the subscriptions' counters are from, or NULL */
+    WallTime subscriptions_at; /* when the subscriptions were read */
 } Review;
 
 const char *severity_name(Severity severity);
@@ -66,17 +67,18 @@ Tone severity_tone(Severity severity);
 const char *change_name(FindingChange change); /* NULL for CHANGE_UNKNOWN */
 const char *outcome_name(CheckOutcome outcome);
 
-/* These go by id, then subject. */
+/* The order is by id, then by subject. */
 int finding_compare(const void *a, const void *b);
 void findings_sort(Findings findings);
 const Finding *findings_find(Findings sorted, const Finding *like); /* or NULL */
 
 bool review_ran_in_full(const Review *review, const char *id);
 
-/* By the worst finding that is not muted; with nothing critical, 3 if any check was blind. */
+/* The exit code follows the worst finding that is not muted. If no finding is critical and any
+ * check lacked access, it is EXIT_UNKNOWN. */
 int review_exit_code(const Review *review);
 
-/* NULL if `review` is, or has no such subscription. */
+/* Returns NULL if `review` is NULL, or has no such subscription. */
 const Idleness *review_idleness(const Review *review, const char *client_id, const char *name);
 
 #endif

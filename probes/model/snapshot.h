@@ -1,4 +1,12 @@
-/* The judged state of a pair at one instant: all that a view needs. A shared value. */
+/* probes/model has the plain data that the other directories exchange. It does no I/O.
+ *
+ * The data flows one way. The probes fill in one broker's Observations (observations.h): its host
+ * (host.h, store.h, log.h) and its MBeans (mbeans.h). probes/checks judges the observations of both
+ * brokers into a Snapshot, which has the roles, the verdict, the lists (catalog.h), the events
+ * (event.h) and the findings (review.h). Views, actions and the history read the Snapshot.
+ *
+ * A Snapshot is the state of a pair at one instant. It is a shared value (base/shared.h). To save a
+ * new member in the history, add a row to history/schema_tables.c. */
 #ifndef AMQTOP_MODEL_SNAPSHOT_H
 #define AMQTOP_MODEL_SNAPSHOT_H
 
@@ -31,9 +39,9 @@ typedef enum {
     VERDICT_NO_ACTIVE,
 } Verdict;
 
-/* One observation behind a role, in words. A broker has at most one for each source. */
+/* The sources of the evidence for a role. A broker has at most one line from each source. */
 typedef enum {
-    EVIDENCE_SSH, /* only when that link is missing or failing */
+    EVIDENCE_SSH, /* only when SSH is not configured, or fails */
     EVIDENCE_PROCESS,
     EVIDENCE_UNIT,
     EVIDENCE_LOCK,
@@ -58,63 +66,64 @@ typedef struct {
     Number total_bytes, free_bytes;
 } Filesystem;
 
-/* Where a broker lives on its host. Each is NULL if unknown. */
+/* The paths of a broker on its host. Each is NULL if unknown. */
 typedef struct {
     const char *base, *config, *store, *log;
-    const char *start;  /* the command that starts it */
+    const char *start;  /* the command that starts the broker */
     const char *origin; /* how these were found: "the process", "the unit activemq.service"... */
 } BrokerPaths;
 
 typedef struct {
     const char *name;
     Role role;
-    const char *why; /* the role's reason as a clause that starts with the name: "mq-a serves" */
+    const char *why; /* the reason for the role, as a clause that starts with the broker's name */
     Number pid;
-    bool has_store_open; /* it holds the lock, the store's files or its transport port */
+    bool has_store_open; /* the broker has the lock, the store's files or its OpenWire port */
     bool owns_lock;
-    /* History keeps neither of these two. */
-    bool lockless;  /* it holds the store, and no lock keeps another broker out */
-    Tristate waits; /* YES if it is proved to wait for the lock, and NO if it is past the lock */
+    /* The history stores neither of these two. */
+    bool lockless;  /* the broker has the store open, and no lock keeps another broker out */
+    Tristate waits; /* YES if the broker is proved to wait for the lock; NO if it got the lock */
     Number clients;
     Evidence evidence[EVIDENCE_SOURCES];
     BrokerPaths paths;
     Filesystem filesystem;
-    const SystemdUnit *unit;    /* NULL unless it has a systemd unit whose state was read */
+    const SystemdUnit *unit;    /* NULL unless the broker has a unit whose state was read */
     const BrokerStats *stats;   /* NULL unless Jolokia has answered within the last seconds */
-    const Recovery *recovery;   /* NULL unless it is opening the store, or failed to */
-    const Diagnosis *diagnosis; /* why it is down or started again; NULL if it is neither */
+    const Recovery *recovery;   /* NULL unless the broker is opening the store, or failed to */
+    const Diagnosis *diagnosis; /* why the broker is down or has restarted; otherwise NULL */
     StoreIo io;
 } Broker;
 
 typedef struct {
-    bool known;           /* false: `owns_lock` could be seen on neither broker */
-    bool inferred;        /* from who serves, since no lock could be seen */
-    WallTime acquired_at; /* the latest acquisition, by its winner's clock; or UNKNOWN */
+    bool known;           /* false: `owns_lock` could not be determined for either broker */
+    bool inferred;        /* from which broker is active, since no lock was visible */
+    WallTime acquired_at; /* when the lock was last acquired, by its owner's clock; or UNKNOWN */
 } LockState;
 
 typedef struct {
     const char *pair;
-    Millis at;        /* when it was judged: ages are measured from here */
+    Millis at;        /* when the snapshot was judged; ages are measured from this time */
     WallTime wall_at; /* the same instant, as a date */
     Verdict verdict;
     const char *reason;
-    /* The verdict is unknown, though one broker serves and the other holds nothing: it is not
-     * proved that the first can store or the second take over. History does not keep this. */
+    /* One broker is active and the other does not have the store open, yet the verdict is unknown:
+     * there is no proof that the first can write to its store, or that the second can take over.
+     * The history does not store this. */
     bool unproved;
-    Tristate contested; /* two brokers write, or wrote, to the one store */
-    bool stores_differ; /* the two hosts do not see one store; history does not keep this */
+    Tristate contested; /* two brokers write, or have written, to the same store */
+    bool stores_differ; /* the two hosts see different stores; the history does not store this */
     Markers markers;
     LockState lock;
     Broker brokers[PAIR_SIZE];
     const Catalog *catalog;   /* never NULL */
-    const Timeline *timeline; /* NULL until the first has been made, as is the review */
+    const Timeline *timeline; /* this and `review` are NULL until the first has been made */
     const Review *review;
-    const char *history_problem; /* why history is not being kept, and the mend; or NULL */
-    bool wants_resample;         /* a suspicion that another look at both brokers would decide */
-    bool settled;                /* each link has answered or failed: waiting would add nothing */
+    const char *history_problem; /* why the history is not being saved, and the fix; or NULL */
+    bool wants_resample; /* there is a suspicion that another poll of both brokers would decide */
+    bool settled;        /* every connection has answered or failed, so waiting would add nothing */
 } Snapshot;
 
-/* The words of the contract: "active", "split-brain". */
+/* The names that the JSON output and the history use, such as "active" and "split-brain". */
 const char *role_name(Role role);
 const char *verdict_name(Verdict verdict);
 const char *evidence_source_name(EvidenceSource source);
@@ -122,11 +131,11 @@ const char *evidence_source_name(EvidenceSource source);
 Tone role_tone(Role role);
 Tone verdict_tone(Verdict verdict);
 
-/* Whether `contain` is the next step: two brokers write to the store, or they did and it has not
- * been marked. */
+/* Whether `contain` is the next step: two brokers write to the store, or they did so and the store
+ * is not marked as contested. */
 bool snapshot_needs_containment(const Snapshot *snapshot);
 
-/* By the verdict, or critical while the store is contested. */
+/* The exit code follows the verdict, but is critical while the store is contested. */
 int snapshot_exit_code(const Snapshot *snapshot);
 
 #endif

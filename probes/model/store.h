@@ -1,34 +1,38 @@
-/* What a host shows of the store's folder. StoreSample and StoreListing are shared values. */
+/* What a host shows of the store directory. StoreSample and StoreListing are shared values. */
 #ifndef AMQTOP_MODEL_STORE_H
 #define AMQTOP_MODEL_STORE_H
 
 #include "probes/model/host.h"
 
-/* Each second, the one small request to the store's mount. */
+/* The one small request that goes to the store's mount every second. */
 typedef struct {
     Reading reading;
     const char *path;
-    WallTime clock;                         /* the host's, a moment before */
-    Number pid;                             /* whose view of the mounts this is, or UNKNOWN */
-    Tristate directory_exists, lock_exists; /* UNSEEN: this user may not look */
+    WallTime clock; /* the host's clock, just before the request */
+    Number pid;     /* the process through whose mounts the store was read, or UNKNOWN */
+    Tristate directory_exists, lock_exists; /* TRI_UNKNOWN if access is denied */
     const char *device, *lock_inode; /* as in a FileLock; they mean nothing on another host */
-    WallTime lock_taken_at;          /* the file's content, else its mtime; or UNKNOWN */
+    WallTime lock_taken_at;          /* the lock file's content, or else its mtime; or UNKNOWN */
     Tristate lock_writable;          /* by the broker's user */
     const char *why_not_writable;
     Tristate contested_marker;
     Markers markers;
-    const char *owner;     /* of the lock, else of the folder: a name, or #UID */
+    const char *owner;     /* of the lock file, or else of the directory: a name, or #UID */
     const char *host_name; /* as the host calls itself */
     Filesystem filesystem;
     const char
-        *nearest_directory; /* if the store's folder was not found: the nearest above it that was */
-    const char *nearest_permissions; /* of that one, such as "root:root 755" */
+        /* If the store directory was not found, the nearest directory above it that was. */
+        *nearest_directory;
+    const char *nearest_permissions; /* of `nearest_directory`, such as "root:root 755" */
 
-    /* Two hosts see one store if they read the same here at the same time. Either may be NULL. */
-    const char *content_stamp; /* the lock's content; with no file locker, the index's header */
-    const char *inode_stamp;   /* the lock's inode and mtime */
-    bool ignores_lock;         /* it has no file locker */
-    const char *unused_lock;   /* then the lock's content, or "none" with no such file; or NULL */
+    /* Two hosts see the same store if they read the same stamps at the same time. Either stamp may
+     * be NULL. */
+    /* The lock file's content; without a file locker, the index's header. */
+    const char *content_stamp;
+    const char *inode_stamp; /* the lock file's inode and mtime */
+    bool ignores_lock;       /* the broker has no file locker */
+    /* In that case the lock file's content, or "none" if it is missing; or NULL. */
+    const char *unused_lock;
     Millis stamp_since;
 } StoreSample;
 
@@ -39,22 +43,22 @@ typedef struct {
     Number index_bytes;                     /* UNKNOWN if it has no index */
 } StoreDirectory;
 
-/* A `*.tmp` file: the spill of a large index transaction. */
+/* A `*.tmp` file, to which KahaDB spills a large index transaction. */
 typedef struct {
     const char *path;
     Number bytes;
     WallTime written_at; /* its mtime */
 } TempFile;
 
-/* The file by which two hosts can tell whether they share a folder: the scheduler's `lock`, or an
- * index's db.data. */
+/* Identifies the file by which two hosts can tell whether they share a directory: the scheduler's
+ * `lock`, or an index's db.data. */
 typedef struct {
-    bool listed;          /* false if this user may not look, or no such folder is configured */
+    bool listed;          /* false if access is denied, or if no such directory is configured */
     const char *inode;    /* NULL if the file does not exist */
-    const char *checksum; /* of its first 4 KiB */
+    const char *checksum; /* of the file's first 4 KiB */
 } DirectoryStamp;
 
-/* Every few seconds: each folder with a journal or an index in it. */
+/* Each directory that contains a journal or an index. It is read every few seconds. */
 typedef struct {
     Reading reading;
     const char *path;
@@ -62,7 +66,7 @@ typedef struct {
     ARRAY(TempFile) temp_files;
     DirectoryStamp scheduler;
     ARRAY(DirectoryStamp) indexes; /* one for each indexDirectory, in the order of activemq.xml */
-    WallTime config_edited_at;     /* as an Installation's `edited_at`, but now; or UNKNOWN */
+    WallTime config_edited_at; /* the current value of an Installation's `edited_at`; or UNKNOWN */
 } StoreListing;
 
 #endif

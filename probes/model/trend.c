@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-/* An idle trend keeps no samples, so its own are taken to be equally long. */
+/* An idle trend stores no samples, so they are assumed to be of equal length. */
 static TrendSample sample_at(Trend trend, size_t index)
 {
     return trend.samples ? trend.samples[index]

@@ -1,4 +1,5 @@
-/* A systemd unit, as `systemctl show` gave it. The words are systemd's own, and NULL if unknown. */
+/* A systemd unit, as `systemctl show` reports it. The strings are systemd's own, and are NULL if
+ * unknown. */
 #ifndef AMQTOP_MODEL_UNIT_H
 #define AMQTOP_MODEL_UNIT_H
 
@@ -13,12 +14,12 @@ typedef struct {
     const char *sub_state;  /* "running", "exited", "auto-restart" */
     const char *result;     /* of its last run: "success", "signal", "start-limit-hit" */
     const char *file_state; /* "enabled", "disabled", "generated" */
-    Number restarts;        /* by systemd, since it was last started by hand; or UNKNOWN */
-    bool held;              /* it is masked, or has amqtop's drop-in */
+    Number restarts;        /* by systemd, since the last manual start; or UNKNOWN */
+    bool held;              /* the unit is masked, or has amqtop's drop-in */
 
-    /* History does not keep these. */
-    Millis read_at;      /* when it was asked for, on clock_now() */
-    const char *source;  /* the init script that it was made for */
+    /* The history does not store these. */
+    Millis read_at;      /* when the unit was queried, on clock_now() */
+    const char *source;  /* the init script from which the unit was generated */
     WallTime started_at; /* by the host's clock; 0 if systemd remembers no start */
     Millis stop_timeout; /* INT64_MAX if it waits for ever; or UNKNOWN */
 } SystemdUnit;
