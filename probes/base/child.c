@@ -14,7 +14,7 @@ enum { REPORT_FD = 3, ERRORS_LIMIT = 4096, EXIT_CHECK_INTERVAL = 20 };
 static void open_pipe(int ends[2])
 {
     if (pipe2(ends, O_CLOEXEC) != 0)
-        fatal("cannot make a pipe: %s; raise `ulimit -n`", strerror(errno));
+        fatal("cannot create a pipe: %s; raise `ulimit -n`", strerror(errno));
 }
 
 static char **copy_vector(Arena *arena, Strings strings, size_t spare)

@@ -27,8 +27,9 @@ static bool make_parent_directories(char *path, Error *error)
     for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
         if (mkdir(path, S_IRWXU) != 0 && errno != EEXIST)
-            return FAIL(error, ERROR_FAILED, "cannot make %s: %s; set XDG_STATE_HOME elsewhere",
-                        path, strerror(errno));
+            return FAIL(error, ERROR_FAILED,
+                        "cannot create %s: %s; set XDG_STATE_HOME to a writable directory", path,
+                        strerror(errno));
         *slash = '/';
     }
     return true;
@@ -43,7 +44,8 @@ char *state_path(Arena *arena, const char *pair, const char *name, Error *error)
     } else if (home && *home) {
         buf_printf(&path, "%s/.local/state/amqtop", home);
     } else {
-        error_set(error, ERROR_FAILED, "there is no folder for amqtop's state; set XDG_STATE_HOME");
+        error_set(error, ERROR_FAILED,
+                  "amqtop has no state directory, because HOME is not set; set XDG_STATE_HOME");
         return NULL;
     }
     add_file_name(&path, pair);
@@ -59,8 +61,8 @@ bool state_write(const char *path, const char *text, Error *error)
     bool written = fd >= 0 && dprintf(fd, "%s", text) >= 0;
     written = fd >= 0 && close(fd) == 0 && written && rename(temporary, path) == 0;
     if (!written) {
-        error_set(error, ERROR_FAILED, "cannot write %s: %s; make room or set XDG_STATE_HOME", path,
-                  strerror(errno));
+        error_set(error, ERROR_FAILED, "cannot write %s: %s; free some space or set XDG_STATE_HOME",
+                  path, strerror(errno));
         unlink(temporary);
     }
     free(temporary);

@@ -13,7 +13,7 @@ Wakeup wakeup_open(void)
 {
     int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (fd < 0)
-        fatal("cannot make an eventfd: %s; raise `ulimit -n`", strerror(errno));
+        fatal("cannot create an eventfd: %s; raise `ulimit -n`", strerror(errno));
     return (Wakeup){fd};
 }
 

@@ -54,7 +54,8 @@ const char *address_check_ssh(Arena *arena, const char *text, Error *error)
 {
     text += strncasecmp(text, "ssh://", 6) == 0 ? 6 : 0;
     if (address_has_password(text)) {
-        error_set(error, ERROR_MALFORMED, "cannot hold a password; write USER@HOST, and use a key");
+        error_set(error, ERROR_MALFORMED,
+                  "must not contain a password; write USER@HOST, and use a key");
         return NULL;
     }
     const char *host = address_without_user(text);
@@ -79,8 +80,9 @@ static char *url_part(Arena *arena, CURLU *url, CURLUPart part)
 const char *address_check_url(Arena *arena, const char *text, Error *error)
 {
     if (strchr(text, '@')) {
-        error_set(error, ERROR_MALFORMED,
-                  "cannot hold a login; take it out of the URL, and set user and password_env");
+        error_set(
+            error, ERROR_MALFORMED,
+            "must not contain a login; take it out of the URL, and set user and password_env");
         return NULL;
     }
     CURLU *url = curl_url();

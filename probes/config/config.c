@@ -65,7 +65,7 @@ static bool setting_check(const char *where, const char *name, const RawValue *r
         return FAIL(error, ERROR_MALFORMED, "%s: %s has no value; give one, or leave the key out",
                     where, name);
     *setting = (Setting){key, key->kind->check(raw, error), where};
-    return setting->value || FAIL(error, ERROR_MALFORMED, "%s: %s %s", where, name, error->text);
+    return setting->value || error_wrap(error, "%s: %s %s", where, name, error->text);
 }
 
 static Setting *settings_find(Settings settings, const ConfigKey *key)
@@ -226,7 +226,7 @@ static bool find_file(Arena *arena, const char *given, ConfigFile *file, Error *
 {
     if (given) {
         file->path = VALUE_LOCAL_PATH.check(&(RawValue){.arena = arena, .text = given}, error);
-        return file->path || FAIL(error, ERROR_MALFORMED, "--config %s", error->text);
+        return file->path || error_wrap(error, "--config %s", error->text);
     }
     file->path = default_path(arena);
     if (file->path && (access(file->path, F_OK) == 0 || errno != ENOENT))
@@ -250,9 +250,10 @@ static bool config_file_read(Arena *arena, const char *path, AllowWords allow_wo
         if (!add_section(arena, file, section, error))
             return false;
     if (!file->pairs.count)
-        return FAIL(error, ERROR_MALFORMED,
-                    "%s: no pair in it; add [pair NAME], and below it brokers = NAME, NAME",
-                    file->path);
+        return FAIL(
+            error, ERROR_MALFORMED,
+            "%s: the file defines no pair; add [pair NAME], and below it brokers = NAME, NAME",
+            file->path);
     return check_broker_names(arena, file, error);
 }
 
@@ -304,7 +305,7 @@ static bool load_hosts(Sources *sources, Error *error)
     const char *list =
         VALUE_BROKERS.check(&(RawValue){.arena = arena, .text = request->hosts}, error);
     if (!list)
-        return FAIL(error, ERROR_MALFORMED, "the list of hosts %s", error->text);
+        return error_wrap(error, "the list of hosts %s", error->text);
     Strings hosts = value_items(arena, list);
     size_t first = strcmp(hosts.items[0], hosts.items[1]) > 0;
     sources->pair.name =
@@ -433,8 +434,8 @@ static bool build_broker(const Sources *sources, BrokerConfig *broker, Error *er
     Settings settings = settings_for(sources, broker->name);
     if (!settings_find(settings, key_find("ssh")) &&
         !(broker->ssh = address_check_ssh(sources->arena, broker->name, error)))
-        return FAIL(error, ERROR_MALFORMED, "%s: a broker's host %s",
-                    where_set(sources, NULL, "brokers"), error->text);
+        return error_wrap(error, "%s: a broker's host %s", where_set(sources, NULL, "brokers"),
+                          error->text);
     broker->jolokia = DEFAULT_JOLOKIA;
     settings_store(sources->arena, settings, SCOPE_BROKER, broker);
     if (!broker->ssh)
@@ -461,7 +462,7 @@ static bool check_distinct(const Sources *sources, const PairConfig *pair, Error
     if (a->jolokia && str_equal(a->jolokia, b->jolokia) && a->jolokia_via == b->jolokia_via &&
         (one_host || a->jolokia_via == JOLOKIA_VIA_DIRECT))
         return FAIL(error, ERROR_MALFORMED,
-                    "%s: %s and %s would ask the same Jolokia; give each its own jolokia URL",
+                    "%s: %s and %s would use the same Jolokia; give each its own jolokia URL",
                     where_set(sources, b->name, "jolokia"), a->name, b->name);
     return true;
 }
@@ -565,7 +566,7 @@ bool config_load_all(Arena *arena, const ConfigRequest *request, PairConfigs *pa
         if (!add_overrides(&sources, error) ||
             !build_pair(&sources, ARRAY_PUSH(arena, *pairs), error))
             return file.pairs.count > 1 && str_starts(error->text, "-o") &&
-                   FAIL(error, error->kind, "%s; choose a pair with --pair", error->text);
+                   error_wrap(error, "%s; choose a pair with --pair", error->text);
     }
     return true;
 }

@@ -197,7 +197,7 @@ static bool load(const char *path, char *text, Error *error)
     if (file)
         fclose(file);
     if (cause == EISDIR)
-        return FAIL(error, ERROR_FAILED, "%s: this is a folder; name a file in it", path);
+        return FAIL(error, ERROR_FAILED, "%s: this is a directory; name a file in it", path);
     if (cause)
         return FAIL(error, ERROR_FAILED, "%s: cannot be read: %s", path, strerror(cause));
     if (length > INI_FILE_LIMIT)

@@ -68,9 +68,8 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *command; /* "amqtop", and the options that select these settings, quoted for sh */
-    const char
-        /* Those options without any -o, which may contain a secret. Each follows a space. */
-        *selection;
+    /* Those options without any -o, which may contain a secret. Each follows a space. */
+    const char *selection;
     BrokerConfig brokers[PAIR_SIZE];
     Strings allow;            /* the actions that may run, with `all` expanded */
     bool read_only;           /* --read-only was given, so `allow` is empty */

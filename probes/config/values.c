@@ -52,7 +52,7 @@ static const char *check_url(const RawValue *raw, Error *error)
 static const char *check_transport(const RawValue *raw, Error *error)
 {
     if (strchr(raw->text, '@'))
-        return REFUSE(error, "cannot hold a login; set broker_user and broker_password_env");
+        return REFUSE(error, "must not contain a login; set broker_user and broker_password_env");
     if (!address_parse_transport(raw->arena, raw->text, &(TransportAddress){0}))
         return REFUSE(error, "must be one broker's tcp://HOST:PORT or ssl://HOST:PORT");
     return raw->text;
@@ -81,7 +81,8 @@ static const char *check_local_path(const RawValue *raw, Error *error)
                           HOME_PREFIXES[i]);
     }
     if (strchr("~$", *raw->text) && path == raw->text)
-        return REFUSE(error, "can start with ~/ but no other shorthand; give the full path");
+        return REFUSE(error,
+                      "may start with ~/, but not with ~USER or a variable; give the full path");
     return directory && *raw->text != '/' ? arena_printf(raw->arena, "%s/%s", directory, path)
                                           : path;
 }
@@ -123,7 +124,8 @@ static const char *check_variable(const RawValue *raw, Error *error)
 static const char *check_user(const RawValue *raw, Error *error)
 {
     if (strchr(raw->text, ':') || *raw->text == '-')
-        return REFUSE(error, "must be a user's name alone, with no : in it and no - before it");
+        return REFUSE(error,
+                      "must be only a user name, which contains no : and does not start with -");
     return raw->text;
 }
 
@@ -202,7 +204,7 @@ static const char *check_allow(const RawValue *raw, Error *error)
             return REFUSE(error, "has the unknown word \"%.40s\"; %s", *word,
                           spelling_suggestion(arena, *word, choices, list));
     if (allowed.count && strings_contain(words, "none"))
-        return REFUSE(error, "has none beside other words; keep one or the other");
+        return REFUSE(error, "has both none and actions; remove one or the other");
     return str_join(arena, allowed, ", ");
 }
 
@@ -218,7 +220,7 @@ static const char *check_brokers(const RawValue *raw, Error *error)
         return REFUSE(error, "must name two brokers, as in mq-a,mq-b; it has %zu", names.count);
     FOR_EACH (const char *, name, names)
         if (address_has_password(*name + (str_starts(*name, "ssh://") ? 6 : 0)))
-            return REFUSE(error, "cannot hold a password; write USER@HOST, and use a key");
+            return REFUSE(error, "must not contain a password; write USER@HOST, and use a key");
     if (strcasecmp(names.items[0], names.items[1]) == 0)
         return REFUSE(error, "names %.80s twice; name both brokers of the pair", names.items[0]);
     return str_join(raw->arena, names, ", ");
@@ -402,7 +404,7 @@ static bool parse_mute(Arena *arena, const char *text, Mute *mute, Error *error)
     const char *date = until + strlen(UNTIL);
     const char *reason = take_end_date(date + strspn(date, " \t"), &mute->until);
     if (!reason)
-        return FAIL(error, ERROR_MALFORMED, "has no real date after \"until\"; %s", MUTE_FORM);
+        return FAIL(error, ERROR_MALFORMED, "has no valid date after \"until\"; %s", MUTE_FORM);
     reason += strspn(reason, " \t:,;-");
     mute->reason = trimmed_text(arena, reason, reason + strlen(reason));
     mute->subject = id_end < until ? trimmed_text(arena, id_end, until) : NULL;

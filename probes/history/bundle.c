@@ -84,7 +84,7 @@ static void add_recent(Builder *builder, Database *history, WallTime now)
     }
     if (damaged)
         note_missing(builder, "history",
-                     arena_printf(builder->arena, "%zu of its records are damaged", damaged));
+                     arena_printf(builder->arena, "%zu of its snapshots are damaged", damaged));
 }
 
 static void add_history(Builder *builder, const PairConfig *pair, const Snapshot *now)

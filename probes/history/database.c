@@ -45,9 +45,10 @@ static const struct {
     ErrorKind kind;
     const char *text;
 } FAILURES[] = {
-    {SQLITE_FULL, ERROR_FAILED, "the disk is full; make room or set XDG_STATE_HOME"},
+    {SQLITE_FULL, ERROR_FAILED, "the disk is full; free some space or set XDG_STATE_HOME"},
     {SQLITE_BUSY, ERROR_TIMEOUT, "another program keeps it locked; end that program"},
-    {SQLITE_READONLY, ERROR_FORBIDDEN, "it is read-only; mend its mode or set XDG_STATE_HOME"},
+    {SQLITE_READONLY, ERROR_FORBIDDEN,
+     "it is read-only; fix its permissions or set XDG_STATE_HOME"},
     {SQLITE_NOTADB, ERROR_MALFORMED, "it is damaged, or is not amqtop's"},
     {SQLITE_CORRUPT, ERROR_MALFORMED, "it is damaged"},
     {SQLITE_ERROR, ERROR_MALFORMED, "its tables are damaged"},
@@ -62,7 +63,8 @@ static bool check(Database *db, int status)
         if (FAILURES[i].status == status)
             return FAIL(&db->error, FAILURES[i].kind, "%s", FAILURES[i].text);
     int cause = sqlite3_system_errno(db->handle);
-    return FAIL(&db->error, ERROR_FAILED, "%s; check the room and the modes in its folder",
+    return FAIL(&db->error, ERROR_FAILED,
+                "%s; check the free space and the permissions in its directory",
                 cause ? strerror(cause) : sqlite3_errstr(status));
 }
 
@@ -132,7 +134,7 @@ static bool make_private_file(Database *db)
     if (fd >= 0)
         close(fd);
     return fd >= 0 || errno == EEXIST ||
-           FAIL(&db->error, ERROR_FAILED, "%s; mend its folder or set XDG_STATE_HOME",
+           FAIL(&db->error, ERROR_FAILED, "%s; fix its directory or set XDG_STATE_HOME",
                 strerror(errno));
 }
 

@@ -167,8 +167,8 @@ static void set_aside(const DbFallback *fallback)
 static bool start_new_file(DbFallback *fallback, WallTime now, Error *error)
 {
     error_set(&fallback->problem, error->kind,
-              "the history was damaged and has begun anew; the old file is %s%s", fallback->path,
-              DAMAGED_SUFFIX);
+              "the history was damaged, so a new one was started; the old file is %s%s",
+              fallback->path, DAMAGED_SUFFIX);
     set_aside(fallback);
     return try_file(fallback, now, error);
 }

@@ -31,9 +31,10 @@ static bool check_file(const char *path, Error *error)
         return FAIL(error, ERROR_FAILED, "it is not a file");
     /* SQLite would read the missing end of a truncated page as zeros. */
     if (status.st_size % MIN_PAGE_BYTES)
-        return FAIL(error, ERROR_MALFORMED, "it is cut short, or no bundle; copy it again");
+        return FAIL(error, ERROR_MALFORMED, "it is cut short, or is not a bundle; copy it again");
     return status.st_size <= (off_t)MAX_MEGABYTES * 1000 * 1000 ||
-           FAIL(error, ERROR_TOO_LARGE, "it is over %d MB, which no bundle is", MAX_MEGABYTES);
+           FAIL(error, ERROR_TOO_LARGE, "it is over %d MB, which is too large for a bundle",
+                MAX_MEGABYTES);
 }
 
 static bool read_frames(ReplayCursor *cursor)
@@ -49,8 +50,8 @@ static bool read_frames(ReplayCursor *cursor)
         if (known(frame.at))
             *ARRAY_PUSH(cursor->arena, cursor->frames) = frame;
     }
-    return !cursor->db.error.kind &&
-           (cursor->frames.count || FAIL(&cursor->db.error, ERROR_FAILED, "it holds no records"));
+    return !cursor->db.error.kind && (cursor->frames.count || FAIL(&cursor->db.error, ERROR_FAILED,
+                                                                   "it contains no snapshots"));
 }
 
 ReplayCursor *replay_cursor_open(const char *path, Error *error)
@@ -120,6 +121,6 @@ const Snapshot *replay_cursor_snapshot(ReplayCursor *cursor, ReplayFrame frame)
         return snapshot;
     snapshot = snapshot_blank();
     snapshot->wall_at = frame.at;
-    snapshot->reason = "this record is damaged, thinned away, or from a later release";
+    snapshot->reason = "this snapshot is damaged, was deleted, or is from a later release";
     return snapshot;
 }

@@ -154,7 +154,7 @@ static ConstRows child_rows(Arena *scratch, const SchemaField *field, ConstRows 
     return rows_of_field;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as the shapes nest */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the schemas nest */
 static void add_columns(const Encoder *encoder, const char *prefix, const Schema *schema,
                         ConstRows rows)
 {
@@ -338,7 +338,7 @@ static Rows make_children(Decoder *decoder, const SchemaField *field, Rows rows,
     return children;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as the shapes nest */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the schemas nest */
 static void read_columns(Decoder *decoder, const char *prefix, const Schema *schema, Rows rows)
 {
     for (const SchemaField *field = schema->fields;

@@ -71,8 +71,7 @@ struct Schema {
 typedef ARRAY(char) AnyArray;
 
 typedef struct {
-    /* Returns the text to store in place of `text`: `text` itself, or a replacement in the
-     * arena. */
+    /* Returns `text` itself, or a replacement in the arena, which is stored instead. */
     const char *(*apply)(const void *context, Arena *arena, const char *text);
     const void *context;
 } TextFilter;

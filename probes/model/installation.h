@@ -115,9 +115,8 @@ typedef struct {
     /* The systemd unit that starts the broker at boot, even if `launcher` is something else; or
      * NULL. */
     const char *unit;
-    const char
-        /* The JVM's last observed command line, quoted for sh; NULL if it contains a secret. */
-        *command;
+    /* The JVM's last observed command line, quoted for sh; NULL if it contains a secret. */
+    const char *command;
     Strings properties; /* NAME=VALUE: the JVM's directory properties, and nothing secret */
     BrokerXml xml;
 

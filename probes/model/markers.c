@@ -67,8 +67,9 @@ static const char *operator_name(const char *by)
 const char *procedure_marker_describe(Arena *arena, const ProcedureMarker *marker)
 {
     if (!marker->command)
-        return arena_printf(arena, "%s is unfinished, and its mark is damaged or of a later amqtop",
-                            marker->name);
+        return arena_printf(
+            arena, "%s is unfinished, and its marker file is damaged or from a newer amqtop",
+            marker->name);
     Buf text = {0};
     if (marker->running)
         buf_printf(&text, "%s runs %s", operator_name(marker->by), marker->name);
@@ -87,8 +88,8 @@ const char *procedure_marker_advice(Arena *arena, const ProcedureMarker *marker)
     if (str_equal(marker->command, marker->rollback))
         return arena_printf(arena, "`amqtop %s` finishes undoing it", marker->command);
     if (!marker->rollback)
-        return arena_printf(arena, "`amqtop %s` carries it on", marker->command);
-    return arena_printf(arena, "`amqtop %s` carries it on; `amqtop %s` undoes it", marker->command,
+        return arena_printf(arena, "`amqtop %s` resumes it", marker->command);
+    return arena_printf(arena, "`amqtop %s` resumes it; `amqtop %s` undoes it", marker->command,
                         marker->rollback);
 }
 

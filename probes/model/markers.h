@@ -72,7 +72,7 @@ typedef struct {
 
 typedef struct {
     bool known; /* false: the directory could not be read, which is not the same as empty */
-    /* Sorted by name; `stop` and `contain` may overlap another. */
+    /* Sorted by name. `stop` and `contain` may run at the same time as another procedure. */
     ARRAY(ProcedureMarker) procedures;
     ARRAY(HoldMarker) holds; /* `broker` is this config's name for it, if it is in the pair */
     const ContestedMarker *contested; /* NULL if there is no such marker */

@@ -46,6 +46,6 @@ const char *destination_name_problem(const char *name)
     if (strchr(name, '?'))
         return "cuts a name at ?, and would reach another destination";
     if ((unsigned char)name[0] <= ' ' || (unsigned char)name[strlen(name) - 1] <= ' ')
-        return "drops the blanks round a name, and would reach another destination";
+        return "drops the spaces around a name, and would reach another destination";
     return NULL;
 }

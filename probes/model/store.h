@@ -20,9 +20,8 @@ typedef struct {
     const char *owner;     /* of the lock file, or else of the directory: a name, or #UID */
     const char *host_name; /* as the host calls itself */
     Filesystem filesystem;
-    const char
-        /* If the store directory was not found, the nearest directory above it that was. */
-        *nearest_directory;
+    /* If the store directory was not found, the nearest directory above it that was. */
+    const char *nearest_directory;
     const char *nearest_permissions; /* of `nearest_directory`, such as "root:root 755" */
 
     /* Two hosts see the same store if they read the same stamps at the same time. Either stamp may

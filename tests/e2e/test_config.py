@@ -58,7 +58,7 @@ def test_what_is_no_config_file_is_named(amqtop, clean):
     for content, words in [(clean.encode("utf-16"), "save it as UTF-8"),
                            ("#\n" * 600_000, "larger than 1 MiB")]:
         assert words in refusal(amqtop, "--config", save(amqtop, content), "status")
-    assert "is a folder" in refusal(amqtop, "--config", amqtop.home, "status")
+    assert "is a directory" in refusal(amqtop, "--config", amqtop.home, "status")
     assert "No such file" in refusal(amqtop, "--config", "missing.ini", "status")
 
 

@@ -54,7 +54,7 @@ class TestOnOnePair:
         assert (mark["command"], mark["rollback"]) == ("failover", "failover --rollback")
         assert mark["step"] in (step - 1, step, step + 1) and "@" in mark["by"]
         text = colleague.run("--config", config, "status").stdout
-        assert "`amqtop failover` carries it on" in text
+        assert "`amqtop failover` resumes it" in text
 
         refused = colleague.act(config, "start", old.name, "--confirm", old.name)
         assert (refused.code, refused.json["guard"]) == (2, "procedure"), refused

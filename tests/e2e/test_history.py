@@ -209,7 +209,7 @@ def test_replay_refuses_what_is_no_bundle(amqtop, lab, tmp_path):
         db.execute("UPDATE records SET body = substr(body, 1, 99)")
     with Screen(amqtop) as screen:
         screen.start("replay", tmp_path / "good")
-        screen.wait_for("REPLAY", "UNKNOWN", "this record is damaged")
+        screen.wait_for("REPLAY", "UNKNOWN", "this snapshot is damaged")
 
 
 @pytest.mark.long

@@ -59,7 +59,7 @@ static AnyArray make_children(const Filler *filler, const SchemaField *field, ch
     return own;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as the shapes nest */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the schemas nest */
 static void fill(const Filler *filler, const Schema *schema, char *value)
 {
     for (const SchemaField *field = schema->fields; field < schema->fields + schema->count;
@@ -80,7 +80,7 @@ Snapshot *random_snapshot(Random *random, size_t min_items)
     Arena *arena = shared_arena(snapshot);
     fill(&(Filler){random, arena, min_items}, &SNAPSHOT_SCHEMA, (char *)snapshot);
 
-    /* Stores are sorted, and a row's is one of them. */
+    /* The stores must be sorted, and each row must point to one of them. */
     const Catalog *catalog = snapshot->catalog;
     FOR_EACH (Store, store, catalog->stores) {
         store->broker = store != catalog->stores.items;

@@ -8,7 +8,7 @@
 /* A shared value. Each list has `min_items` items, or up to two more. */
 Snapshot *random_snapshot(Random *random, size_t min_items);
 
-/* A record's text, and the record of any text. Both are in the arena. */
+/* These decompress a record and compress a text. The results are in the arena. */
 char *record_text(Arena *arena, ByteSpan record);
 ByteSpan record_from_text(Arena *arena, const char *text);
 

@@ -15,7 +15,7 @@
 static char path[] = "/tmp/amqtop-config-XXXXXX";
 static Error error;
 
-/* `command` is the rest of the command line. With no `text` it is the whole. */
+/* `command` is the rest of the command line. With no `text`, no config file is given. */
 static const PairConfig *load(const char *text, const char *command)
 {
     Arena *arena = test_arena();
@@ -210,21 +210,21 @@ static void each_mistake_is_named_and_no_password_is(void **state)
         {PAIR "password = s3cret\n", "", ":3: a has a password and no user"},
         {PAIR "password = s3cret\npassword_env = E\n", "", ":4: password is already set on line 3"},
         {PAIR "password_env = s3cret!\n", "", ":3: password_env must be the name"},
-        {PAIR "user = admin:s3cret\n", "", ":3: user must be a user's name alone"},
-        {PAIR "jolokia = http://u:s3cret@h/\n", "", ":3: jolokia cannot hold a login"},
+        {PAIR "user = admin:s3cret\n", "", ":3: user must be only a user name"},
+        {PAIR "jolokia = http://u:s3cret@h/\n", "", ":3: jolokia must not contain a login"},
         {PAIR "jolokia = h:8161\n", "", ":3: jolokia must be a URL"},
-        {PAIR "ssh = u:s3cret@h\n", "", ":3: ssh cannot hold a password"},
+        {PAIR "ssh = u:s3cret@h\n", "", ":3: ssh must not contain a password"},
         {PAIR "ssh = -oProxyCommand=x\n", "", ":3: ssh must be [USER@]HOST[:PORT]"},
         {PAIR "ssh = h:70000\n", "", ":3: ssh must be"},
         {PAIR "ssh = h\n", "", ":3: a and b are the same broker"},
-        {PAIR "ssh = none\n", "", "would ask the same Jolokia"},
+        {PAIR "ssh = none\n", "", "would use the same Jolokia"},
         {PAIR "ssh = none\njolokia = none\n", "", ":3: a has both ssh and jolokia set to none"},
         {PAIR "sudo = maybe\n", "", ":3: sudo must be yes or no"},
         {PAIR "base =\n", "", ":3: base has no value"},
         {PAIR "base = ~/amq\n", "", ":3: base is a path on the broker's host"},
         {PAIR "stop = halt ; the broker\n", "", ":3: stop has a ; that may start a comment"},
         {PAIR "allow = prge\n", "", "did you mean purge?"},
-        {PAIR "allow = none, stop\n", "", ":3: allow has none beside"},
+        {PAIR "allow = none, stop\n", "", ":3: allow has both none and actions"},
         {PAIR "[broker aa]\n", "", ":3: no pair has a broker \"aa\"; did you mean a?"},
         {PAIR "[broker a]\n[Broker A]\n", "", ":4: [broker A] is on line 3 too"},
         {PAIR "[broker a]\nallow = all\n", "", ":4: allow is for the whole pair"},
@@ -234,7 +234,7 @@ static void each_mistake_is_named_and_no_password_is(void **state)
         {PAIR "[pair q]\nbrokers=c,d\n", "", "several pairs; choose with --pair from p, q"},
         {"[pair p]\nbrokers = a\n", "", ":2: brokers must name two"},
         {"user = u\n", "", ":1: a key before any heading"},
-        {"", "", "no pair in it"},
+        {"", "", "the file defines no pair"},
         {PAIR, "--pair pp", "did you mean p?"},
         {PAIR, "-o password=s3cret", "use password_env or password_command"},
         {PAIR, "-o a.broker_password=s3cret", "use broker_password_env"},
@@ -252,7 +252,7 @@ static void each_mistake_is_named_and_no_password_is(void **state)
         {NULL, "a A", "names a twice"},
         {NULL, "a me@a", "are the same broker"},
         {NULL, "a $(id)", "must be [USER@]HOST[:PORT]"},
-        {NULL, "a u:s3cret@b", "cannot hold a password"},
+        {NULL, "a u:s3cret@b", "must not contain a password"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         const PairConfig *pair = load(CASES[i].text, CASES[i].command);

@@ -45,7 +45,7 @@ static int remove_directory(void **state)
 typedef struct {
     Millis after;
     bool b_down, reviewing, lacks_access;
-    const char *finding; /* the subject of one */
+    const char *finding; /* the subject of a finding, or NULL */
     Severity severity;
     Events logged;
 } Poll;

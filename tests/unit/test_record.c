@@ -1,4 +1,4 @@
-/* Records: what is written comes back, in this release and from the first. */
+/* Encoded snapshots decode to what was encoded, whether by this release or by the first. */
 #include <locale.h>
 #include <math.h>
 
@@ -25,7 +25,7 @@ static Snapshot *snapshot_of(const char *text)
     return snapshot_decode(record_from_text(test_arena(), text), true);
 }
 
-/* Every view, a row's details and the evidence. It takes over the reference. */
+/* Renders every view, a row's details and the evidence. Takes over the reference. */
 static const char *all_screens(Arena *arena, const Snapshot *snapshot)
 {
     Session session;
@@ -130,8 +130,8 @@ static size_t size_of(const SchemaField *field)
                                         : 1;
 }
 
-/* Names each struct that has eight bytes in a row which no field begins in. */
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as the shapes nest */
+/* Lists each struct with the number of its 8-byte words that no field covers. */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the schemas nest */
 static void find_gaps(Buf *found, const char *name, const Schema *schema)
 {
     size_t gaps = 0;
@@ -151,8 +151,8 @@ static void find_gaps(Buf *found, const char *name, const Schema *schema)
 
 /* If this fails, a new member needs its row in schema_tables.c. Left out on purpose:
  * `history_problem`, a store's scan, the lists of an inventory, the events of a timeline, what only
- * the next poll needs of those two, the marks of rotations, `unproved`, the count of scheduled
- * jobs, and what only an action needs of a mark or a unit. */
+ * the next poll needs of those two, the markers of rotations, `unproved`, the count of scheduled
+ * jobs, and what only an action needs of a marker or a unit. */
 static void every_member_is_stored(void **state)
 {
     (void)state;
@@ -164,7 +164,7 @@ static void every_member_is_stored(void **state)
     buf_free(&found);
 }
 
-/* Never make this file again: it stands for what users have. Add another for a new version. */
+/* Never regenerate this file: it stands for what users have. Add another for a new version. */
 static void the_first_version_opens_whole(void **state)
 {
     (void)state;
