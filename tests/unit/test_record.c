@@ -159,8 +159,8 @@ static void every_member_is_stored(void **state)
     Buf found = {0};
     find_gaps(&found, "snapshot", &SNAPSHOT_SCHEMA);
     assert_string_equal(buf_text(&found),
-                        "snapshot:2 marks:2 procedures:10 holds:3 contested:2 unit:4 stores:1 "
-                        "inventories[0]:10 inventories[1]:10 timeline:4 ");
+                        "snapshot:2 marks:3 procedures:13 holds:3 contested:3 unit:4 stores:1 "
+                        "inventories[0]:12 inventories[1]:12 timeline:5 ");
     buf_free(&found);
 }
 
