@@ -424,15 +424,13 @@ static void check_lease_renewal(const CheckedBroker *broker)
 
 static void check_lease_holder_ids(const CheckedBroker *a, const CheckedBroker *b)
 {
-    const char *has_store_open = a->xml->locking.lease_holder,
-               *other = b->xml->locking.lease_holder;
-    if (!has_store_open || !other)
-        skip_unresolved(has_store_open ? b : a, "leaseHolderId or brokerName");
-    if (!has_store_open || !str_equal(has_store_open, other))
+    const char *holder = a->xml->locking.lease_holder, *other = b->xml->locking.lease_holder;
+    if (!holder || !other)
+        skip_unresolved(holder ? b : a, "leaseHolderId or brokerName");
+    if (!holder || !str_equal(holder, other))
         return;
-    Finding *finding =
-        finding_raise(a->run, SEVERITY_CRITICAL, NULL,
-                      "Both brokers hold the lease under the same name, %s", has_store_open);
+    Finding *finding = finding_raise(a->run, SEVERITY_CRITICAL, NULL,
+                                     "Both brokers hold the lease under the same name, %s", holder);
     finding->cause = "leaseHolderId defaults to brokerName. With the same name, each broker renews "
                      "the other's lease as its own, and neither learns that it has lost it.";
     finding->advice = "Give each <lease-database-locker> its own leaseHolderId. It takes effect at "
