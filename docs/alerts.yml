@@ -1,4 +1,4 @@
-# Prometheus alert rules for `amqtop status --all --prometheus`; see many-pairs.md.
+# Prometheus alert rules for `amqtop status --all --prometheus`; see monitoring.md.
 groups:
   - name: amqtop
     rules:
