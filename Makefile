@@ -125,7 +125,7 @@ install: all
 	install -D -m 644 $(BUILD)/amqtop.bash "$(SHARE)/bash-completion/completions/amqtop"
 	install -D -m 644 $(BUILD)/_amqtop "$(SHARE)/zsh/site-functions/_amqtop"
 	install -D -m 644 -t "$(SHARE)/doc/amqtop" README.md
-	install -D -m 644 -t "$(SHARE)/doc/amqtop/docs" docs/*
+	find docs -type f -exec install -D -m 644 {} "$(SHARE)/doc/amqtop/{}" ';'
 	install -D -m 644 -t "$(SHARE)/doc/amqtop/themes" themes/*
 
 uninstall:

@@ -1,6 +1,7 @@
 """Fixtures for tests that run the real program."""
 
 import inspect
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -57,8 +58,11 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool:
 
 
 def pytest_runtest_makereport(item: pytest.Item, call: "pytest.CallInfo[Any]") -> Any:
-    """Turn Unavailable, from a test or its fixtures, into a skip that gives the reason."""
-    if call.excinfo is None or not isinstance(call.excinfo.value, Unavailable):
+    """Turn Unavailable, from a test or its fixtures, into a skip that gives the reason.
+
+    In CI it stays a failure, or a broken machine would pass for a tested program.
+    """
+    if os.environ.get("CI") or not (call.excinfo and isinstance(call.excinfo.value, Unavailable)):
         return None
     report = pytest.TestReport.from_item_and_call(item, call)
     report.outcome = "skipped"

@@ -85,5 +85,5 @@ def test_the_manual_has_all_that_the_help_has(amqtop):
     names = set(re.findall(r"(?m)^  (?!amqtop)([-a-z_]+)", text))
     assert {"status", "--pair", "--markdown", "--dry-run", "ssh_key"} <= names
     assert [line for line in text.splitlines() if len(line) > 80] == []
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    manual = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
     assert [name for name in names if not re.search(f"`{name}[` ]", manual)] == []

@@ -78,7 +78,7 @@ def test_promtool_accepts_the_metrics(amqtop, lab, dark, tmp_path, locale):
     assert 'amqtop_store_contested{pair="west"}' not in samples
     depths = [name for name in samples if name.startswith("amqtop_queue_messages")]
     assert len(depths) == len(lab.a.broker.jolokia.depths()) and "\x1b" not in text
-    page = (ROOT / "docs/many-pairs.md").read_text()
+    page = (ROOT / "docs/monitoring.md").read_text()
     names = re.findall(r"TYPE amqtop_(\w+)", text)
     assert [name for name in names if f"`{name}`" not in page] == []
 

@@ -1,9 +1,11 @@
-"""retry and unsubscribe, on one pair. The last test fails it over."""
+"""`retry`, on one pair. The last test fails it over."""
 
 import pytest
 
+from lab import Relay, wait_until
 from lab.jms import ORIGINAL_ID, Jms
-from message_actions import drain, fill, setting, tight_lab
+from message_actions import (COMMIT, config_through, drain, fill, numbers, setting, started,
+                             tight_lab)
 
 DLQ = "ActiveMQ.DLQ"
 
@@ -64,6 +66,21 @@ def test_one_origin_cause_or_id_and_a_second_failure(broker, retry):
     again = java.browse(DLQ)
     assert [each["properties"][ORIGINAL_ID] for each in again] == [
         f"String:{each['id']}" for each in letters[2:4]]
+
+
+def test_after_kill_9_a_second_run_moves_the_rest_once(amqtop, lab, broker, retry):
+    broker.load.dead_letters("killed", 700)
+    with Relay(broker.ports.openwire) as relay:
+        relay.freeze_at(COMMIT, nth=2)
+        with started(amqtop, config_through(lab, relay), "retry", DLQ, "--confirm", DLQ):
+            wait_until(relay.tripped.is_set, timeout=120)
+        relay.cut()
+    wait_until(lambda: setting(broker, DLQ, "ConsumerCount") == 0)
+    left, moved = depths(broker, DLQ, "killed")
+    assert left and moved and left + moved == 700
+    done = retry()
+    assert (done.code, done.json["retried"]) == (0, left), done
+    assert numbers(broker, "killed") == list(range(1, 701))
 
 
 def test_topics_wait_to_be_asked_and_a_paused_origin_stays_paused(broker, retry):

@@ -99,6 +99,6 @@ def test_findings_in_the_console(amqtop, lab):
 
 
 def test_the_manual_explains_every_finding(amqtop, lab):
-    manual = (ROOT / "docs/findings.md").read_text().partition("## Messages")[2]
+    manual = (ROOT / "docs/reference/findings.md").read_text().partition("## Messages")[2]
     checks = {check["id"] for check in amqtop.review(config_for(lab))[1]["checks"]}
     assert checks == set(re.findall(r"(?m)^\| `([a-z-]+)` \|", manual))

@@ -69,6 +69,22 @@ def test_a_hung_mount_collects_no_processes(amqtop, lab):
 
 
 @pytest.mark.long
+def test_a_broker_that_hangs_with_the_store_open_still_counts_as_its_writer(amqtop):
+    with Lab(storage="lying", start=False) as lab:
+        lab.a.broker.start("active")
+        config = lab.config(allow="all")
+        amqtop.status(config)
+        lab.a.mount.freeze()
+        try:
+            refusal = amqtop.act(config, "start", "mq-b", "--confirm", "mq-b")
+            plan = amqtop.act(config, "stop", "mq-a", "--dry-run", "--kill")
+        finally:
+            lab.a.mount.thaw()
+        assert (refusal.code, refusal.json["guard"], lab.b.broker.pid) == (2, "lock", None), refusal
+        assert plan.code == 0 and "clients" in plan.said("plan").lower(), plan
+
+
+@pytest.mark.long
 def test_contain_finishes_while_the_losers_mount_hangs(amqtop):
     with Lab(storage="lying", start=False) as lab:
         ledger = the_case(lab, backlog=10, turns=1, each=5)

@@ -75,7 +75,7 @@ def stores(request, tmp_path):
     """Makes one new store after another."""
     far = request.param == "other disk"
     if far and os.stat("/dev/shm").st_dev == tmp_path.stat().st_dev:
-        pytest.skip("there is no second filesystem")
+        raise Unavailable("there is no second filesystem")
     backups = Path(tempfile.mkdtemp(dir="/dev/shm" if far else tmp_path))
     yield (Store(tmp_path / str(n), backups / str(n)) for n in itertools.count())
     shutil.rmtree(backups)

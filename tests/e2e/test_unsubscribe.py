@@ -9,7 +9,7 @@ import pytest
 
 from lab import PER_DESTINATION, Lab, Options, wait_until
 from lab.interposer import interposed
-from message_actions import at_the_prompt, numbers, saved
+from message_actions import at_the_prompt, numbers, saved, started
 from undo import undo
 
 long = pytest.mark.long
@@ -183,6 +183,20 @@ def test_if_the_tail_cannot_be_read_the_broker_still_has_it(amqtop, lab, broker,
     [(client, name)] = temporaries(broker)
     assert f"unsubscribe {client} {name}" in done.said("report")
     rest = unsubscribe(client, name)
+    assert (rest.code, saved_numbers(rest), temporaries(broker)) == (0, [4, 5], []), rest
+
+
+def test_after_kill_9_the_temporary_subscription_has_the_rest(amqtop, lab, broker, unsubscribe):
+    broker.load.offline_durable("killed", "killed", "killed")
+    publish(broker, "killed", 1, 3)
+    with around_the_removal(broker, "killed", lambda: publish(broker, "killed", 4, 2),
+                            lambda: process.kill()) as keys:
+        with started(amqtop, lab.config(allow="all", a=keys), "unsubscribe", "killed", "killed",
+                     "--confirm", "killed") as process:
+            assert process.wait(120) < 0
+    backup, = amqtop.state_home.rglob("unsubscribe-killed-*.jsonl")
+    assert [int(each["text"].split()[1]) for each in saved(backup)] == [1, 2, 3]
+    rest = unsubscribe(*temporaries(broker)[0])
     assert (rest.code, saved_numbers(rest), temporaries(broker)) == (0, [4, 5], []), rest
 
 

@@ -10,4 +10,4 @@ class TornIndex(LabError):
 
 
 class Unavailable(LabError):
-    """This machine or user lacks what a situation needs. Tests skip on it."""
+    """This machine or user lacks what a situation needs. Tests skip on it, except in CI."""

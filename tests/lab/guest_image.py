@@ -23,8 +23,8 @@ HOSTS = "127.0.0.1 localhost\n192.168.77.1 nfs\n192.168.77.11 mq-a\n192.168.77.1
 # Journals are synced, as on a real pair, so that a message which was accepted is on the server.
 OPTIONS = Options(acquire_interval_ms=2000, kahadb_attributes={
     "journalDiskSyncStrategy": None, "checkpointInterval": None, "cleanupInterval": None})
-JVM = [*CHEAP_JVM, "-Xms64m", "-Xmx256m", "-Xlog:disable", "-XX:+UnlockDiagnosticVMOptions",
-       "-XX:-BytecodeVerificationRemote", "-Djava.security.egd=file:/dev/urandom"]
+JVM = [*CHEAP_JVM, "-Xms64m", "-Xmx256m", "-Xlog:disable", 
+       "-Djava.security.egd=file:/dev/urandom"]
 
 
 @dataclass(frozen=True)

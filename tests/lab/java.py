@@ -8,7 +8,8 @@ from .workspace import write_file
 JAVA = Path("/usr/bin/java")
 
 # Quick to start and light to run; without perf data nothing is written to /tmp either.
-CHEAP_JVM = ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-Xss512k"]
+CHEAP_JVM = ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-Xss512k",
+             "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"]
 
 
 def jar(name: str) -> Path:

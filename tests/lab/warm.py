@@ -10,8 +10,7 @@ def warm_up(broker: Broker) -> None:
 
     def use(flag: str) -> None:
         env.write_text(f'{usual}ACTIVEMQ_OPTS="$ACTIVEMQ_OPTS -Xlog:disable '
-                       '-XX:+UnlockDiagnosticVMOptions '
-                       f'-XX:-BytecodeVerificationRemote {flag}={broker.base}/tmp/classes.jsa"\n')
+                       f'{flag}={broker.base}/tmp/classes.jsa"\n')
 
     use("-XX:ArchiveClassesAtExit")
     broker.start("active")
