@@ -2,14 +2,16 @@
 # make install    install it under PREFIX, with its man page and completions; also `make deb`
 # make demo       install what is missing, start a real broker pair, open the console on it
 # make test       install what is missing, run the tests under ASan and UBSan
-# make test-long  the slow tests, and those marked `threads` under TSan
+# make test-destructive  interrupt and resume each action that changes a store
+# make test-threads  run the tests that start every kind of thread under TSan
 # make test-systemd  stop, hold and start brokers on two hosts under real systemd; needs root
-# make test-histories  judge the actions on generated histories; takes SEEDS, WORKERS and ACTIONS
-# make test-compat  the end-to-end tests on newer ActiveMQs, fetched with Maven
+# make test-compat  test what differs in newer ActiveMQs, fetched with Maven; takes COMPAT_TESTS
+# make test-long  run all slow tests, and test-threads and test-histories
+# make test-histories  check the actions on generated histories; takes SEEDS, WORKERS and ACTIONS
 # make test-nfs   the tests on the kernel's NFS, in emulated guests; RECORD=1 keeps their answers
 # make fuzz       fuzz each parser for FUZZ_SECONDS, or only those in FUZZ
 # make bench      measure against the aims in docs/speed.md
-# make lint       check format, includes, C, shell and Python; `make format` mends the format
+# make lint       check format, includes, C, shell and Python; `make format` fixes the format
 
 BUILD    ?= build
 PREFIX   ?= /usr/local
@@ -17,6 +19,7 @@ PYTHON   ?= /usr/bin/python3
 SCENARIO ?= healthy
 SEEDS    ?= $(if $(filter-out 5.17,$(LAB_ACTIVEMQ)),1-50,1-200)
 WORKERS  ?= 4
+COMPAT_TESTS ?= compat
 CFLAGS   ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 # A newer compiler may warn of more, and that must not keep a user from building.
 export WERROR ?= $(if $(filter lint% test% fuzz,$(MAKECMDGOALS)),-Werror)
@@ -61,7 +64,9 @@ STAND_INS     = $(call stand_ins_of,tests/fuzz/stand_ins.c)
 
 PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini tests/e2e -n 3 --dist loadfile
 
-.PHONY: all install uninstall deb demo test test-unit test-corpus test-e2e test-long test-systemd test-histories test-compat test-nfs fuzz bench lint lint-all format clean
+.PHONY: all install uninstall deb demo test test-unit test-corpus test-e2e test-destructive \
+        test-threads test-systemd test-compat test-long test-histories test-nfs fuzz bench lint \
+        lint-all format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -157,12 +162,21 @@ test-corpus: $(REPLAYERS)
 test-e2e: $(BUILD)/san/amqtop
 	AMQTOP=$< $(PYTEST) -m 'not long'
 
+test-destructive:
+	@tests/setup.sh test
+	@$(MAKE) -s -j$(JOBS) $(BUILD)/san/amqtop
+	AMQTOP=$(BUILD)/san/amqtop $(PYTEST) -m destructive
+
+test-threads:
+	@tests/setup.sh test
+	@$(MAKE) -s -j$(JOBS) $(BUILD)/tsan/amqtop
+	AMQTOP=$(BUILD)/tsan/amqtop $(PYTEST) -m threads
+
 test-long:
 	@tests/setup.sh compat
-	@$(MAKE) -s -j$(JOBS) $(BUILD)/san/amqtop $(BUILD)/tsan/amqtop
+	@$(MAKE) -s -j$(JOBS) $(BUILD)/san/amqtop
 	AMQTOP=$(BUILD)/san/amqtop $(PYTEST) -m 'long and not systemd'
-	AMQTOP=$(BUILD)/tsan/amqtop $(PYTEST) -m threads
-	@$(MAKE) -s test-histories
+	@$(MAKE) -s test-threads test-histories
 
 # Each worker boots two hosts of its own.
 test-systemd:
@@ -180,7 +194,7 @@ test-histories:
 test-compat:
 	@tests/setup.sh compat
 	@$(MAKE) -s -j$(JOBS) $(BUILD)/san/amqtop
-	AMQTOP=$(BUILD)/san/amqtop tests/compat/run.sh env $(PYTEST) -m 'not long'
+	AMQTOP=$(BUILD)/san/amqtop tests/compat/run.sh env $(PYTEST) -m '$(COMPAT_TESTS)'
 
 test-nfs:
 	@tests/setup.sh nfs
@@ -203,7 +217,7 @@ lint:
 	@$(MAKE) -s -j$(JOBS) lint-all
 
 # Compiling is a check too: warnings are errors.
-lint-all: all $(C_FILES:%=$(BUILD)/tidy/%.ok)
+lint-all: all $(patsubst %,$(BUILD)/tidy/%.ok,$(SOURCES) $(PACKAGER))
 	clang-format --dry-run -Werror $(C_FILES) $(HEADERS)
 	$(PYTHON) tests/include_rule.py
 	printf '#include "%s"\n' $(filter-out tests/%,$(HEADERS)) | $(CC) $(C_FLAGS) -fsyntax-only -x c -

@@ -30,6 +30,7 @@ def findings(amqtop, config, check):
     return [each for each in amqtop.review(config).json["findings"] if each["id"] == check]
 
 
+@pytest.mark.compat
 def test_every_property_in_the_schema_is_classed():
     spring = (next(RELEASE.fetched.glob("lib/activemq-spring-*.jar")) if RELEASE.fetched
               else jar("activemq-spring"))
@@ -67,6 +68,7 @@ class TestALocalScheduler:
         assert lab.active is lab.a
         assert "has scheduled jobs" in amqtop.act(config, "stop", "mq-a", "--dry-run").said("plan")
 
+    @pytest.mark.compat
     def test_a_denial_by_the_plain_name_holds(self, amqtop, lab):
         config = lab.config(allow="purge, no-backup")
         for queue in ("denied", "allowed"):

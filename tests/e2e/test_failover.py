@@ -36,6 +36,7 @@ class TestOnOnePair:
             fill(lab)
             yield lab
 
+    @pytest.mark.compat
     def test_the_drill_is_timed_and_checked(self, amqtop, lab):
         with Supervisor(lab.a) as supervisor:
             drill = amqtop.act(lab.config(a=supervisor.keys, allow="failover"), *FAILOVER)

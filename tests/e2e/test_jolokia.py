@@ -42,6 +42,7 @@ def assert_only_the_lists_are_lost(status, words):
     assert PASSWORD not in json.dumps(status.json) and WRONG not in json.dumps(status.json)
 
 
+@pytest.mark.compat
 def test_the_figures_are_the_brokers_own(amqtop, lab):
     jolokia = lab.a.broker.jolokia
     report = amqtop.status(lab.config()).json
@@ -60,6 +61,7 @@ def test_the_figures_are_the_brokers_own(amqtop, lab):
     assert set(report["notes"].values()) == {None}
 
 
+@pytest.mark.compat
 def test_a_durable_is_one_row_online_and_offline(amqtop, lab):
     def rows():
         return [row["active"] for row in amqtop.status(lab.config()).json["subscriptions"]]
@@ -76,6 +78,7 @@ def test_jolokia_alone(amqtop, lab):
     assert [store["journal_files"] for store in status.json["stores"]] == [1]
 
 
+@pytest.mark.compat
 def test_odd_names_stay_text(amqtop, lab):
     names = lab.a.broker.load.odd_names()
     config = lab.config()

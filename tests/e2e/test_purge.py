@@ -72,6 +72,7 @@ def traffic(broker, queue, **headers):
         producer.join()
 
 
+@pytest.mark.compat
 def test_purge_then_restore_gives_every_kind_of_message_back(amqtop, lab, broker, purge):
     java = Jms(broker)
     java.samples("tight.kinds")

@@ -20,6 +20,7 @@ CHECKS = Options(kahadb_attributes={"checkForCorruptJournalFiles": "true",
 
 
 @pytest.mark.threads
+@pytest.mark.compat
 def test_the_case(amqtop: Amqtop) -> None:
     with Lab(storage="lying", start=False) as lab:
         ledger = the_case(lab)

@@ -42,6 +42,7 @@ def depths(broker, *queues):
     return [broker.jolokia.depths()[queue] for queue in queues]
 
 
+@pytest.mark.compat
 def test_one_origin_cause_or_id_and_a_second_failure(broker, retry):
     java = Jms(broker)
     for queue, cause in [("short", "order 17 failed"), ("longer", "order 18 failed twice")]:

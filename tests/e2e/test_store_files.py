@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from lab import Unavailable
 from lab.amqtop import ROOT
 
 # The script as the build embeds it.

@@ -222,6 +222,7 @@ def test_the_undo_runs_while_the_client_is_connected(amqtop, broker, unsubscribe
     broker.jolokia.execute(broker.jolokia.broker, "destroyDurableSubscriber", "shop", "old")
 
 
+@pytest.mark.compat
 def test_saves_every_pending_message_and_frees_their_files(amqtop, lab, broker, unsubscribe):
     broker.load.offline_durable("prices", "billing", "prices")
     broker.load.send("topic://prices", 1500, size=2000)
