@@ -128,12 +128,13 @@ static bool has_complete_browse(const RecordIndex *index, const RepairDestinatio
 }
 
 /* Rule 4. A broker that deletes a queue does not know what the other broker has put in it, or still
- * has in memory. The record does not say which broker wrote it. */
+ * has in memory. The record does not say which broker wrote it. An add whose commit comes after the
+ * deletion creates the queue again. */
 static bool survives_deletion(const RecordIndex *index, const MessageRefs *refs,
                               const MessageRef *ref)
 {
     JournalPos removed = ref->destination->removed;
-    return !removed || ref_pos(ref) > removed ||
+    return !removed || effective_pos_of(ref) > removed ||
            refs->found_in & (IN_BROWSE | IN_SURVIVOR_EXPORT) ||
            (refs->found_in & IN_EXPORT && !has_complete_browse(index, ref->destination)) ||
            (refs->found_in & IN_CONTAINMENT && is_surely_since_split(index, ref->sent_at));

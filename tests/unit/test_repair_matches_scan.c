@@ -59,8 +59,7 @@ static RecordSpec next_record(Generator *generator)
     if (dice < 20 && backlog)
         return (RecordSpec){KAHA_SUBSCRIPTION, .topic = "t", .subscription = key,
                             .payload = dice < 19 ? "info" : NULL};
-    /* The two readings differ on a queue that is deleted between an add and its commit. */
-    if (dice < 20 && !generator->open[0].number && !generator->open[1].number) {
+    if (dice < 20) {
         FOR_EACH (const char *, id, generator->committed[0])
             *ARRAY_PUSH(test_arena(), generator->acked) = *id;
         return (RecordSpec){KAHA_REMOVE_DESTINATION, .queue = "q"};
