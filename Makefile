@@ -10,7 +10,7 @@
 # make test-histories  check the actions on generated histories; takes SEEDS, WORKERS and ACTIONS
 # make test-nfs   the tests on the kernel's NFS, in emulated guests; RECORD=1 keeps their answers
 # make fuzz       fuzz each parser for FUZZ_SECONDS, or only those in FUZZ
-# make bench      measure against the aims in docs/speed.md
+# make bench      measure against the targets in docs/internals/benchmarks.md
 # make lint       check format, includes, C, shell and Python; `make format` fixes the format
 
 BUILD    ?= build

@@ -1,4 +1,4 @@
-"""Seeded broker histories; docs/histories.md explains them. `make test-long` runs all the seeds."""
+"""Seeded broker histories; docs/internals/histories.md explains them. `make test-long` runs all the seeds."""
 
 from collections import defaultdict
 from itertools import pairwise

@@ -16,7 +16,7 @@ from .steps import EU, Source, is_eu
 from .trial import Fault, Trial, require_none, require_success
 
 ORIGINAL_ID = "property amqtopOriginalId"
-# What docs/export.md and docs/purge.md say is new about a message that amqtop sends.
+# What the manual says is new about a message that amqtop sends.
 NEW_WHEN_SENT = ("id", ORIGINAL_ID, "destination")
 NEW_WHEN_RETRIED = ("original_destination", "redeliveries", "property dlqDeliveryFailureCause")
 

@@ -112,7 +112,7 @@ class Trial:
 
 
 def _word(words: Sequence[str]) -> str:
-    """The confirmation that docs/actions.md asks for."""
+    """The confirmation that the manual asks for."""
     return {"purge": words[1:2], "retry": words[1:2], "unsubscribe": words[2:3],
             "contain": ["mq-a" if "mq-b" in words else "mq-b"]}.get(words[0], ["lab"])[0]
 

@@ -1,4 +1,4 @@
-"""A real ActiveMQ pair on loopback, with its faults on demand. docs/lab.md is the manual."""
+"""A real ActiveMQ pair on loopback, with its faults on demand. docs/internals/lab.md is the manual."""
 
 from .broker import Broker
 from .errors import LabError, TornIndex, Unavailable

@@ -1,4 +1,4 @@
-"""Writes message files from docs/messages-file.md alone, so that tests choose what they hold."""
+"""Writes message files from the manual alone, so that tests choose what they hold."""
 
 import base64
 import json

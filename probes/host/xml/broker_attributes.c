@@ -2,7 +2,7 @@
  * ActiveMQ 5.15 to 6.3, each in one of three classes:
  *
  *   harmless  It changes neither where nor how a message is stored, nor where a send leads.
- *   handled   It does, and amqtop reads it or sees its effect. docs/broker-settings.md says how.
+ *   handled   It does, and amqtop reads it or sees its effect. See docs/reference/broker-settings.md.
  *   refused   amqtop cannot tell what it does. Most of these bring in a class of the site's own.
  *
  * A procedure refuses the third class, and any name that a later release adds. */
