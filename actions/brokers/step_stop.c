@@ -374,7 +374,7 @@ static void note_how_it_ended(Task *task, BrokerStop *stopping)
     Millis took = clock_now() - stopping->began;
     bool are_gone = all_are_gone(task, stopping);
     if (stopping->exec && are_gone &&
-        remote_exec_await(stopping->exec, task_deadline(task, COMMAND_EXIT_TIMEOUT)) &&
+        remote_exec_await(stopping->exec, task_timeout(task, COMMAND_EXIT_TIMEOUT)) &&
         strstr(buf_text(remote_exec_output(stopping->exec)), "signalled"))
         step_note(task, TONE_WARNING,
                   "The stop script left the broker running, so the broker got SIGTERM");

@@ -71,7 +71,7 @@ static const char *why_routing_is_unknown(Task *task, size_t broker)
 static bool list_bridges(Task *task, const JmxBroker *broker, Strings *bridges, Error *error)
 {
     if (!jolokia_read_bridges(broker->jolokia, broker->stats, task->arena, bridges,
-                              task_deadline(task, MBEAN_LIMIT), error))
+                              task_timeout(task, MBEAN_LIMIT), error))
         return false;
     Strings configured = task_installation(task, broker->index)->xml.routing.network_connectors;
     if (!bridges->count && configured.count)
@@ -257,7 +257,7 @@ static const char *describe_stranded_jobs(Task *task)
     const JmxBroker *broker = mbeans_open(task, active);
     const char *due = NULL, *jobs = NULL;
     if (!broker || !jolokia_read_next_job(broker->jolokia, broker->stats, task->arena, &due,
-                                          task_deadline(task, MBEAN_LIMIT), &task->error))
+                                          task_timeout(task, MBEAN_LIMIT), &task->error))
         jobs = arena_printf(task->arena, "may have scheduled jobs (%s)", task->error.text);
     else if (due)
         jobs = arena_printf(task->arena, "has scheduled jobs, the next due at %.40s,", due);
@@ -306,7 +306,7 @@ static bool allows_sessions_on(Task *task, size_t broker)
     bool opened = true;
     for (size_t i = 0; opened && i < PROCEDURE_SESSIONS; i++) {
         shells[i] = shell_new(task->links[broker].ssh, NULL);
-        opened = shell_start(shells[i], task_deadline(task, MBEAN_LIMIT), &task->error);
+        opened = shell_start(shells[i], task_timeout(task, MBEAN_LIMIT), &task->error);
     }
     for (size_t i = 0; i < PROCEDURE_SESSIONS; i++)
         shell_free(shells[i]);

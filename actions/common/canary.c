@@ -110,7 +110,7 @@ static const char *why_skipped(Task *task, SideEffects side_effects)
 
 static Deadline reply_deadline(const Canary *canary)
 {
-    return task_deadline(canary->task, REPLY_TIMEOUT);
+    return task_timeout(canary->task, REPLY_TIMEOUT);
 }
 
 static bool check_queue(Canary *canary)
@@ -156,7 +156,7 @@ static bool send_canary(Canary *canary)
         return TASK_FAIL(task,
                          "the broker took no message in %s: its store or memory may be full, or "
                          "the store may be hung",
-                         format_duration(task->arena, REPLY_TIMEOUT));
+                         format_duration(task->arena, (double)task_limit(task, REPLY_TIMEOUT)));
     return canary->sent;
 }
 
@@ -170,7 +170,8 @@ static bool receive_canary(Canary *canary)
         return TASK_FAIL(task,
                          "the broker accepted the message but did not deliver it in %s; check "
                          "whether %s is paused or has another consumer",
-                         format_duration(task->arena, REPLY_TIMEOUT), canary->queue);
+                         format_duration(task->arena, (double)task_limit(task, REPLY_TIMEOUT)),
+                         canary->queue);
     if (result == RECEIVE_MESSAGE)
         canary->received = jms_id_copy(task->arena, &message.id);
     return result == RECEIVE_MESSAGE;
@@ -191,7 +192,7 @@ static bool round_trip(Canary *canary)
  * browse that reaches it proves that there is nothing else. */
 static bool holds_only_canaries(const Canary *canary)
 {
-    Deadline deadline = deadline_in(REPLY_TIMEOUT, NULL);
+    Deadline deadline = deadline_in(task_limit(canary->task, REPLY_TIMEOUT), NULL);
     Error error;
     JmsMessage message;
     bool reached = false;
@@ -213,14 +214,15 @@ static bool holds_only_canaries(const Canary *canary)
 static bool acknowledge(Canary *canary)
 {
     Acknowledgement ack = {ACK_INDIVIDUAL, .last = &canary->received};
-    return openwire_ack(canary->receiver, ack, deadline_in(REPLY_TIMEOUT, NULL),
+    return openwire_ack(canary->receiver, ack,
+                        deadline_in(task_limit(canary->task, REPLY_TIMEOUT), NULL),
                         &canary->task->error);
 }
 
 /* Returns NULL once the queue is removed, or else why it was kept. */
 static const char *remove_queue(Canary *canary)
 {
-    Deadline deadline = deadline_in(REPLY_TIMEOUT, NULL);
+    Deadline deadline = deadline_in(task_limit(canary->task, REPLY_TIMEOUT), NULL);
     Error error;
     if (canary->existed != NO && !str_equal(canary->queue, DEFAULT_QUEUE))
         return canary->existed == YES ? "it existed before" : "it may have existed before";

@@ -73,7 +73,7 @@ static Strings host_names(Task *task, const BrokerConfig *config)
         *ARRAY_PUSH(task->arena, names) = url.host;
     const SshTarget *host =
         config->ssh
-            ? target_resolve(task->arena, config, task_deadline(task, LOGIN_LIMIT), &(Error){0})
+            ? target_resolve(task->arena, config, task_timeout(task, LOGIN_LIMIT), &(Error){0})
             : NULL;
     if (host)
         *ARRAY_PUSH(task->arena, names) = host->host;
@@ -181,7 +181,7 @@ OpenWire *connector_open_as(Task *task, size_t broker, const char *client_id)
     if (!connector_find(task, broker, &target))
         return NULL;
     target.client_id = client_id;
-    OpenWire *client = openwire_connect(&target, task_deadline(task, LOGIN_LIMIT), &task->error);
+    OpenWire *client = openwire_connect(&target, task_timeout(task, LOGIN_LIMIT), &task->error);
     if (client)
         return task_defer(task, free_connection, client);
     (void)error_wrap(&task->error, "%s at %s", task_broker_name(task, broker), task->error.text);

@@ -232,7 +232,7 @@ static bool has_jolokia(const Task *task)
 
 bool depth_check_await_inventory(Task *task)
 {
-    Deadline deadline = task_deadline(task, INVENTORY_TIMEOUT);
+    Deadline deadline = task_timeout(task, INVENTORY_TIMEOUT);
     step_status(task, "Reading the queues and subscriptions");
     bool refreshed = task_refresh(task, REFRESH_LISTS);
     while (refreshed && !depth_check_inventory(task) && has_jolokia(task) &&

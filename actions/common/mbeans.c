@@ -45,7 +45,8 @@ bool mbeans_change(Task *task, const JmxBroker *broker, const JmxChange *change,
 {
     JmxResult own;
     result = result ? result : &own;
-    if (jolokia_change(broker->jolokia, change, result, deadline_in(limit, NULL), &task->error))
+    if (jolokia_change(broker->jolokia, change, result, deadline_in(task_limit(task, limit), NULL),
+                       &task->error))
         return true;
     task->changed_nothing = first && result->untouched;
     return false;
@@ -99,7 +100,7 @@ bool mbeans_open_queue(Task *task, const JmxBroker *broker, const char *name, Jm
 bool mbeans_queue_stats(Task *task, const JmxQueue *queue, QueueStatsScope scope, QueueStats *stats)
 {
     return jolokia_read_queue_stats(queue->broker->jolokia, queue->broker->stats, queue->row, scope,
-                                    stats, task_deadline(task, MBEAN_LIMIT), &task->error);
+                                    stats, task_timeout(task, MBEAN_LIMIT), &task->error);
 }
 
 void mbeans_plan_queue(Task *task, const JmxQueue *queue)

@@ -90,7 +90,7 @@ static const char *find_in_browse(StoreReader *reader, const QueueHead *head, co
     JmsMessage message;
     for (reader->browsed = 0; reader->browsed < MESSAGES_DECODED; reader->browsed++) {
         ReceiveResult result = openwire_receive(reader->client, &message,
-                                                task_deadline(task, CONNECTOR_LIMIT), &task->error);
+                                                task_timeout(task, CONNECTOR_LIMIT), &task->error);
         if (result == RECEIVE_END)
             break;
         if (result != RECEIVE_MESSAGE) {
@@ -144,7 +144,7 @@ static const char *browse(StoreReader *reader, const QueueHead *head, const char
         reader->client = connector_open(task, reader->broker->index);
     const char *filter = queue_wildcard_filter(task->arena, reader->broker->inventory, queue);
     if (!reader->client || !openwire_browse(reader->client, queue, filter,
-                                            task_deadline(task, CONNECTOR_LIMIT), &task->error)) {
+                                            task_timeout(task, CONNECTOR_LIMIT), &task->error)) {
         const char *why =
             arena_printf(task->arena, "%s cannot be browsed: %s", queue, task->error.text);
         /* A refusal leaves the connection open, and says nothing about the store. */
@@ -153,7 +153,7 @@ static const char *browse(StoreReader *reader, const QueueHead *head, const char
         return why;
     }
     const char *why_not = find_in_browse(reader, head, queue, store);
-    openwire_stop_consumer(reader->client, task_deadline(task, CONNECTOR_LIMIT), &(Error){0});
+    openwire_stop_consumer(reader->client, task_timeout(task, CONNECTOR_LIMIT), &(Error){0});
     if (why_not && !reader->browsed && !filter && should_have_had_a_message(reader, store->scan)) {
         why_not = arena_printf(
             task->arena,

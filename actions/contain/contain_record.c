@@ -421,11 +421,11 @@ static size_t write_output(Buf *output, size_t reserve, FILE *file)
 
 static bool receive_file(Task *task, RemoteExec *exec, FILE *file)
 {
-    Deadline idle = task_deadline(task, IDLE_TIMEOUT);
+    Deadline idle = task_timeout(task, IDLE_TIMEOUT);
     while (!remote_exec_await(exec, task_deadline(task, POLL)) && !task_is_cancelled(task) &&
            deadline_left(idle)) {
         if (write_output(remote_exec_output(exec), TRAILER_RESERVE, file))
-            idle = task_deadline(task, IDLE_TIMEOUT);
+            idle = task_timeout(task, IDLE_TIMEOUT);
         step_progress(task, ftell(file), UNKNOWN, "bytes");
     }
     if (!remote_exec_finish(exec, task_deadline(task, 0), &task->error))

@@ -28,6 +28,17 @@ Deadline task_deadline(const Task *task, Millis limit)
     return deadline_in(limit, task->cancel);
 }
 
+Millis task_limit(const Task *task, Millis usual)
+{
+    Millis first = task_host_limit(task, 0, usual), second = task_host_limit(task, 1, usual);
+    return first > second ? first : second;
+}
+
+Deadline task_timeout(const Task *task, Millis usual)
+{
+    return task_deadline(task, task_limit(task, usual));
+}
+
 bool task_refresh(Task *task, RefreshScope scope)
 {
     PairState next = {0};

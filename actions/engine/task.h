@@ -54,6 +54,10 @@ bool task_wait_at_most(Task *task, bool (*condition)(Task *task, void *argument)
 /* Returns `limit`, stretched if the broker's host responds slowly. */
 Millis task_host_limit(const Task *task, size_t broker, Millis limit);
 
+/* The time limit for a request to a broker or a host: `usual`, stretched by the slower host. */
+Millis task_limit(const Task *task, Millis usual);
+Deadline task_timeout(const Task *task, Millis usual); /* task_deadline() for that limit */
+
 Deadline task_deadline(const Task *task, Millis limit); /* Cancelling cuts the deadline short. */
 bool task_is_cancelled(Task *task);                     /* If so, sets the task's error. */
 

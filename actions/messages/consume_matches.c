@@ -95,7 +95,7 @@ static bool fill_batch(Round *round, JmsMessage *message)
     bool gathered =
         result != RECEIVE_FAILED &&
         openwire_ack(client, (Acknowledgement){ACK_RANGE, NULL, &last, (int)round->count},
-                     task_deadline(task, CONNECTOR_LIMIT), &task->error);
+                     task_timeout(task, CONNECTOR_LIMIT), &task->error);
     arena_free(ids);
     return gathered;
 }
@@ -107,10 +107,11 @@ static bool take_batch(Round *round, JmsMessage *first)
     const BatchSink *sink = round->matches->sink;
     openwire_begin(client);
     if (!fill_batch(round, first) || !sink->before_commit(sink->context)) {
-        openwire_rollback(client, deadline_in(CONNECTOR_LIMIT, NULL), &(Error){0});
+        openwire_rollback(client, deadline_in(task_limit(task, CONNECTOR_LIMIT), NULL),
+                          &(Error){0});
         return end_batch(round, BATCH_STAYED);
     }
-    if (openwire_commit(client, task_deadline(task, COMMIT_TIMEOUT), &task->error))
+    if (openwire_commit(client, task_timeout(task, COMMIT_TIMEOUT), &task->error))
         return end_batch(round, BATCH_REMOVED);
     return end_batch(round, task->error.kind == ERROR_UNCERTAIN ? BATCH_IN_DOUBT : BATCH_STAYED);
 }
@@ -152,10 +153,11 @@ static bool consume(Round *round, const char *selector)
                                                    : openwire_consume)(
                      session->client, session->queue.name,
                      selector_and(round->arena, selector, session->wildcard_filter),
-                     prefetch_for(round), task_deadline(task, CONNECTOR_LIMIT), &task->error) &&
+                     prefetch_for(round), task_timeout(task, CONNECTOR_LIMIT), &task->error) &&
                  take_batches(round);
     Error ignored;
-    return openwire_stop_consumer(session->client, deadline_in(CONNECTOR_LIMIT, NULL),
+    return openwire_stop_consumer(session->client,
+                                  deadline_in(task_limit(task, CONNECTOR_LIMIT), NULL),
                                   taken ? &task->error : &ignored) &&
            taken;
 }

@@ -50,7 +50,7 @@ static bool receive_all(Task *task, Browser *browser)
     Millis check_at = clock_now() + CHECK_INTERVAL;
     for (JmsMessage message;; browser->browsed.count++) {
         ReceiveResult result = openwire_receive(browser->client, &message,
-                                                task_deadline(task, CONNECTOR_LIMIT), &task->error);
+                                                task_timeout(task, CONNECTOR_LIMIT), &task->error);
         if (result == RECEIVE_TIMEOUT)
             return !task_is_cancelled(task) &&
                    TASK_FAIL(task, "the broker sent no further message for %d s",
@@ -92,7 +92,7 @@ static bool export_browse(Task *task, const ExportBrowse *browse)
         queue_wildcard_filter(task->arena, queue->broker->inventory, queue->name);
     bool received = export_begin(task) && is_harmless(task, &browser, &browser.browsed.before) &&
                     openwire_browse(browser.client, queue->name, wildcard_filter,
-                                    task_deadline(task, CONNECTOR_LIMIT), &task->error) &&
+                                    task_timeout(task, CONNECTOR_LIMIT), &task->error) &&
                     receive_all(task, &browser);
     openwire_close(browser.client);
     return received && is_complete(task, &browser);

@@ -205,7 +205,7 @@ static Number paged_in(const QueueStats *stats)
 /* Makes the broker page in one more page, with a browse that matches nothing. */
 static bool page_in(Task *task, OpenWire *client, const JmxQueue *queue)
 {
-    Deadline deadline = task_deadline(task, CONNECTOR_LIMIT);
+    Deadline deadline = task_timeout(task, CONNECTOR_LIMIT);
     JmsMessage none;
     if (!openwire_browse(client, queue->name, "JMSPriority < 0", deadline, &task->error))
         return false;
@@ -260,7 +260,7 @@ static bool browse_non_persistent(Task *task, const JmxQueue *queue, Range missi
                          .queue = queue->name,
                          .selector = "JMSDeliveryMode = 'NON_PERSISTENT'",
                          .depth = missing.max,
-                         .deadline = task_deadline(task, BROWSE_TIMEOUT),
+                         .deadline = task_timeout(task, BROWSE_TIMEOUT),
                          .take = add_browsed,
                          .context = task};
     step_status(task, "Browsing for non-persistent messages");

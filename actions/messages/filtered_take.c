@@ -85,7 +85,7 @@ static bool check_selector(FilteredTake *take)
 {
     QueueSession *session = &take->session;
     Task *task = session->task;
-    Deadline deadline = task_deadline(task, CONNECTOR_LIMIT);
+    Deadline deadline = task_timeout(task, CONNECTOR_LIMIT);
     return !take->filter.selector ||
            (openwire_browse_with_prefetch(session->client, session->queue.name,
                                           take->filter.selector, 0, deadline, &task->error) &&

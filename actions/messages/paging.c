@@ -69,7 +69,7 @@ bool paging_fill(QueueSession *session)
     Error error = {0};
     session->may_fill = tristate(jolokia_change_with_setting(
         session->queue.broker->jolokia, &change, (JmxSetting){"MaxPageSize", small, original},
-        deadline_in(MBEAN_LIMIT, NULL), &error));
+        deadline_in(task_limit(task, MBEAN_LIMIT), NULL), &error));
     if (session->may_fill == NO && error.kind != ERROR_FORBIDDEN)
         return FAIL(&task->error, error.kind,
                     "%.200s could not be paged in; check that its MaxPageSize is still %s: %s",

@@ -95,9 +95,9 @@ bool queue_session_browse(QueueSession *session, const char *selector, Number ma
         openwire_browse_with_prefetch(session->client, session->queue.name,
                                       selector_and(scratch, selector, session->wildcard_filter),
                                       (int)MIN(max_count, BROWSE_WINDOW),
-                                      task_deadline(task, CONNECTOR_LIMIT), &task->error) &&
+                                      task_timeout(task, CONNECTOR_LIMIT), &task->error) &&
         visit_all(session, may_throw, visit, context) &&
-        openwire_stop_consumer(session->client, task_deadline(task, CONNECTOR_LIMIT), &task->error);
+        openwire_stop_consumer(session->client, task_timeout(task, CONNECTOR_LIMIT), &task->error);
     arena_free(scratch);
     return browsed;
 }
@@ -136,8 +136,8 @@ bool queue_session_read_clock(QueueSession *session, WallTime local_time, WallTi
     WallTime asked = clock_wall();
     ClockReading reading = {0};
     Task *task = session->task;
-    if (!openwire_read_clock(session->client, &reading.stamped,
-                             task_deadline(task, CONNECTOR_LIMIT), &task->error))
+    if (!openwire_read_clock(session->client, &reading.stamped, task_timeout(task, CONNECTOR_LIMIT),
+                             &task->error))
         return false;
     if (known(reading.stamped))
         reading.received = clock_wall();

@@ -165,7 +165,7 @@ typedef struct {
 
 static Deadline reply_deadline(const Sender *sender)
 {
-    return task_deadline(sender->task, CONNECTOR_LIMIT);
+    return task_timeout(sender->task, CONNECTOR_LIMIT);
 }
 
 /* Connects with the receipt queue's name as the client id. A broker allows one connection with a
@@ -174,7 +174,7 @@ static Deadline reply_deadline(const Sender *sender)
 static bool connect_exclusively(Sender *sender)
 {
     Task *task = sender->task;
-    Deadline deadline = task_deadline(task, LOCK_TIMEOUT);
+    Deadline deadline = task_timeout(task, LOCK_TIMEOUT);
     while (!(sender->client = connector_open_as(task, sender->resend->broker, sender->queue))) {
         if (!strstr(task->error.text, "already connected"))
             return false;
@@ -200,7 +200,8 @@ static bool clear_receipts(Sender *sender, Error *error)
 {
     sender->receipts = 0;
     return state_sync(sender->path, error) &&
-           openwire_remove_queue(sender->client, sender->queue, deadline_in(CONNECTOR_LIMIT, NULL),
+           openwire_remove_queue(sender->client, sender->queue,
+                                 deadline_in(task_limit(sender->task, CONNECTOR_LIMIT), NULL),
                                  error);
 }
 
@@ -316,7 +317,7 @@ static void finish_sending(Sender *sender, bool finished)
     Error error;
     sender->done->finished = finished;
     sender->done->in_doubt = !finished && task->error.kind == ERROR_UNCERTAIN;
-    openwire_rollback(sender->client, deadline_in(CONNECTOR_LIMIT, NULL), &error);
+    openwire_rollback(sender->client, deadline_in(task_limit(task, CONNECTOR_LIMIT), NULL), &error);
     if (!resend_progress_save(sender->path, sender->done, &error))
         step_note(task, TONE_WARNING, "The progress was not saved: %s", error.text);
     else if (!sender->done->in_doubt && !clear_receipts(sender, &error) && sender->has_receipts)

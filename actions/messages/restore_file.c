@@ -88,7 +88,7 @@ static void browse_for(Restore *restore, OpenWire *client, InDoubtMessage *in_do
     Strings ids = {0};
     for (size_t i = 0; i < count; i++)
         *ARRAY_PUSH(arena, ids) = in_doubt[i].id;
-    Deadline deadline = task_deadline(restore->task, CONNECTOR_LIMIT);
+    Deadline deadline = task_timeout(restore->task, CONNECTOR_LIMIT);
     Error error;
     JmsMessage message;
     if (openwire_browse(client, in_doubt->queue, selector_in(arena, "JMSMessageID", ids), deadline,

@@ -303,7 +303,7 @@ static Tristate browse_first(Restore *restore, const JmxQueue *queue, OpenWire *
         return TRI_UNKNOWN;
     const char *selector = arena_printf(task->arena, "JMSMessageID = %s",
                                         selector_literal(task->arena, target->first_id));
-    Deadline deadline = task_deadline(task, CONNECTOR_LIMIT);
+    Deadline deadline = task_timeout(task, CONNECTOR_LIMIT);
     JmsMessage message;
     ReceiveResult result = openwire_browse(client, queue->name, selector, deadline, &task->error)
                                ? openwire_receive(client, &message, deadline, &task->error)
@@ -403,7 +403,7 @@ bool restore_read_back(Task *task, void *argument)
     Restore *restore = argument;
     if (!restore->sent)
         return true;
-    Deadline deadline = task_deadline(task, SETTLING_TIMEOUT);
+    Deadline deadline = task_timeout(task, SETTLING_TIMEOUT);
     for (bool last = false;; last = !deadline_left(deadline)) {
         if (!gather_evidence(restore))
             return false;

@@ -67,7 +67,7 @@ static bool create_subscription(Restore *restore)
     OpenWire *client = connector_open_as(task, restore->resend.broker, saved->client_id);
     if (!client)
         return strstr(task->error.text, "already connected") && subscribe_through_jolokia(restore);
-    if (!openwire_subscribe(client, saved, task_deadline(task, CONNECTOR_LIMIT), &task->error))
+    if (!openwire_subscribe(client, saved, task_timeout(task, CONNECTOR_LIMIT), &task->error))
         return false;
     openwire_close(client);
     return true;

@@ -185,7 +185,7 @@ static bool send_back(void *context, Arena *scratch, JmsMessage *message)
     message->redeliveries = 0;
     message->properties = properties_without(scratch, message->properties, CAUSE_PROPERTY);
     return openwire_send(retry->takes.items->session.client, message,
-                         task_deadline(task, CONNECTOR_LIMIT), &task->error);
+                         task_timeout(task, CONNECTOR_LIMIT), &task->error);
 }
 
 static bool run(Task *task, void *take)

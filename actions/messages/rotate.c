@@ -221,7 +221,7 @@ static bool requeue(void *context, Arena *scratch, JmsMessage *message)
 {
     Rotator *rotator = context;
     Task *task = rotator->session->task;
-    Deadline deadline = task_deadline(task, CONNECTOR_LIMIT);
+    Deadline deadline = task_timeout(task, CONNECTOR_LIMIT);
     message->first_of_group = false;
     if (!rotator->renames)
         return openwire_requeue(rotator->session->client, message, deadline, &task->error);

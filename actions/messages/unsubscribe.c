@@ -260,7 +260,7 @@ static DurableBacklogState state_of(const Removal *removal)
  * pinned them. */
 static bool save_tail(Task *task, Removal *removal)
 {
-    Deadline deadline = task_deadline(task, WRITE_TIMEOUT);
+    Deadline deadline = task_timeout(task, WRITE_TIMEOUT);
     DurableBacklogState state;
     bool deleted = false;
     for (bool last = false;; last = deleted) {

@@ -79,7 +79,7 @@ static bool put_file(void *context, const RepairStore *store, Number id, const B
     step_status(task, "Writing %s", path);
     RemoteExec *exec =
         script_start(task, (ScriptCall){repair->files.broker, &STAGE, .arguments = arguments});
-    Deadline deadline = task_deadline(task, FILE_LIMIT);
+    Deadline deadline = task_timeout(task, FILE_LIMIT);
     bool put = exec && remote_exec_feed(exec, bytes->data, bytes->length, deadline, error) &&
                remote_exec_finish(exec, deadline, error);
     if (put)

@@ -233,7 +233,7 @@ bool store_upload(Task *task, size_t broker, const StorePart *part, const char *
     Strings arguments =
         ARGUMENTS(path, number_argument(task->arena, (Number)bytes->length), part->path);
     RemoteExec *exec = script_start(task, (ScriptCall){broker, &UPLOAD, .arguments = arguments});
-    Deadline deadline = task_deadline(task, UPLOAD_LIMIT);
+    Deadline deadline = task_timeout(task, UPLOAD_LIMIT);
     bool put = exec && remote_exec_feed(exec, bytes->data, bytes->length, deadline, &task->error) &&
                remote_exec_finish(exec, deadline, &task->error);
     remote_exec_free(exec);

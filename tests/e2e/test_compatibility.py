@@ -13,6 +13,8 @@ from lab.ports import LOOPBACK
 from lab.release import RELEASE
 from screen import Screen
 
+pytestmark = pytest.mark.compat
+
 RATE_LIMIT = '<constructor-arg value="100"/>'
 
 

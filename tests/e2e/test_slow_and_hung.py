@@ -1,5 +1,6 @@
 """A host that is slow, and a mount that hangs. test_nfs.py has the same on the kernel's NFS."""
 
+import threading
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from lab import Lab, Relay, wait_until
 from lab.split_brain import QUEUE, exported_labels, the_case
 from lab.workspace import write_file
+from message_actions import config_through
 
 
 def relayed(lab, relay, folder):
@@ -32,13 +34,34 @@ def lab():
         yield lab
 
 
+def slow_polls(lab, seconds):
+    slow = write_file(lab.dir / "slow/awk", f'#!/bin/sh\nsleep {seconds}\nexec /usr/bin/awk "$@"\n',
+                      0o755)
+    return lab.a.sshd.configured(f"SetEnv PATH={slow.parent}:/usr/bin:/bin")
+
+
 @pytest.mark.long
 def test_a_host_that_takes_seconds_over_each_poll_is_seen(amqtop, lab):
-    slow = write_file(lab.dir / "slow/awk", '#!/bin/sh\nsleep 5\nexec /usr/bin/awk "$@"\n',
-                      0o755)
-    with lab.a.sshd.configured(f"SetEnv PATH={slow.parent}:/usr/bin:/bin"):
+    with slow_polls(lab, 5):
         status = amqtop.act(lab.config(), "status", timeout=300)
     assert status.json["verdict"] == "healthy", status
+
+
+@pytest.mark.long
+def test_a_slow_host_gets_longer_to_answer_a_request(amqtop, lab):
+    """The broker's greeting is held up for longer than the 15 s that a quick host gets."""
+    def delay_the_greeting():
+        relay.tripped.wait(120)
+        finished.wait(18)
+        relay.thaw()
+
+    finished = threading.Event()
+    with slow_polls(lab, 1.5), Relay(lab.a.broker.ports.openwire) as relay:
+        relay.freeze_at(b"ActiveMQ")
+        threading.Thread(target=delay_the_greeting, daemon=True).start()
+        done = amqtop.act(config_through(lab, relay), "canary", timeout=300)
+        finished.set()
+    assert (done.code, relay.tripped.is_set()) == (0, True), done
 
 
 @pytest.mark.long

@@ -154,7 +154,8 @@ def test_a_unit_that_is_still_starting_is_stopped_by_its_own_command(amqtop, lab
     """Its start command ends only some seconds after amqtop has begun the stop."""
     lab.install("unit")
     lab.a.write("/usr/local/bin/slow-start", "#!/bin/sh\n"
-                f"until ls {STORAGE}/kahadb/.amqtop/procedure.*; do sleep 0.2; done; sleep 4\n", 0o755)
+                f"until ls {STORAGE}/kahadb/.amqtop/procedure.*; do sleep 0.2; done; sleep 4\n",
+                0o755)
     set_unit(lab.a, TRACED_UNIT.replace("ExecStop=", "ExecStartPost=/usr/local/bin/slow-start\n"
                                                      "ExecStop=", 1))
     lab.a.run(f"systemctl start --no-block {UNIT}")
