@@ -3,10 +3,10 @@
 import sys
 from pathlib import Path
 
-from . import console, footprint, journal, keys, many_pairs, messages, recovery, repair, status
+from . import console, overhead, journal, keys, many_pairs, messages, recovery, repair, status
 
 BENCHMARKS = {"status": status.run, "console": console.run, "keys": keys.run,
-              "footprint": footprint.run, "many-pairs": many_pairs.run, "recovery": recovery.run,
+              "overhead": overhead.run, "many-pairs": many_pairs.run, "recovery": recovery.run,
               "messages": messages.run, "journal": journal.run, "repair": repair.run}
 
 for name in sys.argv[2:] or BENCHMARKS:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from lab import Lab, Options
 from lab.amqtop import Amqtop
-from lab.interposer import interposed
+from lab.jolokia_proxy import jolokia_proxy
 
-from .crowd import Crowd
+from .many_queues import ManyQueues
 from .figures import Command, Env, note, report
 from .status import COPIES, QUEUES
 from .terminal import Terminal
@@ -66,6 +66,6 @@ def run(binary: Path) -> None:
     with Lab(Options(heap_mb=1024)) as lab, tempfile.TemporaryDirectory() as home:
         lab.a.broker.load.queues(QUEUES)
         measure_memory([binary, "--config", lab.config()], Amqtop(Path(home, "real")).env)
-        with interposed(Crowd(lab.a.broker.jolokia, COPIES)) as url:
+        with jolokia_proxy(ManyQueues(lab.a.broker.jolokia, COPIES)) as url:
             measure_keys(lab, [binary, "--config", lab.config(a={"jolokia": url})],
-                         Amqtop(Path(home, "crowd")).env)
+                         Amqtop(Path(home, "many")).env)

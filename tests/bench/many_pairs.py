@@ -26,8 +26,8 @@ def cost(amqtop: Amqtop, config: Path, count: int, verdict: str) -> tuple[float,
 
 
 def run(binary: Path) -> None:
-    with Lab() as lab, tempfile.TemporaryDirectory() as folder, socket.socket() as mute:
-        amqtop = Amqtop(Path(folder))
+    with Lab() as lab, tempfile.TemporaryDirectory() as directory, socket.socket() as mute:
+        amqtop = Amqtop(Path(directory))
         amqtop.binary = binary
         mute.bind(("127.0.0.1", 0))
         mute.listen(4 * PAIRS)

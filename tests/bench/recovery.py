@@ -17,7 +17,7 @@ LINE = re.compile(r"^(\S+ \S+) \| INFO +\| (?:Recovering from the journal"
                   r"|@\S+ (\d+) entries recovered|Recovery replayed (\d+))", re.MULTILINE)
 
 
-class Look(NamedTuple):
+class Poll(NamedTuple):
     at: float
     percent: float
     eta: float | None
@@ -44,7 +44,7 @@ def true_percent(marks: list[Mark], at: float) -> float:
     return 100 * (before.records + share * (after.records - before.records)) / marks[-1].records
 
 
-def watch(binary: Path, lab: Lab) -> list[Look]:
+def watch(binary: Path, lab: Lab) -> list[Poll]:
     """One-shot runs, which have the least to go by."""
     command = [str(binary.resolve()), "--config", str(lab.config()), "status", "--json"]
     env = {**os.environ, "XDG_STATE_HOME": str(lab.dir / "state")}
@@ -54,13 +54,13 @@ def watch(binary: Path, lab: Lab) -> list[Look]:
         output = subprocess.run(command, env=env, capture_output=True, check=False).stdout
         recovery = json.loads(output)["brokers"][0]["recovery"]
         if recovery and recovery["percent"] is not None:
-            looks.append(Look((began + time.time()) / 2, recovery["percent"],
+            looks.append(Poll((began + time.time()) / 2, recovery["percent"],
                               recovery["eta_seconds"]))
         time.sleep(0.5)
     return looks
 
 
-def report(marks: list[Mark], looks: list[Look]) -> None:
+def report(marks: list[Mark], looks: list[Poll]) -> None:
     start, end = marks[0].at, marks[-1].at
     print(f"recovery: {marks[-1].records:,} records in {end - start:.1f} s")
     print("  second  percent   true    ETA   true")

@@ -12,8 +12,8 @@ from typing import Any
 
 from lab import Lab, LabError
 from lab.client import Client
-from lab.repairing import drain_all
-from lab.split_brain import QUEUE, BusySplitBrain, Ledger, label, the_case
+from lab.repair_checks import drain_all
+from lab.split_brain import QUEUE, BusySplitBrain, Ledger, label, quiet_split_brain
 
 DRAIN_SECONDS = 30
 QUIET_SECONDS = 5
@@ -68,7 +68,7 @@ def drain(lab: Lab, ledger: Ledger) -> None:
 
 def quiet_case(binary: Path, name: str) -> None:
     with Lab(storage="lying", start=False) as lab:
-        ledger = the_case(lab)
+        ledger = quiet_split_brain(lab)
         WAYS[name](binary, lab)
         drain(lab, ledger)
         sent = len(ledger.sent[QUEUE])

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from lab import Lab, Options
 from lab.amqtop import Amqtop
-from lab.interposer import interposed
+from lab.jolokia_proxy import jolokia_proxy
 from lab.java import JAVA
 from lab.jolokia import PASSWORD, USER
 from lab.ports import LOOPBACK
 
-from .crowd import Crowd
+from .many_queues import ManyQueues
 from .figures import Command, Cost, Env, cost_of, note, report, typical
 
 QUEUES = 5000
@@ -65,7 +65,7 @@ def status(binary: Path, config: Path) -> Command:
 
 def measure_real(binary: Path, lab: Lab, jmx_port: int, home: Path) -> None:
     env, output = Amqtop(home).env, home / "output"
-    with interposed(spy := Crowd(lab.a.broker.jolokia, 1)) as url:
+    with jolokia_proxy(spy := ManyQueues(lab.a.broker.jolokia, 1)) as url:
         cost_of(status(binary, lab.config(a={"jolokia": url})), Amqtop(home / "spy").env, output)
     commands = [status(binary, lab.config()), dstat(lab, jmx_port), curl(lab, spy.queues_request)]
     ours, java, bare = side_by_side([(command, QUEUES) for command in commands], env, output)
@@ -76,14 +76,14 @@ def measure_real(binary: Path, lab: Lab, jmx_port: int, home: Path) -> None:
     report("peak memory", ours.peak_mb, 40, "MB")
 
 
-def cost_of_crowd(binary: Path, lab: Lab, copies: int, home: Path) -> Cost:
-    with interposed(Crowd(lab.a.broker.jolokia, copies)) as url:
+def cost_of_copies(binary: Path, lab: Lab, copies: int, home: Path) -> Cost:
+    with jolokia_proxy(ManyQueues(lab.a.broker.jolokia, copies)) as url:
         command = status(binary, lab.config(a={"jolokia": url}))
         return side_by_side([(command, QUEUES * copies)], Amqtop(home).env, home / "output")[0]
 
 
 def measure_growth(binary: Path, lab: Lab, home: Path) -> None:
-    few, many = (cost_of_crowd(binary, lab, n, home / str(n)) for n in (1, COPIES))
+    few, many = (cost_of_copies(binary, lab, n, home / str(n)) for n in (1, COPIES))
     for count, cost in ((QUEUES, few), (QUEUES * COPIES, many)):
         note(f"{count:,} scripted queues: {cost.seconds:.2f} s, {cost.cpu_seconds:.2f} s of CPU, "
              f"{cost.peak_mb:.0f} MB")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from .figures import Command, Env
 
-PATIENCE = 60
+TIMEOUT = 60
 REPAINT = "\f"
 CLEAR = "\x1b[2J"
 
@@ -38,7 +38,7 @@ class Terminal:
 
     def await_text(self, text: str) -> float:
         """Read up to `text`, and return the time at which it was there."""
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT
         while text.encode() not in self._unread:
             if not self._read(deadline - time.monotonic()):
                 raise TimeoutError(f"{text!r} never showed")

@@ -8,9 +8,9 @@ from typing import Any
 
 import pytest
 
-from lab import TornIndex, Unavailable
+from lab import CorruptIndex, Unavailable
 from lab.amqtop import Amqtop
-from lab.repairing import forget_state
+from lab.repair_checks import forget_state
 from screen import Screen
 
 STAGINGS = 3
@@ -29,7 +29,7 @@ def amqtop(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Amqtop]:
 
 @pytest.fixture
 def colleague(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Amqtop]:
-    """Another operator, with an empty state folder."""
+    """Another operator, with an empty state directory."""
     program = Amqtop(tmp_path_factory.mktemp("colleague"))
     yield program
     program.check_sanitizers()
@@ -46,7 +46,7 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool:
     test = pyfuncitem.obj
     arguments = {name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}
     for _ in range(STAGINGS - 1):
-        with suppress(TornIndex):
+        with suppress(CorruptIndex):
             test(**arguments)
             return True
         # Its history of that split-brain would make the next pair's store contested.

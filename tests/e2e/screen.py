@@ -22,9 +22,9 @@ class Screen:
 
     def __init__(self, amqtop: Amqtop, width: int = 80, height: int = 24) -> None:
         self._amqtop = amqtop
-        # Not under pytest's folder, whose path may be too long for a socket.
-        self._folder = tempfile.TemporaryDirectory(prefix="amqtop-tmux-")
-        self._dir = Path(self._folder.name)
+        # Not under pytest's directory, whose path may be too long for a socket.
+        self._directory = tempfile.TemporaryDirectory(prefix="amqtop-tmux-")
+        self._dir = Path(self._directory.name)
         (self._dir / "config").write_text(TMUX_CONFIG)
         self._tmux("new-session", "-d", "-x", str(width), "-y", str(height), "-c", str(amqtop.home),
                    "env", f"PS1={PROMPT} ", "sh", "-i")
@@ -36,7 +36,7 @@ class Screen:
 
     def __exit__(self, *_: object) -> None:
         self.hang_up()
-        self._folder.cleanup()
+        self._directory.cleanup()
 
     def start(self, *arguments: str | Path, env: Mapping[str, str] | None = None) -> None:
         settings = [f"{name}={value}" for name, value in (env or {}).items()]

@@ -35,16 +35,16 @@ def trouble_in(status: Any) -> str:
 class Site:
     """Two brokers, `a` and `b`, that are reached as the ssh alias `mq`."""
 
-    def __init__(self, amqtop: Amqtop, folder: Path, stack: ExitStack) -> None:
-        self.amqtop, self.dir, self.stack = amqtop, folder, stack
+    def __init__(self, amqtop: Amqtop, directory: Path, stack: ExitStack) -> None:
+        self.amqtop, self.dir, self.stack = amqtop, directory, stack
         self.temp = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         self.public = Path(stack.enter_context(tempfile.TemporaryDirectory()))  # sshd can read it
         self.public.chmod(0o755)
         self.env = {"TMPDIR": str(self.temp)}
-        self.key = Key.generate(folder / "id")
-        self.known_hosts = folder / "known_hosts"
+        self.key = Key.generate(directory / "id")
+        self.known_hosts = directory / "known_hosts"
         self.known_hosts.touch()
-        self.ssh_config = folder / "ssh_config"
+        self.ssh_config = directory / "ssh_config"
         self.ssh_config.touch()
 
     def sshd(self, **options: Any) -> Sshd:

@@ -104,7 +104,7 @@ def test_console_purges_marked_rows_and_takes_that_back(amqtop, lab):
         assert (screen.outcome(), depths()) == ("done", [5, 4, 3]), screen.capture()
 
 
-def test_console_takes_options_and_a_wrong_word_cancels(amqtop, lab):
+def test_console_takes_options_and_a_wrong_confirmation_cancels(amqtop, lab):
     fill(lab, "counted")
     with Screen(amqtop) as screen:
         screen.start("--config", lab.config(allow="all"))

@@ -22,7 +22,7 @@ DENIALS = """\
   <mbean><name>org.apache.activemq:destinationName=denied,*</name>
     <operation>purge</operation></mbean>
 </deny></restrict>"""
-# The stock place of the scheduler's store is each host's own data folder.
+# The stock place of the scheduler's store is each host's own data directory.
 LOCAL_SCHEDULER = Options(scheduler=True, broker_attributes={"schedulerDirectory": None})
 
 

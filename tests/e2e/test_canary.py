@@ -103,11 +103,11 @@ def test_tls_is_verified(amqtop):
                                          (PER_DESTINATION, f"queue#3a#2f#2f{QUEUE}")])
 def test_it_names_its_store_of_several_and_harms_none(amqtop, rest, store):
     with Lab(Options(filters=["queue Q.>", rest])) as pair:
-        folders = {path.name for path in pair.store.iterdir()}
+        directories = {path.name for path in pair.store.iterdir()}
         for keys in ({}, {"jolokia": "none"}):
             done = canary(amqtop, pair, **keys)
             assert done.code == 0 and done.json["canary"]["store"] == store, done
-            assert {path.name for path in pair.store.iterdir()} == folders - {store}
+            assert {path.name for path in pair.store.iterdir()} == directories - {store}
         pair.a.broker.load.send("afterwards", 3)
         assert pair.failover(kill=True).broker.jolokia.depths() == {"afterwards": 3}
 

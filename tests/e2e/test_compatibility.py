@@ -114,9 +114,9 @@ def test_read_only_refuses_and_nothing_changes(amqtop, lab, words, confirm):
 
 
 @contextmanager
-def crowded_out(broker, relay, request):
+def rate_limited(broker, relay, request):
     """Holds that request back until others have used up Jetty's allowance."""
-    def crowd():
+    def flood():
         assert relay.tripped.wait(60)
         with pytest.raises(LabError, match="HTTP 429"):
             for _ in range(1000):
@@ -125,9 +125,9 @@ def crowded_out(broker, relay, request):
 
     relay.freeze_at(request)
     with ThreadPoolExecutor() as pool:
-        crowding = pool.submit(crowd)
+        flooding = pool.submit(flood)
         yield
-        crowding.result()
+        flooding.result()
 
 
 def test_a_rate_limit_slows_amqtop_and_loses_nothing(amqtop):
@@ -141,9 +141,9 @@ def test_a_rate_limit_slows_amqtop_and_loses_nothing(amqtop):
         jetty.write_text(jetty.read_text().replace(RATE_LIMIT, RATE_LIMIT.replace("100", "8")))
         lab.start()
         broker.load.send("orders", 5)
-        with crowded_out(broker, relay, b"QueueSize"):
+        with rate_limited(broker, relay, b"QueueSize"):
             assert_the_lists_are_whole(amqtop, config, {"orders": 5})
-        with crowded_out(broker, relay, b"purge"):
+        with rate_limited(broker, relay, b"purge"):
             done = amqtop.act(config, "purge", "orders", "--no-backup", "--confirm", "orders")
         assert done.code == 0, done
         assert broker.output.count("queue://orders purge of 5 messages") == 1

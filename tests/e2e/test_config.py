@@ -48,7 +48,7 @@ def test_the_default_file_and_options_on_either_side(amqtop, clean):
         assert json.loads(amqtop.run(*arguments).stdout)["pair"] == "prod"
 
 
-def test_an_error_names_file_line_and_mend_even_with_json(amqtop, clean):
+def test_an_error_names_file_line_and_fix_even_with_json(amqtop, clean):
     path = save(amqtop, clean + "sudo = \x1b[2J\n")
     assert refusal(amqtop, "--config", path, "status", "--json") == (
         f'amqtop: {path}:8: sudo must be yes or no, not "\\x1b[2J"\n')

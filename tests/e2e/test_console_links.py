@@ -9,7 +9,7 @@ from frames import EVIDENCE_LIMIT, Frames, verdicts
 from screen import Screen
 
 from lab import Lab, Relay, Sshd, wait_until
-from lab.babbler import babbler
+from lab.endless_server import endless_server
 from lab.workspace import write_file
 
 pytestmark = pytest.mark.long
@@ -105,7 +105,7 @@ def resets(relay, after):
 
 @contextmanager
 def endless(relay, opening, refrain, pause=0.01):
-    with babbler(opening, refrain, pause) as port, diverted(relay, port):
+    with endless_server(opening, refrain, pause) as port, diverted(relay, port):
         yield
 
 
@@ -132,8 +132,7 @@ SSH_FAULTS = {
 
 
 @pytest.mark.parametrize("fault, words", SSH_FAULTS.values(), ids=SSH_FAULTS)
-def test_a_failing_ssh_link_is_unknown_until_it_is_back(lab, relay, known_hosts, consoles, fault,
-                                                        words):
+def test_failing_ssh_is_unknown_until_it_is_back(lab, relay, known_hosts, consoles, fault, words):
     with fault(lab, relay, known_hosts):
         began = time.time()
         for screen, _ in consoles:
@@ -161,7 +160,7 @@ def test_an_endless_profile_leaves_only_the_tunnel(lab, relay, known_hosts, cons
     assert_recovered(lab, consoles)
 
 
-def test_a_slow_link_is_not_a_hung_broker(lab, relay, consoles):
+def test_a_slow_connection_is_not_a_hung_broker(lab, relay, consoles):
     """A first pulse takes several round trips, which here add up to over 3 s."""
     relay.latency = 0.5
     relay.cut()
@@ -220,7 +219,7 @@ JOLOKIA_FAULTS = {
 
 
 @pytest.mark.parametrize("fault, verdict, words", JOLOKIA_FAULTS.values(), ids=JOLOKIA_FAULTS)
-def test_a_failing_direct_link_marks_the_lists(amqtop, lab, fault, verdict, words):
+def test_a_failing_direct_connection_marks_the_lists(amqtop, lab, fault, verdict, words):
     with Relay(lab.a.broker.ports.jolokia) as relay:
         direct = {"jolokia": f"http://127.0.0.1:{relay.port}/api/jolokia", "jolokia_via": "direct"}
         with open_console(amqtop, lab.config(a=direct)) as (screen, frames):

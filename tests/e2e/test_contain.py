@@ -13,9 +13,9 @@ from lab import CATCH_ALL, Lab, LabError, Options
 from lab.amqtop import Amqtop, Outcome
 from lab.client import Client
 from lab.interrupt import count_steps, interrupt
-from lab.repairing import forget_state, repair
+from lab.repair_checks import forget_state, repair
 from lab.split_brain import (DURABLE, QUEUE, TOPIC, TRANSACTED, BusySplitBrain, Ledger,
-                             exported_labels, split, take_turns, the_case)
+                             exported_labels, split, take_turns, quiet_split_brain)
 from lab.waiting import wait_until
 
 from screen import Screen
@@ -25,7 +25,7 @@ STEPS = 11
 
 
 def saved_from(lab: Lab, side: str) -> list[str]:
-    """What the latest containment has put in the store's folder, as a colleague finds it."""
+    """What the latest containment has put in the store's directory, as a colleague finds it."""
     return exported_labels(max((lab.store / ".amqtop/contained").glob(f"*-{side}.jsonl")))
 
 
@@ -42,9 +42,9 @@ def assert_contained(amqtop: Amqtop, lab: Lab, outcome: Outcome | None = None) -
     assert status.roles == {"mq-a": "active", "mq-b": "down"}
 
 
-def on_disk(folder: Path, labels: list[str]) -> set[str]:
-    journals = b"".join(path.read_bytes() for path in folder.rglob("db-*.log")
-                        if ".amqtop" not in path.relative_to(folder).parts)
+def on_disk(directory: Path, labels: list[str]) -> set[str]:
+    journals = b"".join(path.read_bytes() for path in directory.rglob("db-*.log")
+                        if ".amqtop" not in path.relative_to(directory).parts)
     return {label for label in labels if f"{label} ".encode() in journals}
 
 
@@ -75,14 +75,14 @@ def assert_leads_to_contain(amqtop: Amqtop, config: Path, evidence: str) -> None
     forget_state(amqtop)
 
 
-def test_the_case(amqtop: Amqtop) -> None:
+def test_a_quiet_split_brain(amqtop: Amqtop) -> None:
     with Lab(storage="lying", start=False) as lab:
         config = lab.config(allow="contain")
         lab.a.broker.start()
         refusal = amqtop.act(config, *CONTAIN)
         assert refusal.code == 2 and "no split-brain" in refusal.json["error"], refusal
 
-        ledger = the_case(lab)
+        ledger = quiet_split_brain(lab)
         ledger.send(lab.b.broker, "new", 30)
         ledger.consume(lab.b.broker, "new", 7)
         plan = amqtop.act(config, "contain", "--dry-run")
@@ -145,9 +145,9 @@ def test_from_the_console_on_mkahadb_past_a_cap(amqtop: Amqtop) -> None:
         assert set(saved_from(lab, "loser")) >= set(own_of(ledger, "mq-b", "other"))
 
 
-def interrupt_and_carry_on(amqtop: Amqtop, colleague: Amqtop, steps: list[int]) -> None:
+def interrupt_and_resume(amqtop: Amqtop, colleague: Amqtop, steps: list[int]) -> None:
     with Lab() as lab:
-        ledger = the_case(lab, backlog=100, turns=1, each=50)
+        ledger = quiet_split_brain(lab, backlog=100, turns=1, each=50)
         config = lab.config(allow="contain")
         assert count_steps(amqtop, config, *CONTAIN) == STEPS
         for step in steps:
@@ -160,13 +160,13 @@ def interrupt_and_carry_on(amqtop: Amqtop, colleague: Amqtop, steps: list[int]) 
         assert on_disk(Path(outcome.json["kept"][0]), ledger.sent[QUEUE]) >= intact
 
 
-def test_a_colleague_carries_on(amqtop: Amqtop, colleague: Amqtop) -> None:
-    interrupt_and_carry_on(amqtop, colleague, [random.Random(5).randint(1, STEPS)])
+def test_a_colleague_resumes(amqtop: Amqtop, colleague: Amqtop) -> None:
+    interrupt_and_resume(amqtop, colleague, [random.Random(5).randint(1, STEPS)])
 
 
 @pytest.mark.long
 def test_interrupted_at_every_step(amqtop: Amqtop, colleague: Amqtop) -> None:
-    interrupt_and_carry_on(amqtop, colleague, list(range(1, STEPS + 1)))
+    interrupt_and_resume(amqtop, colleague, list(range(1, STEPS + 1)))
 
 
 @pytest.mark.long
@@ -191,7 +191,7 @@ def test_without_jolokia_it_leaves_a_backlog_that_would_stop_the_survivor(amqtop
 @pytest.mark.long
 def test_a_loser_that_fails_as_it_is_browsed(amqtop: Amqtop) -> None:
     with Lab(storage="lying", start=False) as lab:
-        ledger = the_case(lab, backlog=900, turns=0)
+        ledger = quiet_split_brain(lab, backlog=900, turns=0)
         ledger.send(lab.b.broker, QUEUE, 100, size=777)
         ledger.send(lab.a.broker, QUEUE, 100)
         lab.b.broker.load.consumer(QUEUE).receive()
@@ -203,7 +203,7 @@ def test_a_loser_that_fails_as_it_is_browsed(amqtop: Amqtop) -> None:
 @pytest.mark.long
 def test_a_hung_broker_loses_though_it_was_first(amqtop: Amqtop) -> None:
     with Lab() as lab:
-        the_case(lab, backlog=10, turns=1, each=5)
+        quiet_split_brain(lab, backlog=10, turns=1, each=5)
         lab.a.broker.freeze()
         config = lab.config(allow="contain")
         refusal = amqtop.act(config, "contain", "--confirm", "mq-a")
@@ -231,7 +231,7 @@ def test_two_processes_on_one_host(amqtop: Amqtop) -> None:
 @pytest.mark.long
 def test_an_unreachable_loser_is_left_to_be_fenced(amqtop: Amqtop) -> None:
     with Lab(isolated=True) as lab:
-        ledger = the_case(lab, backlog=10, turns=1, each=5)
+        ledger = quiet_split_brain(lab, backlog=10, turns=1, each=5)
         lab.b.sshd.stop()
         refusal = amqtop.act(lab.config(allow="contain"), *CONTAIN)
         assert refusal.code == 2 and "fence mq-b by hand" in refusal.json["error"], refusal
@@ -298,7 +298,7 @@ def test_a_backlog_too_large_for_memory_gives_all_that_is_there(amqtop: Amqtop) 
 
 def test_a_split_brain_that_has_ended_is_contained_and_repaired(amqtop: Amqtop) -> None:
     with Lab() as lab:
-        ledger = the_case(lab, backlog=50, turns=2, each=25)
+        ledger = quiet_split_brain(lab, backlog=50, turns=2, each=25)
         lab.b.broker.stop()
         config = lab.config(allow="contain, purge, repair, start")
         assert_leads_to_contain(amqtop, config, "both were active on")
@@ -408,7 +408,7 @@ def test_both_stop_as_they_look_for_expired_messages(amqtop: Amqtop) -> None:
 def test_a_loser_that_is_kept_after_all_takes_clients_again(amqtop: Amqtop,
                                                             survivor_dies: bool) -> None:
     with Lab(storage="lying", start=False) as lab:
-        the_case(lab, backlog=5, turns=0)
+        quiet_split_brain(lab, backlog=5, turns=0)
         config = lab.config(allow="contain", b={"stop": "false"})
         assert amqtop.act(config, *CONTAIN, "--keep", "mq-a").code == 1
         with pytest.raises(LabError):

@@ -112,20 +112,20 @@ class TestOnOnePair:
     @pytest.mark.long
     def test_only_stop_goes_on_without_marks(self, amqtop, lab):
         config, host = lab.config(allow="all"), lab.other(lab.active)
-        folder = lab.store / ".amqtop"
-        folder.mkdir(exist_ok=True)
-        service_account().take(folder)
-        folder.chmod(0o555)
+        directory = lab.store / ".amqtop"
+        directory.mkdir(exist_ok=True)
+        service_account().take(directory)
+        directory.chmod(0o555)
         try:
             stopped = stop(amqtop, config, host.name, "--hold")
             assert (stopped.code, host.broker.pid) == (0, None), stopped
             assert "will not see the hold" in told(stopped)
             assert start(amqtop, config, host.name).json["guard"] == "marks"
         finally:
-            folder.chmod(0o755)
+            directory.chmod(0o755)
 
     @pytest.mark.long
-    def test_a_stale_pid_file_gets_no_stranger_signalled(self, amqtop, lab):
+    def test_a_stale_pid_file_gets_no_other_process_signalled(self, amqtop, lab):
         host, other = lab.other(lab.active), lab.active
         pid = host.broker.pid
         pid_file = host.broker.dir / "data/activemq.pid"
@@ -143,7 +143,7 @@ class TestOnOnePair:
         assert (bool(lab.b.broker.pid), marks(lab)) == (True, [])
 
     @pytest.mark.long
-    def test_a_dropped_link_is_an_unknown_outcome(self, amqtop, lab):
+    def test_a_dropped_connection_is_an_unknown_outcome(self, amqtop, lab):
         host = lab.other(lab.active)
         with Relay(host.sshd.port) as relay:
             known = write_file(lab.dir / "relayed", host.sshd.known_hosts_lines(relay.port))

@@ -20,10 +20,10 @@ def fill(lab):
     lab.a.broker.load.offline_durable("prices", "billing", "prices", pending=5)
 
 
-def files(folder):
+def files(directory):
     """What is below it, but for amqtop's own."""
-    names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    return {str(name): (folder / name).read_bytes() for name in names
+    names = (path.relative_to(directory) for path in directory.rglob("*") if path.is_file())
+    return {str(name): (directory / name).read_bytes() for name in names
             if name.parts[0] != ".amqtop" and name.name != ".moved"}
 
 

@@ -1,4 +1,4 @@
-"""`amqtop doctor`: what works, what is lost without the rest, and mends that do mend."""
+"""`amqtop doctor`: what works, what is lost without the rest, and fixes that do fix."""
 
 import json
 import re
@@ -55,7 +55,7 @@ class TestRunningPair:
         assert "known_hosts" in items["mq-b", "ssh"]["mend"]
         assert items["mq-b", "store"]["works"] is None
 
-    def test_wrong_paths_and_a_missing_link(self, amqtop, lab):
+    def test_wrong_paths_and_a_missing_connection(self, amqtop, lab):
         config = lab.config(a={"jolokia": "none", "log": "/no/log"}, b={"store": "/no/store"})
         code, items = doctor(amqtop, config)
         assert (code, faults(items)) == (2, {
@@ -63,7 +63,7 @@ class TestRunningPair:
             ("mq-b", "store"): "critical"})
         assert "`store = /DIRECTORY` under [broker mq-b]" in items["mq-b", "store"]["mend"]
 
-    def test_a_state_folder_that_cannot_be_made(self, amqtop, lab, tmp_path):
+    def test_a_state_directory_that_cannot_be_made(self, amqtop, lab, tmp_path):
         (tmp_path / "file").touch()
         code, items = doctor(amqtop, lab.config(), XDG_STATE_HOME=str(tmp_path / "file"))
         assert (code, faults(items)) == (1, {(None, "state"): "warning"})

@@ -10,9 +10,9 @@ import pytest
 
 from lab import CATCH_ALL, Lab, Options, Relay, wait_until
 from lab.amqtop import Amqtop, Outcome
-from lab.remains import remains_in
-from lab.repairing import batch_of
-from lab.split_brain import QUEUE, Ledger, exported_labels, label, the_case
+from lab.stored_messages import stored_messages_in
+from lab.repair_checks import batch_of
+from lab.split_brain import QUEUE, Ledger, exported_labels, label, quiet_split_brain
 
 from screen import Screen
 
@@ -103,9 +103,9 @@ def test_non_persistent_messages_are_saved_too(amqtop: Amqtop, lab: Lab, queue: 
     assert f"lacks {len(early + late)} messages" in outcome.json["error"]
 
 
-def test_reads_a_local_folder_with_no_pair_and_tells_of_damage(amqtop: Amqtop, lab: Lab) -> None:
+def test_reads_a_local_directory_with_no_pair_and_tells_of_damage(amqtop: Amqtop, lab: Lab) -> None:
     sent = Ledger().send(lab.a.broker, "local", 30)
-    wait_until(lambda: sent[-1] in remains_in(lab.store).present, "the last write")
+    wait_until(lambda: sent[-1] in stored_messages_in(lab.store).present, "the last write")
     copy = shutil.copytree(lab.store, amqtop.home / "copy", ignore=shutil.ignore_patterns("lock"))
     result = amqtop.run("export", "local", "--dir", copy, "--output", "whole.jsonl")
     assert (result.returncode, exported_labels(amqtop.home / "whole.jsonl")) == (0, sent), result
@@ -208,7 +208,7 @@ def test_a_backlog_on_disk_stays_out_of_the_brokers_memory(amqtop: Amqtop) -> No
 @pytest.mark.long
 def test_on_a_contested_store_it_reads_only_memory(amqtop: Amqtop) -> None:
     with Lab() as lab:
-        ledger = the_case(lab, backlog=300, turns=1)
+        ledger = quiet_split_brain(lab, backlog=300, turns=1)
         outcome, saved = export(amqtop, lab, QUEUE)
         assert (outcome.code, saved) == (0, ledger.sent[QUEUE][:400]), outcome
         outcome, saved = export(amqtop, lab, QUEUE, "--broker", "mq-b")

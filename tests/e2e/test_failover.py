@@ -46,7 +46,7 @@ class TestOnOnePair:
         assert drill.json["verified"] and drill.json["canary"]
         assert_swapped_with_nothing_lost(lab, lab.a)
 
-    def test_a_colleague_sees_an_interrupted_drill_and_carries_it_on(self, amqtop, colleague, lab):
+    def test_a_colleague_sees_an_interrupted_drill_and_resumes_it(self, amqtop, colleague, lab):
         config, old = lab.config(allow="all"), lab.active
         step = random.Random(5).randrange(3, 8)
         interrupt(amqtop, config, *FAILOVER, step=step)
@@ -86,12 +86,12 @@ class TestOnOnePair:
         assert_swapped_with_nothing_lost(lab, old)
 
     @pytest.mark.long
-    @pytest.mark.parametrize("way_out", ["rollback", "override"])
-    def test_the_ways_out_of_an_interrupted_drill(self, amqtop, colleague, lab, way_out):
+    @pytest.mark.parametrize("option", ["rollback", "override"])
+    def test_resuming_or_undoing_an_interrupted_drill(self, amqtop, colleague, lab, option):
         config, old = lab.config(allow="all"), lab.active
         assert amqtop.act(config, *FAILOVER, "--rollback").code == 2
         interrupt(amqtop, config, *FAILOVER, step="takeover")
-        command = ((*FAILOVER, "--rollback") if way_out == "rollback" else
+        command = ((*FAILOVER, "--rollback") if option == "rollback" else
                    ("start", old.name, "--confirm", old.name, "--override", "procedure"))
         ended = colleague.act(config, *command)
         assert ended.code == 0, ended

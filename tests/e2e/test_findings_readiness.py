@@ -201,7 +201,7 @@ def test_a_well_kept_pair_and_the_loss_of_its_standby(amqtop):
 
 
 @pytest.mark.long
-def test_a_lock_that_a_stranger_holds_and_a_heap_beyond_the_memory(amqtop):
+def test_a_lock_that_another_process_holds_and_a_heap_beyond_the_memory(amqtop):
     memory_mb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
     with Lab(KEPT, b=replace(KEPT, heap_mb=memory_mb), start=False) as lab:
         config = lab.config()

@@ -1,4 +1,4 @@
-"""Seeded broker histories; docs/internals/histories.md explains them. `make test-long` runs all the seeds."""
+"""Seeded broker histories; see docs/internals/histories.md. `make test-long` runs all seeds."""
 
 from collections import defaultdict
 from itertools import pairwise

@@ -78,7 +78,7 @@ def alter(path, offset, data):
 
 
 @pytest.mark.threads
-def test_the_pair_and_its_folder_give_one_answer(amqtop, lab):
+def test_the_pair_and_its_directory_give_one_answer(amqtop, lab):
     remote, local = scan(amqtop, "--config", lab.config()), scan(amqtop, "--dir", lab.store)
     assert remote["destinations"] == local["destinations"]
     assert remote["files"][:-1] == local["files"][:-1]

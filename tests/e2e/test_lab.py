@@ -37,12 +37,12 @@ def open_files(host: Host) -> str:
     return host.sshd.run(f"ls -l /proc/{host.broker.pid}/fd").stdout
 
 
-def processes_in(folder: Path) -> list[int]:
-    """Pids, as seen from here, of the processes whose command line names the folder."""
+def processes_in(directory: Path) -> list[int]:
+    """Pids, as seen from here, of the processes whose command line names the directory."""
     pids = []
     for cmdline in Path("/proc").glob("[0-9]*/cmdline"):
         with suppress(OSError):
-            if bytes(folder) in cmdline.read_bytes():
+            if bytes(directory) in cmdline.read_bytes():
                 pids.append(int(cmdline.parent.name))
     return pids
 
@@ -169,12 +169,12 @@ def test_nothing_outlives_the_lab(ending: signal.Signals) -> None:
             pair.a.broker.freeze()
             print(pair.dir, flush=True)
             signal.pause()"""
-    with python("-c", script) as (process, folder):
-        assert len(processes_in(folder)) >= 4  # a broker, two sshds and the janitor
+    with python("-c", script) as (process, directory):
+        assert len(processes_in(directory)) >= 4  # a broker, two sshds and the janitor
         os.killpg(process.pid, ending)
         assert process.wait(60) == -ending
-    wait_until(lambda: not processes_in(folder), "the lab's processes to end")
-    assert not folder.exists()
+    wait_until(lambda: not processes_in(directory), "the lab's processes to end")
+    assert not directory.exists()
 
 
 @pytest.mark.parametrize("bug", ["char *volatile p = malloc(1); return p[c];",

@@ -6,7 +6,7 @@ import pytest
 
 from lab import Options, wait_until
 from lab.provision import BASE
-from lab.systemd import PATIENCE, UNIT, SystemdLab
+from lab.systemd import TIMEOUT, UNIT, SystemdLab
 
 pytestmark = [pytest.mark.long, pytest.mark.systemd]
 
@@ -67,13 +67,13 @@ def test_a_console_that_goes_to_the_journal(amqtop, lab):
         host.start()
         lab.a.await_serving()
     config = lab.config(jolokia="none")
-    mend = "usermod -aG systemd-journal activemq"
-    assert mend in doctor_on_log(amqtop, config)["mend"]
+    fix = "usermod -aG systemd-journal activemq"
+    assert fix in doctor_on_log(amqtop, config)["mend"]
     for host in lab.hosts:
-        host.run(mend)
-    status = amqtop.status_when(config, "healthy", PATIENCE)
+        host.run(fix)
+    status = amqtop.status_when(config, "healthy", TIMEOUT)
     assert [broker["log"] for broker in status.json["brokers"]] == [f"journald:{UNIT}"] * 2
-    wait_until(lambda: damage_check(amqtop, config)["outcome"] == "passed", timeout=PATIENCE)
+    wait_until(lambda: damage_check(amqtop, config)["outcome"] == "passed", timeout=TIMEOUT)
 
     lab.a.write("/usr/local/bin/journalctl", SLOW_JOURNALCTL, 0o755)
     lab.a.write("/usr/local/bin/dmesg", "#!/bin/sh\nexit 1\n", 0o755)
@@ -87,6 +87,6 @@ def test_a_console_that_goes_to_the_journal(amqtop, lab):
         lab.a.load.send("orders", 1500)
         return "Suppressed" in lab.a.run(f"journalctl -u {UNIT}")
 
-    wait_until(flood, "journald to drop lines", PATIENCE)
+    wait_until(flood, "journald to drop lines", TIMEOUT)
     assert "Suppressed" in doctor_on_log(amqtop, config)["detail"]
     assert damage_check(amqtop, config)["outcome"] == "not-checked"

@@ -3,11 +3,11 @@
 import pytest
 
 from lab import wait_until
-from lab.guest import PATIENCE
+from lab.guest import TIMEOUT
 from lab.guest_image import EXPORT
 from lab.nfs import STORE, NfsLab
 from lab.recording import recording
-from lab.repairing import drain
+from lab.repair_checks import drain
 from lab.split_brain import QUEUE, Ledger
 
 
@@ -26,7 +26,7 @@ def status_of(amqtop, lab, case=None, owner=None):
 
 
 def act(amqtop, lab, *arguments, user="activemq"):
-    return amqtop.act(lab.config(user), *arguments, timeout=2 * PATIENCE)
+    return amqtop.act(lab.config(user), *arguments, timeout=2 * TIMEOUT)
 
 
 def succeed(amqtop, lab, *arguments, user="activemq"):
@@ -119,7 +119,7 @@ def test_a_paused_server_hangs_both_and_collects_no_processes(amqtop, lab):
     for host in lab.hosts:
         wait_until(lambda: host.stuck_probes() == stuck[host], "no new process", interval=1)
     lab.server.resume()
-    wait_until(lambda: not any(host.stuck_probes() for host in lab.hosts), "an answer", PATIENCE, 1)
+    wait_until(lambda: not any(host.stuck_probes() for host in lab.hosts), "an answer", TIMEOUT, 1)
     assert_healthy(amqtop, lab, active)
     lab.healthy = "vers=4.2", active
 
@@ -175,7 +175,7 @@ def test_contain_finishes_while_the_loser_is_cut_off(amqtop, lab):
 def test_rebuild_index_and_failover_through_sudo(amqtop, lab):
     active, ledger = healthy_pair(lab, "vers=4.2"), Ledger()
     ledger.send(active, QUEUE, 30)
-    ledger.consume(active, count=10, patience=PATIENCE)
+    ledger.consume(active, count=10, timeout=TIMEOUT)
     succeed(amqtop, lab, "rebuild-index", "--confirm", "lab", user="ops")
     drill = succeed(amqtop, lab, "failover", "--confirm", "lab", user="ops")
     active = lab.a if drill.json["to"] == "mq-a" else lab.b

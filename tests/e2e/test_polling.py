@@ -7,7 +7,7 @@ import pytest
 from screen import Screen
 
 from lab import Lab, wait_until
-from lab.interposer import QUEUE_PATTERN, interposed
+from lab.jolokia_proxy import QUEUE_PATTERN, jolokia_proxy
 
 pytestmark = pytest.mark.long
 
@@ -45,7 +45,7 @@ class Spy:
 
 def test_costly_columns_are_read_only_while_they_show(amqtop, lab):
     spy = Spy(lab)
-    with interposed(spy) as url, Screen(amqtop, 160, 40) as screen:
+    with jolokia_proxy(spy) as url, Screen(amqtop, 160, 40) as screen:
         screen.start("--config", lab.config(a={"jolokia": url}))
         spy.await_reading(lambda asked: "QueueSize" in asked and not asked & {*COLUMNS, RARE})
         assert spy.attributes[0] > {*COLUMNS, RARE}
@@ -61,7 +61,7 @@ def test_costly_columns_are_read_only_while_they_show(amqtop, lab):
 
 def test_a_slow_broker_is_asked_less_often(amqtop, lab):
     spy = Spy(lab, delay=1.5)
-    with interposed(spy) as url, Screen(amqtop) as screen:
+    with jolokia_proxy(spy) as url, Screen(amqtop) as screen:
         screen.start("--config", lab.config(a={"jolokia": url}))
         screen.wait_for("HEALTHY", "orders")
         spy.await_reading(bool)

@@ -14,7 +14,7 @@ import pytest
 from lab import PER_DESTINATION, Lab, Options, Relay, wait_until
 from lab.amqtop import Amqtop, advised_commands
 from lab.clock import Clock
-from lab.interposer import interposed
+from lab.jolokia_proxy import jolokia_proxy
 from lab.jms import SAMPLE_COUNT, Jms, essence
 from message_actions import (COMMIT, POLICIES, config_through, drain, fill, numbers, outcome_of,
                              saved, saved_numbers, setting, started, tight_lab)
@@ -412,7 +412,7 @@ def test_a_purge_that_cannot_be_read_back_is_unknown(amqtop, lab, broker):
             return b"<html>503 Service Unavailable</html>"
         return json.dumps(broker.jolokia.post(json.loads(request))).encode()
 
-    with interposed(reply_to) as url:
+    with jolokia_proxy(reply_to) as url:
         config = lab.config(a={"jolokia": url}, allow="purge")
         done = amqtop.act(config, "purge", "unread", "--confirm", "unread")
     assert (done.code, broker.jolokia.depths()["unread"]) == (4, 0), done
@@ -539,7 +539,7 @@ def test_a_limit_on_the_whole_broker_and_a_rotation_that_outlasts_a_failover(amq
 
 
 @long
-def test_the_first_look_after_a_start_does_not_block_producers(amqtop):
+def test_the_first_poll_after_a_start_does_not_block_producers(amqtop):
     with tight_lab() as lab:
         fill(lab.a.broker, "small.fresh", 260, size=2000)
         broker = lab.failover().broker

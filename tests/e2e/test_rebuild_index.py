@@ -43,15 +43,15 @@ def allowed(lab, **keys):
     return lab.config(allow="rebuild-index, stop, start", **keys)
 
 
-def files(folder, pattern="db*"):
-    return {path.name: path.read_bytes() for path in folder.glob(pattern)}
+def files(directory, pattern="db*"):
+    return {path.name: path.read_bytes() for path in directory.glob(pattern)}
 
 
 def inode(path):
     return path.stat().st_ino
 
 
-def spoil(path, offset, length):
+def corrupt(path, offset, length):
     with open(path, "r+b") as file:
         file.seek(offset)
         file.write(b"\x01" * length)
@@ -121,7 +121,7 @@ class TestKahaDB:
         lab, journal = bloated, journals(bloated)[-2]
         lab.stop()
         whole = journal.read_bytes()
-        spoil(journal, 300_000, 30_000)
+        corrupt(journal, 300_000, 30_000)
         before = files(lab.store)
         torn = amqtop.act(allowed(lab), *REBUILD)
         assert (torn.code, torn.json["guard"]) == (2, "journal"), torn
@@ -133,10 +133,10 @@ class TestKahaDB:
         aside.rename(journal)
         assert gone.code == 2 and journal.name in gone.said("plan") + gone.json["error"], gone
 
-    def test_a_corrupt_index_is_mended_despite_an_interruption(self, amqtop, bloated):
+    def test_a_corrupt_index_is_fixed_despite_an_interruption(self, amqtop, bloated):
         lab, index = bloated, bloated.store / "db.data"
         lab.stop()
-        spoil(index, 8192, index.stat().st_size - 8192)
+        corrupt(index, 8192, index.stat().st_size - 8192)
         steps = count_steps(amqtop, allowed(lab), *REBUILD)
         interrupt(amqtop, allowed(lab), *REBUILD, step=random.Random(SEED).randint(2, steps - 1))
         done = amqtop.act(allowed(lab), *REBUILD)

@@ -210,7 +210,7 @@ def test_no_rollback_once_the_acks_of_a_correction_are_compacted(amqtop):
 
 
 @pytest.mark.long
-def test_an_index_of_the_wrong_version_is_named_and_mended(amqtop):
+def test_an_index_of_the_wrong_version_is_named_and_fixed(amqtop):
     # The broker's own search for expired messages would read one, and stop it.
     options = Options(policy_entries='<policyEntry queue=">" expireMessagesPeriod="0"/>')
     with Lab(replace(options, broker_attributes={"storeOpenWireVersion": "6"})) as lab:

@@ -39,7 +39,7 @@ def titles(diagnosis):
 
 
 @contextmanager
-def spoilt(path, offset, junk):
+def corrupted(path, offset, junk):
     whole = path.read_bytes()
     path.write_bytes(whole[:offset] + junk + whole[offset + len(junk):])
     yield
@@ -50,9 +50,10 @@ def spoilt(path, offset, junk):
 def frozen_in(broker, journal):
     """Stop the JVM as soon as it has that file open."""
     def has_it_open():
-        folder = f"/proc/{broker.pid}/fd"
+        directory = f"/proc/{broker.pid}/fd"
         try:
-            return any(os.readlink(f"{folder}/{fd}") == str(journal) for fd in os.listdir(folder))
+            return any(os.readlink(f"{directory}/{fd}") == str(journal)
+                       for fd in os.listdir(directory))
         except FileNotFoundError:
             return False
 
@@ -93,7 +94,7 @@ class TestFailedStarts:
         assert mq_a(amqtop.status(lab.config()))["diagnosis"]["cause"] == "port-in-use"
 
     def test_bad_xml(self, amqtop, lab):
-        with spoilt(lab.a.broker.xml, 1, b"<"):
+        with corrupted(lab.a.broker.xml, 1, b"<"):
             _, diagnosis = failed_start(amqtop, lab)
         assert diagnosis["cause"] == "bad-xml" and "lineNumber: 1" in diagnosis["quote"]
 
@@ -113,9 +114,9 @@ class TestFailedStarts:
                                      "set the two recovery flags", "discard the store"]
         assert (status.code, mq_a(status)["recovery"]["state"]) == (2, "failed")
 
-    def test_torn_journal(self, amqtop, lab):
+    def test_corrupt_journal(self, amqtop, lab):
         lab.remove_indexes()
-        with spoilt(lab.store / "db-2.log", 300_000, b"\x01" * 30_000):
+        with corrupted(lab.store / "db-2.log", 300_000, b"\x01" * 30_000):
             status, diagnosis = failed_start(amqtop, lab)
         lab.remove_indexes()
         assert diagnosis["cause"] == "journal-damaged" and " 2:3" in diagnosis["quote"]

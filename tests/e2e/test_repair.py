@@ -9,10 +9,10 @@ from lab import Lab, LabError, Options, wait_until
 from lab.jms import Jms
 from lab.amqtop import Amqtop
 from lab.interrupt import interrupt
-from lab.remains import HEAD
-from lab.repairing import (REPAIR, Judge, batch_of, contain, drain, forget_state, journals,
-                           overwrite, repair, report_of, restarts_cleanly)
-from lab.split_brain import QUEUE, Ledger, the_case
+from lab.stored_messages import HEAD
+from lab.repair_checks import (REPAIR, Judge, batch_of, contain, drain, forget_state, journals,
+                               overwrite, repair, report_of, restarts_cleanly)
+from lab.split_brain import QUEUE, Ledger, quiet_split_brain
 
 # Synced, so that each message has a batch of its own.
 CHECKS = Options(kahadb_attributes={"checkForCorruptJournalFiles": "true",
@@ -21,9 +21,9 @@ CHECKS = Options(kahadb_attributes={"checkForCorruptJournalFiles": "true",
 
 @pytest.mark.threads
 @pytest.mark.compat
-def test_the_case(amqtop: Amqtop) -> None:
+def test_a_quiet_split_brain(amqtop: Amqtop) -> None:
     with Lab(storage="lying", start=False) as lab:
-        ledger = the_case(lab)
+        ledger = quiet_split_brain(lab)
         config = lab.config(allow="all")
         assert amqtop.act(config, *REPAIR).json["guard"] == "split-brain"
         contain(amqtop, config)
@@ -67,7 +67,7 @@ def tear(lab: Lab, ledger: Ledger) -> list[tuple[str, int]]:
 
 
 @pytest.mark.long
-def test_a_torn_store_is_rolled_back_and_then_repaired(amqtop: Amqtop) -> None:
+def test_a_corrupt_store_is_rolled_back_and_then_repaired(amqtop: Amqtop) -> None:
     with Lab(CHECKS, start=False) as lab:
         ledger, broker, config = Ledger(), lab.a.broker, lab.config(allow="all")
         broker.start("active")
@@ -134,7 +134,7 @@ def test_a_fenced_host_and_no_jolokia(amqtop: Amqtop) -> None:
 @pytest.mark.long
 def test_an_interruption_at_every_step(amqtop: Amqtop) -> None:
     with Lab(storage="lying", start=False) as lab:
-        ledger = the_case(lab, backlog=200, turns=2, each=50)
+        ledger = quiet_split_brain(lab, backlog=200, turns=2, each=50)
         config = lab.config(allow="all")
         contain(amqtop, config)
         steps = amqtop.act(config, "repair", "--dry-run").json["steps"]

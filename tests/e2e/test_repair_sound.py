@@ -10,8 +10,8 @@ from lab import CATCH_ALL, Lab, Options, wait_until
 from lab.client import Client
 from lab.interrupt import interrupt
 from lab.jms import Jms
-from lab.remains import compaction_files
-from lab.repairing import REDELIVERY, REPAIR, drain, journals, redeliver, repair
+from lab.stored_messages import compaction_files
+from lab.repair_checks import REDELIVERY, REPAIR, drain, journals, redeliver, repair
 
 END = "the end"
 UNDAMAGED = ("--override", "undamaged")

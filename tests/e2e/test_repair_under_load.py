@@ -3,7 +3,7 @@
 import pytest
 
 from lab import Lab, Options
-from lab.repairing import Judge, drain_all, repair
+from lab.repair_checks import Judge, drain_all, repair
 from lab.split_brain import QUEUE, TOPIC, BusySplitBrain
 
 pytestmark = pytest.mark.long

@@ -14,9 +14,9 @@ from lab import CATCH_ALL, PER_DESTINATION, Lab, LabError, Options, wait_until
 from lab.amqtop import Amqtop
 from lab.broker import Broker
 from lab.client import Client
-from lab.repairing import (REDELIVERY, Judge, contain, journals, redeliver, repair,
-                           restarts_cleanly)
-from lab.split_brain import QUEUE, Ledger, label, split, take_turns, the_case
+from lab.repair_checks import (REDELIVERY, Judge, contain, journals, redeliver, repair,
+                               restarts_cleanly)
+from lab.split_brain import QUEUE, Ledger, label, split, take_turns, quiet_split_brain
 
 pytestmark = pytest.mark.long
 
@@ -31,7 +31,7 @@ def dice() -> random.Random:
     return random.Random(int(os.environ.get("SEED", 1)))
 
 
-def mend(amqtop: Amqtop, lab: Lab, ledger: Ledger) -> Judge:
+def fix(amqtop: Amqtop, lab: Lab, ledger: Ledger) -> Judge:
     config = lab.config(allow="all")
     contain(amqtop, config)
     return Judge(lab, ledger, repair(amqtop, config))
@@ -58,8 +58,8 @@ def test_consumers_on_both_sides(amqtop: Amqtop, dice: random.Random) -> None:
             for host in dice.sample(lab.hosts, 2):
                 ledger.send(host.broker, count=dice.randint(30, 90))
                 ledger.consume(host.broker, count=dice.randint(10, 60))
-        judge = mend(amqtop, lab, ledger)
-        assert judge.remains.acknowledged
+        judge = fix(amqtop, lab, ledger)
+        assert judge.stored_messages.acknowledged
         judge.queue()
 
 
@@ -68,7 +68,7 @@ def test_messages_that_came_back_under_their_ids(amqtop: Amqtop) -> None:
              start=False) as lab:
         lab.a.broker.start("active")
         redeliver(lab.a.broker, "retried", 50)
-        judge = mend(amqtop, lab, the_case(lab, backlog=50, turns=1, each=20))
+        judge = fix(amqtop, lab, quiet_split_brain(lab, backlog=50, turns=1, each=20))
         assert lab.a.broker.jolokia.depths()["retried"] == 50
         assert {(message.body.decode(), message.headers["redelivered"])
                 for message in lab.a.broker.load.consume("retried", 50)} == {
@@ -91,7 +91,7 @@ def test_transactions(amqtop: Amqtop, dice: random.Random, filters: tuple[str, .
                     transact(ledger, host.broker, dice.choices(names, k=dice.randint(1, 8)),
                              commit=dice.random() < 0.75)
         ledger.send(lab.b.broker, "only.on.the.loser", 5)
-        judge = mend(amqtop, lab, ledger)
+        judge = fix(amqtop, lab, ledger)
         restarts_cleanly(lab.a.broker)
         for name in *names, "only.on.the.loser":
             assert judge.queue(name) >= {each for each in ledger.sent[name] if "/mq-a/" in each}
@@ -113,7 +113,7 @@ def test_durable_topics(amqtop: Amqtop, dice: random.Random) -> None:
         for_late.update(ledger.send(b, TOPIC, dice.randint(50, 70)))
         since = set(ledger.consume(b, TOPIC, 10, durable=eager))
 
-        judge, everything = mend(amqtop, lab, ledger), set(ledger.sent[TOPIC])
+        judge, everything = fix(amqtop, lab, ledger), set(ledger.sent[TOPIC])
         [topic] = [row for row in judge.report["destinations"] if row["name"] == TOPIC]
         assert [row["name"] for row in topic["subscriptions"] if row["recreated"]] == ["shop:late"]
         restarts_cleanly(a)
@@ -128,14 +128,14 @@ def test_durable_topics(amqtop: Amqtop, dice: random.Random) -> None:
                          ids=["capped-browse", "backlog-past-memory"])
 def test_a_queue_policy(amqtop: Amqtop, dice: random.Random, policy: str) -> None:
     with Lab(Options(policy_entries=policy), storage="lying", start=False) as lab:
-        ledger = the_case(lab, backlog=dice.randint(700, 900), each=dice.randint(40, 80))
-        judge = mend(amqtop, lab, ledger)
+        ledger = quiet_split_brain(lab, backlog=dice.randint(700, 900), each=dice.randint(40, 80))
+        judge = fix(amqtop, lab, ledger)
         assert len(judge.queue()) > 700
 
 
 def test_a_loser_that_was_killed(amqtop: Amqtop, dice: random.Random) -> None:
     with Lab(storage="lying", start=False) as lab:
-        ledger = the_case(lab, backlog=300, each=dice.randint(40, 80))
+        ledger = quiet_split_brain(lab, backlog=300, each=dice.randint(40, 80))
         config = lab.config(allow="all")
         lab.b.broker.freeze()
         amqtop.status_when(config, lambda status: status.roles["mq-b"] == "hung")
@@ -148,7 +148,7 @@ def test_a_loser_that_was_killed(amqtop: Amqtop, dice: random.Random) -> None:
 def test_a_survivor_that_cannot_store_is_still_browsed(amqtop: Amqtop) -> None:
     """The line of a full disk makes it hung for a while, and only its memory has some messages."""
     with Lab(storage="lying", start=False) as lab:
-        the_case(lab, backlog=200, turns=2, each=50)
+        quiet_split_brain(lab, backlog=200, turns=2, each=50)
         config = lab.config(allow="all")
         assert amqtop.act(config, "contain", "--keep", "mq-a", "--confirm", "mq-b",
                           "--survivor-seconds", "0").code == 0
@@ -223,7 +223,7 @@ def test_traffic_between_the_steps_and_throughout(amqtop: Amqtop, dice: random.R
         assert not ledger.duplicates() - unanswered
         ledger.sent[QUEUE] += unanswered
         judge = Judge(lab, ledger, result)
-        judge.remains.present.difference_update(unanswered)
+        judge.stored_messages.present.difference_update(unanswered)
         assert judge.report["destinations"][0]["only_in_copy"] >= 90
         assert not judge.queue() & set(ledger.acknowledged[QUEUE])
 
@@ -231,7 +231,7 @@ def test_traffic_between_the_steps_and_throughout(amqtop: Amqtop, dice: random.R
 def test_scheduled_messages_are_within_the_bounds(amqtop: Amqtop) -> None:
     """Both brokers write to the scheduler's journal too, and no queue counts what is in it."""
     with Lab(Options(scheduler=True), storage="lying", start=False) as lab:
-        ledger = the_case(lab, backlog=5, turns=1, each=5)
+        ledger = quiet_split_brain(lab, backlog=5, turns=1, each=5)
         for host in lab.hosts:
             ledger.send(host.broker, "later", 20, headers={"AMQ_SCHEDULED_DELAY": "3600000"})
         config = lab.config(allow="all")

@@ -52,7 +52,7 @@ class TestFaultsThatPass:
         assert evidence(status, "mq-b", "jolokia") == "jolokia: down, as expected"
         assert "same store as mq-a" in evidence(status, "mq-b", "store")
 
-    def test_looking_changes_nothing(self, amqtop, lab):
+    def test_polling_changes_nothing(self, amqtop, lab):
         def lock():
             stat = (lab.store / "lock").stat()
             return stat.st_ino, stat.st_mtime_ns, stat.st_ctime_ns, sorted(lab.store.iterdir())

@@ -8,8 +8,8 @@ import pytest
 
 from lab import Lab, Options, wait_until
 from lab.jms import Jms
-from lab.repairing import batch_of, drain, overwrite
-from lab.split_brain import QUEUE, Ledger, the_case
+from lab.repair_checks import batch_of, drain, overwrite
+from lab.split_brain import QUEUE, Ledger, quiet_split_brain
 from manual import Reader, pages_with_samples
 from message_actions import numbers
 
@@ -133,7 +133,7 @@ class TestBrokers:
 @pytest.mark.destructive
 def test_split_brain(amqtop):
     with Lab() as lab:
-        ledger = the_case(lab, backlog=200, turns=1, each=50)
+        ledger = quiet_split_brain(lab, backlog=200, turns=1, each=50)
         Reader(amqtop, lab).follow("runbooks/split-brain.md")
         wait_until(lambda: lab.other(lab.active).broker.state == "standby")
         assert sorted(name for name, _ in drain(lab.active.broker)) == sorted(ledger.sent[QUEUE])

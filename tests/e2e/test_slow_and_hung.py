@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 from lab import Lab, Relay, wait_until
-from lab.split_brain import QUEUE, exported_labels, the_case
+from lab.split_brain import QUEUE, exported_labels, quiet_split_brain
 from lab.workspace import write_file
 from message_actions import config_through
 
 
-def relayed(lab, relay, folder):
-    known_hosts = write_file(folder / "known_hosts", lab.a.sshd.known_hosts_lines(relay.port))
+def relayed(lab, relay, directory):
+    known_hosts = write_file(directory / "known_hosts", lab.a.sshd.known_hosts_lines(relay.port))
     return {"ssh": f"{lab.a.sshd.user}@127.0.0.1:{relay.port}", "known_hosts": known_hosts}
 
 
@@ -110,7 +110,7 @@ def test_a_broker_that_hangs_with_the_store_open_still_counts_as_its_writer(amqt
 @pytest.mark.long
 def test_contain_finishes_while_the_losers_mount_hangs(amqtop):
     with Lab(storage="lying", start=False) as lab:
-        ledger = the_case(lab, backlog=10, turns=1, each=5)
+        ledger = quiet_split_brain(lab, backlog=10, turns=1, each=5)
         config = lab.config(allow="contain")
         lab.a.mount.freeze()
         try:

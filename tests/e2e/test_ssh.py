@@ -55,12 +55,12 @@ def test_an_alias_logs_in_once_for_each_broker_and_leaves_nothing(site, client):
 
 @both_clients
 def test_ssh_key_and_known_hosts_work_with_awkward_paths(site, client):
-    folder = site.dir / "my 100% \"keys\""
-    folder.mkdir()
-    key = Key.generate(folder / "id")
+    directory = site.dir / "my 100% \"keys\""
+    directory.mkdir()
+    key = Key.generate(directory / "id")
     server = site.sshd(authorized_keys=[key])
     Path(f"{key.path}.pub").unlink()
-    known_hosts = site.known_hosts.rename(folder / "hosts")
+    known_hosts = site.known_hosts.rename(directory / "hosts")
     assert site.trouble(client, ssh=server.destination, ssh_key=key.path,
                         known_hosts=known_hosts) == ""
 
@@ -186,14 +186,14 @@ def test_bad_host_keys_are_refused_whatever_the_ssh_config_says(site, client, wh
     site.alias("jump", servers["jump"], *lax)
     suspect = servers.pop(where)
     name, good = f"[127.0.0.1]:{suspect.port}", suspect.known_hosts_lines()
-    for word, lines, mend in [
+    for word, lines, fix in [
             ("unknown", "", str(site.known_hosts)),
             ("changed", f"{name} {site.key.public}\n", f"ssh-keygen -R '{name}'"),
             ("revoked", f"{good}@revoked {good}", "new key")]:
         content = lines + "".join(other.known_hosts_lines() for other in servers.values())
         site.known_hosts.write_text(content)
         trouble = site.trouble(client)
-        assert f"{word} host key for {name}" in trouble and mend in trouble
+        assert f"{word} host key for {name}" in trouble and fix in trouble
         assert site.known_hosts.read_text() == content
     assert logged(suspect, "publickey") == 0
 
@@ -293,7 +293,7 @@ def test_nothing_outlives_a_killed_amqtop_even_with_frozen_hosts(site, client):
     terminal = Terminal(site, site.config(client), console=True)
     terminal.until(lambda: logged(server, "Starting session") >= 2, "the shells")
     assert len(site.processes()) > 2
-    assert all(folder.stat().st_mode & 0o777 == 0o700 for folder in site.temp.iterdir())
+    assert all(directory.stat().st_mode & 0o777 == 0o700 for directory in site.temp.iterdir())
     jump.freeze()
     terminal.process.send_signal(signal.SIGKILL)
     site.assert_nothing_is_left()
@@ -335,16 +335,16 @@ class Teapot(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def teapot(folder=None):
-    """With a folder it serves TLS, as `localhost`, and leaves its certificate there."""
+def teapot(directory=None):
+    """With a directory it serves TLS, as `localhost`, and leaves its certificate there."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Teapot) as server:
-        if folder:
+        if directory:
             subprocess.run(
                 ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test",
-                 "-addext", "subjectAltName=DNS:localhost", "-keyout", folder / "tls.key", "-out",
-                 folder / "ca.pem"], capture_output=True, check=True)
+                 "-addext", "subjectAltName=DNS:localhost", "-keyout", directory / "tls.key",
+                 "-out", directory / "ca.pem"], capture_output=True, check=True)
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(folder / "ca.pem", folder / "tls.key")
+            context.load_cert_chain(directory / "ca.pem", directory / "tls.key")
             server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.02]).start()
         try:

@@ -31,13 +31,13 @@ exit $status
 """
 
 
-def contents(folder):
-    return {path.name: path.read_text() for path in folder.iterdir() if path.is_file()}
+def contents(directory):
+    return {path.name: path.read_text() for path in directory.iterdir() if path.is_file()}
 
 
-def identities(folder):
+def identities(directory):
     return {path.name: (path.read_text(), path.stat().st_mode, path.stat().st_mtime_ns)
-            for path in folder.iterdir() if path.is_file()}
+            for path in directory.iterdir() if path.is_file()}
 
 
 class Store:
@@ -45,11 +45,11 @@ class Store:
         self.home = home
         self.journals, self.index = home / ODD, home / "index"
         self.backup = backups / ODD / "backup"
-        for folder, files in (self.journals, JOURNALS | OTHERS), (self.index, INDEX):
-            folder.mkdir(0o750, parents=True)
+        for directory, files in (self.journals, JOURNALS | OTHERS), (self.index, INDEX):
+            directory.mkdir(0o750, parents=True)
             for name, text in files.items():
-                (folder / name).write_text(text)
-                (folder / name).chmod(0o640)
+                (directory / name).write_text(text)
+                (directory / name).chmod(0o640)
         (home / "bin").mkdir()
         for command in "cp", "ln", "mv", "rm":
             (home / "bin" / command).write_text(CUTTER)

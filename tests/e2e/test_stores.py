@@ -8,7 +8,7 @@ LONG = "a.very.long.name." + "x" * 60 + ".end"
 
 
 def store_holding(lab, marker):
-    """The folder whose journal has the marker in it."""
+    """The directory whose journal has the marker in it."""
     (found,) = {path.parent.name for path in lab.store.glob("*/db-*.log")
                 if marker.encode() in path.read_bytes()}
     return found
@@ -43,7 +43,7 @@ def test_filters(amqtop):
         assert stores["queue A,B"]["used_bytes"] < 50_000 < next(
             (lab.store / "A#2cB").glob("db-*.log")).stat().st_size
 
-        # With Jolokia alone there are only the folders' names to go by.
+        # With Jolokia alone there are only the directories' names to go by.
         status = amqtop.status(lab.config(ssh="none"))
         found = {queue["name"]: queue["store"] for queue in status.json["queues"]}
         assert found == truth

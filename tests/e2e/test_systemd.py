@@ -9,7 +9,7 @@ import pytest
 
 from lab import Options, wait_until
 from lab.provision import BASE, FORKING_UNIT, STORAGE, SUDOERS
-from lab.systemd import PATIENCE, UNIT, SystemdLab
+from lab.systemd import TIMEOUT, UNIT, SystemdLab
 
 pytestmark = [pytest.mark.long, pytest.mark.systemd]
 
@@ -62,7 +62,7 @@ def told(outcome):
 
 
 def until(amqtop, config, wanted):
-    return amqtop.status_when(config, wanted, PATIENCE)
+    return amqtop.status_when(config, wanted, TIMEOUT)
 
 
 def broker(status, name):
@@ -271,7 +271,7 @@ def test_a_unit_at_its_start_limit(amqtop, lab):
     try:
         failed = start(amqtop, config, "mq-a")
         assert (failed.code, f"{UNIT} is " in failed.json["error"]) == (1, True), failed
-        wait_until(lambda: lab.a.unit("ActiveState") == "failed", "the start limit", PATIENCE)
+        wait_until(lambda: lab.a.unit("ActiveState") == "failed", "the start limit", TIMEOUT)
     finally:
         lab.a.run(f"cp -p /root/env {BASE}/bin/env")
     seen = broker(amqtop.status(config), "mq-a")

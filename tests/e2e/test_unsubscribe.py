@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import pytest
 
 from lab import PER_DESTINATION, Lab, Options, wait_until
-from lab.interposer import interposed
+from lab.jolokia_proxy import jolokia_proxy
 from message_actions import at_the_prompt, numbers, saved, started
 from undo import undo
 
@@ -70,7 +70,7 @@ def around_the_removal(broker, client, before=None, after=None, denied=None):
             after()
         return json.dumps(reply).encode()
 
-    with interposed(reply_to) as url:
+    with jolokia_proxy(reply_to) as url:
         yield {"jolokia": url}
 
 

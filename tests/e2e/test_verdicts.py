@@ -223,7 +223,7 @@ def test_the_default_database_locker_with_a_url_that_is_not_spelled_out(amqtop):
 
 
 @long
-def test_a_store_folder_that_the_brokers_may_not_create(amqtop):
+def test_a_store_directory_that_the_brokers_may_not_create(amqtop):
     with Lab(start=False) as lab:
         lab.store.rmdir()
         lab.store.parent.chmod(0o555)

@@ -61,7 +61,7 @@ class FakeBroker:
         attributes["QueueSize"] = 0
 
     def reply_to(self, body: bytes) -> bytes | None:
-        """For `lab.interposer.interposed`."""
+        """For `lab.jolokia_proxy`."""
         self.request_count += 1
         try:
             if not self.reachable:

@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from pathlib import Path
 
-from lab.interposer import interposed
+from lab.jolokia_proxy import jolokia_proxy
 from lab.jolokia import PASSWORD, USER
 
 from .broker import Change, FakeBroker
@@ -21,7 +21,7 @@ class FakePair:
 
     def __enter__(self) -> "FakePair":
         for broker in self.a, self.b:
-            self._urls[broker.name] = self._servers.enter_context(interposed(broker.reply_to))
+            self._urls[broker.name] = self._servers.enter_context(jolokia_proxy(broker.reply_to))
         return self
 
     def __exit__(self, *_: object) -> None:

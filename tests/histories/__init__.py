@@ -1,1 +1,1 @@
-"""Seeded broker histories, with real brokers as the judge. docs/internals/histories.md is the manual."""
+"""Seeded broker histories, with real brokers as the judge. See docs/internals/histories.md."""

@@ -17,7 +17,7 @@ Messages = dict[Source, list[Message]]
 # Published just before a drain. Who gets them shows which subscriptions exist, even empty ones,
 # and with which selector.
 PROBES = Send((PRICES,), first=1_000_000, count=3, priorities=(0,))
-PAGING_PATIENCE_MS = 10_000
+PAGING_TIMEOUT_MS = 10_000
 
 
 @dataclass
@@ -66,7 +66,7 @@ def drain(driver: Driver, port: int, history: History,
         # One whose count includes what a prepared transaction holds never gets to 0.
         for name, depth in depths().items():
             queue = Source(f"queue://{name}")
-            while depth > 0 and queue in taken and (more := take(queue, PAGING_PATIENCE_MS)):
+            while depth > 0 and queue in taken and (more := take(queue, PAGING_TIMEOUT_MS)):
                 taken[queue] += more
                 depth = depths()[name]
         return taken

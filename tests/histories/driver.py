@@ -24,18 +24,19 @@ Reply = dict[str, Any]
 class Driver:
     """It takes its jars and its log settings from the `installation` of a lab broker."""
 
-    def __init__(self, folder: Path, installation: Path) -> None:
+    def __init__(self, directory: Path, installation: Path) -> None:
         package = "javax.jms" if RELEASE.version.startswith("5.") else "jakarta.jms"
-        source = write_file(folder / SOURCE.name, SOURCE.read_text().replace("javax.jms", package))
-        self.log = folder / "driver.log"
+        source = write_file(directory / SOURCE.name,
+                            SOURCE.read_text().replace("javax.jms", package))
+        self.log = directory / "driver.log"
         conf = installation / "conf"
         # In a file, since amqtop looks for an installation's path in command lines.
-        arguments = write_file(folder / "arguments", "\n".join([
+        arguments = write_file(directory / "arguments", "\n".join([
             "-cp", ":".join(map(str, [conf, *sorted(installation.glob("lib/*.jar"))])),
-            str(source), str(conf), str(make_dir(folder / "data"))]))
+            str(source), str(conf), str(make_dir(directory / "data"))]))
         with self.log.open("ab") as log:
             self._process = subprocess.Popen(
-                [JAVA, *CHEAP_JVM, "-Xms128m", "-Xmx512m", f"@{arguments}"], cwd=folder,
+                [JAVA, *CHEAP_JVM, "-Xms128m", "-Xmx512m", f"@{arguments}"], cwd=directory,
                 stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, encoding="utf-8",
                 env={"LANG": "C.UTF-8"})
 

@@ -8,44 +8,45 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from lab.repairing import report_of
+from lab.repair_checks import report_of
 
 from .deliveries import Deliveries, compare, numbers, ranges, state_differences
 from .ledger import Ledger
 from .steps import request
-from .trial import REFUSED, Trial, require_none, require_success
+from .operator_session import REFUSED, Session, require_none, require_success
 
 
-def split_brain(trial: Trial) -> None:
-    ledger = _run_load(trial)
-    _contain(trial)
-    outcome = trial.run(["repair"])
+def split_brain(session: Session) -> None:
+    ledger = _run_load(session)
+    _contain(session)
+    outcome = session.run(["repair"])
     require_success(outcome)
-    trial.broker = trial.lab.active.broker
-    got = trial.drain()
-    require_none([*_losses(trial, ledger, got, outcome.json["result"]),
-                  *_surplus(ledger, got, report_of(outcome)), *_changes(trial.before, got),
-                  *state_differences(trial.before, got)])
+    session.broker = session.lab.active.broker
+    got = session.drain()
+    require_none([*_losses(session, ledger, got, outcome.json["result"]),
+                  *_surplus(ledger, got, report_of(outcome)), *_changes(session.before, got),
+                  *state_differences(session.before, got)])
 
 
-def _run_load(trial: Trial) -> Ledger:
+def _run_load(session: Session) -> Ledger:
     """With no lock file, mq-b opens the store that mq-a is serving."""
-    lab = trial.lab
+    lab = session.lab
     for lock in list(lab.store.parent.rglob("lock")):
         lock.unlink()
     lab.b.broker.start("active")
     clients = [(host.broker.ports.openwire, steps)
-               for host, load in zip(lab.hosts, trial.history.loads) for steps in load]
-    replies = trial.driver.call("together", clients=[
+               for host, load in zip(lab.hosts, session.history.loads) for steps in load]
+    replies = session.driver.call("together", clients=[
         [request(step, port) for step in steps] for port, steps in clients])["replies"]
-    ledger = Ledger(trial.settings)
-    ledger.subscriptions.update(trial.history.subscriptions)
-    backlog = trial.before.without(trial.disputed)
+    ledger = Ledger(session.settings)
+    ledger.subscriptions.update(session.history.subscriptions)
+    backlog = session.before.without(session.disputed)
     for source in backlog.pending:
         ledger.accepted[source].update(numbers(backlog.of(source)))
-        ledger.maybe_accepted[source].update(trial.disputed[source])
+        ledger.maybe_accepted[source].update(session.disputed[source])
         # A broker's clean-up can delete old acks, and what they were for then comes a second time.
-        earlier = trial.ledger.consumed[source] - ledger.accepted[source] - trial.disputed[source]
+        earlier = (session.ledger.consumed[source] - ledger.accepted[source]
+                   - session.disputed[source])
         ledger.accepted[source].update(earlier)
         ledger.consumed[source].update(earlier)
     for (_, steps), answers in zip(clients, replies):
@@ -54,24 +55,24 @@ def _run_load(trial: Trial) -> Ledger:
     return ledger
 
 
-def _contain(trial: Trial) -> None:
+def _contain(session: Session) -> None:
     """Keep the broker that the plan recommends. Either may die of the other's records at any
     moment, and an operator whose plan is refused for that reason asks for a new one."""
     while True:
-        states = [host.broker.state for host in trial.lab.hosts]
-        outcome = trial.run_once(["contain", "--dry-run"])
+        states = [host.broker.state for host in session.lab.hosts]
+        outcome = session.run_once(["contain", "--dry-run"])
         if not outcome.code:
-            outcome = trial.run_once(["contain", "--keep", outcome.json["survivor"]])
-        if outcome.code != REFUSED or states == [host.broker.state for host in trial.lab.hosts]:
+            outcome = session.run_once(["contain", "--keep", outcome.json["survivor"]])
+        if outcome.code != REFUSED or states == [host.broker.state for host in session.lab.hosts]:
             break
     # If the survivor died as well, contain rightly ends with "run amqtop repair".
     died = any(host.name == outcome.json.get("survivor") and "shutting down" in host.broker.output
-               for host in trial.lab.hosts)
+               for host in session.lab.hosts)
     if not (died and outcome.code == 1 and outcome.json["contested_marked"]):
         require_success(outcome)
 
 
-def _losses(trial: Trial, ledger: Ledger, got: Deliveries, result: Any) -> Iterator[str]:
+def _losses(session: Session, ledger: Ledger, got: Deliveries, result: Any) -> Iterator[str]:
     """A topic's message counts once, however many subscriptions lack it."""
     lost: set[tuple[str, int]] = set()
     maybe_lost: set[tuple[str, int]] = set()
@@ -87,8 +88,8 @@ def _losses(trial: Trial, ledger: Ledger, got: Deliveries, result: Any) -> Itera
         yield f"the result has no range of losses, and {len(lost)} are lost{detail}"
         return
     least, most = result["lost_at_least"], result["lost_at_most"]
-    trial.remarks.append(f"{len(lost)} lost, and {least} to "
-                         f"{'any number' if most is None else most} reported")
+    session.remarks.append(f"{len(lost)} lost, and {least} to "
+                           f"{'any number' if most is None else most} reported")
     if least > len(maybe_lost) or (most is not None and most < len(lost)):
         yield f"the report says that {least} to {most} are lost, and {len(lost)} are{detail}"
 

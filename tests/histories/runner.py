@@ -12,10 +12,10 @@ from lab.release import RELEASE
 
 from . import judge_messages, judge_split_brain, judge_stores
 from .generator import History, generate
-from .trial import Fault, Trial
+from .operator_session import Fault, Session
 from .worker import Worker
 
-JUDGES: dict[str, Callable[[Trial], None]] = {
+JUDGES: dict[str, Callable[[Session], None]] = {
     "rebuild-index": judge_stores.rebuild_index, "repair": judge_stores.repair,
     "purge": judge_messages.purge, "retry": judge_messages.retry,
     "unsubscribe": judge_messages.unsubscribe, "split-brain": judge_split_brain.split_brain}
@@ -79,11 +79,11 @@ def run(seeds: Sequence[int], workers: int, keep: Path | None = None) -> Iterato
 
 def _judge(worker: Worker, history: History, keep: Path | None) -> Result:
     began = time.monotonic()
-    trial, problem = None, ""
+    session, problem = None, ""
     try:
-        trial = Trial(worker, history)
-        JUDGES[history.action](trial)
-        outcome = "refused" if trial.refusals else "passed"
+        session = Session(worker, history)
+        JUDGES[history.action](session)
+        outcome = "refused" if session.refusals else "passed"
     except (Fault, AssertionError) as fault:  # the lab asserts that amqtop did not crash
         outcome, problem = "failed", str(fault)
     except Exception as error:
@@ -91,5 +91,6 @@ def _judge(worker: Worker, history: History, keep: Path | None) -> Result:
     worker.lab.kill()
     if problem and keep:
         worker.keep(keep / f"{RELEASE.version}-{history.seed}")
-    commands, remarks = (trial.commands, trial.refusals + trial.remarks) if trial else ([], [])
+    commands, remarks = ((session.commands, session.refusals + session.remarks) if session
+                         else ([], []))
     return Result(history, outcome, time.monotonic() - began, commands, remarks, problem)

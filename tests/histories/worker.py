@@ -54,9 +54,9 @@ class Worker:
     def reset(self, settings: Settings) -> None:
         """Leave both brokers down and configured, with no trace of an earlier history."""
         self.lab.kill()
-        for folder in (self.storage, self.scratch, *self._data_folders()):
-            shutil.rmtree(folder, ignore_errors=True)
-            service_account().take(make_dir(folder))
+        for directory in (self.storage, self.scratch, *self._data_directories()):
+            shutil.rmtree(directory, ignore_errors=True)
+            service_account().take(make_dir(directory))
         self.driver.log.write_bytes(b"")
         for host in self.lab.hosts:
             env = host.broker.dir / "bin/env"
@@ -91,16 +91,16 @@ class Worker:
         yield self._start(settings, self.scratch / "store-drained")
         self.driver.call("stop")
 
-    def keep(self, folder: Path) -> None:
+    def keep(self, directory: Path) -> None:
         """Copy all that could explain a failure."""
-        shutil.rmtree(folder, ignore_errors=True)
-        copy([self.scratch], make_dir(folder.parent) / folder.name)
-        copy([self.storage], folder / "store-after")
-        copy([self.driver.log, self.lab.a.broker.xml], folder)
-        for host, data in zip(self.lab.hosts, self._data_folders()):
-            copy([data], folder / host.name)
+        shutil.rmtree(directory, ignore_errors=True)
+        copy([self.scratch], make_dir(directory.parent) / directory.name)
+        copy([self.storage], directory / "store-after")
+        copy([self.driver.log, self.lab.a.broker.xml], directory)
+        for host, data in zip(self.lab.hosts, self._data_directories()):
+            copy([data], directory / host.name)
 
-    def _data_folders(self) -> list[Path]:
+    def _data_directories(self) -> list[Path]:
         return [host.broker.dir / "data" for host in self.lab.hosts]
 
     def _start(self, settings: Settings, storage: Path, version: int | None = None) -> int:

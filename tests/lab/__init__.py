@@ -1,7 +1,7 @@
-"""A real ActiveMQ pair on loopback, with its faults on demand. docs/internals/lab.md is the manual."""
+"""A real ActiveMQ pair on loopback, with its faults on demand. See docs/internals/lab.md."""
 
 from .broker import Broker
-from .errors import LabError, TornIndex, Unavailable
+from .errors import LabError, CorruptIndex, Unavailable
 from .host import Host
 from .jolokia import PASSWORD, USER
 from .keys import Key
@@ -12,4 +12,4 @@ from .sshd import Sshd
 from .waiting import wait_until
 
 __all__ = ["CATCH_ALL", "PASSWORD", "PER_DESTINATION", "USER", "Broker", "Host", "Key", "Lab",
-           "LabError", "Options", "Relay", "Sshd", "TornIndex", "Unavailable", "wait_until"]
+           "LabError", "Options", "Relay", "Sshd", "CorruptIndex", "Unavailable", "wait_until"]

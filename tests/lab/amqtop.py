@@ -46,12 +46,12 @@ def advised_commands(finding: Any) -> list[list[str]]:
 class Amqtop:
     """Start `binary` with `env` to run it some other way, such as in tmux."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, directory: Path) -> None:
         self.binary = ROOT / os.environ.get("AMQTOP", "build/san/amqtop")
-        self.home = make_dir(folder / "home")
-        self.config_home = make_dir(folder / "config")
-        self.state_home = make_dir(folder / "state")
-        self._reports = make_dir(folder / "sanitizers")
+        self.home = make_dir(directory / "home")
+        self.config_home = make_dir(directory / "config")
+        self.state_home = make_dir(directory / "state")
+        self._reports = make_dir(directory / "sanitizers")
         # Both, since gcc's UBSan ignores log_path when it is linked beside ASan.
         sanitizer = f"log_path={self._reports}/report:exitcode={SANITIZER_EXIT}"
         self.env = {

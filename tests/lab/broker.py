@@ -12,7 +12,7 @@ from .brokerxml import Ports, Site
 from .errors import LabError
 from .install import write_env, write_xml
 from .jolokia import Jolokia
-from .keeper import Keeper
+from .subreaper import Subreaper
 from .load import Load
 from .options import Options
 from .waiting import wait_until
@@ -31,21 +31,21 @@ MILESTONES: list[tuple[re.Pattern[str], State]] = [
 
 
 class Broker:
-    """`base` is the installation as its host sees it, `dir` the same folder as tests see it."""
+    """`base` is the installation as its host sees it, `dir` the same directory as tests see it."""
 
-    def __init__(self, workspace: Workspace, keeper: Keeper, site: Site, options: Options,
-                 folder: Path, base: Path, instance: str = "activemq") -> None:
+    def __init__(self, workspace: Workspace, subreaper: Subreaper, site: Site, options: Options,
+                 directory: Path, base: Path, instance: str = "activemq") -> None:
         self.name = site.name
         self.site = site
         self.ports = site.ports
-        self.dir = folder
+        self.dir = directory
         self.base = base
-        self.xml = folder / f"conf/{instance}.xml"
-        self.log = folder / "data/activemq.log"
+        self.xml = directory / f"conf/{instance}.xml"
+        self.log = directory / "data/activemq.log"
         self.jolokia = Jolokia(self.ports.jolokia, self.name)
         self.load = Load(self.ports.stomp, workspace.cleanup)
         self._workspace = workspace
-        self._keeper = keeper
+        self._subreaper = subreaper
         self._instance = instance
         self.configure(options)
 
@@ -62,7 +62,7 @@ class Broker:
             pid = int((self.dir / f"data/{self._instance}.pid").read_text())
         except (FileNotFoundError, ValueError):
             return None
-        return pid if self._keeper.state(pid) else None
+        return pid if self._subreaper.state(pid) else None
 
     @property
     def output(self) -> str:
@@ -100,33 +100,33 @@ class Broker:
         self._script("stop")
 
     def kill(self) -> None:
-        self._keeper.kill(self._running_pid())
+        self._subreaper.kill(self._running_pid())
 
     def freeze(self) -> None:
         """SIGSTOP: the lock stays held and the ports open, and nothing answers."""
-        self._keeper.freeze(self._running_pid())
+        self._subreaper.freeze(self._running_pid())
 
     def thaw(self) -> None:
-        self._keeper.thaw(self._running_pid())
+        self._subreaper.thaw(self._running_pid())
 
     def wait_for(self, *states: State) -> None:
         """Wait for one of the states, and for Jolokia if it is to be up in that state."""
         def reached() -> bool:
             state = self.state
             if state == "down" and "down" not in states:
-                raise LabError(f"{self.name} is down:\n{self._last_words()}")
+                raise LabError(f"{self.name} is down:\n{self._last_lines()}")
             serves = state == "active" and self.options.jolokia != "absent"
             return state in states and (not serves or self._jolokia_answers())
 
         try:
             wait_until(reached, f"{self.name} to be {' or '.join(states)}", timeout=120)
         except TimeoutError as error:
-            raise TimeoutError(f"{error}:\n{self._last_words()}") from None
+            raise TimeoutError(f"{error}:\n{self._last_lines()}") from None
 
     def wait_for_output(self, text: str) -> None:
         def printed() -> bool:
             if self.pid is None and text not in self.output:
-                raise LabError(f"{self.name} is down:\n{self._last_words()}")
+                raise LabError(f"{self.name} is down:\n{self._last_lines()}")
             return text in self.output
 
         wait_until(printed, f"{self.name} to log {text!r}", timeout=120)
@@ -136,8 +136,8 @@ class Broker:
         site = replace(self.site, jetty_xml="second-jetty.xml")
         if own_ports:
             site = replace(site, ports=Ports.reserve(self._workspace))
-        return Broker(self._workspace, self._keeper, site, replace(self.options, use_lock=use_lock),
-                      self.dir, self.base, "second")
+        return Broker(self._workspace, self._subreaper, site,
+                      replace(self.options, use_lock=use_lock), self.dir, self.base, "second")
 
     def _jolokia_answers(self) -> bool:
         """Jetty opens its port well before it has loaded Jolokia. A refusal is an answer too."""
@@ -148,7 +148,7 @@ class Broker:
             return False
         return True
 
-    def _last_words(self) -> str:
+    def _last_lines(self) -> str:
         lines = [line[:400] for line in self.output.splitlines() if not line.startswith("\t")]
         return "\n".join(lines[-15:])
 
@@ -160,5 +160,5 @@ class Broker:
     def _script(self, *arguments: str) -> None:
         stem = self.base / "data" / self._instance
         own_files = {"ACTIVEMQ_PIDFILE": f"{stem}.pid", "ACTIVEMQ_OUT": f"{stem}.out"}
-        self._keeper.run([self.base / "bin/activemq", *arguments], service_account(),
-                         None if self._instance == "activemq" else own_files)
+        self._subreaper.run([self.base / "bin/activemq", *arguments], service_account(),
+                            None if self._instance == "activemq" else own_files)

@@ -41,7 +41,7 @@ class Site:
     """Where a broker finds things."""
     name: str
     ports: Ports
-    storage: str  # the folder that holds the store and the scheduler, as the XML spells it
+    storage: str  # the directory that holds the store and the scheduler, as the XML spells it
     database_port: int | None
     java: Path
     jetty_xml: str = "jetty.xml"

@@ -3,7 +3,7 @@
 from .accounts import service_account
 from .errors import LabError
 from .java import CHEAP_JVM, JAVA, jar
-from .keeper import Keeper
+from .subreaper import Subreaper
 from .ports import LOOPBACK, is_listening
 from .waiting import wait_until
 from .workspace import Workspace, make_dir
@@ -14,8 +14,8 @@ class Database:
         self.port = workspace.port()
         self._home = make_dir(workspace.dir / "database")
         service_account().take(self._home)
-        self._keeper = Keeper(workspace)
-        self._pid = self._keeper.spawn(
+        self._subreaper = Subreaper(workspace)
+        self._pid = self._subreaper.spawn(
             [JAVA, "-Xmx128m", *CHEAP_JVM, f"-Dderby.system.home={self._home}",
              "-cp", f"{jar('derby')}:{jar('derbynet')}",
              "org.apache.derby.drda.NetworkServerControl",
@@ -25,15 +25,15 @@ class Database:
 
     def freeze(self) -> None:
         """SIGSTOP: the kernel still accepts connections and requests, and nothing answers."""
-        self._keeper.freeze(self._pid)
+        self._subreaper.freeze(self._pid)
 
     def thaw(self) -> None:
-        self._keeper.thaw(self._pid)
+        self._subreaper.thaw(self._pid)
 
     def kill(self) -> None:
-        self._keeper.kill(self._pid)
+        self._subreaper.kill(self._pid)
 
     def _is_ready(self) -> bool:
-        if not self._keeper.state(self._pid):
+        if not self._subreaper.state(self._pid):
             raise LabError(f"Derby did not start: {(self._home / 'derby.out').read_text()}")
         return is_listening(self.port)

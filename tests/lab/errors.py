@@ -5,7 +5,7 @@ class LabError(Exception):
     """The lab could not do what it was asked."""
 
 
-class TornIndex(LabError):
+class CorruptIndex(LabError):
     """Two brokers tore their one index before a split-brain was staged. The test begins again."""
 
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from .errors import LabError
 from .guest_image import Image
-from .keeper import Keeper
+from .subreaper import Subreaper
 from .keys import Key
 from .ports import LOOPBACK
 from .waiting import wait_until
 from .workspace import Workspace, make_dir
 
-PATIENCE = 900  # seconds, for anything that an emulated machine does on a busy real one
+TIMEOUT = 900  # seconds, for anything that an emulated machine does on a busy real one
 
 # On a busy machine the kernel misjudges the TSC's rate severalfold, so it goes by the HPET. Fixed
 # addresses let the emulator use its translation of a program again. The rest only saves work.
@@ -32,11 +32,11 @@ class Guest:
     `forwards` maps ports in the guest to the loopback ports that lead to them.
     """
 
-    def __init__(self, workspace: Workspace, keeper: Keeper, key: Key, name: str,
+    def __init__(self, workspace: Workspace, subreaper: Subreaper, key: Key, name: str,
                  peers: Sequence[str], forwards: Mapping[int, int] = {}) -> None:
         self.name = name
         self.ssh_port = workspace.port()
-        self._keeper = keeper
+        self._subreaper = subreaper
         self._key = key
         self._peers = peers
         self._forwards = {22: self.ssh_port, **forwards}
@@ -45,11 +45,11 @@ class Guest:
 
     def boot(self, image: Image) -> None:
         disk = self._dir / "disk.qcow2"
-        self._keeper.run(["qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b", image.disk,
-                          disk], None)
+        self._subreaper.run(["qemu-img", "create", "-q", "-f", "qcow2", "-F", "raw", "-b",
+                             image.disk, disk], None)
         forwards = "".join(f",hostfwd=tcp:{LOOPBACK}:{outside}-:{inside}"
                            for inside, outside in self._forwards.items())
-        self._pid = self._keeper.spawn(
+        self._pid = self._subreaper.spawn(
             ["qemu-system-x86_64", "-accel", "tcg", "-m", "768", "-nodefaults", "-display", "none",
              "-kernel", image.kernel, "-append", " ".join([*KERNEL_OPTIONS, f"guest={self.name}"]),
              "-serial", f"file:{self._dir}/console", "-qmp", f"unix:{self._dir}/qmp,server,nowait",
@@ -62,11 +62,11 @@ class Guest:
 
     def await_boot(self) -> None:
         def answers() -> bool:
-            if not self._keeper.state(self._pid):
+            if not self._subreaper.state(self._pid):
                 raise LabError(f"{self.name} has ended: {(self._dir / 'qemu.log').read_text()}")
             return self._ssh("true").returncode == 0
 
-        wait_until(answers, f"{self.name} to boot", PATIENCE, interval=1)
+        wait_until(answers, f"{self.name} to boot", TIMEOUT, interval=1)
 
     def run(self, script: str) -> str:
         """Run a shell script there as root, and return its output."""
@@ -109,7 +109,7 @@ class Guest:
             "ssh", "-F", "none", "-i", self._key.path, "-p", str(self.ssh_port), *options,
             *(f"-o{key}={value}" for key, value in settings.items()), f"root@{LOOPBACK}"]
         return subprocess.run([*argv, *filter(None, [script])], stdin=subprocess.DEVNULL,
-                              capture_output=True, text=True, timeout=PATIENCE, check=False)
+                              capture_output=True, text=True, timeout=TIMEOUT, check=False)
 
     def _qmp(self, command: str, **arguments: object) -> None:
         with socket.socket(socket.AF_UNIX) as link:

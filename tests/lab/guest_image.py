@@ -8,7 +8,7 @@ from .brokerxml import TEMPLATES
 from .debian import extended_tree, run_in
 from .java import CHEAP_JVM, JAVA
 from .jolokia import PASSWORD, USER
-from .keeper import Keeper
+from .subreaper import Subreaper
 from .keys import Key
 from .options import Options
 from .provision import BASE, configure, provision
@@ -23,7 +23,7 @@ HOSTS = "127.0.0.1 localhost\n192.168.77.1 nfs\n192.168.77.11 mq-a\n192.168.77.1
 # Journals are synced, as on a real pair, so that a message which was accepted is on the server.
 OPTIONS = Options(acquire_interval_ms=2000, kahadb_attributes={
     "journalDiskSyncStrategy": None, "checkpointInterval": None, "cleanupInterval": None})
-JVM = [*CHEAP_JVM, "-Xms64m", "-Xmx256m", "-Xlog:disable", 
+JVM = [*CHEAP_JVM, "-Xms64m", "-Xmx256m", "-Xlog:disable",
        "-Djava.security.egd=file:/dev/urandom"]
 
 
@@ -33,19 +33,19 @@ class Image:
     disk: Path
 
 
-def make_image(folder: Path, keeper: Keeper, login: Key, host_key: Key) -> Image:
+def make_image(directory: Path, subreaper: Subreaper, login: Key, host_key: Key) -> Image:
     """The kernel has NVMe and ext4 built in, so the guests need no initramfs."""
     tree = extended_tree("nfs", PACKAGES, _skip_initramfs)
-    root, changes, work = (make_dir(folder / name) for name in ("root", "changes", "work"))
-    keeper.at_exit(["umount", "--lazy", root])
-    keeper.mount("overlay", root, "overlay",
-                 data=f"lowerdir={tree},upperdir={changes},workdir={work}")
+    root, changes, work = (make_dir(directory / name) for name in ("root", "changes", "work"))
+    subreaper.at_exit(["umount", "--lazy", root])
+    subreaper.mount("overlay", root, "overlay",
+                    data=f"lowerdir={tree},upperdir={changes},workdir={work}")
     provision(root, "guest", login, host_key)
     _set_up_system(root)
     _set_up_broker(root)
-    disk = folder / "disk.img"
-    keeper.run(["mkfs.ext4", "-q", "-E", "lazy_itable_init=0", "-d", root, disk, "2G"], None,
-               timeout=900)
+    disk = directory / "disk.img"
+    subreaper.run(["mkfs.ext4", "-q", "-E", "lazy_itable_init=0", "-d", root, disk, "2G"], None,
+                  timeout=900)
     kernel, = tree.glob("boot/vmlinuz-*")
     return Image(kernel, disk)
 

@@ -1,4 +1,4 @@
-"""Lays out a folder like an unpacked ActiveMQ distribution."""
+"""Lays out a directory like an unpacked ActiveMQ distribution."""
 
 import shutil
 import subprocess
@@ -27,8 +27,8 @@ DEBIAN_JARS = """
 
 def install(base: Path) -> None:
     """Write the parts that no option changes."""
-    for folder in ("bin", "data", "lib", "tmp"):
-        make_dir(base / folder)
+    for directory in ("bin", "data", "lib", "tmp"):
+        make_dir(base / directory)
     if RELEASE.fetched:
         _copy_jars(RELEASE.fetched, base)
     else:

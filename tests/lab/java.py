@@ -19,12 +19,12 @@ def jar(name: str) -> Path:
     return path
 
 
-def secretive_java(folder: Path) -> Path:
+def non_dumpable_java(directory: Path) -> Path:
     """A launcher whose /proc/PID/fd is closed even to its own user.
 
     The kernel does that for a program that may be run but not read.
     """
     home = JAVA.resolve().parents[1]
-    launcher = write_file(folder / "bin/java", JAVA.read_bytes(), 0o111)
-    (folder / "lib").symlink_to(home / "lib")
+    launcher = write_file(directory / "bin/java", JAVA.read_bytes(), 0o111)
+    (directory / "lib").symlink_to(home / "lib")
     return launcher

@@ -79,19 +79,19 @@ def _class_path() -> str:
 
 
 def _compiled() -> Path:
-    """The folder of classes, which appears in one step, since tests run side by side."""
-    folder = ROOT / "build/java" / hashlib.sha256(SOURCE.read_bytes()).hexdigest()[:16]
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+    """The directory of classes, which appears in one step, since tests run side by side."""
+    directory = ROOT / "build/java" / hashlib.sha256(SOURCE.read_bytes()).hexdigest()[:16]
+    if not directory.exists():
+        directory.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=directory.parent) as scratch:
             _run([JAVA, *CHEAP_JVM, "-m", "jdk.compiler/com.sun.tools.javac.Main", "-encoding",
                   "UTF-8", "-cp", _class_path(), "-d", f"{scratch}/classes", SOURCE])
             try:
-                os.rename(f"{scratch}/classes", folder)
+                os.rename(f"{scratch}/classes", directory)
             except OSError:
-                if not folder.exists():
+                if not directory.exists():
                     raise
-    return folder
+    return directory
 
 
 def _run(words: Sequence[object]) -> None:

@@ -21,7 +21,7 @@ MBEAN_ESCAPES = str.maketrans({**dict.fromkeys(":,'\"", "_"), "?": "&qe;", "=": 
 ESCAPE = re.compile(r"\\(?:u00([01])([:-?])|.)")
 
 
-def _mend_escape(match: re.Match[str]) -> str:
+def _fix_escape(match: re.Match[str]) -> str:
     return f"\\u00{match[1]}{ord(match[2]) - ord('0'):x}" if match[1] else match[0]
 
 
@@ -79,7 +79,7 @@ class Jolokia:
             response = connection.getresponse()
             if response.status != 200:
                 raise LabError(f"Jolokia answered HTTP {response.status}")
-            return json.loads(ESCAPE.sub(_mend_escape, response.read().decode()))
+            return json.loads(ESCAPE.sub(_fix_escape, response.read().decode()))
 
     def _destination(self, kind: str, name: str) -> str:
         escaped = name.translate(MBEAN_ESCAPES)

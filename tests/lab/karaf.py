@@ -28,7 +28,7 @@ from .workspace import make_dir, write_file
 
 FETCH = Path(__file__).resolve().parents[1] / "compat/fetch.sh"
 MKAHADB = Options(filters=("queue orders.>", CATCH_ALL), jolokia="agent")
-PATIENCE = 180  # seconds; Karaf resolves its features at the first start
+TIMEOUT = 180  # seconds; Karaf resolves its features at the first start
 
 
 def fetch() -> Path:
@@ -46,12 +46,13 @@ class KarafBroker(Broker):
     """Takes the place of `plain`, with its name, ports and store."""
 
     def __init__(self, plain: Broker, home: Path) -> None:
-        folder = plain.dir.with_name("karaf")
-        shutil.copytree(home, folder)
+        directory = plain.dir.with_name("karaf")
+        shutil.copytree(home, directory)
         self._management = plain._workspace.port(), plain._workspace.port()
-        super().__init__(plain._workspace, plain._keeper, plain.site, plain.options, folder, folder)
-        self.xml = folder / "etc/activemq.xml"
-        self.log = folder / "data/log/karaf.log"
+        super().__init__(plain._workspace, plain._subreaper, plain.site, plain.options, directory,
+                         directory)
+        self.xml = directory / "etc/activemq.xml"
+        self.log = directory / "data/log/karaf.log"
 
     def configure(self, options: Options) -> None:
         self.options = options
@@ -92,7 +93,7 @@ class KarafBroker(Broker):
             pid = int((self.dir / "karaf.pid").read_text())
         except (FileNotFoundError, ValueError):
             return None
-        return pid if self._keeper.state(pid) else None
+        return pid if self._subreaper.state(pid) else None
 
     @property
     def output(self) -> str:
@@ -106,13 +107,13 @@ class KarafBroker(Broker):
         return text[first.start():] if first else ""
 
     def launch(self) -> None:
-        self._keeper.run([self.base / "bin/start"], service_account())
-        wait_until(lambda: self.pid, f"the JVM of {self.name}", PATIENCE)
+        self._subreaper.run([self.base / "bin/start"], service_account())
+        wait_until(lambda: self.pid, f"the JVM of {self.name}", TIMEOUT)
 
     def stop(self) -> None:
         """bin/stop only asks, through Karaf's shutdown port."""
-        self._keeper.run([self.base / "bin/stop"], service_account())
-        wait_until(lambda: not self.pid, f"{self.name} to exit", PATIENCE)
+        self._subreaper.run([self.base / "bin/stop"], service_account())
+        wait_until(lambda: not self.pid, f"{self.name} to exit", TIMEOUT)
 
 
 class KarafLab(Lab):

@@ -12,7 +12,7 @@ JSON_LAYOUT = "JsonLayout"  # in place of a pattern; only log4j2 has it
 @dataclass(frozen=True)
 class Appender:
     pattern: str
-    file: str | None = None  # below the data folder; None is the console
+    file: str | None = None  # below the data directory; None is the console
 
 
 def configure_log(broker: Broker, appender: Appender, *, level: str = "INFO", console: bool = True,

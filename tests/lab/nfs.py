@@ -6,10 +6,10 @@ from pathlib import Path
 
 from .brokerxml import Ports
 from .errors import LabError, Unavailable
-from .guest import PATIENCE, Guest
+from .guest import TIMEOUT, Guest
 from .guest_image import BROKER_NAME, EXPORT, make_image
 from .jolokia import PASSWORD, USER, Jolokia
-from .keeper import Keeper
+from .subreaper import Subreaper
 from .keys import Key
 from .load import Load
 from .ports import LOOPBACK
@@ -25,9 +25,9 @@ RETRY_SOON = "timeo=30"
 class NfsHost(Guest):
     """A broker's host. `ports`, `load` and `jolokia` are as a Broker's, so a Ledger takes it."""
 
-    def __init__(self, workspace: Workspace, keeper: Keeper, key: Key, name: str) -> None:
+    def __init__(self, workspace: Workspace, subreaper: Subreaper, key: Key, name: str) -> None:
         self.ports = Ports.reserve(workspace)
-        super().__init__(workspace, keeper, key, name, ["nfs"], {
+        super().__init__(workspace, subreaper, key, name, ["nfs"], {
             PORTS.openwire: self.ports.openwire, PORTS.stomp: self.ports.stomp,
             PORTS.jolokia: self.ports.jolokia})
         self.load = Load(self.ports.stomp, workspace.cleanup)
@@ -53,7 +53,7 @@ class NfsHost(Guest):
                 return False
 
         self.await_log("Apache ActiveMQ .* started$")
-        wait_until(answers, f"Jolokia on {self.name}", PATIENCE, interval=1)
+        wait_until(answers, f"Jolokia on {self.name}", TIMEOUT, interval=1)
 
     def await_waiting(self) -> None:
         self.await_log("is locked by another server")
@@ -138,11 +138,11 @@ class NfsLab:
 
     def _boot(self) -> None:
         workspace = self._workspace
-        keeper = Keeper(workspace)
+        subreaper = Subreaper(workspace)
         self._key, host_key = (Key.generate(workspace.dir / name) for name in ("login", "host"))
-        image = make_image(make_dir(workspace.dir / "image"), keeper, self._key, host_key)
-        self.server = Guest(workspace, keeper, self._key, "nfs", ["mq-a", "mq-b"])
-        self.a, self.b = self.hosts = [NfsHost(workspace, keeper, self._key, name)
+        image = make_image(make_dir(workspace.dir / "image"), subreaper, self._key, host_key)
+        self.server = Guest(workspace, subreaper, self._key, "nfs", ["mq-a", "mq-b"])
+        self.a, self.b = self.hosts = [NfsHost(workspace, subreaper, self._key, name)
                                        for name in ("mq-a", "mq-b")]
         guests = [self.server, *self.hosts]
         write_file(workspace.dir / "known_hosts", "".join(

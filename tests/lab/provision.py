@@ -17,7 +17,7 @@ from .ports import LOOPBACK
 from .workspace import make_dir, write_file
 
 BASE = "/opt/activemq"
-STORAGE = "/mnt/store"  # the store is its folder `kahadb`
+STORAGE = "/mnt/store"  # the store is its directory `kahadb`
 PORTS = Ports(openwire=61616, stomp=61613, jolokia=8161)
 
 # The unit that most how-tos give.
@@ -77,8 +77,8 @@ def configure(root: Path, name: str, options: Options = Options(), listen: str =
 
 def _install(root: Path) -> None:
     base = root / BASE[1:]
-    for folder in ("bin", "data", "lib", "tmp"):
-        make_dir(base / folder)
+    for directory in ("bin", "data", "lib", "tmp"):
+        make_dir(base / directory)
     for jar in DEBIAN_JARS:
         if (root / f"usr/share/java/{jar}.jar").exists():
             (base / f"lib/{jar}.jar").symlink_to(f"/usr/share/java/{jar}.jar")

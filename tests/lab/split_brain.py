@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .broker import Broker
 from .client import Client
-from .errors import LabError, TornIndex
+from .errors import LabError, CorruptIndex
 from .host import Host
 from .pair import Lab
 from .waiting import wait_until
@@ -52,8 +52,8 @@ class Ledger:
         return self.sent[name][len(self.sent[name]) - count:]
 
     def consume(self, broker: Broker, name: str = QUEUE, count: int | None = None, *,
-                durable: tuple[str, str] | None = None, patience: float = 2) -> list[str]:
-        """Take `count` messages, or all until none has come for `patience` seconds.
+                durable: tuple[str, str] | None = None, timeout: float = 2) -> list[str]:
+        """Take `count` messages, or all until none has come for `timeout` seconds.
 
         `durable` is a subscription's client id and name.
         """
@@ -63,7 +63,7 @@ class Ledger:
             client.subscribe(name, subscription)
             while len(labels) != count:
                 try:
-                    message = client.receive(patience)
+                    message = client.receive(timeout)
                 except TimeoutError:
                     break
                 client.ack(message)
@@ -105,10 +105,10 @@ def take_turns(lab: Lab, ledger: Ledger, name: str = QUEUE, *, turns: int = 3, e
         for host in turns * [first, lab.other(first)]:
             ledger.send(host.broker, name, each, size=size)
     except LabError as error:
-        raise TornIndex(f"a broker of the split pair refused a message: {error}") from error
+        raise CorruptIndex(f"a broker of the split pair refused a message: {error}") from error
 
 
-def the_case(lab: Lab, *, backlog: int = 1000, turns: int = 3, each: int = 100) -> Ledger:
+def quiet_split_brain(lab: Lab, *, backlog: int = 1000, turns: int = 3, each: int = 100) -> Ledger:
     """mq-a holds a backlog; mq-b opens the same store; each accepts 300 more, in turns.
 
     It takes `Lab(storage="lying", start=False)`, or any lab with keep-alive off in which mq-b does
@@ -129,7 +129,7 @@ class BusySplitBrain:
     On each side one client sends to QUEUE, one consumes it more slowly, one publishes to TOPIC, and
     one commits transactions of two messages for each queue of TRANSACTED. The clients run from the
     start of the `with` block to its end, and each gives up when its broker fails it. It takes the
-    same labs as `the_case`.
+    same labs as `quiet_split_brain`.
 
     Beside `ledger`, `transactions` has the labels of each commit that a broker confirmed.
     `unconfirmed` has those of sends and commits that got no answer, and `unconfirmed_acks` those of

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .accounts import Account, service_account
 from .errors import LabError
-from .keeper import Keeper
+from .subreaper import Subreaper
 from .keys import Key
 from .ports import LOOPBACK, is_listening
 from .waiting import wait_until
@@ -17,7 +17,7 @@ UNPACKED = Path(__file__).resolve().parents[2] / "build/sshd"
 
 
 class Sshd:
-    """On its own: `with Sshd() as sshd`. A lab passes its workspace and the host's keeper.
+    """On its own: `with Sshd() as sshd`. A lab passes its workspace and the host's subreaper.
 
     `config` lines come first in sshd_config, so they override the defaults. Without
     `authorized_keys` it makes `key` and accepts that.
@@ -27,11 +27,11 @@ class Sshd:
                  host_key_types: Sequence[str] = ("ed25519",),
                  authorized_keys: Sequence[Key | str] | None = None, key: Key | None = None,
                  password: str | None = None, account: Account | None = None,
-                 workspace: Workspace | None = None, keeper: Keeper | None = None) -> None:
+                 workspace: Workspace | None = None, subreaper: Subreaper | None = None) -> None:
         self.name = name
         self._owns_workspace = workspace is None
         self._workspace = workspace or Workspace()
-        self._keeper = keeper or Keeper(self._workspace)
+        self._subreaper = subreaper or Subreaper(self._workspace)
         self._account = account or service_account()
         self.user = self._account.name
         self.port = self._workspace.port()
@@ -96,13 +96,13 @@ class Sshd:
                "NSS_WRAPPER_PASSWD": str(self.dir / "etc/passwd"),
                "NSS_WRAPPER_GROUP": "/etc/group"}
         argv = [self.dir / "sshd", "-De", "-f", self.dir / "etc/sshd_config"]
-        self.pid = self._keeper.spawn(list(map(str, argv)), self.log, self._account, env)
+        self.pid = self._subreaper.spawn(list(map(str, argv)), self.log, self._account, env)
         wait_until(self._is_ready, f"the sshd of {self.name}", interval=0.01)
 
     def stop(self) -> None:
         """End the server and its sessions: connections drop, and new ones are refused."""
         if self.pid:
-            self._keeper.kill(self.pid, tree=True)
+            self._subreaper.kill(self.pid, tree=True)
             self.pid = None
 
     @contextmanager
@@ -124,11 +124,11 @@ class Sshd:
     def freeze(self) -> None:
         """Stop the server and its sessions: connections open, and nothing answers."""
         assert self.pid
-        self._keeper.freeze(self.pid, tree=True)
+        self._subreaper.freeze(self.pid, tree=True)
 
     def thaw(self) -> None:
         assert self.pid
-        self._keeper.thaw(self.pid, tree=True)
+        self._subreaper.thaw(self.pid, tree=True)
 
     def close(self) -> None:
         if self._owns_workspace:
@@ -137,7 +137,7 @@ class Sshd:
             self.stop()
 
     def _is_ready(self) -> bool:
-        if not (self.pid and self._keeper.state(self.pid)):
+        if not (self.pid and self._subreaper.state(self.pid)):
             raise LabError(f"sshd did not start: {self.log.read_text()}")
         return is_listening(self.port)
 
@@ -156,7 +156,7 @@ class Sshd:
         write_file(self.dir / "etc/sshd_config", "\n".join(lines) + "\n")
 
     def _write_passwd(self, password: str | None) -> None:
-        """sshd reads this through nss_wrapper, so a login never sees the real home folder."""
+        """sshd reads this through nss_wrapper, so a login never sees the real home directory."""
         hashed = "x"
         if password:
             hashed = subprocess.check_output(["openssl", "passwd", "-6", "-stdin"],

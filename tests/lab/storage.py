@@ -8,8 +8,8 @@ from .accounts import service_account
 from .mount import Mount
 from .workspace import Workspace, make_dir
 
-# shared    one folder, named in the XML
-# linked    one folder, behind a symbolic link at the stock ${activemq.data}/kahadb
+# shared    one directory, named in the XML
+# linked    one directory, behind a symbolic link at the stock ${activemq.data}/kahadb
 # separate  each host's own ${activemq.data}/kahadb
 # mounted   one FUSE mount for both: honest locks, and it can hang
 # lying     a FUSE mount each: both brokers get the lock
@@ -18,7 +18,7 @@ Layout = Literal["shared", "linked", "separate", "mounted", "lying"]
 
 @dataclass(frozen=True)
 class Storage:
-    """One host's way to the folder that holds kahadb/ and scheduler/."""
+    """One host's way to the directory that holds kahadb/ and scheduler/."""
     path: Path | None  # None for the installation's own data/
     linked: bool = False
     mount: Mount | None = None

@@ -20,7 +20,7 @@ from .brokerxml import render
 from .debian import base_tree
 from .errors import LabError, Unavailable
 from .jolokia import PASSWORD, USER, Jolokia
-from .keeper import Keeper
+from .subreaper import Subreaper
 from .keys import Key
 from .load import Load
 from .options import Options
@@ -33,7 +33,7 @@ from .workspace import Workspace, make_dir, write_file
 UNIT = "activemq.service"
 WRAPPER = f"{BASE}/bin/linux-x86-64/activemq"
 CLONE_NEWNET = 0x40000000
-PATIENCE = 180  # seconds, for a boot or a broker's start on a busy machine
+TIMEOUT = 180  # seconds, for a boot or a broker's start on a busy machine
 
 # How the broker is installed and started.
 Service = Literal["package", "unit", "wrapper", "script"]
@@ -55,7 +55,7 @@ class SystemdHost:
         self.root = make_dir(self._dir / "root")
         self.service: Service = "script"
         self._nspawn = self._init = 0
-        self._cgroups = _make_cgroups(lab.keeper, f"{lab.workspace.dir.name}-{name}")
+        self._cgroups = _make_cgroups(lab.subreaper, f"{lab.workspace.dir.name}-{name}")
         self._mount_root()
         provision(self.root, name, lab.key, lab.host_key)
         cleanup = lab.workspace.cleanup
@@ -72,7 +72,7 @@ class SystemdHost:
              "-o", f"UserKnownHostsFile={self._lab.known_hosts}", "-o", "BatchMode=yes",
              "-o", "IdentityAgent=none", "-o", "KexAlgorithms=curve25519-sha256",
              f"root@{LOOPBACK}", script],
-            stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=PATIENCE, check=False)
+            stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=TIMEOUT, check=False)
         if check and done.returncode:
             raise LabError(f"on {self.name}, `{script}` exited with {done.returncode}: "
                            f"{done.stdout}{done.stderr}")
@@ -97,7 +97,7 @@ class SystemdHost:
         return self._listens(PORTS.openwire if self.service == "package" else PORTS.stomp)
 
     def await_serving(self) -> None:
-        wait_until(lambda: self.serves, f"{self.name} to serve", PATIENCE)
+        wait_until(lambda: self.serves, f"{self.name} to serve", TIMEOUT)
 
     def install(self, service: Service, options: Options = Options()) -> None:
         """Remove whatever service was there, and set this one up without starting it.
@@ -126,14 +126,14 @@ class SystemdHost:
         script = {"wrapper": WRAPPER, "script": f"{BASE}/bin/activemq"}.get(self.service)
         self.run(f"cd /; runuser -u activemq -- {shlex.quote(script)} start >/dev/null" if script
                  else f"systemctl restart {UNIT}")
-        wait_until(lambda: self.pid, f"the JVM of {self.name}", PATIENCE)
+        wait_until(lambda: self.pid, f"the JVM of {self.name}", TIMEOUT)
 
     def reboot(self) -> None:
         """Shut down in good order, and return once every unit has been started again."""
         self._init = 0
-        self._lab.keeper.signal(self._nspawn, signal.SIGTERM)
-        wait_until(lambda: not self._lab.keeper.state(self._nspawn), f"{self.name} to shut down",
-                   PATIENCE)
+        self._lab.subreaper.signal(self._nspawn, signal.SIGTERM)
+        wait_until(lambda: not self._lab.subreaper.state(self._nspawn), f"{self.name} to shut down",
+                   TIMEOUT)
         self.boot()
         self.await_boot()
 
@@ -142,7 +142,7 @@ class SystemdHost:
         loader, = tree.glob("usr/lib/*-linux-*/ld-linux*.so.?")
         for cgroup in self._cgroups:
             _remove_children(cgroup)
-        self._nspawn = self._lab.keeper.spawn(
+        self._nspawn = self._lab.subreaper.spawn(
             ["sh", "-c", ENTER_CGROUPS, "sh", *self._cgroups, "--",
              # nspawn keeps its locks and mount tunnels in /run, which is left as it was.
              "unshare", "--mount", "sh", "-c", 'mount -t tmpfs tmpfs /run && exec "$@"', "sh",
@@ -154,13 +154,13 @@ class SystemdHost:
             self._dir / "console", None, {"SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1"})
 
     def await_boot(self) -> None:
-        self._init = wait_until(self._find_init, f"the init of {self.name}", PATIENCE)
-        wait_until(lambda: self._listens(22), f"the sshd of {self.name}", PATIENCE)
+        self._init = wait_until(self._find_init, f"the init of {self.name}", TIMEOUT)
+        wait_until(lambda: self._listens(22), f"the sshd of {self.name}", TIMEOUT)
         wait_until(lambda: self.run("systemctl is-system-running --wait", check=False)
-                   in ("running", "degraded"), f"{self.name} to boot", PATIENCE)
+                   in ("running", "degraded"), f"{self.name} to boot", TIMEOUT)
 
     def _find_init(self) -> int | None:
-        if not self._lab.keeper.state(self._nspawn):
+        if not self._lab.subreaper.state(self._nspawn):
             raise Unavailable(f"systemd-nspawn cannot boot a host on this machine: "
                               f"{(self._dir / 'console').read_text(errors='replace')[-500:]}")
         members = (pid for scope in self._cgroups[0].rglob("init.scope/cgroup.procs")
@@ -187,11 +187,11 @@ class SystemdHost:
     def _mount_root(self) -> None:
         upper, work = make_dir(self._dir / "upper"), make_dir(self._dir / "work")
         try:
-            self._lab.keeper.mount("overlay", self.root, "overlay", data=(
+            self._lab.subreaper.mount("overlay", self.root, "overlay", data=(
                 f"lowerdir={self._lab.tree},upperdir={upper},workdir={work},volatile"))
         except LabError as error:
             raise Unavailable(f"cannot mount an overlay: {error}") from None
-        self._lab.keeper.at_exit(["umount", "--lazy", self.root])
+        self._lab.subreaper.at_exit(["umount", "--lazy", self.root])
 
 
 class SystemdLab:
@@ -202,7 +202,7 @@ class SystemdLab:
         self.workspace = Workspace()
         with ExitStack() as on_failure:
             on_failure.callback(self.workspace.close)
-            self.keeper = Keeper(self.workspace)
+            self.subreaper = Subreaper(self.workspace)
             self.key = Key.generate(self.workspace.dir / "key")
             self.host_key = Key.generate(self.workspace.dir / "host_key")
             self.storage = make_dir(self.workspace.dir / "storage")
@@ -248,10 +248,10 @@ class SystemdLab:
         return write_file(self.workspace.dir / f"{login}.ini", "\n".join([*lines, ""]), 0o600)
 
 
-def _make_cgroups(keeper: Keeper, name: str) -> list[Path]:
+def _make_cgroups(subreaper: Subreaper, name: str) -> list[Path]:
     """Children of the caller's own cgroups, in the hierarchies where systemd tracks processes.
 
-    The first is in the unified hierarchy. The keeper removes them when its last process has ended.
+    The first is in the unified hierarchy. The subreaper removes them after its last process.
     """
     own = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().split("\n")
                if line)
@@ -267,11 +267,11 @@ def _make_cgroups(keeper: Keeper, name: str) -> list[Path]:
             cgroup.mkdir()
         except OSError as error:
             raise Unavailable(f"cannot make a cgroup: {error}") from None
-        keeper.at_exit(["find", cgroup, "-depth", "-type", "d", "-delete"])
+        subreaper.at_exit(["find", cgroup, "-depth", "-type", "d", "-delete"])
     return cgroups
 
 
 def _remove_children(cgroup: Path) -> None:
-    for folder, _, _ in os.walk(cgroup, topdown=False):
-        if Path(folder) != cgroup:
-            os.rmdir(folder)
+    for directory, _, _ in os.walk(cgroup, topdown=False):
+        if Path(directory) != cgroup:
+            os.rmdir(directory)

@@ -12,9 +12,9 @@ def descendants(pid: int) -> int:
     return len(children) + sum(descendants(int(child)) for child in children)
 
 
-def entries(pid: int, folder: str) -> int:
+def entries(pid: int, directory: str) -> int:
     """Its threads for "task", its descriptors for "fd"."""
-    return len(list(Path(f"/proc/{pid}/{folder}").iterdir()))
+    return len(list(Path(f"/proc/{pid}/{directory}").iterdir()))
 
 
 def heap_kilobytes(pid: int) -> int:

@@ -1,4 +1,4 @@
-"""A temporary folder, and the lifetime of everything that runs in it."""
+"""A temporary directory, and the lifetime of everything that runs in it."""
 
 import os
 import subprocess
@@ -8,8 +8,8 @@ from pathlib import Path
 
 from .ports import reserve_port
 
-# End of input means that this process and every keeper have gone, however they went.
-JANITOR = 'trap "" HUP INT TERM; read -r _; exec rm -rf --one-file-system -- "$0"'
+# End of input means that this process and every subreaper have gone, however they went.
+CLEANUP_SCRIPT = 'trap "" HUP INT TERM; read -r _; exec rm -rf --one-file-system -- "$0"'
 
 
 class Workspace:
@@ -17,12 +17,13 @@ class Workspace:
         self.dir = Path(tempfile.mkdtemp(prefix="amqtop-lab-", dir=_public_temp())).resolve()
         self.dir.chmod(0o755)
         self.cleanup = ExitStack()
-        reader, self.lifeline = os.pipe()
-        janitor = subprocess.Popen(["sh", "-c", JANITOR, self.dir], stdin=reader, cwd="/",
-                                   stdout=subprocess.DEVNULL, start_new_session=True)
+        reader, self.cleanup_pipe = os.pipe()
+        cleanup_process = subprocess.Popen(["sh", "-c", CLEANUP_SCRIPT, self.dir], stdin=reader,
+                                           cwd="/", stdout=subprocess.DEVNULL,
+                                           start_new_session=True)
         os.close(reader)
-        self.cleanup.callback(janitor.wait, 60)
-        self.cleanup.callback(os.close, self.lifeline)
+        self.cleanup.callback(cleanup_process.wait, 60)
+        self.cleanup.callback(os.close, self.cleanup_pipe)
 
     def port(self) -> int:
         """A loopback port, reserved until the workspace closes."""
@@ -31,12 +32,12 @@ class Workspace:
         return port
 
     def close(self) -> None:
-        """Return once every process has ended and the folder is gone."""
+        """Return once every process has ended and the directory is gone."""
         self.cleanup.close()
 
 
 def make_dir(path: Path) -> Path:
-    """Create a folder and its parents, open to the service account whatever the umask."""
+    """Create a directory and its parents, open to the service account whatever the umask."""
     if not path.is_dir():
         make_dir(path.parent)
         path.mkdir()

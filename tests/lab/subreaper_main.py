@@ -1,4 +1,4 @@
-"""The keeper process: a small init that starts programs on request and outlives none of them.
+"""The subreaper process: a small init that starts programs on request and outlives none of them.
 
 It reads one JSON request a line. It adopts orphans, so daemons started over SSH are its
 descendants too, and at end of input it kills them all. It imports nothing from the package

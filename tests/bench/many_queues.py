@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from lab.interposer import QUEUE_PATTERN
+from lab.jolokia_proxy import QUEUE_PATTERN
 from lab.jolokia import Jolokia
 
 
-class Crowd:
-    """For `interposed`. The broker's queues have to come from `Load.queues`."""
+class ManyQueues:
+    """For `jolokia_proxy`. The broker's queues have to come from `Load.queues`."""
 
     def __init__(self, real: Jolokia, copies: int) -> None:
         self.queues_request: dict[str, Any] = {}  # the latest, as amqtop worded it

@@ -10,7 +10,7 @@ from .ports import LOOPBACK
 
 
 @contextmanager
-def babbler(opening: bytes, refrain: bytes, pause: float) -> Iterator[int]:
+def endless_server(opening: bytes, refrain: bytes, pause: float) -> Iterator[int]:
     """Give the port of a server that says `opening`, then `refrain` every `pause` seconds."""
     ended = threading.Event()
 

@@ -12,7 +12,7 @@ QUEUE_PATTERN = "destinationType=Queue,destinationName=*"
 
 
 @contextmanager
-def interposed(reply_to: Callable[[bytes], bytes | None]) -> Iterator[str]:
+def jolokia_proxy(reply_to: Callable[[bytes], bytes | None]) -> Iterator[str]:
     """`reply_to` turns the body of a request into that of its reply, on any thread.
 
     If it returns None, the connection is closed without a reply.

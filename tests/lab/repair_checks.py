@@ -10,7 +10,7 @@ from .amqtop import Amqtop, Outcome
 from .broker import Broker
 from .client import Client
 from .pair import Lab
-from .remains import Batch, batches, remains_in
+from .stored_messages import Batch, batches, stored_messages_in
 from .split_brain import DURABLE, QUEUE, TOPIC, TRANSACTED, Ledger, label
 from .waiting import wait_until
 
@@ -82,13 +82,13 @@ class Judge:
         self._ledger = ledger
         self.report = report_of(result)
         # The new store is the work under test, and so no evidence.
-        self.remains = remains_in(lab.store / ".amqtop")
+        self.stored_messages = stored_messages_in(lab.store / ".amqtop")
 
     def queue(self, name: str = QUEUE) -> set[str]:
         consumed = set(self._ledger.acknowledged[name])
         delivered = self._check(f"queue://{name}", drain(self._broker, name),
                                 set(self._ledger.sent[name]), consumed)
-        assert not delivered & self.remains.acknowledged
+        assert not delivered & self.stored_messages.acknowledged
         return delivered
 
     def subscription(self, topic: str, durable: tuple[str, str], sent: set[str],
@@ -99,7 +99,7 @@ class Judge:
                consumed: set[str]) -> set[str]:
         ids = dict(taken)
         assert not [name for name, times in Counter(name for name, _ in taken).items() if times > 1]
-        lost = (sent - consumed) & self.remains.present - set(ids)
+        lost = (sent - consumed) & self.stored_messages.present - set(ids)
         assert not lost, f"these still existed: {sorted(lost)}"
         assert not {ids[name] for name in consumed & set(ids)} - self._listed(
             "possible_duplicates", address), "these came twice, unannounced"
@@ -140,7 +140,7 @@ def overwrite(path: Path, offset: int, data: bytes) -> None:
 
 
 def forget_state(amqtop: Amqtop) -> None:
-    """From here on it is a colleague, who has only what the store's folder holds."""
+    """From here on it is a colleague, who has only what the store's directory holds."""
     for path in amqtop.state_home.iterdir():
         shutil.rmtree(path)
 

@@ -1,6 +1,6 @@
-"""Starts, watches and signals programs through a keeper process (keeper_main.py).
+"""Starts, watches and signals programs through a subreaper process (subreaper_main.py).
 
-Pids are as the keeper sees them, which inside a PID namespace is not as this process does.
+Pids are as the subreaper sees them, which inside a PID namespace is not as this process does.
 """
 
 import itertools
@@ -25,21 +25,22 @@ Command = Sequence[str | Path]
 BASE_ENV = {"PATH": "/usr/bin:/bin:/usr/sbin:/sbin", "LANG": "C.UTF-8"}
 
 
-class Keeper:
+class Subreaper:
     def __init__(self, workspace: Workspace, wrapper: Sequence[str] = ()) -> None:
         self._workspace = workspace
         self._lock = threading.Lock()
         self._serials = itertools.count()
         # Its own session keeps Ctrl-C from it, so that it is there to clean up afterwards.
         self._process = subprocess.Popen(
-            [*wrapper, sys.executable, "-IS", Path(__file__).resolve().with_name("keeper_main.py")],
+            [*wrapper, sys.executable, "-IS",
+             Path(__file__).resolve().with_name("subreaper_main.py")],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd="/", env=BASE_ENV,
-            pass_fds=[workspace.lifeline], start_new_session=True)
+            pass_fds=[workspace.cleanup_pipe], start_new_session=True)
         workspace.cleanup.callback(self._close)
 
     def spawn(self, argv: Command, output: Path, account: Account | None,
               env: Mapping[str, str] | None = None) -> int:
-        """Start a program. With no account it keeps the keeper's own privileges."""
+        """Start a program. With no account it keeps the subreaper's own privileges."""
         ids = account and [account.uid, account.gid]
         return int(self._call("spawn", argv, {**BASE_ENV, **(env or {})}, output, ids))
 
@@ -77,7 +78,7 @@ class Keeper:
         self._call("mount", source, target, kind, flags, data)
 
     def at_exit(self, argv: Command) -> None:
-        """Have a command run after the keeper's last process has ended."""
+        """Have a command run after the subreaper's last process has ended."""
         self._call("at_exit", argv)
 
     def _ended(self, pid: int) -> list[int]:
@@ -98,7 +99,7 @@ class Keeper:
                     if error:
                         raise LabError(f"{operation}: {error}")
                     return value
-        raise LabError("the keeper process has gone")
+        raise LabError("the subreaper has gone")
 
     def _close(self) -> None:
         with suppress(BrokenPipeError):

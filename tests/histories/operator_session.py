@@ -22,7 +22,7 @@ class Fault(Exception):
     """amqtop did something that a judgement does not allow."""
 
 
-class Trial:
+class Session:
     """Making it plays the history, and leaves mq-a serving the store.
 
     `before` is what consumers get from an untouched copy of that store. `disputed` has the

@@ -19,7 +19,7 @@ class Batch(NamedTuple):
     records: bytes
 
 
-class Remains(NamedTuple):
+class StoredMessages(NamedTuple):
     """Labels, as in split_brain.py."""
     present: set[str]
     acknowledged: set[str]  # on a queue, outside any transaction
@@ -35,26 +35,26 @@ def batches(path: Path) -> Iterator[Batch]:
             yield Batch(found.start(), data[start:start + length])
 
 
-def compaction_files(folder: Path) -> list[Path]:
-    """The journal files below `folder` that ack compaction began."""
-    return [path for path in folder.rglob("db-*.log")
+def compaction_files(directory: Path) -> list[Path]:
+    """The journal files below `directory` that ack compaction began."""
+    return [path for path in directory.rglob("db-*.log")
             if path.read_bytes()[HEAD + 5:HEAD + 6] == bytes([REWRITTEN])]
 
 
-def remains_in(folder: Path) -> Remains:
-    """Of every journal file and export below `folder`."""
+def stored_messages_in(directory: Path) -> StoredMessages:
+    """Of every journal file and export below `directory`."""
     labels, acks = {}, set()
-    for path in folder.rglob("db-*.log"):
+    for path in directory.rglob("db-*.log"):
         for kind, fields in (record for batch in batches(path) for record in _records(batch)):
             if kind == ADD and (found := LABEL.search(fields[4])):
                 labels[fields[2], fields[3]] = found[0].decode()
             elif kind == REMOVE and 1 not in fields and 5 not in fields:
                 acks.add((fields[2], fields[3]))
     present = set(labels.values())
-    for path in folder.rglob("*.jsonl"):
+    for path in directory.rglob("*.jsonl"):
         texts = (json.loads(line).get("text", "") for line in path.read_text().splitlines())
         present.update(found[0].decode() for text in texts if (found := LABEL.match(text.encode())))
-    return Remains(present, {label for key, label in labels.items() if key in acks})
+    return StoredMessages(present, {label for key, label in labels.items() if key in acks})
 
 
 def _records(batch: Batch) -> Iterator[tuple[int, dict[int, bytes]]]:
