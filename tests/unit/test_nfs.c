@@ -209,6 +209,7 @@ int main(void)
         {"v4-server-paused", VERDICT_NO_ACTIVE, "other gets no answer from its store", NULL},
         {"v4-server-restarted", VERDICT_HEALTHY, "other waits", NULL},
         {"v4-cut-off", VERDICT_SPLIT_BRAIN, "other has lost the lock", "lock-lost"},
+        {"v4-lease-lost", VERDICT_SPLIT_BRAIN, "other has lost the lock", "lock-lost"},
         {"v3-restart-missed", VERDICT_SPLIT_BRAIN, "other has lost the lock", "lock-lost"},
         {"v3-nolock", VERDICT_SPLIT_BRAIN, "other mounts the store with nolock", "local-locks"},
         {"v3-local-lock", VERDICT_SPLIT_BRAIN, "with local_lock=all", "local-locks"},
