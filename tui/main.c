@@ -9,7 +9,7 @@
 #include "probes/link/ssh.h"
 #include "tui/cli/args.h"
 #include "tui/cli/command_table.h"
-#include "tui/cli/help.h"
+#include "tui/cli/usage.h"
 #include "tui/version.h"
 
 static void prepare_process(void)
@@ -29,11 +29,11 @@ static void prepare_process(void)
 #endif
 }
 
-static void print_help(Arena *arena, const Args *args)
+/* Returns the name of the command or action, or NULL for the console. */
+static const char *command_name(const Args *args)
 {
-    Usage usage = usage_gather(arena);
     const Action *action = args->request.action;
-    help_print(&usage, action ? action->name : args->command ? args->command->name : NULL);
+    return action ? action->name : args->command ? args->command->name : NULL;
 }
 
 static bool load_pairs(Arena *arena, Args *args, Error *error)
@@ -55,11 +55,8 @@ static bool start_debug_log(const Args *args, Error *error)
 {
     if (args->debug_log && !debug_log_open(args->debug_log, error))
         return false;
-    const Action *action = args->request.action;
-    debug_log((DebugEvent){.kind = "start"}, "amqtop %s %s", VERSION,
-              action          ? action->name
-              : args->command ? args->command->name
-                              : "console");
+    const char *name = command_name(args);
+    debug_log((DebugEvent){.kind = "start"}, "amqtop %s %s", VERSION, name ? name : "console");
     return true;
 }
 
@@ -70,7 +67,7 @@ static int run(Arena *arena, Strings words)
     if (!args_parse(arena, words, &args, &error) || !start_debug_log(&args, &error))
         return command_fail(error.text);
     if (args.help)
-        print_help(arena, &args);
+        usage_print_help(arena, command_name(&args));
     else if (args.version)
         printf("amqtop %s\n", VERSION);
     else if (args.needs_no_pair)

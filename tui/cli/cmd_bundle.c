@@ -13,7 +13,7 @@ enum { EXIT_INCOMPLETE = 1 };
 static bool gather(Arena *arena, const PairConfig *pair, Bundle *bundle, Error *error)
 {
     const Snapshot *snapshot = NULL;
-    Watch *watch = command_poll_pair(pair, (WatchOptions){0}, &snapshot);
+    Watch *watch = command_poll_pair(pair, &snapshot);
     Job *jobs[PAIR_SIZE];
     const BundleTexts *texts[PAIR_SIZE];
     for (size_t i = 0; i < PAIR_SIZE; i++)

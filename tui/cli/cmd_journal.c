@@ -122,7 +122,7 @@ static void scan_pair(JournalCommand *command, PairConfig pair)
     if (command->rate)
         pair.thresholds.journal_rate = command->rate;
     const Snapshot *snapshot = NULL;
-    Watch *watch = command_poll_pair(&pair, (WatchOptions){0}, &snapshot);
+    Watch *watch = command_poll_pair(&pair, &snapshot);
     const Catalog *catalog = snapshot->catalog;
     FOR_EACH (const Store, store, catalog->stores)
         if ((command->wanted || store->kind != STORE_SCHEDULER) &&

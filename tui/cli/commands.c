@@ -6,7 +6,13 @@
 #include <unistd.h>
 
 #include "probes/base/shared.h"
+#include "tui/console/console.h"
 #include "tui/console/prompt.h"
+#include "views/output/doctor.h"
+#include "views/output/prometheus.h"
+#include "views/output/review_report.h"
+#include "views/output/status_json.h"
+#include "views/output/status_text.h"
 #include "views/widgets/text.h"
 
 /* Milliseconds between checks. A snapshot can settle through a timeout, which signals no wakeup. */
@@ -14,7 +20,7 @@ enum { RECHECK_ONE = 100, RECHECK_MANY = 50 };
 
 enum { TASKS_PER_CORE = 2, MAX_START_DELAY = 500 };
 
-enum { FILES_PER_PAIR = 128 };
+enum { MAX_PAIRS = 200, FILES_PER_PAIR = 128 };
 
 static Watch *start_poll(const PairConfig *pair, WatchOptions options)
 {
@@ -35,15 +41,17 @@ static const Snapshot *settled_snapshot(Watch *watch)
     return NULL;
 }
 
-Watch *command_poll_pair(const PairConfig *pair, WatchOptions options, const Snapshot **settled)
+Watch *command_poll_pair(const PairConfig *pair, const Snapshot **settled)
 {
-    Watch *watch = start_poll(pair, options);
+    Watch *watch = start_poll(pair, (WatchOptions){0});
     while (!(*settled = settled_snapshot(watch)))
         wait_for(watch_wakeup(watch).fd, POLLIN, deadline_in(RECHECK_ONE, NULL));
     return watch;
 }
 
-size_t command_max_pairs(void)
+/* Raises the limit on open files as far as needed and allowed, and returns how many pairs can be
+ * polled at once within that limit. */
+static size_t max_pairs_at_once(void)
 {
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
@@ -84,14 +92,15 @@ static bool has_idle_core(void)
     return !read || number_parse(runnable, 10) <= TASKS_PER_CORE * sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-/* Starts the next pair only while a CPU is idle, or after MAX_START_DELAY milliseconds. Too many
- * SSH logins at once would time out, and healthy hosts would be reported as unreachable. A pair
- * that really is unreachable uses no CPU, so it does not delay the others. */
-const Fleet *command_poll_pairs(PairConfigs pairs, WatchOptions options)
+/* Polls each pair once, in parallel, and returns a sorted fleet, which the caller releases. The
+ * next pair starts only while a CPU is idle, or after MAX_START_DELAY milliseconds. Too many SSH
+ * logins at once would time out, and healthy hosts would be reported as unreachable. A pair that
+ * really is unreachable uses no CPU, so it does not delay the others. */
+static const Fleet *poll_pairs(PairConfigs pairs, WatchOptions options)
 {
     Fleet *fleet = SHARED_NEW(Fleet);
     Watch *watches[MAX_PAIRS];
-    size_t max_busy = command_max_pairs(), next = 0, busy = 0;
+    size_t max_busy = max_pairs_at_once(), next = 0, busy = 0;
     for (Millis started_at = 0; fleet->pairs.count < pairs.count;) {
         if (busy < max_busy && next < pairs.count &&
             (!busy || has_idle_core() || clock_now() - started_at >= MAX_START_DELAY)) {
@@ -127,4 +136,89 @@ int command_fail(const char *message)
     text_print(stderr, message);
     fputc('\n', stderr);
     return EXIT_USAGE;
+}
+
+int command_console(const Args *args, const PairConfig *pair)
+{
+    (void)pair;
+    if (args->json)
+        return command_fail("the console has no JSON; use amqtop status --json");
+    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+        return command_fail("the console needs a terminal; without one, use amqtop status");
+    Error error = {0};
+    int exit_code = 0;
+    size_t max_pairs = max_pairs_at_once();
+    if (args->pairs.count > max_pairs)
+        error_set(&error, ERROR_TOO_LARGE, "the console can watch %zu pairs here, not %zu; %s",
+                  max_pairs, args->pairs.count,
+                  max_pairs < MAX_PAIRS ? "raise ulimit -Hn, or use --pair" : "use --pair");
+    else if (console_run(args->pairs, &exit_code, &error))
+        return exit_code;
+    return command_fail(error.text);
+}
+
+int command_status(const Args *args, const PairConfig *pair)
+{
+    (void)pair;
+    if (args->json && args->prometheus)
+        return command_fail("give --json or --prometheus, not both");
+    const Fleet *fleet = poll_pairs(args->pairs, (WatchOptions){0});
+    if (args->prometheus)
+        prometheus_print(stdout, fleet);
+    else if (args->all)
+        (args->json ? pairs_print_json : pairs_print_text)(stdout, fleet);
+    else
+        (args->json ? status_print_json : status_print_text)(stdout, fleet->pairs.items[0]);
+    int code = fleet_exit_code(fleet, snapshot_exit_code);
+    shared_release(fleet);
+    return code;
+}
+
+static int exit_code_of_review(const Snapshot *snapshot)
+{
+    return review_exit_code(snapshot->review);
+}
+
+static void print_reports(const Args *args, const Fleet *fleet)
+{
+    bool with_list = args->all && !args->markdown;
+    if (with_list)
+        pairs_print_text(stdout, fleet);
+    for (size_t i = 0; i < fleet->pairs.count; i++) {
+        fputs(i || with_list ? "\n" : "", stdout);
+        (args->markdown ? review_print_markdown : review_print_text)(stdout, fleet->pairs.items[i]);
+    }
+}
+
+int command_review(const Args *args, const PairConfig *pair)
+{
+    (void)pair;
+    if (args->json && args->markdown)
+        return command_fail("give --json or --markdown, not both");
+    const Fleet *fleet = poll_pairs(args->pairs, (WatchOptions){.reviewing = true});
+    if (!args->json)
+        print_reports(args, fleet);
+    else if (args->all)
+        pairs_print_json(stdout, fleet);
+    else
+        status_print_json(stdout, fleet->pairs.items[0]);
+    int code = fleet_exit_code(fleet, exit_code_of_review);
+    shared_release(fleet);
+    return code;
+}
+
+int command_doctor(const Args *args, const PairConfig *pair)
+{
+    const Snapshot *snapshot = NULL;
+    Watch *watch = command_poll_pair(pair, &snapshot);
+    const DoctorReport *report = watch_doctor(watch, snapshot);
+    Arena *arena = arena_new();
+    ActionReadinessList actions = readiness_of_actions(arena, pair, watch);
+    (args->json ? doctor_print_json : doctor_print_text)(stdout, report, actions);
+    arena_free(arena);
+    int code = doctor_exit_code(report);
+    shared_release(report);
+    shared_release(snapshot);
+    watch_stop(watch);
+    return code;
 }

@@ -1,7 +1,7 @@
 /* The command line. main() parses the arguments into Args, loads the configuration of the pairs,
- * and calls one of the command functions below. Each is in a file cmd_NAME.c, and command_action()
- * serves all actions. A read-only command starts a Watch, waits until its snapshot has settled,
- * prints through views/output, and returns the exit code.
+ * and calls one of the command functions below. The longer ones have a file cmd_NAME.c, and
+ * command_action() serves all actions. A read-only command starts a Watch, waits until its snapshot
+ * has settled, prints through views/output, and returns the exit code.
  *
  * This directory may call the console, but the console never calls back. */
 #ifndef AMQTOP_TUI_CLI_COMMANDS_H
@@ -14,8 +14,6 @@
 #include "probes/watch/watch.h"
 
 enum { EXIT_USAGE = 3 };
-
-enum { MAX_PAIRS = 200 }; /* the most pairs that are polled at the same time */
 
 typedef struct Args Args;
 
@@ -41,15 +39,7 @@ CommandRun command_console, command_status, command_review, command_doctor, comm
 
 /* Polls the pair once, and returns when the snapshot has settled. Login prompts appear on the
  * terminal. The caller releases the snapshot and stops the watch. */
-Watch *command_poll_pair(const PairConfig *pair, WatchOptions options, const Snapshot **settled);
-
-/* Polls each pair once, in parallel, and returns the snapshots sorted worst first. The caller
- * releases the fleet. */
-const Fleet *command_poll_pairs(PairConfigs pairs, WatchOptions options);
-
-/* Raises the limit on open files as far as needed and allowed, and returns how many pairs can be
- * polled at once within that limit. */
-size_t command_max_pairs(void);
+Watch *command_poll_pair(const PairConfig *pair, const Snapshot **settled);
 
 /* Blocks until the job is done, and answers login prompts meanwhile. Returns the job's last value,
  * which the caller releases, and releases the job. `on_value`, unless NULL, sees the earlier

@@ -28,4 +28,7 @@ typedef struct {
 /* The result belongs to the arena. */
 Usage usage_gather(Arena *arena);
 
+/* Prints the `--help` of the command or action `name`, or of amqtop if `name` is NULL. */
+void usage_print_help(Arena *arena, const char *name);
+
 #endif

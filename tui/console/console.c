@@ -1,27 +1,38 @@
 #include "tui/console/console.h"
 
+#include <assert.h>
+#include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 
 #include "probes/base/shared.h"
+#include "probes/base/str.h"
 #include "tui/console/keys.h"
-#include "tui/console/pair_list.h"
+#include "tui/console/prompt.h"
 #include "tui/console/screen.h"
 #include "tui/console/terminal.h"
 #include "views/output/action_status_text.h"
 #include "views/screens/action_status.h"
+#include "views/screens/pairs.h"
 
 enum {
     IDLE_BEFORE_QUESTION = SECOND,
     KEYS_PER_FRAME = 256, /* so that a flood of input cannot stop the screen from updating */
+    /* Milliseconds. Each watch signals about a dozen times a second, so the list uses a timer. */
+    PAIR_LIST_INTERVAL = 250,
 };
 
 typedef struct {
-    PairList *pair_list;  /* NULL in a replay */
+    PairConfigs pairs;    /* borrowed; empty in a replay */
+    Watch **watches;      /* one for each pair */
+    Session list_session; /* shows the list of pairs, if there are several */
+    Millis list_updated_at;
+
     ReplayCursor *replay; /* NULL unless this is a replay */
     size_t frame_shown;
 
     Session pair_session; /* the session of the open pair, or of the replay */
-    Session *session;     /* the session on the screen: `pair_session`, or the pair list's */
+    Session *session;     /* the session on the screen: `pair_session` or `list_session` */
     Watch *watch;         /* of the open pair; NULL in the pair list and in a replay */
     Watch *asking_watch;  /* the watch whose login question is on the screen */
 
@@ -37,14 +48,25 @@ static void close_question(Session *session)
     terminal_drop_keys();
 }
 
+/* Returns the first watch that has a login question, or any watch if none has. */
+static Watch *watch_with_question(const Console *console)
+{
+    for (size_t i = 0; i < console->pairs.count; i++) {
+        const Question *question = watch_question(console->watches[i]);
+        shared_release(question);
+        if (question)
+            return console->watches[i];
+    }
+    return console->watches[0];
+}
+
 /* Shows a login question only once the operator has stopped typing. Otherwise keys that were meant
  * for the console could be sent as a password. */
 static void update_question(Console *console)
 {
     Session *session = console->session;
     if (!session->question)
-        console->asking_watch =
-            console->watch ? console->watch : pair_list_watch_with_question(console->pair_list);
+        console->asking_watch = console->watch ? console->watch : watch_with_question(console);
     const Question *shown = session->question, *pending = watch_question(console->asking_watch);
     if (session->question && session->question != pending)
         close_question(session);
@@ -72,10 +94,10 @@ static void answer_key(Console *console, Key key)
 static void open_pair(Console *console, size_t index)
 {
     Session *session = console->session = &console->pair_session;
-    console->watch = console->pair_list->watches[index];
+    console->watch = console->watches[index];
     session_init(session);
-    session->pair = &console->pair_list->pairs.items[index];
-    session->fleet = console->pair_list->session.fleet;
+    session->pair = &console->pairs.items[index];
+    session->fleet = console->list_session.fleet;
     session_set_snapshot(session, watch_snapshot(console->watch));
 }
 
@@ -109,8 +131,18 @@ static int close_pair(Console *console)
     if (console->watch)
         watch_set_detail(console->watch, DETAIL_BRIEF);
     console->watch = NULL;
-    console->session = console->pair_list ? &console->pair_list->session : NULL;
+    console->session = console->replay ? NULL : &console->list_session;
     return code;
+}
+
+static size_t pair_under_cursor(const Console *console)
+{
+    const char *name = console->list_session.tabs[0]->cursor_row.row_id.name;
+    size_t index = 0;
+    while (index < console->pairs.count && !str_equal(console->pairs.items[index].name, name))
+        index++;
+    assert(index < console->pairs.count);
+    return index;
 }
 
 static void handle_requests(Console *console)
@@ -120,7 +152,8 @@ static void handle_requests(Console *console)
         watch_poll_now(console->watch);
         view_state_restart_job(session_view_state(session));
     } else if (session->wants_refresh) {
-        pair_list_refresh(console->pair_list);
+        for (size_t i = 0; i < console->pairs.count; i++)
+            watch_poll_now(console->watches[i]);
     }
     if (session->wants_repaint)
         terminal_repaint();
@@ -129,7 +162,7 @@ static void handle_requests(Console *console)
     if (switches && console->watch)
         close_pair(console);
     else if (switches)
-        open_pair(console, pair_list_cursor_index(console->pair_list));
+        open_pair(console, pair_under_cursor(console));
 }
 
 static void read_keys(Console *console)
@@ -164,20 +197,39 @@ static bool needs_redraw(const Snapshot *before, const Snapshot *now)
 static void update_pair(Console *console, Arena *arena)
 {
     Session *session = console->session;
-    watch_set_detail(console->watch, session_detail(session));
+    ViewState *state = session_view_state(session);
+    watch_set_detail(console->watch, state->in_detail ? DETAIL_FULL : state->view->needs);
     wakeup_clear(watch_wakeup(console->watch));
     const Snapshot *snapshot = watch_snapshot(console->watch);
     console->changed |= needs_redraw(session->live, snapshot);
     session_set_snapshot(session, snapshot);
-    session->fleet = console->pair_list->session.fleet;
+    session->fleet = console->list_session.fleet;
     console->changed |= wizard_update(&session->wizard, session->pair, console->watch);
-    console->changed |= view_state_update_job(session_view_state(session),
-                                              session_view_context(session, arena), console->watch);
+    console->changed |=
+        view_state_update_job(state, session_view_context(session, arena), console->watch);
+}
+
+/* Rebuilds the fleet if there are several pairs and an update is due. */
+static void update_list(Console *console)
+{
+    if (console->pairs.count < 2 || clock_now() - console->list_updated_at < PAIR_LIST_INTERVAL)
+        return;
+    console->list_updated_at = clock_now();
+    Fleet *fleet = SHARED_NEW(Fleet);
+    for (size_t i = 0; i < console->pairs.count; i++)
+        fleet_add(fleet, watch_snapshot(console->watches[i]));
+    fleet_sort(fleet);
+
+    Session *session = &console->list_session;
+    shared_release(session->tabs[0]->job_value);
+    session->tabs[0]->job_value = session->fleet = fleet;
+    session_set_snapshot(session, shared_retain(fleet->pairs.items[0]));
+    console->changed |= !console->watch;
 }
 
 static void update_live(Console *console, Arena *arena)
 {
-    console->changed |= pair_list_update(console->pair_list) && !console->watch;
+    update_list(console);
     update_question(console);
     if (console->watch)
         update_pair(console, arena);
@@ -207,9 +259,12 @@ static void draw(Console *console)
     arena_free(arena);
 }
 
-/* Runs the event loop. Returns the signal that ended it, or 0 if the operator quit. */
-static int run(Console *console)
+static bool run_event_loop(Console *console, const Theme *theme, int *exit_code, Error *error)
 {
+    if (!terminal_open(theme, error)) {
+        close_pair(console);
+        return false;
+    }
     int signal_number = 0;
     while (!signal_number && !console->session->wants_quit) {
         draw(console);
@@ -219,20 +274,22 @@ static int run(Console *console)
         if (!signal_number)
             read_keys(console);
     }
-    return signal_number;
-}
-
-static bool run_on_screen(Console *console, const Theme *theme, int *exit_code, Error *error)
-{
-    if (!terminal_open(theme, error)) {
-        close_pair(console);
-        return false;
-    }
-    int signal_number = run(console);
     terminal_close();
     int action_code = close_pair(console);
     *exit_code = signal_number && signal_number != SIGINT ? 128 + signal_number : action_code;
     return true;
+}
+
+/* Asks for passphrases on the plain terminal, before the console opens. */
+static void answer_first_prompts(Watch *watch)
+{
+    for (;;) {
+        wakeup_clear(watch_wakeup(watch));
+        if (watch_prompts_done(watch))
+            return;
+        prompt_answer_on_terminal(watch);
+        wait_for(watch_wakeup(watch).fd, POLLIN, deadline_in(SECOND, NULL));
+    }
 }
 
 bool console_run(PairConfigs pairs, int *exit_code, Error *error)
@@ -240,13 +297,21 @@ bool console_run(PairConfigs pairs, int *exit_code, Error *error)
     Theme theme;
     if (!theme_load(pairs.items[0].theme, &theme, error))
         return false;
-    PairList pair_list;
-    pair_list_open(&pair_list, pairs);
-    Console console = {&pair_list, .session = &pair_list.session};
+    Console console = {pairs, xcalloc(pairs.count, sizeof(Watch *)),
+                       .session = &console.list_session};
+    console.list_session.tabs[0] = view_state_open(&VIEW_PAIRS, NULL, (RowId){0});
+    for (size_t i = 0; i < pairs.count; i++)
+        console.watches[i] =
+            watch_start(&pairs.items[i], (WatchOptions){.ask_ssh = true, .ask_jolokia = true});
+    for (size_t i = 0; i < pairs.count; i++)
+        answer_first_prompts(console.watches[i]);
     if (pairs.count == 1)
         open_pair(&console, 0);
-    bool ran = run_on_screen(&console, &theme, exit_code, error);
-    pair_list_close(&pair_list);
+    bool ran = run_event_loop(&console, &theme, exit_code, error);
+    session_free(&console.list_session);
+    for (size_t i = 0; i < pairs.count; i++)
+        watch_stop(console.watches[i]);
+    free(console.watches);
     return ran;
 }
 
@@ -260,5 +325,5 @@ bool console_replay(ReplayCursor *replay, size_t frame, const char *theme_name, 
     session_init(&console.pair_session);
     console.pair_session.frames = replay_cursor_frames(replay);
     console.pair_session.frame = frame;
-    return run_on_screen(&console, &theme, exit_code, error);
+    return run_event_loop(&console, &theme, exit_code, error);
 }

@@ -1,13 +1,34 @@
-/* A line of text that is being typed. The buffer is never reallocated, so a password can be
- * wiped. */
+/* The keys that the operator presses, and a line of text that is being typed. */
 #ifndef AMQTOP_TUI_CONSOLE_INPUT_H
 #define AMQTOP_TUI_CONSOLE_INPUT_H
 
-#include "tui/console/key.h"
 #include "views/widgets/line.h"
+
+typedef int Key; /* a character, or one of the names below */
+
+#define CONTROL(letter) ((letter)&0x1f)
+
+enum {
+    PRESS_TAB = '\t',
+    PRESS_ENTER = '\n',
+    PRESS_ESCAPE = 0x1b,
+    PRESS_BACKSPACE = 0x7f,
+
+    PRESS_OTHER = -100, /* an unused function key, or a resize */
+    PRESS_UP,
+    PRESS_DOWN,
+    PRESS_LEFT,
+    PRESS_RIGHT,
+    PRESS_PAGE_UP,
+    PRESS_PAGE_DOWN,
+    PRESS_HOME,
+    PRESS_END,
+    PRESS_BACK_TAB,
+};
 
 enum { INPUT_LIMIT = 4096 }; /* bytes; the same as a terminal's line in canonical mode */
 
+/* The buffer is never reallocated, so a password can be wiped. */
 typedef struct {
     char text[INPUT_LIMIT + 1];
 } Input;

@@ -13,11 +13,6 @@ void session_init(Session *session)
         session->tabs[i] = view_state_open(TABS[i], NULL, (RowId){0});
 }
 
-void session_init_on(Session *session, const View *view)
-{
-    *session = (Session){.tabs = {view_state_open(view, NULL, (RowId){0})}};
-}
-
 bool session_lists_pairs(const Session *session)
 {
     return session->fleet && !session->pair;
@@ -45,24 +40,16 @@ ViewState *session_view_state(const Session *session)
     return session->tabs[session->tab];
 }
 
-Detail session_detail(const Session *session)
-{
-    const ViewState *state = session_view_state(session);
-    return state->in_detail ? DETAIL_FULL : state->view->needs;
-}
-
 ViewContext session_view_context(Session *session, Arena *arena)
 {
     ViewState *state = session_view_state(session);
-    ViewContext context =
-        view_state_context(state, (ViewContext){
-                                      .arena = arena,
-                                      .pair = session->pair,
-                                      .snapshot = session->paused ? session->paused : session->live,
-                                      .live = session->live,
-                                      .width = session->width,
-                                      .height = session->height,
-                                  });
+    ViewContext context = {arena,
+                           .pair = session->pair,
+                           .snapshot = session->paused ? session->paused : session->live,
+                           .live = session->live,
+                           .width = session->width,
+                           .height = session->height};
+    context = view_state_context(state, context);
     view_state_sync(state, &context);
     return context;
 }

@@ -40,16 +40,12 @@ typedef struct {
 } Session;
 
 void session_init(Session *session);
-void session_init_on(Session *session, const View *view); /* one view, and no tabs */
 void session_free(Session *session);
 
 /* Takes over the caller's reference. */
 void session_set_snapshot(Session *session, const Snapshot *snapshot);
 
 bool session_lists_pairs(const Session *session);
-
-/* Returns how much the current screen needs to have polled of each destination. */
-Detail session_detail(const Session *session);
 
 ViewState *session_view_state(const Session *session);
 

@@ -4,7 +4,7 @@
 #define AMQTOP_TUI_CONSOLE_TERMINAL_H
 
 #include "probes/base/wait.h"
-#include "tui/console/key.h"
+#include "tui/console/input.h"
 #include "tui/console/theme.h"
 
 bool terminal_open(const Theme *theme, Error *error);

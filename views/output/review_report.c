@@ -1,9 +1,9 @@
 #include "views/output/review_report.h"
 
 #include <assert.h>
+#include <string.h>
 
 #include "probes/base/str.h"
-#include "views/output/markdown.h"
 #include "views/output/print.h"
 #include "views/screens/finding.h"
 
@@ -156,10 +156,53 @@ void review_print_text(FILE *out, const Snapshot *snapshot)
     arena_free(report.arena);
 }
 
+/* Escapes the text for Markdown, so that a queue's name cannot inject markup. */
+static void print_escaped(FILE *out, Line line)
+{
+    FOR_EACH (const TextSpan, span, line)
+        for (const char *at = span->text; *at; at++)
+            fprintf(out, strchr("\\`*_[]<>&|~#$@", *at) ? "\\%c" : "%c", *at);
+}
+
+/* The code block is indented, not fenced, because the text inside could close a fence. */
+static void print_code(FILE *out, Line line, bool first)
+{
+    fputs(first ? "\n      " : "      ", out);
+    FOR_EACH (const TextSpan, span, line)
+        fputs(span->text, out);
+}
+
+static void print_item(FILE *out, const Field *field)
+{
+    bool labelled = line_width(field->label) > 0;
+    fputs(labelled ? "- **" : "  - ", out);
+    print_escaped(out, field->label);
+    fputs(labelled ? ":** " : "", out);
+    print_escaped(out, field->value);
+}
+
+/* The title becomes a heading of `level`, the fields a list, and the paragraphs a code block. */
+static void print_markdown_panel(FILE *out, const Panel *panel, int level)
+{
+    fprintf(out, "%.*s ", level, "######");
+    print_escaped(out, panel->title);
+    fputs("\n\n", out);
+    bool in_code = false;
+    FOR_EACH (const Field, field, panel->fields) {
+        if (field->full_width)
+            print_code(out, field->value, !in_code);
+        else
+            print_item(out, field);
+        fputc('\n', out);
+        in_code = field->full_width;
+    }
+    fputc('\n', out);
+}
+
 void review_print_markdown(FILE *out, const Snapshot *snapshot)
 {
     Report report = report_of(snapshot);
     for (size_t i = 0; i < report.panels.count; i++)
-        markdown_print_panel(out, &report.panels.items[i], i ? 2 : 1);
+        print_markdown_panel(out, &report.panels.items[i], i ? 2 : 1);
     arena_free(report.arena);
 }

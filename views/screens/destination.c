@@ -1,5 +1,10 @@
 #include "views/screens/destination.h"
 
+#include <math.h>
+
+#include "probes/base/str.h"
+#include "views/screens/browse.h"
+#include "views/screens/tabs.h"
 #include "views/widgets/figures.h"
 
 static const Destination *destination_of(const void *row)
@@ -36,19 +41,19 @@ Cell destination_kind(const ViewContext *context, const void *row)
     return cell_text(is_topic(row) ? "topic" : "queue", STYLE_LABEL);
 }
 
-Cell destination_depth(const ViewContext *context, const void *row)
+static Cell destination_depth(const ViewContext *context, const void *row)
 {
     (void)context;
     return is_topic(row) ? cell_none() : cell_count(destination_of(row)->depth);
 }
 
-Cell destination_growth(const ViewContext *context, const void *row)
+static Cell destination_growth(const ViewContext *context, const void *row)
 {
     (void)context;
     return is_topic(row) ? cell_none() : cell_growth(destination_of(row)->growth);
 }
 
-Cell destination_consumers(const ViewContext *context, const void *row)
+static Cell destination_consumers(const ViewContext *context, const void *row)
 {
     (void)context;
     const DestinationRow *self = row;
@@ -114,3 +119,207 @@ void destination_detail(const ViewContext *context, const void *row, Panel *pane
     add_store(row, panel);
     panel_text(panel, "MBean", STYLE_FAINT, destination->mbean);
 }
+
+/* The Queues view: queues and topics. */
+
+static Cell rate_in(const ViewContext *context, const void *row)
+{
+    (void)context;
+    Cell cell = cell_figure(trend_latest(destination_of(row)->in), STYLE_TEXT);
+    cell.chart = (Chart){.trend = destination_of(row)->in, .style = STYLE_INFLOW};
+    return cell;
+}
+
+static Cell rate_out(const ViewContext *context, const void *row)
+{
+    (void)context;
+    Cell cell = cell_figure(trend_latest(destination_of(row)->out), STYLE_TEXT);
+    cell.chart = (Chart){.trend = destination_of(row)->out, .style = STYLE_OUTFLOW};
+    return cell;
+}
+
+static Cell producers(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_count(destination_of(row)->producers);
+}
+
+static Cell in_flight(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_count(destination_of(row)->in_flight);
+}
+
+static Cell expired(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_count(destination_of(row)->expired);
+}
+
+static Cell memory(const ViewContext *context, const void *row)
+{
+    (void)context;
+    double percent = figure_of(destination_of(row)->memory_percent);
+    Style style = chart_style_of_usage(percent);
+    return cell_figure(percent, style == STYLE_GOOD ? STYLE_TEXT : style);
+}
+
+static const Column QUEUE_COLUMNS[] = {
+    {"NAME", COLUMN_NAME, 24, 0, destination_name, NULL, "The destination"},
+    {"KIND", COLUMN_TEXT, 7, 0, destination_kind, NULL,
+     "Queue, topic or DLQ; or paused, for a queue that dispatches nothing"},
+    {"DEPTH", COLUMN_FIGURE, 7, 0, destination_depth, format_count,
+     "Messages not yet acknowledged; a topic has no depth of its own"},
+    {"GROWTH", COLUMN_FIGURE, 9, 9, destination_growth, format_growth,
+     "The change in depth over the last 24 polls"},
+    {"IN", COLUMN_FIGURE, 6, 1, rate_in, format_rate,
+     "The enqueue rate between the last two polls, with a chart of earlier rates"},
+    {NULL, COLUMN_SPARKLINE, 6, 4, rate_in, NULL, NULL},
+    {"OUT", COLUMN_FIGURE, 6, 1, rate_out, format_rate,
+     "The dequeue rate between the last two polls, with a chart of earlier rates"},
+    {NULL, COLUMN_SPARKLINE, 6, 4, rate_out, NULL, NULL},
+    {"CONS", COLUMN_FIGURE, 5, 2, destination_consumers, format_count, "Consumers"},
+    {"PROD", COLUMN_FIGURE, 5, 6, producers, format_count,
+     "Producers; anonymous and STOMP ones are not counted"},
+    {"INFLIGHT", COLUMN_FIGURE, 7, 7, in_flight, format_count,
+     "Messages dispatched to consumers and not yet acknowledged"},
+    {"EXPIRED", COLUMN_FIGURE, 7, 10, expired, format_count,
+     "Messages that expired since the broker started"},
+    {"MEM", COLUMN_FIGURE, 4, 5, memory, format_percent,
+     "The share of the destination's memory limit in use; at 100% producers may be blocked"},
+    {"STORE", COLUMN_NAME, 16, 8, destination_store, NULL,
+     "The store that contains the destination; followed by ? if two filters match equally"},
+};
+
+static TableRows queue_rows(const ViewContext *context)
+{
+    TableRows found = {0};
+    FOR_EACH (const DestinationRow, row, context->snapshot->catalog->destinations)
+        if (context->toggled || !row->destination->advisory)
+            *ARRAY_PUSH(context->arena, found) = row;
+    return found;
+}
+
+static void queue_page(const ViewContext *context, Page *page)
+{
+    const Catalog *catalog = context->snapshot->catalog;
+    page_list_state(context, page, &catalog->destinations_state, "There are no queues or topics.");
+    if (context->toggled)
+        page->summary = line_of(context->arena, STYLE_LABEL, "with advisories");
+}
+
+const View VIEW_QUEUES = {
+    .name = "Queues",
+    .help = "Every queue and topic, the deepest first.",
+    .page = queue_page,
+    VIEW_COLUMNS(QUEUE_COLUMNS),
+    .sort = 2,
+    .per_broker = true,
+    .rows = queue_rows,
+    .row_id = destination_row_id,
+    .detail = destination_detail,
+    .needs = DETAIL_COLUMNS,
+    .toggle = "advisories",
+};
+
+/* The DLQs view: dead letter queues, with the age of the first message in each. */
+
+static const DlqHead *head_of(const ViewContext *context, const DestinationRow *row)
+{
+    const DlqHeads *heads = context->job_value;
+    if (!heads)
+        return NULL;
+    FOR_EACH (const DlqHead, head, heads->heads)
+        if (head->broker == row->broker && str_equal(head->queue, row->destination->name))
+            return head;
+    return NULL;
+}
+
+static Cell oldest(const ViewContext *context, const void *row)
+{
+    if (destination_of(row)->depth == 0)
+        return cell_none();
+    const DlqHead *head = head_of(context, row);
+    return cell_figure(head ? figures_age(context, head->sent_at) : NAN, STYLE_TEXT);
+}
+
+static Cell level(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_level(destination_of(row)->growth);
+}
+
+static Cell found_by(const ViewContext *context, const void *row)
+{
+    (void)context;
+    const Destination *queue = destination_of(row);
+    return cell_text(!queue->dlq_flag  ? "name"
+                     : queue->dlq_name ? "flag, name"
+                                       : "flag",
+                     STYLE_LABEL);
+}
+
+static const Column DLQ_COLUMNS[] = {
+    {"NAME", COLUMN_NAME, 28, 0, destination_name, NULL, "The dead letter queue"},
+    {"DEPTH", COLUMN_FIGURE, 9, 0, destination_depth, format_count, "Messages in the queue"},
+    {"GROWTH", COLUMN_FIGURE, 9, 1, destination_growth, format_growth,
+     "The change in depth over the last 24 polls, with a chart of the depth"},
+    {NULL, COLUMN_SPARKLINE, 10, 3, level, NULL, NULL},
+    {"OLDEST", COLUMN_FIGURE, 8, 2, oldest, format_duration,
+     "The age of the first message; read when the view opens, and when you press r"},
+    {"CONS", COLUMN_FIGURE, 5, 5, destination_consumers, format_count, "Consumers"},
+    {"FOUND BY", COLUMN_TEXT, 11, 4, found_by, NULL,
+     "How the DLQ was recognised: by the broker's flag, which a restart clears, or by name"},
+    {"STORE", COLUMN_NAME, 16, 6, destination_store, NULL, "The store that contains the queue"},
+};
+
+static TableRows dlq_rows(const ViewContext *context)
+{
+    TableRows found = {0};
+    FOR_EACH (const DestinationRow, row, context->snapshot->catalog->destinations)
+        if (row->dlq)
+            *ARRAY_PUSH(context->arena, found) = row;
+    return found;
+}
+
+static void dlq_detail(const ViewContext *context, const void *row, Panel *panel)
+{
+    destination_detail(context, row, panel);
+    const DlqHead *head = head_of(context, row);
+    if (head && known(head->sent_at))
+        panel_text(panel, "oldest", STYLE_TEXT, format_date(context->arena, head->sent_at));
+}
+
+static void dlq_page(const ViewContext *context, Page *page)
+{
+    Arena *arena = context->arena;
+    page_list_state(context, page, &context->snapshot->catalog->destinations_state,
+                    "There are no dead letter queues.");
+    const DlqHeads *heads = context->job_value;
+    if (heads && heads->reading.error.kind)
+        page_note(context, page, STYLE_WARNING,
+                  arena_printf(arena, "Oldest messages: %s", heads->reading.error.text));
+    else if (heads && context->job_done)
+        line_printf(arena, &page->summary, STYLE_LABEL, "oldest read %s ago",
+                    format_duration(arena, (double)(context->live->at - heads->reading.answered)));
+}
+
+static JobRequest dlq_job(const ViewContext *context)
+{
+    bool listed = context->live->catalog->destinations_state.known;
+    return (JobRequest){.kind = listed ? &JOB_DLQ_HEADS : NULL};
+}
+
+const View VIEW_DLQS = {
+    .name = "DLQs",
+    .help = "Dead letter queues. Enter groups a queue's messages by origin and cause.",
+    .page = dlq_page,
+    VIEW_COLUMNS(DLQ_COLUMNS),
+    .sort = 1,
+    .per_broker = true,
+    .rows = dlq_rows,
+    .row_id = destination_row_id,
+    .detail = dlq_detail,
+    .job = dlq_job,
+    .child = &VIEW_CAUSES,
+};

@@ -1,4 +1,4 @@
-/* The cells and details of a DestinationRow, shared by the views that list destinations. */
+/* The Queues and DLQs views, and the parts of a DestinationRow that the Pair view shares. */
 #ifndef AMQTOP_VIEWS_SCREENS_DESTINATION_H
 #define AMQTOP_VIEWS_SCREENS_DESTINATION_H
 
@@ -9,9 +9,6 @@ void destination_detail(const ViewContext *context, const void *row, Panel *pane
 
 Cell destination_name(const ViewContext *context, const void *row);
 Cell destination_kind(const ViewContext *context, const void *row);
-Cell destination_depth(const ViewContext *context, const void *row);
-Cell destination_growth(const ViewContext *context, const void *row);
-Cell destination_consumers(const ViewContext *context, const void *row);
 Cell destination_store(const ViewContext *context, const void *row);
 
 #endif
