@@ -81,8 +81,7 @@ static int run(Arena *arena, Strings words)
 
 int main(int count, char **arguments)
 {
-    /* Must come first: link_init() does not return if ssh started this program as its askpass
-     * helper. */
+    /* Must come first: link_init() does not return if ssh started amqtop as its askpass helper. */
     link_init();
     prepare_process();
     Arena *arena = arena_new();

@@ -59,8 +59,7 @@ static const Option *find_option(Arena *arena, const Action *action, const char 
     return NULL;
 }
 
-/* Returns the option's value, or NULL on an error. `value_name` is NULL for a flag, whose value is
- * "". */
+/* Returns the value, or NULL on an error. `value_name` is NULL for a flag, whose value is "". */
 static const char *take_value(Parser *parser, const char *word, const char *value_name,
                               Error *error)
 {
@@ -223,13 +222,10 @@ static bool check_options_fit(const Parser *parser, const Args *args, Error *err
         if (option->for_actions && !args->request.action)
             return FAIL(error, ERROR_MALFORMED, "%s goes with an action, such as amqtop purge",
                         option->name);
+        const char *hint = action_option_hint(parser->arena, option->name);
         if (option->commands && !option_belongs_to(option, args->command))
-            return FAIL(error, ERROR_MALFORMED, "%s goes with amqtop %s%s", option->name,
-                        option->commands,
-                        action_option_hint(parser->arena, option->name)
-                            ? arena_printf(parser->arena, "; or %s",
-                                           action_option_hint(parser->arena, option->name))
-                            : "");
+            return FAIL(error, ERROR_MALFORMED, "%s goes with amqtop %s%s%s", option->name,
+                        option->commands, hint ? "; or " : "", hint ? hint : "");
     }
     return true;
 }

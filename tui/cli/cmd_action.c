@@ -107,8 +107,7 @@ int command_action(const Args *args, const PairConfig *pair)
 {
     Request request = args->request;
     request.interactive = isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
-    /* An operator who is asked to confirm must see the plan, even if standard output is
-     * redirected. */
+    /* An operator who is asked to confirm must see the plan, even if stdout is redirected. */
     bool to_stderr = args->json || (request.interactive && !isatty(STDOUT_FILENO) &&
                                     !request.confirm && !request.dry_run);
     StatusPrinter output = {printer_for(to_stderr ? stderr : stdout),

@@ -1,5 +1,4 @@
 /* `amqtop bundle`: saves an incident's evidence as one file. */
-
 #include "probes/base/format.h"
 #include "probes/base/output.h"
 #include "probes/base/shared.h"
@@ -31,13 +30,6 @@ static bool gather(Arena *arena, const PairConfig *pair, Bundle *bundle, Error *
 static bool add_output_hint(Error *error)
 {
     return error_wrap(error, "%s; name another file with --output", error->text);
-}
-
-/* The path is checked before the pair is polled, but the file is created only afterwards, so that
- * Ctrl-C leaves no empty file. */
-static bool can_create(const char *path, Error *error)
-{
-    return output_can_create(path, error) || add_output_hint(error);
 }
 
 static void print_json(const char *path, const Bundle *bundle)
@@ -72,7 +64,10 @@ int command_bundle(const Args *args, const PairConfig *pair)
     const char *path = args->output ? args->output : bundle_name(arena, pair->name);
     Bundle bundle = {0};
     Error error = {0};
-    bool saved = can_create(path, &error) && gather(arena, pair, &bundle, &error) &&
+    /* The path is checked before the pair is polled, but the file is created only afterwards, so
+     * that Ctrl-C leaves no empty file. */
+    bool saved = (output_can_create(path, &error) || add_output_hint(&error)) &&
+                 gather(arena, pair, &bundle, &error) &&
                  (bundle_save(&bundle, path, &error) || add_output_hint(&error));
     if (saved && args->json)
         print_json(path, &bundle);

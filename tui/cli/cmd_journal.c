@@ -1,5 +1,4 @@
-/* `amqtop journal`: scans the stores of the pair or of a local directory. Exits 2 if a store is
- * damaged. */
+/* `amqtop journal`: scans the stores of the pair or of a directory. Exits 2 if one is damaged. */
 #include <string.h>
 #include <unistd.h>
 
@@ -34,12 +33,6 @@ static void show_progress(void *context, Number done, Number total)
     command->progress_shown = true;
     fprintf(stderr, "\rReading the journals: %3d%% of %10s; Ctrl-C cancels",
             (int)(done * 100 / total), format_bytes(command->arena, (double)total));
-}
-
-static void erase_progress(JournalCommand *command)
-{
-    if (command->progress_shown)
-        fprintf(stderr, "\r%60s\r", "");
 }
 
 /* Takes over the caller's reference to `result`. */
@@ -105,18 +98,6 @@ static void show_job_progress(void *context, const void *value)
     show_progress(context, progress->done, progress->total);
 }
 
-static const ScanProgress *scan_by_job(JournalCommand *command, Watch *watch, const Store *store)
-{
-    Job *job = watch_start_job(watch, (JobRequest){&JOB_SCAN, store->broker, store->directory});
-    return command_wait_for_job(watch, job, show_job_progress, command);
-}
-
-/* In a split-brain both brokers list the same store. */
-static bool is_listed_twice(const Catalog *catalog, const Store *store)
-{
-    return store->broker && catalog_store(catalog, 0, store->directory);
-}
-
 static void scan_pair(JournalCommand *command, PairConfig pair)
 {
     if (command->rate)
@@ -124,11 +105,15 @@ static void scan_pair(JournalCommand *command, PairConfig pair)
     const Snapshot *snapshot = NULL;
     Watch *watch = command_poll_pair(&pair, &snapshot);
     const Catalog *catalog = snapshot->catalog;
-    FOR_EACH (const Store, store, catalog->stores)
-        if ((command->wanted || store->kind != STORE_SCHEDULER) &&
-            !is_listed_twice(catalog, store) &&
-            is_wanted(command, store->directory, store->filter, store->label))
-            add_result(command, scan_by_job(command, watch, store));
+    FOR_EACH (const Store, store, catalog->stores) {
+        /* In a split-brain both brokers list the same store. */
+        bool listed_twice = store->broker && catalog_store(catalog, 0, store->directory);
+        if (listed_twice || (!command->wanted && store->kind == STORE_SCHEDULER) ||
+            !is_wanted(command, store->directory, store->filter, store->label))
+            continue;
+        Job *job = watch_start_job(watch, (JobRequest){&JOB_SCAN, store->broker, store->directory});
+        add_result(command, command_wait_for_job(watch, job, show_job_progress, command));
+    }
     if (!command->scans.count && !command->other_stores.count && !command->error.kind)
         error_set(&command->error, ERROR_FAILED,
                   "no KahaDB store was found (%s); run `amqtop doctor` to see why",
@@ -179,7 +164,8 @@ int command_journal(const Args *args, const PairConfig *pair)
         else
             scan_pair(&command, *pair);
     }
-    erase_progress(&command);
+    if (command.progress_shown)
+        fprintf(stderr, "\r%60s\r", "");
     int code = print_results(&command, args->json);
     arena_free(command.arena);
     return code;

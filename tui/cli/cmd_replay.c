@@ -71,11 +71,7 @@ static int print_json(ReplayCursor *replay, const char *text)
         json_put_text(&out, "text", text);
     } else {
         put_frames(&out, replay_cursor_frames(replay));
-        Strings names = replay_cursor_text_names(replay);
-        json_begin_array(&out, "texts");
-        FOR_EACH (const char *, name, names)
-            json_put_text(&out, NULL, *name);
-        json_end_array(&out);
+        json_put_texts(&out, "texts", replay_cursor_text_names(replay));
     }
     json_document_print(stdout, &out);
     return EXIT_OK;

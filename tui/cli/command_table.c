@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "tui/console/form.h"
+
 const Command COMMANDS[] = {
     {"status", command_status, "Print the pair's state once", .example = "status mq-a mq-b --json"},
     {"review", command_review, "Run every check, and print the findings",
@@ -43,9 +45,7 @@ const Option OPTIONS[] = {
     {"--confirm", NULL, "TEXT", FIELD(ANY_TEXT, request.confirm),
      .help = "Confirm without a prompt. TEXT is the confirmation text that the plan asks for",
      .for_actions = true},
-    {"--override", NULL, "GUARD", FIELD(LIST, request.overrides),
-     .help =
-         "Continue although this guard (a safety check) fails. The audit log records the override",
+    {"--override", NULL, "GUARD", FIELD(LIST, request.overrides), .help = OVERRIDE_HELP,
      .for_actions = true},
 
     {"--all", NULL, NULL, FIELD(FLAG, all),

@@ -9,7 +9,6 @@
 
 #include "actions/engine/request.h"
 #include "probes/config/config.h"
-#include "probes/model/fleet.h"
 #include "probes/watch/job.h"
 #include "probes/watch/watch.h"
 
@@ -41,9 +40,8 @@ CommandRun command_console, command_status, command_review, command_doctor, comm
  * terminal. The caller releases the snapshot and stops the watch. */
 Watch *command_poll_pair(const PairConfig *pair, const Snapshot **settled);
 
-/* Blocks until the job is done, and answers login prompts meanwhile. Returns the job's last value,
- * which the caller releases, and releases the job. `on_value`, unless NULL, sees the earlier
- * values. */
+/* Waits for the job, answering login prompts meanwhile, and releases it. Returns its last value,
+ * which the caller releases. `on_value`, unless NULL, sees the earlier values. */
 const void *command_wait_for_job(Watch *watch, Job *job,
                                  void (*on_value)(void *context, const void *value), void *context);
 

@@ -64,18 +64,7 @@ static Line selection_and_filter(Arena *arena, const ViewState *state)
     return line;
 }
 
-static Line position(Arena *arena, const ViewState *state)
-{
-    Line line = {0};
-    if (state->listing.rows.count)
-        line_printf(arena, &line, STYLE_LABEL, "%s of %s",
-                    format_count(arena, (double)state->cursor + 1),
-                    format_count(arena, (double)state->listing.rows.count));
-    return line;
-}
-
-/* Returns the line between the borders: a cell for the selection sign, the content, and a cell of
- * padding. */
+/* Returns what is between the borders: the selection sign, the content, and a cell of padding. */
 static Line after_gutter(Arena *arena, Line content, bool selected, int width)
 {
     Line line = line_of(arena, STYLE_SELECTED, selected ? glyph(GLYPH_SELECTED) : " ");
@@ -141,11 +130,14 @@ static Lines rows_box(Session *session, const ViewContext *context, const Page *
         .title = breadcrumbs(arena, state, context->width),
         .corner = page->summary,
         .note = selection_and_filter(arena, state),
-        .status = position(arena, state),
         .border = STYLE_BORDER,
         .content = notes_within(context, page, has_rows ? (int)MAX(inside / 3, unused) : inside),
         .unpadded = true,
     };
+    if (has_rows)
+        box.status = line_format(arena, STYLE_LABEL, "%s of %s",
+                                 format_count(arena, (double)state->cursor + 1),
+                                 format_count(arena, (double)state->listing.rows.count));
     const char *empty = state->listing.unfiltered ? "No row matches the filter." : page->empty;
     if (has_rows)
         add_rows(session, context, &box.content, inside);
@@ -212,8 +204,7 @@ static Line more_hint(Arena *arena, const char *key)
     return hint;
 }
 
-/* Shows the details of the row under the cursor below the table, in two columns on a wide
- * screen. */
+/* Shows the details of the row under the cursor, in two columns on a wide screen. */
 static Lines preview(const ViewContext *context, const void *row, int height)
 {
     enum { GUTTER = 3 };

@@ -9,8 +9,7 @@ Box box_of_panel(const Panel *panel, Lines content)
     return (Box){panel->title, panel->corner, .border = panel->border, .content = content};
 }
 
-/* Returns the label with a space on each side, or an empty line if too little width is
- * available. */
+/* Returns the label with a space on each side, or an empty line if there is too little width. */
 static Line edge_label(Arena *arena, Line label, int available)
 {
     Line line = {0};
@@ -28,9 +27,8 @@ static Line edge(Arena *arena, const Box *box, bool top, int width)
     int available = width - BOX_MARGIN_WIDTH;
     Line right = edge_label(arena, top ? box->corner : box->status, available / 2);
     Line left = edge_label(arena, top ? box->title : box->note, available - line_width(right));
-    Line line = {0};
-    line_printf(arena, &line, box->border, "%s%s", glyph(top ? GLYPH_TOP_LEFT : GLYPH_BOTTOM_LEFT),
-                rule);
+    Line line = line_format(arena, box->border, "%s%s",
+                            glyph(top ? GLYPH_TOP_LEFT : GLYPH_BOTTOM_LEFT), rule);
     line_append(arena, &line, left);
     line_repeat(arena, &line, box->border, rule, available - line_width(left) - line_width(right));
     line_append(arena, &line, right);

@@ -20,8 +20,7 @@ Box box_of_panel(const Panel *panel, Lines content);
 /* Returns exactly `height` lines. Content that does not fit is left out. */
 Lines box_draw(Arena *arena, Box box, int width, int height);
 
-/* Draws the box with its content from line `*scroll` on, after limiting `*scroll` to the content.
- */
+/* Draws the content from line `*scroll` on, after limiting `*scroll` to the content. */
 Lines box_draw_scrolled(Arena *arena, Box box, int width, int height, size_t *scroll);
 
 /* Adds one item, such as "Esc back", to a key bar. */

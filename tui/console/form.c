@@ -6,32 +6,21 @@
 
 enum { LABEL_WIDTH = 24 };
 
-static void add_field(Arena *arena, Form *form, FormFieldKind kind, const char *name,
-                      const char *help, bool is_flag)
-{
-    FormField *field = ARRAY_PUSH(arena, form->fields);
-    field->kind = kind;
-    field->name = name;
-    field->help = help;
-    field->is_flag = is_flag;
-}
-
 Form form_of(Arena *arena, Request fixed)
 {
     const Action *action = fixed.action;
     Form form = {.fixed = fixed};
     if (action->operand == OPERAND_FILE)
-        add_field(arena, &form, SETS_OPERAND, "FILE", "An export or a backup file on this machine",
-                  false);
+        *ARRAY_PUSH(arena, form.fields) =
+            (FormField){SETS_OPERAND, "FILE", .help = "An export or a backup file on this machine"};
     for (const ActionOption *option = action->options; option && option->name; option++)
         if (!option->answers_prompt && !option->replaces_pair && !request_has(&fixed, option->name))
-            add_field(arena, &form, SETS_OPTION, option->name, option->help, !option->value);
+            *ARRAY_PUSH(arena, form.fields) =
+                (FormField){SETS_OPTION, option->name, option->help, .is_flag = !option->value};
     for (const Guard *const *guard = action->guards; guard && *guard; guard++)
         if ((*guard)->overridable)
-            add_field(arena, &form, SETS_OVERRIDE, (*guard)->name,
-                      "Continue although this guard (a safety check) fails. The audit log records "
-                      "the override",
-                      true);
+            *ARRAY_PUSH(arena, form.fields) =
+                (FormField){SETS_OVERRIDE, (*guard)->name, OVERRIDE_HELP, .is_flag = true};
     return form;
 }
 
@@ -67,19 +56,19 @@ bool form_request(const Form *form, Arena *arena, Request *request)
 
 static Line field_line(Arena *arena, const FormField *field, bool current, int width)
 {
-    Line line = {0};
-    line_printf(arena, &line, current ? STYLE_ACCENT : STYLE_TEXT, "%s %s%s", current ? ">" : " ",
-                field->kind == SETS_OVERRIDE ? "--override " : "", field->name);
+    Line line =
+        line_format(arena, current ? STYLE_ACCENT : STYLE_TEXT, "%s %s%s", current ? ">" : " ",
+                    field->kind == SETS_OVERRIDE ? "--override " : "", field->name);
     line_pad(arena, &line, MAX(LABEL_WIDTH, line_width(line) + 1));
     int available = MAX(width - line_width(line), 2);
     if (field->is_flag)
         line_add(arena, &line, field->on ? STYLE_WARNING : STYLE_LABEL, field->on ? "[x]" : "[ ]");
+    else if (current)
+        line_append(arena, &line, input_line(arena, &field->input, false, available));
     else
-        line_append(arena, &line,
-                    current
-                        ? input_line(arena, &field->input, false, available)
-                        : line_clip_middle(arena, line_of(arena, STYLE_TITLE, field->input.text),
-                                           available));
+        line_append(
+            arena, &line,
+            line_clip_middle(arena, line_of(arena, STYLE_TITLE, field->input.text), available));
     return line;
 }
 
@@ -90,9 +79,7 @@ Lines form_lines(const Form *form, Arena *arena, int width)
         lines_add(arena, &lines,
                   field_line(arena, &form->fields.items[i], i == form->cursor, width));
     lines_add(arena, &lines, (Line){0});
-    lines_append(arena, &lines,
-                 line_wrap(arena,
-                           line_of(arena, STYLE_LABEL, form->fields.items[form->cursor].help),
-                           width));
+    Line help = line_of(arena, STYLE_LABEL, form->fields.items[form->cursor].help);
+    lines_append(arena, &lines, line_wrap(arena, help, width));
     return lines;
 }

@@ -5,6 +5,9 @@
 #include "actions/engine/request.h"
 #include "tui/console/input.h"
 
+#define OVERRIDE_HELP \
+    "Continue although this guard (a safety check) fails. The audit log records the override"
+
 typedef enum { SETS_OPERAND, SETS_OPTION, SETS_OVERRIDE } FormFieldKind;
 
 typedef struct {

@@ -245,14 +245,7 @@ static void step_change(Session *session, int direction)
     session->notice = direction < 0 ? "There is no earlier change" : "There is no later change";
 }
 
-typedef enum {
-    FLAG_HELP,
-    FLAG_TOGGLE,
-    FLAG_REFRESH,
-    FLAG_REPAINT,
-    FLAG_SWITCH_LIST,
-    FLAG_QUIT
-} Flag;
+enum { FLAG_HELP, FLAG_TOGGLE, FLAG_REFRESH, FLAG_REPAINT, FLAG_SWITCH_LIST, FLAG_QUIT };
 
 static void toggle_flag(Session *session, int flag)
 {
@@ -345,13 +338,6 @@ static const Binding BINDINGS[] = {
 
 static const Binding *const QUIT = &BINDINGS[COUNT_OF(BINDINGS) - 1];
 
-static void edit_filter(Session *session, Key key)
-{
-    Input *filter = &session_view_state(session)->filter;
-    session->in_filter = key != PRESS_ENTER && key != PRESS_ESCAPE;
-    input_edit(filter, key == PRESS_ESCAPE ? CONTROL('U') : key);
-}
-
 static void run_binding(Session *session, Key key)
 {
     for (const Binding *binding = BINDINGS; binding <= QUIT; binding++)
@@ -368,7 +354,8 @@ void keys_press(Session *session, Key key)
     if (wizard_press(&session->wizard, key))
         return;
     if (session->in_filter && key != PRESS_UP && key != PRESS_DOWN) {
-        edit_filter(session, key);
+        session->in_filter = key != PRESS_ENTER && key != PRESS_ESCAPE;
+        input_edit(&session_view_state(session)->filter, key == PRESS_ESCAPE ? CONTROL('U') : key);
         return;
     }
     Arena *arena = arena_new();

@@ -44,13 +44,6 @@ static bool is_pending(Watch *watch, const Question *question)
     return pending == question;
 }
 
-static void show_prompt(int fd, const Question *question)
-{
-    Arena *arena = arena_new();
-    dprintf(fd, "%s ", input_prompt(arena, question->prompt));
-    arena_free(arena);
-}
-
 /* Waits until a line is ready or the question is withdrawn. Returns the signal that interrupted the
  * wait, or 0. */
 static int wait_for_line(int fd, Watch *watch, const Question *question, bool *ready)
@@ -72,7 +65,9 @@ static void ask(int fd, Watch *watch, const Question *question)
 {
     signals_begin(fd);
     set_echo(fd, !question->secret);
-    show_prompt(fd, question);
+    Arena *arena = arena_new();
+    dprintf(fd, "%s ", input_prompt(arena, question->prompt));
+    arena_free(arena);
     bool ready = false;
     int signal_number = wait_for_line(fd, watch, question, &ready);
     char line[INPUT_LIMIT + 1] = "";

@@ -38,46 +38,32 @@ static Line tabs(const Session *session, Arena *arena)
     }
 }
 
-static Line band(const Session *session, Arena *arena, const char *text)
+/* Adds a warning across the whole width of the screen. */
+static void add_band(const Session *session, Arena *arena, Lines *lines, const char *text)
 {
-    Line line = {0};
-    line_printf(arena, &line, STYLE_BADGE_WARNING, " %s", text);
+    Line line = line_format(arena, STYLE_BADGE_WARNING, " %s", text);
     line_repeat(arena, &line, STYLE_BADGE_WARNING, " ", session->width - line_width(line));
-    return line;
-}
-
-static Line pause_band(const Session *session, Arena *arena)
-{
-    const Snapshot *paused = session->paused;
-    return band(session, arena,
-                arena_printf(arena,
-                             "PAUSED for %s: lists are from %s, the verdict is live. p resumes",
-                             format_duration(arena, (double)(session->live->at - paused->at)),
-                             format_clock(arena, paused->wall_at)));
-}
-
-static Line replay_band(const Session *session, Arena *arena)
-{
-    WallTime at = session->frames.items[session->frame].at;
-    return band(session, arena,
-                arena_printf(arena, "REPLAY, NOT LIVE  %s  snapshot %zu of %zu%s",
-                             format_date(arena, at), session->frame + 1, session->frames.count,
-                             session->frames.items[session->frame].changed ? ", a change" : ""));
+    lines_add(arena, lines, line);
 }
 
 /* Returns the lines that come first in a window of any size, so that a replay never looks live. */
 static Lines top_lines(const Session *session, Arena *arena)
 {
     Lines lines = {0};
-    if (session->frames.count)
-        lines_add(arena, &lines, replay_band(session, arena));
+    if (!session->frames.count)
+        return lines;
+    const ReplayFrame *frame = &session->frames.items[session->frame];
+    add_band(session, arena, &lines,
+             arena_printf(arena, "REPLAY, NOT LIVE  %s  snapshot %zu of %zu%s",
+                          format_date(arena, frame->at), session->frame + 1, session->frames.count,
+                          frame->changed ? ", a change" : ""));
     return lines;
 }
 
 static Line bottom_line(const Session *session, Arena *arena)
 {
     if (session->notice)
-        return line_of(arena, STYLE_WARNING, arena_printf(arena, " %s", session->notice));
+        return line_format(arena, STYLE_WARNING, " %s", session->notice);
     if (session->wizard.page && !session->question)
         return wizard_keys(&session->wizard, arena);
     if (!session->in_filter && !session->question)
@@ -147,16 +133,19 @@ static Lines head_of_pair(const Session *session, const ViewContext *context)
     lines_add(arena, &lines, tabs(session, arena));
     const Snapshot *other = other_critical_pair(session);
     if (other)
-        lines_add(
-            arena, &lines,
-            band(session, arena,
+        add_band(session, arena, &lines,
                  arena_printf(arena, "Another pair is critical: %s. Press 0 for the list of pairs",
-                              other->pair)));
-    if (session->paused)
-        lines_add(arena, &lines, pause_band(session, arena));
+                              other->pair));
+    const Snapshot *paused = session->paused;
+    if (paused)
+        add_band(session, arena, &lines,
+                 arena_printf(arena,
+                              "PAUSED for %s: lists are from %s, the verdict is live. p resumes",
+                              format_duration(arena, (double)(session->live->at - paused->at)),
+                              format_clock(arena, paused->wall_at)));
     const char *reminder = wizard_reminder(&session->wizard, arena);
     if (reminder)
-        lines_add(arena, &lines, band(session, arena, reminder));
+        add_band(session, arena, &lines, reminder);
     return lines;
 }
 
@@ -181,10 +170,9 @@ static Lines verdict_only(const Session *session, const ViewContext *context)
 {
     Lines lines = top_lines(session, context->arena);
     Line badge = banner_verdict(context->arena, context->live);
+    /* The clipped badge could read as just HEALTHY. */
     if (context->live->contested == YES && line_width(badge) > session->width)
-        badge =
-            /* The clipped badge could read as just HEALTHY. */
-            line_of(context->arena, STYLE_ALARM, "CONTESTED");
+        badge = line_of(context->arena, STYLE_ALARM, "CONTESTED");
     lines_add(context->arena, &lines, badge);
     lines_add(context->arena, &lines, line_of(context->arena, STYLE_LABEL, " window too small"));
     return lines;
@@ -193,10 +181,9 @@ static Lines verdict_only(const Session *session, const ViewContext *context)
 Lines screen_lines(Session *session, Arena *arena)
 {
     ViewContext context = session_view_context(session, arena);
-    bool is_large_enough = session->width >= MIN_WIDTH && session->height >= MIN_HEIGHT;
-    Lines lines =
-              is_large_enough ? whole_screen(session, &context) : verdict_only(session, &context),
-          fitted = {0};
+    bool fits = session->width >= MIN_WIDTH && session->height >= MIN_HEIGHT;
+    Lines lines = fits ? whole_screen(session, &context) : verdict_only(session, &context);
+    Lines fitted = {0};
     for (size_t y = 0; (int)y < session->height; y++)
         lines_add(arena, &fitted,
                   line_fit(arena, y < lines.count ? lines.items[y] : (Line){0}, session->width));

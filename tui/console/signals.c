@@ -81,8 +81,7 @@ void signals_begin(int fd)
     tcgetattr(terminal, &modes);
     fatal_set_hook(restore_terminal);
 
-    /* These signals are delivered only inside ppoll(), so none can arrive between a check and the
-     * wait. */
+    /* These signals arrive only inside ppoll(), and so never between a check and the wait. */
     sigset_t blocked;
     sigemptyset(&blocked);
     sigaddset(&blocked, SIGWINCH);

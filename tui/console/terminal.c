@@ -30,8 +30,7 @@ static Palette palette_of_terminal(void)
     if ((no_colour && *no_colour) || !has_colors() || start_color() == ERR ||
         use_default_colors() == ERR)
         return PALETTE_NONE;
-    /* On a direct-colour terminal, a number above 7 is an RGB value, not an index into the
-     * palette. */
+    /* On a direct-colour terminal, a number above 7 is an RGB value, not a palette index. */
     return COLORS >= 256 && tigetflag("RGB") <= 0 ? PALETTE_256 : PALETTE_8;
 }
 
@@ -165,9 +164,8 @@ void terminal_repaint(void)
     clearok(stdscr, TRUE);
 }
 
-/* The shell has used the terminal meanwhile, so the next frame must set it up again. That frame is
- * made only in the foreground. In the background it would block until `fg`, and then show outdated
- * data. */
+/* The shell has used the terminal meanwhile, so the next frame must set it up again. That frame
+ * waits for the foreground, or else it would block until `fg`, and then show outdated data. */
 static int resume_after_stop(void)
 {
     int signal_number = signals_await_foreground();
@@ -187,8 +185,8 @@ int terminal_wait(Wakeup wakeup, Millis timeout)
     }
     if (!signal_number && signals_was_stopped())
         signal_number = resume_after_stop();
-    return !signal_number && fds[0].revents & (POLLHUP | POLLERR | POLLNVAL) ? SIGHUP
-                                                                             : signal_number;
+    bool hung_up = fds[0].revents & (POLLHUP | POLLERR | POLLNVAL);
+    return !signal_number && hung_up ? SIGHUP : signal_number;
 }
 
 static Key named_key(wint_t code)

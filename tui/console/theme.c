@@ -102,8 +102,7 @@ static bool fits_8_colours(Appearance appearance)
     return appearance.foreground < 8 && appearance.background < 8;
 }
 
-/* A value lists alternatives, separated by "|". Each palette uses the last alternative that it can
- * show. */
+/* A value lists alternatives, separated by "|". Each palette uses the last that it can show. */
 static bool set_role(Arena *arena, const IniEntry *entry, Theme *theme, Error *error)
 {
     int role = index_of(ROLES, entry->key);

@@ -42,20 +42,21 @@ ViewState *view_state_close(ViewState *state)
     return parent;
 }
 
-static bool uses_parent_job(const ViewState *state)
+/* A view without a job sees the job of its parent. */
+static ViewState *job_owner(ViewState *state)
 {
-    return !state->view->job && state->parent;
+    while (!state->view->job && state->parent)
+        state = state->parent;
+    return state;
 }
 
-ViewContext view_state_context(const ViewState *state, ViewContext context)
+ViewContext view_state_context(ViewState *state, ViewContext context)
 {
     context.view = state->view;
     context.subject = state->subject.row_id;
     context.toggled = state->toggled;
-    while (uses_parent_job(state))
-        state = state->parent;
-    context.job_value = state->job_value;
-    context.job_done = state->job_done;
+    context.job_value = job_owner(state)->job_value;
+    context.job_done = job_owner(state)->job_done;
     return context;
 }
 
@@ -75,8 +76,7 @@ static bool take_job_value(ViewState *state)
 
 bool view_state_update_job(ViewState *state, ViewContext context, Watch *watch)
 {
-    while (uses_parent_job(state))
-        state = state->parent;
+    state = job_owner(state);
     if (!state->job && state->view->job) {
         context = view_state_context(state, context);
         JobRequest request = state->view->job(&context);
@@ -87,8 +87,7 @@ bool view_state_update_job(ViewState *state, ViewContext context, Watch *watch)
 
 void view_state_restart_job(ViewState *state)
 {
-    while (uses_parent_job(state))
-        state = state->parent;
+    state = job_owner(state);
     job_release(state->job);
     state->job = NULL;
 }

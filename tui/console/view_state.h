@@ -43,13 +43,12 @@ ViewState *view_state_open(const View *view, ViewState *parent, RowId subject);
 ViewState *view_state_close(ViewState *state);
 
 /* Returns `context` with this view, its subject and its job value filled in. */
-ViewContext view_state_context(const ViewState *state, ViewContext context);
+ViewContext view_state_context(ViewState *state, ViewContext context);
 
 /* Brings the rows up to date, and keeps the cursor on its object. */
 void view_state_sync(ViewState *state, const ViewContext *context);
 
-/* Starts the view's job if necessary, and takes its latest value. Returns true if the value
- * changed. */
+/* Starts the view's job if necessary, and takes its latest value. Returns true if that changed. */
 bool view_state_update_job(ViewState *state, ViewContext context, Watch *watch);
 void view_state_restart_job(ViewState *state); /* takes effect at the next update */
 

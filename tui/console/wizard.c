@@ -274,8 +274,6 @@ const ActionStatus *wizard_free(Wizard *wizard)
     return status;
 }
 
-/* Drawing. */
-
 static Line item_line(Arena *arena, const MenuItem *item, bool current, int width)
 {
     Style style = item->why_not ? STYLE_FAINT : item->on_rows ? STYLE_TITLE : STYLE_TEXT;

@@ -48,8 +48,7 @@ void wizard_begin(Wizard *wizard, const Action *action);
 /* Returns false if the wizard does not use the key, which then goes to the views. */
 bool wizard_press(Wizard *wizard, Key key);
 
-/* Starts a task if one is wanted, and takes its latest status. Returns true if the status
- * changed. */
+/* Starts a task if one is wanted, and takes its latest status. Returns true if that changed. */
 bool wizard_update(Wizard *wizard, const PairConfig *pair, Watch *watch);
 
 bool wizard_is_running(const Wizard *wizard); /* a confirmed task has not ended yet */

@@ -22,9 +22,8 @@ static const char *kind_of(Arena *arena, const char *placeholder)
     return words.count ? words.items[words.count - 1] : "NONE";
 }
 
-static void print_keys(const Usage *usage)
+static void print_keys(void)
 {
-    (void)usage;
     for (size_t i = 0; i < CONFIG_KEY_COUNT; i++)
         if (CONFIG_KEYS[i].kind != &VALUE_SECRET)
             printf("%s%s=", i ? " " : "", CONFIG_KEYS[i].name);
@@ -35,11 +34,6 @@ static void print_bash_options(Arena *arena, OptionHelps options)
     FOR_EACH (const OptionHelp, option, options)
         printf(" %s%s%s", option->name, option->value ? "=" : "",
                option->value ? kind_of(arena, option->value) : "");
-}
-
-static void print_bash_general(const Usage *usage)
-{
-    print_bash_options(usage->arena, usage->general_options);
 }
 
 static void print_bash_commands(const Usage *usage)
@@ -54,19 +48,20 @@ static void print_bash_commands(const Usage *usage)
     }
 }
 
-static void print_names(const Usage *usage)
+static void fill_bash(const Usage *usage, const char *placeholder)
 {
-    FOR_EACH (const CommandHelp, command, usage->commands)
-        printf(" %s", command->name);
+    if (str_equal(placeholder, "GENERAL"))
+        print_bash_options(usage->arena, usage->general_options);
+    else if (str_equal(placeholder, "COMMANDS"))
+        print_bash_commands(usage);
+    else if (str_equal(placeholder, "KEYS"))
+        print_keys();
+    else if (str_equal(placeholder, "NAMES"))
+        FOR_EACH (const CommandHelp, command, usage->commands)
+            printf(" %s", command->name);
 }
 
-static const Placeholder BASH_PLACEHOLDERS[] = {{"@GENERAL@", print_bash_general},
-                                                {"@COMMANDS@\n", print_bash_commands},
-                                                {"@NAMES@", print_names},
-                                                {"@KEYS@", print_keys},
-                                                {0}};
-
-const Template BASH_COMPLETION = {"amqtop.bash", BASH, BASH_PLACEHOLDERS};
+const Template BASH_COMPLETION = {"amqtop.bash", BASH, fill_bash};
 
 static void print_zsh_word(const char *text)
 {
@@ -92,11 +87,6 @@ static void print_zsh_options(Arena *arena, OptionHelps options)
     }
 }
 
-static void print_zsh_general(const Usage *usage)
-{
-    print_zsh_options(usage->arena, usage->general_options);
-}
-
 static void print_zsh_commands(const Usage *usage)
 {
     FOR_EACH (const CommandHelp, command, usage->commands) {
@@ -109,16 +99,17 @@ static void print_zsh_commands(const Usage *usage)
     }
 }
 
-static void print_descriptions(const Usage *usage)
+static void fill_zsh(const Usage *usage, const char *placeholder)
 {
-    FOR_EACH (const CommandHelp, command, usage->commands)
-        print_zsh_word(arena_printf(usage->arena, "%s:%s", command->name, command->help));
+    if (str_equal(placeholder, "GENERAL"))
+        print_zsh_options(usage->arena, usage->general_options);
+    else if (str_equal(placeholder, "COMMANDS"))
+        print_zsh_commands(usage);
+    else if (str_equal(placeholder, "KEYS"))
+        print_keys();
+    else if (str_equal(placeholder, "DESCRIPTIONS"))
+        FOR_EACH (const CommandHelp, command, usage->commands)
+            print_zsh_word(arena_printf(usage->arena, "%s:%s", command->name, command->help));
 }
 
-static const Placeholder ZSH_PLACEHOLDERS[] = {{"@GENERAL@\n", print_zsh_general},
-                                               {"@COMMANDS@\n", print_zsh_commands},
-                                               {"@DESCRIPTIONS@\n", print_descriptions},
-                                               {"@KEYS@", print_keys},
-                                               {0}};
-
-const Template ZSH_COMPLETION = {"_amqtop", ZSH, ZSH_PLACEHOLDERS};
+const Template ZSH_COMPLETION = {"_amqtop", ZSH, fill_zsh};

@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "probes/base/str.h"
 #include "probes/config/keys.h"
 #include "tui/console/keys.h"
 #include "tui/packaging/packaging.h"
@@ -37,13 +38,13 @@ static void print_item(const char *name, const char *value, const char *help)
     print_sentence(help);
 }
 
-static void print_option_list(OptionHelps options)
+static void print_options(OptionHelps options)
 {
     FOR_EACH (const OptionHelp, option, options)
         print_item(option->name, option->value, option->help);
 }
 
-static void print_command_list(const Usage *usage, bool changes_pair)
+static void print_commands(const Usage *usage, bool changes_pair)
 {
     FOR_EACH (const CommandHelp, command, usage->commands) {
         if (command->changes_pair != changes_pair)
@@ -54,31 +55,8 @@ static void print_command_list(const Usage *usage, bool changes_pair)
         print_sentence(arena_printf(usage->arena, "%s. For example:", command->help));
         fputs(".IP\n.B ", stdout);
         print_sentence(arena_printf(usage->arena, "amqtop %s", command->example));
-        print_option_list(command->options);
+        print_options(command->options);
     }
-}
-
-static void print_commands(const Usage *usage)
-{
-    print_command_list(usage, false);
-}
-
-static void print_actions(const Usage *usage)
-{
-    print_option_list(usage->action_options);
-    print_command_list(usage, true);
-}
-
-static void print_options(const Usage *usage)
-{
-    print_option_list(usage->general_options);
-}
-
-static void print_bindings(const Usage *usage)
-{
-    Panel keys = keys_help(usage->arena);
-    FOR_EACH (const Field, field, keys.fields)
-        print_item(field->label.items[0].text, NULL, field->value.items[0].text);
 }
 
 static void print_view(const View *view)
@@ -92,32 +70,29 @@ static void print_view(const View *view)
     }
 }
 
-static void print_views(const Usage *usage)
+static void fill(const Usage *usage, const char *placeholder)
 {
-    (void)usage;
-    print_view(&VIEW_PAIRS);
-    for (size_t i = 0; i < TAB_COUNT; i++)
-        print_view(TABS[i]);
+    if (str_equal(placeholder, "VERSION")) {
+        fputs(VERSION, stdout);
+    } else if (str_equal(placeholder, "COMMANDS")) {
+        print_commands(usage, false);
+    } else if (str_equal(placeholder, "ACTIONS")) {
+        print_options(usage->action_options);
+        print_commands(usage, true);
+    } else if (str_equal(placeholder, "OPTIONS")) {
+        print_options(usage->general_options);
+    } else if (str_equal(placeholder, "BINDINGS")) {
+        Panel keys = keys_help(usage->arena);
+        FOR_EACH (const Field, field, keys.fields)
+            print_item(field->label.items[0].text, NULL, field->value.items[0].text);
+    } else if (str_equal(placeholder, "VIEWS")) {
+        print_view(&VIEW_PAIRS);
+        for (size_t i = 0; i < TAB_COUNT; i++)
+            print_view(TABS[i]);
+    } else if (str_equal(placeholder, "KEYS")) {
+        for (size_t i = 0; i < CONFIG_KEY_COUNT; i++)
+            print_item(CONFIG_KEYS[i].name, NULL, CONFIG_KEYS[i].help);
+    }
 }
 
-static void print_keys(const Usage *usage)
-{
-    (void)usage;
-    for (size_t i = 0; i < CONFIG_KEY_COUNT; i++)
-        print_item(CONFIG_KEYS[i].name, NULL, CONFIG_KEYS[i].help);
-}
-
-static void print_version(const Usage *usage)
-{
-    (void)usage;
-    fputs(VERSION, stdout);
-}
-
-static const Placeholder PAGE_PLACEHOLDERS[] = {
-    {"@VERSION@", print_version},     {"@COMMANDS@\n", print_commands},
-    {"@ACTIONS@\n", print_actions},   {"@OPTIONS@\n", print_options},
-    {"@BINDINGS@\n", print_bindings}, {"@VIEWS@\n", print_views},
-    {"@KEYS@\n", print_keys},         {0},
-};
-
-const Template MAN_PAGE = {"amqtop.1", PAGE, PAGE_PLACEHOLDERS};
+const Template MAN_PAGE = {"amqtop.1", PAGE, fill};

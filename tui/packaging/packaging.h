@@ -7,13 +7,8 @@
 #include "tui/cli/usage.h"
 
 typedef struct {
-    const char *name; /* includes the newline after it, if `print` prints whole lines */
-    void (*print)(const Usage *usage);
-} Placeholder;
-
-typedef struct {
     const char *file_name, *text;
-    const Placeholder *placeholders; /* ends with a NULL name */
+    void (*fill)(const Usage *usage, const char *placeholder); /* prints the placeholder's text */
 } Template;
 
 extern const Template MAN_PAGE, BASH_COMPLETION, ZSH_COMPLETION;

@@ -40,12 +40,12 @@ static void list_steps(StatusPrinter *output, Arena *arena, const ActionStatus *
 
 static void announce_step(StatusPrinter *output, Arena *arena, const ActionStatus *status)
 {
-    const char *title = arena_printf(arena, "[%zu/%zu] %s", output->step + 1, status->steps.count,
-                                     status->steps.items[output->step].step.title);
+    Line title = line_format(arena, STYLE_TITLE, "[%zu/%zu] %s", output->step + 1,
+                             status->steps.count, status->steps.items[output->step].step.title);
     if (!output->progress_printed_at && !output->terse)
         print_sentence(&output->printer, (Line){0});
     output->printer.begun = !output->terse;
-    print_sentence(&output->printer, line_of(arena, STYLE_TITLE, title));
+    print_sentence(&output->printer, title);
     output->step_announced = true;
     output->progress_printed_at = clock_now();
 }
@@ -89,14 +89,6 @@ static void print_progress(StatusPrinter *output, Arena *arena, const ActionStat
     }
 }
 
-static void print_report(StatusPrinter *output, Arena *arena, const ActionStatus *status)
-{
-    Panel panel = panel_new(arena, "Report");
-    action_status_add_notes(&panel, status->report, 0);
-    if (status->stage == STAGE_ENDED && status->report.count)
-        print_panel(&output->printer, &panel);
-}
-
 void status_printer_update(StatusPrinter *output, const ActionStatus *status)
 {
     Arena *arena = arena_new();
@@ -110,7 +102,10 @@ void status_printer_update(StatusPrinter *output, const ActionStatus *status)
     print_steps(output, arena, status);
     if (!output->terse) {
         print_progress(output, arena, status);
-        print_report(output, arena, status);
+        Panel report = panel_new(arena, "Report");
+        action_status_add_notes(&report, status->report, 0);
+        if (status->stage == STAGE_ENDED && status->report.count)
+            print_panel(&output->printer, &report);
     }
     fflush(output->printer.out);
     arena_free(arena);

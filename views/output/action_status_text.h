@@ -1,5 +1,4 @@
-/* Prints an action's status on the command line: as text while the action runs, or as JSON at its
- * end. */
+/* Prints an action's status on the command line: as text while it runs, or as JSON at its end. */
 #ifndef AMQTOP_VIEWS_OUTPUT_ACTION_STATUS_TEXT_H
 #define AMQTOP_VIEWS_OUTPUT_ACTION_STATUS_TEXT_H
 

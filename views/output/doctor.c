@@ -24,9 +24,8 @@ static const DoctorItem *first_with_same_fix(const DoctorReport *report, const D
 static void add_item(Panel *panel, const DoctorReport *report, const DoctorItem *item)
 {
     Arena *arena = panel->arena;
-    Line line = {0};
-    line_printf(arena, &line, style_of_tone(condition_tone(item->condition)),
-                "%s: ", condition_name(item->condition));
+    Line line = line_format(arena, style_of_tone(condition_tone(item->condition)),
+                            "%s: ", condition_name(item->condition));
     line_add(arena, &line, item->condition == CONDITION_UNTRIED ? STYLE_FAINT : STYLE_TEXT,
              item->detail);
     panel_add(panel, item->id, line);
@@ -67,14 +66,9 @@ static void add_actions(Panel *panel, ActionReadinessList actions, const ActionR
             return;
         *ARRAY_PUSH(panel->arena, names) = other->action->name;
     }
-    panel_text(panel,
-               first->unable      ? "cannot run"
-               : first->forbidden ? "not allowed"
-                                  : "can run",
-               first->unable      ? STYLE_WARNING
-               : first->forbidden ? STYLE_TEXT
-                                  : STYLE_GOOD,
-               str_join(panel->arena, names, ", "));
+    const char *label = first->unable ? "cannot run" : first->forbidden ? "not allowed" : "can run";
+    Style style = first->unable ? STYLE_WARNING : first->forbidden ? STYLE_TEXT : STYLE_GOOD;
+    panel_text(panel, label, style, str_join(panel->arena, names, ", "));
     add_detail(panel, "because: ", first->unable);
     add_detail(panel, first->unable ? "and: " : "for example: ", first->forbidden);
 }
@@ -100,41 +94,33 @@ void doctor_print_text(FILE *out, const DoctorReport *report, ActionReadinessLis
     arena_free(arena);
 }
 
-static void put_item(JsonOut *json, const DoctorItem *item)
-{
-    json_begin_object(json, NULL);
-    json_put_text(json, "broker", item->broker);
-    json_put_text(json, "id", item->id);
-    json_put_text(json, "state", condition_name(item->condition));
-    json_put_flag(json, "works", condition_works(item->condition));
-    json_put_text(json, "detail", item->detail);
-    json_put_text(json, "lost", item->impact);
-    json_put_text(json, "mend", item->fix);
-    json_put_text(json, "sudoers", item->sudoers);
-    json_end_object(json);
-}
-
-static void put_action(JsonOut *json, const ActionReadiness *readiness)
-{
-    json_begin_object(json, NULL);
-    json_put_text(json, "name", readiness->action->name);
-    json_put_flag(json, "allowed", tristate(!readiness->forbidden));
-    json_put_flag(json, "can_run", tristate(!readiness->forbidden && !readiness->unable));
-    json_put_text(json, "why_not", readiness->unable ? readiness->unable : readiness->forbidden);
-    json_end_object(json);
-}
-
 void doctor_print_json(FILE *out, const DoctorReport *report, ActionReadinessList actions)
 {
     JsonOut json = json_document_begin(2);
     json_put_text(&json, "pair", report->pair);
     json_begin_array(&json, "checks");
-    FOR_EACH (const DoctorItem, item, report->items)
-        put_item(&json, item);
+    FOR_EACH (const DoctorItem, item, report->items) {
+        json_begin_object(&json, NULL);
+        json_put_text(&json, "broker", item->broker);
+        json_put_text(&json, "id", item->id);
+        json_put_text(&json, "state", condition_name(item->condition));
+        json_put_flag(&json, "works", condition_works(item->condition));
+        json_put_text(&json, "detail", item->detail);
+        json_put_text(&json, "lost", item->impact);
+        json_put_text(&json, "mend", item->fix);
+        json_put_text(&json, "sudoers", item->sudoers);
+        json_end_object(&json);
+    }
     json_end_array(&json);
     json_begin_array(&json, "actions");
-    FOR_EACH (const ActionReadiness, readiness, actions)
-        put_action(&json, readiness);
+    FOR_EACH (const ActionReadiness, ready, actions) {
+        json_begin_object(&json, NULL);
+        json_put_text(&json, "name", ready->action->name);
+        json_put_flag(&json, "allowed", tristate(!ready->forbidden));
+        json_put_flag(&json, "can_run", tristate(!ready->forbidden && !ready->unable));
+        json_put_text(&json, "why_not", ready->unable ? ready->unable : ready->forbidden);
+        json_end_object(&json);
+    }
     json_end_array(&json);
     json_document_print(out, &json);
 }

@@ -96,8 +96,7 @@ static bool has_known_cell(const ViewContext *context, const Listing *listing, c
     return column->drop == 0;
 }
 
-/* A single poll yields no rates, so the columns that would show only question marks are left
- * out. */
+/* A single poll yields no rates, so columns that would show only question marks are left out. */
 static void drop_unknown_columns(const ViewContext *context, Listing *listing)
 {
     size_t kept = 0;

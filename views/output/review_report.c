@@ -47,8 +47,7 @@ static void add_overview(Report *report, const Snapshot *snapshot)
     panel_text(panel, "last review", STYLE_TEXT,
                known(review->compared_with) ? format_date(arena, review->compared_with) : "none");
     panel_text(panel, "logs", STYLE_TEXT, log_coverage(arena, snapshot));
-    if (snapshot->history_problem)
-        panel_text(panel, "history", STYLE_WARNING, snapshot->history_problem);
+    panel_optional(panel, "history", STYLE_WARNING, snapshot->history_problem);
 }
 
 static bool in_same_group(const Finding *a, const Finding *b)
@@ -64,9 +63,8 @@ static bool has_same_advice(const Finding *a, const Finding *b)
 
 static void add_more(Panel *panel, size_t more)
 {
-    panel_text(panel, "more", STYLE_TEXT,
-               arena_printf(panel->arena, "%s others; --json lists them all",
-                            format_count(panel->arena, (double)more)));
+    panel_printf(panel, "more", STYLE_TEXT, "%s others; --json lists them all",
+                 format_count(panel->arena, (double)more));
 }
 
 /* Findings with the same id and severity share one panel, so that a thousand queues do not repeat

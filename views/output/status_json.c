@@ -338,7 +338,6 @@ static void put_notes(JsonOut *json, const Snapshot *snapshot)
 
 static void put_pair(JsonOut *json, const Snapshot *snapshot)
 {
-
     json_put_text(json, "pair", snapshot->pair);
     json_put_text(json, "verdict", verdict_name(snapshot->verdict));
     json_put_text(json, "reason", snapshot->reason);

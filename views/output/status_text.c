@@ -10,20 +10,16 @@ enum { TOP_ROWS = 10 };
 
 static const View *const TABLES[] = {&VIEW_QUEUES, &VIEW_DLQS, &VIEW_DURABLES, &VIEW_STORES};
 
-static void add_review_summary(Panel *verdict, const Review *review)
-{
-    Line summary = review_summary_line(verdict->arena, review);
-    line_add(verdict->arena, &summary, STYLE_FAINT, "; see amqtop review");
-    panel_add(verdict, "findings", summary);
-}
-
 void status_print_text(FILE *out, const Snapshot *snapshot)
 {
     Printer printer = printer_for(out);
     ViewContext context = {arena_new(), &VIEW_EVIDENCE, .snapshot = snapshot, .live = snapshot};
     Page evidence = view_page(&context);
-    if (snapshot->review)
-        add_review_summary(&evidence.panels.items[0], snapshot->review);
+    if (snapshot->review) {
+        Line summary = review_summary_line(context.arena, snapshot->review);
+        line_add(context.arena, &summary, STYLE_FAINT, "; see amqtop review");
+        panel_add(&evidence.panels.items[0], "findings", summary);
+    }
     recovery_panels(&context, &evidence);
     FOR_EACH (const Panel, panel, evidence.panels)
         print_panel(&printer, panel);

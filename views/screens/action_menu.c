@@ -89,32 +89,24 @@ static const char *title_of(const ViewContext *context, const Request *request, 
 static MenuItem make_item(const ViewContext *context, Request request, size_t rows)
 {
     const Action *action = request.action;
-    return (MenuItem){request, title_of(context, &request, rows),
-                      action->read_only
-                          ? NULL
-                          : action_why_not_allowed(context->arena, context->pair, action->name),
-                      rows > 0};
-}
-
-static bool add_targets(const ViewContext *context, MenuTargets targets, Request *request)
-{
-    AddTarget *add = TARGET_KINDS[request->action->operand].add;
-    if (!add || !targets.rows.count)
-        return false;
-    FOR_EACH (const RowId, row, targets.rows)
-        if (!add(context, *row, request))
-            return false;
-    if (targets.dlq)
-        request_add_operand(context->arena, request, (Operand){targets.dlq, NULL});
-    return true;
+    const char *why_not = action->read_only
+                              ? NULL
+                              : action_why_not_allowed(context->arena, context->pair, action->name);
+    return (MenuItem){request, title_of(context, &request, rows), why_not, rows > 0};
 }
 
 static void add_row_action(const ViewContext *context, ActionMenu *menu, MenuTargets targets,
                            const Action *action)
 {
     Request request = {.action = action};
-    if (!add_targets(context, targets, &request))
+    AddTarget *add = TARGET_KINDS[action->operand].add;
+    if (!add || !targets.rows.count)
         return;
+    FOR_EACH (const RowId, row, targets.rows)
+        if (!add(context, *row, &request))
+            return;
+    if (targets.dlq)
+        request_add_operand(context->arena, &request, (Operand){targets.dlq, NULL});
     MenuItem item = make_item(context, request, targets.rows.count);
     if (!item.why_not && request.operands.count > 1 && !action->many_operands)
         item.why_not =

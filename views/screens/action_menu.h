@@ -21,9 +21,8 @@ typedef struct {
     const char *dlq; /* the DLQ whose messages the view lists, or NULL */
 } MenuTargets;
 
-/* Lists first the actions on the targets, then those that need no row, and last those for which no
- * suitable row is selected. The menu borrows only the context's arena. The context must have a
- * pair. */
+/* Lists first the actions on the targets, then those that need no row, and last those that lack a
+ * suitable row. The menu borrows only the context's arena. The context must have a pair. */
 ActionMenu action_menu_build(const ViewContext *context, MenuTargets targets);
 
 #endif

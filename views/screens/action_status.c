@@ -25,9 +25,8 @@ const char *action_status_title(Arena *arena, const ActionStatus *status)
 
 static void add_text(Panel *panel, const char *label, Style style, const char *text)
 {
-    Strings lines = text ? str_split(panel->arena, text, "\n") : (Strings){0};
-    for (size_t i = 0; i < lines.count; i++)
-        panel_text(panel, i ? "" : label, style, lines.items[i]);
+    if (text)
+        panel_list(panel, label, style, str_split(panel->arena, text, "\n"));
 }
 
 void action_status_add_notes(Panel *panel, ReportLines notes, size_t first)
@@ -43,24 +42,20 @@ void action_status_add_step_details(Panel *panel, const Step *step)
     add_text(panel, "   check", STYLE_TEXT, step->check);
 }
 
-static const char *amount(Arena *arena, const StepProgress *progress, Number figure)
-{
-    return (str_equal(progress->unit, "bytes") ? format_bytes : format_count)(arena,
-                                                                              figure_of(figure));
-}
-
 Line action_status_progress_line(Arena *arena, const StepProgress *progress)
 {
     Line line = {0};
+    bool in_bytes = str_equal(progress->unit, "bytes");
+    Formatter *format = in_bytes ? format_bytes : format_count;
     if (progress->unit && progress->total > 0) {
         line = chart_progress_bar(arena, (double)progress->done / (double)progress->total,
                                   STYLE_ACCENT, GAUGE_WIDTH);
-        line_printf(arena, &line, STYLE_TEXT, " %s of %s", amount(arena, progress, progress->done),
-                    amount(arena, progress, progress->total));
+        line_printf(arena, &line, STYLE_TEXT, " %s of %s", format(arena, figure_of(progress->done)),
+                    format(arena, figure_of(progress->total)));
     } else if (progress->unit) {
-        line_add(arena, &line, STYLE_TEXT, amount(arena, progress, progress->done));
+        line_add(arena, &line, STYLE_TEXT, format(arena, figure_of(progress->done)));
     }
-    if (progress->unit && !str_equal(progress->unit, "bytes"))
+    if (progress->unit && !in_bytes)
         line_printf(arena, &line, STYLE_TEXT, " %s", progress->unit);
     if (*progress->status)
         line_printf(arena, &line, STYLE_LABEL, "%s%s", line.count ? "  " : "", progress->status);

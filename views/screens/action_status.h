@@ -1,5 +1,4 @@
-/* Formats the parts of an ActionStatus. The console and the command line both use these
- * functions. */
+/* Formats the parts of an ActionStatus, for both the console and the command line. */
 #ifndef AMQTOP_VIEWS_SCREENS_ACTION_STATUS_H
 #define AMQTOP_VIEWS_SCREENS_ACTION_STATUS_H
 
@@ -25,10 +24,8 @@ Line prompt_instruction(Arena *arena, const Prompt *prompt);
  * characters that are shown as escapes, typing the escapes counts as typing the text. */
 const char *prompt_normalize_answer(Arena *arena, const Prompt *prompt, const char *typed);
 
-Line action_status_stage_line(Arena *arena,
-                              /* Returns the stage, such as "running", or the result once the action
-                               * has ended. */
-                              const ActionStatus *status);
+/* Returns the stage, such as "running", or the result once the action has ended. */
+Line action_status_stage_line(Arena *arena, const ActionStatus *status);
 
 /* Lays out the whole status, with the part that matters most at this stage first. `*live_end`
  * receives the number of lines up to the end of the last step that has started. */

@@ -11,12 +11,10 @@ static bool is_alarming(const Snapshot *snapshot)
 
 Line banner_verdict(Arena *arena, const Snapshot *snapshot)
 {
-    Line badge = {0};
     Tone tone = is_alarming(snapshot) ? TONE_CRITICAL : verdict_tone(snapshot->verdict);
-    line_printf(arena, &badge, style_of_badge(tone), " %s%s ",
-                format_upper(arena, verdict_name(snapshot->verdict)),
-                snapshot->contested == YES ? ", STORE CONTESTED" : "");
-    return badge;
+    return line_format(arena, style_of_badge(tone), " %s%s ",
+                       format_upper(arena, verdict_name(snapshot->verdict)),
+                       snapshot->contested == YES ? ", STORE CONTESTED" : "");
 }
 
 /* Returns everything before the reason. The pair's name is clipped so that the verdict stays
@@ -36,12 +34,11 @@ static Line left_part(const ViewContext *context)
 
 static Line right_part(const ViewContext *context)
 {
-    Line line = {0};
     bool allows_actions = context->pair && context->pair->allow.count;
     if (context->width < NARROW_WIDTH)
-        return line;
-    line_add(context->arena, &line, allows_actions ? STYLE_WARNING : STYLE_LABEL,
-             allows_actions ? " actions on" : " read-only");
+        return (Line){0};
+    Line line = line_of(context->arena, allows_actions ? STYLE_WARNING : STYLE_LABEL,
+                        allows_actions ? " actions on" : " read-only");
     line_printf(context->arena, &line, STYLE_LABEL, "  %s ",
                 format_clock(context->arena, context->live->wall_at));
     return line;
@@ -67,13 +64,6 @@ static bool reason_fits_beside(const ViewContext *context)
 bool banner_clips_reason(const ViewContext *context)
 {
     return !is_alarming(context->live) && !reason_fits_beside(context);
-}
-
-static void set_alarm_style(Lines lines)
-{
-    FOR_EACH (Line, line, lines)
-        FOR_EACH (TextSpan, span, *line)
-            span->style = STYLE_ALARM;
 }
 
 static void add_notice(const ViewContext *context, Lines *lines, const char *text)
@@ -117,7 +107,9 @@ Lines banner_lines(const ViewContext *context)
             lines_add(arena, &lines, line_fit(arena, *line, context->width));
     }
     if (alarming)
-        set_alarm_style(lines);
+        FOR_EACH (Line, line, lines)
+            FOR_EACH (TextSpan, span, *line)
+                span->style = STYLE_ALARM;
     add_markers(context, &lines);
     return lines;
 }

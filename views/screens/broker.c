@@ -22,9 +22,8 @@ static Panel role_panel(const ViewContext *context, const Broker *broker, bool b
 {
     Arena *arena = context->arena;
     Panel panel = panel_new(arena, broker->name);
-    Tone tone = context->live->verdict == VERDICT_SPLIT_BRAIN && broker->has_store_open
-                    ? TONE_CRITICAL
-                    : role_tone(broker->role);
+    bool split_brain = context->live->verdict == VERDICT_SPLIT_BRAIN;
+    Tone tone = split_brain && broker->has_store_open ? TONE_CRITICAL : role_tone(broker->role);
     const char *role = format_upper(arena, role_name(broker->role));
     line_add(arena, &panel.title, STYLE_TEXT, " ");
     if (tone > TONE_GOOD) /* only a problem gets a badge */
@@ -34,9 +33,9 @@ static Panel role_panel(const ViewContext *context, const Broker *broker, bool b
                     role);
     if (tone == TONE_CRITICAL)
         panel.border = STYLE_CRITICAL;
-    bool lock_is_ineffective = broker->evidence[EVIDENCE_LOCK].tone == TONE_CRITICAL &&
-                               /* the lock's field says why */
-                               context->live->verdict != VERDICT_SPLIT_BRAIN;
+    /* The lock's field says why a lock is ineffective. */
+    bool lock_is_ineffective =
+        broker->evidence[EVIDENCE_LOCK].tone == TONE_CRITICAL && !split_brain;
     if (broker->owns_lock && !lock_is_ineffective)
         panel.corner = line_of(arena, style_of_tone(tone),
                                context->live->lock.inferred ? "lock, inferred" : "has the lock");
@@ -77,12 +76,12 @@ static void list_usages(const BrokerStats *stats, ResourceUsage usages[USAGE_COU
 
 static void add_usage(Panel *panel, ResourceUsage usage, int gauge_width)
 {
-    Line line = gauge_width ? figures_usage(panel->arena, usage.percent, gauge_width)
-                            : line_of(panel->arena, STYLE_TEXT,
-                                      format_percent(panel->arena, usage.percent));
+    Arena *arena = panel->arena;
+    Line line = gauge_width ? figures_usage(arena, usage.percent, gauge_width)
+                            : line_of(arena, STYLE_TEXT, format_percent(arena, usage.percent));
     if (usage.limit > 0)
-        line_printf(panel->arena, &line, STYLE_LABEL, "%sof %s", gauge_width ? "  " : " ",
-                    format_bytes(panel->arena, (double)usage.limit));
+        line_printf(arena, &line, STYLE_LABEL, "%sof %s", gauge_width ? "  " : " ",
+                    format_bytes(arena, (double)usage.limit));
     panel_add(panel, usage.label, line);
 }
 
@@ -129,17 +128,13 @@ static void add_chart(Panel *panel, const char *label, Chart chart, int width, i
     }
 }
 
-static bool is_current(const Snapshot *snapshot, const ListState *state)
-{
-    return state->known && snapshot->at < state->stale_at;
-}
-
 static void add_traffic(const ViewContext *context, Panel *panel, size_t index, int width,
                         int height)
 {
     const Catalog *catalog = context->live->catalog;
     const Inventory *inventory = catalog->inventories[index];
-    if (!inventory || !is_current(context->live, &catalog->destinations_state))
+    const ListState *state = &catalog->destinations_state;
+    if (!inventory || !state->known || context->live->at >= state->stale_at)
         return;
     double peak = fmax(chart_peak(inventory->in), chart_peak(inventory->out));
     add_chart(panel, "in", (Chart){inventory->in, STYLE_INFLOW, .peak = peak}, width, height);
@@ -177,19 +172,12 @@ Line broker_progress_bar(Arena *arena, const Recovery *recovery, int width)
 {
     if (isnan(recovery->percent))
         return line_of(arena, STYLE_UNKNOWN, "not known yet");
-    Line line =
-        chart_progress_bar(arena, recovery->percent / 100,
-                           recovery->state == RECOVERY_ADVANCING ? STYLE_ACCENT : STYLE_CRITICAL,
-                           MAX(width - FIGURES_PERCENT_WIDTH, 1));
+    Style style = recovery->state == RECOVERY_ADVANCING ? STYLE_ACCENT : STYLE_CRITICAL;
+    int bar_width = MAX(width - FIGURES_PERCENT_WIDTH, 1);
+    Line line = chart_progress_bar(arena, recovery->percent / 100, style, bar_width);
     line_printf(arena, &line, STYLE_TITLE, "%*s", FIGURES_PERCENT_WIDTH,
                 format_percent(arena, floor(recovery->percent)));
     return line;
-}
-
-static void add_latency(Arena *arena, Line *line, double millis)
-{
-    if (!isnan(millis))
-        line_printf(arena, line, STYLE_TEXT, millis < 9.95 ? " (%.1f ms)" : " (%.0f ms)", millis);
 }
 
 static Line io_line(Arena *arena, const char *verb, Trend rate, double millis)
@@ -197,7 +185,8 @@ static Line io_line(Arena *arena, const char *verb, Trend rate, double millis)
     Line line = line_of(arena, STYLE_LABEL, verb);
     line_printf(arena, &line, rate.count ? STYLE_TEXT : STYLE_UNKNOWN, " %s/s",
                 format_bytes(arena, trend_latest(rate)));
-    add_latency(arena, &line, millis);
+    if (!isnan(millis))
+        line_printf(arena, &line, STYLE_TEXT, millis < 9.95 ? " (%.1f ms)" : " (%.0f ms)", millis);
     return line;
 }
 
@@ -254,22 +243,6 @@ Panel broker_overview(const ViewContext *context, size_t index)
     return panel;
 }
 
-static void add_if_known(Panel *panel, const char *label, const char *text)
-{
-    if (text)
-        panel_text(panel, label, STYLE_TEXT, text);
-}
-
-static void add_paths(Panel *panel, const BrokerPaths *paths)
-{
-    add_if_known(panel, "base", paths->base);
-    add_if_known(panel, "config", paths->config);
-    add_if_known(panel, "store dir", paths->store);
-    add_if_known(panel, "log file", paths->log);
-    add_if_known(panel, "start with", paths->start);
-    add_if_known(panel, "found from", paths->origin);
-}
-
 Panel broker_in_full(const ViewContext *context, size_t index)
 {
     const Broker *broker = &context->live->brokers[index];
@@ -283,8 +256,13 @@ Panel broker_in_full(const ViewContext *context, size_t index)
     add_disk(&panel, &broker->filesystem, 0);
     add_mount(&panel, &broker->filesystem);
     broker_add_io(&panel, &broker->io, true);
-    add_if_known(&panel, "options", broker->filesystem.options);
-    add_if_known(&panel, "version", broker->stats ? broker->stats->version : NULL);
-    add_paths(&panel, &broker->paths);
+    panel_optional(&panel, "options", STYLE_TEXT, broker->filesystem.options);
+    panel_optional(&panel, "version", STYLE_TEXT, broker->stats ? broker->stats->version : NULL);
+    panel_optional(&panel, "base", STYLE_TEXT, broker->paths.base);
+    panel_optional(&panel, "config", STYLE_TEXT, broker->paths.config);
+    panel_optional(&panel, "store dir", STYLE_TEXT, broker->paths.store);
+    panel_optional(&panel, "log file", STYLE_TEXT, broker->paths.log);
+    panel_optional(&panel, "start with", STYLE_TEXT, broker->paths.start);
+    panel_optional(&panel, "found from", STYLE_TEXT, broker->paths.origin);
     return panel;
 }

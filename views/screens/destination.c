@@ -80,17 +80,9 @@ static const char *describe_kind(const DestinationRow *row)
                                           : "dead letter queue, by its name";
     if (row->destination->advisory)
         return "advisory topic";
-    return is_topic(row) ? "topic; its backlog is in its subscriptions" : "queue";
-}
-
-static void add_store(const DestinationRow *row, Panel *panel)
-{
-    if (row->destination->advisory)
-        return;
-    Field *field = panel_text(panel, "store", STYLE_TEXT, row->store ? row->store->label : NULL);
-    if (row->store_ambiguous)
-        line_add(panel->arena, &field->value, STYLE_WARNING,
-                 ", or another: two filters match it equally well");
+    return row->destination->kind == DESTINATION_TOPIC
+               ? "topic; its backlog is in its subscriptions"
+               : "queue";
 }
 
 void destination_detail(const ViewContext *context, const void *row, Panel *panel)
@@ -116,7 +108,14 @@ void destination_detail(const ViewContext *context, const void *row, Panel *pane
     panel_count(panel, "expired", destination->expired);
     panel_add(panel, "memory",
               figures_usage(panel->arena, figure_of(destination->memory_percent), TREND_SAMPLES));
-    add_store(row, panel);
+    const DestinationRow *self = row;
+    if (!destination->advisory) {
+        Field *field =
+            panel_text(panel, "store", STYLE_TEXT, self->store ? self->store->label : NULL);
+        if (self->store_ambiguous)
+            line_add(panel->arena, &field->value, STYLE_WARNING,
+                     ", or another: two filters match it equally well");
+    }
     panel_text(panel, "MBean", STYLE_FAINT, destination->mbean);
 }
 

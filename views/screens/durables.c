@@ -25,15 +25,14 @@ static Cell topic(const ViewContext *context, const void *row)
     return cell_text(subscription_of(row)->topic, STYLE_LABEL);
 }
 
-/* Returns what the last review found out about the subscription, if it was offline then and still
- * is. Otherwise returns NULL. */
+/* Returns what the last review found if the subscription was offline and still is, or NULL. */
 static const Idleness *offline_info(const ViewContext *context, const void *row)
 {
     const Subscription *subscription = subscription_of(row);
     const Idleness *idleness =
         review_idleness(context->snapshot->review, subscription->client_id, subscription->name);
-    return subscription->online == NO && idleness && known(idleness->offline_since) ? idleness
-                                                                                    : NULL;
+    bool offline = subscription->online == NO && idleness && known(idleness->offline_since);
+    return offline ? idleness : NULL;
 }
 
 static Cell offline_for(const ViewContext *context, const void *row)
@@ -117,15 +116,13 @@ static void detail(const ViewContext *context, const void *row, Panel *panel)
     panel_text(panel, "client", STYLE_TEXT, subscription->client_id);
     panel_text(panel, "name", STYLE_TEXT, subscription->name);
     panel_text(panel, "topic", STYLE_TEXT, subscription->topic);
-    if (subscription->selector)
-        panel_text(panel, "selector", STYLE_TEXT, subscription->selector);
+    panel_optional(panel, "selector", STYLE_TEXT, subscription->selector);
     figures_add_tristate(panel, "state", subscription->online, cell_text("online", STYLE_GOOD),
                          cell_text("offline: the store keeps its messages", STYLE_WARNING));
     const Idleness *offline = offline_info(context, row);
     if (offline) {
-        panel_text(panel, "since", STYLE_TEXT,
-                   arena_printf(context->arena, "%s or earlier",
-                                format_date(context->arena, offline->offline_since)));
+        panel_printf(panel, "since", STYLE_TEXT, "%s or earlier",
+                     format_date(context->arena, offline->offline_since));
         figures_add_tristate(panel, "orphaned", offline->orphaned,
                              cell_text("yes: see Findings", STYLE_CRITICAL),
                              cell_text("no", STYLE_TEXT));

@@ -30,8 +30,7 @@ static Line lock_owners(Arena *arena, const Snapshot *snapshot)
 static void add_procedure(Panel *panel, const ProcedureMarker *marker)
 {
     panel_text(panel, "procedure", STYLE_WARNING, procedure_marker_describe(panel->arena, marker));
-    if (marker->problem)
-        panel_text(panel, "", STYLE_TEXT, marker->problem);
+    panel_optional(panel, "", STYLE_TEXT, marker->problem);
     if (!marker->running)
         panel_text(panel, "", STYLE_TEXT, procedure_marker_advice(panel->arena, marker));
 }

@@ -18,19 +18,16 @@ void finding_add_facts(Panel *panel, const Finding *finding)
     if (finding->change == CHANGE_NEW || finding->change == CHANGE_WORSE)
         line_printf(panel->arena, &summary, STYLE_WARNING, " (%s)", change_name(finding->change));
     panel_add(panel, "finding", summary);
-    for (size_t i = 0; i < finding->evidence.count; i++)
-        panel_text(panel, i ? "" : "evidence", STYLE_TEXT, finding->evidence.items[i]);
+    panel_list(panel, "evidence", STYLE_TEXT, finding->evidence);
     if (finding->muted_because)
-        panel_text(panel, "muted", STYLE_TEXT,
-                   arena_printf(panel->arena, "until %s: %s",
-                                format_date(panel->arena, finding->muted_until - SECOND),
-                                finding->muted_because));
+        panel_printf(panel, "muted", STYLE_TEXT, "until %s: %s",
+                     format_date(panel->arena, finding->muted_until - SECOND),
+                     finding->muted_because);
 }
 
 void finding_add_advice(Panel *panel, const Finding *finding)
 {
-    if (finding->cause)
-        panel_text(panel, "likely cause", STYLE_TEXT, finding->cause);
+    panel_optional(panel, "likely cause", STYLE_TEXT, finding->cause);
     if (!finding->advice)
         return;
     /* Any text after the first line is XML or a command, which the operator will copy. */

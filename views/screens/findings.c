@@ -114,9 +114,8 @@ static void detail(const ViewContext *context, const void *row, Panel *panel)
         return;
     finding_add_advice(panel, self->finding);
     if (!self->finding->muted_because)
-        panel_text(panel, "to mute it", STYLE_FAINT,
-                   arena_printf(context->arena, "mute = %s %s until YYYY-MM-DD: REASON",
-                                self->finding->id, self->finding->subject));
+        panel_printf(panel, "to mute it", STYLE_FAINT, "mute = %s %s until YYYY-MM-DD: REASON",
+                     self->finding->id, self->finding->subject);
 }
 
 static void page(const ViewContext *context, Page *page)

@@ -1,5 +1,4 @@
-/* The Journal view: a store's destinations and subscriptions, and the journal files that each
- * pins. */
+/* The Journal view: a store's destinations and subscriptions, and the files that each pins. */
 #include "views/screens/journal.h"
 
 #include <math.h>
@@ -134,30 +133,22 @@ static RowId row_id(const void *row)
                : (RowId){"every file", .kind = EVERY_FILE};
 }
 
-/* Only the first item of a list has the label. */
-static void add_list_item(Panel *panel, const char *label, bool first, Style style,
-                          const char *text)
-{
-    panel_text(panel, first ? label : "", style, text);
-}
-
 static void add_flaws(Panel *panel, const char *label, Style style, Flaws flaws)
 {
     FOR_EACH (const Flaw, flaw, flaws)
-        add_list_item(panel, label, flaw == flaws.items, style, flaw->text);
+        panel_text(panel, flaw == flaws.items ? label : "", style, flaw->text);
 }
 
 static void add_transactions(Panel *panel, const StoreScan *scan)
 {
     Arena *arena = panel->arena;
     FOR_EACH (const OpenTransaction, transaction, scan->transactions)
-        add_list_item(panel, "transactions", transaction == scan->transactions.items, STYLE_WARNING,
-                      arena_printf(arena, "%s, %s with %s and %s, in db-%lld to db-%lld",
-                                   transaction->name, transaction->prepared ? "prepared" : "open",
-                                   format_plural(arena, transaction->adds, "message"),
-                                   format_plural(arena, transaction->acks, "ack"),
-                                   (long long)transaction->first_file,
-                                   (long long)transaction->last_file));
+        panel_printf(panel, transaction == scan->transactions.items ? "transactions" : "",
+                     STYLE_WARNING, "%s, %s with %s and %s, in db-%lld to db-%lld",
+                     transaction->name, transaction->prepared ? "prepared" : "open",
+                     format_plural(arena, transaction->adds, "message"),
+                     format_plural(arena, transaction->acks, "ack"),
+                     (long long)transaction->first_file, (long long)transaction->last_file);
 }
 
 static void add_starts(Panel *panel, const StoreScan *scan)
@@ -165,13 +156,11 @@ static void add_starts(Panel *panel, const StoreScan *scan)
     size_t count = scan->openings.count;
     for (size_t i = 0; i < count && i < MAX_STARTS_LISTED; i++) {
         const StoreOpening *opening = &scan->openings.items[count - 1 - i];
-        add_list_item(
-            panel, "opened", !i, STYLE_TEXT,
-            arena_printf(panel->arena, "%s, in db-%lld", opening->date, (long long)opening->file));
+        panel_printf(panel, i ? "" : "opened", STYLE_TEXT, "%s, in db-%lld", opening->date,
+                     (long long)opening->file);
     }
     if (count > MAX_STARTS_LISTED)
-        panel_text(panel, "", STYLE_LABEL,
-                   arena_printf(panel->arena, "and %zu times before", count - MAX_STARTS_LISTED));
+        panel_printf(panel, "", STYLE_LABEL, "and %zu times before", count - MAX_STARTS_LISTED);
 }
 
 void journal_add_facts(Panel *panel, const StoreScan *scan)
@@ -182,33 +171,27 @@ void journal_add_facts(Panel *panel, const StoreScan *scan)
                    scan->unchecked_batches ? "none found" : "none");
     add_flaws(panel, "damage", STYLE_CRITICAL, scan->damage);
     if (scan->unchecked_batches)
-        panel_text(panel, "not checked", STYLE_UNKNOWN,
-                   arena_printf(panel->arena,
-                                "%s of %s batches have no checksum (checksumJournalFiles), so "
-                                "damage inside their messages cannot be found",
-                                format_count(panel->arena, (double)scan->unchecked_batches),
-                                format_count(panel->arena, (double)scan->batches)));
-    if (scan->version_problem)
-        panel_text(panel, "unreadable", STYLE_CRITICAL, scan->version_problem);
-    FOR_EACH (const char *, sign, scan->two_writers)
-        add_list_item(panel, "two writers?", sign == scan->two_writers.items, STYLE_CRITICAL,
-                      *sign);
+        panel_printf(panel, "not checked", STYLE_UNKNOWN,
+                     "%s of %s batches have no checksum (checksumJournalFiles), so "
+                     "damage inside their messages cannot be found",
+                     format_count(panel->arena, (double)scan->unchecked_batches),
+                     format_count(panel->arena, (double)scan->batches));
+    panel_optional(panel, "unreadable", STYLE_CRITICAL, scan->version_problem);
+    panel_list(panel, "two writers?", STYLE_CRITICAL, scan->two_writers);
     add_flaws(panel, "remarks", STYLE_WARNING, scan->harmless_flaws);
     if (scan->index_problem)
-        panel_text(panel, "index", STYLE_UNKNOWN,
-                   arena_printf(panel->arena,
-                                "not compared, so deleted queues may be listed, and missing "
-                                "journal files may go unnoticed: %s",
-                                scan->index_problem));
+        panel_printf(panel, "index", STYLE_UNKNOWN,
+                     "not compared, so deleted queues may be listed, and missing "
+                     "journal files may go unnoticed: %s",
+                     scan->index_problem);
     add_transactions(panel, scan);
     FOR_EACH (const RebuildChange, change, scan->rebuild_changes)
-        add_list_item(panel, "on a rebuild", change == scan->rebuild_changes.items, STYLE_LABEL,
-                      change->text);
+        panel_text(panel, change == scan->rebuild_changes.items ? "on a rebuild" : "", STYLE_LABEL,
+                   change->text);
     add_starts(panel, scan);
-    panel_text(panel, "scan", STYLE_LABEL,
-               arena_printf(panel->arena, "read %s; %s from the cache",
-                            format_bytes(panel->arena, (double)scan->bytes_read),
-                            format_plural(panel->arena, scan->files_cached, "file")));
+    panel_printf(panel, "scan", STYLE_LABEL, "read %s; %s from the cache",
+                 format_bytes(panel->arena, (double)scan->bytes_read),
+                 format_plural(panel->arena, scan->files_cached, "file"));
 }
 
 static void detail(const ViewContext *context, const void *row, Panel *panel)
@@ -219,22 +202,19 @@ static void detail(const ViewContext *context, const void *row, Panel *panel)
         return;
     }
     Arena *arena = context->arena;
-    if (destination->topic)
-        panel_text(panel, "topic", STYLE_TEXT, destination->topic);
+    panel_optional(panel, "topic", STYLE_TEXT, destination->topic);
     panel_count(panel, "pending", destination->pending);
     panel_figure(panel, "size", format_bytes, (double)destination->bytes);
     if (destination->pending)
         panel_text(panel, "oldest", STYLE_TEXT,
                    known(destination->oldest) ? format_date(arena, destination->oldest) : NULL);
     panel_text(panel, "pins", STYLE_TEXT, format_plural(arena, destination->files_pinned, "file"));
-    panel_text(panel, "frees", STYLE_TEXT,
-               arena_printf(arena, "%s if it alone is %s",
-                            format_plural(arena, destination->frees_files, "file"),
-                            destination->kind == SCANNED_SUBSCRIPTION ? "removed" : "emptied"));
+    panel_printf(panel, "frees", STYLE_TEXT, "%s if it alone is %s",
+                 format_plural(arena, destination->frees_files, "file"),
+                 destination->kind == SCANNED_SUBSCRIPTION ? "removed" : "emptied");
     if (destination->ack_bytes)
-        panel_text(panel, "writes", STYLE_TEXT,
-                   arena_printf(arena, "about %s of acks in doing so",
-                                format_bytes(arena, (double)destination->ack_bytes)));
+        panel_printf(panel, "writes", STYLE_TEXT, "about %s of acks in doing so",
+                     format_bytes(arena, (double)destination->ack_bytes));
 }
 
 static void note_progress(const ViewContext *context, Page *page, const ScanProgress *progress)
@@ -428,9 +408,8 @@ static void file_detail(const ViewContext *context, const void *row, Panel *pane
     const ScannedFile *file = file_of(row);
     panel_figure(panel, "used", format_bytes, (double)file->used_bytes);
     if (known(file->compacted_from))
-        panel_text(
-            panel, "compacted", STYLE_TEXT,
-            arena_printf(arena, "contains the acks of db-%lld", (long long)file->compacted_from));
+        panel_printf(panel, "compacted", STYLE_TEXT, "contains the acks of db-%lld",
+                     (long long)file->compacted_from);
     FOR_EACH (const Flaw, flaw, current_scan(context)->damage)
         if (flaw->file == file->id)
             panel_text(panel, "damage", STYLE_CRITICAL, flaw->text);

@@ -7,14 +7,8 @@
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
 
-enum {
-    LETTERS = 5,
-    MARGIN = 4,
-    LABEL_WIDTH = 12,
-    UNBOUNDED_WIDTH = 80,
-    STEP = 10,
-    MAX_NAME_WIDTH = 36
-};
+enum { LETTERS = 5, MAX_NAME_WIDTH = 36 };
+enum { MARGIN = 4, LABEL_WIDTH = 12, UNBOUNDED_WIDTH = 80, STEP = 10 };
 
 static const Style LETTER_STYLES[LETTERS] = {STYLE_ACCENT, STYLE_WARNING, STYLE_GOOD, STYLE_UNKNOWN,
                                              STYLE_INFLOW};
@@ -37,11 +31,12 @@ enum { SIGNS_ABOVE_LETTERS = 2 };
 static size_t find_lettered(const StoreScan *scan, const ScannedDestination *lettered[LETTERS])
 {
     size_t count = 0;
-    for (size_t i = 0; i < scan->destinations.count && scan->destinations.items[i].files_pinned &&
-                       count < LETTERS;
-         i++)
-        if (scan->destinations.items[i].kind != SCANNED_TOPIC)
-            lettered[count++] = &scan->destinations.items[i];
+    FOR_EACH (const ScannedDestination, destination, scan->destinations) {
+        if (!destination->files_pinned || count == LETTERS)
+            break;
+        if (destination->kind != SCANNED_TOPIC)
+            lettered[count++] = destination;
+    }
     return count;
 }
 
@@ -136,10 +131,9 @@ static Line summary_of(Arena *arena, const StoreScan *scan, size_t files_per_cel
     Number bytes = 0;
     FOR_EACH (const ScannedFile, file, scan->files)
         bytes += file->used_bytes;
-    Line line = {0};
-    line_printf(arena, &line, STYLE_LABEL, "%s, %s",
-                format_plural(arena, (Number)scan->files.count, "file"),
-                format_bytes(arena, (double)bytes));
+    Line line = line_format(arena, STYLE_LABEL, "%s, %s",
+                            format_plural(arena, (Number)scan->files.count, "file"),
+                            format_bytes(arena, (double)bytes));
     if (files_per_cell > 1)
         line_printf(arena, &line, STYLE_LABEL, ", %zu to a cell", files_per_cell);
     return line;
@@ -164,10 +158,8 @@ Panel journal_map(const ViewContext *context, const StoreScan *scan, int max_lin
             signs[cell] = sign_of_files(scan, cell * files_per_cell, files_per_cell);
             line_printf(arena, &line, journal_letter_style(signs[cell]), "%c", signs[cell]);
         }
-        panel_add(
-            &panel,
-            arena_printf(arena, "db-%lld", (long long)scan->files.items[first * files_per_cell].id),
-            line);
+        long long id = scan->files.items[first * files_per_cell].id;
+        panel_add(&panel, arena_printf(arena, "db-%lld", id), line);
     }
     panel_add(&panel, "", legend_of(arena, scan, signs))->full_width = true;
     return panel;

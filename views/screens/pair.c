@@ -1,5 +1,4 @@
-/* The Pair view: both brokers side by side, and below them the queues and subscriptions that have a
- * backlog. */
+/* The Pair view: both brokers side by side, above the queues and subscriptions with a backlog. */
 #include "views/screens/banner.h"
 #include "views/screens/broker.h"
 #include "views/screens/destination.h"

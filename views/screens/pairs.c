@@ -131,8 +131,7 @@ const View VIEW_PAIRS = {
     .detail = detail,
 };
 
-/* Counts the pairs in the same state as the pair at `index`. Returns 0 unless that pair is the
- * first of them. */
+/* Counts the pairs in the same state as the pair at `index`, or gives 0 unless it is the first. */
 static size_t count_with_state(const Fleet *fleet, size_t index)
 {
     size_t count = 0;

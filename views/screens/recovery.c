@@ -79,17 +79,15 @@ static void add_rate(Panel *panel, const Recovery *recovery)
     Arena *arena = panel->arena;
     if (!known(recovery->bytes_total))
         return;
-    Line line = {0};
-    line_printf(arena, &line, STYLE_TEXT, "%s of %s",
-                format_bytes(arena, figure_of(recovery->bytes_done)),
-                format_bytes(arena, figure_of(recovery->bytes_total)));
+    Line line = line_format(arena, STYLE_TEXT, "%s of %s",
+                            format_bytes(arena, figure_of(recovery->bytes_done)),
+                            format_bytes(arena, figure_of(recovery->bytes_total)));
     if (recovery->rate.count)
         line_printf(arena, &line, STYLE_TEXT, ", at %s/s  ",
                     format_bytes(arena, trend_mean(recovery->rate)));
+    Chart chart = {recovery->rate, .style = STYLE_INFLOW};
     if (recovery->rate.count > 1)
-        line_append(
-            arena, &line,
-            chart_sparkline(arena, (Chart){recovery->rate, .style = STYLE_INFLOW}, TREND_SAMPLES));
+        line_append(arena, &line, chart_sparkline(arena, chart, TREND_SAMPLES));
     panel_add(panel, "read", line);
 }
 
@@ -117,27 +115,18 @@ static void add_progress(const ViewContext *context, Panel *panel, const Broker 
     add_rate(panel, recovery);
     add_evidence(panel, recovery->evidence);
     if (recovery->state == RECOVERY_STALLED)
-        panel_text(panel, "next", STYLE_WARNING,
-                   arena_printf(panel->arena,
-                                "check the mount; `jstack %" PRId64 "` shows what it waits for",
-                                broker->pid));
-}
-
-static bool is_running_again(const Broker *broker)
-{
-    return broker->role != ROLE_DOWN && broker->role != ROLE_STOPPING;
+        panel_printf(panel, "next", STYLE_WARNING,
+                     "check the mount; `jstack %" PRId64 "` shows what it waits for", broker->pid);
 }
 
 static void add_diagnosis(Panel *panel, const Broker *broker)
 {
     Arena *arena = panel->arena;
     const Diagnosis *diagnosis = broker->diagnosis;
-    Style style = diagnosis->attempts <= 0   ? STYLE_TEXT
-                  : is_running_again(broker) ? STYLE_WARNING
-                                             : STYLE_CRITICAL;
-    Line *line = &panel_text(panel, is_running_again(broker) ? "earlier" : "why", style,
-                             arena_printf(arena, "it %s", diagnosis->summary))
-                      ->value;
+    bool running = broker->role != ROLE_DOWN && broker->role != ROLE_STOPPING;
+    Style style = diagnosis->attempts <= 0 ? STYLE_TEXT : running ? STYLE_WARNING : STYLE_CRITICAL;
+    const char *label = running ? "earlier" : "why";
+    Line *line = &panel_printf(panel, label, style, "it %s", diagnosis->summary)->value;
     if (diagnosis->attempts > 1)
         line_printf(arena, line, STYLE_LABEL, " (%" PRId64 " failures in a row)",
                     diagnosis->attempts);
@@ -147,8 +136,7 @@ static void add_diagnosis(Panel *panel, const Broker *broker)
     }
     if (known(diagnosis->at))
         panel_text(panel, "logged", STYLE_LABEL, format_date(arena, diagnosis->at));
-    if (diagnosis->quote)
-        panel_text(panel, known(diagnosis->at) ? "" : "logged", STYLE_TEXT, diagnosis->quote);
+    panel_optional(panel, known(diagnosis->at) ? "" : "logged", STYLE_TEXT, diagnosis->quote);
 }
 
 static Panel recovery_options(Arena *arena, const Diagnosis *diagnosis)
@@ -158,9 +146,7 @@ static Panel recovery_options(Arena *arena, const Diagnosis *diagnosis)
     FOR_EACH (const RecoveryOption, option, diagnosis->recovery_options) {
         panel_heading(&panel, arena_printf(arena, "%d. %s", ++number, option->title));
         panel_text(&panel, "loses", STYLE_WARNING, option->loss);
-        Strings steps = str_split(arena, option->instructions, "\n");
-        FOR_EACH (const char *, step, steps)
-            panel_text(&panel, step == steps.items ? "how" : "", STYLE_TEXT, *step);
+        panel_list(&panel, "how", STYLE_TEXT, str_split(arena, option->instructions, "\n"));
     }
     return panel;
 }
@@ -215,13 +201,11 @@ static Panel past_recoveries(const ViewContext *context)
         const Event *event = &events.items[i];
         if (event->kind != EVENT_REPLAY_ENDED || event->broker >= PAIR_SIZE)
             continue;
-        panel_text(&panel, format_date(arena, event->at), STYLE_TEXT,
-                   arena_printf(arena, "%s replayed %s in %s",
-                                snapshot->brokers[event->broker].name,
-                                format_plural(arena, event->count, "record"),
-                                known(event->took) && event->took < SECOND
-                                    ? "under a second"
-                                    : format_duration(arena, figure_of(event->took))));
+        bool instant = known(event->took) && event->took < SECOND;
+        panel_printf(&panel, format_date(arena, event->at), STYLE_TEXT, "%s replayed %s in %s",
+                     snapshot->brokers[event->broker].name,
+                     format_plural(arena, event->count, "record"),
+                     instant ? "under a second" : format_duration(arena, figure_of(event->took)));
     }
     if (!panel.fields.count)
         panel_paragraphs(&panel, STYLE_LABEL,

@@ -181,10 +181,9 @@ static void insert_by_depth(Deepest *deepest, const Destination *destination)
 static void add_destination(Panel *panel, const Destination *destination)
 {
     bool topic = destination->kind == DESTINATION_TOPIC;
-    Line line = {0};
-    line_printf(panel->arena, &line, topic || !destination->depth ? STYLE_FAINT : STYLE_ACCENT,
-                "%9s  ",
-                topic ? "topic" : format_count(panel->arena, figure_of(destination->depth)));
+    Style style = topic || !destination->depth ? STYLE_FAINT : STYLE_ACCENT;
+    const char *depth = format_count(panel->arena, figure_of(destination->depth));
+    Line line = line_format(panel->arena, style, "%9s  ", topic ? "topic" : depth);
     line_add(panel->arena, &line, STYLE_TEXT, destination->name);
     panel_add(panel, "", line)->full_width = true;
 }
@@ -214,8 +213,7 @@ static void detail(const ViewContext *context, const void *row, Panel *panel)
     const Store *store = row;
     panel_text(panel, "store", STYLE_TEXT, store->label);
     panel_text(panel, "kind", STYLE_TEXT, KINDS[store->kind].description);
-    if (store->filter)
-        panel_text(panel, "filter", STYLE_TEXT, store->filter);
+    panel_optional(panel, "filter", STYLE_TEXT, store->filter);
     panel_text(panel, "path", STYLE_TEXT, store->path);
     panel_count(panel, "journals", store->journal_files);
     panel_figure(panel, "used", format_bytes, figure_of(store->used_bytes));

@@ -155,8 +155,7 @@ static void detail(const ViewContext *context, const void *row, Panel *panel)
     add_cell(panel, "event", kind(context, row));
     add_cell(panel, "broker", broker(context, row));
     add_cell(panel, "what", text(context, row));
-    if (event_of(row)->cause)
-        panel_text(panel, "caused by", STYLE_TEXT, event_of(row)->cause);
+    panel_optional(panel, "caused by", STYLE_TEXT, event_of(row)->cause);
     panel_text(panel, "from", STYLE_TEXT, source(context, row).text);
 }
 

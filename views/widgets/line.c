@@ -46,6 +46,15 @@ Line line_of(Arena *arena, Style style, const char *text)
     return line;
 }
 
+Line line_format(Arena *arena, Style style, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    Line line = line_of(arena, style, arena_vprintf(arena, format, args));
+    va_end(args);
+    return line;
+}
+
 int line_width(Line line)
 {
     int width = 0;
@@ -108,8 +117,7 @@ static void advance(Position *position, size_t bytes)
         *position = (Position){position->line, position->span + 1, 0};
 }
 
-/* Returns the position `width` cells further on, or one cell less if a wide character straddles
- * it. */
+/* Moves `width` cells further on, or one cell less if a wide character straddles that place. */
 static Position skip_cells(Position position, int width)
 {
     for (; !at_end(&position); position.span++, position.byte = 0) {
@@ -178,8 +186,7 @@ Line line_spread(Arena *arena, Line left, Line right, int width)
     return spread;
 }
 
-/* Returns the last space after `from` and not after `limit`, or `limit` if there is no such
- * space. */
+/* Returns the last space after `from` and up to `limit`, or `limit` if there is none. */
 static Position last_space(Position from, Position limit)
 {
     Position found = limit;
@@ -232,8 +239,7 @@ static Quotes find_quotes(Arena *arena, Line line, int max_width)
 }
 
 /* Moves a line break out of any command: to before the command, or to its end if the line starts
- * with it. The loop runs backwards because the last space before one command may be inside
- * another. */
+ * with it. The loop runs backwards, since the space before one command may be inside another. */
 static Position avoid_quotes(Quotes quotes, Position line_start, Position line_end)
 {
     for (size_t i = quotes.count; i--;) {

@@ -45,6 +45,7 @@ typedef ARRAY(TextSpan) Line;
 typedef ARRAY(Line) Lines;
 
 Line line_of(Arena *arena, Style style, const char *text);
+Line line_format(Arena *arena, Style style, const char *format, ...) PRINTF_LIKE(3, 4);
 int line_width(Line line);
 
 void line_add(Arena *arena, Line *line, Style style, const char *text);

@@ -12,15 +12,7 @@ static Cell broker_name(const ViewContext *context, const void *row)
                      STYLE_ACCENT);
 }
 
-static const Column BROKER = {
-    "BROKER",
-    COLUMN_NAME,
-    10,
-    0,
-    broker_name,
-    NULL,
-    "The broker that reported this row, while both brokers are active",
-};
+static const Column BROKER = {"BROKER", COLUMN_NAME, 10, .cell = broker_name};
 
 bool listing_is_descending(const Listing *listing)
 {

@@ -16,8 +16,7 @@ typedef struct {
     int longest; /* the width of the column's longest text, in character cells */
 } ListedColumn;
 
-/* A zeroed listing is empty. A listing keeps a reference to the shared values that its rows point
- * into. */
+/* A zeroed listing is empty. A listing retains the shared values that its rows point into. */
 typedef struct {
     TableRows rows;
     size_t unfiltered; /* the number of rows before filtering */

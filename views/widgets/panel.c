@@ -26,6 +26,15 @@ Field *panel_text(Panel *panel, const char *label, Style style, const char *text
                      line_of(panel->arena, text ? style : STYLE_UNKNOWN, text ? text : "?"));
 }
 
+Field *panel_printf(Panel *panel, const char *label, Style style, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    Field *field = panel_text(panel, label, style, arena_vprintf(panel->arena, format, args));
+    va_end(args);
+    return field;
+}
+
 Field *panel_figure(Panel *panel, const char *label, Formatter *format, double figure)
 {
     return panel_text(panel, label, STYLE_TEXT,
@@ -35,6 +44,18 @@ Field *panel_figure(Panel *panel, const char *label, Formatter *format, double f
 Field *panel_count(Panel *panel, const char *label, Number count)
 {
     return panel_figure(panel, label, format_count, figure_of(count));
+}
+
+void panel_optional(Panel *panel, const char *label, Style style, const char *text)
+{
+    if (text)
+        panel_text(panel, label, style, text);
+}
+
+void panel_list(Panel *panel, const char *label, Style style, Strings texts)
+{
+    for (size_t i = 0; i < texts.count; i++)
+        panel_text(panel, i ? "" : label, style, texts.items[i]);
 }
 
 void panel_heading(Panel *panel, const char *heading)
@@ -49,8 +70,8 @@ void panel_paragraphs(Panel *panel, Style style, const char *text)
     while (*text) {
         size_t length = strcspn(text, "\n");
         bool crlf = length && text[length] && text[length - 1] == '\r';
-        panel_text(panel, "", style, arena_strndup(panel->arena, text, length - crlf))->full_width =
-            true;
+        const char *paragraph = arena_strndup(panel->arena, text, length - crlf);
+        panel_text(panel, "", style, paragraph)->full_width = true;
         text += length + (text[length] != '\0');
     }
 }
@@ -88,8 +109,7 @@ static Lines field_lines(Arena *arena, const Field *field, int indent, int width
     return lines;
 }
 
-/* Keeps at most `count` lines. If there were more, the last line is filled up and gets an
- * ellipsis. */
+/* Keeps at most `count` lines. If there were more, fills up the last and adds an ellipsis. */
 static Lines truncate_lines(Arena *arena, Lines lines, size_t count, int width)
 {
     if (!lines.items || lines.count <= count || count == 0)
@@ -110,8 +130,7 @@ typedef struct {
     size_t granted;
 } FieldLayout;
 
-/* Gives the `spare` lines to the fields round-robin, so that one long value does not take them
- * all. */
+/* Gives the `spare` lines to the fields round-robin, so that one long value cannot take all. */
 static void grant_lines(const Panel *panel, FieldLayout *layouts, bool urgent, size_t *spare)
 {
     for (size_t before = SIZE_MAX; *spare < before;) {

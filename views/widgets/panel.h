@@ -22,12 +22,18 @@ typedef struct {
 
 Panel panel_new(Arena *arena, const char *title);
 
-/* Each returns the new field. The pointer is valid until the next field is added. */
+/* Each returns the new field. The pointer is valid until the next field is added. A text
+ * that is NULL, and a figure that is unknown, are shown as "?". */
 Field *panel_add(Panel *panel, const char *label, Line value);
-/* NULL shows "?" */
 Field *panel_text(Panel *panel, const char *label, Style style, const char *text);
+Field *panel_printf(Panel *panel, const char *label, Style style, const char *format, ...)
+    PRINTF_LIKE(4, 5);
 Field *panel_figure(Panel *panel, const char *label, Formatter *format, double figure);
 Field *panel_count(Panel *panel, const char *label, Number count);
+
+/* These add nothing if there is no text. Only the first field of a list has the label. */
+void panel_optional(Panel *panel, const char *label, Style style, const char *text);
+void panel_list(Panel *panel, const char *label, Style style, Strings texts);
 
 void panel_heading(Panel *panel, const char *heading);
 

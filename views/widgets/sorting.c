@@ -24,8 +24,7 @@ typedef union {
     double figure;
 } SortKey;
 
-/* A slot is kept small because faulting in fresh memory is most of the cost of sorting a long
- * table. */
+/* A slot is small because faulting in fresh memory is most of the cost of sorting a long table. */
 typedef struct {
     uint32_t rank; /* see rank_of() */
     uint32_t row;
@@ -147,16 +146,13 @@ void sort_rows(const ViewContext *context, TableRows rows, const Column *column,
                bool paired)
 {
     Arena *arena = context->arena;
-    Sorter sorter = {context->view,
-                     {arena_alloc(arena, rows.count, sizeof *rows.items), .count = rows.count},
-                     arena_alloc(arena, rows.count, sizeof(SortKey)),
-                     column_is_textual(column),
-                     descending};
+    TableRows unsorted = {arena_alloc(arena, rows.count, sizeof *rows.items), .count = rows.count};
+    SortKey *keys = arena_alloc(arena, rows.count, sizeof *keys);
+    Sorter sorter = {context->view, unsorted, keys, column_is_textual(column), descending};
     Slot *slots = arena_alloc(arena, rows.count, sizeof *slots);
     for (size_t i = 0; i < rows.count; i++) {
-        Cell cell = column->cell(context, sorter.rows.items[i] = rows.items[i]);
-        sorter.keys[i] =
-            sorter.textual ? (SortKey){.text = cell.text} : (SortKey){.figure = cell.figure};
+        Cell cell = column->cell(context, unsorted.items[i] = rows.items[i]);
+        keys[i] = sorter.textual ? (SortKey){.text = cell.text} : (SortKey){.figure = cell.figure};
         slots[i].row = (uint32_t)i;
     }
     if (paired)
@@ -165,5 +161,5 @@ void sort_rows(const ViewContext *context, TableRows rows, const Column *column,
         sort_by_rank(&sorter, slots, arena_alloc(arena, rows.count, sizeof *slots));
     sort_each_rank(&sorter, slots);
     for (size_t i = 0; i < rows.count; i++)
-        rows.items[i] = sorter.rows.items[slots[i].row];
+        rows.items[i] = unsorted.items[slots[i].row];
 }

@@ -10,8 +10,7 @@ int row_id_compare_objects(RowId a, RowId b); /* ignores the broker */
 bool column_is_textual(const Column *column);
 
 /* Sorts by `column`, and then by row id. Unknown values come last in both directions. If `paired`,
- * the two brokers' rows of one object stay together. Temporary memory comes from the context's
- * arena. */
+ * both brokers' rows of one object stay together. Allocates in the context's arena. */
 void sort_rows(const ViewContext *context, TableRows rows, const Column *column, bool descending,
                bool paired);
 

@@ -79,9 +79,8 @@ static void stretch(Table *table, bool charts, int width)
 
 static Table table_new(const ViewContext *context, const Listing *listing)
 {
-    return (Table){context, listing,
-                   arena_alloc(context->arena, listing->columns.count, sizeof(int)),
-                   .gap = MIN_GAP};
+    int *widths = arena_alloc(context->arena, listing->columns.count, sizeof *widths);
+    return (Table){context, listing, widths, .gap = MIN_GAP};
 }
 
 Table table_fit(const ViewContext *context, const Listing *listing, int width)
@@ -138,9 +137,8 @@ static Line title(const Table *table, const Column *column)
     const char *arrow =
         glyph(listing_is_descending(table->listing) ? GLYPH_DESCENDING : GLYPH_ASCENDING);
     bool before = column->kind == COLUMN_FIGURE;
-    return line_of(arena, STYLE_ACCENT,
-                   arena_printf(arena, "%s%s", before ? arrow : column->title,
-                                before ? column->title : arrow));
+    return line_format(arena, STYLE_ACCENT, "%s%s", before ? arrow : column->title,
+                       before ? column->title : arrow);
 }
 
 /* Returns the line for `row`, or the heading if `row` is NULL. */

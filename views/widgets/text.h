@@ -20,8 +20,7 @@ size_t text_fit(const char *clean, int width); /* bytes in the longest prefix th
 
 bool text_is_utf8(void);
 
-/* Returns the length of the leading printable ASCII, which needs no cleaning and takes one cell for
- * each byte. */
+/* Counts the leading bytes of printable ASCII, which need no cleaning and take one cell each. */
 size_t text_plain_length(const char *text);
 
 #endif

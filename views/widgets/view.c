@@ -11,10 +11,8 @@ Cell cell_text(const char *text, Style style)
 
 Cell cell_figure(double figure, Style style)
 {
-    return (Cell){.figure = figure,
-                  .style = isnan(figure) ? STYLE_UNKNOWN
-                           : figure == 0 ? STYLE_FAINT
-                                         : style};
+    Style shown = figure == 0 ? STYLE_FAINT : style;
+    return (Cell){.figure = figure, .style = isnan(figure) ? STYLE_UNKNOWN : shown};
 }
 
 Cell cell_count(Number count)
@@ -57,20 +55,16 @@ Panel view_detail(const ViewContext *context, const void *row)
     return panel;
 }
 
-static bool is_noted(const Page *page, Line note)
-{
-    FOR_EACH (const Line, noted, page->notes)
-        if (str_equal(noted->items[0].text, note.items[0].text))
-            return true;
-    return false;
-}
-
 void page_note(const ViewContext *context, Page *page, Style style, const char *text)
 {
     Line note = line_of(context->arena, style, text);
-    /* lists that share a connection fail for the same reason */
-    if (note.count && !is_noted(page, note))
-        lines_add(context->arena, &page->notes, note);
+    if (!note.count)
+        return;
+    /* Lists that share a connection fail for the same reason. */
+    FOR_EACH (const Line, noted, page->notes)
+        if (str_equal(noted->items[0].text, note.items[0].text))
+            return;
+    lines_add(context->arena, &page->notes, note);
 }
 
 void page_list_state(const ViewContext *context, Page *page, const ListState *state,
