@@ -8,7 +8,7 @@
 #include "probes/base/str.h"
 #include "tui/console/box.h"
 #include "views/screens/action_status.h"
-#include "views/screens/browse.h"
+#include "views/screens/tabs.h"
 
 enum { TITLE_WIDTH = 26, MAX_REASON_LINES = 3, MAX_PROMPT_LINES = 6 };
 

@@ -4,7 +4,6 @@
 
 #include "actions/engine/engine.h"
 #include "probes/base/format.h"
-#include "views/screens/browse.h"
 #include "views/screens/tabs.h"
 
 /* Adds a row to the request. Returns false if the action cannot apply to that kind of row. */

@@ -1,6 +1,6 @@
-#include "views/screens/browse.h"
-
+/* The views that browse a queue: its messages grouped by origin and cause, then one group. */
 #include "probes/base/str.h"
+#include "views/screens/tabs.h"
 #include "views/widgets/figures.h"
 
 static const char *sample_warning(Arena *arena, const Browse *browse)

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "probes/base/str.h"
-#include "views/screens/browse.h"
 #include "views/screens/tabs.h"
 #include "views/widgets/figures.h"
 

@@ -2,7 +2,7 @@
  * that several screens share. The code here only formats a snapshot and the results of background
  * jobs, and never contacts a broker. views/output prints the same views as plain text.
  *
- * This header lists the top-level views, which the number keys open. */
+ * This header lists the top-level views, which the number keys open, and three others. */
 #ifndef AMQTOP_VIEWS_SCREENS_TABS_H
 #define AMQTOP_VIEWS_SCREENS_TABS_H
 
@@ -17,5 +17,8 @@ extern const size_t TAB_COUNT;
 
 /* The verdict's reason and both brokers' evidence in full. The e key opens it over any view. */
 extern const View VIEW_EVIDENCE;
+
+/* VIEW_CAUSES is opened from a row that is a queue, and VIEW_MESSAGES is its child. */
+extern const View VIEW_CAUSES, VIEW_MESSAGES;
 
 #endif
