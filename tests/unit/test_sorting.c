@@ -14,10 +14,9 @@ static RowId row_id(const void *row)
     return ((const Row *)row)->row_id;
 }
 
-static Cell figure(const ViewContext *context, const void *row)
+static Cell figure(ViewRow row)
 {
-    (void)context;
-    return (Cell){.figure = ((const Row *)row)->figure};
+    return (Cell){.figure = ((const Row *)row.item)->figure};
 }
 
 static const View VIEW = {.row_id = row_id};

@@ -89,7 +89,7 @@ void print_panel(Printer *printer, const Panel *panel)
 static bool has_known_cell(const ViewContext *context, const Listing *listing, const Column *column)
 {
     for (size_t i = 0; column->kind != COLUMN_SPARKLINE && i < listing->rows.count; i++) {
-        Cell cell = column->cell(context, listing->rows.items[i]);
+        Cell cell = column->cell((ViewRow){context, listing->rows.items[i]});
         if (column->kind == COLUMN_FIGURE ? !isnan(cell.figure) : cell.text != NULL)
             return true;
     }

@@ -53,36 +53,33 @@ typedef struct {
     const Message *message;
 } BrowseRow;
 
-static const Message *message_of(const void *row)
+static const Message *message_of(ViewRow row)
 {
-    return ((const BrowseRow *)row)->message;
+    return ((const BrowseRow *)row.item)->message;
 }
 
-static const MessageGroup *group_of(const void *row)
+static const MessageGroup *group_of(ViewRow row)
 {
-    return ((const BrowseRow *)row)->group;
+    return ((const BrowseRow *)row.item)->group;
 }
 
-static Cell message_id(const ViewContext *context, const void *row)
+static Cell message_id(ViewRow row)
 {
-    (void)context;
     return cell_text(message_of(row)->id, STYLE_TEXT);
 }
 
-static Cell message_age(const ViewContext *context, const void *row)
+static Cell message_age(ViewRow row)
 {
-    return cell_figure(figures_age(context, message_of(row)->sent_at), STYLE_TEXT);
+    return cell_figure(figures_age(row.context, message_of(row)->sent_at), STYLE_TEXT);
 }
 
-static Cell message_kind(const ViewContext *context, const void *row)
+static Cell message_kind(ViewRow row)
 {
-    (void)context;
     return cell_text(message_of(row)->body_kind, STYLE_LABEL);
 }
 
-static Cell message_body(const ViewContext *context, const void *row)
+static Cell message_body(ViewRow row)
 {
-    (void)context;
     return message_of(row)->body ? cell_text(message_of(row)->body, STYLE_TEXT) : cell_none();
 }
 
@@ -115,14 +112,14 @@ static RowId message_row_id(const void *row)
     return (RowId){.name = self->message->id ? self->message->id : "?", .broker = self->broker};
 }
 
-static void message_detail(const ViewContext *context, const void *row, Panel *panel)
+static void message_detail(ViewRow row, Panel *panel)
 {
     const Message *message = message_of(row);
-    add_time(context, panel, "sent", message->sent_at);
+    add_time(row.context, panel, "sent", message->sent_at);
     panel_text(panel, "origin", STYLE_TEXT, group_of(row)->origin);
     panel_text(panel, "cause", STYLE_WARNING,
                message->cause ? message->cause : group_of(row)->cause);
-    panel_heading(panel, arena_printf(context->arena, "Body (%s%s)", message->body_kind,
+    panel_heading(panel, arena_printf(row.context->arena, "Body (%s%s)", message->body_kind,
                                       message->body_cut ? ", truncated" : ""));
     if (message->body)
         panel_paragraphs(panel, STYLE_TEXT, message->body);
@@ -144,31 +141,28 @@ const View VIEW_MESSAGES = {
     .detail = message_detail,
 };
 
-static Cell group_origin(const ViewContext *context, const void *row)
+static Cell group_origin(ViewRow row)
 {
-    (void)context;
     return cell_text(group_of(row)->origin, STYLE_TEXT);
 }
 
-static Cell group_size(const ViewContext *context, const void *row)
+static Cell group_size(ViewRow row)
 {
-    (void)context;
     return cell_count((Number)group_of(row)->messages.count);
 }
 
-static Cell group_oldest(const ViewContext *context, const void *row)
+static Cell group_oldest(ViewRow row)
 {
-    return cell_figure(figures_age(context, group_of(row)->oldest), STYLE_TEXT);
+    return cell_figure(figures_age(row.context, group_of(row)->oldest), STYLE_TEXT);
 }
 
-static Cell group_newest(const ViewContext *context, const void *row)
+static Cell group_newest(ViewRow row)
 {
-    return cell_figure(figures_age(context, group_of(row)->newest), STYLE_TEXT);
+    return cell_figure(figures_age(row.context, group_of(row)->newest), STYLE_TEXT);
 }
 
-static Cell group_cause(const ViewContext *context, const void *row)
+static Cell group_cause(ViewRow row)
 {
-    (void)context;
     return cell_text(group_of(row)->cause, STYLE_TEXT);
 }
 
@@ -201,14 +195,14 @@ static RowId group_row_id(const void *row)
     return (RowId){self->group->origin, self->group->cause, .broker = self->broker};
 }
 
-static void group_detail(const ViewContext *context, const void *row, Panel *panel)
+static void group_detail(ViewRow row, Panel *panel)
 {
     const MessageGroup *group = group_of(row);
     panel_text(panel, "origin", STYLE_TEXT, group->origin);
     panel_text(panel, "cause", STYLE_WARNING, group->cause);
     panel_count(panel, "messages", (Number)group->messages.count);
-    add_time(context, panel, "oldest", group->oldest);
-    add_time(context, panel, "newest", group->newest);
+    add_time(row.context, panel, "oldest", group->oldest);
+    add_time(row.context, panel, "newest", group->newest);
 }
 
 static JobRequest job(const ViewContext *context)

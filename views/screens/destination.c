@@ -6,12 +6,12 @@
 #include "views/screens/tabs.h"
 #include "views/widgets/figures.h"
 
-static const Destination *destination_of(const void *row)
+static const Destination *destination_of(ViewRow row)
 {
-    return ((const DestinationRow *)row)->destination;
+    return ((const DestinationRow *)row.item)->destination;
 }
 
-static bool is_topic(const void *row)
+static bool is_topic(ViewRow row)
 {
     return destination_of(row)->kind == DESTINATION_TOPIC;
 }
@@ -22,17 +22,15 @@ RowId destination_row_id(const void *row)
     return (RowId){self->destination->name, NULL, (int)self->destination->kind, self->broker};
 }
 
-Cell destination_name(const ViewContext *context, const void *row)
+Cell destination_name(ViewRow row)
 {
-    (void)context;
     return cell_text(destination_of(row)->name,
                      destination_of(row)->advisory ? STYLE_FAINT : STYLE_TEXT);
 }
 
-Cell destination_kind(const ViewContext *context, const void *row)
+Cell destination_kind(ViewRow row)
 {
-    (void)context;
-    const DestinationRow *self = row;
+    const DestinationRow *self = row.item;
     if (self->destination->paused == YES)
         return cell_text("paused", STYLE_CRITICAL);
     if (self->dlq)
@@ -40,35 +38,33 @@ Cell destination_kind(const ViewContext *context, const void *row)
     return cell_text(is_topic(row) ? "topic" : "queue", STYLE_LABEL);
 }
 
-static Cell destination_depth(const ViewContext *context, const void *row)
+static Cell destination_depth(ViewRow row)
 {
-    (void)context;
     return is_topic(row) ? cell_none() : cell_count(destination_of(row)->depth);
 }
 
-static Cell destination_growth(const ViewContext *context, const void *row)
+static Cell destination_growth(ViewRow row)
 {
-    (void)context;
     return is_topic(row) ? cell_none() : cell_growth(destination_of(row)->growth);
 }
 
-static Cell destination_consumers(const ViewContext *context, const void *row)
+static Cell destination_consumers(ViewRow row)
 {
-    (void)context;
-    const DestinationRow *self = row;
+    const DestinationRow *self = row.item;
     Cell cell = cell_count(self->destination->consumers);
     if (self->destination->consumers == 0 && self->destination->depth > 0 && !self->dlq)
         cell.style = STYLE_WARNING;
     return cell;
 }
 
-Cell destination_store(const ViewContext *context, const void *row)
+Cell destination_store(ViewRow row)
 {
-    const DestinationRow *self = row;
+    const DestinationRow *self = row.item;
     if (self->destination->advisory)
         return cell_none();
     if (self->store && self->store_ambiguous)
-        return cell_text(arena_printf(context->arena, "%s?", self->store->label), STYLE_WARNING);
+        return cell_text(arena_printf(row.context->arena, "%s?", self->store->label),
+                         STYLE_WARNING);
     return cell_text(self->store ? self->store->label : NULL, STYLE_LABEL);
 }
 
@@ -84,12 +80,11 @@ static const char *describe_kind(const DestinationRow *row)
                : "queue";
 }
 
-void destination_detail(const ViewContext *context, const void *row, Panel *panel)
+void destination_detail(ViewRow row, Panel *panel)
 {
-    (void)context;
     const Destination *destination = destination_of(row);
     panel_text(panel, "name", STYLE_TEXT, destination->name);
-    panel_text(panel, "kind", STYLE_TEXT, describe_kind(row));
+    panel_text(panel, "kind", STYLE_TEXT, describe_kind(row.item));
     if (!is_topic(row)) {
         panel_count(panel, "depth", destination->depth);
         figures_add_growth(panel, destination->growth, format_growth);
@@ -107,7 +102,7 @@ void destination_detail(const ViewContext *context, const void *row, Panel *pane
     panel_count(panel, "expired", destination->expired);
     panel_add(panel, "memory",
               figures_usage(panel->arena, figure_of(destination->memory_percent), TREND_SAMPLES));
-    const DestinationRow *self = row;
+    const DestinationRow *self = row.item;
     if (!destination->advisory) {
         Field *field =
             panel_text(panel, "store", STYLE_TEXT, self->store ? self->store->label : NULL);
@@ -120,43 +115,37 @@ void destination_detail(const ViewContext *context, const void *row, Panel *pane
 
 /* The Queues view: queues and topics. */
 
-static Cell rate_in(const ViewContext *context, const void *row)
+static Cell rate_in(ViewRow row)
 {
-    (void)context;
     Cell cell = cell_figure(trend_latest(destination_of(row)->in), STYLE_TEXT);
     cell.chart = (Chart){.trend = destination_of(row)->in, .style = STYLE_INFLOW};
     return cell;
 }
 
-static Cell rate_out(const ViewContext *context, const void *row)
+static Cell rate_out(ViewRow row)
 {
-    (void)context;
     Cell cell = cell_figure(trend_latest(destination_of(row)->out), STYLE_TEXT);
     cell.chart = (Chart){.trend = destination_of(row)->out, .style = STYLE_OUTFLOW};
     return cell;
 }
 
-static Cell producers(const ViewContext *context, const void *row)
+static Cell producers(ViewRow row)
 {
-    (void)context;
     return cell_count(destination_of(row)->producers);
 }
 
-static Cell in_flight(const ViewContext *context, const void *row)
+static Cell in_flight(ViewRow row)
 {
-    (void)context;
     return cell_count(destination_of(row)->in_flight);
 }
 
-static Cell expired(const ViewContext *context, const void *row)
+static Cell expired(ViewRow row)
 {
-    (void)context;
     return cell_count(destination_of(row)->expired);
 }
 
-static Cell memory(const ViewContext *context, const void *row)
+static Cell memory(ViewRow row)
 {
-    (void)context;
     double percent = figure_of(destination_of(row)->memory_percent);
     Style style = chart_style_of_usage(percent);
     return cell_figure(percent, style == STYLE_GOOD ? STYLE_TEXT : style);
@@ -222,34 +211,33 @@ const View VIEW_QUEUES = {
 
 /* The DLQs view: dead letter queues, with the age of the first message in each. */
 
-static const DlqHead *head_of(const ViewContext *context, const DestinationRow *row)
+static const DlqHead *head_of(ViewRow row)
 {
-    const DlqHeads *heads = context->job_value;
+    const DestinationRow *self = row.item;
+    const DlqHeads *heads = row.context->job_value;
     if (!heads)
         return NULL;
     FOR_EACH (const DlqHead, head, heads->heads)
-        if (head->broker == row->broker && str_equal(head->queue, row->destination->name))
+        if (head->broker == self->broker && str_equal(head->queue, self->destination->name))
             return head;
     return NULL;
 }
 
-static Cell oldest(const ViewContext *context, const void *row)
+static Cell oldest(ViewRow row)
 {
     if (destination_of(row)->depth == 0)
         return cell_none();
-    const DlqHead *head = head_of(context, row);
-    return cell_figure(head ? figures_age(context, head->sent_at) : NAN, STYLE_TEXT);
+    const DlqHead *head = head_of(row);
+    return cell_figure(head ? figures_age(row.context, head->sent_at) : NAN, STYLE_TEXT);
 }
 
-static Cell level(const ViewContext *context, const void *row)
+static Cell level(ViewRow row)
 {
-    (void)context;
     return cell_level(destination_of(row)->growth);
 }
 
-static Cell found_by(const ViewContext *context, const void *row)
+static Cell found_by(ViewRow row)
 {
-    (void)context;
     const Destination *queue = destination_of(row);
     return cell_text(!queue->dlq_flag  ? "name"
                      : queue->dlq_name ? "flag, name"
@@ -280,12 +268,12 @@ static TableRows dlq_rows(const ViewContext *context)
     return found;
 }
 
-static void dlq_detail(const ViewContext *context, const void *row, Panel *panel)
+static void dlq_detail(ViewRow row, Panel *panel)
 {
-    destination_detail(context, row, panel);
-    const DlqHead *head = head_of(context, row);
+    destination_detail(row, panel);
+    const DlqHead *head = head_of(row);
     if (head && known(head->sent_at))
-        panel_text(panel, "oldest", STYLE_TEXT, format_date(context->arena, head->sent_at));
+        panel_text(panel, "oldest", STYLE_TEXT, format_date(row.context->arena, head->sent_at));
 }
 
 static void dlq_page(const ViewContext *context, Page *page)

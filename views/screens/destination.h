@@ -5,10 +5,10 @@
 #include "views/widgets/view.h"
 
 RowId destination_row_id(const void *row);
-void destination_detail(const ViewContext *context, const void *row, Panel *panel);
+void destination_detail(ViewRow row, Panel *panel);
 
-Cell destination_name(const ViewContext *context, const void *row);
-Cell destination_kind(const ViewContext *context, const void *row);
-Cell destination_store(const ViewContext *context, const void *row);
+Cell destination_name(ViewRow row);
+Cell destination_kind(ViewRow row);
+Cell destination_store(ViewRow row);
 
 #endif

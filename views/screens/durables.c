@@ -2,51 +2,48 @@
 #include "views/screens/tabs.h"
 #include "views/widgets/figures.h"
 
-static const Subscription *subscription_of(const void *row)
+static const Subscription *subscription_of(ViewRow row)
 {
-    return ((const SubscriptionRow *)row)->subscription;
+    return ((const SubscriptionRow *)row.item)->subscription;
 }
 
-static Cell client(const ViewContext *context, const void *row)
+static Cell client(ViewRow row)
 {
-    (void)context;
     return cell_text(subscription_of(row)->client_id, STYLE_TEXT);
 }
 
-static Cell name(const ViewContext *context, const void *row)
+static Cell name(ViewRow row)
 {
-    (void)context;
     return cell_text(subscription_of(row)->name, STYLE_TEXT);
 }
 
-static Cell topic(const ViewContext *context, const void *row)
+static Cell topic(ViewRow row)
 {
-    (void)context;
     return cell_text(subscription_of(row)->topic, STYLE_LABEL);
 }
 
 /* Returns what the last review found if the subscription was offline and still is, or NULL. */
-static const Idleness *offline_info(const ViewContext *context, const void *row)
+static const Idleness *offline_info(ViewRow row)
 {
     const Subscription *subscription = subscription_of(row);
     const Idleness *idleness =
-        review_idleness(context->snapshot->review, subscription->client_id, subscription->name);
+        review_idleness(row.context->snapshot->review, subscription->client_id, subscription->name);
     bool offline = subscription->online == NO && idleness && known(idleness->offline_since);
     return offline ? idleness : NULL;
 }
 
-static Cell offline_for(const ViewContext *context, const void *row)
+static Cell offline_for(ViewRow row)
 {
-    const Idleness *offline = offline_info(context, row);
+    const Idleness *offline = offline_info(row);
     if (subscription_of(row)->online == YES)
         return cell_none();
-    return cell_figure(figures_age(context, offline ? offline->offline_since : UNKNOWN),
+    return cell_figure(figures_age(row.context, offline ? offline->offline_since : UNKNOWN),
                        STYLE_TEXT);
 }
 
-static Cell state(const ViewContext *context, const void *row)
+static Cell state(ViewRow row)
 {
-    const Idleness *offline = offline_info(context, row);
+    const Idleness *offline = offline_info(row);
     if (offline && offline->orphaned == YES)
         return cell_text("orphaned", STYLE_CRITICAL);
     Tristate online = subscription_of(row)->online;
@@ -54,27 +51,23 @@ static Cell state(const ViewContext *context, const void *row)
                          : cell_text(online == NO ? "offline" : NULL, STYLE_WARNING);
 }
 
-static Cell pending(const ViewContext *context, const void *row)
+static Cell pending(ViewRow row)
 {
-    (void)context;
     return cell_count(subscription_of(row)->pending);
 }
 
-static Cell growth(const ViewContext *context, const void *row)
+static Cell growth(ViewRow row)
 {
-    (void)context;
     return cell_growth(subscription_of(row)->growth);
 }
 
-static Cell level(const ViewContext *context, const void *row)
+static Cell level(ViewRow row)
 {
-    (void)context;
     return cell_level(subscription_of(row)->growth);
 }
 
-static Cell in_flight(const ViewContext *context, const void *row)
+static Cell in_flight(ViewRow row)
 {
-    (void)context;
     return cell_count(subscription_of(row)->in_flight);
 }
 
@@ -109,20 +102,20 @@ static RowId row_id(const void *row)
     return (RowId){self->subscription->client_id, self->subscription->name, .broker = self->broker};
 }
 
-static void detail(const ViewContext *context, const void *row, Panel *panel)
+static void detail(ViewRow row, Panel *panel)
 {
     const Subscription *subscription = subscription_of(row);
-    line_printf(context->arena, &panel->title, STYLE_TITLE, ":%s", subscription->name);
+    line_printf(row.context->arena, &panel->title, STYLE_TITLE, ":%s", subscription->name);
     panel_text(panel, "client", STYLE_TEXT, subscription->client_id);
     panel_text(panel, "name", STYLE_TEXT, subscription->name);
     panel_text(panel, "topic", STYLE_TEXT, subscription->topic);
     panel_optional(panel, "selector", STYLE_TEXT, subscription->selector);
     figures_add_tristate(panel, "state", subscription->online, cell_text("online", STYLE_GOOD),
                          cell_text("offline: the store keeps its messages", STYLE_WARNING));
-    const Idleness *offline = offline_info(context, row);
+    const Idleness *offline = offline_info(row);
     if (offline) {
         panel_printf(panel, "since", STYLE_TEXT, "%s or earlier",
-                     format_date(context->arena, offline->offline_since));
+                     format_date(row.context->arena, offline->offline_since));
         figures_add_tristate(panel, "orphaned", offline->orphaned,
                              cell_text("yes: see Findings", STYLE_CRITICAL),
                              cell_text("no", STYLE_TEXT));

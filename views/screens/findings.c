@@ -12,12 +12,12 @@ typedef struct {
     double urgency; /* the sort key of SEVERITY, which keeps the order in which rows are added */
 } Row;
 
-static Cell severity_cell(const ViewContext *context, const void *row)
+static Cell severity_cell(ViewRow row)
 {
-    const Row *self = row;
+    const Row *self = row.item;
     Cell cell = cell_text("passed", STYLE_GOOD);
     if (self->kind == ROW_FINDING)
-        cell = cell_text(finding_severity_label(context->arena, self->finding),
+        cell = cell_text(finding_severity_label(row.context->arena, self->finding),
                          finding_style(self->finding));
     else if (self->kind == ROW_GONE)
         cell = cell_text("gone", STYLE_GOOD);
@@ -32,26 +32,23 @@ static const char *id_of(const Row *row)
     return row->finding ? row->finding->id : row->check->id;
 }
 
-static Cell id(const ViewContext *context, const void *row)
+static Cell id(ViewRow row)
 {
-    (void)context;
-    return cell_text(id_of(row), STYLE_LABEL);
+    return cell_text(id_of(row.item), STYLE_LABEL);
 }
 
-static Cell change(const ViewContext *context, const void *row)
+static Cell change(ViewRow row)
 {
-    (void)context;
-    const Row *self = row;
+    const Row *self = row.item;
     FindingChange since = self->finding ? self->finding->change : CHANGE_UNKNOWN;
     return since == CHANGE_NEW || since == CHANGE_WORSE
                ? cell_text(change_name(since), STYLE_WARNING)
                : cell_none();
 }
 
-static Cell summary(const ViewContext *context, const void *row)
+static Cell summary(ViewRow row)
 {
-    (void)context;
-    const Row *self = row;
+    const Row *self = row.item;
     bool is_active = self->kind == ROW_FINDING && !self->finding->muted_because;
     if (self->kind == ROW_PASSED)
         return cell_none();
@@ -100,10 +97,10 @@ static RowId row_id(const void *row)
                    .kind = !self->finding};
 }
 
-static void detail(const ViewContext *context, const void *row, Panel *panel)
+static void detail(ViewRow row, Panel *panel)
 {
-    const Row *self = row;
-    Cell cell = severity_cell(context, row);
+    const Row *self = row.item;
+    Cell cell = severity_cell(row);
     panel_text(panel, "severity", cell.style, cell.text);
     if (self->kind == ROW_GAP)
         panel_text(panel, "because", STYLE_TEXT, self->check->gap);

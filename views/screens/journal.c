@@ -28,70 +28,64 @@ static const StoreScan *current_scan(const ViewContext *context)
     return progress ? progress->scan : NULL;
 }
 
-static const ScannedDestination *destination_of(const void *row)
+static const ScannedDestination *destination_of(ViewRow row)
 {
-    return ((const ScannedRow *)row)->destination;
+    return ((const ScannedRow *)row.item)->destination;
 }
 
-static const StoreScan *scan_of(const void *row)
+static const StoreScan *scan_of(ViewRow row)
 {
-    return ((const ScannedRow *)row)->scan;
+    return ((const ScannedRow *)row.item)->scan;
 }
 
-static Cell letter(const ViewContext *context, const void *row)
+static Cell letter(ViewRow row)
 {
     const ScannedDestination *destination = destination_of(row);
     if (!destination || !destination->files_pinned || destination->kind == SCANNED_TOPIC)
         return cell_text("", STYLE_TEXT);
     char sign = journal_letter(scan_of(row), destination->name);
-    return cell_text(arena_printf(context->arena, "%c", sign), journal_letter_style(sign));
+    return cell_text(arena_printf(row.context->arena, "%c", sign), journal_letter_style(sign));
 }
 
-static Cell name(const ViewContext *context, const void *row)
+static Cell name(ViewRow row)
 {
-    (void)context;
     const ScannedDestination *destination = destination_of(row);
     return destination ? cell_text(destination->name, STYLE_TEXT)
                        : cell_text("every file", STYLE_LABEL);
 }
 
-static Cell pending(const ViewContext *context, const void *row)
+static Cell pending(ViewRow row)
 {
-    (void)context;
     return destination_of(row) ? cell_count(destination_of(row)->pending) : cell_none();
 }
 
-static Cell oldest(const ViewContext *context, const void *row)
+static Cell oldest(ViewRow row)
 {
     const ScannedDestination *destination = destination_of(row);
     if (!destination || !destination->pending)
         return cell_none();
-    return cell_figure(figures_age(context, destination->oldest), STYLE_TEXT);
+    return cell_figure(figures_age(row.context, destination->oldest), STYLE_TEXT);
 }
 
-static Cell pinned(const ViewContext *context, const void *row)
+static Cell pinned(ViewRow row)
 {
-    (void)context;
     return cell_count(destination_of(row) ? destination_of(row)->files_pinned
                                           : (Number)scan_of(row)->files.count);
 }
 
-static Cell frees(const ViewContext *context, const void *row)
+static Cell frees(ViewRow row)
 {
-    (void)context;
     return destination_of(row) ? cell_figure((double)destination_of(row)->frees_files, STYLE_GOOD)
                                : cell_none();
 }
 
-static Cell size(const ViewContext *context, const void *row)
+static Cell size(ViewRow row)
 {
-    (void)context;
     return destination_of(row) ? cell_count(destination_of(row)->bytes) : cell_none();
 }
 
-static Cell acks(const ViewContext *context, const void *row)
+static Cell acks(ViewRow row)
 {
-    (void)context;
     return destination_of(row) ? cell_count(destination_of(row)->ack_bytes) : cell_none();
 }
 
@@ -127,10 +121,10 @@ static TableRows rows(const ViewContext *context)
 
 static RowId row_id(const void *row)
 {
-    const ScannedDestination *destination = destination_of(row);
-    return destination
-               ? (RowId){destination->name, destination->name, .kind = (int)destination->kind}
-               : (RowId){"every file", .kind = EVERY_FILE};
+    const ScannedDestination *destination = ((const ScannedRow *)row)->destination;
+    if (!destination)
+        return (RowId){"every file", .kind = EVERY_FILE};
+    return (RowId){destination->name, destination->name, .kind = (int)destination->kind};
 }
 
 static void add_flaws(Panel *panel, const char *label, Style style, Flaws flaws)
@@ -165,6 +159,7 @@ static void add_starts(Panel *panel, const StoreScan *scan)
 
 void journal_add_facts(Panel *panel, const StoreScan *scan)
 {
+    Arena *arena = panel->arena;
     panel_text(panel, "path", STYLE_TEXT, scan->path);
     if (!scan->damage.count)
         panel_text(panel, "damage", scan->unchecked_batches ? STYLE_UNKNOWN : STYLE_GOOD,
@@ -174,8 +169,8 @@ void journal_add_facts(Panel *panel, const StoreScan *scan)
         panel_printf(panel, "not checked", STYLE_UNKNOWN,
                      "%s of %s batches have no checksum (checksumJournalFiles), so "
                      "damage inside their messages cannot be found",
-                     format_count(panel->arena, (double)scan->unchecked_batches),
-                     format_count(panel->arena, (double)scan->batches));
+                     format_count(arena, (double)scan->unchecked_batches),
+                     format_count(arena, (double)scan->batches));
     panel_optional(panel, "unreadable", STYLE_CRITICAL, scan->version_problem);
     panel_list(panel, "two writers?", STYLE_CRITICAL, scan->two_writers);
     add_flaws(panel, "remarks", STYLE_WARNING, scan->harmless_flaws);
@@ -190,18 +185,18 @@ void journal_add_facts(Panel *panel, const StoreScan *scan)
                    change->text);
     add_starts(panel, scan);
     panel_printf(panel, "scan", STYLE_LABEL, "read %s; %s from the cache",
-                 format_bytes(panel->arena, (double)scan->bytes_read),
-                 format_plural(panel->arena, scan->files_cached, "file"));
+                 format_bytes(arena, (double)scan->bytes_read),
+                 format_plural(arena, scan->files_cached, "file"));
 }
 
-static void detail(const ViewContext *context, const void *row, Panel *panel)
+static void detail(ViewRow row, Panel *panel)
 {
     const ScannedDestination *destination = destination_of(row);
     if (!destination) {
         journal_add_facts(panel, scan_of(row));
         return;
     }
-    Arena *arena = context->arena;
+    Arena *arena = row.context->arena;
     panel_optional(panel, "topic", STYLE_TEXT, destination->topic);
     panel_count(panel, "pending", destination->pending);
     panel_figure(panel, "size", format_bytes, (double)destination->bytes);
@@ -290,9 +285,9 @@ typedef struct {
     const char *name;
 } FileRow;
 
-static const ScannedFile *file_of(const void *row)
+static const ScannedFile *file_of(ViewRow row)
 {
-    return ((const FileRow *)row)->file;
+    return ((const FileRow *)row.item)->file;
 }
 
 static const char *describe_pin(Arena *arena, const FilePin *pin)
@@ -320,44 +315,42 @@ static const char *describe_pin(Arena *arena, const FilePin *pin)
 #define NOT_PINNED "nothing: the clean-up will delete it"
 
 /* The sort key is the negated file id, because a column of figures sorts the largest first. */
-static Cell file_name(const ViewContext *context, const void *row)
+static Cell file_name(ViewRow row)
 {
-    (void)context;
-    Cell cell = cell_text(((const FileRow *)row)->name,
+    Cell cell = cell_text(((const FileRow *)row.item)->name,
                           file_of(row)->damaged ? STYLE_CRITICAL : STYLE_TEXT);
     cell.figure = -(double)file_of(row)->id;
     return cell;
 }
 
-static Cell file_used(const ViewContext *context, const void *row)
+static Cell file_used(ViewRow row)
 {
-    (void)context;
     return cell_count(file_of(row)->used_bytes);
 }
 
-static Cell file_oldest(const ViewContext *context, const void *row)
+static Cell file_oldest(ViewRow row)
 {
     WallTime first = UNKNOWN;
     FOR_EACH (const FilePin, pin, file_of(row)->pins)
         if (pin->kind == PIN_MESSAGE && known(pin->oldest) &&
             (!known(first) || pin->oldest < first))
             first = pin->oldest;
-    return known(first) ? cell_figure(figures_age(context, first), STYLE_TEXT) : cell_none();
+    return known(first) ? cell_figure(figures_age(row.context, first), STYLE_TEXT) : cell_none();
 }
 
-static Cell file_pins(const ViewContext *context, const void *row)
+static Cell file_pins(ViewRow row)
 {
     const ScannedFile *file = file_of(row);
     if (!file->pins.count)
         return cell_text(NOT_PINNED, STYLE_FAINT);
     Buf text = {0};
-    size_t max_pins = context->height ? MAX_PINS_IN_ROW : SIZE_MAX;
+    size_t max_pins = row.context->height ? MAX_PINS_IN_ROW : SIZE_MAX;
     for (size_t i = 0; i < file->pins.count && i < max_pins; i++)
         buf_printf(&text, "%s%s", i ? "; " : "",
-                   describe_pin(context->arena, &file->pins.items[i]));
+                   describe_pin(row.context->arena, &file->pins.items[i]));
     if (file->pins.count > max_pins)
         buf_printf(&text, "; and %zu more", file->pins.count - max_pins);
-    return cell_text(buf_finish(&text, context->arena), STYLE_TEXT);
+    return cell_text(buf_finish(&text, row.context->arena), STYLE_TEXT);
 }
 
 static const Column FILE_COLUMNS[] = {
@@ -402,15 +395,15 @@ static RowId file_row_id(const void *row)
     return (RowId){.name = ((const FileRow *)row)->name};
 }
 
-static void file_detail(const ViewContext *context, const void *row, Panel *panel)
+static void file_detail(ViewRow row, Panel *panel)
 {
-    Arena *arena = context->arena;
+    Arena *arena = row.context->arena;
     const ScannedFile *file = file_of(row);
     panel_figure(panel, "used", format_bytes, (double)file->used_bytes);
     if (known(file->compacted_from))
         panel_printf(panel, "compacted", STYLE_TEXT, "contains the acks of db-%lld",
                      (long long)file->compacted_from);
-    FOR_EACH (const Flaw, flaw, current_scan(context)->damage)
+    FOR_EACH (const Flaw, flaw, current_scan(row.context)->damage)
         if (flaw->file == file->id)
             panel_text(panel, "damage", STYLE_CRITICAL, flaw->text);
     if (!file->pins.count)

@@ -15,45 +15,42 @@ typedef struct {
     Trend growth;
 } Backlog;
 
-static Cell name(const ViewContext *context, const void *row)
+static Cell name(ViewRow row)
 {
-    const Backlog *backlog = row;
+    const Backlog *backlog = row.item;
     if (backlog->queue)
-        return destination_name(context, backlog->queue);
+        return destination_name((ViewRow){row.context, backlog->queue});
     const Subscription *subscription = backlog->durable->subscription;
     return cell_text(
-        arena_printf(context->arena, "%s:%s", subscription->client_id, subscription->name),
+        arena_printf(row.context->arena, "%s:%s", subscription->client_id, subscription->name),
         STYLE_TEXT);
 }
 
-static Cell kind(const ViewContext *context, const void *row)
+static Cell kind(ViewRow row)
 {
-    const Backlog *backlog = row;
-    return backlog->queue ? destination_kind(context, backlog->queue)
+    const Backlog *backlog = row.item;
+    return backlog->queue ? destination_kind((ViewRow){row.context, backlog->queue})
                           : cell_text("durable", STYLE_LABEL);
 }
 
-static Cell messages(const ViewContext *context, const void *row)
+static Cell messages(ViewRow row)
 {
-    (void)context;
-    return cell_count(((const Backlog *)row)->messages);
+    return cell_count(((const Backlog *)row.item)->messages);
 }
 
-static Cell growth(const ViewContext *context, const void *row)
+static Cell growth(ViewRow row)
 {
-    (void)context;
-    return cell_growth(((const Backlog *)row)->growth);
+    return cell_growth(((const Backlog *)row.item)->growth);
 }
 
-static Cell level(const ViewContext *context, const void *row)
+static Cell level(ViewRow row)
 {
-    (void)context;
-    return cell_level(((const Backlog *)row)->growth);
+    return cell_level(((const Backlog *)row.item)->growth);
 }
 
-static Cell readers(const ViewContext *context, const void *row)
+static Cell readers(ViewRow row)
 {
-    const Backlog *backlog = row;
+    const Backlog *backlog = row.item;
     if (backlog->durable) {
         Tristate online = backlog->durable->subscription->online;
         return online == YES ? cell_text("online", STYLE_LABEL)
@@ -62,14 +59,15 @@ static Cell readers(const ViewContext *context, const void *row)
     Number consumers = backlog->queue->destination->consumers;
     if (consumers == 0)
         return cell_text("no consumer", backlog->queue->dlq ? STYLE_FAINT : STYLE_WARNING);
-    return cell_text(known(consumers) ? format_plural(context->arena, consumers, "consumer") : NULL,
+    return cell_text(known(consumers) ? format_plural(row.context->arena, consumers, "consumer")
+                                      : NULL,
                      STYLE_LABEL);
 }
 
-static Cell store(const ViewContext *context, const void *row)
+static Cell store(ViewRow row)
 {
-    const Backlog *backlog = row;
-    return backlog->queue ? destination_store(context, backlog->queue) : cell_none();
+    const Backlog *backlog = row.item;
+    return backlog->queue ? destination_store((ViewRow){row.context, backlog->queue}) : cell_none();
 }
 
 static const Column COLUMNS[] = {
@@ -112,13 +110,13 @@ static RowId row_id(const void *row)
                           : VIEW_DURABLES.row_id(backlog->durable);
 }
 
-static void detail(const ViewContext *context, const void *row, Panel *panel)
+static void detail(ViewRow row, Panel *panel)
 {
-    const Backlog *backlog = row;
+    const Backlog *backlog = row.item;
     if (backlog->queue)
-        destination_detail(context, backlog->queue, panel);
+        destination_detail((ViewRow){row.context, backlog->queue}, panel);
     else
-        VIEW_DURABLES.detail(context, backlog->durable, panel);
+        VIEW_DURABLES.detail((ViewRow){row.context, backlog->durable}, panel);
 }
 
 static void note_worst_finding(const ViewContext *context, Page *page)

@@ -15,16 +15,15 @@ static Tone tone_of(const Snapshot *snapshot)
     return snapshot->contested == YES ? TONE_CRITICAL : verdict_tone(snapshot->verdict);
 }
 
-static Cell name(const ViewContext *context, const void *row)
+static Cell name(ViewRow row)
 {
-    (void)context;
-    return cell_text(((const Snapshot *)row)->pair, STYLE_TITLE);
+    return cell_text(((const Snapshot *)row.item)->pair, STYLE_TITLE);
 }
 
-static Cell verdict(const ViewContext *context, const void *row)
+static Cell verdict(ViewRow row)
 {
-    return (Cell){format_upper(context->arena, state_name(row)), fleet_urgency(row),
-                  .style = style_of_tone(tone_of(row))};
+    return (Cell){format_upper(row.context->arena, state_name(row.item)), fleet_urgency(row.item),
+                  .style = style_of_tone(tone_of(row.item))};
 }
 
 static Cell findings_of(const Snapshot *snapshot, Severity severity)
@@ -39,16 +38,14 @@ static Cell findings_of(const Snapshot *snapshot, Severity severity)
                        style_of_tone(severity_tone(severity)));
 }
 
-static Cell critical(const ViewContext *context, const void *row)
+static Cell critical(ViewRow row)
 {
-    (void)context;
-    return findings_of(row, SEVERITY_CRITICAL);
+    return findings_of(row.item, SEVERITY_CRITICAL);
 }
 
-static Cell warnings(const ViewContext *context, const void *row)
+static Cell warnings(ViewRow row)
 {
-    (void)context;
-    return findings_of(row, SEVERITY_WARNING);
+    return findings_of(row.item, SEVERITY_WARNING);
 }
 
 static Cell messages_in(const Catalog *catalog, bool dlqs)
@@ -60,22 +57,19 @@ static Cell messages_in(const Catalog *catalog, bool dlqs)
     return cell_count(sum);
 }
 
-static Cell queued(const ViewContext *context, const void *row)
+static Cell queued(ViewRow row)
 {
-    (void)context;
-    return messages_in(((const Snapshot *)row)->catalog, false);
+    return messages_in(((const Snapshot *)row.item)->catalog, false);
 }
 
-static Cell dead(const ViewContext *context, const void *row)
+static Cell dead(ViewRow row)
 {
-    (void)context;
-    return messages_in(((const Snapshot *)row)->catalog, true);
+    return messages_in(((const Snapshot *)row.item)->catalog, true);
 }
 
-static Cell reason(const ViewContext *context, const void *row)
+static Cell reason(ViewRow row)
 {
-    (void)context;
-    return cell_text(((const Snapshot *)row)->reason, STYLE_TEXT);
+    return cell_text(((const Snapshot *)row.item)->reason, STYLE_TEXT);
 }
 
 static const Column COLUMNS[] = {
@@ -104,16 +98,16 @@ static RowId row_id(const void *row)
     return (RowId){.name = ((const Snapshot *)row)->pair};
 }
 
-static void detail(const ViewContext *context, const void *row, Panel *panel)
+static void detail(ViewRow row, Panel *panel)
 {
-    const Snapshot *snapshot = row;
+    const Snapshot *snapshot = row.item;
     panel_text(panel, state_name(snapshot), style_of_tone(tone_of(snapshot)), snapshot->reason);
     FOR_EACH (const ProcedureMarker, marker, snapshot->markers.procedures)
         panel_text(panel, "procedure", STYLE_WARNING,
-                   procedure_marker_describe(context->arena, marker));
+                   procedure_marker_describe(row.context->arena, marker));
     if (!snapshot->review)
         return;
-    panel_add(panel, "findings", review_summary_line(context->arena, snapshot->review));
+    panel_add(panel, "findings", review_summary_line(row.context->arena, snapshot->review));
     const Finding *worst = snapshot->review->findings.items;
     if (snapshot->review->findings.count && !worst->muted_because)
         panel_text(panel, "worst", finding_style(worst), worst->summary);

@@ -21,46 +21,40 @@ static const struct {
     [STORE_SCHEDULER] = {"the scheduler's store of delayed messages", false},
 };
 
-static const Store *store_of(const void *row)
+static const Store *store_of(ViewRow row)
 {
-    return row;
+    return row.item;
 }
 
-static Cell label(const ViewContext *context, const void *row)
+static Cell label(ViewRow row)
 {
-    (void)context;
     return cell_text(store_of(row)->label,
                      KINDS[store_of(row)->kind].has_destinations ? STYLE_TEXT : STYLE_LABEL);
 }
 
-static Cell journals(const ViewContext *context, const void *row)
+static Cell journals(ViewRow row)
 {
-    (void)context;
     return cell_count(store_of(row)->journal_files);
 }
 
-static Cell used(const ViewContext *context, const void *row)
+static Cell used(ViewRow row)
 {
-    (void)context;
     return cell_count(store_of(row)->used_bytes);
 }
 
-static Cell apparent(const ViewContext *context, const void *row)
+static Cell apparent(ViewRow row)
 {
-    (void)context;
     return cell_figure(figure_of(store_of(row)->apparent_bytes), STYLE_LABEL);
 }
 
-static Cell index_size(const ViewContext *context, const void *row)
+static Cell index_size(ViewRow row)
 {
-    (void)context;
     return store_of(row)->kind == STORE_TRANSACTIONS ? cell_none()
                                                      : cell_count(store_of(row)->index_bytes);
 }
 
-static Cell growth(const ViewContext *context, const void *row)
+static Cell growth(ViewRow row)
 {
-    (void)context;
     return cell_figure(trend_mean(store_of(row)->growth), STYLE_TEXT);
 }
 
@@ -75,55 +69,51 @@ static double bytes_available(const Broker *broker)
     return fmin(allowed, figure_of(broker->filesystem.free_bytes));
 }
 
-static Cell full_in(const ViewContext *context, const void *row)
+static Cell full_in(ViewRow row)
 {
-    const Store *store = row;
-    double available = bytes_available(&context->snapshot->brokers[store->broker]);
+    const Store *store = row.item;
+    double available = bytes_available(&row.context->snapshot->brokers[store->broker]);
     double time = (available < 0 ? 0 : available) / trend_mean(store->growth) * SECOND;
     if (trend_mean(store->growth) <= 0 || time > 365.0 * DAY)
         return cell_none();
     return cell_figure(time, STYLE_TEXT);
 }
 
-static Cell level(const ViewContext *context, const void *row)
+static Cell level(ViewRow row)
 {
-    (void)context;
     return cell_level(store_of(row)->growth);
 }
 
-static Cell destinations(const ViewContext *context, const void *row)
+static Cell destinations(ViewRow row)
 {
-    (void)context;
-    const Store *store = row;
+    const Store *store = row.item;
     return KINDS[store->kind].has_destinations ? cell_count(store->destinations) : cell_none();
 }
 
-static Cell messages(const ViewContext *context, const void *row)
+static Cell messages(ViewRow row)
 {
-    (void)context;
-    const Store *store = row;
+    const Store *store = row.item;
     return KINDS[store->kind].has_destinations ? cell_count(store->messages) : cell_none();
 }
 
-static Cell directory(const ViewContext *context, const void *row)
+static Cell directory(ViewRow row)
 {
-    (void)context;
     return cell_text(store_of(row)->directory, STYLE_LABEL);
 }
 
 /* Journals are scanned only on request, so the result is shown with its age. */
-static Cell pinned_by(const ViewContext *context, const void *row)
+static Cell pinned_by(ViewRow row)
 {
     const ScanSummary *scan = store_of(row)->scan;
     if (store_of(row)->kind == STORE_SCHEDULER)
         return cell_none();
     if (!scan)
-        return cell_text(context->pair ? "not scanned" : NULL, STYLE_FAINT);
+        return cell_text(row.context->pair ? "not scanned" : NULL, STYLE_FAINT);
     const char *holder = scan->holder ? scan->holder : "nothing",
                *queue = str_after(holder, "queue://");
     const char *age =
-        format_duration(context->arena, fmax(figures_age(context, scan->scanned_at), 0));
-    return cell_text(arena_printf(context->arena, "%s (%s)", queue ? queue : holder, age),
+        format_duration(row.context->arena, fmax(figures_age(row.context, scan->scanned_at), 0));
+    return cell_text(arena_printf(row.context->arena, "%s (%s)", queue ? queue : holder, age),
                      STYLE_TEXT);
 }
 
@@ -208,9 +198,9 @@ static void add_destinations(const ViewContext *context, const Store *store, Pan
                                       inside.total - MAX_DESTINATIONS));
 }
 
-static void detail(const ViewContext *context, const void *row, Panel *panel)
+static void detail(ViewRow row, Panel *panel)
 {
-    const Store *store = row;
+    const Store *store = row.item;
     panel_text(panel, "store", STYLE_TEXT, store->label);
     panel_text(panel, "kind", STYLE_TEXT, KINDS[store->kind].description);
     panel_optional(panel, "filter", STYLE_TEXT, store->filter);
@@ -222,9 +212,9 @@ static void detail(const ViewContext *context, const void *row, Panel *panel)
         panel_figure(panel, "index", format_bytes, figure_of(store->index_bytes));
     figures_add_growth(panel, store->growth, format_byte_growth);
     if (store->scan)
-        panel_text(panel, "pinned by", STYLE_TEXT, pinned_by(context, row).text);
+        panel_text(panel, "pinned by", STYLE_TEXT, pinned_by(row).text);
     if (KINDS[store->kind].has_destinations)
-        add_destinations(context, store, panel);
+        add_destinations(row.context, store, panel);
 }
 
 static void page(const ViewContext *context, Page *page)

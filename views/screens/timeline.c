@@ -15,39 +15,36 @@ typedef struct {
     bool within_span; /* both brokers were active at this time */
 } Row;
 
-static const Event *event_of(const void *row)
+static const Event *event_of(ViewRow row)
 {
-    return ((const Row *)row)->event;
+    return ((const Row *)row.item)->event;
 }
 
-static Cell when(const ViewContext *context, const void *row)
+static Cell when(ViewRow row)
 {
-    (void)context;
-    const Row *self = row;
+    const Row *self = row.item;
     const char *after_year = strchr(self->date, '-');
     return (Cell){.text = after_year ? after_year + 1 : self->date,
                   .figure = (double)self->rank,
                   .style = self->within_span ? STYLE_CRITICAL : STYLE_LABEL};
 }
 
-static Cell warning_sign(const ViewContext *context, const void *row)
+static Cell warning_sign(ViewRow row)
 {
-    (void)context;
     bool unclean = event_of(row)->kind == EVENT_UNCLEAN_TAKEOVER;
-    return ((const Row *)row)->within_span ? cell_text("!!", STYLE_CRITICAL)
-                                           : cell_text(unclean ? "!" : "", STYLE_WARNING);
+    return ((const Row *)row.item)->within_span ? cell_text("!!", STYLE_CRITICAL)
+                                                : cell_text(unclean ? "!" : "", STYLE_WARNING);
 }
 
-static Cell broker(const ViewContext *context, const void *row)
+static Cell broker(ViewRow row)
 {
     size_t index = event_of(row)->broker;
-    return index < PAIR_SIZE ? cell_text(context->snapshot->brokers[index].name, STYLE_ACCENT)
+    return index < PAIR_SIZE ? cell_text(row.context->snapshot->brokers[index].name, STYLE_ACCENT)
                              : cell_text("pair", STYLE_LABEL);
 }
 
-static Cell kind(const ViewContext *context, const void *row)
+static Cell kind(ViewRow row)
 {
-    (void)context;
     const Event *event = event_of(row);
     Tone tone = event_kind_tone(event->kind);
     bool is_highlighted = event->kind == EVENT_BOTH_ACTIVE || event->kind == EVENT_UNCLEAN_TAKEOVER;
@@ -55,9 +52,8 @@ static Cell kind(const ViewContext *context, const void *row)
                      is_highlighted ? style_of_badge(tone) : style_of_tone(tone));
 }
 
-static Cell source(const ViewContext *context, const void *row)
+static Cell source(ViewRow row)
 {
-    (void)context;
     static const char *const NAMES[] = {
         [FROM_LOG] = "log", [FROM_KERNEL] = "kernel", [FROM_AMQTOP] = "amqtop"};
     return cell_text(NAMES[event_of(row)->source], STYLE_FAINT);
@@ -72,15 +68,15 @@ static const char *span_length(Arena *arena, const Event *span)
     return arena_printf(arena, "for %s or more", format_duration(arena, (double)span->took));
 }
 
-static Cell text(const ViewContext *context, const void *row)
+static Cell text(ViewRow row)
 {
     const Event *event = event_of(row);
-    if (((const Row *)row)->ends_span)
+    if (((const Row *)row.item)->ends_span)
         return cell_text("the last sign that both were active", STYLE_CRITICAL);
     if (event->kind == EVENT_BOTH_ACTIVE)
-        return cell_text(
-            arena_printf(context->arena, "%s: %s", span_length(context->arena, event), event->text),
-            STYLE_CRITICAL);
+        return cell_text(arena_printf(row.context->arena, "%s: %s",
+                                      span_length(row.context->arena, event), event->text),
+                         STYLE_CRITICAL);
     return cell_text(event->text, STYLE_TEXT);
 }
 
@@ -150,13 +146,13 @@ static void add_cell(Panel *panel, const char *label, Cell cell)
     panel_text(panel, label, cell.style, cell.text);
 }
 
-static void detail(const ViewContext *context, const void *row, Panel *panel)
+static void detail(ViewRow row, Panel *panel)
 {
-    add_cell(panel, "event", kind(context, row));
-    add_cell(panel, "broker", broker(context, row));
-    add_cell(panel, "what", text(context, row));
+    add_cell(panel, "event", kind(row));
+    add_cell(panel, "broker", broker(row));
+    add_cell(panel, "what", text(row));
     panel_optional(panel, "caused by", STYLE_TEXT, event_of(row)->cause);
-    panel_text(panel, "from", STYLE_TEXT, source(context, row).text);
+    panel_text(panel, "from", STYLE_TEXT, source(row).text);
 }
 
 static const char *common_note(const Timeline *timeline)

@@ -6,10 +6,10 @@
 #include "probes/base/str.h"
 #include "views/widgets/text.h"
 
-static Cell broker_name(const ViewContext *context, const void *row)
+static Cell broker_name(ViewRow row)
 {
-    return cell_text(context->snapshot->brokers[context->view->row_id(row).broker].name,
-                     STYLE_ACCENT);
+    size_t broker = row.context->view->row_id(row.item).broker;
+    return cell_text(row.context->snapshot->brokers[broker].name, STYLE_ACCENT);
 }
 
 static const Column BROKER = {"BROKER", COLUMN_NAME, 10, .cell = broker_name};
@@ -29,14 +29,14 @@ static void measure(Arena *arena, ListedColumn *listed, const char *text)
 
 /* Also measures the row's texts, even if the row is filtered out, so that column widths stay the
  * same while a filter is typed. */
-static bool passes_filter(Listing *listing, const ViewContext *context, const void *row)
+static bool passes_filter(Listing *listing, ViewRow row)
 {
     bool passes = !*listing->order.filter;
     FOR_EACH (ListedColumn, listed, listing->columns) {
         const char *text =
-            column_is_textual(listed->column) ? listed->column->cell(context, row).text : NULL;
+            column_is_textual(listed->column) ? listed->column->cell(row).text : NULL;
         if (text) {
-            measure(context->arena, listed, text);
+            measure(row.context->arena, listed, text);
             passes = passes || strcasestr(text, listing->order.filter);
         }
     }
@@ -60,7 +60,7 @@ static void list_rows(Listing *listing, ViewContext context, bool both_brokers)
     listing->rows.items = all.items;
     context.arena = arena_new();
     for (size_t i = 0; i < all.count; i++)
-        if (passes_filter(listing, &context, all.items[i]))
+        if (passes_filter(listing, (ViewRow){&context, all.items[i]}))
             all.items[listing->rows.count++] = all.items[i];
     sort_rows(&context, listing->rows, listing->order.sort, listing_is_descending(listing),
               both_brokers && listing->order.sort != &BROKER);

@@ -151,7 +151,8 @@ void sort_rows(const ViewContext *context, TableRows rows, const Column *column,
     Sorter sorter = {context->view, unsorted, keys, column_is_textual(column), descending};
     Slot *slots = arena_alloc(arena, rows.count, sizeof *slots);
     for (size_t i = 0; i < rows.count; i++) {
-        Cell cell = column->cell(context, unsorted.items[i] = rows.items[i]);
+        unsorted.items[i] = rows.items[i];
+        Cell cell = column->cell((ViewRow){context, rows.items[i]});
         keys[i] = sorter.textual ? (SortKey){.text = cell.text} : (SortKey){.figure = cell.figure};
         slots[i].row = (uint32_t)i;
     }

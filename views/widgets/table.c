@@ -117,7 +117,7 @@ static const char *figure_text(Arena *arena, const Column *column, double figure
 static Line format_cell(const Table *table, const Column *column, const void *row, int width)
 {
     Arena *arena = table->context->arena;
-    Cell cell = column->cell(table->context, row);
+    Cell cell = column->cell((ViewRow){table->context, row});
     if (column->kind == COLUMN_SPARKLINE)
         return chart_sparkline(arena, cell.chart, width);
     if (column->kind == COLUMN_FIGURE)

@@ -51,7 +51,7 @@ Panel view_detail(const ViewContext *context, const void *row)
     if (context->view->per_broker && context->snapshot->catalog->both_brokers)
         line_printf(context->arena, &panel.corner, STYLE_ACCENT, "on %s",
                     context->snapshot->brokers[row_id.broker].name);
-    context->view->detail(context, row, &panel);
+    context->view->detail((ViewRow){context, row}, &panel);
     return panel;
 }
 

@@ -42,6 +42,11 @@ typedef struct {
     int width, height; /* of the screen; the height is 0 in printed output */
 } ViewContext;
 
+typedef struct {
+    const ViewContext *context;
+    const void *item; /* one of the view's TableRows */
+} ViewRow;
+
 /* One cell of a table, before it is formatted. */
 typedef struct {
     const char *text; /* shown instead of the figure, if set */
@@ -69,7 +74,7 @@ typedef struct {
     ColumnKind kind;
     int width; /* the usual width; a name or a text shrinks and grows with its content */
     int drop;  /* the highest value is dropped first on a narrow screen; 0 is never dropped */
-    Cell (*cell)(const ViewContext *context, const void *row);
+    Cell (*cell)(ViewRow row);
     Formatter *format; /* for COLUMN_FIGURE */
     const char *help;
 } Column;
@@ -100,7 +105,7 @@ struct View {
     bool per_broker;
     TableRows (*rows)(const ViewContext *context);
     RowId (*row_id)(const void *row);
-    void (*detail)(const ViewContext *context, const void *row, Panel *panel);
+    void (*detail)(ViewRow row, Panel *panel);
 
     /* The rest is optional. */
 
