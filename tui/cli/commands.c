@@ -20,7 +20,7 @@ enum { RECHECK_ONE = 100, RECHECK_MANY = 50 };
 
 enum { TASKS_PER_CORE = 2, MAX_START_DELAY = 500 };
 
-enum { MAX_PAIRS = 200, FILES_PER_PAIR = 128 };
+enum { MAX_PAIRS = 200, FILES_PER_PAIR = 128 }; /* for pairs that are polled at the same time */
 
 static Watch *start_poll(const PairConfig *pair, WatchOptions options)
 {

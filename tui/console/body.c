@@ -54,8 +54,8 @@ static Line breadcrumbs(Arena *arena, const ViewState *state, int width)
 static Line selection_and_filter(Arena *arena, const ViewState *state)
 {
     Line line = {0};
-    if (state->selected_count)
-        line_printf(arena, &line, STYLE_SELECTED, "%zu selected%s", state->selected_count,
+    if (state->selected.count)
+        line_printf(arena, &line, STYLE_SELECTED, "%zu selected%s", state->selected.count,
                     *state->filter.text ? "  " : "");
     if (*state->filter.text)
         line_printf(arena, &line, STYLE_WARNING, "%s of %s match /%s",
@@ -134,17 +134,16 @@ static Lines rows_box(Session *session, const ViewContext *context, const Page *
         .content = notes_within(context, page, has_rows ? (int)MAX(inside / 3, unused) : inside),
         .unpadded = true,
     };
-    if (has_rows)
+    const char *empty = state->listing.unfiltered ? "No row matches the filter." : page->empty;
+    if (has_rows) {
         box.status = line_format(arena, STYLE_LABEL, "%s of %s",
                                  format_count(arena, (double)state->cursor + 1),
                                  format_count(arena, (double)state->listing.rows.count));
-    const char *empty = state->listing.unfiltered ? "No row matches the filter." : page->empty;
-    if (has_rows)
         add_rows(session, context, &box.content, inside);
-    else if (empty)
-        lines_append(
-            arena, &box.content,
-            panel_sentence(arena, line_of(arena, STYLE_LABEL, empty), context->width - 2, 1));
+    } else if (empty) {
+        Line sentence = line_of(arena, STYLE_LABEL, empty);
+        lines_append(arena, &box.content, panel_sentence(arena, sentence, context->width - 2, 1));
+    }
     return box_draw(arena, box, context->width, height);
 }
 

@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-#include "views/widgets/panel.h"
-
 enum { LABEL_WIDTH = 24 };
 
 Form form_of(Arena *arena, Request fixed)

@@ -5,6 +5,7 @@
 #include "actions/engine/request.h"
 #include "tui/console/input.h"
 
+/* The command line shows the same help for --override. */
 #define OVERRIDE_HELP \
     "Continue although this guard (a safety check) fails. The audit log records the override"
 

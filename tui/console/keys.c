@@ -89,7 +89,7 @@ static bool can_go_back(const Session *session)
 {
     const ViewState *state = session_view_state(session);
     return on_text(session) ? session->in_help || state->in_detail || state->parent
-                            : state->parent || *state->filter.text || state->selected_count;
+                            : state->parent || *state->filter.text || state->selected.count;
 }
 
 static bool off_evidence(const Session *session)
@@ -169,7 +169,7 @@ static void go_back(Session *session, int unused)
         state->in_detail = false;
     else if (*state->filter.text)
         input_clear(&state->filter);
-    else if (state->selected_count)
+    else if (state->selected.count)
         view_state_clear_selection(state);
     else
         session->tabs[session->tab] = view_state_close(state);

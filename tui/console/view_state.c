@@ -35,6 +35,7 @@ ViewState *view_state_close(ViewState *state)
     job_release(state->job);
     shared_release(state->job_value);
     view_state_clear_selection(state);
+    free(state->selected.items);
     listing_free(&state->listing);
     free_row_id(&state->cursor_row);
     free_row_id(&state->subject);
@@ -137,9 +138,9 @@ void view_state_sort(ViewState *state, const Column *column, bool reversed)
 static OwnedRowId *find_selected(const ViewState *state, const void *row)
 {
     RowId row_id = state->view->row_id(row);
-    for (size_t i = 0; i < state->selected_count; i++)
-        if (row_id_compare(state->selected[i].row_id, row_id) == 0)
-            return &state->selected[i];
+    FOR_EACH (OwnedRowId, entry, state->selected)
+        if (row_id_compare(entry->row_id, row_id) == 0)
+            return entry;
     return NULL;
 }
 
@@ -155,18 +156,14 @@ void view_state_toggle_selection(ViewState *state)
     OwnedRowId *entry = find_selected(state, row);
     if (entry) {
         free_row_id(entry);
-        *entry = state->selected[--state->selected_count];
-        return;
+        *entry = state->selected.items[--state->selected.count];
+    } else {
+        *HEAP_PUSH(state->selected) = own_row_id(state->view->row_id(row));
     }
-    state->selected =
-        xreallocarray(state->selected, state->selected_count + 1, sizeof *state->selected);
-    state->selected[state->selected_count++] = own_row_id(state->view->row_id(row));
 }
 
 void view_state_clear_selection(ViewState *state)
 {
-    while (state->selected_count)
-        free_row_id(&state->selected[--state->selected_count]);
-    free(state->selected);
-    state->selected = NULL;
+    while (state->selected.count)
+        free_row_id(&state->selected.items[--state->selected.count]);
 }

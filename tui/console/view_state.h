@@ -30,8 +30,7 @@ typedef struct ViewState {
     bool in_detail;
     size_t scroll; /* the first visible line of the details, or of a page without a table */
 
-    OwnedRowId *selected;
-    size_t selected_count;
+    ARRAY(OwnedRowId) selected; /* on the heap */
 
     Job *job;
     const void *job_value; /* a shared value; the state has a reference */

@@ -36,9 +36,9 @@ static void reset(Wizard *wizard, WizardPage page)
 static MenuTargets targets_in(const ViewState *state, Arena *arena)
 {
     MenuTargets targets = {0};
-    for (size_t i = 0; i < state->selected_count; i++)
-        *ARRAY_PUSH(arena, targets.rows) = state->selected[i].row_id;
-    if (!state->selected_count && view_state_row(state))
+    FOR_EACH (const OwnedRowId, entry, state->selected)
+        *ARRAY_PUSH(arena, targets.rows) = entry->row_id;
+    if (!state->selected.count && view_state_row(state))
         *ARRAY_PUSH(arena, targets.rows) = state->cursor_row.row_id;
     for (; state; state = state->parent)
         if (state->view == &VIEW_CAUSES)
@@ -68,7 +68,7 @@ void wizard_open(Wizard *wizard, const ViewState *state, const ViewContext *cont
     ViewContext menu_context = *context;
     menu_context.arena = wizard->arena;
     wizard->menu = action_menu_build(&menu_context, targets_in(state, wizard->arena));
-    if (!state->selected_count)
+    if (!state->selected.count)
         wizard->cursor = most_urgent(wizard->menu, context->live);
 }
 

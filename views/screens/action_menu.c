@@ -3,7 +3,6 @@
 #include <assert.h>
 
 #include "actions/engine/engine.h"
-#include "probes/base/format.h"
 #include "views/screens/tabs.h"
 
 /* Adds a row to the request. Returns false if the action cannot apply to that kind of row. */

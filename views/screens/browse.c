@@ -96,13 +96,11 @@ static TableRows message_rows(const ViewContext *context)
     const Browse *browse = context->job_value;
     if (!browse)
         return rows;
+    RowId subject = context->subject;
     FOR_EACH (const MessageGroup, group, browse->groups)
-        if (str_equal(group->origin, context->subject.name) &&
-            str_equal(group->cause, context->subject.qualifier))
-            for (size_t i = 0; i < group->messages.count; i++)
-                ROWS_ADD_COPY(
-                    context->arena, rows,
-                    ((BrowseRow){context->subject.broker, group, group->messages.items[i]}));
+        if (str_equal(group->origin, subject.name) && str_equal(group->cause, subject.qualifier))
+            FOR_EACH (const Message *const, message, group->messages)
+                ROWS_ADD_COPY(context->arena, rows, ((BrowseRow){subject.broker, group, *message}));
     return rows;
 }
 

@@ -68,23 +68,21 @@ Cell destination_store(ViewRow row)
     return cell_text(self->store ? self->store->label : NULL, STYLE_LABEL);
 }
 
-static const char *describe_kind(const DestinationRow *row)
+static const char *describe_kind(ViewRow row)
 {
-    if (row->dlq)
-        return row->destination->dlq_flag ? "dead letter queue, by the broker's flag"
-                                          : "dead letter queue, by its name";
-    if (row->destination->advisory)
+    if (((const DestinationRow *)row.item)->dlq)
+        return destination_of(row)->dlq_flag ? "dead letter queue, by the broker's flag"
+                                             : "dead letter queue, by its name";
+    if (destination_of(row)->advisory)
         return "advisory topic";
-    return row->destination->kind == DESTINATION_TOPIC
-               ? "topic; its backlog is in its subscriptions"
-               : "queue";
+    return is_topic(row) ? "topic; its backlog is in its subscriptions" : "queue";
 }
 
 void destination_detail(ViewRow row, Panel *panel)
 {
     const Destination *destination = destination_of(row);
     panel_text(panel, "name", STYLE_TEXT, destination->name);
-    panel_text(panel, "kind", STYLE_TEXT, describe_kind(row.item));
+    panel_text(panel, "kind", STYLE_TEXT, describe_kind(row));
     if (!is_topic(row)) {
         panel_count(panel, "depth", destination->depth);
         figures_add_growth(panel, destination->growth, format_growth);
@@ -239,10 +237,8 @@ static Cell level(ViewRow row)
 static Cell found_by(ViewRow row)
 {
     const Destination *queue = destination_of(row);
-    return cell_text(!queue->dlq_flag  ? "name"
-                     : queue->dlq_name ? "flag, name"
-                                       : "flag",
-                     STYLE_LABEL);
+    const char *text = !queue->dlq_flag ? "name" : queue->dlq_name ? "flag, name" : "flag";
+    return cell_text(text, STYLE_LABEL);
 }
 
 static const Column DLQ_COLUMNS[] = {

@@ -41,9 +41,8 @@ static Cell change(ViewRow row)
 {
     const Row *self = row.item;
     FindingChange since = self->finding ? self->finding->change : CHANGE_UNKNOWN;
-    return since == CHANGE_NEW || since == CHANGE_WORSE
-               ? cell_text(change_name(since), STYLE_WARNING)
-               : cell_none();
+    bool is_notable = since == CHANGE_NEW || since == CHANGE_WORSE;
+    return is_notable ? cell_text(change_name(since), STYLE_WARNING) : cell_none();
 }
 
 static Cell summary(ViewRow row)

@@ -109,12 +109,11 @@ static Cell pinned_by(ViewRow row)
         return cell_none();
     if (!scan)
         return cell_text(row.context->pair ? "not scanned" : NULL, STYLE_FAINT);
-    const char *holder = scan->holder ? scan->holder : "nothing",
-               *queue = str_after(holder, "queue://");
-    const char *age =
-        format_duration(row.context->arena, fmax(figures_age(row.context, scan->scanned_at), 0));
-    return cell_text(arena_printf(row.context->arena, "%s (%s)", queue ? queue : holder, age),
-                     STYLE_TEXT);
+    Arena *arena = row.context->arena;
+    const char *name = scan->holder ? scan->holder : "nothing",
+               *queue = str_after(name, "queue://");
+    const char *age = format_duration(arena, fmax(figures_age(row.context, scan->scanned_at), 0));
+    return cell_text(arena_printf(arena, "%s (%s)", queue ? queue : name, age), STYLE_TEXT);
 }
 
 static const Column COLUMNS[] = {
