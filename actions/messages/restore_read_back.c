@@ -11,7 +11,7 @@
 #include "probes/base/str.h"
 #include "probes/checks/stores.h"
 #include "probes/kahadb/format/journal_reader.h"
-#include "probes/kahadb/source/journal_changes.h"
+#include "probes/kahadb/source/source.h"
 #include "probes/model/names.h"
 #include "probes/openwire/codec.h"
 

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "probes/base/str.h"
-#include "probes/kahadb/format/damaged_records.h"
 #include "probes/kahadb/format/journal_reader.h"
+#include "probes/kahadb/format/record.h"
 #include "probes/openwire/codec.h"
 #include "probes/openwire/loose.h"
 #include "probes/openwire/message_file.h"

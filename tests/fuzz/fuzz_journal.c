@@ -1,7 +1,7 @@
 /* A journal file: its batches, its flaws and its records. */
 #include "probes/kahadb/format/ack_map.h"
-#include "probes/kahadb/format/damaged_records.h"
 #include "probes/kahadb/format/journal_reader.h"
+#include "probes/kahadb/format/record.h"
 #include "probes/kahadb/format/writer.h"
 #include "tests/fuzz/memory_store.h"
 

@@ -71,6 +71,10 @@ typedef struct {
  * of `rest`. */
 bool kaha_next_record(ByteSpan *rest, KahaRecord *record);
 
+/* Finds the next add in a damaged range, and moves `rest` past the message id. Only the record's
+ * destination and id are set, and no checksum covers them. Names over 120 bytes are not found. */
+bool kaha_next_damaged_add(ByteSpan *rest, KahaRecord *record);
+
 /* Returns the size of the record that starts with `header`, or 0 if its two length fields disagree.
  * `header` must have KAHA_RECORD_PEEK_BYTES bytes, or all of a shorter record. */
 size_t kaha_record_size(ByteSpan header);

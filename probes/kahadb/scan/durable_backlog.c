@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "probes/base/str.h"
-#include "probes/kahadb/source/journal_changes.h"
+#include "probes/kahadb/source/source.h"
 
 typedef struct {
     Number id;

@@ -7,9 +7,10 @@
 #ifndef AMQTOP_KAHADB_SOURCE_SOURCE_H
 #define AMQTOP_KAHADB_SOURCE_SOURCE_H
 
+#include <time.h>
+
 #include "probes/base/buf.h"
 #include "probes/base/number.h"
-#include "probes/kahadb/source/source_ops.h"
 #include "probes/link/ssh.h"
 
 typedef struct KahaSource KahaSource;
@@ -66,6 +67,17 @@ typedef ARRAY(KahaFile) KahaFiles;
 bool kaha_list_files(KahaSource *source, Arena *arena, const char *directory, KahaFiles *files,
                      Error *error);
 
+typedef struct {
+    KahaFiles listed;  /* every file that exists now, by id */
+    KahaFiles written; /* the listed files that are new or may have grown */
+    bool deleted;      /* the clean-up has deleted a file that may have had new records */
+} JournalChanges;
+
+/* Finds what a running broker has written since the listing `before`. `current` is the id of the
+ * file that the broker was writing to at that time. The results are in the arena. */
+bool journal_changes_since(KahaSource *source, Arena *arena, const char *directory,
+                           KahaFiles before, Number current, JournalChanges *changes, Error *error);
+
 /* Appends `length` bytes from `offset` to `bytes`, or fewer at the end of the file. A file that
  * does not exist is ERROR_NOT_FOUND. */
 bool kaha_read(KahaSource *source, const char *path, Number offset, size_t length, Buf *bytes,
@@ -82,7 +94,41 @@ Number kaha_bytes_read(const KahaSource *source); /* since the source was made *
 /* Sets the progress to `done` of `total` bytes. Each later read adds to `done`. */
 void kaha_set_progress(KahaSource *source, Number done, Number total);
 
-/* For the implementations of SourceOps. The source passes `self` to each operation. */
+/* The rest of this file is for source_local.c and source_ssh.c. */
+
+typedef struct {
+    const char *name;
+    const char *inode;
+    Number bytes, allocated_bytes;
+    struct timespec written, changed; /* the mtime and the ctime */
+} DirectoryEntry;
+
+typedef struct {
+    ARRAY(DirectoryEntry) journals; /* regular files named db-*.log */
+    Strings others;                 /* which of db.data and scheduleDB.data exist */
+    Strings directories;            /* the subdirectories that are not hidden */
+    time_t now;                     /* by that machine's clock, just before the files were listed */
+    bool on_network;                /* the files are read past that machine's page cache */
+} DirectoryContents;
+
+typedef struct {
+    const char *path;
+    Number offset;
+    size_t length;
+} FileRange;
+
+/* The operations that a KahaSource needs from the machine that has the files. */
+typedef struct {
+    size_t chunk; /* the most bytes that are worth reading at once */
+    bool (*list)(void *self, Arena *arena, const char *directory, DirectoryContents *contents,
+                 Error *error);
+    bool (*read)(void *self, FileRange range, Buf *bytes, Error *error);
+    void (*prefetch)(void *self, FileRange range); /* starts the next read; may be NULL */
+    void (*disconnect)(void *self);                /* may be NULL */
+    void (*free)(void *self);
+} SourceOps;
+
+/* The source passes `self` to each operation. */
 KahaSource *kaha_source_new(const SourceOps *ops, void *self, KahaSourceOptions options);
 
 /* Sets the error for an errno value, and returns false. */
