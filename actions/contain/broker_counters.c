@@ -49,12 +49,12 @@ static void put_destination(JsonOut *out, const DestinationCounters *row)
     json_end_object(out);
 }
 
-static DestinationCounters read_destination(Arena *arena, const cJSON *json)
+static DestinationCounters read_destination(const cJSON *json)
 {
     bool is_topic = str_equal(json_get_text(json, "kind"), "topic");
     return (DestinationCounters){
         .kind = is_topic ? DESTINATION_TOPIC : DESTINATION_QUEUE,
-        .name = arena_strdup(arena, json_get_text(json, "name")),
+        .name = json_get_text(json, "name"),
         .enqueued = json_get_number(json, "enqueued"),
         .dequeued = json_get_number(json, "dequeued"),
         .expired = json_get_number(json, "expired"),
@@ -78,12 +78,12 @@ static void put_durable(JsonOut *out, const DurableCounters *row)
     json_end_object(out);
 }
 
-static DurableCounters read_durable(Arena *arena, const cJSON *json)
+static DurableCounters read_durable(const cJSON *json)
 {
     return (DurableCounters){
-        .topic = arena_strdup(arena, json_get_text(json, "topic")),
-        .client_id = arena_strdup(arena, json_get_text(json, "client_id")),
-        .name = arena_strdup(arena, json_get_text(json, "name")),
+        .topic = json_get_text(json, "topic"),
+        .client_id = json_get_text(json, "client_id"),
+        .name = json_get_text(json, "name"),
         .enqueued = json_get_number(json, "enqueued"),
         .dequeued = json_get_number(json, "dequeued"),
         .dispatched = json_get_number(json, "dispatched"),
@@ -118,7 +118,7 @@ BrokerCounters broker_counters_read(Arena *arena, const cJSON *json)
     BrokerCounters counters = {
         .read_at = json_get_number(json, "read_at"),
         .opened_at = json_get_number(json, "opened_at"),
-        .broker_id = arena_strdup(arena, json_get_text(json, "broker_id")),
+        .broker_id = json_get_text(json, "broker_id"),
         .connections = json_get_number(json, "connections"),
         .connectors_stopped = json_get_flag(json, "connectors_stopped") == YES,
         .has_durables = json_get_flag(json, "has_durables") == YES,
@@ -128,12 +128,12 @@ BrokerCounters broker_counters_read(Arena *arena, const cJSON *json)
     cJSON_ArrayForEach(item, destinations)
     {
         if (json_get_text(item, "name"))
-            *ARRAY_PUSH(arena, counters.destinations) = read_destination(arena, item);
+            *ARRAY_PUSH(arena, counters.destinations) = read_destination(item);
     }
     cJSON_ArrayForEach(item, durables)
     {
         if (json_get_text(item, "client_id") && json_get_text(item, "name"))
-            *ARRAY_PUSH(arena, counters.durables) = read_durable(arena, item);
+            *ARRAY_PUSH(arena, counters.durables) = read_durable(item);
     }
     return counters;
 }

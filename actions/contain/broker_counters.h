@@ -7,8 +7,7 @@
 #include "probes/base/json_out.h"
 #include "probes/model/mbeans.h"
 
-/* The counts start at 0 each time the broker opens the store. A count that the broker did not
- * report is UNKNOWN. */
+/* The counts start at 0 at each opening of the store. An unreported count is UNKNOWN. */
 typedef struct {
     DestinationKind kind;
     const char *name;
@@ -38,7 +37,8 @@ typedef struct {
  * UNKNOWN. The caller sets `opened_at`, `connections` and `connectors_stopped`. */
 BrokerCounters broker_counters_of(Arena *arena, const Inventory *inventory, WallTime read_at);
 
-/* Convert to and from the stored form. If `json` is NULL, the counters count as not read. */
+/* Convert to and from the stored form. If `json` is NULL, the counters count as not read. Their
+ * strings are borrowed from `json`. */
 void broker_counters_put(JsonOut *out, const char *key, const BrokerCounters *counters);
 BrokerCounters broker_counters_read(Arena *arena, const cJSON *json);
 

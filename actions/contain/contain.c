@@ -1,8 +1,6 @@
 /* The guard and the plan of `contain`, and the steps that mark the store and verify the result. */
 #include "actions/contain/contain.h"
 
-#include <inttypes.h>
-
 #include "actions/brokers/control.h"
 #include "actions/brokers/step_hold.h"
 #include "actions/brokers/step_stop.h"
@@ -37,8 +35,7 @@ static bool parse(Task *task)
            task_parse_seconds(task, "--survivor-seconds", 0, MAX_SECONDS, survivor);
 }
 
-/* Returns instructions for a broker whose host is unreachable, and the command to run
- * afterwards. */
+/* Returns how to fence a broker whose host is unreachable, and the command to run afterwards. */
 static const char *how_to_fence(Task *task, size_t broker)
 {
     const BrokerConfig *config = &task->pair->brokers[broker];
@@ -115,14 +112,12 @@ static bool mark_contested(Task *task, void *unused)
 
 static bool is_running(const Task *task, const ContainSide *side)
 {
-    const ProcessTable *table = task_host(task, side->broker);
-    const Process *process = find_broker_process(table, side->recorded->pid);
-    return table ? process && !process->exiting && !side->replaced
-                 : task_broker(task, side->broker)->has_store_open;
+    const Process *process = contain_process_of(task, side);
+    return task_host(task, side->broker) ? process && !process->exiting && !side->replaced
+                                         : task_broker(task, side->broker)->has_store_open;
 }
 
-/* Fails if the survivor has gone while the loser still runs, because stopping the loser would then
- * leave no active broker. */
+/* Fails if only the loser still runs, because stopping it would leave no active broker. */
 static bool check_survivor(Task *task, void *unused)
 {
     (void)unused;
@@ -153,8 +148,7 @@ static bool ask_for_fencing(Task *task, void *unused)
                      loser->name, how_to_fence(task, loser->broker));
 }
 
-/* Stopping the loser releases its lock. A standby would acquire that lock, and cause the next
- * split-brain. */
+/* A standby would acquire the lock that the stopped loser releases, and cause a new split-brain. */
 static bool has_no_waiting_standby(Task *task)
 {
     const ContainState *state = task->state;
@@ -278,8 +272,7 @@ static bool verify_both_down(Task *task, void *unused)
     return state->verified = true;
 }
 
-/* Every broker start recovers the store, which writes to it. So both brokers are held before the
- * store is backed up. */
+/* Every broker start writes to the store, so both brokers are held before the backup. */
 static bool plan_for_none_active(Task *task)
 {
     size_t broker = ((ContainState *)task->state)->survivor.broker;
@@ -324,8 +317,7 @@ static bool plan(Task *task)
     contain_note_traffic(task);
     warn_of_sessions(task);
     const char *survivor = state->survivor.name;
-    /* This step must come before the new marker file, which replaces the record that this broker
-     * was the loser. */
+    /* This comes first, because the new marker file no longer says that this broker lost. */
     if (!state->by_pid && contain_has_disconnected(task, state->survivor.broker))
         plan_always(task, contain_reconnect_step(task));
     plan_always(task,
@@ -334,8 +326,7 @@ static bool plan(Task *task)
                        "write .amqtop/contested and .amqtop/record.contested-containments in the "
                        "store's directory",
                        .run = mark_contested});
-    /* A supervisor could restart a loser that has already ended while the store is being backed
-     * up. */
+    /* During the backup, a supervisor could restart a loser that has already ended. */
     if (state->had_ended && task_host(task, state->loser.broker) &&
         !plan_broker_hold(task, state->loser.broker))
         return false;

@@ -45,8 +45,7 @@ void contain_read_counters(Task *task, const ContainSide *side)
     jolokia_free(jolokia);
 }
 
-/* Calls `operation` on every connector. stop() returns once the connector's connections have
- * ended. */
+/* Calls `operation` on every connector. stop() returns once the connections have ended. */
 static bool call_connectors(Task *task, Jolokia *jolokia, const ContainSide *side,
                             const char *operation, Error *error)
 {

@@ -1,6 +1,5 @@
-/* Reads the two brokers' counters, from which `repair` bounds the number of lost messages. The
- * loser's connectors are stopped for its last reading. They are started again if a later run keeps
- * that broker after all. */
+/* Reads both brokers' counters, from which `repair` bounds the losses. The loser's connectors are
+ * stopped for its last reading, and started again if a later run keeps that broker after all. */
 #ifndef AMQTOP_ACTIONS_CONTAIN_CONTAIN_COUNTERS_H
 #define AMQTOP_ACTIONS_CONTAIN_CONTAIN_COUNTERS_H
 

@@ -21,11 +21,6 @@
 
 static const char RECORD[] = "contested-containments";
 
-static const char *text_in(Arena *arena, const cJSON *json, const char *key)
-{
-    return arena_strdup(arena, json_get_text(json, key));
-}
-
 static void put_queue(JsonOut *out, const ExportedQueue *queue)
 {
     json_begin_object(out, NULL);
@@ -39,16 +34,16 @@ static void put_queue(JsonOut *out, const ExportedQueue *queue)
     json_end_object(out);
 }
 
-static ExportedQueue read_queue(Arena *arena, const cJSON *json)
+static ExportedQueue read_queue(const cJSON *json)
 {
     return (ExportedQueue){
-        .name = text_in(arena, json, "name"),
+        .name = json_get_text(json, "name"),
         .depth = json_get_number(json, "depth"),
         .dequeued = json_get_number(json, "dequeued"),
         .consumers = json_get_number(json, "consumers"),
         .saved = json_get_number(json, "saved"),
         .complete = json_get_flag(json, "complete") == YES,
-        .shortfall = text_in(arena, json, "shortfall"),
+        .shortfall = json_get_text(json, "shortfall"),
     };
 }
 
@@ -62,13 +57,13 @@ static void put_durable(JsonOut *out, const ExportedDurable *durable)
     json_end_object(out);
 }
 
-static ExportedDurable read_durable(Arena *arena, const cJSON *json)
+static ExportedDurable read_durable(const cJSON *json)
 {
     return (ExportedDurable){
-        .topic = text_in(arena, json, "topic"),
-        .client_id = text_in(arena, json, "client_id"),
-        .name = text_in(arena, json, "name"),
-        .selector = text_in(arena, json, "selector"),
+        .topic = json_get_text(json, "topic"),
+        .client_id = json_get_text(json, "client_id"),
+        .name = json_get_text(json, "name"),
+        .selector = json_get_text(json, "selector"),
     };
 }
 
@@ -99,10 +94,10 @@ static MemoryExport read_memory(Arena *arena, const cJSON *json)
     MemoryExport memory = {
         .began_at = json_get_number(json, "began_at"),
         .ended_at = json_get_number(json, "ended_at"),
-        .broker_id = text_in(arena, json, "broker_id"),
+        .broker_id = json_get_text(json, "broker_id"),
         .has_durables = json_get_flag(json, "has_durables") == YES,
         .saved = saved > 0 ? saved : 0,
-        .problem = text_in(arena, json, "problem"),
+        .problem = json_get_text(json, "problem"),
         .counters = broker_counters_read(arena, json_get(json, "counters")),
     };
     const cJSON *item = NULL, *queues = json_get(json, "queues"),
@@ -110,12 +105,12 @@ static MemoryExport read_memory(Arena *arena, const cJSON *json)
     cJSON_ArrayForEach(item, queues)
     {
         if (json_get_text(item, "name"))
-            *ARRAY_PUSH(arena, memory.queues) = read_queue(arena, item);
+            *ARRAY_PUSH(arena, memory.queues) = read_queue(item);
     }
     cJSON_ArrayForEach(item, durables)
     {
         if (json_get_text(item, "client_id") && json_get_text(item, "name"))
-            *ARRAY_PUSH(arena, memory.durables) = read_durable(arena, item);
+            *ARRAY_PUSH(arena, memory.durables) = read_durable(item);
     }
     return memory;
 }
@@ -127,8 +122,7 @@ void contained_process_add_counters(Arena *arena, ContainedProcess *process,
         return;
     size_t count = process->counters.count;
     BrokerCounters *last = count ? &process->counters.items[count - 1] : NULL;
-    /* A brokerId that is set in activemq.xml is the same at every start, so the times are compared
-     * too. */
+    /* A brokerId that activemq.xml sets never changes, so the times are compared too. */
     bool same_start = last && str_equal(last->broker_id, counters.broker_id) &&
                       !(known(last->opened_at) && counters.opened_at > last->read_at);
     *(same_start ? last : ARRAY_PUSH(arena, process->counters)) = counters;
@@ -154,12 +148,12 @@ static void put_process(JsonOut *out, const char *key, const ContainedProcess *p
 static ContainedProcess read_process(Arena *arena, const cJSON *json)
 {
     ContainedProcess process = {
-        .broker = text_in(arena, json, "broker"),
+        .broker = json_get_text(json, "broker"),
         .pid = json_get_number(json, "pid"),
         .started_at = json_get_number(json, "started_at"),
         .memory = read_memory(arena, json_get(json, "memory")),
-        .store_file = text_in(arena, json, "export"),
-        .local = text_in(arena, json, "local"),
+        .store_file = json_get_text(json, "export"),
+        .local = json_get_text(json, "local"),
         .opened_at = json_get_number(json, "opened_at"),
     };
     const cJSON *item = NULL, *readings = json_get(json, "counters");
@@ -179,11 +173,11 @@ static void put_backup(JsonOut *out, const ContainBackup *backup)
     json_end_object(out);
 }
 
-static ContainBackup read_backup(Arena *arena, const cJSON *json)
+static ContainBackup read_backup(const cJSON *json)
 {
     return (ContainBackup){
-        .path = text_in(arena, json, "path"),
-        .broker = text_in(arena, json, "broker"),
+        .path = json_get_text(json, "path"),
+        .broker = json_get_text(json, "broker"),
         .at = json_get_number(json, "at"),
     };
 }
@@ -209,9 +203,9 @@ static void put_record(JsonOut *out, const ContainRecord *record)
 static ContainRecord read_record(Arena *arena, const cJSON *json)
 {
     ContainRecord record = {
-        .id = text_in(arena, json, "id"),
-        .by = text_in(arena, json, "by"),
-        .cause = text_in(arena, json, "cause"),
+        .id = json_get_text(json, "id"),
+        .by = json_get_text(json, "by"),
+        .cause = json_get_text(json, "cause"),
         .overlap_began_at = json_get_number(json, "overlap_began_at"),
         .began_at = json_get_number(json, "began_at"),
         .loser_stopped_at = json_get_number(json, "loser_stopped_at"),
@@ -222,7 +216,7 @@ static ContainRecord read_record(Arena *arena, const cJSON *json)
     cJSON_ArrayForEach(item, backups)
     {
         if (json_get_text(item, "path"))
-            *ARRAY_PUSH(arena, record.kept) = read_backup(arena, item);
+            *ARRAY_PUSH(arena, record.kept) = read_backup(item);
     }
     return record;
 }
@@ -350,8 +344,7 @@ bool contain_export_memory(Task *task, const ContainRecord *record, ContainedPro
     return done;
 }
 
-/* Resolves a path within the store's directory, and sets `*broker` to one whose host can reach
- * it. */
+/* Resolves a path in the store's directory, and sets `*broker` to one whose host can reach it. */
 static const char *in_store(Task *task, const char *path, size_t *broker)
 {
     *broker = store_files_host(task);

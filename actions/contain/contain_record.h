@@ -26,8 +26,7 @@ typedef struct {
     const char *store_file; /* the export, relative to the store's directory */
     const char *local;      /* the export on the machine that ran `contain` */
     /* The last reading of each start of the broker, oldest first. If a reading's `opened_at` is
-     * later than this process's, an earlier start has ended meanwhile, and may never have been
-     * read. */
+     * later than this process's, an earlier start has ended, perhaps without being read. */
     ARRAY(BrokerCounters) counters;
 } ContainedProcess;
 
@@ -69,8 +68,7 @@ bool contain_record_save(Task *task, const ContainRecord *record);
 bool contain_export_memory(Task *task, const ContainRecord *record, ContainedProcess *process,
                            MemoryExportOptions options);
 
-/* Copies `local` into the store's directory and sets `store_file`, unless there is nothing to
- * copy. */
+/* Copies `local`, if there is one to copy, into the store's directory, and sets `store_file`. */
 bool contain_upload_export(Task *task, ContainedProcess *process, Millis limit);
 
 /* Returns the path of the process's export on this machine, and fetches the file from the store if

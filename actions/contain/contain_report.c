@@ -13,14 +13,6 @@ static const char *cause_text(Task *task)
         state->keep_alive ? "" : "\nkeep-alive is off, so no broker checks its lock");
 }
 
-static void report_cause(Task *task)
-{
-    const ContainState *state = task->state;
-    report_note(task, TONE_PLAIN, "likely cause", "%s", cause_text(task));
-    report_note(task, TONE_PLAIN, "mend", "%s%s", split_brain_cause_named(state->record.cause)->fix,
-                state->keep_alive ? "" : "\nSet lockKeepAlivePeriod on the persistence adapter.");
-}
-
 void contain_plan_cause(Task *task)
 {
     const ContainState *state = task->state;
@@ -34,16 +26,18 @@ void contain_plan_cause(Task *task)
     json_put_time(&task->json, "both_active_from", state->record.overlap_began_at);
 }
 
-static bool survivor_restarted(const Task *task)
+/* When the survivor opened the store again; UNKNOWN unless it has restarted. */
+static WallTime survivor_restarted_at(const Task *task)
 {
     const ContainState *state = task->state;
     const ContainSide *survivor = &state->survivor;
-    WallTime opened_at = survivor->recorded->opened_at;
-    return !state->by_pid && !state->none_active &&
-           store_opening_time(task->now.snapshot, survivor->broker,
-                              contain_process_of(task, survivor)) >
-               (known(opened_at) ? MIN(opened_at + EVENT_TIME_TOLERANCE, state->record.began_at)
-                                 : state->record.began_at);
+    if (state->by_pid || state->none_active)
+        return UNKNOWN;
+    WallTime first = survivor->recorded->opened_at, began_at = state->record.began_at;
+    WallTime last = store_opening_time(task->now.snapshot, survivor->broker,
+                                       contain_process_of(task, survivor));
+    WallTime limit = known(first) ? MIN(first + EVENT_TIME_TOLERANCE, began_at) : began_at;
+    return last > limit ? last : UNKNOWN;
 }
 
 static const char *describe_hold(Task *task, const ContainSide *side)
@@ -93,12 +87,9 @@ static void report_state(Task *task)
 static void report_survivor(Task *task)
 {
     const ContainState *state = task->state;
-    bool restarted = survivor_restarted(task);
-    bool restarted_meanwhile =
-        restarted &&
-        store_opening_time(task->now.snapshot, state->survivor.broker,
-                           contain_process_of(task, &state->survivor)) > state->record.began_at;
-    Tristate lockless = restarted_meanwhile
+    WallTime restarted_at = survivor_restarted_at(task);
+    bool restarted = known(restarted_at);
+    Tristate lockless = restarted_at > state->record.began_at
                             ? tristate(!task_broker(task, state->survivor.broker)->owns_lock)
                             : state->lockless;
     if (restarted)
@@ -121,14 +112,13 @@ static void report_overlap(Task *task)
     const ContainRecord *record = &((ContainState *)task->state)->record;
     WallTime from = record->overlap_began_at, until = record->loser_stopped_at;
     const char *start = known(from) ? format_date(arena, from) : "an unknown time";
+    const char *end = known(until) ? format_date(arena, until) : "an unknown time";
     Millis gaps = MAX(procedure_get_number(task, "overlap_gaps"), 0);
     if (known(from) && known(until))
-        report_note(task, TONE_PLAIN, "both active", "from %s to %s, for %s%s", start,
-                    format_date(arena, until),
+        report_note(task, TONE_PLAIN, "both active", "from %s to %s, for %s%s", start, end,
                     format_duration(arena, (double)(until - from - gaps)), gaps ? " in all" : "");
     else
-        report_note(task, TONE_PLAIN, "both active", "from %s to %s", start,
-                    known(until) ? format_date(arena, until) : "an unknown time");
+        report_note(task, TONE_PLAIN, "both active", "from %s to %s", start, end);
     json_put_time(&task->json, "both_active_until", until);
 }
 
@@ -214,7 +204,9 @@ void contain_report(Task *task)
     report_state(task);
     report_survivor(task);
     report_overlap(task);
-    report_cause(task);
+    report_note(task, TONE_PLAIN, "likely cause", "%s", cause_text(task));
+    report_note(task, TONE_PLAIN, "mend", "%s%s", split_brain_cause_named(state->record.cause)->fix,
+                state->keep_alive ? "" : "\nSet lockKeepAlivePeriod on the persistence adapter.");
     report_duplicates(task);
     report_saved(task);
     if (state->verified && !state->none_active)

@@ -299,8 +299,7 @@ bool contain_plan_saving(Task *task)
     const char *directory = path_parent(task->arena, file);
     if (!directory || !plan_backup(task) || !has_local_space(task, directory))
         return false;
-    /* The memory is exported first, because a broker's own check for expired messages may stop the
-     * broker at any moment. */
+    /* The memory comes first, because a broker's expiry check may stop it at any moment. */
     if (!state->none_active)
         plan_memory(task, "memory:survivor", &state->survivor, directory);
     plan_saving_step(

@@ -1,5 +1,4 @@
-/* The steps of `contain` that save data: a backup of the store, both brokers' in-memory messages,
- * and a bundle. */
+/* The steps of `contain` that back up the store, and save both brokers' memory and a bundle. */
 #ifndef AMQTOP_ACTIONS_CONTAIN_CONTAIN_SAVE_H
 #define AMQTOP_ACTIONS_CONTAIN_CONTAIN_SAVE_H
 

@@ -74,17 +74,6 @@ static void put_writers(Task *task, StoreWriters writers, const StoreWriter *rec
     json_put_text(&task->json, "recommended", recommended->name);
 }
 
-static void plan_writers(Task *task, StoreWriters writers, SurvivorChoice choice)
-{
-    FOR_EACH (const StoreWriter, writer, writers)
-        plan_writer(task, writer);
-    put_writers(task, writers, choice.writer);
-    plan_note(task, TONE_PLAIN, "recommended",
-              "keep %s: %s. This is a judgement, not a proof: each broker has overwritten records "
-              "of the other.",
-              choice.writer->name, choice.reason);
-}
-
 static const StoreWriter *writer_named(StoreWriters writers, const char *name)
 {
     FOR_EACH (const StoreWriter, writer, writers)
@@ -93,17 +82,13 @@ static const StoreWriter *writer_named(StoreWriters writers, const char *name)
     return NULL;
 }
 
-static const char *broker_name(const Task *task, const StoreWriter *writer)
-{
-    return task_broker_name(task, writer->broker);
-}
-
 static const StoreWriter *choose_survivor(Task *task, StoreWriters writers,
                                           const StoreWriter *choice)
 {
     const StoreWriter *earlier = writer_named(writers, procedure_get(task, "survivor_name"));
     const StoreWriter *default_choice = earlier ? earlier : choice;
-    if (str_equal(request_value(task->request, "--keep"), broker_name(task, default_choice)))
+    if (str_equal(request_value(task->request, "--keep"),
+                  task_broker_name(task, default_choice->broker)))
         return default_choice;
     Strings names = {0};
     FOR_EACH (const StoreWriter, writer, writers)
@@ -115,18 +100,18 @@ static const StoreWriter *choose_survivor(Task *task, StoreWriters writers,
                                              default_choice->name));
 }
 
-/* The confirmation text never chooses the survivor, because a slip of one letter would then stop
- * the wrong broker. */
+/* The confirmation text never chooses the survivor, since a typo could stop the wrong broker. */
 static bool matches_confirmation(Task *task, const StoreWriter *survivor, const StoreWriter *loser)
 {
     const char *confirmation = task->request->confirm;
-    if (survivor->broker == loser->broker || !str_equal(confirmation, broker_name(task, survivor)))
+    if (survivor->broker == loser->broker ||
+        !str_equal(confirmation, task_broker_name(task, survivor->broker)))
         return true;
     return TASK_FAIL(task,
                      "%s would survive, and the confirmation text is the loser's name. To stop %s, "
                      "give --confirm %s; to stop %s instead, --keep %s --confirm %s",
-                     survivor->name, loser->name, broker_name(task, loser), survivor->name,
-                     loser->name, confirmation);
+                     survivor->name, loser->name, task_broker_name(task, loser->broker),
+                     survivor->name, loser->name, confirmation);
 }
 
 static void set_side(Task *task, ContainSide *side, const StoreWriter *writer)
@@ -136,7 +121,7 @@ static void set_side(Task *task, ContainSide *side, const StoreWriter *writer)
     bool restarted = known(latest) && writer->opened_at > latest;
     side->broker = writer->broker;
     side->name = writer->name;
-    side->recorded->broker = broker_name(task, writer);
+    side->recorded->broker = task_broker_name(task, writer->broker);
     side->recorded->pid = writer->pid;
     side->recorded->opened_at =
         restarted ? store_opening_time_in_log(task->now.snapshot, writer->broker, latest)
@@ -176,8 +161,7 @@ static void set_sides(Task *task, const StoreWriter *survivor, const StoreWriter
     state->keep_alive = store_writer_keep_alive(survivor);
 }
 
-/* Returns a text that distinguishes the process that has the side's pid now from any other that has
- * had it, or NULL. */
+/* Returns what distinguishes the side's process from others that have had its pid, or NULL. */
 static const char *process_identity(Task *task, const ContainSide *side)
 {
     const ProcessTable *table = task_host(task, side->broker);
@@ -326,8 +310,7 @@ static bool decide_after_the_end(Task *task, const StoreWriter *remaining)
     state->had_ended = true;
     state->none_active = !remaining;
     set_sides(task, &two[0], &two[1]);
-    /* This cause is only the default guess for two running brokers about which nothing else is
-     * known. */
+    /* That is only the default guess for two running brokers of which nothing else is known. */
     if (str_equal(state->record.cause, "keep-alive-off"))
         state->record.cause = "unknown";
     save_sides(task);
@@ -349,7 +332,13 @@ static bool decide(Task *task)
     if (snapshot->verdict == VERDICT_SPLIT_BRAIN)
         plan_note(task, TONE_CRITICAL, "split-brain", "%s", snapshot->reason);
     SurvivorChoice choice = split_brain_choose_survivor(task->arena, writers);
-    plan_writers(task, writers, choice);
+    FOR_EACH (const StoreWriter, writer, writers)
+        plan_writer(task, writer);
+    put_writers(task, writers, choice.writer);
+    plan_note(task, TONE_PLAIN, "recommended",
+              "keep %s: %s. This is a judgement, not a proof: each broker has overwritten records "
+              "of the other.",
+              choice.writer->name, choice.reason);
     const StoreWriter *survivor = choose_survivor(task, writers, choice.writer);
     const StoreWriter *loser = survivor ? split_brain_choose_loser(writers, survivor) : NULL;
     if (!loser || !matches_confirmation(task, survivor, loser))

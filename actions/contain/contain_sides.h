@@ -1,5 +1,4 @@
-/* Chooses the survivor and the loser, and saves the choice in the procedure's notes for a later
- * run. */
+/* Chooses the survivor and the loser, and saves the choice in the procedure's notes. */
 #ifndef AMQTOP_ACTIONS_CONTAIN_CONTAIN_SIDES_H
 #define AMQTOP_ACTIONS_CONTAIN_CONTAIN_SIDES_H
 

@@ -10,15 +10,14 @@ bool contain_loser_is_stuck(const Task *task)
     const ContainState *state = task->state;
     const ContainSide *loser = &state->loser;
     return state->cut_off && !task_broker(task, loser->broker)->has_store_open &&
-           find_broker_process(task_host(task, loser->broker), loser->recorded->pid);
+           contain_process_of(task, loser);
 }
 
 bool contain_warn_and_continue(Task *task, const char *what)
 {
-    Error error = task->error;
     if (task_is_cancelled(task))
         return false;
-    step_note(task, TONE_WARNING, "%s: %s", what, error.text);
+    step_note(task, TONE_WARNING, "%s: %s", what, task->error.text);
     return true;
 }
 

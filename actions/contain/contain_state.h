@@ -28,8 +28,7 @@ typedef struct {
     bool verified;
 } ContainState;
 
-/* Returns the side's process as of the latest refresh, or NULL if it has ended or its host is
- * unreachable. */
+/* The side's process at the latest refresh; NULL if it has ended or its host is unreachable. */
 const Process *contain_process_of(const Task *task, const ContainSide *side);
 
 /* Whether the loser was killed, and its process still waits in the kernel for its mount. */

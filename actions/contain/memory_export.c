@@ -32,33 +32,25 @@ enum { MAX_FILLER_BYTES = 16 << 20, MAX_FILLER_PERCENT = 10 };
 
 /* Returns the filler's size in bytes, or 0 if a filler would not help. With a consumer it would
  * not, because the consumer frees memory again. */
-static size_t filler_size(const QueueStats *queue_stats)
+static size_t filler_size(const QueueStats *stats)
 {
-    if (queue_stats->consumers != 0 || queue_stats->cursor_has_space != YES ||
-        queue_stats->memory_limit <= 0 || queue_stats->memory_bytes <= 0 ||
-        queue_stats->broker_memory_percent >= 100 - MAX_FILLER_PERCENT)
+    if (stats->consumers != 0 || stats->cursor_has_space != YES || stats->memory_limit <= 0 ||
+        stats->memory_bytes <= 0 || stats->broker_memory_percent >= 100 - MAX_FILLER_PERCENT)
         return 0;
-    Number percent = queue_stats->memory_limit / 100 + 1;
-    Number lacking = percent * BROWSE_HIGH_WATER_PERCENT - queue_stats->memory_bytes;
+    Number percent = stats->memory_limit / 100 + 1;
+    Number lacking = percent * BROWSE_HIGH_WATER_PERCENT - stats->memory_bytes;
     return lacking > 0 && lacking <= MAX_FILLER_BYTES && lacking <= percent * MAX_FILLER_PERCENT
                ? (size_t)lacking
                : 0;
-}
-
-/* Waits until the broker has processed the send. A send in a transaction has no reply, but the
- * broker processes a connection's commands in order. */
-static bool await_broker(OpenWire *client, Arena *arena, Deadline deadline, Error *error)
-{
-    return openwire_list_queues(client, arena, &(Strings){0}, deadline, error);
 }
 
 /* Sends the filler over a new connection, which it returns; openwire_free() rolls the filler back.
  * Returns NULL if no filler is needed, or if the broker refuses. Only a new reading of the queue's
  * counters shows whether the filler has worked. */
 static OpenWire *send_filler(const OpenWireTarget *target, const char *queue,
-                             const QueueStats *queue_stats, Deadline deadline)
+                             const QueueStats *stats, Deadline deadline)
 {
-    size_t size = filler_size(queue_stats);
+    size_t size = filler_size(stats);
     Error error = {0};
     OpenWire *client = size ? openwire_connect(target, deadline, &error) : NULL;
     if (!client)
@@ -67,8 +59,10 @@ static OpenWire *send_filler(const OpenWireTarget *target, const char *queue,
     JmsMessage filler = {JMS_BYTES, .destination = jms_queue(queue),
                          .body = {arena_alloc(arena, size, 1), size}};
     openwire_begin(client);
+    /* A send in a transaction has no reply. But the broker processes a connection's commands in
+     * order, so the reply to the listing shows that it has processed the send. */
     bool sent = openwire_send(client, &filler, deadline, &error) &&
-                await_broker(client, arena, deadline, &error);
+                openwire_list_queues(client, arena, &(Strings){0}, deadline, &error);
     arena_free(arena);
     if (!sent)
         openwire_free(client);
@@ -122,8 +116,7 @@ static Number limit_in(Arena *arena, const XmlSetting *setting, Number heap)
     return is_limit ? size_in(arena, setting->value) : UNKNOWN;
 }
 
-/* Returns the smallest limit of the broker and of any policy entry, without working out which entry
- * applies to which queue. */
+/* Returns the smallest limit of the broker and of any policy entry, for whichever queue. */
 static Number smallest_memory_limit(Arena *arena, const Process *process)
 {
     const Installation *installation = process ? process->id->installation : NULL;
@@ -210,8 +203,7 @@ typedef struct {
     Backlogs backlogs;
 } MemoryExporter;
 
-/* Returns the deadline for one reply. A busy broker is worth waiting for, but not for the whole
- * time limit. */
+/* A busy broker's reply is worth waiting for, but not for the whole time limit. */
 static Deadline reply_deadline(const MemoryExporter *exporter)
 {
     Millis smallest =
@@ -228,14 +220,7 @@ static bool give_up(MemoryExporter *exporter, const char *problem)
     return false;
 }
 
-static const Process *find_process(const Task *task, MemoryExportOptions options)
-{
-    Number pid = options.pid > 0 ? options.pid : task_broker(task, options.broker)->pid;
-    return find_broker_process(task_host(task, options.broker), pid);
-}
-
-/* A second process on the host has its own ports, and by convention the first of them is for
- * OpenWire. */
+/* A second process on the host has its own ports, and by convention the first is for OpenWire. */
 static void target_process(const MemoryExporter *exporter, OpenWireTarget *target)
 {
     const Process *process = exporter->process;
@@ -361,8 +346,7 @@ static bool read_queue_stats(MemoryExporter *exporter, const Destination *mbean,
     if (jolokia_read_queue_stats(exporter->jolokia, exporter->stats, mbean, QUEUE_STATS_CURSOR,
                                  queue_stats, reply_deadline(exporter), &error))
         return true;
-    /* After a timeout, Jolokia is not asked again: each further wait would use up time for the
-     * export. */
+    /* After a timeout, Jolokia is not asked again, since each wait uses up the export's time. */
     if (error.kind == ERROR_TIMEOUT)
         exporter->stats = NULL;
     return false;
@@ -496,16 +480,6 @@ static void export_queues(MemoryExporter *exporter)
     }
 }
 
-static bool open_file(MemoryExporter *exporter)
-{
-    Task *task = exporter->task;
-    MessageOrigin origin = {task->request->action->name, task->pair->name,
-                            task_broker_name(task, exporter->options.broker),
-                            .source = "the broker's memory"};
-    exporter->writer = message_writer_open(exporter->options.path, &origin, &task->error);
-    return exporter->writer;
-}
-
 static bool close_file(MemoryExporter *exporter)
 {
     MemoryExport *result = exporter->result;
@@ -528,9 +502,15 @@ bool memory_export_run(Task *task, MemoryExportOptions options, MemoryExport *re
     *result = (MemoryExport){.began_at = clock_wall(),
                              .ended_at = UNKNOWN,
                              .counters = broker_counters_of(task->arena, NULL, UNKNOWN)};
+    Number pid = options.pid > 0 ? options.pid : task_broker(task, options.broker)->pid;
+    const Process *process = find_broker_process(task_host(task, options.broker), pid);
     MemoryExporter exporter = {task, options, result, task_deadline(task, options.limit),
-                               .process = find_process(task, options)};
-    if (!open_file(&exporter))
+                               .process = process};
+    MessageOrigin origin = {task->request->action->name, task->pair->name,
+                            task_broker_name(task, options.broker),
+                            .source = "the broker's memory"};
+    exporter.writer = message_writer_open(options.path, &origin, &task->error);
+    if (!exporter.writer)
         return false;
     if (connect_to_broker(&exporter)) {
         read_inventory(&exporter);

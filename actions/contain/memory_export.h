@@ -46,13 +46,11 @@ typedef struct {
     bool has_backup;    /* the store is backed up, so skip the queues that have nothing in memory */
 } MemoryExportOptions;
 
-/* Call this from `plan` or a step, after a refresh with REFRESH_LISTS. `result` records whatever
- * the broker would not deliver. Fails only if the task is cancelled, or the file cannot be
- * written. */
+/* Call this from `plan` or a step, after a refresh with REFRESH_LISTS. `result` records what the
+ * broker would not deliver. Fails only if the task is cancelled or the file cannot be written. */
 bool memory_export_run(Task *task, MemoryExportOptions options, MemoryExport *result);
 
-/* Warns in the plan of the filler message, which is the only thing that memory_export_run()
- * sends. */
+/* Warns in the plan of the filler message, the only thing that memory_export_run() sends. */
 void memory_export_plan_filler(Task *task);
 
 /* Returns the counters of an inventory that was just read from the broker. `process` is NULL if the

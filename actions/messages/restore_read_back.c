@@ -139,12 +139,6 @@ static bool count_batch(void *context, const KahaBatch *batch, Error *error)
     return true;
 }
 
-/* A damaged batch only lowers the counts, which is the safe side. */
-static void ignore_flaw(void *context, FlawKind kind, Number offset, Number length)
-{
-    (void)context, (void)kind, (void)offset, (void)length;
-}
-
 static Number last_written(KahaFiles files)
 {
     const KahaFile *last = NULL;
@@ -167,7 +161,8 @@ static bool search_store(Search *search, const Store *store, bool *deleted, Erro
         return false;
     *deleted |= changes.deleted;
     FOR_EACH (const KahaFile, file, changes.written) {
-        JournalVisitor visitor = {count_batch, ignore_flaw, .context = search};
+        /* A damaged batch only lowers the counts, which is the safe side. */
+        JournalVisitor visitor = {count_batch, .context = search};
         if (kaha_read_journal(restore->journal, file, visitor, &(bool){false}, error))
             continue;
         if (error->kind != ERROR_NOT_FOUND)

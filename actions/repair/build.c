@@ -107,19 +107,17 @@ static FILE *open_spool(Task *task)
 static bool stage(Task *task, Staging *staging)
 {
     Repair *repair = task->state;
+    Strings arguments = ARGUMENTS(repair->files.root, "clear", repair_path(task, "new"));
     char *printed =
-        script_run(task, (ScriptCall){repair->files.broker, &STAGE,
-                                      .arguments = ARGUMENTS(repair->files.root, "clear",
-                                                             repair_path(task, "new"))});
+        script_run(task, (ScriptCall){repair->files.broker, &STAGE, .arguments = arguments});
     FILE *spool = printed ? open_spool(task) : NULL;
     if (!spool)
         return false;
     save_build_time(task, printed);
     step_status(task, "Copying %s",
                 format_plural(task->arena, (Number)repair->merge.messages.count, "message"));
-    bool staged = repair_write_journals(repair->index, &repair->merge,
-                                        (JournalOutput){repair->readers, spool, put_file, staging},
-                                        &task->error);
+    JournalOutput output = {repair->readers, spool, put_file, staging};
+    bool staged = repair_write_journals(repair->index, &repair->merge, output, &task->error);
     fclose(spool);
     return staged;
 }

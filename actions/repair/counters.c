@@ -42,24 +42,19 @@ static Figures read_queue(const Readings *readings, const BrokerCounters *counte
     const DestinationCounters *row = find_destination(counters, destination);
     const ExportedQueue *listed =
         readings->memory ? memory_export_find_queue(readings->memory, destination->name) : NULL;
-    /* A queue that an advisory names and JMX does not has lost its MBean's name to another
-     * queue. */
+    /* If only an advisory names the queue, another queue has taken its MBean's name. */
     if (!row)
         return listed ? NOT_READ : (Figures){.is_exact = true};
     if (!known(number_add(number_add(row->depth, row->enqueued), row->dequeued)))
         return NOT_READ;
     bool in_use = row->dequeued || row->in_flight > 0 || (listed && listed->consumers > 0);
-    return (Figures){row->depth,
-                     row->enqueued,
-                     row->dequeued,
-                     MAX(row->in_flight, 0),
-                     row->depth + row->dequeued - row->enqueued,
-                     in_use,
-                     true};
+    Number opened_with = row->depth + row->dequeued - row->enqueued;
+    Number in_flight = MAX(row->in_flight, 0);
+    return (Figures){row->depth,  row->enqueued, row->dequeued, in_flight,
+                     opened_with, in_use,        true};
 }
 
-/* The broker's count of a backlog becomes inexact once messages expire, or a subscriber has
- * connected. */
+/* The broker's count of a backlog is inexact once messages expire or a subscriber connects. */
 static Figures read_durable(Arena *arena, const BrokerCounters *counters,
                             const RepairDurable *durable)
 {
@@ -78,13 +73,10 @@ static Figures read_durable(Arena *arena, const BrokerCounters *counters,
         bool gets_all = topic && known(topic->enqueued) && !durable->listed.selector &&
                         str_equal(row->topic, durable->destination->name);
         Number opened_with = gets_all ? MAX(row->pending - topic->enqueued, 0) : UNKNOWN;
-        return (Figures){row->pending + in_flight,
-                         row->enqueued,
-                         row->dequeued,
-                         in_flight,
-                         opened_with,
-                         in_use,
-                         !in_use && !(topic && topic->expired)};
+        Number pending = row->pending + in_flight;
+        bool is_exact = !in_use && !(topic && topic->expired);
+        return (Figures){pending,     row->enqueued, row->dequeued, in_flight,
+                         opened_with, in_use,        is_exact};
     }
     return (Figures){.is_exact = true};
 }
@@ -145,24 +137,18 @@ static void add_queues(RecordIndex *index, const BrokerCounters *counters)
 }
 
 /* Updates the record index's counts for one queue or subscription. */
-typedef void CountsUpdate(BrokerCounts *stored, BrokerCounts counts,
-                          const RepairDestination *destination, SplitSide side);
-
-static void update_from_first_start(BrokerCounts *stored, BrokerCounts counts,
-                                    const RepairDestination *destination, SplitSide side)
+static void update(BrokerCounts *stored, BrokerCounts counts, const RepairDestination *destination,
+                   SplitSide side, bool is_first_start)
 {
-    *stored = counts;
-    /* Without a fresh reading, nothing says how much the survivor has dispatched since. */
-    if (side == SIDE_SURVIVOR && !known(counts.dequeued_since) && destination->has_acks)
-        stored->pending_at_least = UNKNOWN;
-}
-
-/* A broker that restarts on a contested store takes its depths from a corrupt index. Its counters
- * then show only that there are consumers, and what they consumed during its browse. */
-static void update_from_later_start(BrokerCounts *stored, BrokerCounts counts,
-                                    const RepairDestination *destination, SplitSide side)
-{
-    (void)destination;
+    if (is_first_start) {
+        *stored = counts;
+        /* Without a fresh reading, nothing says how much the survivor has dispatched since. */
+        if (side == SIDE_SURVIVOR && !known(counts.dequeued_since) && destination->has_acks)
+            stored->pending_at_least = UNKNOWN;
+        return;
+    }
+    /* A broker that restarts on a contested store takes its depths from a corrupt index. Its
+     * counters show only that there are consumers, and what they consumed during its browse. */
     if (counts.consumed == YES) {
         stored->consumed = YES;
         stored->pending_at_least = UNKNOWN;
@@ -174,7 +160,7 @@ static void update_from_later_start(BrokerCounts *stored, BrokerCounts counts,
 }
 
 static void apply_readings(RecordIndex *index, SplitSide side, Readings readings,
-                           CountsUpdate *update)
+                           bool is_first_start)
 {
     if (!readings.last)
         return;
@@ -185,14 +171,14 @@ static void apply_readings(RecordIndex *index, SplitSide side, Readings readings
             update(&(*durable)->counted[side],
                    counts_of(&readings, side, read_durable(arena, readings.before, *durable),
                              read_durable(arena, readings.last, *durable)),
-                   destination, side);
+                   destination, side, is_first_start);
         if (destination->kind != DESTINATION_QUEUE)
             continue;
         Figures before = read_queue(&readings, readings.before, destination),
                 last = read_queue(&readings, readings.last, destination);
         BrokerCounts counts = counts_of(&readings, side, before, last);
         counts.unsaved = count_unsaved(&readings, side, destination, before, last);
-        update(&destination->counted[side], counts, destination, side);
+        update(&destination->counted[side], counts, destination, side, is_first_start);
     }
     arena_free(arena);
 }
@@ -207,8 +193,7 @@ static bool may_have_restarted(const ContainRecord *contained, const BrokerCount
              counters->opened_at + EVENT_TIME_TOLERANCE < contained->overlap_began_at);
 }
 
-/* Whether the counters are from the start of the broker in which it opened the store for the
- * split-brain. */
+/* Whether the counters are from the broker's start that opened the store for the split-brain. */
 static bool is_of_first_start(const ContainRecord *contained, const ContainedProcess *process,
                               const BrokerCounters *counters)
 {
@@ -239,7 +224,7 @@ static void apply_later_starts(RecordIndex *index, SplitSide side, const Contain
         if (is_of_first_start(contained, process, counters))
             continue;
         index->restarted[side] = true;
-        apply_readings(index, side, (Readings){.last = counters}, update_from_later_start);
+        apply_readings(index, side, (Readings){.last = counters}, false);
     }
 }
 
@@ -297,13 +282,13 @@ void repair_apply_counters(RecordIndex *index, const ContainRecord *contained,
 
     index->durables_counted = true;
     for (SplitSide side = 0; side < SIDES; side++) {
-        apply_readings(index, side, first[side], update_from_first_start);
+        apply_readings(index, side, first[side], true);
         if (contained)
             apply_later_starts(index, side, contained);
         index->durables_counted &= first[side].is_final && first[side].last->has_durables;
     }
     if (now.before && !still_runs) {
         index->restarted[SIDE_SURVIVOR] = true;
-        apply_readings(index, SIDE_SURVIVOR, now, update_from_later_start);
+        apply_readings(index, SIDE_SURVIVOR, now, false);
     }
 }

@@ -6,11 +6,6 @@
 #include "probes/base/str.h"
 #include "probes/model/names.h"
 
-static const char *count_text(Arena *arena, Number count)
-{
-    return format_count(arena, figure_of(count));
-}
-
 /* The merge may leave out a browsed message only if an ack of that very send exists, and if the
  * brokers have counted that many messages as consumed. Returns how many others it has left out. */
 static Number browsed_and_unexplained(const RecordIndex *index,
@@ -61,10 +56,10 @@ Number planned_pending(const RecordIndex *index, const RepairStore *store,
     return messages_to_deliver(destination) - (with_memory ? 0 : destination->counts.from_memory);
 }
 
-static Number pending_in(const StoreScan *scan, const char *name)
+static bool is_in_scan(const StoreScan *scan, const char *name)
 {
     const ScannedDestination *in_store = scan_destination(scan, name);
-    return in_store ? in_store->pending : UNKNOWN;
+    return in_store && known(in_store->pending);
 }
 
 static void check_all_are_there(Arena *arena, const RecordIndex *index, const RepairStore *store,
@@ -75,10 +70,10 @@ static void check_all_are_there(Arena *arena, const RecordIndex *index, const Re
         if ((*destination)->store != store)
             continue;
         const char *address = destination_address(arena, *destination);
-        if (messages_to_deliver(*destination) && !known(pending_in(scan, address)))
+        if (messages_to_deliver(*destination) && !is_in_scan(scan, address))
             *ARRAY_PUSH(arena, absent) = address;
         FOR_EACH (RepairDurable *const, durable, (*destination)->durables)
-            if ((*durable)->is_kept && !known(pending_in(scan, (*durable)->key)))
+            if ((*durable)->is_kept && !is_in_scan(scan, (*durable)->key))
                 *ARRAY_PUSH(arena, absent) = (*durable)->key;
     }
     FOR_EACH (const char *const, name, absent)
@@ -112,7 +107,7 @@ void compare_with_scan(Arena *arena, const RecordIndex *index, const RepairStore
             *ARRAY_PUSH(arena, *shortfalls) =
                 arena_printf(arena, "a scan of %s finds %s for %s, and the repair has %s",
                              scan->path, format_plural(arena, in_store->pending, "message"),
-                             in_store->name, count_text(arena, planned));
+                             in_store->name, format_count(arena, figure_of(planned)));
     }
     check_prepared(arena, index, scan, shortfalls);
     if (exact)

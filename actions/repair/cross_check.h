@@ -17,8 +17,7 @@ void compare_with_scan(Arena *arena, const RecordIndex *index, const RepairStore
                        const StoreScan *scan, bool exact, Strings *shortfalls);
 
 /* How many messages the merge gives a queue or subscription from the journals of `store`, and with
- * `with_memory` also from a broker's memory. UNKNOWN if the merge does not keep it in that
- * store. */
+ * `with_memory` also from a broker's memory. UNKNOWN if it is not kept in that store. */
 Number planned_pending(const RecordIndex *index, const RepairStore *store,
                        const ScannedDestination *in_store, bool with_memory);
 

@@ -37,8 +37,7 @@ static bool may_have_consumed(const QueueFacts *facts, const BrokerCounts counts
     return facts->assumes_consumers || has_acks || counts[pair_peer(side)].consumed != NO;
 }
 
-/* This relies on each broker having read the other's records only once, when it opened the
- * store. */
+/* This relies on each broker having read the other's records only when it opened the store. */
 static bool only_peer_had(const QueueFacts *facts, const KeptMessage *message, SplitSide side)
 {
     unsigned other = side == SIDE_LOSER ? IN_SURVIVOR_EXPORT | IN_BROWSE : IN_LOSER_EXPORT;

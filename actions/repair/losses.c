@@ -118,14 +118,13 @@ static Number max_lost_in_damage(const RecordIndex *index, const RepairStore *st
 {
     Number adds = 0;
     FOR_EACH (const JournalGap, gap, store->gaps)
-        if (gap->kind == GAP_DAMAGE && gap->found_in & IN_STORE)
+        if (gap_is_dropped(gap))
             adds = gap->open_ended ? UNKNOWN : number_add(adds, gap->bytes / MIN_ADD_BYTES + 1);
     Number subscriptions = 1;
     FOR_EACH (RepairDestination *const, destination, index->destinations) {
         if (!adds || (*destination)->store != store || (*destination)->kind != DESTINATION_TOPIC)
             continue;
-        /* The damage may also have destroyed a subscription's record, and so all of its
-         * messages. */
+        /* The damage may have destroyed a subscription's record, and so all of its messages. */
         if (!index->durables_listed)
             return UNKNOWN;
         subscriptions = MAX(subscriptions, (Number)(*destination)->durables.count);
@@ -169,16 +168,13 @@ static void count_by_age(const RecordIndex *index, const MergeResult *merge)
 
 static void bound_queue(const RecordIndex *index, RepairDestination *destination)
 {
-    Backlog backlog = {destination->counted,
-                       destination->has_acks,
-                       destination->removed != 0,
-                       messages_to_deliver(destination),
-                       destination->counts.surely_counted,
-                       destination->counts.late_acks};
-    backlog.delivered += destination->counts.prepared - destination->counts.newer;
-    Number by_index = subtract(destination->db_data_pending,
-                               backlog.delivered + destination->counts.acked_without_add);
-    destination->counts.bounds =
+    MergeCounts *counts = &destination->counts;
+    Number delivered = messages_to_deliver(destination) + counts->prepared - counts->newer;
+    Backlog backlog = {destination->counted,      destination->has_acks,
+                       destination->removed != 0, delivered,
+                       counts->surely_counted,    counts->late_acks};
+    Number by_index = subtract(destination->db_data_pending, delivered + counts->acked_without_add);
+    counts->bounds =
         (LossBounds){MAX(lost_at_least(index, &backlog), by_index), lost_at_most(index, &backlog)};
 }
 
@@ -333,7 +329,7 @@ static void measure_damage(const RecordIndex *index, MergeResult *merge)
 {
     FOR_EACH (RepairStore *const, store, index->stores)
         FOR_EACH (const JournalGap, gap, (*store)->gaps)
-            if (gap->kind == GAP_DAMAGE && gap->found_in & IN_STORE && !(*store)->is_tx_store)
+            if (gap_is_dropped(gap) && !(*store)->is_tx_store)
                 merge->damaged_bytes += known(gap->bytes) ? gap->bytes : (*store)->file_length;
     Number adds = 0, bytes = 0;
     FOR_EACH (const MessageRef, ref, index->refs) {
@@ -344,8 +340,7 @@ static void measure_damage(const RecordIndex *index, MergeResult *merge)
     merge->damaged_messages = average ? (merge->damaged_bytes + average - 1) / average : UNKNOWN;
 }
 
-/* True for every message that the containment saved, except those that only the survivor
- * accepted. */
+/* True for what the containment saved, except the messages that only the survivor accepted. */
 static bool loser_may_have_had(const RecordIndex *index, const MessageRefs *refs)
 {
     return refs->found_in & IN_CONTAINMENT &&

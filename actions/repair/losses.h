@@ -1,5 +1,4 @@
-/* Bounds and estimates the number of lost messages. Call these functions in this order, after
- * flag_duplicates(). */
+/* Bounds and estimates the losses. Call these in this order, after flag_duplicates(). */
 #ifndef AMQTOP_ACTIONS_REPAIR_LOSSES_H
 #define AMQTOP_ACTIONS_REPAIR_LOSSES_H
 
@@ -11,9 +10,8 @@ void bound_losses(RecordIndex *index, MergeResult *merge);
 /* Lists the losses that have left a trace, and estimates their number within the bounds. */
 void estimate_losses(RecordIndex *index, MergeResult *merge);
 
-/* Removes the upper bounds if a split-brain may also have lost delayed messages. This is the last
- * step of a merge, because the other steps are about the messages in the journals, for which the
- * upper bounds do hold. */
+/* Removes the upper bounds if a split-brain may also have lost delayed messages. This comes last,
+ * because the other steps are about the journals' messages, for which the bounds do hold. */
 void allow_for_scheduled_messages(RecordIndex *index, MergeResult *merge);
 
 #endif

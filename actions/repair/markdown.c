@@ -7,12 +7,12 @@
 
 typedef struct {
     Buf text;
+    size_t section_start;
     Arena *arena;
     const RepairReport *report;
 } Document;
 
-/* Formats `text` as code, so that a name cannot be taken for markup and an id can be searched
- * for. */
+/* Formats `text` as code, so that a name is not taken for markup and an id can be searched for. */
 static const char *code(const Document *doc, const char *text)
 {
     Buf span = {0};
@@ -37,11 +37,13 @@ static const char *destination_code(const Document *doc, const RepairDestination
 static void heading(Document *doc, const char *title, const char *meaning)
 {
     buf_printf(&doc->text, "\n## %s\n\n%s\n\n", title, meaning);
+    doc->section_start = doc->text.length;
 }
 
-static void none_unless(Document *doc, size_t length_before, const char *words)
+/* Adds `words` if nothing has been added since the heading. */
+static void if_empty(Document *doc, const char *words)
 {
-    if (doc->text.length == length_before)
+    if (doc->text.length == doc->section_start)
         buf_printf(&doc->text, "%s\n", words);
 }
 
@@ -103,7 +105,6 @@ static void put_durables(Document *doc)
     heading(doc, "Durable subscriptions",
             "A recreated subscription had lost its record, and may be given messages from before "
             "it began.");
-    size_t before = doc->text.length;
     FOR_EACH (RepairDestination *const, destination, doc->report->index->destinations)
         FOR_EACH (RepairDurable *const, durable, (*destination)->durables)
             if ((*durable)->is_kept)
@@ -111,7 +112,7 @@ static void put_durables(Document *doc)
                            code(doc, (*durable)->key), destination_code(doc, *destination),
                            (*durable)->counts.pending, (*durable)->recreated ? ", recreated" : "",
                            match_text(doc, (*durable)->match));
-    none_unless(doc, before, "None.");
+    if_empty(doc, "None.");
 }
 
 static void put_losses(Document *doc)
@@ -121,13 +122,12 @@ static void put_losses(Document *doc)
             "consumed or rolled back by a record that is gone. Possibly lost messages are gaps in "
             "a producer's sequence; a message that was never stored also leaves a gap. A "
             "producer's last messages leave no gap, so compare with the producers' records.");
-    size_t before = doc->text.length;
     FOR_EACH (const Loss, loss, doc->report->merge->losses)
         buf_printf(&doc->text, "- %s on %s: %s\n", loss->is_known ? "Lost" : "Possibly lost",
                    loss->destination ? destination_code(doc, loss->destination)
                                      : "one of its producer's destinations",
                    code(doc, loss_text(doc->arena, loss)));
-    none_unless(doc, before, "No source identifies a lost message.");
+    if_empty(doc, "No source identifies a lost message.");
 }
 
 static void put_dropped(Document *doc)
@@ -142,19 +142,17 @@ static void put_dropped(Document *doc)
 static void put_transactions(Document *doc)
 {
     heading(doc, "Transactions", "Transactions that an application team may have to check.");
-    size_t before = doc->text.length;
     FOR_EACH (RepairTransaction *const, tx, doc->report->index->transactions) {
         const TransactionNote *note = transaction_note(*tx);
         if (note)
             buf_printf(&doc->text, "- %s %s\n", code(doc, (*tx)->name), note->text);
     }
-    none_unless(doc, before, "None.");
+    if_empty(doc, "None.");
 }
 
 static void put_ids(Document *doc, const IdList *list)
 {
     heading(doc, list->title, list->meaning);
-    size_t before = doc->text.length;
     const RepairDestination *destination = NULL;
     FOR_EACH (const KeptMessage, message, doc->report->merge->messages) {
         if (!list->has(message))
@@ -164,7 +162,7 @@ static void put_ids(Document *doc, const IdList *list)
         destination = message->ref->destination;
         buf_printf(&doc->text, "  - %s\n", code(doc, ref_id(doc->arena, message->ref)));
     }
-    none_unless(doc, before, "None.");
+    if_empty(doc, "None.");
 }
 
 static void put_list(Document *doc, const char *title, const char *meaning, Strings lines)

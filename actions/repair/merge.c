@@ -42,13 +42,14 @@
  * the sources, so a resumed repair computes the same result again. */
 #include "actions/repair/merge.h"
 
+#include <sys/param.h>
+
 #include "actions/repair/duplicates.h"
 #include "actions/repair/losses.h"
 #include "actions/repair/ordering.h"
 #include "actions/repair/transactions.h"
 
-/* Subscriptions: which the new store gets, and where each begins, when their records may have been
- * destroyed. */
+/* Subscriptions: which are kept, and where each begins, even if its records were destroyed. */
 
 /* The acks of a subscription that is long gone can outlast its records. So acks prove that a
  * subscription exists only if they follow damage that may have taken its record. */
@@ -58,8 +59,7 @@ static bool acks_prove_it_exists(const RepairDurable *durable, JournalPos ended)
            store_damaged_between(durable->destination->store, ended, durable->first_ack);
 }
 
-/* The clean-up deletes the record that ends a subscription, even while it keeps the record that
- * began it. */
+/* The clean-up deletes the record that ends a subscription, even while it keeps the first one. */
 static bool was_removed_without_record(const RecordIndex *index, const RepairDurable *durable)
 {
     const RepairStore *store = durable->destination->store;
@@ -73,15 +73,12 @@ static bool was_removed_without_record(const RecordIndex *index, const RepairDur
 
 static void resolve_durable(const RecordIndex *index, RepairDurable *durable)
 {
-    const RepairDestination *destination = durable->destination;
-    JournalPos ended =
-        durable->unsubscribed > destination->removed ? durable->unsubscribed : destination->removed;
+    JournalPos ended = MAX(durable->unsubscribed, durable->destination->removed);
     FOR_EACH (const JournalPos, pos, durable->subscribed)
         if (*pos > ended && (!durable->begins || *pos < durable->begins))
             durable->begins = *pos;
 
     bool listed_now = durable->listed_in & IN_BROWSE;
-
     bool lost_its_record =
         listed_now || (durable->listed_in && !ended) || acks_prove_it_exists(durable, ended);
     durable->is_kept = !durable->deleted && !was_removed_without_record(index, durable) &&
@@ -340,7 +337,7 @@ static bool is_late_ack(const MessageRefs *refs, const MessageRef *ack)
 /* Collects the counts that are compared with the brokers' counters and with the fresh browse. */
 static void count_acks(const MessageRefs *refs, bool delivered)
 {
-    RepairDestination *destination = refs->items->destination;
+    MergeCounts *counts = &refs->items->destination->counts;
     const MessageRef *browsed = NULL;
     WallTime sent_at = UNKNOWN;
     bool has_ack = false, browsed_has_ack = false;
@@ -353,14 +350,14 @@ static void count_acks(const MessageRefs *refs, bool delivered)
         has_ack = true;
         browsed_has_ack |= browsed && (!browsed->broker_sequence || !ref->broker_sequence ||
                                        browsed->broker_sequence == ref->broker_sequence);
-        *(ref->durable ? &ref->durable->counts.late_acks : &destination->counts.late_acks) +=
+        *(ref->durable ? &ref->durable->counts.late_acks : &counts->late_acks) +=
             is_late_ack(refs, ref);
     }
-    destination->counts.acked_without_add += has_ack && !refs->found_in;
-    destination->counts.browsed_left_out += browsed && !delivered;
-    destination->counts.browsed_with_ack += browsed_has_ack && !delivered;
-    if (has_ack && sent_at > destination->counts.newest_acknowledged)
-        destination->counts.newest_acknowledged = sent_at;
+    counts->acked_without_add += has_ack && !refs->found_in;
+    counts->browsed_left_out += browsed && !delivered;
+    counts->browsed_with_ack += browsed_has_ack && !delivered;
+    if (has_ack && sent_at > counts->newest_acknowledged)
+        counts->newest_acknowledged = sent_at;
 }
 
 static void count_delivered(const KeptMessage *message)
@@ -393,8 +390,7 @@ static void count_left_out(const MessageRefs *refs)
         counts->uncommitted++;
 }
 
-/* Keeps the adds and acks of prepared transactions. Each copy of the store repeats a record, and
- * the repeats are adjacent. */
+/* Keeps the adds and acks of prepared transactions, less the adjacent repeats from each copy. */
 static void keep_prepared(RecordIndex *index, const MessageRefs *refs, MergeResult *merge)
 {
     JournalPos last = 0;

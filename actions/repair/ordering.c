@@ -10,11 +10,6 @@
 
 #include <string.h>
 
-static int compare_destinations(const KeptMessage *a, const KeptMessage *b)
-{
-    return destination_compare(a->ref->destination, b->ref->destination);
-}
-
 /* The refs are sorted by producer and sequence, so their addresses are in that order too. */
 static int compare_sequence(const void *left, const void *right)
 {
@@ -26,7 +21,7 @@ static int compare_position(const void *left, const void *right)
 {
     const KeptMessage *a = left, *b = right;
     if (a->ref->destination != b->ref->destination)
-        return compare_destinations(a, b);
+        return destination_compare(a->ref->destination, b->ref->destination);
     if (a->effective_pos != b->effective_pos)
         return ORDER(a->effective_pos, b->effective_pos);
     if (ref_pos(a->ref) != ref_pos(b->ref))
@@ -62,7 +57,7 @@ static int compare_slots(const void *left, const void *right)
 {
     const KeptMessage *a = *(KeptMessage *const *)left, *b = *(KeptMessage *const *)right;
     if (a->ref->destination != b->ref->destination)
-        return compare_destinations(a, b);
+        return destination_compare(a->ref->destination, b->ref->destination);
     if (a->ref->producer != b->ref->producer)
         return strcmp(a->ref->producer, b->ref->producer);
     return ORDER(a, b);

@@ -1,6 +1,7 @@
 #include "actions/repair/read_sources.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "probes/base/str.h"
 #include "probes/kahadb/format/journal_reader.h"
@@ -25,8 +26,7 @@ typedef struct {
 
 static char *text_of(const Indexer *indexer, ByteSpan slice)
 {
-    return arena_strndup(indexer->scratch, slice.data ? (const char *)slice.data : "",
-                         slice.length);
+    return arena_strndup(indexer->scratch, (const char *)slice.data, slice.length);
 }
 
 static JournalPos pos_of(const Indexer *indexer, Number offset)
@@ -135,7 +135,6 @@ static void set_send_details(MessageRef *ref, const JmsMessage *message)
 static void index_add(const Indexer *indexer, const KahaRecord *record, Number offset)
 {
     JmsMessage message;
-
     bool readable = codec_read_message(indexer->scratch, record->payload, &message);
     if (!readable && !indexer->checksummed) {
         add_damage(indexer, offset, (Number)record->whole.length, "a message that cannot be read");
@@ -161,8 +160,7 @@ static void index_ack(const Indexer *indexer, const KahaRecord *record, Number o
     MessageRef ref = ref_of(indexer, record, offset);
     ref.kind = REF_ACK;
     ref.durable = durable_of(indexer, record);
-    /* A subscription's ack is stored as the client sent it, so it may name another message of its
-     * range. */
+    /* A subscription's ack is stored as the client sent it, and may name another message. */
     if (ref.durable || !codec_peek_ack(record->payload, &ref.broker_sequence))
         ref.broker_sequence = 0;
     record_index_add_ref(indexer->index, text_of(indexer, record->message_id), ref);
@@ -190,15 +188,10 @@ static void index_outcome(const Indexer *indexer, const KahaRecord *record, Numb
     transaction_set_outcome(tx, outcome, source->store, ref_pos(&place));
 }
 
-static void raise_to(JournalPos *latest, JournalPos pos)
-{
-    if (pos > *latest)
-        *latest = pos;
-}
-
 static void index_removal(const Indexer *indexer, const KahaRecord *record, Number offset)
 {
-    raise_to(&destination_of(indexer, record)->removed, pos_of(indexer, offset));
+    RepairDestination *destination = destination_of(indexer, record);
+    destination->removed = MAX(destination->removed, pos_of(indexer, offset));
 }
 
 static void index_subscription(const Indexer *indexer, const KahaRecord *record, Number offset)
@@ -208,7 +201,7 @@ static void index_subscription(const Indexer *indexer, const KahaRecord *record,
     if (!durable)
         return;
     if (!record->payload.data) {
-        raise_to(&durable->unsubscribed, pos);
+        durable->unsubscribed = MAX(durable->unsubscribed, pos);
         return;
     }
     *ARRAY_PUSH(indexer->index->arena, durable->subscribed) = pos;
@@ -260,10 +253,10 @@ static bool index_batch(void *context, const KahaBatch *batch, Error *error)
     indexer->scratch = arena_new();
     indexer->checksummed = batch->checksummed;
     for (ByteSpan rest = batch->records; rest.length;) {
-        Number offset = kaha_record_offset(batch, rest), left = (Number)rest.length;
+        Number offset = kaha_record_offset(batch, rest);
         KahaRecord record;
         if (!kaha_next_record(&rest, &record)) {
-            add_damage(indexer, offset, left - (Number)rest.length,
+            add_damage(indexer, offset, (Number)record.whole.length,
                        "a record that is not a valid command");
             continue;
         }
@@ -309,8 +302,7 @@ static void index_damaged_adds(Indexer *indexer, const Buf *bytes, Number offset
     arena_free(indexer->scratch);
 }
 
-/* Looks for message ids in the damage of the current file, which is the gaps from `first_gap`
- * on. */
+/* Looks for message ids in the current file's damage, which is the gaps from `first_gap` on. */
 static bool search_damage(Indexer *indexer, KahaSource *reader, size_t first_gap, Error *error)
 {
     const RepairStore *store = indexer->source->store;
@@ -320,7 +312,7 @@ static bool search_damage(Indexer *indexer, KahaSource *reader, size_t first_gap
         const JournalGap *gap = &store->gaps.items[i];
         if (gap->kind != GAP_DAMAGE || gap->bytes <= 0)
             continue;
-        Number length = gap->bytes < DAMAGE_SEARCH_BYTES ? gap->bytes : DAMAGE_SEARCH_BYTES;
+        Number length = MIN(gap->bytes, DAMAGE_SEARCH_BYTES);
         buf_clear(&bytes);
         read = kaha_read(reader, indexer->source->file.path, pos_offset(gap->pos), (size_t)length,
                          &bytes, error);
@@ -351,16 +343,13 @@ static bool read_journal(RecordIndex *index, JournalDirectory directory, const K
         linked->found_in |= directory.found_in;
         return true;
     }
-    if (file->bytes > store->file_length)
-        store->file_length = file->bytes;
+    store->file_length = MAX(store->file_length, file->bytes);
     RepairSource source = {*file, store, directory.broker, .found_in = directory.found_in};
     Indexer indexer = {index, .source = record_index_add_source(index, source),
                        .live = directory.live};
     size_t first_gap = store->gaps.count;
-    bool has_end_marker;
-    if (kaha_read_journal(directory.reader, file,
-                          (JournalVisitor){index_batch, index_flaw, &indexer, .read_holes = true},
-                          &has_end_marker, error) &&
+    JournalVisitor visitor = {index_batch, index_flaw, &indexer, .read_holes = true};
+    if (kaha_read_journal(directory.reader, file, visitor, &(bool){false}, error) &&
         search_damage(&indexer, directory.reader, first_gap, error))
         return true;
     /* Only the clean-up of a running broker explains a file that was listed and is now gone. */

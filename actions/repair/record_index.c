@@ -298,6 +298,11 @@ const JournalGap *store_next_gap(const RepairStore *store, JournalPos pos, unsig
     return NULL;
 }
 
+bool gap_is_dropped(const JournalGap *gap)
+{
+    return gap->kind == GAP_DAMAGE && gap->found_in & IN_STORE;
+}
+
 bool store_damaged_between(const RepairStore *store, JournalPos after, JournalPos before)
 {
     const JournalGap *damage = store_next_gap(store, after, 1U << GAP_DAMAGE);

@@ -297,9 +297,8 @@ void transaction_set_outcome(RepairTransaction *tx, TransactionOutcome outcome,
 /* Adds `ref`, with `producer` and `sequence` filled in from `id`. */
 void record_index_add_ref(RecordIndex *index, const char *id, MessageRef ref);
 
-/* Sorts the refs by producer, sequence, destination and position. It also sorts the destinations
- * and each store's gaps, and adds the gaps for deleted files. The queries below need a sorted
- * index. */
+/* Sorts the refs by producer, sequence, destination and position. Also sorts the destinations and
+ * each store's gaps, and adds the gaps for deleted files. The queries below need this order. */
 void record_index_sort(RecordIndex *index);
 
 JournalPos ref_pos(const MessageRef *ref); /* 0 for a ref from memory */
@@ -307,8 +306,7 @@ char *ref_id(Arena *arena, const MessageRef *ref);
 char *destination_address(Arena *arena, const RepairDestination *destination); /* queue://orders */
 int destination_compare(const RepairDestination *a, const RepairDestination *b);
 
-/* The sum for a subscription over all its topics, of which a wildcard has several. A NULL `store`
- * means every store. */
+/* The sum over a subscription's topics, of which a wildcard has several. A NULL `store` is any. */
 DurableCounts durable_counts_everywhere(const RecordIndex *index, const char *key,
                                         const RepairStore *store);
 
@@ -319,6 +317,7 @@ bool transaction_is_scanned_as(const RepairTransaction *tx, const char *name);
 /* The first gap after `pos` whose kind is in `kinds`, a set of 1 << JournalGapKind; or NULL. */
 const JournalGap *store_next_gap(const RepairStore *store, JournalPos pos, unsigned kinds);
 bool store_damaged_between(const RepairStore *store, JournalPos after, JournalPos before);
+bool gap_is_dropped(const JournalGap *gap); /* it is damage in the present store */
 
 Number messages_to_deliver(const RepairDestination *destination);
 

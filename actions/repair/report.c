@@ -88,11 +88,6 @@ bool destination_is_reported(const RecordIndex *index, const RepairDestination *
            (destination->counts.acknowledged && !destination->removed);
 }
 
-bool gap_is_dropped(const JournalGap *gap)
-{
-    return gap->kind == GAP_DAMAGE && gap->found_in & IN_STORE;
-}
-
 static const char *file_name(Arena *arena, const JournalGap *gap)
 {
     return arena_printf(arena, "db-%" PRId64 ".log", pos_file(gap->pos));
@@ -123,11 +118,6 @@ const char *loss_text(Arena *arena, const Loss *loss)
     if (known(loss->to))
         buf_printf(&text, ", before %s", format_date(arena, loss->to));
     return buf_finish(&text, arena);
-}
-
-const char *loss_place(Arena *arena, const Loss *loss)
-{
-    return loss->destination ? destination_address(arena, loss->destination) : NULL;
 }
 
 const char *bounds_text(Arena *arena, LossBounds bounds)
@@ -241,7 +231,8 @@ static void put_range(JsonOut *out, Arena *arena, const RepairStore *store, cons
 static void put_loss(JsonOut *out, Arena *arena, const Loss *loss)
 {
     json_begin_object(out, NULL);
-    json_put_text(out, "destination", loss_place(arena, loss));
+    json_put_text(out, "destination",
+                  loss->destination ? destination_address(arena, loss->destination) : NULL);
     json_put_flag(out, "known", tristate(loss->is_known));
     json_put_text(out, "producer", loss->producer);
     json_put_number(out, "first_sequence", loss->first);

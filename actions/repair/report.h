@@ -1,5 +1,4 @@
-/* A repair's report, for application teams: its JSON form, and the wording that the JSON, the
- * Markdown and the plan share. */
+/* A repair's report as JSON, and the wording that it shares with the Markdown and the plan. */
 #ifndef AMQTOP_ACTIONS_REPAIR_REPORT_H
 #define AMQTOP_ACTIONS_REPAIR_REPORT_H
 
@@ -22,16 +21,13 @@ typedef struct {
 /* The caller frees the result. */
 Buf repair_report_json(const RepairReport *report);
 
-/* Adds the part of the JSON that has no lists of ids: destinations, subscriptions, damaged ranges
- * and losses. */
+/* Adds the destinations, subscriptions, damaged ranges and losses, without the lists of ids. */
 void repair_put_summary(JsonOut *out, const RecordIndex *index, const MergeResult *merge);
 
 /* The shared wording. A text is in the arena, or is static. */
 bool destination_is_reported(const RecordIndex *index, const RepairDestination *destination);
-bool gap_is_dropped(const JournalGap *gap); /* it is damage in the present store */
 const char *gap_text(Arena *arena, const RepairStore *store, const JournalGap *gap);
 const char *loss_text(Arena *arena, const Loss *loss);
-const char *loss_place(Arena *arena, const Loss *loss);   /* the destination, or NULL */
 const char *bounds_text(Arena *arena, LossBounds bounds); /* "3 to 40" */
 const char *unbounded_text(const RecordIndex *index);     /* why there is no upper bound */
 Number estimated_losses(const RecordIndex *index, const MergeResult *merge);
@@ -47,12 +43,11 @@ typedef struct {
 enum { ID_LIST_COUNT = 6 };
 extern const IdList ID_LISTS[ID_LIST_COUNT];
 
-/* What an application has to know about a transaction. transaction_note() returns NULL if there is
- * nothing. */
+/* What an application has to know about a transaction. */
 typedef struct {
     const char *key, *text;
 } TransactionNote;
 
-const TransactionNote *transaction_note(const RepairTransaction *tx);
+const TransactionNote *transaction_note(const RepairTransaction *tx); /* NULL if there is nothing */
 
 #endif

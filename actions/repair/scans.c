@@ -3,7 +3,6 @@
 #include "actions/repair/cross_check.h"
 #include "actions/repair/merge.h"
 #include "probes/base/format.h"
-#include "probes/base/str.h"
 #include "probes/model/names.h"
 
 static void add_db_data_facts(RecordIndex *index, RepairStore *store, const StoreScan *scan,
@@ -65,8 +64,7 @@ static bool collect_id(void *context, const KahaRecord *record, Error *error)
     return true;
 }
 
-/* Takes the messages of a queue or a subscription from the scan, unless some of their records are
- * gone. */
+/* Takes a queue's or a subscription's messages from the scan, unless some records are gone. */
 static bool read_scanned_ids(Task *task, const IntactStore *scanned, const char *name,
                              ScannedIds *ids)
 {

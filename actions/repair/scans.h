@@ -19,8 +19,7 @@ bool repair_cross_check(Task *task);
 /* Fails if there is a shortfall, unless --unverified was given. */
 bool repair_check_shortfalls(Task *task);
 
-/* Fails unless a scan of the new journal files in `directory` finds exactly what the merge has for
- * `store`. */
+/* Fails unless a scan of the new files in `directory` finds just what the merge has for `store`. */
 bool repair_scan_new(Task *task, const RepairStore *store, const char *directory);
 
 #endif

@@ -1,6 +1,7 @@
 #include "actions/repair/sources.h"
 
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "actions/common/depth_check.h"
@@ -36,10 +37,8 @@ static bool read_part(Task *task, const StorePart *part, ReadPhase phase)
     size_t broker = repair->files.broker;
     KahaSource *reader = repair_reader(task, broker);
     KahaStore kaha_store = repair_store_of(task, part, phase);
-    JournalDirectory directory = {
-        reader,          broker,
-        kaha_store.path, part->directory,
-        IN_STORE,        phase == READ_FOR_PLAN && broker_with_clients(&task->now) != NO_BROKER};
+    bool live = phase == READ_FOR_PLAN && broker_with_clients(&task->now) != NO_BROKER;
+    JournalDirectory directory = {reader, broker, kaha_store.path, part->directory, IN_STORE, live};
     size_t before = repair->index->sources.count;
     const RepairStore *store = record_index_store(repair->index, part->directory);
     if (!reader)
@@ -49,7 +48,7 @@ static bool read_part(Task *task, const StorePart *part, ReadPhase phase)
         return phase == READ_AFTER_SWAP && task->error.kind == ERROR_NOT_FOUND;
     bool has_files = repair->index->sources.count > before;
     return !has_files || store->is_tx_store || repair->contested ||
-           repair_scan_old(task, &kaha_store, reader, directory.live);
+           repair_scan_old(task, &kaha_store, reader, live);
 }
 
 static bool read_copy(Task *task, const char *path, size_t broker, unsigned found_in)
@@ -128,8 +127,7 @@ static void add_listing(RecordIndex *index, const MemoryExport *memory, unsigned
             continue;
         RepairDestination *own = record_index_destination(index, DESTINATION_TOPIC, listed->topic);
         add_listed_durable(index, own, listed, found_in);
-        /* The store also has a wildcard's subscription under each topic that the wildcard
-         * covers. */
+        /* The store also has a wildcard's subscription under each topic that it covers. */
         if (strpbrk(listed->topic, "*>,"))
             FOR_EACH (RepairDestination *const, destination, index->destinations)
                 if (*destination != own && (*destination)->kind == DESTINATION_TOPIC &&
@@ -196,13 +194,11 @@ static bool read_containment(Task *task, const ContainRecord *record, const Cont
     RecordIndex *index = ((Repair *)task->state)->index;
     if (known(record->overlap_began_at) && !known(index->split_at))
         index->split_at = record->overlap_began_at;
-    FOR_EACH (const ContainBackup, backup, record->kept)
-        read_backup(task, backup,
-                    is_repair_record(record) ? IN_LAST_COPY
-                    : backup->at <= record->loser.memory.began_at &&
-                            backup->at <= record->survivor.memory.began_at
-                        ? IN_FIRST_COPY
-                        : IN_LATER_COPY);
+    WallTime exported_at = MIN(record->loser.memory.began_at, record->survivor.memory.began_at);
+    FOR_EACH (const ContainBackup, backup, record->kept) {
+        unsigned copy = backup->at <= exported_at ? IN_FIRST_COPY : IN_LATER_COPY;
+        read_backup(task, backup, is_repair_record(record) ? IN_LAST_COPY : copy);
+    }
     if (record == fresh)
         return true;
     bool read = read_memory(task, record, &record->survivor, export_kind(&record->survivor, fresh));
@@ -288,8 +284,7 @@ bool repair_browse(Task *task, ContainRecord *fresh)
     if (skips_browse(task))
         return list_without_browse(task, &fresh->survivor.memory);
     /* The browse must not make the broker read from the journals. Such a read may stop the broker,
-     * or return the other broker's message in place of its own, which would then seem to have been
-     * consumed. */
+     * or return the other broker's message in place of its own, which would then seem consumed. */
     MemoryExportOptions options = {repair->survivor, .limit = BROWSE_LIMIT, .about_to_stop = false};
     return contain_export_memory(task, fresh, &fresh->survivor, options);
 }
@@ -311,8 +306,7 @@ bool repair_count_again(Task *task, ContainRecord *fresh)
 
 /* Stores */
 
-/* The directory in which the broker will look for the destination, or NULL if the mKahaDB filters
- * do not say. */
+/* The directory in which the broker will look for the destination; NULL if no filter says. */
 static const char *directory_for(Task *task, const RepairDestination *destination)
 {
     const Repair *repair = task->state;
@@ -427,8 +421,7 @@ static const ContainRecord *saved_browse(Task *task, ContainRecords records)
     return id ? contain_records_find(records, id) : NULL;
 }
 
-/* Containment records are only ever appended, so their count says which of them the new store was
- * built from. */
+/* Containment records are only appended, so a count says which the new store was built from. */
 static bool load_records(Task *task, ReadPhase phase, ContainRecords *records)
 {
     if (!contain_records_load(task, records))

@@ -11,7 +11,8 @@ const char *repair_path(Task *task, const char *name)
 /* A store that no mKahaDB filter leads to is left untouched. */
 bool repair_list_files(Task *task)
 {
-    StoreFiles *files = &((Repair *)task->state)->files;
+    Repair *repair = task->state;
+    StoreFiles *files = &repair->files;
     if (!store_files_find(task, files->broker, NULL, files))
         return false;
     size_t count = 0;
@@ -19,7 +20,7 @@ bool repair_list_files(Task *task)
         if (!part->disused)
             files->parts.items[count++] = *part;
         else
-            *ARRAY_PUSH(task->arena, ((Repair *)task->state)->disused) = part->directory;
+            *ARRAY_PUSH(task->arena, repair->disused) = part->directory;
     files->parts.count = count;
     return true;
 }
@@ -54,8 +55,7 @@ KahaSource *repair_reader(Task *task, size_t broker)
 void repair_disconnect_readers(Task *task)
 {
     Repair *repair = task->state;
-    for (size_t broker = 0; broker < PAIR_SIZE; broker++) {
+    for (size_t broker = 0; broker < PAIR_SIZE; broker++)
         if (repair->readers[broker])
             kaha_source_disconnect(repair->readers[broker]);
-    }
 }

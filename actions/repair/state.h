@@ -27,8 +27,7 @@
 /* Procedure note: how many ContainRecords there were when the new store was built. */
 #define NOTE_RECORDS_USED "records_used"
 
-/* Procedure note: when the logs show two active brokers, for a split-brain that was not
- * contained. */
+/* Procedure note: when the logs show two active brokers, for a split-brain with no containment. */
 #define NOTE_SPLIT_AT "split_at"
 
 /* Procedure note: the OpenWire version in which the new store was written. */

@@ -129,22 +129,21 @@ static void summarize_bounds(Task *task, NoteFunction *note, const Repair *repai
     if (lost.at_least != lost.at_most)
         buf_printf(&text, ". About %s left a trace, and more may not have",
                    format_count(arena, figure_of(estimated_losses(repair->index, &repair->merge))));
-    note(task,
-         lost.at_least  ? TONE_CRITICAL
-         : lost.at_most ? TONE_WARNING
-                        : TONE_GOOD,
-         "lost", "%s", buf_finish(&text, arena));
+    Tone tone = lost.at_least ? TONE_CRITICAL : lost.at_most ? TONE_WARNING : TONE_GOOD;
+    note(task, tone, "lost", "%s", buf_finish(&text, arena));
 }
 
 static void summarize_losses(Task *task, NoteFunction *note, const MergeResult *merge)
 {
     Paragraph paragraph = {task, note, "", MAX_DETAILS, 0};
-    FOR_EACH (const Loss, loss, merge->losses)
-        add_line(
-            &paragraph, TONE_CRITICAL,
-            arena_printf(task->arena, "%s%s: %s", loss->is_known ? "" : "perhaps, ",
-                         loss->destination ? loss_place(task->arena, loss) : "destination unknown",
-                         loss_text(task->arena, loss)));
+    Arena *arena = task->arena;
+    FOR_EACH (const Loss, loss, merge->losses) {
+        const char *place = loss->destination ? destination_address(arena, loss->destination)
+                                              : "destination unknown";
+        add_line(&paragraph, TONE_CRITICAL,
+                 arena_printf(arena, "%s%s: %s", loss->is_known ? "" : "perhaps, ", place,
+                              loss_text(arena, loss)));
+    }
     end_paragraph(&paragraph);
 }
 
@@ -235,16 +234,13 @@ static bool save(Task *task, const char *extension, Buf text)
 bool repair_save_report(Task *task)
 {
     const Repair *repair = task->state;
-    RepairReport report = {task->pair->name,
-                           clock_wall(),
-                           repair->unverified,
-                           repair->sources,
-                           .cross_checks = repair->cross_checks,
-                           .index = repair->index,
-                           .merge = &repair->merge};
-    *ARRAY_PUSH(task->arena, report.directories) = repair_path(task, "old");
+    Strings directories = {0};
+    *ARRAY_PUSH(task->arena, directories) = repair_path(task, "old");
     FOR_EACH (const char *const, directory, repair->backups)
-        *ARRAY_PUSH(task->arena, report.directories) = *directory;
+        *ARRAY_PUSH(task->arena, directories) = *directory;
+    RepairReport report = {task->pair->name, clock_wall(),  repair->unverified,
+                           repair->sources,  directories,   repair->cross_checks,
+                           repair->index,    &repair->merge};
     return save(task, "json", repair_report_json(&report)) &&
            save(task, "md", repair_report_markdown(&report));
 }

@@ -1,5 +1,4 @@
-/* Adds a repair's figures to its plan and its result, as lines and as JSON, and saves the report.
- */
+/* Adds a repair's figures to its plan and result, as lines and as JSON, and saves the report. */
 #ifndef AMQTOP_ACTIONS_REPAIR_SUMMARY_H
 #define AMQTOP_ACTIONS_REPAIR_SUMMARY_H
 

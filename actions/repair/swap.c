@@ -42,8 +42,7 @@ static bool save_survivor(Task *task, void *unused)
     if (!repair_list_files(task) || !store_back_up(task, &repair->files, backup_spec))
         return false;
     contain_add_backup(task, &record, repair->files.broker, backup_spec.directory);
-    /* The counters are read after the copy is made, so that whatever they miss is in the store and
-     * not in the copy. */
+    /* The counters are read after the copy is made, so that what they miss is only in the store. */
     if (!repair_count_again(task, &record))
         return false;
     if (record.survivor.memory.broker_id) {

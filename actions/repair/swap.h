@@ -1,5 +1,4 @@
-/* Plans the steps that stop the brokers and replace the old store with the new one, and the steps
- * that undo this. */
+/* Plans the steps that stop the brokers and replace the old store, and those that undo this. */
 #ifndef AMQTOP_ACTIONS_REPAIR_SWAP_H
 #define AMQTOP_ACTIONS_REPAIR_SWAP_H
 

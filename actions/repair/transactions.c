@@ -1,6 +1,7 @@
 #include "actions/repair/transactions.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 /* A broker shows and dispatches a message only after it is committed. So a message that was browsed
  * or acknowledged proves the commit, unless it may have come from another add. */
@@ -86,8 +87,7 @@ typedef struct {
     WallTime earliest_last_send;
 } Connection;
 
-/* A producer's id is its connection's id, a session number and a producer number, separated by
- * colons. */
+/* A producer's id is CONNECTION:SESSION:PRODUCER, where the last two are numbers. */
 static size_t connection_length(const char *producer)
 {
     size_t length = strlen(producer);
@@ -124,8 +124,7 @@ static void find_sequence_gaps(RecordIndex *index, Connection *connection)
         if (!known(ref->sent_at))
             continue;
         if (before && before->producer != ref->producer) {
-            if (before->sent_at < connection->earliest_last_send)
-                connection->earliest_last_send = before->sent_at;
+            connection->earliest_last_send = MIN(connection->earliest_last_send, before->sent_at);
             before = NULL;
         }
         if (may_hide_a_loss(index, before, ref))
@@ -133,8 +132,8 @@ static void find_sequence_gaps(RecordIndex *index, Connection *connection)
                 (TimeSpan){before ? before->sent_at : 0, ref->sent_at};
         before = ref;
     }
-    if (before && before->sent_at < connection->earliest_last_send)
-        connection->earliest_last_send = before->sent_at;
+    if (before)
+        connection->earliest_last_send = MIN(connection->earliest_last_send, before->sent_at);
 }
 
 static bool may_be_partial(const RecordIndex *index, const Connection *connection,
@@ -161,8 +160,7 @@ static void find_send_times(RecordIndex *index)
             continue;
         if (!sent->from || ref->sent_at < sent->from)
             sent->from = ref->sent_at;
-        if (ref->sent_at > sent->to)
-            sent->to = ref->sent_at;
+        sent->to = MAX(sent->to, ref->sent_at);
     }
 }
 

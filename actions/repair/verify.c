@@ -1,10 +1,8 @@
-/* Verifies a repair: compares the depths on the restarted broker with the merge result, and reads a
- * message back from each store. The rules for a depth are in actions/common/depth_check.h. */
+/* The rules for comparing a depth are in actions/common/depth_check.h. */
 #include "actions/repair/verify.h"
 
 #include "actions/common/depth_check.h"
 #include "probes/base/format.h"
-#include "probes/base/str.h"
 #include "probes/model/names.h"
 
 /* A queue's counters are not read at one instant, so under traffic one reading may be off. */

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "probes/kahadb/format/journal_reader.h"
@@ -15,9 +16,8 @@ enum { MIN_FILE_BYTES = 1 << 20, MAX_FILE_BYTES = 32 << 20 };
 
 static KahaRecord record_on(const RepairDestination *destination, KahaCommand command)
 {
-    return (KahaRecord){.command = command,
-                        .destination_type =
-                            destination->kind == DESTINATION_TOPIC ? KAHA_TOPIC : KAHA_QUEUE,
+    KahaDestinationType type = destination->kind == DESTINATION_TOPIC ? KAHA_TOPIC : KAHA_QUEUE;
+    return (KahaRecord){command, .destination_type = type,
                         .destination = kaha_text(destination->name)};
 }
 
@@ -90,11 +90,6 @@ static bool spool_batch(void *context, const KahaBatch *batch, Error *error)
     return true;
 }
 
-static void ignore_flaw(void *context, FlawKind kind, Number offset, Number length)
-{
-    (void)context, (void)kind, (void)offset, (void)length;
-}
-
 static bool spool_exported(void *context, const JmsMessage *message, Number number, Error *error)
 {
     Spooler *spooler = context;
@@ -119,19 +114,17 @@ static bool spool_exported(void *context, const JmsMessage *message, Number numb
     return spooled;
 }
 
-/* A source that fails after the last message that is wanted from it has still given all that is
- * needed. */
+/* A source may fail after the last message that is wanted from it, which does no harm. */
 static bool spool_source(Spooler *spooler, KahaSource *const *readers, Error *error)
 {
     const RepairSource *source = (*spooler->next)->ref->source;
     Arena *arena = arena_new();
     MessageFile file;
     Error failure = {ERROR_FAILED, "it has changed since it was read"};
-    bool has_end_marker;
+    JournalVisitor visitor = {spool_batch, .context = spooler, .read_holes = true};
     if (source->store)
-        kaha_read_journal(readers[source->broker], &source->file,
-                          (JournalVisitor){spool_batch, ignore_flaw, spooler, .read_holes = true},
-                          &has_end_marker, &failure);
+        kaha_read_journal(readers[source->broker], &source->file, visitor, &(bool){false},
+                          &failure);
     else
         message_file_read(arena, source->file.path, &file, spool_exported, spooler, &failure);
     arena_free(arena);
@@ -325,9 +318,7 @@ static void put_store(JournalWriter *writer, const RecordIndex *index, const Mer
 {
     const RepairStore *store = writer->store;
     writer->id = store->files.count ? store->files.items[store->files.count - 1] : 0;
-    writer->file_length = store->file_length < MIN_FILE_BYTES   ? MIN_FILE_BYTES
-                          : store->file_length > MAX_FILE_BYTES ? MAX_FILE_BYTES
-                                                                : (size_t)store->file_length;
+    writer->file_length = (size_t)MIN(MAX(store->file_length, MIN_FILE_BYTES), MAX_FILE_BYTES);
     size_t first = 0; /* the messages are in the order of the destinations */
     FOR_EACH (RepairDestination *const, destination, index->destinations) {
         size_t end = first + (size_t)messages_to_deliver(*destination);

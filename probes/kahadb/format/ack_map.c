@@ -1,6 +1,5 @@
-/* Reads just enough of Java's serialization format for the ack map. The grammar is in chapter 6 of
- * the Java Object Serialization Specification. A mismatch empties the stream, so that every later
- * read fails too. */
+/* Reads just enough of Java's serialization format (chapter 6 of the Java Object Serialization
+ * Specification) for the ack map. A mismatch empties the stream, so every later read fails too. */
 #include "probes/kahadb/format/ack_map.h"
 
 #include "probes/base/arena.h"

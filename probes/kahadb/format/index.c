@@ -42,8 +42,7 @@ static bool fail_damaged_page(const KahaIndex *index, uint64_t page, Error *erro
                 (unsigned long long)page, index->path);
 }
 
-/* No page is needed twice, so reading more pages than the file has means that their links form a
- * cycle. */
+/* No page is needed twice, so reading more pages than the file has means a cycle of links. */
 static bool read_page(KahaIndex *index, uint64_t page, ByteSpan *bytes, Error *error)
 {
     if (page > UINT32_MAX)
@@ -193,8 +192,7 @@ static bool read_destination(KahaIndex *index, ByteSpan key, ByteSpan *rest, uin
     return true;
 }
 
-/* A tree node is a count, the keys, a flag that is set for a branch, and then the node's children
- * or its values. */
+/* A tree node is a count, the keys, a flag that is set for a branch, and the children or values. */
 /* NOLINTNEXTLINE(misc-no-recursion): the depth is limited */
 static bool read_destinations(KahaIndex *index, uint64_t page, int depth, Error *error)
 {

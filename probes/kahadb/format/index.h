@@ -5,7 +5,6 @@
 #define AMQTOP_KAHADB_FORMAT_INDEX_H
 
 #include "probes/base/arena.h"
-#include "probes/base/sort.h"
 #include "probes/kahadb/format/journal_pos.h"
 #include "probes/kahadb/source/block_cache.h"
 

@@ -5,14 +5,14 @@
 #include "probes/kahadb/format/journal_reader.h"
 
 #include <string.h>
+#include <sys/param.h>
 #include <zlib.h>
 
 enum {
     REREADS = 2,                /* of a suspected flaw, which may be a write in progress */
     HOLE_MIN_ZEROS = 32 * 1024, /* after the end marker; so many zeros suggest a hole */
     HOLE_SLACK_BYTES = 16 * 1024,
-    /* The search for batches ends once false headers have cost this many times the file's
-     * length. */
+    /* The search for batches ends once false headers cost this many times the file's length. */
     MAX_WASTED_PASSES = 16,
     MARKER_SLACK = 8, /* how many zeros the last batch may end with */
     PREALLOCATED_CHUNK = 1024 * 1024,
@@ -98,8 +98,7 @@ static size_t follow_records(Reader *reader, Number offset, size_t end)
     return at;
 }
 
-/* Whether follow_records() stopped only because of the size limit. Such a batch must not be
- * reported as damage. */
+/* Whether follow_records() stopped only at the size limit, which must not be reported as damage. */
 static bool is_too_large(Reader *reader, Number offset, size_t followed, size_t end)
 {
     if (end <= KAHA_MAX_BATCH_BYTES || offset + (Number)end > reader->file->bytes)
@@ -118,8 +117,7 @@ static BatchAttempt try_batch(Reader *reader, Number offset)
     bytes_take(&header, KAHA_MAGIC_BYTES);
     size_t length = kaha_take_uint(&header, 4), end = KAHA_BATCH_HEADER_BYTES + length;
     uint64_t checksum = kaha_take_uint(&header, 8);
-    size_t followed =
-        follow_records(reader, offset, end < KAHA_MAX_BATCH_BYTES ? end : KAHA_MAX_BATCH_BYTES);
+    size_t followed = follow_records(reader, offset, MIN(end, KAHA_MAX_BATCH_BYTES));
     BatchAttempt attempt = {BATCH_BROKEN, .claimed_end = offset + (Number)end,
                             .records_end = offset + (Number)followed};
     if (is_too_large(reader, offset, followed, end))
@@ -132,9 +130,9 @@ static BatchAttempt try_batch(Reader *reader, Number offset)
         return attempt;
     }
     const uint8_t *start = window_at(reader, offset, end).data;
-    attempt.batch =
-        (KahaBatch){offset, {start, end}, {start + KAHA_BATCH_HEADER_BYTES, length}, checksum != 0};
-    bool matches = !checksum || checksum == adler32_z(1, start + KAHA_BATCH_HEADER_BYTES, length);
+    const uint8_t *records = start + KAHA_BATCH_HEADER_BYTES;
+    attempt.batch = (KahaBatch){offset, {start, end}, {records, length}, checksum != 0};
+    bool matches = !checksum || checksum == adler32_z(1, records, length);
     attempt.state = matches ? BATCH_INTACT : BATCH_BAD_CHECKSUM;
     reader->wasted_bytes += matches ? 0 : (Number)length;
     return attempt;
@@ -150,8 +148,7 @@ static size_t without_last_zeros(const uint8_t *bytes, size_t length)
 }
 
 /* Returns `length` less the last bytes that preallocation may have written: zeros, and with the
- * strategy chunked_zeros an end marker at the start of each chunk. `offset` is the file offset of
- * `bytes`. */
+ * strategy chunked_zeros an end marker at the start of each chunk. `bytes` is at `offset`. */
 static size_t without_preallocation(const uint8_t *bytes, size_t length, Number offset)
 {
     while ((length = without_last_zeros(bytes, length))) {
@@ -175,9 +172,7 @@ static bool skip_to_magic(Reader *reader, Number *at, Gap *gap)
             ? memmem(bytes.data, bytes.length, KAHA_BATCH_MAGIC, KAHA_MAGIC_BYTES)
             : NULL;
     size_t held_back = reader->ended ? KAHA_MARKER_BYTES : KAHA_MAGIC_BYTES;
-    size_t passed = magic                      ? (size_t)(magic - bytes.data)
-                    : bytes.length > held_back ? bytes.length - held_back
-                                               : 0;
+    size_t passed = magic ? (size_t)(magic - bytes.data) : MAX(bytes.length, held_back) - held_back;
     size_t data_bytes = without_preallocation(bytes.data, passed, *at);
     if (data_bytes)
         gap->data_end = *at + (Number)data_bytes;
@@ -214,8 +209,7 @@ static Gap find_next_batch(Reader *reader, Number from)
     return gap;
 }
 
-/* A broker writes a batch and its end marker in one write, so data that ends in a marker was
- * written completely. */
+/* A broker writes a batch and its end marker at once, so data that ends in a marker is complete. */
 static bool is_half_written(Reader *reader, Number offset, const Gap *gap)
 {
     Number data_bytes = gap->data_end - offset;
@@ -232,16 +226,15 @@ static bool is_half_written(Reader *reader, Number offset, const Gap *gap)
 static bool classify_flaw(Reader *reader, const BatchAttempt *attempt, const Gap *gap, Flaw *flaw)
 {
     Number offset = gap->from;
-    bool at_marker = gap->at_marker;
     FlawKind plain = attempt->state == BATCH_BAD_CHECKSUM ? FLAW_CHECKSUM : FLAW_UNREADABLE;
     *flaw = (Flaw){plain, .offset = offset, .length = gap->data_end - offset};
     if (known(gap->next)) {
         bool overlaps = gap->next < attempt->claimed_end && gap->next != attempt->records_end;
-        flaw->kind = at_marker || overlaps ? FLAW_OVERWRITTEN : plain;
+        flaw->kind = gap->at_marker || overlaps ? FLAW_OVERWRITTEN : plain;
         flaw->length = gap->next - offset;
         return true;
     }
-    if (at_marker) {
+    if (gap->at_marker) {
         flaw->kind = FLAW_LEFTOVER;
         return flaw->length > KAHA_MARKER_BYTES;
     }
@@ -257,14 +250,14 @@ static bool classify_flaw(Reader *reader, const BatchAttempt *attempt, const Gap
 
 static void read_batches(Reader *reader, bool *has_end_marker)
 {
+    const JournalVisitor *visitor = &reader->visitor;
     int rereads = 0;
     bool confirmed = false; /* the file has a flaw, so later flaws need no reread */
     for (Number offset = 0; known(offset) && !reader->failed;) {
         BatchAttempt attempt = try_batch(reader, offset);
         if (attempt.state == BATCH_INTACT) {
-            reader->failed =
-                reader->failed ||
-                !reader->visitor.batch(reader->visitor.context, &attempt.batch, reader->error);
+            if (!reader->failed)
+                reader->failed = !visitor->batch(visitor->context, &attempt.batch, reader->error);
             offset = attempt.claimed_end;
             rereads = 0;
             continue;
@@ -279,7 +272,8 @@ static void read_batches(Reader *reader, bool *has_end_marker)
             continue;
         }
         confirmed = true;
-        reader->visitor.flaw(reader->visitor.context, flaw.kind, flaw.offset, flaw.length);
+        if (visitor->flaw)
+            visitor->flaw(visitor->context, flaw.kind, flaw.offset, flaw.length);
         offset = gap.next;
     }
 }

@@ -35,8 +35,8 @@ static inline Number kaha_record_offset(const KahaBatch *batch, ByteSpan rest)
 typedef struct {
     /* Returning false stops the read with `error`. */
     bool (*batch)(void *context, const KahaBatch *batch, Error *error);
-    /* FLAW_TAIL is any half-written last batch. Only the caller knows whether this is the current
-     * file; in any other, the flaw is a FLAW_CUT. */
+    /* May be NULL. FLAW_TAIL is any half-written last batch. Only the caller knows whether this is
+     * the current file; in any other, the flaw is a FLAW_CUT. */
     void (*flaw)(void *context, FlawKind kind, Number offset, Number length);
     void *context;
     const KahaFile *next; /* the file to prefetch after this one, or NULL */

@@ -56,9 +56,8 @@ typedef struct {
     ByteSpan destination;
     ByteSpan message_id;
     ByteSpan subscription; /* CLIENT:NAME; a topic's acks have it too */
-    /* The message, the ack or the SubscriptionInfo, in OpenWire; an unsubscribe has no payload. For
-     * other commands, the text of a trace, or the Java serialization of a producer audit or an ack
-     * map. */
+    /* The message, the ack or the SubscriptionInfo, in OpenWire; an unsubscribe has none. Otherwise
+     * the text of a trace, or the Java serialization of a producer audit or an ack map. */
     ByteSpan payload;
     bool retroactive;
     bool priority_supported;
@@ -66,9 +65,8 @@ typedef struct {
     int64_t rewritten_from; /* KAHA_REWRITTEN: the file from which ack compaction copied */
 } KahaRecord;
 
-/* Takes the first record off `rest`, which must not be empty. Returns false if the record is not a
- * command that a broker could load. The record is then skipped, and if its size is wrong, so is all
- * of `rest`. */
+/* Takes the first record off `rest`, which must not be empty. Returns false if a broker could not
+ * load the record. It is then skipped, and if its size is wrong, so is all of `rest`. */
 bool kaha_next_record(ByteSpan *rest, KahaRecord *record);
 
 /* Finds the next add in a damaged range, and moves `rest` past the message id. Only the record's

@@ -48,26 +48,22 @@ static void put_fields(Buf *buf, const KahaRecord *record)
 {
     if (record->command == KAHA_TRACE) {
         put_bytes(buf, 1, record->payload);
-        return;
-    }
-    if (record->command == KAHA_REMOVE_DESTINATION) {
+    } else if (record->command == KAHA_REMOVE_DESTINATION) {
         put_destination(buf, 1, record);
-        return;
-    }
-    if (record->command == KAHA_SUBSCRIPTION) {
+    } else if (record->command == KAHA_SUBSCRIPTION) {
         put_destination(buf, 1, record);
         put_bytes(buf, 2, record->subscription);
         put_bytes(buf, 4, record->payload);
-        return;
-    }
-    put_destination(buf, 2, record);
-    put_bytes(buf, 3, record->message_id);
-    put_bytes(buf, 4, record->payload);
-    if (record->command == KAHA_REMOVE) {
-        put_bytes(buf, 5, record->subscription);
     } else {
-        put_number(buf, 5, (uint64_t)record->priority);
-        put_number(buf, 6, record->priority_supported);
+        put_destination(buf, 2, record);
+        put_bytes(buf, 3, record->message_id);
+        put_bytes(buf, 4, record->payload);
+        if (record->command == KAHA_REMOVE) {
+            put_bytes(buf, 5, record->subscription);
+        } else {
+            put_number(buf, 5, (uint64_t)record->priority);
+            put_number(buf, 6, record->priority_supported);
+        }
     }
 }
 

@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -37,9 +37,8 @@ typedef struct {
 
 SummaryCache cache_open(Arena *arena, const char *pair, const char *store_path)
 {
-    Error ignored;
-    SummaryCache cache = {.directory =
-                              state_path(arena, pair ? pair : NO_PAIR, "journals", &ignored)};
+    SummaryCache cache = {0};
+    cache.directory = state_path(arena, pair ? pair : NO_PAIR, "journals", &(Error){0});
     if (cache.directory && mkdir(cache.directory, S_IRWXU) != 0 && errno != EEXIST)
         cache.directory = NULL;
     snprintf(cache.prefix, sizeof cache.prefix, "%016" PRIx64 "-",
@@ -87,8 +86,7 @@ static bool read_part(FILE *entry, uint64_t length, Buf *part)
 {
     char chunk[64 * 1024];
     for (size_t got = 1; part->length < length && got;) {
-        uint64_t rest = length - part->length;
-        got = fread(chunk, 1, rest < sizeof chunk ? rest : sizeof chunk, entry);
+        got = fread(chunk, 1, MIN(length - part->length, sizeof chunk), entry);
         buf_add(part, chunk, got);
     }
     return part->length == length;

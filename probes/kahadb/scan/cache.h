@@ -23,9 +23,8 @@ bool cache_load(const SummaryCache *cache, const KahaFile *file, FileSummary *su
 /* Returns false if nothing was stored, as for a file whose stamp is not reliable. */
 bool cache_store(SummaryCache *cache, const KahaFile *file, const FileSummary *summary);
 
-/* Deletes this store's entries for files that are not in `files`. It also deletes the least
- * recently used entries of any store, if they are too old or the cache is too large. It does
- * nothing unless an entry was stored. */
+/* If an entry was stored, deletes this store's entries for files that are not in `files`, and the
+ * least recently used entries of any store, if they are too old or the cache is too large. */
 void cache_trim(const SummaryCache *cache, KahaFiles files);
 
 #endif

@@ -12,7 +12,6 @@
 #include "probes/kahadb/scan/corrections.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "probes/base/format.h"
 #include "probes/base/str.h"
@@ -38,7 +37,9 @@ typedef struct {
 } IndexEntry;
 
 typedef struct {
-    StoreScanner *scanner;
+    const StoreScanner *scanner;
+    const JournalSet *journals;
+    const PendingSet *actual_set;
     CorrectionSink sink;
     Arena *arena;
     Corrections *result;
@@ -74,7 +75,7 @@ static void end_file(Corrector *corrector)
     end_batch(corrector);
     if (!corrector->file.length || corrector->failed)
         return;
-    const JournalSet *journals = &corrector->scanner->journals;
+    const JournalSet *journals = corrector->journals;
     Number *id = &corrector->result->last_file;
     *id = (*id ? *id : journals->listed_ids.items[journals->listed_ids.count - 1]) + 1;
     kaha_put_end_marker(&corrector->file);
@@ -83,8 +84,7 @@ static void end_file(Corrector *corrector)
     buf_clear(&corrector->file);
 }
 
-/* Appends a record for the current destination, if there is one. Without a sink it only counts the
- * bytes. */
+/* Appends a record for the current destination, if any. Without a sink it only counts the bytes. */
 static void put(Corrector *corrector, KahaRecord record, const SubscriptionState *subscription)
 {
     corrector->result->bytes += SMALL_RECORD_BYTES;
@@ -110,7 +110,7 @@ static KahaRecord read_record(Corrector *corrector, JournalPos pos)
     KahaRecord record = {0};
     if (!corrector->sink.put || corrector->failed)
         return record;
-    const char *path = journal_set_find(&corrector->scanner->journals, pos_file(pos))->file.path;
+    const char *path = journal_set_find(corrector->journals, pos_file(pos))->file.path;
     ByteSpan bytes;
     corrector->failed = !block_cache_read(&corrector->blocks, path, pos_offset(pos),
                                           KAHA_RECORD_PEEK_BYTES, &bytes, corrector->error) ||
@@ -123,18 +123,21 @@ static KahaRecord read_record(Corrector *corrector, JournalPos pos)
     return record;
 }
 
-static void add_sentence(Corrector *corrector, Strings *list, const char *text)
+PRINTF_LIKE(3, 4)
+static void add_sentence(Corrector *corrector, Strings *list, const char *format, ...)
 {
-    *ARRAY_PUSH(corrector->arena, *list) = text;
+    va_list args;
+    va_start(args, format);
+    *ARRAY_PUSH(corrector->arena, *list) = arena_vprintf(corrector->arena, format, args);
+    va_end(args);
 }
 
 static void report_count(Corrector *corrector, const char *verb, Number count, const char *rest)
 {
-    Arena *arena = corrector->arena;
     if (count)
-        add_sentence(corrector, &corrector->result->corrected,
-                     arena_printf(arena, "%s would %s %s%s", corrector->actual->name, verb,
-                                  format_plural(arena, count, "message"), rest));
+        add_sentence(corrector, &corrector->result->corrected, "%s would %s %s%s",
+                     corrector->actual->name, verb,
+                     format_plural(corrector->arena, count, "message"), rest);
 }
 
 /* Subscriptions */
@@ -156,21 +159,19 @@ static void correct_subscription(Corrector *corrector, const SubscriptionState *
     if (actual->active == replayed->active &&
         (!actual->active || actual->record == replayed->record))
         return;
-    if (actual->active &&
-        !journal_set_find(&corrector->scanner->journals, pos_file(actual->record))) {
+    if (actual->active && !journal_set_find(corrector->journals, pos_file(actual->record))) {
         add_sentence(corrector, &result->uncorrected,
-                     arena_printf(arena,
-                                  "%s is lost with %s, since its record is in no journal file",
-                                  actual->key, format_plural(arena, actual->pending, "message")));
+                     "%s is lost with %s, since its record is in no journal file", actual->key,
+                     format_plural(arena, actual->pending, "message"));
         return;
     }
-    add_sentence(
-        corrector, &result->corrected,
-        !actual->active
-            ? arena_printf(arena, "%s was unsubscribed, and would come back with %s", actual->key,
-                           format_plural(arena, replayed->pending, "message"))
-            : arena_printf(arena, "the subscription %s would be %s", actual->key,
-                           replayed->active ? "restored from an outdated record" : "lost"));
+    if (actual->active)
+        add_sentence(corrector, &result->corrected, "the subscription %s would be %s", actual->key,
+                     replayed->active ? "restored from an outdated record" : "lost");
+    else
+        add_sentence(corrector, &result->corrected,
+                     "%s was unsubscribed, and would come back with %s", actual->key,
+                     format_plural(arena, replayed->pending, "message"));
     put(corrector, (KahaRecord){.command = KAHA_SUBSCRIPTION}, actual);
     pending_unsubscribe(&corrector->replay.set, replayed);
     if (!actual->active)
@@ -240,11 +241,9 @@ static void report_unmatched(Corrector *corrector, const IndexedDestination *ind
         count +=
             !entry->matched && is_pending_in_index(indexed, corrector->actual, entry->sequence);
     if (count && is_checkpointed(corrector))
-        add_sentence(
-            corrector, &corrector->result->uncorrected,
-            arena_printf(corrector->arena,
-                         "%s loses %s that the index has, and the journals show as acknowledged",
-                         indexed->name, format_plural(corrector->arena, count, "message")));
+        add_sentence(corrector, &corrector->result->uncorrected,
+                     "%s loses %s that the index has, and the journals show as acknowledged",
+                     indexed->name, format_plural(corrector->arena, count, "message"));
 }
 
 static int in_delivery_order(const void *a, const void *b)
@@ -264,7 +263,7 @@ static void list_pending(Corrector *corrector, const IndexedDestination *indexed
         read_entries(corrector, indexed);
     uint64_t highest = 0;
     FOR_EACH (const uint32_t, member, corrector->actual->members) {
-        const PendingMessage *message = &corrector->scanner->replay.set.messages.items[*member];
+        const PendingMessage *message = &corrector->actual_set->messages.items[*member];
         if (!message->references)
             continue;
         IndexEntry *entry = FIND(&message->pos, corrector->entries, u64_compare);
@@ -316,7 +315,7 @@ static bool acknowledge_surplus(Corrector *corrector, PendingMessage *replayed,
  * found a commit for it, and only the index could show a rollback. */
 static Number acknowledge_all_gone(Corrector *corrector)
 {
-    const PendingSet *set = &corrector->scanner->replay.set;
+    const PendingSet *set = corrector->actual_set;
     ARRAY(JournalPos) outcome_unknown = {0};
     FOR_EACH (const uint32_t, member, corrector->actual->members)
         if (set->messages.items[*member].outcome_unknown && !corrector->scanner->index_trusted)
@@ -359,13 +358,9 @@ static void add_again(Corrector *corrector, PendingMessage *replayed, const Pend
         if (subscription_has_pending(*each, actual))
             put_ack(corrector, stored.message_id, replayed, replayed_subscription(corrector, each));
 
-    put(corrector,
-        (KahaRecord){.command = KAHA_ADD,
-                     .message_id = stored.message_id,
-                     .payload = stored.payload,
-                     .priority = stored.priority,
-                     .priority_supported = stored.priority_supported},
-        NULL);
+    KahaRecord add = {KAHA_ADD, .message_id = stored.message_id, .payload = stored.payload,
+                      .priority = stored.priority, .priority_supported = stored.priority_supported};
+    put(corrector, add, NULL);
     corrector->result->bytes += actual->size;
     pending_add(set, corrector->replayed, &(RecordSummary){actual->id, .size = actual->size},
                 actual->pos);
@@ -407,11 +402,9 @@ static void correct_destination(Corrector *corrector, const DestinationState *ac
     corrector->actual = actual;
     corrector->replayed = pending_destination(&corrector->replay.set, actual->name);
     if (!actual->is_topic && !actual->exists && corrector->replayed->exists) {
-        add_sentence(
-            corrector, &corrector->result->corrected,
-            arena_printf(corrector->arena, "%s was deleted, and would come back with %s",
-                         actual->name,
-                         format_plural(corrector->arena, corrector->replayed->pending, "message")));
+        add_sentence(corrector, &corrector->result->corrected,
+                     "%s was deleted, and would come back with %s", actual->name,
+                     format_plural(corrector->arena, corrector->replayed->pending, "message"));
         put(corrector, (KahaRecord){.command = KAHA_REMOVE_DESTINATION}, NULL);
         pending_remove_destination(&corrector->replay.set, corrector->replayed);
         return;
@@ -435,7 +428,7 @@ static void correct_destinations(Corrector *corrector)
         *named = (Named){destination->name, destination};
         name_tree_add(&indexed, named);
     }
-    FOR_EACH (DestinationState *const, destination, corrector->scanner->replay.set.destinations) {
+    FOR_EACH (DestinationState *const, destination, corrector->actual_set->destinations) {
         const Named *named =
             corrector->has_index ? name_tree_find(&indexed, (*destination)->name) : NULL;
         correct_destination(corrector, *destination, named ? named->destination : NULL);
@@ -460,9 +453,8 @@ static void compare_prepared(Corrector *corrector, const Replay *these, const Re
     FOR_EACH (ReplayTransaction *const, each, these->open_transactions) {
         const ReplayTransaction *other = find_prepared(those, (*each)->name);
         if ((*each)->prepared && (!other || other->operations.count < (*each)->operations.count))
-            add_sentence(
-                corrector, &corrector->result->uncorrected,
-                arena_printf(corrector->arena, "the XA transaction %s %s", (*each)->name, outcome));
+            add_sentence(corrector, &corrector->result->uncorrected, "the XA transaction %s %s",
+                         (*each)->name, outcome);
     }
 }
 
@@ -478,11 +470,10 @@ static bool ends_in_compaction_file(const JournalSet *journals)
 
 static void add_last_file(Corrector *corrector)
 {
-    if (!corrector->result->bytes && !ends_in_compaction_file(&corrector->scanner->journals))
+    if (!corrector->result->bytes && !ends_in_compaction_file(corrector->journals))
         return;
     end_file(corrector);
-    put(corrector,
-        (KahaRecord){.command = KAHA_TRACE, .payload = kaha_text("amqtop rebuild-index")}, NULL);
+    put(corrector, (KahaRecord){KAHA_TRACE, .payload = kaha_text("amqtop rebuild-index")}, NULL);
     end_file(corrector);
 }
 
@@ -494,18 +485,15 @@ static const Flaw *find_half_written(const StoreScan *scan)
     return NULL;
 }
 
-/* A broker ignores a half-written batch only in the highest file, so no file may be added after
- * it. */
+/* A broker ignores a half-written batch only in the highest file, so no file may follow it. */
 static void give_up_corrections(Corrector *corrector, const Flaw *half_written)
 {
     Corrections *result = corrector->result;
     FOR_EACH (const char *, text, result->corrected)
-        add_sentence(
-            corrector, &result->uncorrected,
-            arena_printf(corrector->arena,
-                         "%s, which cannot be corrected until a broker has started once and "
-                         "dropped the half-written batch in db-%" PRId64 ".log",
-                         *text, half_written->file));
+        add_sentence(corrector, &result->uncorrected,
+                     "%s, which cannot be corrected until a broker has started once and "
+                     "dropped the half-written batch in db-%" PRId64 ".log",
+                     *text, half_written->file);
     *result = (Corrections){.uncorrected = result->uncorrected};
 }
 
@@ -567,10 +555,10 @@ bool corrections_make(StoreScanner *scanner, bool stopped, CorrectionSink sink, 
 {
     *result = (Corrections){0};
     const Flaw *half_written = stopped ? find_half_written(scanner->scan) : NULL;
-    Corrector corrector = {
-        scanner, half_written ? (CorrectionSink){0} : sink,
-        arena,   result,
-        error,   .blocks = {scanner->journals.source, .block_bytes = BLOCK_BYTES}};
+    Corrector corrector = {scanner,        &scanner->journals, &scanner->replay.set,
+                           .arena = arena, .result = result,   .error = error};
+    corrector.sink = half_written ? (CorrectionSink){0} : sink;
+    corrector.blocks = (BlockCache){scanner->journals.source, .block_bytes = BLOCK_BYTES};
     corrector.failed = !store_scanner_simulate_rebuild(scanner, &corrector.replay, error);
     if (!corrector.failed) {
         Number uncorrected = half_written ? checksum_of(&corrector.replay.set) : UNKNOWN;

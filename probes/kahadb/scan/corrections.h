@@ -15,9 +15,8 @@
 
 #include "probes/kahadb/scan/store_scanner.h"
 
-/* Receives each new journal file, in the order of the ids. The last file has no record that changes
- * anything. It is there for the broker to append to, so that the other files can be removed
- * again. */
+/* Receives each new journal file, in the order of the ids. The last has no record that changes
+ * anything. The broker appends to that file, so that the others can be removed again. */
 typedef struct {
     bool (*put)(void *context, Number id, const Buf *bytes, Error *error);
     void *context;
@@ -38,8 +37,7 @@ typedef struct {
 bool corrections_make(StoreScanner *scanner, bool stopped, CorrectionSink sink, Arena *arena,
                       Corrections *result, Error *error);
 
-/* Computes a checksum of what a rebuild leaves: the subscriptions, and the messages of each queue
- * and subscription, in order. */
+/* Computes a checksum of the subscriptions and the ordered messages that a rebuild leaves. */
 bool corrections_replay_checksum(StoreScanner *scanner, Number *checksum, Error *error);
 
 #endif

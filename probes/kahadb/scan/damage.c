@@ -118,18 +118,15 @@ void damage_assess(StoreScan *scan, const JournalSet *journals, const KahaIndex 
         const LoadedJournal *journal = &journals->loaded.items[i];
         bool was_written =
             index && index->checkpoint && journal->file.id <= pos_file(index->checkpoint);
-        assess_journal(scan, journal,
-                       i < current ||
-                           (was_written && !journal->facts.used_bytes && !journal->flaws.count),
-                       has_end_marker || journals->loaded.count == 1 ||
-                           next_has_end_marker(journals, journal));
+        bool is_empty = !journal->facts.used_bytes && !journal->flaws.count;
+        bool expects_marker =
+            has_end_marker || journals->loaded.count == 1 || next_has_end_marker(journals, journal);
+        assess_journal(scan, journal, i < current || (was_written && is_empty), expects_marker);
         has_end_marker |= journal->facts.has_end_marker;
         if (is_too_long_to_skip(journals, journal))
-            scan->rebuild_problem = arena_printf(arena,
-                                                 "a broker cannot replay db-%" PRId64
-                                                 ".log, an ack compaction file that has grown "
-                                                 "past journalMaxFileLength",
-                                                 journal->file.id);
+            scan->rebuild_problem = arena_printf(
+                arena, "a broker cannot replay db-%" PRId64 ".log, %s", journal->file.id,
+                "an ack compaction file that has grown past journalMaxFileLength");
         scan->batches += journal->facts.batches;
         scan->unchecked_batches += journal->facts.unchecked_batches;
         FOR_EACH (const StoreOpening, opening, journal->openings)

@@ -8,16 +8,14 @@
 
 typedef struct DurableBacklog DurableBacklog;
 
-/* Starts from what the scan found for `key`, which is CLIENT:NAME. It does no I/O, and borrows
- * `scanner`. */
+/* Starts from what the scan found for `key`, CLIENT:NAME. It does no I/O, and borrows `scanner`. */
 DurableBacklog *durable_backlog_new(const StoreScanner *scanner, const char *key);
 void durable_backlog_free(DurableBacklog *backlog);
 
 /* Reads what the broker has appended since the last call. */
 bool durable_backlog_follow(DurableBacklog *backlog, Error *error);
 
-/* Reads, in order, the messages that have been found so far and that no earlier call has
- * visited. */
+/* Reads, in order, the messages found so far that no earlier call has visited. */
 bool durable_backlog_visit(DurableBacklog *backlog, PendingVisitor *visit, void *context,
                            Error *error);
 

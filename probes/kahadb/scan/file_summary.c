@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "probes/base/name_tree.h"
 #include "probes/base/sort.h"
@@ -44,8 +45,7 @@ Fingerprint fingerprint_of(ByteSpan bytes)
     Fingerprint hash = {bytes.length, ~bytes.length};
     for (size_t at = 0; at < bytes.length; at += sizeof(uint64_t)) {
         uint64_t word = 0;
-        memcpy(&word, bytes.data + at,
-               bytes.length - at < sizeof word ? bytes.length - at : sizeof word);
+        memcpy(&word, bytes.data + at, MIN(bytes.length - at, sizeof word));
         hash.low = mix(hash.low, word, 0x9e3779b97f4a7c15);
         hash.high = mix(hash.high, word, 0xd6e8feb86659fd93);
     }
@@ -81,7 +81,7 @@ static uint32_t intern_name(Summarizer *summarizer)
 
 static void add_text(Buf *name, ByteSpan text)
 {
-    size_t length = text.length < MAX_NAME_BYTES ? text.length : MAX_NAME_BYTES;
+    size_t length = MIN(text.length, MAX_NAME_BYTES);
     buf_add(name, text.data, length);
     char *end = name->data + name->length;
     for (char *nul = end - length; (nul = memchr(nul, '\0', (size_t)(end - nul)));)
@@ -90,12 +90,10 @@ static void add_text(Buf *name, ByteSpan text)
 
 static void add_hex(Buf *name, const char *label, ByteSpan bytes)
 {
+    static const char DIGITS[] = "0123456789abcdef";
     buf_add_text(name, label);
     for (size_t i = 0; i < bytes.length && i < MAX_XID_PART_BYTES; i++)
-        buf_add(name,
-                (char[]){"0123456789abcdef"[bytes.data[i] >> 4],
-                         "0123456789abcdef"[bytes.data[i] & 15]},
-                2);
+        buf_add(name, (char[]){DIGITS[bytes.data[i] >> 4], DIGITS[bytes.data[i] & 15]}, 2);
 }
 
 static void format_transaction(Buf *name, const KahaTransaction *transaction)
@@ -165,19 +163,12 @@ static bool summarize_startup(Summarizer *summarizer, ByteSpan trace, RecordSumm
     return true;
 }
 
-static void summarize_ack_map(FileSummary *summary, ByteSpan serialized, uint32_t offset)
-{
-    Buf *links = &summary->parts[SUMMARY_ACK_MAP];
-    buf_clear(links);
-    summary->facts.last_ack_map = offset;
-    summary->facts.ack_map_is_valid = ack_map_read(serialized, links);
-}
-
 /* Returns false for a record that a replay does not need. */
 static bool summarize_command(Summarizer *summarizer, const KahaRecord *record,
                               RecordSummary *entry)
 {
     FileFacts *facts = &summarizer->summary->facts;
+    Buf *links = &summarizer->summary->parts[SUMMARY_ACK_MAP];
     switch (record->command) {
     case KAHA_TRACE:
         return summarize_startup(summarizer, record->payload, entry);
@@ -185,7 +176,9 @@ static bool summarize_command(Summarizer *summarizer, const KahaRecord *record,
         facts->last_audit = entry->offset;
         return false;
     case KAHA_ACK_MAP:
-        summarize_ack_map(summarizer->summary, record->payload, entry->offset);
+        buf_clear(links);
+        facts->last_ack_map = entry->offset;
+        facts->ack_map_is_valid = ack_map_read(record->payload, links);
         return false;
     case KAHA_REWRITTEN:
         summarizer->copying = entry->offset == KAHA_BATCH_HEADER_BYTES;
@@ -263,9 +256,8 @@ bool file_summary_read(KahaSource *source, const KahaFile *file, const KahaFile 
 {
     Summarizer summarizer = {summary, .arena = arena_new()};
     bool has_end_marker = false;
-    bool read = kaha_read_journal(source, file,
-                                  (JournalVisitor){add_batch, add_flaw, &summarizer, .next = next},
-                                  &has_end_marker, error);
+    JournalVisitor visitor = {add_batch, add_flaw, &summarizer, .next = next};
+    bool read = kaha_read_journal(source, file, visitor, &has_end_marker, error);
     summary->facts.has_end_marker = has_end_marker;
     name_tree_clear(&summarizer.names);
     buf_free(&summarizer.name);

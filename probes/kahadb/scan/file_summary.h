@@ -8,8 +8,7 @@
 #include "probes/kahadb/format/ack_map.h"
 #include "probes/kahadb/format/journal_reader.h"
 
-/* The cache stores these structs byte for byte, so any change to their layout needs a new
- * version. */
+/* The cache stores these structs byte for byte, so a change of layout needs a new version. */
 enum { SUMMARY_VERSION = 2 };
 
 /* A hash of 128 bits that stands for a message id, or for any other text. */
@@ -84,12 +83,10 @@ bool file_summary_read(KahaSource *source, const KahaFile *file, const KahaFile 
                        FileSummary *summary, Error *error);
 void file_summary_free(FileSummary *summary); /* leaves it zeroed */
 
-/* Whether the summary is as consistent as a replay assumes. This is for a summary that was loaded
- * from the cache. */
+/* Whether a summary that was loaded from the cache is as consistent as a replay assumes. */
 bool file_summary_is_valid(const FileSummary *summary);
 
-/* Returns the names, indexed by their numbers. The caller frees the array; the names are borrowed
- * from the summary. */
+/* Returns the names by their numbers. The caller frees the array; the names are borrowed. */
 const char **file_summary_names(const FileSummary *summary);
 
 #endif

@@ -52,8 +52,7 @@ size_t file_usage_row(const FileUsage *usage, const char *name); /* or NO_INDEX 
 /* Whether `row` is the owner's own row, or that of its topic. */
 bool owner_is(const BacklogOwner *owner, size_t row);
 
-/* The approximate number of bytes that the broker writes to acknowledge one of the owner's
- * messages. */
+/* About how many bytes the broker writes to acknowledge one of the owner's messages. */
 Number owner_ack_bytes(const BacklogOwner *owner);
 
 #endif

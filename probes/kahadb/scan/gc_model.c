@@ -158,13 +158,11 @@ static void apply_input(Gc *gc)
 GcResult gc_simulate(const FileUsage *usage, GcInput input)
 {
     size_t files = usage->files.count + 1;
-    Gc gc = {usage,
-             input,
-             {xcalloc(files, sizeof(bool)), xcalloc(usage->owners.count + 1, sizeof(bool)),
-              usage->audit_file, usage->ack_map_file},
-             xcalloc(files, sizeof(size_t)),
-             xcalloc(files, sizeof(bool)),
-             .changed = true};
+    GcResult result = {xcalloc(files, sizeof(bool)), xcalloc(usage->owners.count + 1, sizeof(bool)),
+                       usage->audit_file, usage->ack_map_file};
+    Gc gc = {usage, input, result, .changed = true};
+    gc.pinned_at = xcalloc(files, sizeof(size_t));
+    gc.candidate = xcalloc(files, sizeof(bool));
     apply_input(&gc);
     while (gc.changed) {
         gc.changed = false;

@@ -1,5 +1,7 @@
 #include "probes/kahadb/scan/journal_set.h"
 
+#include <sys/param.h>
+
 #include "probes/base/str.h"
 
 enum { MAX_ROUNDS = 4 }; /* of catching up with a broker that deletes files during the scan */
@@ -101,23 +103,18 @@ static bool load_journal(JournalSet *set, const KahaFile *file, LoadedJournal *j
     return true;
 }
 
-static Number bytes_to_read(const KahaFile *file)
-{
-    return file->allocated_bytes < file->bytes ? file->allocated_bytes : file->bytes;
-}
-
 /* A file that has been deleted since the listing is left out. */
 static bool read_listed(JournalSet *set, Error *error)
 {
     Number done = 0, total = 0;
     FOR_EACH (const KahaFile, file, set->listed)
-        total += bytes_to_read(file);
+        total += MIN(file->allocated_bytes, file->bytes);
     LoadedJournals loaded = {0};
     *error = (Error){0};
     FOR_EACH (const KahaFile, file, set->listed) {
         LoadedJournal journal;
         kaha_set_progress(set->source, done, total);
-        done += bytes_to_read(file);
+        done += MIN(file->allocated_bytes, file->bytes);
         if (load_journal(set, file, &journal, error))
             *ARRAY_PUSH(set->arena, loaded) = journal;
         else if (error->kind != ERROR_NOT_FOUND)

@@ -4,7 +4,6 @@
 #define AMQTOP_KAHADB_SCAN_JOURNAL_SET_H
 
 #include "probes/base/arena.h"
-#include "probes/base/sort.h"
 #include "probes/kahadb/format/journal_pos.h"
 #include "probes/kahadb/scan/cache.h"
 

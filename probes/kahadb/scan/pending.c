@@ -117,10 +117,10 @@ static void flip_bit(SubscriptionState *subscription, const PendingMessage *mess
 
 void pending_retain(PendingSet *set, PendingMessage *message, SubscriptionState *subscription)
 {
-    if (subscription &&
-        (message->position < subscription->base || subscription_has_pending(subscription, message)))
-        return;
     if (subscription) {
+        if (message->position < subscription->base ||
+            subscription_has_pending(subscription, message))
+            return;
         flip_bit(subscription, message);
         subscription->pending++;
     }

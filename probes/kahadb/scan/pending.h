@@ -7,7 +7,6 @@
 
 #include "probes/base/arena.h"
 #include "probes/base/name_tree.h"
-#include "probes/base/sort.h"
 #include "probes/kahadb/format/journal_pos.h"
 #include "probes/kahadb/scan/file_summary.h"
 
@@ -16,8 +15,7 @@ typedef struct {
     WallTime sent_at;
     JournalPos pos;
     uint32_t size;
-    /* The number of the message's destination, and the message's index in that destination's
-     * `members`. */
+    /* The number of the message's destination, and the message's index in its `members`. */
     uint32_t destination, position;
     /* How many backlogs have the message: 1 on a queue, and 0 once it has been consumed. */
     unsigned references : 30;
@@ -68,8 +66,7 @@ typedef struct {
     ARRAY(PendingMessage) messages; /* in the order in which they took effect */
     ARRAY(DestinationState *) destinations;
     NameTree destination_names, subscription_names;
-    /* A hash table by destination and message id. A slot is 0, or 1 plus the index of the latest
-     * such message. */
+    /* A hash table by destination and id. A slot is 0, or 1 plus the latest message's index. */
     uint32_t *slots;
     size_t slot_count;
 } PendingSet;
@@ -77,14 +74,12 @@ typedef struct {
 void pending_init(PendingSet *set, size_t expected_messages);
 void pending_free(PendingSet *set);
 
-/* Each finds the entry, or creates it. A new destination does not yet exist, and a new subscription
- * is not yet active. */
+/* Each finds the entry, or creates it with `exists` or `active` false. */
 DestinationState *pending_destination(PendingSet *set, const char *name);
 SubscriptionState *pending_subscription(PendingSet *set, DestinationState *destination,
                                         const char *key);
 
-/* Returns the message if it is pending, and otherwise NULL. Adding a message invalidates the
- * pointer. */
+/* Returns NULL unless the message is pending. Adding a message invalidates the pointer. */
 PendingMessage *pending_find(const PendingSet *set, const DestinationState *destination,
                              Fingerprint id);
 
@@ -110,8 +105,7 @@ void pending_remove_destination(PendingSet *set, DestinationState *destination);
 
 bool subscription_has_pending(const SubscriptionState *subscription, const PendingMessage *message);
 
-/* Whether the message is pending for `subscription`, or with NULL, for its queue or for any
- * subscription. */
+/* Whether the message is pending for `subscription`, or with NULL, for any backlog. */
 static inline bool backlog_has(const SubscriptionState *subscription, const PendingMessage *message)
 {
     return subscription ? subscription_has_pending(subscription, message)

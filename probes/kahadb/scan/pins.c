@@ -9,8 +9,7 @@ typedef struct {
     Arena *arena; /* the scan's */
     const FileUsage *usage;
     const GcResult *baseline;
-    /* For each file: the file itself, or if only its acks pin it, the file at the end of that chain
-     * of acks. */
+    /* For each file: itself, or if only its acks pin it, the file where that chain of acks ends. */
     size_t *cause;
     size_t *last_in; /* for each row: 1 plus the last file that was counted for it */
 } Reporter;
@@ -204,12 +203,9 @@ static int compare_destinations(const void *a, const void *b)
 void pins_report(StoreScan *scan, const Replay *replay, const FileUsage *usage,
                  const GcResult *baseline)
 {
-    Reporter reporter = {scan,
-                         shared_arena(scan),
-                         usage,
-                         baseline,
-                         xcalloc(usage->files.count + 1, sizeof(size_t)),
-                         xcalloc(usage->rows.count + 1, sizeof(size_t))};
+    Reporter reporter = {scan, shared_arena(scan), usage, .baseline = baseline};
+    reporter.cause = xcalloc(usage->files.count + 1, sizeof(size_t));
+    reporter.last_in = xcalloc(usage->rows.count + 1, sizeof(size_t));
     copy_destinations(&reporter);
     copy_files(&reporter);
     copy_transactions(&reporter, replay);

@@ -17,7 +17,7 @@ static void add_row(RebuildChanges *rows, Arena *arena, RebuildChange row, Numbe
     *ARRAY_PUSH(arena, *rows) = row;
 }
 
-static void add_rows(RebuildChanges *rows, Arena *arena, const PendingSet *set, bool current)
+void rebuild_changes_add(RebuildChanges *rows, Arena *arena, const PendingSet *set, bool current)
 {
     FOR_EACH (DestinationState *const, each, set->destinations) {
         const DestinationState *destination = *each;
@@ -30,16 +30,6 @@ static void add_rows(RebuildChanges *rows, Arena *arena, const PendingSet *set, 
                         (RebuildChange){SCANNED_SUBSCRIPTION, .name = (*subscription)->key},
                         (*subscription)->pending, current ? &(*subscription)->vs_index : NULL);
     }
-}
-
-void rebuild_changes_add_replayed(RebuildChanges *rows, Arena *arena, const PendingSet *set)
-{
-    add_rows(rows, arena, set, false);
-}
-
-void rebuild_changes_add_current(RebuildChanges *rows, Arena *arena, const PendingSet *set)
-{
-    add_rows(rows, arena, set, true);
 }
 
 static int compare_rows(const void *a, const void *b)

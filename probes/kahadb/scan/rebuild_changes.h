@@ -6,10 +6,8 @@
 
 typedef ARRAY(RebuildChange) RebuildChanges;
 
-/* Each adds a row for every queue and subscription. The first fills in only `rebuilt`, and the
- * second only `now`. */
-void rebuild_changes_add_replayed(RebuildChanges *rows, Arena *arena, const PendingSet *set);
-void rebuild_changes_add_current(RebuildChanges *rows, Arena *arena, const PendingSet *set);
+/* Adds a row for every queue and subscription. It fills in `now` if `current`, else `rebuilt`. */
+void rebuild_changes_add(RebuildChanges *rows, Arena *arena, const PendingSet *set, bool current);
 
 /* Joins the rows by name, and adds those that differ to the scan. Unless the scan's `rebuild_known`
  * is set, it compares only which exist, and not their counts. */

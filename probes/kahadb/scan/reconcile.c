@@ -46,8 +46,7 @@ static void add_missing(const Reconciler *reconciler, Number id, Number messages
     missing->items[missing->count - 1].messages += messages;
 }
 
-/* A file above all the listed ones may just be new. It is missing only if it existed at the
- * checkpoint. */
+/* A file above all the listed ones may just be new, unless it existed at the checkpoint. */
 static bool is_missing(const Reconciler *reconciler, Number id)
 {
     const JournalSet *journals = reconciler->work->journals;
@@ -63,8 +62,7 @@ static void check_reference(const Reconciler *reconciler, JournalPos pos)
         add_missing(reconciler, pos_file(pos), 0);
 }
 
-/* A range of files is of interest if it may have stale messages, or if one of its files is
- * absent. */
+/* A range of files is wanted if it may have stale messages, or if one of its files is absent. */
 static bool wants_files(void *context, Number first, Number last)
 {
     const Reconciler *reconciler = context;
@@ -136,8 +134,7 @@ static void reconcile_messages(const Reconciler *reconciler)
     }
 }
 
-/* Removes the subscriptions that the index lacks. Returns whether the counts of the others agree
- * with the index. */
+/* Removes the subscriptions that the index lacks. Returns whether the others' counts agree. */
 static bool reconcile_subscriptions(const Reconciler *reconciler)
 {
     bool agree = true;

@@ -230,12 +230,12 @@ static ReplayOperation operation_of(Replayer *replayer, const RecordSummary *rec
     PendingSet *set = &replayer->replay->set;
     void **destination = &replayer->resolved[record->destination],
          **subscription = &replayer->resolved[record->subscription];
+    const char *name = replayer->names[record->destination];
     if (!*destination)
-        *destination = pending_destination(set, replayer->names[record->destination]);
+        *destination = pending_destination(set, name);
     if (record->subscription && !*subscription)
-        *subscription = pending_subscription(set, *destination,
-                                             replayer->names[record->subscription] +
-                                                 strlen(replayer->names[record->destination]) + 1);
+        *subscription = pending_subscription(
+            set, *destination, replayer->names[record->subscription] + strlen(name) + 1);
     return (ReplayOperation){*record, pos, *destination, *subscription};
 }
 
@@ -337,14 +337,6 @@ static void subscribe_from_index(PendingSet *set, const JournalSet *journals,
                                   subscription->record, false);
 }
 
-static size_t count_adds(const JournalSet *journals)
-{
-    size_t adds = 0;
-    FOR_EACH (const LoadedJournal, journal, journals->loaded)
-        adds += journal->facts.adds;
-    return adds;
-}
-
 bool replay_modes_agree(const JournalSet *journals, const KahaIndex *index)
 {
     FOR_EACH (const LoadedJournal, journal, journals->loaded)
@@ -362,7 +354,10 @@ bool replay_run(Replay *replay, const JournalSet *journals, const KahaIndex *ind
                 Error *error)
 {
     *replay = (Replay){0};
-    pending_init(&replay->set, count_adds(journals));
+    size_t adds = 0;
+    FOR_EACH (const LoadedJournal, journal, journals->loaded)
+        adds += journal->facts.adds;
+    pending_init(&replay->set, adds);
     Replayer replayer = {replay, mode, .checkpoint = index ? index->checkpoint : 0};
     const LoadedJournal *map = journal_set_last_ack_map(journals);
     if (map && map->facts.ack_map_is_valid)
@@ -394,8 +389,7 @@ void replay_free(Replay *replay)
 
 /* mKahaDB */
 
-/* mKahaDB prepares a local transaction in each store that it wrote to, and decides it in
- * txStore. */
+/* mKahaDB prepares a local transaction in each store that it wrote to; txStore decides it. */
 static bool spans_stores(const ReplayTransaction *transaction)
 {
     return transaction->prepared && str_starts(transaction->name, "TX:");

@@ -1,5 +1,4 @@
-/* Replays a store's records into a PendingSet. replay.c explains the rules, with worked
- * examples. */
+/* Replays a store's records into a PendingSet. replay.c has the rules, with worked examples. */
 #ifndef AMQTOP_KAHADB_SCAN_REPLAY_H
 #define AMQTOP_KAHADB_SCAN_REPLAY_H
 
@@ -44,8 +43,7 @@ void replay_free(Replay *replay);
 /* Whether REPLAY_HISTORY and REPLAY_REBUILD are sure to leave the same messages. */
 bool replay_modes_agree(const JournalSet *journals, const KahaIndex *index);
 
-/* Commits the open transactions that `tx_store` shows to have been decided, as the broker does at
- * its next start. */
+/* Commits the open transactions that `tx_store` has decided, as the broker's next start does. */
 bool replay_apply_tx_store(Replay *replay, const JournalSet *tx_store, Error *error);
 
 /* Whether any open transaction spans stores, so that replay_apply_tx_store() could change it. */

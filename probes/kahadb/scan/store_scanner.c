@@ -24,8 +24,7 @@ static bool is_tx_store(const KahaStore *store)
     return str_equal(path_name(store->path), "txStore");
 }
 
-/* A lost connection or a cancellation ends the scan. A file that is missing, unreadable or
- * malformed need not. */
+/* A missing, unreadable or malformed file need not end the scan, as any other error does. */
 static bool is_file_error(const Error *error)
 {
     return error->kind == ERROR_NOT_FOUND || error->kind == ERROR_MALFORMED ||
@@ -44,8 +43,7 @@ static bool continue_without_index(ScanRun *run)
     return true;
 }
 
-/* The index is opened before the journal files are read, so that they are at least as new as it
- * is. */
+/* The index is opened before the journal files are read, so that they are at least as new. */
 static bool open_index(ScanRun *run)
 {
     if (is_tx_store(run->store))
@@ -88,13 +86,12 @@ static bool add_rebuild_rows(ScanRun *run)
 {
     Replay replay;
     bool done = store_scanner_simulate_rebuild(run->scanner, &replay, run->error);
-    rebuild_changes_add_replayed(&run->rebuild, run->scanner->journals.arena, &replay.set);
+    rebuild_changes_add(&run->rebuild, run->scanner->journals.arena, &replay.set, false);
     replay_free(&replay);
     return done;
 }
 
-/* The marker file is in the directory that has the lock: the store's own, or its parent with
- * mKahaDB. */
+/* The marker file is next to the lock: in the store's directory, or with mKahaDB its parent. */
 static bool has_contested_marker(const ScanRun *run)
 {
     JournalSet *journals = &run->scanner->journals;
@@ -102,8 +99,7 @@ static bool has_contested_marker(const ScanRun *run)
         path_resolve(journals->arena, journals->directory,
                      run->store->tx_store ? "../.amqtop/contested" : ".amqtop/contested");
     Buf start = {0};
-    Error absent;
-    bool exists = kaha_read(journals->source, marker, 0, 1, &start, &absent);
+    bool exists = kaha_read(journals->source, marker, 0, 1, &start, &(Error){0});
     buf_free(&start);
     return exists;
 }
@@ -134,7 +130,7 @@ static bool replay_journals(ScanRun *run)
         !apply_tx_store(run->scanner, replay, run->error))
         return false;
     if (once)
-        rebuild_changes_add_replayed(&run->rebuild, journals->arena, &replay->set);
+        rebuild_changes_add(&run->rebuild, journals->arena, &replay->set, false);
     return !run->index || reconcile_with_index(run);
 }
 
@@ -173,7 +169,7 @@ static void report(ScanRun *run, bool unchanged)
     damage_add_missing(scan, &scanner->journals, run->missing);
     damage_assess_version(scan, &scanner->replay.set);
     scan->rebuild_known = unchanged && run->index && !scan->index_problem;
-    rebuild_changes_add_current(&run->rebuild, scanner->journals.arena, &scanner->replay.set);
+    rebuild_changes_add(&run->rebuild, scanner->journals.arena, &scanner->replay.set, true);
     rebuild_changes_report(run->rebuild, scan);
     scanner->baseline = gc_simulate(&scanner->usage, (GcInput){NO_INDEX, NULL});
     pins_report(scan, &scanner->replay, &scanner->usage, &scanner->baseline);
@@ -267,8 +263,7 @@ BacklogEntries store_scanner_backlog(const StoreScanner *scanner, size_t row)
             continue;
         FOR_EACH (const uint32_t, member, owner->destination->members) {
             BacklogEntry entry = {*member, i};
-            const PendingMessage *message = message_of(scanner, &entry);
-            if (backlog_has(owner->subscription, message))
+            if (backlog_has(owner->subscription, message_of(scanner, &entry)))
                 *HEAP_PUSH(entries) = entry;
         }
     }
@@ -306,18 +301,17 @@ bool store_scanner_read_pending(StoreScanner *scanner, const char *target, Pendi
     BlockCache blocks = {scanner->journals.source, .block_bytes = RECORD_BLOCK_BYTES};
     bool ok = true;
     *gone = 0;
-    for (const BacklogEntry *entry = entries.items;
-         ok && entry && entry < entries.items + entries.count; entry++) {
+    FOR_EACH (const BacklogEntry, entry, entries) {
+        if (!ok || repeats(entries, entry))
+            continue;
         KahaRecord record;
         const PendingMessage *message = message_of(scanner, entry);
         const char *path = journal_set_find(&scanner->journals, pos_file(message->pos))->file.path;
-        if (repeats(entries, entry) ||
-            !(ok = pending_read_record(&blocks, path, message, &record, error)))
-            continue;
-        if (record.whole.data)
+        ok = pending_read_record(&blocks, path, message, &record, error);
+        if (ok && record.whole.data)
             ok = visit(context, &record, error);
         else
-            ++*gone;
+            *gone += ok;
     }
     block_cache_free(&blocks);
     free(entries.items);
@@ -340,10 +334,9 @@ static ByteSpan read_subscription(StoreScanner *scanner, const BacklogOwner *own
 {
     const char *path = scanner->journals.loaded.items[owner->record_file].file.path;
     Buf bytes = {0};
-    Error unread;
     KahaRecord record = {0};
     bool read = kaha_read(scanner->journals.source, path, pos_offset(owner->subscription->record),
-                          MAX_SUBSCRIPTION_BYTES, &bytes, &unread);
+                          MAX_SUBSCRIPTION_BYTES, &bytes, &(Error){0});
     ByteSpan rest = bytes_of(&bytes), info = {0};
     if (read && rest.length && kaha_next_record(&rest, &record) &&
         record.command == KAHA_SUBSCRIPTION)

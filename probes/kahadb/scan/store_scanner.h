@@ -40,8 +40,7 @@ typedef struct {
     bool contested;   /* two brokers have written to the index, so it is not trusted */
 } StoreScannerOptions;
 
-/* Scans the store. Returns NULL if the store could not be read; damage is not a failure. The
- * scanner borrows `source`. */
+/* Returns NULL if the store could not be read; damage is no failure. `source` is borrowed. */
 StoreScanner *store_scanner_open(KahaSource *source, const KahaStore *store,
                                  StoreScannerOptions options, Error *error);
 void store_scanner_free(StoreScanner *scanner); /* takes NULL */
@@ -56,9 +55,8 @@ const StoreScan *store_scanner_result(const StoreScanner *scanner);
  * valid until the call returns. Returning false stops with `error`. */
 typedef bool PendingVisitor(void *context, const KahaRecord *record, Error *error);
 
-/* Reads the target's pending messages in the order in which the broker accepted them. `*gone`
- * counts the messages whose record has been deleted or overwritten since the scan. An unknown
- * target has no messages. */
+/* Reads the target's pending messages in the order in which the broker accepted them. An unknown
+ * target has none. `*gone` counts those whose record was deleted or overwritten since the scan. */
 bool store_scanner_read_pending(StoreScanner *scanner, const char *target, PendingVisitor *visit,
                                 void *context, Number *gone, Error *error);
 
@@ -89,8 +87,7 @@ PurgeForecast store_scanner_forecast(const StoreScanner *scanner, Arena *arena, 
 
 enum { RECORD_BLOCK_BYTES = 1024 * 1024 };
 
-/* A pending message and one backlog that has it, as indexes into the replay's `messages` and the
- * usage's `owners`. */
+/* Indexes into the replay's `messages` and the usage's `owners`: a backlog has this message. */
 typedef struct {
     uint32_t message;
     uint32_t owner;
@@ -111,8 +108,7 @@ Number store_scanner_count_first(const StoreScanner *scanner, const char *target
 bool pending_read_record(BlockCache *blocks, const char *path, const PendingMessage *message,
                          KahaRecord *record, Error *error);
 
-/* Replays the journal as a broker without an index does. The caller passes `replay` to
- * replay_free() even on failure. */
+/* Replays as a broker without an index does. The caller frees `replay` even on failure. */
 bool store_scanner_simulate_rebuild(const StoreScanner *scanner, Replay *replay, Error *error);
 
 #endif

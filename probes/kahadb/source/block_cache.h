@@ -1,5 +1,4 @@
-/* Random access to files without a round trip for each read. The most recently used blocks are kept
- * in memory. */
+/* Random access to files. The most recently used blocks stay in memory, to save round trips. */
 #ifndef AMQTOP_KAHADB_SOURCE_BLOCK_CACHE_H
 #define AMQTOP_KAHADB_SOURCE_BLOCK_CACHE_H
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "probes/base/arena.h"
 #include "probes/base/path.h"
@@ -242,9 +243,7 @@ bool kaha_read(KahaSource *source, const char *path, Number offset, size_t lengt
 {
     bool ended = false;
     for (size_t done = 0; done < length && !ended; done += source->chunk) {
-        size_t rest = length - done;
-        FileRange chunk = {path, offset + (Number)done,
-                           rest < source->chunk ? rest : source->chunk};
+        FileRange chunk = {path, offset + (Number)done, MIN(length - done, source->chunk)};
         if (!read_chunk(source, chunk, bytes, &ended, error))
             return false;
     }

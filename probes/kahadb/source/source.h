@@ -83,9 +83,8 @@ bool journal_changes_since(KahaSource *source, Arena *arena, const char *directo
 bool kaha_read(KahaSource *source, const char *path, Number offset, size_t length, Buf *bytes,
                Error *error);
 
-/* Appends the next chunk of a file that is being read from start to end, and prefetches the chunk
- * after it. At the end of the file it sets `*ended`, and prefetches the start of `next`, which may
- * be NULL. */
+/* Appends the next chunk of a file that is read from start to end, and prefetches the one after. At
+ * the end of the file it sets `*ended`, and prefetches the start of `next`, which may be NULL. */
 bool kaha_read_next(KahaSource *source, const KahaFile *file, const KahaFile *next, Number offset,
                     Buf *bytes, bool *ended, Error *error);
 

@@ -33,14 +33,12 @@ static void add_journal(Arena *arena, int directory, const char *name, Directory
     int fd = openat(directory, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd >= 0)
         close(fd);
-    if (fstatat(directory, name, &status, 0) == 0 && S_ISREG(status.st_mode))
-        *ARRAY_PUSH(arena, contents->journals) =
-            (DirectoryEntry){arena_strdup(arena, name),
-                             arena_printf(arena, "%llu", (unsigned long long)status.st_ino),
-                             status.st_size,
-                             status.st_blocks * BLOCK_BYTES,
-                             status.st_mtim,
-                             status.st_ctim};
+    if (fstatat(directory, name, &status, 0) != 0 || !S_ISREG(status.st_mode))
+        return;
+    const char *inode = arena_printf(arena, "%llu", (unsigned long long)status.st_ino);
+    *ARRAY_PUSH(arena, contents->journals) =
+        (DirectoryEntry){arena_strdup(arena, name),      inode,          status.st_size,
+                         status.st_blocks * BLOCK_BYTES, status.st_mtim, status.st_ctim};
 }
 
 static void add_entry(Arena *arena, int directory, const char *name, DirectoryContents *contents)

@@ -73,12 +73,9 @@ static bool read_range(void *self, FileRange range, Buf *bytes, Error *error)
         !finish_read(remote, error))
         return false;
     int outcome = remote->output.length ? remote->output.data[remote->output.length - 1] : 'e';
+    int cause = outcome == 'm' ? ENOENT : outcome == 'f' ? EACCES : EIO;
     if (outcome != 'd')
-        return source_fail(range.path,
-                           outcome == 'm'   ? ENOENT
-                           : outcome == 'f' ? EACCES
-                                            : EIO,
-                           error);
+        return source_fail(range.path, cause, error);
     buf_add(bytes, remote->output.data, remote->output.length - 1);
     return true;
 }
