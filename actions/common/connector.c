@@ -6,7 +6,6 @@
 #include "probes/config/address.h"
 #include "probes/jolokia/broker_login.h"
 #include "probes/link/target.h"
-#include "probes/link/url.h"
 
 enum { LOGIN_LIMIT = 15 * SECOND };
 

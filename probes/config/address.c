@@ -68,11 +68,12 @@ const char *address_check_ssh(Arena *arena, const char *text, Error *error)
     return NULL;
 }
 
-static char *url_part(Arena *arena, CURLU *url, CURLUPart part)
+/* Returns "" for a part that the URL lacks. */
+static char *url_part(Arena *arena, CURLU *url, CURLUPart part, unsigned flags)
 {
     char *text = NULL;
-    curl_url_get(url, part, &text, 0);
-    char *copy = arena_strdup(arena, text);
+    curl_url_get(url, part, &text, flags);
+    char *copy = arena_strdup(arena, text ? text : "");
     curl_free(text);
     return copy;
 }
@@ -87,7 +88,7 @@ const char *address_check_url(Arena *arena, const char *text, Error *error)
     }
     CURLU *url = curl_url();
     bool parsed = url && curl_url_set(url, CURLUPART_URL, text, 0) == CURLUE_OK;
-    const char *whole = parsed ? url_part(arena, url, CURLUPART_URL) : NULL;
+    const char *whole = parsed ? url_part(arena, url, CURLUPART_URL, 0) : NULL;
     curl_url_cleanup(url);
     if (whole && (str_starts(whole, "http://") || str_starts(whole, "https://")))
         return whole;
@@ -95,6 +96,29 @@ const char *address_check_url(Arena *arena, const char *text, Error *error)
               "must be a URL such as http://127.0.0.1:8161/api/jolokia, or none; not \"%.80s\"",
               text);
     return NULL;
+}
+
+static const char *without_brackets(Arena *arena, const char *host)
+{
+    return *host == '[' ? arena_strndup(arena, host + 1, strlen(host) - 2) : host;
+}
+
+bool url_parse(Arena *arena, const char *text, Url *url)
+{
+    CURLU *parsed = curl_url();
+    bool valid = curl_url_set(parsed, CURLUPART_URL, text, 0) == CURLUE_OK;
+    const char *scheme = url_part(arena, parsed, CURLUPART_SCHEME, 0);
+    const char *host = url_part(arena, parsed, CURLUPART_HOST, 0);
+    const char *port = url_part(arena, parsed, CURLUPART_PORT, CURLU_DEFAULT_PORT);
+    const char *path = url_part(arena, parsed, CURLUPART_PATH, 0);
+    curl_url_cleanup(parsed);
+    if (!valid || !(str_equal(scheme, "http") || str_equal(scheme, "https")))
+        return false;
+    url->origin = arena_printf(arena, "http://%s", host);
+    url->shown = arena_printf(arena, "%s://%s:%s%s", scheme, host, port, path);
+    url->host = without_brackets(arena, host);
+    url->port = (int)number_parse(port, 10);
+    return true;
 }
 
 static bool speaks_openwire(const char *scheme)
@@ -109,14 +133,13 @@ bool address_parse_transport(Arena *arena, const char *uri, TransportAddress *ad
     CURLU *url = curl_url();
     curl_url_set(url, CURLUPART_URL, arena_strndup(arena, uri, strcspn(uri, "?")),
                  CURLU_NON_SUPPORT_SCHEME);
-    const char *scheme = url_part(arena, url, CURLUPART_SCHEME);
-    const char *host = url_part(arena, url, CURLUPART_HOST);
-    const char *port = url_part(arena, url, CURLUPART_PORT);
+    const char *scheme = url_part(arena, url, CURLUPART_SCHEME, 0);
+    const char *host = url_part(arena, url, CURLUPART_HOST, 0);
+    const char *port = url_part(arena, url, CURLUPART_PORT, 0);
     curl_url_cleanup(url);
-    if (!scheme || !host || !port || !speaks_openwire(scheme) || !is_port(port))
+    if (!*host || !speaks_openwire(scheme) || !is_port(port))
         return false;
-    *address =
-        (TransportAddress){*host == '[' ? arena_strndup(arena, host + 1, strlen(host) - 2) : host,
-                           (int)number_parse(port, 10), str_ends(scheme, "ssl")};
+    *address = (TransportAddress){without_brackets(arena, host), (int)number_parse(port, 10),
+                                  str_ends(scheme, "ssl")};
     return true;
 }

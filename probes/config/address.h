@@ -1,4 +1,4 @@
-/* Checks SSH destinations, Jolokia URLs and the URIs of transport connectors. */
+/* Checks and parses SSH destinations, Jolokia URLs and the URIs of transport connectors. */
 #ifndef AMQTOP_CONFIG_ADDRESS_H
 #define AMQTOP_CONFIG_ADDRESS_H
 
@@ -9,6 +9,15 @@
  * the error's text continues a sentence that begins with the key's name. It quotes no password. */
 const char *address_check_ssh(Arena *arena, const char *text, Error *error);
 const char *address_check_url(Arena *arena, const char *text, Error *error);
+
+typedef struct {
+    const char *shown;  /* for messages: without credentials or a query, which may be secret */
+    const char *origin; /* always http://HOST: Jolokia 2 behind a TLS proxy refuses https */
+    const char *host;   /* an IPv6 address without its brackets */
+    int port;
+} Url;
+
+bool url_parse(Arena *arena, const char *text, Url *url); /* only http and https */
 
 typedef struct {
     const char *host; /* an IPv6 address without its brackets */

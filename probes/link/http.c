@@ -5,11 +5,112 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "probes/base/str.h"
+#include "probes/config/address.h"
 #include "probes/link/dial.h"
-#include "probes/link/tunnel.h"
-#include "probes/link/url.h"
+
+/* The tunnel */
+
+/* A local listening socket whose connections are forwarded to a port on an SSH host. libcurl
+ * connects to it, because libcurl 7.88 cannot be given a socket that is already connected. */
+typedef struct {
+    Ssh *ssh;
+    StreamEndpoint endpoint;
+    int listener;
+    char name[TOKEN_SIZE]; /* the listener's abstract name */
+    Stream *stream;        /* of the latest connection */
+    Error failure;         /* why that stream could not be opened */
+    Millis alive_after;    /* the host is alive if it has sent anything since this time */
+    Millis ping_at;
+    int ping; /* the local end of the ping's stream, or -1 */
+} Tunnel;
+
+/* A stopped JVM and a frozen host both leave a request unanswered, but only the first means a
+ * hung broker. To tell them apart, the host must send something after the first third of the
+ * timeout. Other streams usually see to that. If they have not after two thirds, the tunnel
+ * pings the host. */
+static void tunnel_begin(Tunnel *tunnel, Deadline deadline)
+{
+    Millis third = deadline_left(deadline) / 3;
+    tunnel->alive_after = clock_now() + third;
+    tunnel->ping_at = tunnel->alive_after + third;
+    tunnel->failure = (Error){0};
+    socket_close(&tunnel->ping);
+    /* Discard the connections and errors of earlier requests. */
+    for (int fd; (fd = socket_accept(tunnel->listener, &(struct ucred){0})) >= 0;)
+        close(fd);
+    if (tunnel->stream && stream_status(tunnel->stream).error.kind) {
+        stream_release(tunnel->stream);
+        tunnel->stream = NULL;
+    }
+}
+
+static bool is_host_alive(const Tunnel *tunnel)
+{
+    return ssh_last_heard(tunnel->ssh) >= tunnel->alive_after;
+}
+
+static void ping(Tunnel *tunnel)
+{
+    int ends[2];
+    socket_pair(ends);
+    tunnel->ping = ends[0];
+    stream_release(ssh_open(tunnel->ssh, (StreamEndpoint){.command = "exit", .is_ping = true},
+                            ends[1], deadline_in(0, NULL), &(Error){0}));
+}
+
+static void forward_connection(Tunnel *tunnel, Deadline deadline)
+{
+    struct ucred peer;
+    int fd = socket_accept(tunnel->listener, &peer);
+    if (fd < 0 || peer.pid != getpid()) {
+        socket_close(&fd);
+        return;
+    }
+    stream_release(tunnel->stream);
+    tunnel->stream = ssh_open(tunnel->ssh, tunnel->endpoint, fd, deadline, &tunnel->failure);
+}
+
+/* Forwards a waiting connection, and pings the host if that is due. Gives how long the caller may
+ * wait before it calls again. */
+static Millis tunnel_serve(Tunnel *tunnel, Deadline deadline)
+{
+    forward_connection(tunnel, deadline);
+    Millis until_ping = tunnel->ping_at - clock_now();
+    if (until_ping > 0)
+        return until_ping;
+    if (tunnel->ping < 0 && !is_host_alive(tunnel))
+        ping(tunnel);
+    return deadline_left(deadline);
+}
+
+/* Whether the request failed or timed out because of the tunnel. If so, sets `error`. */
+static bool tunnel_caused_failure(const Tunnel *tunnel, bool timed_out, Error *error)
+{
+    Error cause = tunnel->stream ? stream_status(tunnel->stream).error : tunnel->failure;
+    if (!tunnel->stream && cause.kind && cause.kind != ERROR_CANCELLED)
+        error_set(error, ERROR_UNREACHABLE, "no SSH tunnel: %s", cause.text);
+    else if (cause.kind)
+        *error = cause;
+    else if (timed_out && !is_host_alive(tunnel))
+        error_set(error, ERROR_UNREACHABLE, "no SSH tunnel: the host does not answer");
+    else
+        return false;
+    return true;
+}
+
+/* False only if the latest connection is known never to have reached the port. */
+static bool tunnel_may_have_connected(const Tunnel *tunnel)
+{
+    if (!tunnel->stream)
+        return false;
+    ErrorKind cause = stream_status(tunnel->stream).error.kind;
+    return cause != ERROR_CLOSED && cause != ERROR_FORBIDDEN;
+}
+
+/* Requests */
 
 enum { MIN_LINGER = 5 * SECOND, MAX_LINGER = 5 * MINUTE, KEEPALIVE_SECONDS = 5 };
 
@@ -121,8 +222,9 @@ Http *http_new(const char *url, const char *ca_file, Ssh *tunnel)
         return http;
     if (tunnel) {
         http->tunnel = ARENA_NEW(arena, Tunnel);
-        tunnel_open(http->tunnel, tunnel,
-                    (StreamEndpoint){.host = http->url.host, .port = http->url.port});
+        *http->tunnel =
+            (Tunnel){tunnel, {.host = http->url.host, .port = http->url.port}, .ping = -1};
+        http->tunnel->listener = socket_listen(http->tunnel->name);
     }
     configure(http, url);
     return http;
@@ -144,8 +246,11 @@ void http_free(Http *http)
     curl_multi_cleanup(http->multi);
     curl_slist_free_all(http->headers);
     curl_slist_free_all(http->addresses);
-    if (http->tunnel)
-        tunnel_close(http->tunnel);
+    if (http->tunnel) {
+        stream_release(http->tunnel->stream);
+        socket_close(&http->tunnel->listener);
+        socket_close(&http->tunnel->ping);
+    }
     arena_free(http->arena);
 }
 
@@ -179,13 +284,12 @@ static void await_work(Http *http, Deadline deadline)
     struct curl_waitfd fds[2];
     unsigned count = 0;
     Millis timeout = http->tunnel ? tunnel_serve(http->tunnel, deadline) : MINUTE;
-    if (timeout > deadline_left(deadline))
-        timeout = deadline_left(deadline);
+    timeout = MIN(timeout, deadline_left(deadline));
     if (http->tunnel)
         fds[count++] = (struct curl_waitfd){http->tunnel->listener, CURL_WAIT_POLLIN, 0};
     if (deadline.cancel)
         fds[count++] = (struct curl_waitfd){deadline.cancel->fd, CURL_WAIT_POLLIN, 0};
-    curl_multi_poll(http->multi, fds, count, (int)(timeout < MINUTE ? timeout : MINUTE), NULL);
+    curl_multi_poll(http->multi, fds, count, (int)MIN(timeout, MINUTE), NULL);
 }
 
 static CURLcode abort_stalled(Http *http)

@@ -1,6 +1,5 @@
 /* An SSH destination, a Jolokia URL or a connector's URI on each line. */
 #include "probes/config/address.h"
-#include "probes/link/url.h"
 #include "tests/fuzz/fuzz.h"
 
 static bool is_destination(Arena *arena, const char *text)

@@ -10,7 +10,6 @@
 
 #include "probes/link/backend.h"
 #include "probes/link/libssh2/auth.h"
-#include "probes/link/libssh2/handshake.h"
 
 enum { SPARES = 2, WRITE_SIZE = 32000 };
 
@@ -40,7 +39,8 @@ static void *channels_connect(SshLogin *login, Error *error)
 {
     Backend *backend = ARENA_NEW(login->arena, Backend);
     SocketIo *io = &backend->io;
-    if (socket_io_open(io, login, error) && handshake(io, error) && authenticate(io, error)) {
+    if (socket_io_open(io, login, error) && authenticate_host(io, error) &&
+        authenticate_user(io, error)) {
         socket_io_logged_in(io);
         return backend;
     }

@@ -1,5 +1,5 @@
-/* The backend for `ssh_client = libssh2`, the default. A login goes through this file (connect),
- * handshake.h (key exchange and host key) and auth.h. After that, channels.c moves the data.
+/* The backend for `ssh_client = libssh2`, the default. A login goes through this file (connect)
+ * and auth.h (host key and user). After that, channels.c moves the data.
  *
  * This file owns the libssh2 session and its socket, which is direct or leads to a proxy.
  * libssh2 never touches the socket: its callbacks read and write two buffers. So a send is never

@@ -2,7 +2,7 @@
  * that the user's own logins do: certificates, security keys, Kerberos and so on.
  *
  * control_master.c starts one `ssh` for each host as a ControlMaster, and asks it for streams
- * over its control socket (mux.h). This file builds the command lines, and interprets what `ssh`
+ * over its control socket. This file builds the command lines, and interprets what `ssh`
  * prints when it fails. The libssh2 backend uses it too, to get through jump hosts. */
 #ifndef AMQTOP_LINK_OPENSSH_OPTIONS_H
 #define AMQTOP_LINK_OPENSSH_OPTIONS_H
