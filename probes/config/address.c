@@ -53,19 +53,15 @@ const char *address_without_user(const char *destination)
 const char *address_check_ssh(Arena *arena, const char *text, Error *error)
 {
     text += strncasecmp(text, "ssh://", 6) == 0 ? 6 : 0;
-    if (address_has_password(text)) {
-        error_set(error, ERROR_MALFORMED,
-                  "must not contain a password; write USER@HOST, and use a key");
-        return NULL;
-    }
+    if (address_has_password(text))
+        return REFUSE(error, "must not contain a password; write USER@HOST, and use a key");
     const char *host = address_without_user(text);
     const char *user = arena_strndup(arena, text, (size_t)(host - text));
     if (*host != '[' && strchr(host, ':') != strrchr(host, ':'))
         host = arena_printf(arena, "[%s]", host);
     if ((!*user || (*user != '@' && is_plain(user, ".-_@+\\"))) && is_host_and_port(arena, host))
         return arena_printf(arena, "%s%s", user, host);
-    error_set(error, ERROR_MALFORMED, "must be [USER@]HOST[:PORT], not \"%.80s\"", text);
-    return NULL;
+    return REFUSE(error, "must be [USER@]HOST[:PORT], not \"%.80s\"", text);
 }
 
 /* Returns "" for a part that the URL lacks. */
@@ -80,22 +76,19 @@ static char *url_part(Arena *arena, CURLU *url, CURLUPart part, unsigned flags)
 
 const char *address_check_url(Arena *arena, const char *text, Error *error)
 {
-    if (strchr(text, '@')) {
-        error_set(
-            error, ERROR_MALFORMED,
+    if (strchr(text, '@'))
+        return REFUSE(
+            error,
             "must not contain a login; take it out of the URL, and set user and password_env");
-        return NULL;
-    }
     CURLU *url = curl_url();
     bool parsed = url && curl_url_set(url, CURLUPART_URL, text, 0) == CURLUE_OK;
     const char *whole = parsed ? url_part(arena, url, CURLUPART_URL, 0) : NULL;
     curl_url_cleanup(url);
     if (whole && (str_starts(whole, "http://") || str_starts(whole, "https://")))
         return whole;
-    error_set(error, ERROR_MALFORMED,
-              "must be a URL such as http://127.0.0.1:8161/api/jolokia, or none; not \"%.80s\"",
-              text);
-    return NULL;
+    return REFUSE(error,
+                  "must be a URL such as http://127.0.0.1:8161/api/jolokia, or none; not \"%.80s\"",
+                  text);
 }
 
 static const char *without_brackets(Arena *arena, const char *host)

@@ -5,6 +5,9 @@
 #include "probes/base/arena.h"
 #include "probes/base/error.h"
 
+/* For `return REFUSE(...)` in a function that checks a value, and returns NULL on failure. */
+#define REFUSE(error, ...) (error_set((error), ERROR_MALFORMED, __VA_ARGS__), NULL)
+
 /* These two return the address in canonical form, in the arena. On failure they return NULL, and
  * the error's text continues a sentence that begins with the key's name. It quotes no password. */
 const char *address_check_ssh(Arena *arena, const char *text, Error *error);

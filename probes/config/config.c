@@ -236,12 +236,13 @@ static bool find_file(Arena *arena, const char *given, ConfigFile *file, Error *
                 file->path ? file->path : "a file named by --config");
 }
 
-static bool config_file_read(Arena *arena, const char *path, AllowWords allow_words,
-                             ConfigFile *file, Error *error)
+static bool config_file_read(Arena *arena, const ConfigRequest *request, ConfigFile *file,
+                             Error *error)
 {
-    *file = (ConfigFile){.allow_words = allow_words};
+    *file = (ConfigFile){.allow_words = request->allow_words};
     Ini ini;
-    if (!find_file(arena, path, file, error) || !ini_read_file(arena, file->path, &ini, error))
+    if (!find_file(arena, request->file, file, error) ||
+        !ini_read_file(arena, file->path, &ini, error))
         return false;
     if (ini.sections.count > CONFIG_SECTION_LIMIT)
         return FAIL(error, ERROR_TOO_LARGE, "%s: more than %d sections; split the file", file->path,
@@ -255,27 +256,6 @@ static bool config_file_read(Arena *arena, const char *path, AllowWords allow_wo
             "%s: the file defines no pair; add [pair NAME], and below it brokers = NAME, NAME",
             file->path);
     return check_broker_names(arena, file, error);
-}
-
-static const Section *config_file_pair(Arena *arena, const ConfigFile *file, const char *name,
-                                       Error *error)
-{
-    if (!name && file->pairs.count == 1)
-        return file->pairs.items;
-    const Section *found = name ? sections_find(file->pairs, name) : NULL;
-    if (found)
-        return found;
-    Strings names = {0};
-    FOR_EACH (const Section, pair, file->pairs)
-        *ARRAY_PUSH(arena, names) = pair->name;
-    const char *list =
-        arena_printf(arena, "choose with --pair from %s", str_join(arena, names, ", "));
-    if (name)
-        error_set(error, ERROR_MALFORMED, "%s: no pair \"%.80s\"; %s", file->path, name,
-                  spelling_suggestion(arena, name, names, list));
-    else
-        error_set(error, ERROR_MALFORMED, "%s: several pairs; %s", file->path, list);
-    return NULL;
 }
 
 /* Merging the file and the command line */
@@ -318,14 +298,25 @@ static bool load_hosts(Sources *sources, Error *error)
 
 static bool load_file(Sources *sources, Error *error)
 {
-    const ConfigRequest *request = sources->request;
-    if (!config_file_read(sources->arena, request->file, request->allow_words, &sources->file,
-                          error))
+    Arena *arena = sources->arena;
+    ConfigFile *file = &sources->file;
+    const char *name = sources->request->pair;
+    if (!config_file_read(arena, sources->request, file, error))
         return false;
-    const Section *pair = config_file_pair(sources->arena, &sources->file, request->pair, error);
-    if (pair)
-        sources->pair = *pair;
-    return pair != NULL;
+    const Section *found = name ? sections_find(file->pairs, name) : file->pairs.items;
+    if (found && (name || file->pairs.count == 1)) {
+        sources->pair = *found;
+        return true;
+    }
+    Strings names = {0};
+    FOR_EACH (const Section, pair, file->pairs)
+        *ARRAY_PUSH(arena, names) = pair->name;
+    const char *list =
+        arena_printf(arena, "choose with --pair from %s", str_join(arena, names, ", "));
+    if (!name)
+        return FAIL(error, ERROR_MALFORMED, "%s: several pairs; %s", file->path, list);
+    return FAIL(error, ERROR_MALFORMED, "%s: no pair \"%.80s\"; %s", file->path, name,
+                spelling_suggestion(arena, name, names, list));
 }
 
 static bool check_allow_not_widened(const Sources *sources, const Setting *allow, Error *error)
@@ -344,9 +335,8 @@ static bool check_override(const Sources *sources, const Override *override, Err
     const ConfigKey *key = override->setting.key;
     if (key->kind == &VALUE_SECRET)
         return FAIL(error, ERROR_FORBIDDEN,
-                    "-o: every user can read a command line; use %s_env or "
-                    "%s_command",
-                    key->name, key->name);
+                    "-o: every user can read a command line; use %s_env or %s_command", key->name,
+                    key->name);
     if (override->broker && key->scope == SCOPE_PAIR)
         return FAIL(error, ERROR_MALFORMED, "-o: %s is for the whole pair; leave out the broker",
                     key->name);
@@ -488,14 +478,6 @@ static void locate_mutes(Settings settings, Mutes mutes)
             mutes.items[next++].place = setting->where;
 }
 
-static bool add_overrides(Sources *sources, Error *error)
-{
-    FOR_EACH (const char *, text, sources->request->overrides)
-        if (!add_override(sources, *text, error))
-            return false;
-    return true;
-}
-
 static void add_option(Buf *command, const char *name, const char *value)
 {
     buf_printf(command, " %s ", name);
@@ -530,8 +512,11 @@ static const char *command_for(const Sources *sources, const char *selection)
     return buf_finish(&command, sources->arena);
 }
 
-static bool build_pair(const Sources *sources, PairConfig *pair, Error *error)
+static bool build_pair(Sources *sources, PairConfig *pair, Error *error)
 {
+    FOR_EACH (const char *, text, sources->request->overrides)
+        if (!add_override(sources, *text, error))
+            return false;
     *pair = (PairConfig){.name = sources->pair.name, .thresholds = DEFAULT_THRESHOLDS};
     pair->selection = selection_for(sources);
     pair->command = command_for(sources, pair->selection);
@@ -550,7 +535,7 @@ bool config_load(Arena *arena, const ConfigRequest *request, PairConfig *pair, E
 {
     Sources sources = {.arena = arena, .request = request};
     return (request->hosts ? load_hosts : load_file)(&sources, error) &&
-           add_overrides(&sources, error) && build_pair(&sources, pair, error);
+           build_pair(&sources, pair, error);
 }
 
 bool config_load_all(Arena *arena, const ConfigRequest *request, PairConfigs *pairs, Error *error)
@@ -559,12 +544,11 @@ bool config_load_all(Arena *arena, const ConfigRequest *request, PairConfigs *pa
     if (request->hosts || request->pair)
         return config_load(arena, request, ARRAY_PUSH(arena, *pairs), error);
     ConfigFile file;
-    if (!config_file_read(arena, request->file, request->allow_words, &file, error))
+    if (!config_file_read(arena, request, &file, error))
         return false;
     FOR_EACH (const Section, section, file.pairs) {
         Sources sources = {arena, request, file, .pair = *section};
-        if (!add_overrides(&sources, error) ||
-            !build_pair(&sources, ARRAY_PUSH(arena, *pairs), error))
+        if (!build_pair(&sources, ARRAY_PUSH(arena, *pairs), error))
             return file.pairs.count > 1 && str_starts(error->text, "-o") &&
                    error_wrap(error, "%s; choose a pair with --pair", error->text);
     }

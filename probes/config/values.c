@@ -10,8 +10,6 @@
 #include "probes/base/str.h"
 #include "probes/config/address.h"
 
-#define REFUSE(error, ...) (error_set((error), ERROR_MALFORMED, __VA_ARGS__), NULL)
-
 static char *lower_case(Arena *arena, const char *text)
 {
     char *lower = arena_strdup(arena, text);
@@ -269,12 +267,7 @@ typedef struct {
     double factor;
 } Unit;
 
-typedef struct {
-    const Unit *units; /* ends with a zeroed Unit */
-    double max;
-    const char *expected;
-} Quantity;
-
+/* Each table ends with a zeroed Unit. */
 static const Unit TIME_UNITS[] = {
     {" ms ", 1},
     {" s sec secs second seconds ", SECOND},
@@ -312,46 +305,42 @@ static double take_term(Arena *arena, const char **text, const Unit *units)
     return -1;
 }
 
-static const char *check_quantity(const Quantity *quantity, const RawValue *raw, Error *error)
+static const char *check_quantity(const RawValue *raw, const Unit *units, double max,
+                                  const char *expected, Error *error)
 {
     const char *rest = raw->text;
-    double total = take_term(raw->arena, &rest, quantity->units);
-    while (total >= 0 && *rest && quantity->units == TIME_UNITS) {
-        double term = take_term(raw->arena, &rest, quantity->units);
+    double total = take_term(raw->arena, &rest, units);
+    while (total >= 0 && *rest && units == TIME_UNITS) {
+        double term = take_term(raw->arena, &rest, units);
         total = term < 0 ? term : total + term;
     }
-    bool unitless = quantity->units == NO_UNITS || quantity->units == PERCENT_UNITS;
-    bool fits = total >= 0 && total <= quantity->max && !(unitless && strchr(raw->text, '.'));
+    bool unitless = units == NO_UNITS || units == PERCENT_UNITS;
+    bool fits = total >= 0 && total <= max && !(unitless && strchr(raw->text, '.'));
     if (fits && !*rest)
         return arena_printf(raw->arena, "%.0f", total);
-    error_set(error, ERROR_MALFORMED, "must be %s, not \"%.40s\"", quantity->expected, raw->text);
-    return NULL;
+    return REFUSE(error, "must be %s, not \"%.40s\"", expected, raw->text);
 }
 
 static const char *check_duration(const RawValue *raw, Error *error)
 {
-    return check_quantity(
-        &(Quantity){TIME_UNITS, 3650.0 * DAY, "a time with its unit, such as 30s, 24h or 7d"}, raw,
-        error);
+    return check_quantity(raw, TIME_UNITS, 3650.0 * DAY,
+                          "a time with its unit, such as 30s, 24h or 7d", error);
 }
 
 static const char *check_size(const RawValue *raw, Error *error)
 {
-    return check_quantity(
-        &(Quantity){SIZE_UNITS, 0x1p50, "a size with its unit, such as 100MB or 1.5GB"}, raw,
-        error);
+    return check_quantity(raw, SIZE_UNITS, 0x1p50, "a size with its unit, such as 100MB or 1.5GB",
+                          error);
 }
 
 static const char *check_percent(const RawValue *raw, Error *error)
 {
-    return check_quantity(&(Quantity){PERCENT_UNITS, 100, "a whole percentage from 0 to 100"}, raw,
-                          error);
+    return check_quantity(raw, PERCENT_UNITS, 100, "a whole percentage from 0 to 100", error);
 }
 
 static const char *check_count(const RawValue *raw, Error *error)
 {
-    return check_quantity(&(Quantity){NO_UNITS, 1e15, "a whole number in plain digits"}, raw,
-                          error);
+    return check_quantity(raw, NO_UNITS, 1e15, "a whole number in plain digits", error);
 }
 
 static void store_number(Arena *arena, const char *value, void *field)
