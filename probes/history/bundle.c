@@ -110,14 +110,14 @@ static void add_text(Builder *builder, const char *name, const char *text)
     *ARRAY_PUSH(builder->arena, builder->bundle->texts) = name;
 }
 
-static void add_bundle_texts(Builder *builder, const char *broker, const BundleTexts *bundle_texts)
+static void add_bundle_texts(Builder *builder, const char *broker, const BundleTexts *texts)
 {
-    FOR_EACH (const BundleText, bundle_text, bundle_texts->list) {
-        const char *name = arena_printf(builder->arena, "%s/%s", broker, bundle_text->name);
-        if (bundle_text->text)
-            add_text(builder, name, bundle_text->text);
+    FOR_EACH (const BundleText, text, texts->list) {
+        const char *name = arena_printf(builder->arena, "%s/%s", broker, text->name);
+        if (text->text)
+            add_text(builder, name, text->text);
         else
-            note_missing(builder, name, bundle_text->missing);
+            note_missing(builder, name, text->missing);
     }
 }
 

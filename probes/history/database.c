@@ -23,8 +23,7 @@ static const Number MAX_NUMBER = (Number)1 << 60;
  * would fill the rollback journal. */
 static const char SETTINGS[] = "PRAGMA page_size = 4096; PRAGMA max_page_count = 36000;"
                                "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF;"
-                               "PRAGMA cache_size = -512;"
-                               "PRAGMA temp_store = MEMORY";
+                               "PRAGMA cache_size = -512; PRAGMA temp_store = MEMORY";
 
 static const char SCHEMA[] =
     "CREATE TABLE records (id INTEGER PRIMARY KEY AUTOINCREMENT, at INTEGER NOT NULL,"
@@ -32,9 +31,8 @@ static const char SCHEMA[] =
     " journal_bytes INTEGER, size INTEGER, body BLOB);"
     "CREATE INDEX records_by_time ON records"
     " (at, verdict, standing, changed, listed, broker_id, journal_bytes, size);"
-    "CREATE TABLE events (id INTEGER PRIMARY KEY AUTOINCREMENT, at INTEGER NOT NULL, kind TEXT NOT "
-    "NULL,"
-    " source TEXT, broker TEXT, text TEXT, cause TEXT, state TEXT,"
+    "CREATE TABLE events (id INTEGER PRIMARY KEY AUTOINCREMENT, at INTEGER NOT NULL,"
+    " kind TEXT NOT NULL, source TEXT, broker TEXT, text TEXT, cause TEXT, state TEXT,"
     " file INTEGER, position INTEGER, count INTEGER, took INTEGER);"
     "CREATE INDEX events_by_kind ON events (kind, at);"
     "CREATE TABLE reviews (name TEXT PRIMARY KEY, at INTEGER, body BLOB);"

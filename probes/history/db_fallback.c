@@ -98,13 +98,6 @@ static void copy_reviews(Database *db, const LoadedHistory *from)
     }
 }
 
-/* These records lack the details that a replay shows, so they are copied only into memory. */
-static void copy_records(Database *db, Arena *scratch, const RecentHistory *from)
-{
-    FOR_EACH (const Snapshot *, earlier, from->earlier)
-        records_add(db, *earlier, snapshot_encode(scratch, *earlier, NULL));
-}
-
 /* Switches to `db`, after copying into it the history that is loaded. */
 static bool move_to(DbFallback *fallback, Database *db, WallTime now)
 {
@@ -115,8 +108,10 @@ static bool move_to(DbFallback *fallback, Database *db, WallTime now)
         events_merge(db, names, fallback->loaded->recent.events,
                      events_read(db, scratch, names, INT64_MAX));
         copy_reviews(db, fallback->loaded);
+        /* These records lack the details that a replay shows, so they go only into memory. */
         if (!db->path)
-            copy_records(db, scratch, &fallback->loaded->recent);
+            FOR_EACH (const Snapshot *, earlier, fallback->loaded->recent.earlier)
+                records_add(db, *earlier, snapshot_encode(scratch, *earlier, NULL));
         db_commit(db);
         arena_free(scratch);
     }

@@ -78,14 +78,7 @@ static const char *truncated(Arena *scratch, const char *text)
                                                  : text;
 }
 
-static Event as_stored(Arena *scratch, Event event)
-{
-    event.text = truncated(scratch, event.text);
-    event.cause = truncated(scratch, event.cause);
-    return event;
-}
-
-static void insert(Database *db, BrokerNames names, const Event *event)
+static void insert(Database *db, Arena *scratch, BrokerNames names, const Event *event)
 {
     const EnumNames *states = states_of(event->kind);
     RUN(db,
@@ -93,7 +86,7 @@ static void insert(Database *db, BrokerNames names, const Event *event)
         " took) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         db_number(event->at), db_text(event_kind_name(event->kind)),
         db_text(EVENT_SOURCES.name(event->source)), db_text(broker_name(names, event)),
-        db_text(event->text), db_text(event->cause),
+        db_text(truncated(scratch, event->text)), db_text(truncated(scratch, event->cause)),
         db_text(states ? states->name((unsigned)event->count) : NULL), db_number(event->file),
         db_number(event->offset), db_number(states ? UNKNOWN : event->count),
         db_number(event->took));
@@ -105,9 +98,8 @@ static void prune(Database *db)
 {
     for (Number count; (count = db_run(db, "SELECT count(*) FROM events")) > MAX_EVENTS;)
         RUN(db,
-            "WITH top AS (SELECT kind, count(*) AS n FROM events GROUP BY kind ORDER BY n DESC "
-            "LIMIT 2)"
-            " DELETE FROM events WHERE id IN (SELECT id FROM events"
+            "WITH top AS (SELECT kind, count(*) AS n FROM events GROUP BY kind ORDER BY n DESC"
+            " LIMIT 2) DELETE FROM events WHERE id IN (SELECT id FROM events"
             " WHERE kind = (SELECT kind FROM top ORDER BY n DESC LIMIT 1)"
             " ORDER BY at LIMIT min(?, 100 + (SELECT 2 * max(n) - sum(n) FROM top)))",
             db_number(count - MAX_EVENTS));
@@ -116,10 +108,8 @@ static void prune(Database *db)
 void events_add(Database *db, BrokerNames names, Events events)
 {
     Arena *scratch = arena_new();
-    FOR_EACH (const Event, event, events) {
-        Event stored = as_stored(scratch, *event);
-        insert(db, names, &stored);
-    }
+    FOR_EACH (const Event, event, events)
+        insert(db, scratch, names, event);
     if (events.count)
         prune(db);
     arena_free(scratch);
@@ -169,14 +159,13 @@ void events_merge(Database *db, BrokerNames names, Events events, Events stored)
     Arena *scratch = arena_new();
     Events to_add = {0};
     Search search = {.stored = stored};
-    FOR_EACH (const Event, given, events) {
-        Event event = as_stored(scratch, *given);
-        const Event *old = find_same(&search, &event);
-        if (old && event.took <= old->took && (old->cause || !event.cause))
+    FOR_EACH (const Event, event, events) {
+        const Event *old = find_same(&search, event);
+        if (old && event->took <= old->took && (old->cause || !event->cause))
             continue;
         if (old)
             erase(db, names, old);
-        *ARRAY_PUSH(scratch, to_add) = event;
+        *ARRAY_PUSH(scratch, to_add) = *event;
     }
     events_add(db, names, to_add);
     arena_free(scratch);

@@ -24,24 +24,24 @@ typedef struct {
     bool partial; /* a replay began at a checkpoint, so it read less than the whole journal */
 } Startup;
 
-static void finish_startup(Database *db, LoadedEvents *loaded_events, Startup *startup)
+static void finish_startup(Database *db, LoadedEvents *loaded, Startup *startup)
 {
     if (startup->sum.at) {
         startup->sum.bytes = startup->partial ? UNKNOWN : journal_bytes_at(db, startup->sum.at);
-        *ARRAY_PUSH(shared_arena(loaded_events), loaded_events->recoveries) = startup->sum;
+        *ARRAY_PUSH(shared_arena(loaded), loaded->recoveries) = startup->sum;
     }
     *startup = (Startup){0};
 }
 
-static void find_recoveries(Database *db, LoadedEvents *loaded_events)
+static void find_recoveries(Database *db, LoadedEvents *loaded)
 {
     Startup startups[WHOLE_PAIR + 1] = {0};
-    FOR_EACH (const Event, event, loaded_events->events) {
+    FOR_EACH (const Event, event, loaded->events) {
         Startup *startup = &startups[event->broker];
         if (event->kind == EVENT_BOOT)
             *startup = (Startup){0};
         else if (event->kind == EVENT_STARTED)
-            finish_startup(db, loaded_events, startup);
+            finish_startup(db, loaded, startup);
         else if (event->kind == EVENT_REPLAY_BEGAN)
             startup->partial |= event->offset > FIRST_RECORD_WITHIN;
         else if (event->kind == EVENT_REPLAY_ENDED && known(event->took))
@@ -56,12 +56,11 @@ static const LoadedEvents *load_events(Database *db, const PairConfig *pair,
     Number revision = events_revision(db);
     if (before && before->revision == revision)
         return shared_retain(before);
-    LoadedEvents *loaded_events = SHARED_NEW(LoadedEvents);
-    loaded_events->revision = revision;
-    loaded_events->events =
-        events_read(db, shared_arena(loaded_events), broker_names_of(pair), INT64_MAX);
-    find_recoveries(db, loaded_events);
-    return loaded_events;
+    LoadedEvents *loaded = SHARED_NEW(LoadedEvents);
+    loaded->revision = revision;
+    loaded->events = events_read(db, shared_arena(loaded), broker_names_of(pair), INT64_MAX);
+    find_recoveries(db, loaded);
+    return loaded;
 }
 
 /* Selects the records for trends. ?1 is one trend window ago, ?2 is a week ago, and ?3 is now. The

@@ -83,7 +83,7 @@ static bool is_listed(const char *patterns, const char *name)
 typedef struct {
     Arena *arena;
     Buf out;
-    const char *copied; /* the input before this point is in `out` */
+    const char *text, *copied; /* the input; the part of it before `copied` is in `out` */
 } Masker;
 
 static void copy_up_to(Masker *masker, const char *end)
@@ -106,23 +106,23 @@ static const char *mask_part(Masker *masker, const char *start, const char *end)
     return masker->copied = end;
 }
 
-/* Returns `text` itself if nothing was masked. */
-static const char *masked_text(Masker *masker, const char *text)
+/* Returns the input itself if nothing was masked. */
+static const char *masked_text(Masker *masker)
 {
-    if (masker->copied == text)
-        return text;
+    if (masker->copied == masker->text)
+        return masker->text;
     buf_add_text(&masker->out, masker->copied);
     return buf_finish(&masker->out, masker->arena);
 }
 
 /* `step` handles the token at `at`, and returns the position at which the scan continues. */
 static const char *mask_with(Arena *arena, const char *text,
-                             const char *(*step)(Masker *masker, const char *text, const char *at))
+                             const char *(*step)(Masker *masker, const char *at))
 {
-    Masker masker = {arena, .copied = text};
+    Masker masker = {arena, .text = text, .copied = text};
     for (const char *at = text; *at;)
-        at = step(&masker, text, at);
-    return masked_text(&masker, text);
+        at = step(&masker, at);
+    return masked_text(&masker);
 }
 
 static bool is_flag(const char *start, const char *end)
@@ -152,9 +152,9 @@ static const char *end_of_jvm_value(const char *at)
     return at;
 }
 
-static const char *step_over_jvm_options(Masker *masker, const char *text, const char *at)
+static const char *step_over_jvm_options(Masker *masker, const char *at)
 {
-    if (!starts_jvm_option(at) || (at > text && isalnum((unsigned char)at[-1])))
+    if (!starts_jvm_option(at) || (at > masker->text && isalnum((unsigned char)at[-1])))
         return at + 1;
     const char *sign = at + strcspn(at, SPACES "=");
     if (*sign != '=')
@@ -194,12 +194,12 @@ static const char *mask_path_key(Masker *masker, const char *at)
                : at + 1;
 }
 
-static const char *step_over_urls(Masker *masker, const char *text, const char *at)
+static const char *step_over_urls(Masker *masker, const char *at)
 {
     if (!str_starts(at, "://") && !str_starts(at, "jdbc:"))
         return at + 1;
     const char *scheme = at, *end = at + strcspn(at, SPACES "\"");
-    while (scheme > text && isalpha((unsigned char)scheme[-1]))
+    while (scheme > masker->text && isalpha((unsigned char)scheme[-1]))
         scheme--;
     bool is_web = str_starts(scheme, "http");
     if (*at == ':') {
@@ -219,10 +219,10 @@ static const char *step_over_urls(Masker *masker, const char *text, const char *
 
 static const char *mask_each(Arena *arena, const char *text, const char *part)
 {
-    Masker masker = {arena, .copied = text};
+    Masker masker = {arena, .text = text, .copied = text};
     for (const char *at = text; (at = strstr(at, part));)
         at = mask_part(&masker, at, at + strlen(part));
-    return masked_text(&masker, text);
+    return masked_text(&masker);
 }
 
 const char *mask_text(Arena *arena, const char *text, Strings commands)
@@ -324,9 +324,8 @@ static const char *mask_to_next_tag(Masker *masker, const char *at)
     return mask_part(masker, at, end);
 }
 
-static const char *step_over_xml(Masker *masker, const char *xml, const char *at)
+static const char *step_over_xml(Masker *masker, const char *at)
 {
-    (void)xml;
     if (strchr(SPACES, *at))
         return at + 1;
     if (*at != '<') {

@@ -12,9 +12,7 @@
 #include "probes/history/retention.h"
 #include "probes/history/schema_tables.h"
 
-enum { MAX_MEGABYTES = 200, MAX_TEXTS = 100 };
-
-enum { MIN_PAGE_BYTES = 512 };
+enum { MAX_MEGABYTES = 200, MAX_TEXTS = 100, MIN_PAGE_BYTES = 512 };
 
 struct ReplayCursor {
     Arena *arena;

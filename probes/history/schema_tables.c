@@ -145,9 +145,6 @@ static SCHEMA(STORE, ENUM("kind", kind, STORE_KINDS), BROKER_INDEX("broker", bro
               VALUE("index_bytes", index_bytes), INSTANT("measured_at", measured_at),
               VALUE("measured_by_broker", measured_by_broker), TREND("growth", growth),
               VALUE("destinations", destinations), VALUE("messages", messages));
-#undef OF
-
-#define OF Store
 static SCHEMA(STORE_NAME, BROKER_INDEX("broker", broker), NAME("directory", directory));
 #undef OF
 
