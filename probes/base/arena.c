@@ -73,15 +73,6 @@ static unsigned char *add_block(Arena *arena, size_t bytes)
     return block->bytes;
 }
 
-static void refill(Arena *arena)
-{
-    arena->spare = add_block(arena, arena->block_bytes);
-    arena->spare_bytes = arena->block_bytes;
-    ASAN_POISON_MEMORY_REGION(arena->spare, arena->spare_bytes);
-    if (arena->block_bytes < MAX_BLOCK_BYTES)
-        arena->block_bytes *= 2;
-}
-
 void *arena_alloc(Arena *arena, size_t count, size_t size)
 {
     size_t bytes = 0;
@@ -91,8 +82,13 @@ void *arena_alloc(Arena *arena, size_t count, size_t size)
         return add_block(arena, bytes);
 
     size_t padded = (bytes + GAP_BYTES + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-    if (!arena->spare || padded > arena->spare_bytes)
-        refill(arena);
+    if (!arena->spare || padded > arena->spare_bytes) {
+        arena->spare = add_block(arena, arena->block_bytes);
+        arena->spare_bytes = arena->block_bytes;
+        ASAN_POISON_MEMORY_REGION(arena->spare, arena->spare_bytes);
+        if (arena->block_bytes < MAX_BLOCK_BYTES)
+            arena->block_bytes *= 2;
+    }
     unsigned char *memory = arena->spare;
     arena->spare += padded;
     arena->spare_bytes -= padded;

@@ -52,20 +52,14 @@ static void *lookup_thread(void *argument)
     return NULL;
 }
 
-static Lookup *start_lookup(const char *host, int family)
-{
-    Arena *arena = arena_new();
-    Lookup *lookup = ARENA_NEW(arena, Lookup);
-    *lookup = (Lookup){arena, arena_strdup(arena, host), family, wakeup_open(), .references = 2};
-    pthread_detach(thread_start(lookup_thread, lookup));
-    return lookup;
-}
-
 bool dial_resolve(Arena *arena, const char *host, int family, Strings *addresses, Deadline deadline,
                   Error *error)
 {
     *addresses = (Strings){0};
-    Lookup *lookup = start_lookup(host, family);
+    Arena *own = arena_new();
+    Lookup *lookup = ARENA_NEW(own, Lookup);
+    *lookup = (Lookup){own, arena_strdup(own, host), family, wakeup_open(), .references = 2};
+    pthread_detach(thread_start(lookup_thread, lookup));
     if (wait_for(lookup->done.fd, POLLIN, deadline) == WAIT_CANCELLED)
         error_set(error, ERROR_CANCELLED, "cancelled");
     else if (!lookup->finished)

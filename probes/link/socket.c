@@ -152,18 +152,11 @@ bool socket_receive_frame(int fd, Buf *message, Deadline deadline)
 
 void poll_set_add(PollSet *set, int fd, int events)
 {
-    set->items = xreallocarray(set->items, set->count + 1, sizeof *set->items);
-    set->items[set->count++] = (struct pollfd){fd, (short)events, 0};
+    *HEAP_PUSH(*set) = (struct pollfd){fd, (short)events, 0};
 }
 
 void poll_set_wait(PollSet *set, Millis timeout)
 {
     if (poll(set->items, set->count, (int)timeout) < 0 && errno != EINTR)
         fatal("poll failed: %s", strerror(errno));
-}
-
-void poll_set_free(PollSet *set)
-{
-    free(set->items);
-    *set = (PollSet){0};
 }

@@ -37,14 +37,9 @@ bool socket_send_all(int fd, const void *bytes, size_t length, Deadline deadline
 bool socket_send_frame(int fd, const Buf *message, Deadline deadline);
 bool socket_receive_frame(int fd, Buf *message, Deadline deadline);
 
-/* A growing array for poll(2). It is empty when zeroed. */
-typedef struct {
-    struct pollfd *items;
-    size_t count;
-} PollSet;
+typedef ARRAY(struct pollfd) PollSet; /* poll_set_add() grows it on the heap */
 
 void poll_set_add(PollSet *set, int fd, int events);
 void poll_set_wait(PollSet *set, Millis timeout);
-void poll_set_free(PollSet *set);
 
 #endif

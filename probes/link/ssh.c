@@ -23,6 +23,7 @@ enum {
 };
 
 typedef enum { DOWN, CONNECTING, UP } SessionState;
+typedef ARRAY(Stream *) Streams;
 
 struct Ssh {
     const BrokerConfig *config;
@@ -38,8 +39,7 @@ struct Ssh {
     SessionState state;
     Error cause; /* why the session is DOWN, or last was */
     Millis retry_at;
-    Stream **new_streams;
-    size_t new_stream_count;
+    Streams new_streams; /* on the heap */
 };
 
 void link_init(void)
@@ -62,9 +62,9 @@ static void go_down(Ssh *ssh, const Error *cause, Millis backoff)
     ssh->state = DOWN;
     ssh->cause = *cause;
     ssh->retry_at = cause->kind == ERROR_LOGIN ? INT64_MAX : clock_now() + backoff;
-    for (size_t i = 0; i < ssh->new_stream_count; i++)
-        stream_end(ssh->new_streams[i], cause);
-    ssh->new_stream_count = 0;
+    FOR_EACH (Stream *, stream, ssh->new_streams)
+        stream_end(*stream, cause);
+    ssh->new_streams.count = 0;
     wakeup_signal(ssh->attempt_done);
 }
 
@@ -75,9 +75,7 @@ static void back_off(Ssh *ssh, const Error *cause, Millis lasted)
     pthread_mutex_lock(&ssh->lock);
     go_down(ssh, cause, cause->kind == ERROR_UNTRUSTED ? UNTRUSTED_BACKOFF : ssh->backoff);
     pthread_mutex_unlock(&ssh->lock);
-    ssh->backoff = ssh->backoff ? ssh->backoff * 2 : MIN_BACKOFF;
-    if (ssh->backoff > MAX_BACKOFF)
-        ssh->backoff = MAX_BACKOFF;
+    ssh->backoff = ssh->backoff ? MIN(ssh->backoff * 2, MAX_BACKOFF) : MIN_BACKOFF;
 }
 
 static void go_up(Ssh *ssh)
@@ -95,17 +93,15 @@ static bool add_new_streams(Ssh *ssh, const SshBackend *backend, void *session, 
 {
     pthread_mutex_lock(&ssh->lock);
     wakeup_clear(ssh->wake);
-    Stream **new_streams = ssh->new_streams;
-    size_t count = ssh->new_stream_count;
-    ssh->new_streams = NULL;
-    ssh->new_stream_count = 0;
+    Streams streams = ssh->new_streams;
+    ssh->new_streams = (Streams){0};
     bool wanted = ssh->state == UP;
     if (!wanted)
         *error = ssh->cause;
     pthread_mutex_unlock(&ssh->lock);
-    for (size_t i = 0; i < count; i++)
-        backend->add(session, new_streams[i]);
-    free(new_streams);
+    FOR_EACH (Stream *, stream, streams)
+        backend->add(session, *stream);
+    free(streams.items);
     return wanted;
 }
 
@@ -186,7 +182,7 @@ void ssh_free(Ssh *ssh)
     wakeup_close(ssh->wake);
     wakeup_close(ssh->quit);
     wakeup_close(ssh->attempt_done);
-    free(ssh->new_streams);
+    free(ssh->new_streams.items);
     free(ssh);
 }
 
@@ -246,8 +242,7 @@ static bool await_session(Ssh *ssh, Deadline deadline, bool extends_deadline, Er
     Millis timeout = deadline_left(deadline);
     while ((state = request_session(ssh, &latest)) == CONNECTING && deadline_left(deadline)) {
         Millis began = clock_now(), left = deadline_left(deadline);
-        Deadline slice =
-            deadline_in(left < PROMPT_POLL_INTERVAL ? left : PROMPT_POLL_INTERVAL, deadline.cancel);
+        Deadline slice = deadline_in(MIN(left, PROMPT_POLL_INTERVAL), deadline.cancel);
         if (wait_for(ssh->attempt_done.fd, POLLIN, slice) == WAIT_CANCELLED)
             return FAIL(error, ERROR_CANCELLED, "cancelled");
         if (extends_deadline && ssh->prompter.waiting)
@@ -274,9 +269,7 @@ Stream *ssh_open(Ssh *ssh, StreamEndpoint endpoint, int fd, Deadline deadline, E
     Stream *stream = stream_new(endpoint, fd, &ssh->last_heard);
     pthread_mutex_lock(&ssh->lock);
     if (ssh->state == UP) {
-        ssh->new_streams =
-            xreallocarray(ssh->new_streams, ssh->new_stream_count + 1, sizeof(Stream *));
-        ssh->new_streams[ssh->new_stream_count++] = stream;
+        *HEAP_PUSH(ssh->new_streams) = stream;
         wakeup_signal(ssh->wake);
     } else {
         stream_end(stream, &ssh->cause);

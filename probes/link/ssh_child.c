@@ -3,7 +3,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "probes/base/str.h"
 #include "probes/link/askpass.h"
 #include "probes/link/openssh/options.h"
 #include "probes/link/socket.h"
@@ -70,7 +69,7 @@ bool ssh_child_wait(SshChild *child, int fd, int events, Millis timeout, Error *
                            {child->askpass_fd, POLLIN, 0},
                            {child->stderr_fd, POLLIN, 0},
                            {fd, (short)events, 0}};
-    poll_set_wait(&(PollSet){fds, COUNT_OF(fds)}, timeout < left ? timeout : left);
+    poll_set_wait(&(PollSet){fds, .count = COUNT_OF(fds)}, timeout < left ? timeout : left);
     if (fds[0].revents)
         return FAIL(error, ERROR_CANCELLED, "cancelled");
     ssh_child_read_stderr(child);

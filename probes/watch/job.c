@@ -147,12 +147,10 @@ static bool may_browse(Job *job, Error *error)
     bool safe = now->contested != YES && job->snapshot->contested != YES && !suspect;
     shared_release(now);
     observations_release(observed);
-    if (safe)
-        return true;
-    return FAIL(
-        error, ERROR_FORBIDDEN,
-        "messages are not browsed while the store is contested: "
-        "a failed read would stop the broker, and lose the messages that exist only in its memory");
+    return safe ||
+           FAIL(error, ERROR_FORBIDDEN,
+                "messages are not browsed while the store is contested: a failed read "
+                "would stop the broker, and lose the messages that exist only in its memory");
 }
 
 static const Destination *find_queue(Job *job, Error *error)

@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 
 #include "probes/base/format.h"
-#include "probes/checks/roles/broker_facts.h"
 #include "probes/kahadb/format/journal_reader.h"
 #include "probes/watch/scan.h"
 
@@ -64,10 +63,9 @@ static void check_store(JournalCheck *check, const char *directory)
             continue;
         Number offset = UNKNOWN;
         bool has_end_marker;
-        check->files_read += kaha_read_journal(
-            check->source, file,
-            (JournalVisitor){skip_batch, find_first_overwrite, .context = &offset}, &has_end_marker,
-            &(Error){0});
+        JournalVisitor visitor = {skip_batch, find_first_overwrite, .context = &offset};
+        check->files_read +=
+            kaha_read_journal(check->source, file, visitor, &has_end_marker, &(Error){0});
         if (known(offset))
             check->result =
                 journal_check_event(check->arena, check->began_at, directory, file->id, offset);

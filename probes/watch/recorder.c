@@ -21,11 +21,6 @@ enum {
     JOURNAL_CHECK_INTERVAL = MINUTE
 };
 
-/* A shared value. */
-typedef struct {
-    Events events;
-} PendingEvents;
-
 struct Recorder {
     ObservationStore *observations;
     const BrokerLinks *links; /* one for each broker */
@@ -43,7 +38,7 @@ struct Recorder {
     pthread_mutex_t mutex;
     const Catalog *catalog;    /* the latest, or NULL */
     const Snapshot *published; /* or NULL; only the recorder's thread replaces it */
-    PendingEvents *pending;    /* not yet saved; or NULL */
+    Events *pending;           /* not yet saved; a shared value, or NULL */
 };
 
 /* Judges the pair on the caller's thread, so that a snapshot is never older than the screen that
@@ -156,11 +151,11 @@ static void publish(Recorder *recorder, const Snapshot *snapshot)
 static void save_pending_events(Recorder *recorder)
 {
     pthread_mutex_lock(&recorder->mutex);
-    const PendingEvents *pending = recorder->pending;
+    const Events *pending = recorder->pending;
     recorder->pending = NULL;
     pthread_mutex_unlock(&recorder->mutex);
     if (pending)
-        history_save_events(recorder->history, pending->events);
+        history_save_events(recorder->history, *pending);
     shared_release(pending);
 }
 
@@ -228,19 +223,11 @@ void recorder_add_event(Recorder *recorder, Event event)
 {
     pthread_mutex_lock(&recorder->mutex);
     if (!recorder->pending)
-        recorder->pending = SHARED_NEW(PendingEvents);
+        recorder->pending = SHARED_NEW(Events);
     Arena *arena = shared_arena(recorder->pending);
-    *ARRAY_PUSH(arena, recorder->pending->events) = event_copy(arena, &event);
+    *ARRAY_PUSH(arena, *recorder->pending) = event_copy(arena, &event);
     pthread_mutex_unlock(&recorder->mutex);
     wakeup_signal(recorder->wake);
-}
-
-static const Snapshot *latest_published(Recorder *recorder)
-{
-    pthread_mutex_lock(&recorder->mutex);
-    const Snapshot *published = shared_retain(recorder->published);
-    pthread_mutex_unlock(&recorder->mutex);
-    return published;
 }
 
 static bool needs_update(const Snapshot *published, const Snapshot *snapshot)
@@ -252,7 +239,9 @@ static bool needs_update(const Snapshot *published, const Snapshot *snapshot)
 
 const Snapshot *recorder_snapshot(Recorder *recorder)
 {
-    const Snapshot *published = latest_published(recorder);
+    pthread_mutex_lock(&recorder->mutex);
+    const Snapshot *published = shared_retain(recorder->published);
+    pthread_mutex_unlock(&recorder->mutex);
     if (is_final(recorder, published))
         return published;
     Observations observed[PAIR_SIZE];

@@ -310,20 +310,6 @@ static const char *likely_cause(const Auth *auth)
                               : "you have no key for the host; set `ssh_key`, or use `ssh-add`";
 }
 
-static void explain_refusal(const Auth *auth, Error *error)
-{
-    const SshTarget *target = auth->target;
-    if (auth->unsupported && !auth->locked_file && !auth->questions)
-        error_set(error, ERROR_LOGIN,
-                  "set `ssh_client = openssh`: libssh2 cannot log in to %s@%s with %s",
-                  target->user, target->alias, auth->unsupported);
-    else
-        error_set(error, ERROR_LOGIN,
-                  "login refused for %s@%s: %s. If `%s` works, set `ssh_client = openssh`",
-                  target->user, target->alias, likely_cause(auth),
-                  target_ssh_command(auth->login->arena, target));
-}
-
 bool authenticate_user(SocketIo *io, Error *error)
 {
     Auth auth = {.io = io, .login = io->login, .target = io->login->target};
@@ -334,9 +320,17 @@ bool authenticate_user(SocketIo *io, Error *error)
         try_password(&auth);
     if (libssh2_userauth_authenticated(io->session))
         return true;
+    const SshTarget *target = auth.target;
     if (io->error.text[0])
         *error = io->error;
+    else if (auth.unsupported && !auth.locked_file && !auth.questions)
+        error_set(error, ERROR_LOGIN,
+                  "set `ssh_client = openssh`: libssh2 cannot log in to %s@%s with %s",
+                  target->user, target->alias, auth.unsupported);
     else
-        explain_refusal(&auth, error);
+        error_set(error, ERROR_LOGIN,
+                  "login refused for %s@%s: %s. If `%s` works, set `ssh_client = openssh`",
+                  target->user, target->alias, likely_cause(&auth),
+                  target_ssh_command(io->login->arena, target));
     return false;
 }

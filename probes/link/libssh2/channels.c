@@ -299,7 +299,7 @@ static void await_work(const Backend *backend, Wakeup wake)
                          (wants_input(backend, channel) ? POLLIN : 0) |
                              (stream_is_backed_up(channel->stream) ? POLLOUT : 0));
     poll_set_wait(&set, MINUTE);
-    poll_set_free(&set);
+    free(set.items);
 }
 
 static bool channels_serve(void *session, Wakeup wake, Error *error)

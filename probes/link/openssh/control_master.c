@@ -283,7 +283,7 @@ static void await_work(const Master *master, Wakeup wake)
         poll_set_add(&set, relay->errors, POLLIN);
     }
     poll_set_wait(&set, MINUTE);
-    poll_set_free(&set);
+    free(set.items);
 }
 
 static bool master_serve(void *session, Wakeup wake, Error *error)

@@ -26,7 +26,6 @@ static const char *const FIXED_OPTIONS[] = {
     "ControlPersist=no",
     "ForkAfterAuthentication=no",
     "LogLevel=INFO",
-
 };
 
 static void add_option(Arena *arena, Strings *command, const char *option)
