@@ -28,17 +28,4 @@ StoreScanner *journals_scan_for(Task *task, const char *destination, Error *erro
 StoreScanner *journals_scan_directory_for(Task *task, const char *directory,
                                           const char *destination, Error *error);
 
-/* What a purge is expected to do to the journal files. */
-typedef struct JournalsForecast JournalsForecast;
-
-/* For `plan`. Notes how many files the purge frees and how many bytes it writes. If that is
- * unknown, notes why and returns NULL; the task never fails. Scans the store itself if `scanner` is
- * NULL. */
-JournalsForecast *journals_plan_forecast(Task *task, StoreScanner *scanner, PurgeScope scope);
-
-/* For `report`. Scans again, compares with the forecasts, and adds the array `journal` to the JSON.
- * NULL forecasts are skipped. The broker deletes files only at its next clean-up, so call its gc()
- * first. Call it twice, because the first clean-up may only move a record forward. */
-void journals_report_forecasts(Task *task, JournalsForecast *const *forecasts, size_t count);
-
 #endif

@@ -4,6 +4,7 @@
 #define AMQTOP_ACTIONS_ENGINE_RUN_STATE_H
 
 #include "actions/engine/action_status.h"
+#include "probes/base/shared.h"
 #include "probes/base/wait.h"
 
 typedef struct {
@@ -37,7 +38,19 @@ typedef struct RunState {
 } RunState;
 
 /* Every change to the status lies between these two calls, which take and release the mutex. */
-ActionStatus *run_begin_change(RunState *run);
-void run_end_change(RunState *run);
+static inline ActionStatus *run_begin_change(RunState *run)
+{
+    pthread_mutex_lock(&run->mutex);
+    return &run->status;
+}
+
+static inline void run_end_change(RunState *run)
+{
+    shared_release(run->copy);
+    run->copy = NULL;
+    pthread_mutex_unlock(&run->mutex);
+    if (run->has_thread)
+        wakeup_signal(run->changed);
+}
 
 #endif

@@ -133,7 +133,8 @@ static bool exceeds_memory(const QueueStats *stats)
     return stats->unpaged != 0 && (stats->cursor_has_space == NO || !(wanted <= available));
 }
 
-const char *filtered_take_why_no_rotation(const FilteredTake *take)
+/* Returns why --rotate would not reach the matches that are left, as a clause, or NULL. */
+static const char *why_no_rotation(const FilteredTake *take)
 {
     if (take->why_no_resend)
         return take->why_no_resend;
@@ -158,7 +159,7 @@ static void plan_deep_matches(const FilteredTake *take)
     Task *task = take->session.task;
     if (!exceeds_memory(&take->session.stats))
         return;
-    const char *why_not = filtered_take_why_no_rotation(take);
+    const char *why_not = why_no_rotation(take);
     if (wants_rotation(task) && !why_not)
         plan_rotation(task, "if matches may lie deeper than the broker's memory reaches");
     else
@@ -248,8 +249,7 @@ const char *filtered_take_command(const FilteredTake *take)
                session->queue.name, openwire_address(session->client), selector);
     if (by_id)
         buf_add_text(&calls, "\nJolokia exec removeMatchingMessages(JMSMessageID IN (...))");
-    if (has_condition(take) && wants_rotation(session->task) &&
-        !filtered_take_why_no_rotation(take))
+    if (has_condition(take) && wants_rotation(session->task) && !why_no_rotation(take))
         buf_printf(&calls, "\nOnly to rotate: %s", ROTATION_CALLS);
     return buf_finish(&calls, arena);
 }
@@ -433,7 +433,7 @@ static bool take_and_count(FilteredTake *take)
     if (!count_left(take))
         return fail_to_verify(take);
     if (!wants_rotation(task) || !has_condition(take) || !take->not_paged_in || !take->left_max ||
-        filtered_take_why_no_rotation(take))
+        why_no_rotation(take))
         return true;
     if (!rotation_run(session, &take->matches, &take->rotation))
         return false;
@@ -442,7 +442,7 @@ static bool take_and_count(FilteredTake *take)
     /* Every 30 s the broker checks for expired messages, and pages in 400 for that if it has the
      * memory, whatever MaxPageSize says. If that happened near the end of the rotation, the queue
      * is over its limit, and only another rotation frees the memory. */
-    if (take->left_max || !is_full(&session->stats) || filtered_take_why_no_rotation(take))
+    if (take->left_max || !is_full(&session->stats) || why_no_rotation(take))
         return true;
     return rotation_run(session, NULL, &take->rotation) &&
            (count_left(take) || fail_to_verify(take));
@@ -538,4 +538,185 @@ bool filtered_takes_plan_finish(Task *task, FilteredTakes *takes)
         plan_rotation(task, "to finish a rotation that was interrupted");
     plan_note(task, TONE_PLAIN, "lost", "nothing: no message is removed");
     return true;
+}
+
+/* The last step, and the report */
+
+static const char *how_many_left(const FilteredTake *take)
+{
+    Arena *arena = take->session.task->arena;
+    const char *name = take->session.queue.name;
+    if (take->left == take->left_max)
+        return arena_printf(arena, "%s had to be left in %.200s",
+                            format_plural(arena, take->left, "matching message"), name);
+    if (!known(take->left_max))
+        return arena_printf(arena, "matching messages may be left in %.200s (%s)", name,
+                            take->why_inexact);
+    return arena_printf(arena, "from %s to %s may be left in %.200s (%.300s)",
+                        format_count(arena, figure_of(take->left)),
+                        format_plural(arena, take->left_max, "matching message"), name,
+                        take->why_inexact);
+}
+
+/* The broker pages in up to 70% of the limit, so the limit has to be about 1.5 times the queue's
+ * size. */
+static const char *how_to_reach(const FilteredTake *take)
+{
+    Task *task = take->session.task;
+    const QueueStats *stats = &take->session.stats;
+    if (stats->in_flight > 0)
+        return "Messages in flight to consumers fill the queue's memory; stop the consumers, and "
+               "run this again";
+    double needed = figure_of(stats->depth) * (double)paging_bytes_each(stats) * 3 / 2;
+    const char *why_not = why_no_rotation(take);
+    return arena_printf(
+        task->arena,
+        "The broker has too little memory to page in that far. Run this again once consumers have "
+        "taken the messages ahead, or with %s raised to about %s. %s%s",
+        needed < figure_of(stats->broker_memory_limit) &&
+                stats->memory_limit < stats->broker_memory_limit
+            ? "the queue's MemoryLimit"
+            : "the broker's MemoryLimit, and any that the queue has,",
+        format_bytes(task->arena, needed),
+        why_not ? "The queue cannot be rotated: "
+                : "Or add " ROTATE ", which re-enqueues the other messages",
+        why_not ? why_not : "");
+}
+
+/* Returns sentences on the matches that are left and on how to reach them, or NULL if none is
+ * left. */
+static const char *describe_left(const FilteredTake *take)
+{
+    Arena *arena = take->session.task->arena;
+    if (!take->left_max)
+        return NULL;
+    if (take->not_paged_in && take->left_max != take->withheld)
+        return arena_printf(arena, "%s. %s", how_many_left(take), how_to_reach(take));
+    return arena_printf(
+        arena, "%s: %s", how_many_left(take),
+        take->session.stats.consumers > 0
+            ? "they are in flight to a consumer, or reserved for one; stop the consumer, and run "
+              "this again"
+            : "the broker does not deliver them. Possible causes are a prepared transaction, a "
+              "time of arrival ahead of the broker's clock, and a wrong queue size");
+}
+
+static const char *describe_blocked(const FilteredTake *take)
+{
+    return arena_printf(take->session.task->arena,
+                        "%.200s is at its memory limit, so its producers are blocked; start a "
+                        "consumer, or raise its memoryLimit",
+                        take->session.queue.name);
+}
+
+static bool check_nothing_left(Task *task, void *argument)
+{
+    const FilteredTakes *takes = argument;
+    FOR_EACH (const FilteredTake, take, *takes) {
+        const char *left = describe_left(take);
+        if (left)
+            return TASK_FAIL(task, "%s", left);
+        if (take->full && !take->was_full && take->session.stats.consumers == 0)
+            return TASK_FAIL(task, "the matches are gone, but %s", describe_blocked(take));
+    }
+    return true;
+}
+
+void filtered_takes_plan_check(Task *task, FilteredTakes *takes)
+{
+    plan_step(
+        task,
+        (Step){"check", "Check that no match is left", .run = check_nothing_left, .argument = takes,
+               .check = "neither a browse nor, deeper in the queue, the journals show a match"});
+}
+
+static void report_order(Task *task, const FilteredTake *take)
+{
+    const Rotation *rotation = &take->rotation;
+    if (rotation->unfinished)
+        report_note(task, TONE_CRITICAL, "order",
+                    "the rotation is unfinished, so the oldest messages may be at the back of the "
+                    "queue. Keep consumers stopped, and run: amqtop %s",
+                    rotation_finish_command(task, take->session.queue.name));
+    else if (rotation->moved && !known(rotation->overtook))
+        report_note(task, TONE_WARNING, "order",
+                    "any messages that arrived since the rotation first began overtook older ones");
+    else if (rotation->overtook > 0)
+        report_note(task, TONE_WARNING, "order",
+                    "up to %s that arrived during the rotation overtook older ones",
+                    format_plural(task->arena, rotation->overtook, "message"));
+    if (rotation->had_consumer)
+        report_note(task, TONE_WARNING, "order",
+                    "a consumer connected during the rotation, and may have got messages out of "
+                    "order");
+}
+
+static void report_rotation(Task *task, const FilteredTake *take)
+{
+    const Rotation *rotation = &take->rotation;
+    if (rotation->moved)
+        report_note(task, TONE_PLAIN, "rotated", "%s re-enqueued, %s. A copy is in %s",
+                    format_plural(task->arena, rotation->moved, "message"),
+                    rotation->renamed
+                        ? arena_printf(task->arena, "%s under a new id",
+                                       format_count(task->arena, figure_of(rotation->renamed)))
+                        : "with their ids",
+                    rotation->file);
+    report_order(task, take);
+    json_put_number(&task->json, "turned", rotation->moved);
+    json_put_number(&task->json, "renamed", rotation->renamed);
+    json_put_number(&task->json, "overtook", rotation->overtook);
+    json_put_text(&task->json, "rotation_copy", rotation->file);
+}
+
+static Number if_finished(const FilteredTake *take, Number count)
+{
+    return take->finished ? count : UNKNOWN;
+}
+
+static void report_queue(Task *task, const FilteredTake *take, const char *verb)
+{
+    const char *name = take->session.queue.name,
+               *left = take->finished ? describe_left(take) : NULL;
+    json_begin_object(&task->json, NULL);
+    mbeans_report_queue(task, name, take->before, take->matches.taken, verb);
+    if (left)
+        report_note(task, TONE_WARNING, "left", "%s", left);
+    if (take->matches.in_doubt)
+        report_note(task, TONE_WARNING, "in doubt", "%s more may have been %s",
+                    format_count(task->arena, figure_of(take->matches.in_doubt)), verb);
+    if (take->matches.consumed)
+        report_note(
+            task, TONE_WARNING, "consumed",
+            "%s in the backup went to a consumer meanwhile, and a restore would repeat them",
+            format_plural(task->arena, take->matches.consumed, "message"));
+    if (take->in_flight > 0 && take->matches.taken)
+        report_note(task, TONE_WARNING, "in flight",
+                    "consumers had %s in flight, and may still process any of those that were %s",
+                    format_plural(task->arena, take->in_flight, "message"), verb);
+    report_rotation(task, take);
+    if (take->full)
+        report_note(task, TONE_WARNING, "memory", "%s", describe_blocked(take));
+    json_put_number(&task->json, "left", if_finished(take, take->left));
+    json_put_number(&task->json, "left_at_most", if_finished(take, take->left_max));
+    json_put_number(&task->json, "unseen", if_finished(take, take->not_paged_in));
+    json_end_object(&task->json);
+}
+
+void filtered_takes_report(Task *task, const FilteredTakes *takes, const char *verb)
+{
+    Number taken = 0, in_doubt = 0, left = 0, left_max = 0;
+    json_begin_array(&task->json, "queues");
+    FOR_EACH (const FilteredTake, take, *takes) {
+        report_queue(task, take, verb);
+        taken += take->matches.taken;
+        in_doubt += take->matches.in_doubt;
+        left = number_add(left, if_finished(take, take->left));
+        left_max = number_add(left_max, if_finished(take, take->left_max));
+    }
+    json_end_array(&task->json);
+    json_put_number(&task->json, verb, taken);
+    json_put_number(&task->json, "in_doubt", in_doubt);
+    json_put_number(&task->json, "left", left);
+    json_put_number(&task->json, "left_at_most", left_max);
 }

@@ -77,10 +77,13 @@ bool filtered_takes_check_unfinished(Task *task, const FilteredTakes *takes);
 /* Returns true even if matches are left, so that the other queues are still processed. */
 bool filtered_take_run(FilteredTake *take, const BatchSink *sink);
 
-/* Returns why --rotate would not reach the matches that are left, as a clause, or NULL. */
-const char *filtered_take_why_no_rotation(const FilteredTake *take);
-
 /* Call this after a failure: it turns a 403 before any change into a refusal. Returns false. */
 bool filtered_takes_fail(Task *task, const FilteredTakes *takes);
+
+/* Adds the last step, which fails if any match is or may be left. */
+void filtered_takes_plan_check(Task *task, FilteredTakes *takes);
+
+/* Reports each queue before and after. `verb`, such as "removed", is the count's JSON key too. */
+void filtered_takes_report(Task *task, const FilteredTakes *takes, const char *verb);
 
 #endif

@@ -6,10 +6,17 @@
 #include "actions/common/journals.h"
 #include "actions/common/mbeans.h"
 
+typedef struct {
+    const char *target;
+    bool at_most;
+    PurgeForecast forecast;
+    const StoreScan *before;
+} GcForecast;
+
 /* Starts zeroed. */
 typedef struct {
     const JmxBroker *broker;
-    ARRAY(JournalsForecast *) forecasts;
+    ARRAY(GcForecast) forecasts;
 } JournalGc;
 
 /* Adds a forecast to the plan, or says why there is none. If `scanner` is NULL, this scans the
@@ -20,6 +27,7 @@ void journal_gc_forecast(Task *task, JournalGc *gc, StoreScanner *scanner, Purge
  * also cleans up by itself. */
 void journal_gc_plan(Task *task, JournalGc *gc, const JmxBroker *broker);
 
+/* Scans again, compares with the forecasts, and adds the array `journal` to the JSON. */
 void journal_gc_report(Task *task, const JournalGc *gc);
 
 #endif

@@ -1,4 +1,4 @@
-/* The state of a `restore`, which the restore_* modules share. */
+/* The state of a `restore`: its file, and which of the messages go to which destination. */
 #ifndef AMQTOP_ACTIONS_MESSAGES_RESTORE_STATE_H
 #define AMQTOP_ACTIONS_MESSAGES_RESTORE_STATE_H
 
@@ -76,5 +76,18 @@ RestoreTarget *restore_target_of(Restore *restore, const JmsMessage *message);
 
 /* Whether this restore covers the message at position `number` of the file. */
 bool restore_selects(const Restore *restore, const JmsMessage *message, Number number);
+
+/* Reads and validates the whole file, into `restore->file`. */
+bool restore_check_file(Restore *restore, const char *path);
+
+/* Checks that the file is still intact, and is still the file that was planned. */
+bool restore_check_again(Restore *restore);
+
+/* Reads the file again, to find the targets and to count the messages that have yet to be sent. */
+bool restore_count_messages(Restore *restore);
+
+/* Returns a step that browses for the messages in `restore->in_doubt`. Those that are still in
+ * their queue are not sent. */
+Step restore_in_doubt_step(Restore *restore);
 
 #endif

@@ -13,7 +13,6 @@
 #include "actions/common/selector.h"
 #include "actions/engine/guards.h"
 #include "actions/messages/filtered_take.h"
-#include "actions/messages/filtered_take_report.h"
 #include "actions/messages/forward.h"
 #include "actions/messages/messages.h"
 #include "actions/messages/resend.h"
