@@ -152,11 +152,12 @@ static bool is_store_unused(Task *task, void *unused)
             continue;
         if (!is_down(task, i) || !task_host(task, i))
             return TASK_FAIL(task, "the store may be in use: %s", broker->why);
-        if (find_stray_broker(task, i))
+        const Process *stray = find_stray_broker(task, i);
+        if (stray)
             return TASK_FAIL(task,
                              "the store may be in use: pid %" PRId64
                              " on the host of %s is another broker that uses it; stop that process",
-                             find_stray_broker(task, i)->pid, broker->name);
+                             stray->pid, broker->name);
     }
     return true;
 }
@@ -213,10 +214,8 @@ void control_set_stopped(Task *task, size_t broker)
 
 void control_set_killed(Task *task, size_t broker, Tristate killed)
 {
-    procedure_set(task, note_key(task, "killed", broker),
-                  killed == TRI_UNKNOWN ? NULL
-                  : killed == YES       ? "yes"
-                                        : "no");
+    const char *word = killed == YES ? "yes" : "no";
+    procedure_set(task, note_key(task, "killed", broker), killed == TRI_UNKNOWN ? NULL : word);
 }
 
 void control_report_verdict(Task *task)

@@ -261,16 +261,14 @@ static bool conclude(Task *task, void *argument)
                            task_host_limit(task, failover->old, HEALTH_TIMEOUT)))
         return false;
     procedure_end(task);
-    /* Report the worst problem: lost messages, then an unhealthy pair, then a result that is not
-     * verified. */
+    /* Report the worst problem: lost messages, then an unhealthy pair, then no verification. */
     if (failover->check.verified != NO && !is_healthy(task, NULL))
         return TASK_FAIL(task, "the failover is done, but the pair is %s: %s",
                          verdict_name(task->now.snapshot->verdict), task->now.snapshot->reason);
     return depth_check_conclude(task, &failover->check, "the failover is done");
 }
 
-/* A standby tries the lock at intervals. Once it has the lock, it waits for one keep-alive
- * period. */
+/* A standby tries the lock at intervals, and with the lock waits for one keep-alive period. */
 static void choose_timeout(Task *task, Failover *failover)
 {
     Locking locking = task_installation(task, failover->standby)->xml.locking;
@@ -322,15 +320,13 @@ static bool plan_checks(Task *task, Failover *failover)
     canary.argument = failover;
     plan_step(task, canary);
     procedure_repeat(task, "compare");
-    plan_step(
-        task,
-        (Step){
-            "compare", "Compare the depths",
-            "The new active broker must have every stored message.",
-            "read the depths over Jolokia, scan the journals, and browse one queue of each store",
-            "Allowing for traffic, no destination has fewer messages than before or than in the "
-            "journal.",
-            compare, failover});
+    plan_step(task, (Step){"compare", "Compare the depths",
+                           "The new active broker must have every stored message.",
+                           "read the depths over Jolokia, scan the journals, and browse one queue "
+                           "of each store",
+                           "Allowing for traffic, no destination has fewer messages than before "
+                           "or than in the journal.",
+                           compare, failover});
     if (!plan_broker_start(task, failover->old, ROLE_STANDBY))
         return false;
     plan_step(task, (Step){"healthy", "Check the pair", "The next failover must work too.", NULL,
@@ -364,30 +360,31 @@ static bool plan(Task *task)
 
 static void report_recovery(Task *task, const Failover *failover)
 {
+    const char *standby = task_broker_name(task, failover->standby);
     if (failover->check.journals_have_more)
         report_note(task, TONE_WARNING, "to recover",
                     "the journal files still contain the messages, but the index of %s lacks them. "
                     "`amqtop rebuild-index --distrust-index` brings them back",
-                    task_broker_name(task, failover->standby));
+                    standby);
     else if (failover->check.read_back.agrees == YES)
         report_note(task, TONE_WARNING, "to recover",
                     "%s has every message that is in its journal files. Non-persistent messages "
                     "cannot be recovered. If the hosts do not share the store, `amqtop failover` "
                     "goes back to the store of %s",
-                    task_broker_name(task, failover->standby),
-                    task_broker_name(task, failover->old));
+                    standby, task_broker_name(task, failover->old));
 }
 
 static void report(Task *task)
 {
     const Failover *failover = task->state;
     Millis took = procedure_get_number(task, NOTE_TAKEOVER);
+    const char *old = task_broker(task, failover->old)->name;
+    const char *standby = task_broker(task, failover->standby)->name;
     if (known(took))
-        report_note(task, TONE_PLAIN, "takeover", "%s took over from %s within %.1f s",
-                    task_broker(task, failover->standby)->name,
-                    task_broker(task, failover->old)->name, (double)took / SECOND);
-    json_put_text(&task->json, "from", task_broker(task, failover->old)->name);
-    json_put_text(&task->json, "to", task_broker(task, failover->standby)->name);
+        report_note(task, TONE_PLAIN, "takeover", "%s took over from %s within %.1f s", standby,
+                    old, (double)took / SECOND);
+    json_put_text(&task->json, "from", old);
+    json_put_text(&task->json, "to", standby);
     json_put_decimal(&task->json, "takeover_seconds", figure_of(took) / SECOND);
     depth_check_report(task, &failover->check);
     if (failover->check.verified == NO)

@@ -248,10 +248,9 @@ bool service_find_command(Task *task, size_t broker, ServiceVerb verb, ServiceCo
         return false;
     const BrokerConfig *config = &task->pair->brokers[broker];
     task->error = (Error){0};
-    return find_command(
-               &(CommandSearch){task, verb, config, task_installation(task, broker), service}) ||
-           error_wrap(&task->error, "cannot %s %s: %s", VERBS[verb], config->name,
-                      task->error.text);
+    CommandSearch search = {task, verb, config, task_installation(task, broker), service};
+    return find_command(&search) || error_wrap(&task->error, "cannot %s %s: %s", VERBS[verb],
+                                               config->name, task->error.text);
 }
 
 bool service_update_command(Task *task, ServiceVerb verb, ServiceCommand *service)

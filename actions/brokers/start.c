@@ -6,43 +6,28 @@
 #include "actions/common/procedure.h"
 #include "actions/common/shared_state.h"
 
-static size_t *broker_of(Task *task)
+static size_t named_broker(Task *task)
 {
-    return task->state;
+    return task_broker_named(task, task->request->operands.items[0].name);
 }
 
-static Tristate has_store_directory(const Task *task, size_t broker)
-{
-    const StoreSample *store = task->now.observed[broker].store;
-    return store ? store->directory_exists : TRI_UNKNOWN;
-}
-
-static bool keeps_no_files(const Task *task, size_t broker)
-{
-    Adapter adapter = task_installation(task, broker)->xml.adapter;
-    return adapter == ADAPTER_JDBC || adapter == ADAPTER_MEMORY;
-}
-
-/* A pair that has never run has no store directory for marker files yet, and a JDBC pair never
- * will. */
+/* A pair that has never run has no store directory for marker files, and nor has a JDBC pair. */
 static bool can_write_markers_if_there_is_a_store(Task *task)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (has_store_directory(task, i) != NO && !keeps_no_files(task, i))
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        const StoreSample *store = task->now.observed[i].store;
+        Adapter adapter = task_installation(task, i)->xml.adapter;
+        bool keeps_files = adapter != ADAPTER_JDBC && adapter != ADAPTER_MEMORY;
+        if (keeps_files && (!store || store->directory_exists != NO))
             return GUARD_SHARED_STATE.passes(task);
+    }
     return true;
-}
-
-static bool has_lock_file(const Task *task, size_t broker)
-{
-    const StoreSample *store = task->now.observed[broker].store;
-    return store && store->lock_exists == YES;
 }
 
 /* A broker that finds no store creates an empty one, locks it, and becomes active. */
 static bool would_join_the_store(Task *task)
 {
-    size_t index = task_broker_named(task, task->request->operands.items[0].name);
+    size_t index = named_broker(task);
     if (index == NO_BROKER)
         return true;
     const StoreSample *store = task->now.observed[index].store;
@@ -53,7 +38,8 @@ static bool would_join_the_store(Task *task)
     const ProcessTable *host = task_host(task, pair_peer(index));
     bool peer_locks = peer->has_store_open && host && host->installation &&
                       host->installation->xml.locker == LOCKER_FILE;
-    return !(peer_locks || has_lock_file(task, pair_peer(index))) ||
+    const StoreSample *peer_store = task->now.observed[pair_peer(index)].store;
+    return !(peer_locks || (peer_store && peer_store->lock_exists == YES)) ||
            TASK_FAIL(task,
                      "%s sees no lock file in %s, although %s has one, so it would become active "
                      "with a separate store or lock. Check its mount",
@@ -63,7 +49,7 @@ static bool would_join_the_store(Task *task)
 /* Only the lock keeps a second broker out of the store. */
 static bool would_wait_for_the_lock(Task *task)
 {
-    size_t index = task_broker_named(task, task->request->operands.items[0].name);
+    size_t index = named_broker(task);
     if (index == NO_BROKER || task_broker(task, index)->role != ROLE_DOWN)
         return true;
     const Broker *broker = task_broker(task, index), *peer = task_broker(task, pair_peer(index));
@@ -96,21 +82,19 @@ static const Guard GUARD_SAME_STORE = {"same-store", GUARD_STATE, would_join_the
 static bool canary_if_active(Task *task, void *unused)
 {
     (void)unused;
-    const Snapshot *snapshot = task->now.snapshot;
-    if (snapshot->brokers[*broker_of(task)].role == ROLE_ACTIVE)
-        return canary_run(task, *broker_of(task));
+    size_t index = *(const size_t *)task->state;
+    if (task_broker(task, index)->role == ROLE_ACTIVE)
+        return canary_run(task, index);
     step_note(task, TONE_PLAIN, "Not needed: a standby accepts no messages");
     return true;
 }
 
 static bool plan(Task *task)
 {
-    size_t index = *broker_of(task) =
-        task_broker_named(task, task->request->operands.items[0].name);
+    size_t index = *(size_t *)task->state = named_broker(task);
     if (index == NO_BROKER)
         return false;
-    const Snapshot *snapshot = task->now.snapshot;
-    const Broker *broker = &snapshot->brokers[index], *peer = &snapshot->brokers[pair_peer(index)];
+    const Broker *broker = task_broker(task, index), *peer = task_broker(task, pair_peer(index));
     plan_note(task, TONE_PLAIN, "now", "%s, %s", broker->why, peer->why);
     if (task_host(task, index) && broker->role == ROLE_UNKNOWN)
         return TASK_FAIL(task, "%s may be running already: %s", broker->name, broker->why);
@@ -133,7 +117,7 @@ static bool plan(Task *task)
 
 static void report(Task *task)
 {
-    control_report(task, *broker_of(task));
+    control_report(task, *(const size_t *)task->state);
 }
 
 const Action ACTION_START = {

@@ -54,8 +54,7 @@ static bool run_command(Task *task, const ServiceCommand *service, ServiceVerb v
                       task->error.text);
 }
 
-/* If this hold has no command, the marker keeps that of an earlier hold, which is still to be
- * undone. */
+/* A hold with no command keeps an earlier hold's command in the marker, to be undone later. */
 static bool write_hold_marker(Task *task, const ServiceCommand *service)
 {
     const HoldMarker *marker = task_hold(task, service->broker);

@@ -104,13 +104,12 @@ static bool send_signal(Task *task, const BrokerStop *stopping, const TargetProc
                         const char *signal)
 {
     ServiceCommand service;
-    Arena *arena = task->arena;
+    Strings arguments =
+        ARGUMENTS("signal", signal, target->boot, number_argument(task->arena, target->pid),
+                  number_argument(task->arena, target->start_ticks));
     return service_find_signal(task, stopping->broker, &service) &&
-           script_run(task, (ScriptCall){stopping->broker, &SERVICE_SCRIPT,
-                                         ARGUMENTS("signal", signal, target->boot,
-                                                   number_argument(arena, target->pid),
-                                                   number_argument(arena, target->start_ticks)),
-                                         .as = service.as});
+           script_run(task,
+                      (ScriptCall){stopping->broker, &SERVICE_SCRIPT, arguments, .as = service.as});
 }
 
 static bool confirm_kill(Task *task, BrokerStop *stopping, const char *reason)
@@ -460,8 +459,7 @@ static bool uses_launcher(const BrokerStop *stopping, const Launcher *launcher)
     }
 }
 
-/* systemd's own value is preferred. It includes the host's default, and any change since the broker
- * started. */
+/* systemd's own value wins: it includes the host's default, and changes since the start. */
 static StopLimit current_limit(const Task *task, size_t broker, StopLimit limit)
 {
     const SystemdUnit *unit = task_host(task, broker)->unit;
@@ -484,11 +482,10 @@ static void warn_of_kill_limit(Task *task, const BrokerStop *stopping, StopLimit
 {
     const char *name = stopping->name;
     if (needs_jmx && has_jmx_off(task_installation(task, stopping->broker)))
-        plan_note(
-            task, TONE_CRITICAL, "SIGKILL",
-            "Stopping %s sends SIGKILL at once: bin/activemq stop needs JMX, and activemq.xml "
-            "has useJmx=\"false\"",
-            name);
+        plan_note(task, TONE_CRITICAL, "SIGKILL",
+                  "Stopping %s sends SIGKILL at once: bin/activemq stop needs JMX, and "
+                  "activemq.xml has useJmx=\"false\"",
+                  name);
     else if (limit.limit == 0)
         plan_note(task, TONE_CRITICAL, "SIGKILL",
                   "Stopping %s sends SIGKILL at once: %s does not set %s", name, limit.place,

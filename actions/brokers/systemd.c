@@ -45,8 +45,7 @@ typedef enum {
     COMMANDS,
 } UnitCommand;
 
-/* The unit's name goes between `before` and `after`. If `after` is NULL, the command takes no
- * unit. */
+/* The unit's name goes between `before` and `after`, unless `after` is NULL. */
 static const struct {
     const char *before, *after;
 } TEXTS[COMMANDS] = {
@@ -122,10 +121,9 @@ static bool query_host(CommandBuilder *builder, unsigned commands)
     static const OutputHandler HANDLERS[] = {
         {"may", on_may}, {"user", on_user}, {"needed-by", on_needed_by}, {0}};
     Arena *arena = builder->task->arena;
-    ScriptCall call = {builder->service->broker, &SYSTEMD_SCRIPT, .as = AS_LOGIN,
+    ScriptCall call = {builder->service->broker, &SYSTEMD_SCRIPT,
+                       ARGUMENTS(builder->by_sudo ? "yes" : "no", builder->unit), AS_LOGIN,
                        .read_only = true};
-    *ARRAY_PUSH(arena, call.arguments) = builder->by_sudo ? "yes" : "no";
-    *ARRAY_PUSH(arena, call.arguments) = builder->unit;
     for (UnitCommand command = 0; command < COMMANDS; command++)
         if (commands & BIT(command))
             *ARRAY_PUSH(arena, call.arguments) = text_of(builder, command, builder->unit);
@@ -188,10 +186,8 @@ static HoldKind best_hold(const CommandBuilder *builder)
         return HOLD_DROP_IN;
     if (!has_fact(builder, "unmaskable"))
         return HOLD_MASK;
-    return has_fact(builder, "enabled") && has_fact(builder, "installable") &&
-                   is_allowed(builder, DISABLE_COMMANDS)
-               ? HOLD_DISABLE
-               : HOLD_NONE;
+    bool can_disable = has_fact(builder, "enabled") && has_fact(builder, "installable");
+    return can_disable && is_allowed(builder, DISABLE_COMMANDS) ? HOLD_DISABLE : HOLD_NONE;
 }
 
 static HoldKind planned_hold(const CommandBuilder *builder)
@@ -224,8 +220,7 @@ static bool build_hold(CommandBuilder *builder)
 {
     HoldKind kind = best_hold(builder);
     builder->service->survives_reboot = YES;
-    /* The new marker replaces the old one, and must still record that the unit used to be
-     * enabled. */
+    /* The new marker replaces the old one, and must still record that the unit was enabled. */
     if (kind == HOLD_DISABLE ||
         (was_disabled_by_hold(builder) && is_allowed(builder, BIT(DISABLE))))
         add(builder, DISABLE);

@@ -16,12 +16,10 @@ enum {
 
 static const char *join_first_few(Task *task, Strings names)
 {
-    const char *text = str_join(
-        task->arena,
-        (Strings){names.items, .count = names.count < MOST_NAMED ? names.count : MOST_NAMED}, ", ");
-    return names.count <= MOST_NAMED
-               ? text
-               : arena_printf(task->arena, "%s and %zu more", text, names.count - MOST_NAMED);
+    size_t more = names.count > MOST_NAMED ? names.count - MOST_NAMED : 0;
+    names.count -= more;
+    const char *text = str_join(task->arena, names, ", ");
+    return more ? arena_printf(task->arena, "%s and %zu more", text, more) : text;
 }
 
 static void add_copies(Task *task, Strings *list, Strings texts)
@@ -103,8 +101,7 @@ SendEffects broker_send_effects(Task *task, const JmxBroker *broker, Destination
                            .unknown = why_routing_is_unknown(task, broker->index)};
     add_copies(task, &effects.header_changes, routing->header_changes);
 
-    /* A bridge consumes a queue's message like any other consumer, but it copies a topic's
-     * message. */
+    /* A bridge is an ordinary consumer of a queue, but it copies a topic's message. */
     Strings bridges = {0};
     Error error;
     if (destination.kind == DESTINATION_TOPIC && !list_bridges(task, broker, &bridges, &error))
@@ -156,11 +153,10 @@ const char *broker_resend_obstacle(Task *task, const JmxBroker *broker, const ch
     const Routing *routing = &task_installation(task, broker->index)->xml.routing;
     FOR_EACH (const char *const, pattern, routing->marks_redelivered)
         if (mkahadb_matches(*pattern, queue))
-            return arena_printf(
-                task->arena,
-                "on %s, persistJMSRedelivered marks each message that amqtop takes as "
-                "redelivered",
-                broker->name);
+            return arena_printf(task->arena,
+                                "on %s, persistJMSRedelivered marks each message that amqtop takes "
+                                "as redelivered",
+                                broker->name);
     return effects.unknown ? effects.unknown : broker_bridge(task, broker);
 }
 
@@ -219,8 +215,7 @@ static bool start_keeps_prepared(Task *task, size_t broker)
     const Inventory *inventory = mbeans_inventory(&task->now, active_broker(&task->now));
     if (!purge)
         return true;
-    /* A resumed procedure passed this guard before it stopped the brokers, and has an outage to
-     * end. */
+    /* A resumed procedure passed this guard before the stop, and has an outage to end. */
     bool listed = inventory && inventory->has_transactions;
     if (!listed && !procedure_is_resumed(task))
         return TASK_FAIL(task, "%s, and no broker reports whether there are any", purge);
@@ -262,15 +257,14 @@ static const char *describe_stranded_jobs(Task *task)
     else if (due)
         jobs = arena_printf(task->arena, "has scheduled jobs, the next due at %.40s,", due);
     task->error = earlier;
-    return jobs ? arena_printf(task->arena,
-                               "%s %s in %s, which %s %s. They are delivered only while %s is "
-                               "active",
-                               task_broker_name(task, active), jobs,
-                               xml->scheduler ? xml->scheduler : "its scheduler's store",
-                               task_broker_name(task, pair_peer(active)),
-                               shared == TRI_UNKNOWN ? "is not known to share" : "does not share",
-                               task_broker_name(task, active))
-                : NULL;
+    if (!jobs)
+        return NULL;
+    const char *name = task_broker_name(task, active);
+    return arena_printf(task->arena,
+                        "%s %s in %s, which %s %s. They are delivered only while %s is active",
+                        name, jobs, xml->scheduler ? xml->scheduler : "its scheduler's store",
+                        task_broker_name(task, pair_peer(active)),
+                        shared == TRI_UNKNOWN ? "is not known to share" : "does not share", name);
 }
 
 static bool takeover_keeps_jobs(Task *task)

@@ -8,10 +8,7 @@
 #include "actions/common/selector.h"
 #include "probes/base/name_tree.h"
 
-enum {
-    STALL_LIMIT = 5 * SECOND,
-    MOST_ROUNDS = 4,
-};
+enum { STALL_LIMIT = 5 * SECOND, MOST_ROUNDS = 4 };
 
 typedef struct {
     WallTime from, to; /* inclusive */
@@ -41,7 +38,7 @@ static bool take(Browser *browser, const JmsMessage *message)
 {
     FullBrowse *full = browser->full;
     browser->count++;
-    browser->latest = message->broker_in > browser->latest ? message->broker_in : browser->latest;
+    browser->latest = MAX(message->broker_in, browser->latest);
     if (browser->ids)
         *ARRAY_PUSH(browser->arena, *browser->ids) = jms_id_text(browser->arena, &message->id);
     const char **key = ARENA_NEW(browser->arena, const char *);
@@ -143,8 +140,7 @@ static bool browse_round(Browser *browser)
     return true;
 }
 
-/* A queue that is not in arrival order, such as one with priorities, pages in over several
- * rounds. */
+/* A queue out of arrival order, such as one with priorities, pages in over several rounds. */
 static bool browse_rounds(Browser *browser)
 {
     const FullBrowse *full = browser->full;

@@ -1,10 +1,8 @@
 #include "actions/common/browse_limits.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "probes/base/format.h"
-#include "probes/base/str.h"
 
 enum { CEILING_PERCENT = 90 }; /* of the broker's memory limit; at 100% all producers block */
 
@@ -88,12 +86,10 @@ static bool is_complete(const BrowseOutcome *browsed)
     const QueueStats *before = &browsed->before, *after = &browsed->after;
     Number arrived = increase(before->enqueued, after->enqueued);
     Number left = increase(before->dequeued, after->dequeued);
-    /* The oldest messages come first, unless a new message with a higher priority overtakes
-     * them. */
+    /* The oldest messages come first, unless new ones with a higher priority overtake them. */
     if (browsed->count >= before->depth + (before->prioritized == YES ? arrived : 0))
         return true;
-    /* The dequeued messages may be the very ones that were browsed, so they do not rule out a
-     * cap. */
+    /* The dequeued messages may be the browsed ones, so they do not rule out a cap. */
     if (!browsed->past_cap)
         return after->depth == 0;
     return browsed->count + left >= before->depth && known(after->unpaged) &&

@@ -63,31 +63,27 @@ static SideEffects side_effects_of(Task *task, size_t broker)
     const char *queue = queue_of(task), *name = task_broker_name(task, broker);
     SendEffects effects = broker_send_effects(task, &(JmxBroker){broker, .name = name},
                                               (DestinationName){DESTINATION_QUEUE, queue});
-    if (effects.copies.count || !effects.kept)
-        return (SideEffects){
-            .harm = arena_printf(arena, "%s would forward a message for %s to %s", name, queue,
-                                 effects.copies.count ? str_join(arena, effects.copies, ", ")
-                                                      : "no queue")};
+    SideEffects found = {0};
+    if (effects.copies.count || !effects.kept) {
+        const char *to = effects.copies.count ? str_join(arena, effects.copies, ", ") : "no queue";
+        found.harm =
+            arena_printf(arena, "%s would forward a message for %s to %s", name, queue, to);
+        return found;
+    }
     const char *bridge = bridge_of(task, broker);
-    /* A bridge ignores the consumer's selector, and only the default queue has no other
-     * messages. */
+    /* A bridge ignores selectors, and only the default queue has no other messages. */
     if (bridge && !str_equal(queue, DEFAULT_QUEUE))
-        return (SideEffects){
-            .harm =
-                arena_printf(arena, "%s, so a consumer on %s may pull that broker's messages over",
-                             bridge, queue)};
-    if (bridge)
-        return (SideEffects){
-            .risk = arena_printf(arena,
-                                 "%s. The canary may cross the bridge if the bridge forwards %s, "
-                                 "or the other broker has a consumer for it",
-                                 bridge, queue)};
-    return (SideEffects){.risk = effects.unknown
-                                     ? arena_printf(arena,
-                                                    "The broker may copy the canary to other "
-                                                    "queues: %s",
-                                                    effects.unknown)
-                                     : NULL};
+        found.harm = arena_printf(
+            arena, "%s, so a consumer on %s may pull that broker's messages over", bridge, queue);
+    else if (bridge)
+        found.risk = arena_printf(arena,
+                                  "%s. The canary may cross the bridge if the bridge forwards %s, "
+                                  "or the other broker has a consumer for it",
+                                  bridge, queue);
+    else if (effects.unknown)
+        found.risk = arena_printf(arena, "The broker may copy the canary to other queues: %s",
+                                  effects.unknown);
+    return found;
 }
 
 static bool stays_in_its_queue(Task *task)
@@ -108,11 +104,6 @@ static const char *why_skipped(Task *task, SideEffects side_effects)
                         side_effects.harm);
 }
 
-static Deadline reply_deadline(const Canary *canary)
-{
-    return task_timeout(canary->task, REPLY_TIMEOUT);
-}
-
 static bool check_queue(Canary *canary)
 {
     Task *task = canary->task;
@@ -125,7 +116,7 @@ static bool check_queue(Canary *canary)
     canary->filter = queue_wildcard_filter(task->arena, inventory, canary->queue);
     return !row || row->destination->depth <= MAX_QUEUE_DEPTH ||
            TASK_FAIL(task, "%s holds %s; set canary_queue to a queue of its own", canary->queue,
-                     format_plural(task->arena, row->destination->depth, "message"));
+                     task_messages(task, row->destination->depth));
 }
 
 static bool subscribe(Canary *canary)
@@ -133,7 +124,7 @@ static bool subscribe(Canary *canary)
     Task *task = canary->task;
     const char *own = arena_printf(task->arena, TOKEN_PROPERTY " = '%s'", canary->token);
     canary->subscribed = openwire_consume(canary->receiver, canary->queue, own, 1,
-                                          reply_deadline(canary), &task->error);
+                                          task_timeout(task, REPLY_TIMEOUT), &task->error);
     return canary->subscribed ||
            error_wrap(&task->error, "cannot use %s (set canary_queue to use another queue): %s",
                       canary->queue, task->error.text);
@@ -148,7 +139,7 @@ static bool send_canary(Canary *canary)
                           .timestamp = clock_wall(),
                           .properties = properties_with_text(task->arena, (ByteSpan){0},
                                                              TOKEN_PROPERTY, canary->token)};
-    Deadline deadline = reply_deadline(canary);
+    Deadline deadline = task_timeout(task, REPLY_TIMEOUT);
     openwire_begin(canary->sender);
     canary->sent = openwire_send(canary->sender, &message, deadline, &task->error) &&
                    openwire_commit(canary->sender, deadline, &task->error);
@@ -164,8 +155,8 @@ static bool receive_canary(Canary *canary)
 {
     Task *task = canary->task;
     JmsMessage message;
-    ReceiveResult result =
-        openwire_receive(canary->receiver, &message, reply_deadline(canary), &task->error);
+    ReceiveResult result = openwire_receive(canary->receiver, &message,
+                                            task_timeout(task, REPLY_TIMEOUT), &task->error);
     if (result == RECEIVE_TIMEOUT)
         return TASK_FAIL(task,
                          "the broker accepted the message but did not deliver it in %s; check "
@@ -200,10 +191,10 @@ static bool holds_only_canaries(const Canary *canary)
         return false;
     for (ReceiveResult result;
          (result = openwire_receive(canary->sender, &message, deadline, &error)) != RECEIVE_END;) {
+        if (result != RECEIVE_MESSAGE)
+            return false;
         const char *token =
-            result == RECEIVE_MESSAGE
-                ? properties_text(canary->task->arena, message.properties, TOKEN_PROPERTY)
-                : NULL;
+            properties_text(canary->task->arena, message.properties, TOKEN_PROPERTY);
         if (!token)
             return false;
         reached = reached || str_equal(token, canary->token);
@@ -214,9 +205,8 @@ static bool holds_only_canaries(const Canary *canary)
 static bool acknowledge(Canary *canary)
 {
     Acknowledgement ack = {ACK_INDIVIDUAL, .last = &canary->received};
-    return openwire_ack(canary->receiver, ack,
-                        deadline_in(task_limit(canary->task, REPLY_TIMEOUT), NULL),
-                        &canary->task->error);
+    Deadline deadline = deadline_in(task_limit(canary->task, REPLY_TIMEOUT), NULL);
+    return openwire_ack(canary->receiver, ack, deadline, &canary->task->error);
 }
 
 /* Returns NULL once the queue is removed, or else why it was kept. */
@@ -259,8 +249,7 @@ static TestedStore store_by_xml(Arena *arena, const BrokerXml *xml, const char *
                          arena_printf(arena, "the store %s (%s), and no other", name.text, label)};
 }
 
-/* Call this before removing the queue: Jolokia shows a queue's store only while the queue
- * exists. */
+/* Call this while the queue exists, because Jolokia shows its store only then. */
 static TestedStore find_store(const Canary *canary)
 {
     Task *task = canary->task;
@@ -270,11 +259,10 @@ static TestedStore find_store(const Canary *canary)
         tested = store_by_xml(task->arena, &table->installation->xml, canary->queue);
     if (tested.description)
         return tested;
-    const DestinationRow *row =
-        task_refresh(task, REFRESH_LISTS)
-            ? catalog_destination(task->now.snapshot->catalog, canary->broker, DESTINATION_QUEUE,
-                                  canary->queue)
-            : NULL;
+    const DestinationRow *row = NULL;
+    if (task_refresh(task, REFRESH_LISTS))
+        row = catalog_destination(task->now.snapshot->catalog, canary->broker, DESTINATION_QUEUE,
+                                  canary->queue);
     if (!row || !row->store || row->store_ambiguous)
         return (TestedStore){NULL, "the store of that queue, which could not be identified"};
     return (TestedStore){arena_strdup(task->arena, row->store->directory),
@@ -353,8 +341,7 @@ Step canary_step(Task *task, size_t broker)
 {
     size_t *argument = ARENA_NEW(task->arena, size_t);
     *argument = broker;
-    /* Only the active broker can list its bridges, and both brokers should have the same
-     * settings. */
+    /* Only the active broker can list its bridges, and both should have the same settings. */
     size_t active = active_broker(&task->now);
     SideEffects side_effects = side_effects_of(task, active != NO_BROKER   ? active
                                                      : broker != NO_BROKER ? broker
@@ -386,18 +373,11 @@ static bool plan(Task *task)
     return true;
 }
 
-static const Guard *const GUARDS[] = {&GUARD_ROLES_KNOWN,
-                                      &GUARD_ONE_ACTIVE,
-                                      &GUARD_UNCONTESTED,
-                                      &GUARD_TRANSPORT,
-                                      &GUARD_SAME_BROKER,
-                                      &GUARD_COPIES,
-                                      NULL};
-
 const Action ACTION_CANARY = {
     .name = "canary",
     .help = "Check that a test message is stored and delivered",
     .example = "canary",
-    .guards = GUARDS,
+    .guards = (const Guard *const[]){&GUARD_ROLES_KNOWN, &GUARD_ONE_ACTIVE, &GUARD_UNCONTESTED,
+                                     &GUARD_TRANSPORT, &GUARD_SAME_BROKER, &GUARD_COPIES, NULL},
     .plan = plan,
 };

@@ -70,10 +70,9 @@ static Strings host_names(Task *task, const BrokerConfig *config)
     if (config->jolokia && config->jolokia_via == JOLOKIA_VIA_DIRECT &&
         url_parse(task->arena, config->jolokia, &url))
         *ARRAY_PUSH(task->arena, names) = url.host;
+    Deadline deadline = task_timeout(task, LOGIN_LIMIT);
     const SshTarget *host =
-        config->ssh
-            ? target_resolve(task->arena, config, task_timeout(task, LOGIN_LIMIT), &(Error){0})
-            : NULL;
+        config->ssh ? target_resolve(task->arena, config, deadline, &(Error){0}) : NULL;
     if (host)
         *ARRAY_PUSH(task->arena, names) = host->host;
     *ARRAY_PUSH(task->arena, names) = config->name;

@@ -368,8 +368,7 @@ static bool may_be_unmatched(const Inventory *inventory, const DepthEntry *entry
     return false;
 }
 
-/* Describes a destination that has fewer messages on the broker than in the journal files, or
- * returns NULL. */
+/* Describes a destination with fewer messages on the broker than in the journal, or is NULL. */
 static const char *find_shortfall(Task *task, const DepthRecord *journals)
 {
     const Inventory *inventory = depth_check_inventory(task);
@@ -380,7 +379,7 @@ static const char *find_shortfall(Task *task, const DepthRecord *journals)
         if (each->verdict >= DEPTH_SHORT && !may_be_unmatched(inventory, each->entry))
             return arena_printf(
                 task->arena, "the journal files hold %s for %s, but the broker shows %s",
-                format_plural(task->arena, each->entry->before, "message"), each->entry->name,
+                task_messages(task, each->entry->before), each->entry->name,
                 format_count(task->arena, known(each->now) ? (double)each->now : 0));
     return NULL;
 }
@@ -417,17 +416,9 @@ static bool check_against_journals(Task *task, const DepthRecord *record, DepthC
     return true;
 }
 
-static Tone tone_of(const DepthCheck *check)
-{
-    return check->verified == YES  ? TONE_GOOD
-           : check->verified == NO ? TONE_CRITICAL
-                                   : TONE_WARNING;
-}
-
-static const char *result_text(const DepthCheck *check)
-{
-    return check->verified == YES ? "verified" : check->verified == NO ? "failed" : "not verified";
-}
+static const Tone TONES[] = {[YES] = TONE_GOOD, [NO] = TONE_CRITICAL, [TRI_UNKNOWN] = TONE_WARNING};
+static const char *const RESULTS[] = {
+    [YES] = "verified", [NO] = "failed", [TRI_UNKNOWN] = "not verified"};
 
 bool depth_check_run(Task *task, const DepthRecord *record, bool restarted, DepthCheck *check)
 {
@@ -440,7 +431,7 @@ bool depth_check_run(Task *task, const DepthRecord *record, bool restarted, Dept
         check->why = why_no_inventory(task);
     if (!check_against_journals(task, record, check))
         return false;
-    step_note(task, tone_of(check), "%s: %s", result_text(check), check->why);
+    step_note(task, TONES[check->verified], "%s: %s", RESULTS[check->verified], check->why);
     return true;
 }
 
@@ -468,7 +459,7 @@ static void put_difference(JsonOut *json, const DepthResult *found)
 
 void depth_check_report(Task *task, const DepthCheck *check)
 {
-    report_note(task, tone_of(check), "check", "%s: %s", result_text(check),
+    report_note(task, TONES[check->verified], "check", "%s: %s", RESULTS[check->verified],
                 check->why ? check->why : "the comparison was not reached");
     json_put_flag(&task->json, "verified", tristate(check->verified == YES));
     read_back_report(task, &check->read_back);

@@ -42,10 +42,9 @@ void depth_record_add_scan(Arena *arena, DepthRecord *record, const StoreScan *s
     FOR_EACH (const RebuildChange, change, scan->rebuild_changes)
         add_entry(arena, record,
                   (DepthEntry){change->kind, change->name, change->now, change->rebuilt, exact});
-    FOR_EACH (const ScannedDestination, destination, scan->destinations)
+    FOR_EACH (const ScannedDestination, each, scan->destinations)
         add_entry(arena, record,
-                  (DepthEntry){destination->kind, destination->name, destination->pending,
-                               destination->pending, exact});
+                  (DepthEntry){each->kind, each->name, each->pending, each->pending, exact});
     StorePosition position = position_of(scan);
     position.directory = arena_strdup(arena, position.directory);
     *ARRAY_PUSH(arena, record->stores) = position;
@@ -76,11 +75,10 @@ void depth_record_add_inventory(Arena *arena, DepthRecord *record, const Invento
         if (queue->kind == DESTINATION_QUEUE)
             add_counted(arena, record, SCANNED_QUEUE, queue_address(arena, queue->name),
                         queue->depth);
-    FOR_EACH (const Subscription, subscription, inventory->subscriptions)
-        add_counted(arena, record, SCANNED_SUBSCRIPTION, key_of(arena, subscription),
-                    subscription_depth(subscription));
-    record->complete =
-        record->complete || (inventory->has_destinations && inventory->has_subscriptions);
+    FOR_EACH (const Subscription, each, inventory->subscriptions)
+        add_counted(arena, record, SCANNED_SUBSCRIPTION, key_of(arena, each),
+                    subscription_depth(each));
+    record->complete |= inventory->has_destinations && inventory->has_subscriptions;
 }
 
 static int by_name(const void *a, const void *b)
@@ -90,8 +88,7 @@ static int by_name(const void *a, const void *b)
     return order ? order : strcmp(first->name, second->name);
 }
 
-/* Among entries with the same name, a predicted change sorts first, then an exact depth, then the
- * highest depth. */
+/* For one name, a predicted change sorts first, then an exact depth, then the highest depth. */
 static int by_name_and_reliability(const void *a, const void *b)
 {
     const DepthEntry *first = a, *second = b;

@@ -36,8 +36,7 @@ typedef struct {
     ARRAY(StorePosition) stores;
 } DepthRecord;
 
-/* Adds the depths that a replay of the store will give. `stopped` means that no broker ran during
- * the scan. */
+/* Adds the depths that a replay will give. `stopped` means that no broker ran during the scan. */
 void depth_record_add_scan(Arena *arena, DepthRecord *record, const StoreScan *scan, bool stopped);
 
 /* Adds the depths that a running broker reports. The record becomes complete if the inventory has

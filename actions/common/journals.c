@@ -65,8 +65,7 @@ static const Store *expected_store(const Task *task, const char *destination)
     FOR_EACH (const SubscriptionRow, each, catalog->subscriptions)
         if (!queue && subscription_has_key(each->subscription, destination))
             row = subscription_topic_row(catalog, each);
-    /* A broker may list a subscription's wildcard as a topic, but that topic has none of the
-     * messages. */
+    /* A broker may list a subscription's wildcard as a topic, which has none of the messages. */
     if (!row || (!queue && !jms_check_name(row->destination->name, &(Error){0})))
         return NULL;
     return row->store_ambiguous ? NULL : row->store;

@@ -106,7 +106,7 @@ bool mbeans_queue_stats(Task *task, const JmxQueue *queue, QueueStatsScope scope
 void mbeans_plan_queue(Task *task, const JmxQueue *queue)
 {
     plan_note(task, TONE_PLAIN, "queue", "%s on %s: %s, %s", queue->name, queue->broker->name,
-              format_plural(task->arena, queue->row->depth, "message"),
+              task_messages(task, queue->row->depth),
               format_plural(task->arena, queue->row->consumers, "consumer"));
 }
 
@@ -117,9 +117,8 @@ void mbeans_report_queue(Task *task, const char *queue, Number before, Number co
     const Destination *row = inventory ? inventory_find_queue(inventory, queue) : NULL;
     Number after = row ? row->depth : UNKNOWN;
     report_note(task, TONE_PLAIN, "queue", "%s: %s before, %s %s, %s now", queue,
-                format_plural(task->arena, before, "message"),
-                format_count(task->arena, figure_of(count)), verb,
-                format_count(task->arena, figure_of(after)));
+                task_messages(task, before), task_count(task, count), verb,
+                task_count(task, after));
     json_put_text(&task->json, "name", queue);
     json_put_number(&task->json, "before", before);
     json_put_number(&task->json, "after", after);

@@ -28,11 +28,6 @@ static Procedure *procedure_of(const Task *task)
     return task->procedure;
 }
 
-static const ResumeOps *kind_of(const Task *task)
-{
-    return task->request->action->resume;
-}
-
 bool procedure_rolls_back(const Task *task)
 {
     return request_has(task->request, ROLLBACK);
@@ -245,10 +240,8 @@ static bool was_done(Task *task, const Step *step)
 
 static bool claim(Task *task, Procedure *procedure, const char *text)
 {
-    Strings arguments = {0};
-    *ARRAY_PUSH(task->arena, arguments) = procedure->marker.name;
-    *ARRAY_PUSH(task->arena, arguments) = procedure->earlier_run;
-    *ARRAY_PUSH(task->arena, arguments) = is_exclusive(task) ? "yes" : "no";
+    const char *exclusive = is_exclusive(task) ? "yes" : "no";
+    Strings arguments = ARGUMENTS(procedure->marker.name, procedure->earlier_run, exclusive);
     add_markers_to_discard(task, &arguments);
     procedure->heartbeat = heartbeat_start(task, procedure->marker.run);
     procedure->claimed = shared_state_call(task, "claim", arguments, text);
@@ -277,7 +270,7 @@ static bool write_marker(Task *task, Procedure *procedure)
 /* Returns whether the procedure goes on after a failure to save. */
 static bool continue_unsaved(Task *task)
 {
-    if (kind_of(task) == &PROCEDURE || task->error.kind == ERROR_CANCELLED)
+    if (task->request->action->resume == &PROCEDURE || task->error.kind == ERROR_CANCELLED)
         return false;
     step_note(task, TONE_WARNING,
               "Continuing without a marker file, so other operators will not see this action: %s",
@@ -339,7 +332,8 @@ static void close_marker(Task *task, bool finished)
         write_marker(task, procedure);
     if (!procedure->claimed)
         return;
-    if (finished || untouched || procedure->ended || kind_of(task) == &PROCEDURE_BRIEF)
+    if (finished || untouched || procedure->ended ||
+        task->request->action->resume == &PROCEDURE_BRIEF)
         remove_marker(task, &procedure->marker);
     else
         leave_marker(task, procedure);
@@ -347,7 +341,7 @@ static void close_marker(Task *task, bool finished)
     task->error = error;
 }
 
-/* The three kinds differ only in their address, which kind_of() compares. */
+/* The three kinds differ only in their address. */
 const ResumeOps PROCEDURE = {load, was_done, note_start, note_done, close_marker};
 const ResumeOps PROCEDURE_URGENT = {load, was_done, note_start, note_done, close_marker};
 const ResumeOps PROCEDURE_BRIEF = {load, was_done, note_start, note_done, close_marker};

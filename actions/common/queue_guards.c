@@ -4,7 +4,6 @@
 
 #include "actions/common/mbeans.h"
 #include "actions/common/selector.h"
-#include "probes/base/format.h"
 #include "probes/checks/mkahadb.h"
 #include "probes/model/names.h"
 #include "probes/openwire/jms.h"
@@ -43,8 +42,7 @@ bool queue_has_not_grown(Task *task, const char *name, Number planned, Number no
         return true;
     return TASK_FAIL(
         task, "%.200s has grown from %s to %s since the plan; run the command again for a new plan",
-        name, format_count(task->arena, figure_of(planned)),
-        format_plural(task->arena, now, "message"));
+        name, task_count(task, planned), task_messages(task, now));
 }
 
 static bool have_not_grown(Task *task)

@@ -1,5 +1,4 @@
-/* Builds JMS selectors for the broker to evaluate. Each result is in the arena, or is one of the
- * arguments. */
+/* Builds JMS selectors for the broker. Each result is in the arena, or is one of the arguments. */
 #ifndef AMQTOP_ACTIONS_SELECTOR_H
 #define AMQTOP_ACTIONS_SELECTOR_H
 

@@ -161,7 +161,6 @@ const Selector *selector_compile(Arena *arena, const char *text)
             at = at ? at + 2 : NULL;
         } else {
             Token *token = ARRAY_PUSH(arena, selector->tokens);
-            *token = (Token){0};
             at = *at == '\''                                ? read_string(arena, at, token)
                  : (*at >= '0' && *at <= '9') || *at == '.' ? read_number(arena, at, token)
                                                             : read_word(arena, at, token);
@@ -259,8 +258,7 @@ static Value as_condition(Value value)
     return value.type > VALUE_BOOLEAN ? boolean(false) : value;
 }
 
-/* Evaluates AND or OR. `decisive` is the operand value that decides the result alone: false for
- * AND, true for OR. */
+/* `decisive` is the operand value that decides the result alone: false for AND, true for OR. */
 static Value junction(Value left, Value right, bool decisive)
 {
     left = as_condition(left);

@@ -3,7 +3,6 @@
 #include <curl/curl.h>
 #include <string.h>
 
-#include "actions/engine/guards.h"
 #include "probes/base/str.h"
 #include "probes/host/markers.h"
 
@@ -72,9 +71,7 @@ static char *call_on(Task *task, size_t broker, const char *verb, Strings rest, 
     if (!reaches_store(task, broker) || !shared_state_user(task, broker, &exec_user))
         return NULL;
     Number length = input ? (Number)strlen(input) : 0;
-    Strings arguments = {0};
-    *ARRAY_PUSH(task->arena, arguments) = task->now.observed[broker].store->path;
-    *ARRAY_PUSH(task->arena, arguments) = verb;
+    Strings arguments = ARGUMENTS(task->now.observed[broker].store->path, verb);
     if (input)
         *ARRAY_PUSH(task->arena, arguments) = number_argument(task->arena, length);
     FOR_EACH (const char *, argument, rest)

@@ -19,8 +19,7 @@ struct Engine {
 
 /* The task's thread */
 
-/* Returns whether the operator has overridden the failed guard. The plan shows each override
- * once. */
+/* Whether the operator has overridden the failed guard. The plan shows each override once. */
 static bool override_guard(Engine *engine, const Guard *guard)
 {
     Task *task = &engine->task;
@@ -169,8 +168,7 @@ static void report(Engine *engine, Result result)
     task->error = error;
 }
 
-/* Readers ignore the result until the stage is STAGE_ENDED, so the audit log can be written
- * first. */
+/* Readers ignore the result until STAGE_ENDED, so the audit log can be written first. */
 static void record_result(Engine *engine, Result result)
 {
     Task *task = &engine->task;
@@ -221,8 +219,9 @@ static void execute_plan(Engine *engine)
     release_and_end(engine);
 }
 
-static void run_task(Engine *engine)
+static void *run_task(void *argument)
 {
+    Engine *engine = argument;
     bool dry_run = engine->task.request->dry_run, planned = plan(engine);
     if (planned && dry_run)
         engine_end(engine, RESULT_PLANNED);
@@ -230,6 +229,7 @@ static void run_task(Engine *engine)
         execute_plan(engine);
     else
         engine_end(engine, RESULT_REFUSED);
+    return NULL;
 }
 
 /* The caller's thread */
@@ -297,12 +297,6 @@ Engine *engine_new(const PairConfig *pair, const Request *request)
     return engine;
 }
 
-static void *thread_main(void *engine)
-{
-    run_task(engine);
-    return NULL;
-}
-
 void engine_start(Engine *engine, Watch *watch, Wakeup changed)
 {
     if (engine->run.status.stage == STAGE_ENDED)
@@ -311,7 +305,7 @@ void engine_start(Engine *engine, Watch *watch, Wakeup changed)
     engine->task.links = watch ? watch_links(watch) : NULL;
     engine->run.changed = changed;
     engine->run.has_thread = true;
-    engine->thread = thread_start(thread_main, engine);
+    engine->thread = thread_start(run_task, engine);
 }
 
 /* The copy can share most arrays with the engine: they only grow, and the arena keeps the old items

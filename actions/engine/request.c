@@ -4,23 +4,23 @@
 #include "probes/base/str.h"
 #include "probes/model/names.h"
 
-const char *request_value(const Request *request, const char *option)
+const char *request_value(const Request *request, const char *name)
 {
-    FOR_EACH (const OptionValue, option_value, request->options)
-        if (str_equal(option_value->name, option))
-            return option_value->value;
+    FOR_EACH (const OptionValue, option, request->options)
+        if (str_equal(option->name, name))
+            return option->value;
     return NULL;
 }
 
-bool request_has(const Request *request, const char *option)
+bool request_has(const Request *request, const char *name)
 {
-    return request_value(request, option);
+    return request_value(request, name);
 }
 
 void request_add_option(Arena *arena, Request *request, const char *name, const char *value)
 {
-    OptionValue option_value = {arena_strdup(arena, name), arena_strdup(arena, value)};
-    *ARRAY_PUSH(arena, request->options) = option_value;
+    OptionValue option = {arena_strdup(arena, name), arena_strdup(arena, value)};
+    *ARRAY_PUSH(arena, request->options) = option;
 }
 
 void request_add_operand(Arena *arena, Request *request, Operand operand)
@@ -45,8 +45,8 @@ Request request_copy(Arena *arena, const Request *request)
                     .waits_at_plan = request->waits_at_plan};
     FOR_EACH (const Operand, operand, request->operands)
         request_add_operand(arena, &copy, *operand);
-    FOR_EACH (const OptionValue, option_value, request->options)
-        request_add_option(arena, &copy, option_value->name, option_value->value);
+    FOR_EACH (const OptionValue, option, request->options)
+        request_add_option(arena, &copy, option->name, option->value);
     FOR_EACH (const char *, name, request->overrides)
         *ARRAY_PUSH(arena, copy.overrides) = arena_strdup(arena, *name);
     return copy;
@@ -84,11 +84,10 @@ char *request_command(Arena *arena, const Request *request)
     buf_add_text(&command, request->action->name);
     if (!operands_last)
         add_operands(&command, request);
-    FOR_EACH (const OptionValue, option_value, request->options) {
-        add_after(&command, " ", option_value->name);
-        if (action_option(request->action, option_value->name)->value)
-            add_after(&command, str_starts(option_value->value, "--") ? "=" : " ",
-                      option_value->value);
+    FOR_EACH (const OptionValue, option, request->options) {
+        add_after(&command, " ", option->name);
+        if (action_option(request->action, option->name)->value)
+            add_after(&command, str_starts(option->value, "--") ? "=" : " ", option->value);
     }
     FOR_EACH (const char *, name, request->overrides)
         add_after(&command, " --override ", *name);

@@ -25,8 +25,8 @@ typedef struct {
     bool waits_at_plan; /* Wait for Enter even if the action needs no confirmation. */
 } Request;
 
-bool request_has(const Request *request, const char *option);
-const char *request_value(const Request *request, const char *option); /* borrowed, or NULL */
+bool request_has(const Request *request, const char *name);
+const char *request_value(const Request *request, const char *name); /* borrowed, or NULL */
 
 /* Both copy their strings into the arena. A duplicate operand is ignored. */
 void request_add_option(Arena *arena, Request *request, const char *name, const char *value);

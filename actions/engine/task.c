@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "actions/engine/run_state.h"
+#include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/checks/roles/broker_facts.h"
 
@@ -30,8 +31,7 @@ Deadline task_deadline(const Task *task, Millis limit)
 
 Millis task_limit(const Task *task, Millis usual)
 {
-    Millis first = task_host_limit(task, 0, usual), second = task_host_limit(task, 1, usual);
-    return first > second ? first : second;
+    return MAX(task_host_limit(task, 0, usual), task_host_limit(task, 1, usual));
 }
 
 Deadline task_timeout(const Task *task, Millis usual)
@@ -110,6 +110,16 @@ bool task_parse_seconds(Task *task, const char *option, int least, int most, Mil
                          most, text);
     *limit = seconds * SECOND;
     return true;
+}
+
+const char *task_messages(const Task *task, Number count)
+{
+    return format_plural(task->arena, count, "message");
+}
+
+const char *task_count(const Task *task, Number count)
+{
+    return format_count(task->arena, figure_of(count));
 }
 
 const char *task_operator(Task *task)
@@ -229,9 +239,8 @@ size_t broker_with_clients(const PairState *state)
     const Broker *brokers = state->snapshot->brokers;
     if (brokers[0].role == ROLE_ACTIVE || brokers[1].role == ROLE_ACTIVE)
         return active_broker(state);
-    return accepts_clients_while_hung(&brokers[0]) == accepts_clients_while_hung(&brokers[1])
-               ? NO_BROKER
-               : accepts_clients_while_hung(&brokers[1]);
+    bool second = accepts_clients_while_hung(&brokers[1]);
+    return accepts_clients_while_hung(&brokers[0]) == second ? NO_BROKER : second;
 }
 
 size_t task_broker_named(Task *task, const char *name)
@@ -327,11 +336,11 @@ static bool ask_for_confirmation(Task *task, const char *text, const char *expec
                 "cancelled: the confirmation text is \"%s\", not \"%.80s\"", expected, typed);
 }
 
-static const char *as_option(Task *task, const char *option, const char *value)
+static const char *confirm_option(Task *task)
 {
     Buf text = {0};
-    buf_printf(&text, "%s%s", option, str_starts(value, "--") ? "=" : " ");
-    buf_add_readable_word(&text, value);
+    buf_printf(&text, "--confirm%s", str_starts(task->confirmation, "--") ? "=" : " ");
+    buf_add_readable_word(&text, task->confirmation);
     return buf_finish(&text, task->arena);
 }
 
@@ -345,12 +354,10 @@ static bool get_first_confirmation(Task *task)
                TASK_FAIL(task,
                          "the confirmation text is \"%s\", not \"%.80s\"; check the plan's target, "
                          "then give %s",
-                         task->confirmation, request->confirm,
-                         as_option(task, "--confirm", task->confirmation));
+                         task->confirmation, request->confirm, confirm_option(task));
     if (request->interactive)
         return ask_for_confirmation(task, "", task->confirmation);
-    return TASK_FAIL(task, "there is no terminal to confirm on; give %s",
-                     as_option(task, "--confirm", task->confirmation));
+    return TASK_FAIL(task, "there is no terminal to confirm on; give %s", confirm_option(task));
 }
 
 static bool get_second_confirmation(Task *task, const Caution *caution)

@@ -73,7 +73,9 @@ bool task_allows(Task *task, const char *name);
  * option is absent, `*limit` is left as it is. */
 bool task_parse_seconds(Task *task, const char *option, int least, int most, Millis *limit);
 
-const char *task_operator(Task *task); /* USER@HOST of this process */
+const char *task_messages(const Task *task, Number count); /* "1,200 messages" */
+const char *task_count(const Task *task, Number count);    /* "1,200", or "?" for UNKNOWN */
+const char *task_operator(Task *task);                     /* USER@HOST of this process */
 
 /* Counts from 1. `step` must be the pointer that the engine passed to a ResumeOps function. */
 size_t task_step_number(const Task *task, const Step *step);

@@ -159,19 +159,18 @@ static Buf begin_command(const Task *task, const char *path)
     return command;
 }
 
-static DestinationName queue_named(const char *name)
+static SendEffects effects_on(Task *task, const JmxBroker *broker, const char *queue)
 {
-    return (DestinationName){DESTINATION_QUEUE, name};
+    return broker_send_effects(task, broker, (DestinationName){DESTINATION_QUEUE, queue});
 }
 
-/* `targets` are the queues that the command sends to. If the broker copies a send to any of them,
- * as with mirrored queues, or if that is unknown, the command has to override the guard
- * "copies". */
+/* The command must override the guard "copies" if the broker copies, or may copy, a send to any of
+ * the `targets`, as with mirrored queues. */
 static void report_command(Task *task, const JmxBroker *broker, Buf *command, Strings targets)
 {
     const char *why_override = NULL;
     FOR_EACH (const char *, queue, targets) {
-        SendEffects effects = broker_send_effects(task, broker, queue_named(*queue));
+        SendEffects effects = effects_on(task, broker, *queue);
         if (effects.copies.count)
             why_override = arena_printf(task->arena, "the broker copies what it sends to %s",
                                         str_join(task->arena, effects.copies, ", "));
@@ -187,14 +186,7 @@ static void report_command(Task *task, const JmxBroker *broker, Buf *command, St
                     why_override);
 }
 
-static void warn_if_not_allowed(Task *task)
-{
-    if (!strings_contain(task->pair->allow, "restore"))
-        report_note(task, TONE_WARNING, "", "First add restore to this pair's \"allow\".");
-}
-
-/* Returns a new queue name for the messages of `subject`, with no character that would make it a
- * list or a wildcard. */
+/* A new queue name for the messages of `subject`, which is neither a list nor a wildcard. */
 static const char *spare_queue(Task *task, const char *subject)
 {
     char *name = arena_printf(task->arena, "restored.%.*s", NAME_LIMIT, subject);
@@ -206,8 +198,8 @@ static const char *spare_queue(Task *task, const char *subject)
 
 static bool is_better_sent_elsewhere(Task *task, const JmxBroker *broker, const char *queue)
 {
-    SendEffects own = broker_send_effects(task, broker, queue_named(queue));
-    SendEffects spare = broker_send_effects(task, broker, queue_named(spare_queue(task, queue)));
+    SendEffects own = effects_on(task, broker, queue);
+    SendEffects spare = effects_on(task, broker, spare_queue(task, queue));
     return !own.kept || spare.copies.count < own.copies.count;
 }
 
@@ -220,15 +212,13 @@ static void report_copied_queue(Task *task, const JmxBroker *broker, const char 
         add_option(&command, "--from", queue);
     add_option(&command, "--to", spare);
     report_command(task, broker, &command, (Strings){&spare, .count = 1});
-    report_note(
-        task, TONE_PLAIN, "",
-        "That puts the messages on the queue %s, because the broker would pass a send to %s "
-        "on to other destinations.",
-        spare, queue);
+    report_note(task, TONE_PLAIN, "",
+                "That puts the messages on the queue %s, because the broker would pass a send to "
+                "%s on to other destinations.",
+                spare, queue);
 }
 
-/* `broker` is where the messages came from, and `queues` are the queues that the file has messages
- * of. */
+/* `queues` are the queues that the file has messages of. */
 static void undo_report_queues(Task *task, const JmxBroker *broker, const char *path,
                                Strings queues)
 {
@@ -245,7 +235,6 @@ static void undo_report_queues(Task *task, const JmxBroker *broker, const char *
     }
     FOR_EACH (const char *, queue, copied)
         report_copied_queue(task, broker, path, *queue, queues.count == 1);
-    warn_if_not_allowed(task);
 }
 
 /* The messages are restored to a queue. OpenWire can address a message to one consumer
@@ -263,13 +252,11 @@ static void undo_report_subscription(Task *task, const JmxBroker *broker, const 
     }
     report_command(task, broker, &command, (Strings){&spare, .count = messages > 0});
     if (messages)
-        report_note(
-            task, TONE_PLAIN, "",
-            "That creates the subscription again, empty, and puts its messages on the queue "
-            "%s, because a broker cannot give a message to one subscriber alone. Without "
-            "--subscribe and --to they are published again, to every subscriber.",
-            spare);
-    warn_if_not_allowed(task);
+        report_note(task, TONE_PLAIN, "",
+                    "That creates the subscription again, empty, and puts its messages on the "
+                    "queue %s, because a broker cannot give a message to one subscriber alone. "
+                    "Without --subscribe and --to they are published again, to every subscriber.",
+                    spare);
 }
 
 void backup_report(Task *task, Backup *backup)
@@ -277,11 +264,13 @@ void backup_report(Task *task, Backup *backup)
     json_put_text(&task->json, "backup", backup->writer ? backup->path : NULL);
     if (!backup->writer)
         return;
+    Number saved = message_writer_count(backup->writer);
     if (backup->subscription.client_id)
-        undo_report_subscription(task, backup->broker, backup->path, &backup->subscription,
-                                 message_writer_count(backup->writer));
-    else if (message_writer_count(backup->writer))
+        undo_report_subscription(task, backup->broker, backup->path, &backup->subscription, saved);
+    else if (saved)
         undo_report_queues(task, backup->broker, backup->path, backup->queues);
+    if ((backup->subscription.client_id || saved) && !strings_contain(task->pair->allow, "restore"))
+        report_note(task, TONE_WARNING, "", "First add restore to this pair's \"allow\".");
     if (!backup_close(backup))
         report_note(task, TONE_WARNING, "backup",
                     "the file is usable, but could not be marked as finished: %s",

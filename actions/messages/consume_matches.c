@@ -131,9 +131,8 @@ static bool take_batches(Round *round)
     return true;
 }
 
-/* The prefetch is two batches, so that the next batch is on its way during a commit. The number is
- * odd because a policy entry overrides a prefetch that equals the Java client's default of
- * 1,000. */
+/* The prefetch is two batches, so that the next is on its way during a commit. It is odd because a
+ * policy entry overrides a prefetch that equals the Java client's default of 1,000. */
 static int prefetch_for(const Round *round)
 {
     const QueueStats *stats = &round->session->stats;
@@ -148,12 +147,12 @@ static bool consume(Round *round, const char *selector)
 {
     QueueSession *session = round->session;
     Task *task = session->task;
+    selector = selector_and(round->arena, selector, session->wildcard_filter);
     bool taken = (session->bridge                  ? openwire_consume_as_browser
                   : round->matches->sink->requeues ? openwire_consume_as_bridge
                                                    : openwire_consume)(
-                     session->client, session->queue.name,
-                     selector_and(round->arena, selector, session->wildcard_filter),
-                     prefetch_for(round), task_timeout(task, CONNECTOR_LIMIT), &task->error) &&
+                     session->client, session->queue.name, selector, prefetch_for(round),
+                     task_timeout(task, CONNECTOR_LIMIT), &task->error) &&
                  take_batches(round);
     Error ignored;
     return openwire_stop_consumer(session->client,
@@ -231,19 +230,16 @@ static bool take_round(QueueSession *session, MatchConsumer *matches, bool some_
         return TASK_FAIL(session->task,
                          "%.200s has been paused, so it delivers no messages; resume it",
                          session->queue.name);
-    /* A browser also sees the messages that are in flight to a consumer, and those must not be sent
-     * on as well. */
+    /* A browser also sees the messages in flight to a consumer, which must not be sent on too. */
     if (session->bridge && matches->sink->sends && session->stats.consumers != 0)
         return true;
     bool removes_by_id =
         paused || (matches->partial && !matches->sink->sends && session->may_fill == YES &&
                    session->stats.consumers == 0 && paging_for_consumer_can_block(&session->stats));
-    Round round = {session, matches, arena_new(),
-                   .wanted =
-                       known(matches->max_count) ? matches->max_count - matches->taken : INT64_MAX};
-    /* If a consumer's selector throws, Queue.doDispatch() drops the page that it was dispatching,
-     * and no consumer gets those messages until a restart. A browser's selector does no such
-     * harm. */
+    Number wanted = known(matches->max_count) ? matches->max_count - matches->taken : INT64_MAX;
+    Round round = {session, matches, arena_new(), .wanted = wanted};
+    /* If a consumer's selector throws, Queue.doDispatch() drops the current page, and no consumer
+     * gets those messages until a restart. A browser's selector does no such harm. */
     bool consumes_by_id = (matches->more_may_match && !some_withheld) ||
                           selector_may_throw(round.arena, matches->selector);
     bool taken = removes_by_id    ? remove_by_id(&round)

@@ -7,7 +7,6 @@
 #include "actions/common/journals.h"
 #include "actions/common/mbeans.h"
 #include "actions/common/queue_guards.h"
-#include "actions/engine/task.h"
 #include "actions/messages/messages.h"
 #include "probes/base/format.h"
 #include "probes/base/output.h"
@@ -16,7 +15,6 @@
 #include "probes/base/str.h"
 #include "probes/checks/roles/split_brain.h"
 #include "probes/checks/stores.h"
-#include "probes/kahadb/scan/store_scanner.h"
 #include "probes/model/names.h"
 #include "probes/openwire/codec.h"
 #include "probes/openwire/message_file.h"
@@ -126,12 +124,11 @@ static bool export_read_journals(Task *task, StoreScanner *scanner)
         !is_intact(task, scan))
         return false;
     if (reader.unreadable)
-        return TASK_FAIL(task, "%s could not be decoded",
-                         format_plural(task->arena, reader.unreadable, "message"));
+        return TASK_FAIL(task, "%s could not be decoded", task_messages(task, reader.unreadable));
     return !gone || TASK_FAIL(task,
                               "the records of %s were deleted during the export, probably because "
                               "a consumer took the messages; run it again",
-                              format_plural(task->arena, gone, "message"));
+                              task_messages(task, gone));
 }
 
 /* Fails if the scan has no queue of the export's name. */
@@ -166,9 +163,8 @@ static bool run_named_store(Task *task, void *store)
 
 static Step export_journals_step(Task *task, const char *directory)
 {
-    return (Step){"read", "Read the journals",
-                  .command =
-                      arena_printf(task->arena, "read db-*.log and db.data in %s", directory),
+    const char *command = arena_printf(task->arena, "read db-*.log and db.data in %s", directory);
+    return (Step){"read", "Read the journals", .command = command,
                   .check = "the checksum of each batch that has one", .run = run_named_store};
 }
 
@@ -242,7 +238,7 @@ static int compare_numbers(const void *a, const void *b)
 static Number count_by_sizes(Task *task, const StoreScanner *scanner,
                              const ExportReadings *readings)
 {
-    const char *name = queue_address(task->arena, ((const Export *)task->state)->queue);
+    const char *name = address_of(task);
     ARRAY(Number) counts = {0};
     FOR_EACH (const QueueStats, stats, *readings) {
         Number stored = store_scanner_count_first(scanner, name, stats->stored_bytes);
@@ -279,10 +275,10 @@ static bool page_in(Task *task, OpenWire *client, const JmxQueue *queue)
     if (!openwire_browse(client, queue->name, "JMSPriority < 0", deadline, &task->error))
         return false;
     ReceiveResult result = openwire_receive(client, &none, deadline, &task->error);
-    return result == RECEIVE_TIMEOUT
-               ? !task_is_cancelled(task) &&
-                     TASK_FAIL(task, "the broker did not finish a browse in time")
-               : result != RECEIVE_FAILED;
+    if (result != RECEIVE_TIMEOUT)
+        return result != RECEIVE_FAILED;
+    return !task_is_cancelled(task) &&
+           TASK_FAIL(task, "the broker did not finish a browse in time");
 }
 
 static bool page_in_all(Task *task, OpenWire *client, const JmxQueue *queue, Range missing)
@@ -364,19 +360,14 @@ static bool export_add_non_persistent(Task *task, const JmxQueue *queue,
                           "the file has every persistent message, but %s %s that no journal has, "
                           "such as non-persistent ones. No browse could fetch them: %s",
                           missing.min == missing.max ? "lacks" : "may lack up to",
-                          format_plural(task->arena, missing.max, "message"), task->error.text);
+                          task_messages(task, missing.max), task->error.text);
     Number consumed = known(last.dequeued) ? last.dequeued - before->dequeued : 0;
     Number lacking = missing.min - consumed - export->non_persistent;
     return lacking <= 0 || TASK_FAIL(task,
                                      "the queue's depth includes %s that neither the journals nor "
                                      "a browse for non-persistent messages returned",
-                                     format_plural(task->arena, lacking, "message"));
+                                     task_messages(task, lacking));
 }
-
-typedef struct {
-    JmxQueue queue;
-    bool contested; /* the broker must not be made to read its journals */
-} ExportBrowse;
 
 /* Browsing */
 
@@ -384,8 +375,8 @@ enum { CHECK_INTERVAL = 500 };
 
 typedef struct {
     JmxQueue queue;
+    bool contested; /* the broker must not be made to read its journals */
     OpenWire *client;
-    bool contested;
     BrowseOutcome browsed;
 } Browser;
 
@@ -396,15 +387,6 @@ static bool is_harmless(Task *task, const Browser *browser, const QueueStats *st
         return TASK_FAIL(task, "the store is contested, and the broker would read this queue from "
                                "its journals, where one overwritten record stops it");
     return !overload || TASK_FAIL(task, "%s", overload);
-}
-
-/* The check is repeated during the browse, because other queues may fill the broker's memory
- * meanwhile. */
-static bool is_still_harmless(Task *task, const Browser *browser)
-{
-    QueueStats stats;
-    return mbeans_queue_stats(task, &browser->queue, QUEUE_STATS_CURSOR, &stats) &&
-           is_harmless(task, browser, &stats);
 }
 
 static bool receive_all(Task *task, Browser *browser)
@@ -423,7 +405,10 @@ static bool receive_all(Task *task, Browser *browser)
             return false;
         if (clock_now() < check_at)
             continue;
-        if (!is_still_harmless(task, browser))
+        /* Other queues may have filled the broker's memory meanwhile. */
+        QueueStats stats;
+        if (!mbeans_queue_stats(task, &browser->queue, QUEUE_STATS_CURSOR, &stats) ||
+            !is_harmless(task, browser, &stats))
             return false;
         check_at = clock_now() + CHECK_INTERVAL;
     }
@@ -439,25 +424,23 @@ static bool is_complete(Task *task, Browser *browser)
 }
 
 /* Begins the file, and saves the messages of one browse. Fails unless they are the whole queue. */
-static bool export_browse(Task *task, const ExportBrowse *browse)
+static bool export_browse(Task *task, Browser *browser)
 {
     Export *export = task->state;
-    const JmxQueue *queue = &browse->queue;
-    Browser browser = {*queue, connector_open(task, queue->broker->index),
-                       .contested = browse->contested};
-    if (!browser.client ||
-        !mbeans_queue_stats(task, queue, QUEUE_STATS_CURSOR, &browser.browsed.before))
+    const JmxQueue *queue = &browser->queue;
+    QueueStats *before = &browser->browsed.before;
+    browser->client = connector_open(task, queue->broker->index);
+    if (!browser->client || !mbeans_queue_stats(task, queue, QUEUE_STATS_CURSOR, before))
         return false;
-    export->expected = browser.browsed.before.depth;
-    export->source = queue_address(task->arena, export->queue);
-    const char *wildcard_filter =
-        queue_wildcard_filter(task->arena, queue->broker->inventory, queue->name);
-    bool received = export_begin(task) && is_harmless(task, &browser, &browser.browsed.before) &&
-                    openwire_browse(browser.client, queue->name, wildcard_filter,
+    export->expected = before->depth;
+    export->source = address_of(task);
+    const char *filter = queue_wildcard_filter(task->arena, queue->broker->inventory, queue->name);
+    bool received = export_begin(task) && is_harmless(task, browser, before) &&
+                    openwire_browse(browser->client, queue->name, filter,
                                     task_timeout(task, CONNECTOR_LIMIT), &task->error) &&
-                    receive_all(task, &browser);
-    openwire_close(browser.client);
-    return received && is_complete(task, &browser);
+                    receive_all(task, browser);
+    openwire_close(browser->client);
+    return received && is_complete(task, browser);
 }
 
 /* Choosing the source
@@ -467,7 +450,7 @@ static bool export_browse(Task *task, const ExportBrowse *browse)
  * no load on the broker and have no limit, but lack the non-persistent messages. */
 
 typedef struct {
-    ExportBrowse browse;
+    Browser browse;
     const Store *store; /* the store that contains the queue, or NULL if that is unknown */
     bool may_read_journals;
     const char *why_no_depth; /* why a broker that may be running cannot report the depth */
@@ -502,12 +485,6 @@ static bool suggest_journals(Task *task, const Sources *sources)
                       task->error.text, buf_finish(&option, task->arena));
 }
 
-static StoreScanner *scan(Task *task)
-{
-    const Export *export = task->state;
-    return journals_scan_for(task, queue_address(task->arena, export->queue), &task->error);
-}
-
 static bool take_readings(Task *task, const JmxQueue *queue, ExportReadings *readings)
 {
     for (int i = 0; i < EXPORT_READINGS; i++)
@@ -520,7 +497,9 @@ static bool read_and_compare(Task *task, const Sources *sources)
 {
     const JmxQueue *queue = &sources->browse.queue;
     ExportReadings readings = {0};
-    StoreScanner *scanner = take_readings(task, queue, &readings) ? scan(task) : NULL;
+    StoreScanner *scanner = NULL;
+    if (take_readings(task, queue, &readings))
+        scanner = journals_scan_for(task, address_of(task), &task->error);
     return scanner && take_readings(task, queue, &readings) &&
            export_read_journals(task, scanner) &&
            export_add_non_persistent(task, queue, scanner, &readings);
@@ -529,7 +508,7 @@ static bool read_and_compare(Task *task, const Sources *sources)
 static bool run_browse(Task *task, void *argument)
 {
     const Export *export = task->state;
-    const Sources *sources = argument;
+    Sources *sources = argument;
     task->changed_nothing = true;
     bool complete = export_browse(task, &sources->browse);
     if (!complete && task->error.kind != ERROR_CANCELLED && sources->may_read_journals) {
@@ -557,7 +536,7 @@ static bool run_journals(Task *task, void *argument)
                    : error_wrap(&task->error, "%s. --broker %s browses the queue instead",
                                 task->error.text, export->broker);
     }
-    StoreScanner *scanner = scan(task);
+    StoreScanner *scanner = journals_scan_for(task, address_of(task), &task->error);
     bool complete =
         scanner && export_is_in_journals(task, scanner) && export_read_journals(task, scanner);
     if (complete && sources->why_no_depth) {
@@ -646,7 +625,7 @@ static bool export_plan_from_pair(Task *task)
     Export *export = task->state;
     const Snapshot *snapshot = task->now.snapshot;
     Sources *sources = ARENA_NEW(task->arena, Sources);
-    ExportBrowse *browse = &sources->browse;
+    Browser *browse = &sources->browse;
     size_t broker = choose_broker(task);
     sources->store = find_queue_store(task, broker);
     browse->contested = snapshot->contested == YES || (snapshot->contested == TRI_UNKNOWN &&
@@ -663,7 +642,7 @@ static bool export_plan_from_pair(Task *task)
     }
     export->broker = jmx_broker->name;
     plan_note(task, TONE_PLAIN, "queue", "%s on %s, with %s", export->queue, jmx_broker->name,
-              format_plural(task->arena, browse->queue.row->depth, "message"));
+              task_messages(task, browse->queue.row->depth));
     const char *why_not = sources->may_read_journals ? why_not_browse(task, &browse->queue) : NULL;
     if (why_not)
         return plan_journals(task, sources, why_not);
@@ -728,7 +707,7 @@ static void report_source(Task *task)
         report_note(task, TONE_WARNING, "unchecked",
                     "journal batches without a checksum: %s. Damage inside them would not be "
                     "noticed; checksumJournalFiles=\"true\" gives new batches one",
-                    format_count(task->arena, figure_of(export->unchecked)));
+                    task_count(task, export->unchecked));
 }
 
 static void report(Task *task)
@@ -738,7 +717,7 @@ static void report(Task *task)
         return;
     Number count = message_writer_count(export->writer);
     report_note(task, export->complete ? TONE_GOOD : TONE_WARNING, "exported", "%s to %s",
-                format_plural(task->arena, count, "message"), export->path);
+                task_messages(task, count), export->path);
     report_source(task);
     json_put_text(&task->json, "file", export->path);
     json_put_text(&task->json, "source", export->source);

@@ -15,6 +15,8 @@
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 
+#define UNFINISHED_GUARD "unfinished-rotation"
+
 enum { MAX_COUNTED = 2000 }; /* matches that one browse counts */
 
 static bool wants_rotation(const Task *task)
@@ -113,8 +115,7 @@ static bool plan_matches(FilteredTake *take)
         (known(now) && !queue_session_count(session, selector_at(take, now), max_count, &count)))
         return false;
     plan_note(task, count ? TONE_PLAIN : TONE_WARNING, "matches",
-              "%s among the messages that a browse shows; %s",
-              format_count(task->arena, figure_of(count)),
+              "%s among the messages that a browse shows; %s", task_count(task, count),
               count ? "there may be more"
                     : "check the selector, though matches may lie deeper in the queue");
     return true;
@@ -187,8 +188,7 @@ static void plan_consumers(const FilteredTake *take)
                   "nothing is taken while the queue has consumers, because a browser cannot tell "
                   "which messages are in flight to them");
     else if (stats->in_flight > 0)
-        plan_note(task, TONE_WARNING, "in flight", "%s, %s",
-                  format_plural(task->arena, stats->in_flight, "message"),
+        plan_note(task, TONE_WARNING, "in flight", "%s, %s", task_messages(task, stats->in_flight),
                   takes_all ? "which are taken too, though their consumers may still process them"
                             : "which stay with their consumers");
 }
@@ -226,11 +226,10 @@ const char *filtered_take_command(const FilteredTake *take)
 {
     const QueueSession *session = &take->session;
     Arena *arena = session->task->arena;
-    const char *selector = selector_and(
-        arena, take->filter.selector,
-        arena_printf(arena, "%sJMSActiveMQBrokerInTime <= CONFIRMATION",
-                     known(take->filter.older_than) ? "JMSTimestamp < CONFIRMATION - AGE AND "
-                                                    : ""));
+    const char *age =
+        known(take->filter.older_than) ? "JMSTimestamp < CONFIRMATION - AGE AND " : "";
+    const char *times = arena_printf(arena, "%sJMSActiveMQBrokerInTime <= CONFIRMATION", age);
+    const char *selector = selector_and(arena, take->filter.selector, times);
     bool fills = is_partial(take) && paging_can_block(&session->stats);
     bool by_id = session->stats.paused == YES ||
                  (fills && !take->filter.sends && session->stats.consumers == 0 &&
@@ -254,8 +253,9 @@ const char *filtered_take_command(const FilteredTake *take)
     return buf_finish(&calls, arena);
 }
 
-bool filtered_takes_can_rotate(Task *task, const FilteredTakes *takes)
+static bool can_rotate(Task *task)
 {
+    const FilteredTakes *takes = task->state;
     if (!wants_rotation(task) ||
         (request_has(task->request, FINISH_ROTATION) && abandons_rotation(task)))
         return true;
@@ -292,8 +292,9 @@ static const char *why_not_finished(const FilteredTake *take, const RotationMark
     return why_not ? arena_printf(task->arena, "it cannot be finished now: %s", why_not) : NULL;
 }
 
-bool filtered_takes_check_unfinished(Task *task, const FilteredTakes *takes)
+static bool has_no_unfinished_rotation(Task *task)
 {
+    const FilteredTakes *takes = task->state;
     FOR_EACH (const FilteredTake, take, *takes) {
         const RotationMarker *marker = rotation_unfinished(task, take->session.queue.name);
         const char *reason = marker ? why_not_finished(take, marker) : NULL;
@@ -306,19 +307,14 @@ bool filtered_takes_check_unfinished(Task *task, const FilteredTakes *takes)
     return true;
 }
 
+const Guard GUARD_ROTATION = {"rotation", GUARD_PLAN, can_rotate, false};
+const Guard GUARD_UNFINISHED_ROTATION = {UNFINISHED_GUARD, GUARD_PLAN, has_no_unfinished_rotation,
+                                         true};
+
 static bool is_full(const QueueStats *stats)
 {
     return stats->flow_control == YES && stats->memory_limit > 0 &&
            stats->memory_bytes >= stats->memory_limit;
-}
-
-static const char *explain_inexact(Arena *arena, const StoredMatches *stored)
-{
-    return stored->undecided ? "only the broker can evaluate this selector"
-                             : arena_printf(arena,
-                                            "up to %s are not in the journals, for example because "
-                                            "they are non-persistent",
-                                            format_plural(arena, stored->absent, "message"));
 }
 
 /* Narrows the bounds on the matches that are left, from the journals. If a browse has shown no
@@ -340,7 +336,12 @@ static bool count_in_journals(FilteredTake *take)
     if (!take->withheld && known(take->not_paged_in))
         uncertain = MIN(uncertain, MAX(take->not_paged_in - stored.certain, 0));
     take->left_max = MAX(stored.certain + uncertain, take->left);
-    take->why_inexact = explain_inexact(task->arena, &stored);
+    take->why_inexact = "only the broker can evaluate this selector";
+    if (!stored.undecided)
+        take->why_inexact = arena_printf(
+            task->arena,
+            "up to %s are not in the journals, for example because they are non-persistent",
+            task_messages(task, stored.absent));
     take->mixed_priorities = stored.mixed_priorities;
     return true;
 }
@@ -403,8 +404,7 @@ static bool count_left(FilteredTake *take)
         take->withheld = MAX(old, take->withheld);
     }
     take->left = take->withheld;
-    bool capped =
-        has_condition(take) && take->withheld; /* maxBrowsePageSize may have cut it short */
+    bool capped = has_condition(take) && take->withheld; /* perhaps by maxBrowsePageSize */
     take->left_max = capped ? session->stats.depth : number_add(take->withheld, take->not_paged_in);
     take->why_inexact = "a browse does not show the whole queue";
     return (!take->not_paged_in && !capped) || count_in_journals(take);
@@ -465,8 +465,7 @@ static bool take_baseline(FilteredTake *take)
            rotation_abandon(session, &take->rotation);
 }
 
-/* Records whether the queue now blocks its producers, since what was paged in stays in memory until
- * it is consumed. */
+/* The queue may now block its producers: what was paged in stays in memory until it is consumed. */
 static bool finish_take(FilteredTake *take)
 {
     if (!queue_session_refresh(&take->session))
@@ -558,8 +557,7 @@ static const char *how_many_left(const FilteredTake *take)
                         take->why_inexact);
 }
 
-/* The broker pages in up to 70% of the limit, so the limit has to be about 1.5 times the queue's
- * size. */
+/* The broker pages in up to 70% of the limit, so it needs a limit of 1.5 times the queue's size. */
 static const char *how_to_reach(const FilteredTake *take)
 {
     Task *task = take->session.task;
@@ -583,8 +581,7 @@ static const char *how_to_reach(const FilteredTake *take)
         why_not ? why_not : "");
 }
 
-/* Returns sentences on the matches that are left and on how to reach them, or NULL if none is
- * left. */
+/* Returns sentences on the matches that are left and how to reach them, or NULL for none. */
 static const char *describe_left(const FilteredTake *take)
 {
     Arena *arena = take->session.task->arena;
@@ -592,13 +589,14 @@ static const char *describe_left(const FilteredTake *take)
         return NULL;
     if (take->not_paged_in && take->left_max != take->withheld)
         return arena_printf(arena, "%s. %s", how_many_left(take), how_to_reach(take));
+    if (take->session.stats.consumers > 0)
+        return arena_printf(arena, "%s: %s", how_many_left(take),
+                            "they are in flight to a consumer, or reserved for one; stop the "
+                            "consumer, and run this again");
     return arena_printf(
         arena, "%s: %s", how_many_left(take),
-        take->session.stats.consumers > 0
-            ? "they are in flight to a consumer, or reserved for one; stop the consumer, and run "
-              "this again"
-            : "the broker does not deliver them. Possible causes are a prepared transaction, a "
-              "time of arrival ahead of the broker's clock, and a wrong queue size");
+        "the broker does not deliver them. Possible causes are a prepared transaction, a "
+        "time of arrival ahead of the broker's clock, and a wrong queue size");
 }
 
 static const char *describe_blocked(const FilteredTake *take)
@@ -644,7 +642,7 @@ static void report_order(Task *task, const FilteredTake *take)
     else if (rotation->overtook > 0)
         report_note(task, TONE_WARNING, "order",
                     "up to %s that arrived during the rotation overtook older ones",
-                    format_plural(task->arena, rotation->overtook, "message"));
+                    task_messages(task, rotation->overtook));
     if (rotation->had_consumer)
         report_note(task, TONE_WARNING, "order",
                     "a consumer connected during the rotation, and may have got messages out of "
@@ -656,11 +654,10 @@ static void report_rotation(Task *task, const FilteredTake *take)
     const Rotation *rotation = &take->rotation;
     if (rotation->moved)
         report_note(task, TONE_PLAIN, "rotated", "%s re-enqueued, %s. A copy is in %s",
-                    format_plural(task->arena, rotation->moved, "message"),
-                    rotation->renamed
-                        ? arena_printf(task->arena, "%s under a new id",
-                                       format_count(task->arena, figure_of(rotation->renamed)))
-                        : "with their ids",
+                    task_messages(task, rotation->moved),
+                    rotation->renamed ? arena_printf(task->arena, "%s under a new id",
+                                                     task_count(task, rotation->renamed))
+                                      : "with their ids",
                     rotation->file);
     report_order(task, take);
     json_put_number(&task->json, "turned", rotation->moved);
@@ -684,16 +681,16 @@ static void report_queue(Task *task, const FilteredTake *take, const char *verb)
         report_note(task, TONE_WARNING, "left", "%s", left);
     if (take->matches.in_doubt)
         report_note(task, TONE_WARNING, "in doubt", "%s more may have been %s",
-                    format_count(task->arena, figure_of(take->matches.in_doubt)), verb);
+                    task_count(task, take->matches.in_doubt), verb);
     if (take->matches.consumed)
         report_note(
             task, TONE_WARNING, "consumed",
             "%s in the backup went to a consumer meanwhile, and a restore would repeat them",
-            format_plural(task->arena, take->matches.consumed, "message"));
+            task_messages(task, take->matches.consumed));
     if (take->in_flight > 0 && take->matches.taken)
         report_note(task, TONE_WARNING, "in flight",
                     "consumers had %s in flight, and may still process any of those that were %s",
-                    format_plural(task->arena, take->in_flight, "message"), verb);
+                    task_messages(task, take->in_flight), verb);
     report_rotation(task, take);
     if (take->full)
         report_note(task, TONE_WARNING, "memory", "%s", describe_blocked(take));

@@ -10,9 +10,6 @@
 
 #include "actions/messages/rotate.h"
 
-#define ROTATION_GUARD "rotation"
-#define UNFINISHED_GUARD "unfinished-rotation"
-
 /* For an action's table of options. */
 #define ROTATION_OPTIONS                                                                         \
     {ROTATE, NULL,                                                                               \
@@ -69,10 +66,9 @@ const char *filtered_take_command(const FilteredTake *take);
 /* Makes the whole plan for --finish-rotation. */
 bool filtered_takes_plan_finish(Task *task, FilteredTakes *takes);
 
-/* The tests of ROTATION_GUARD and UNFINISHED_GUARD, which are both of the kind GUARD_PLAN.
- * Overriding the second abandons the unfinished rotation. */
-bool filtered_takes_can_rotate(Task *task, const FilteredTakes *takes);
-bool filtered_takes_check_unfinished(Task *task, const FilteredTakes *takes);
+/* For an action whose state begins with its FilteredTakes. "rotation": a requested rotation is
+ * safe. "unfinished-rotation": none is left unfinished; overriding this abandons that rotation. */
+extern const Guard GUARD_ROTATION, GUARD_UNFINISHED_ROTATION;
 
 /* Returns true even if matches are left, so that the other queues are still processed. */
 bool filtered_take_run(FilteredTake *take, const BatchSink *sink);

@@ -27,11 +27,10 @@ static bool send_frame(const Forwarder *forwarder, size_t from, size_t to)
     JmsMessage message;
     ByteSpan frame = {(const unsigned char *)forwarder->frames.data + from, to - from};
     bool sent =
-        codec_read_message(scratch, frame, &message)
-            ? forwarder->ops.send(forwarder->ops.context, scratch, &message)
-            : TASK_FAIL(
-                  forwarder->task,
+        codec_read_message(scratch, frame, &message) ||
+        TASK_FAIL(forwarder->task,
                   "a message could not be encoded for sending, so its batch stays in the queue");
+    sent = sent && forwarder->ops.send(forwarder->ops.context, scratch, &message);
     arena_free(scratch);
     return sent;
 }

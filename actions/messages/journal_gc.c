@@ -7,7 +7,9 @@
 #include "probes/model/names.h"
 
 enum { SCAN_SECONDS = 30, TYPICAL_SCAN_RATE = 64 * 1024 * 1024 }; /* bytes per second */
-enum { ROUNDS = 3 }; /* a file of acks is deleted one round after the files that they refer to */
+/* The first clean-up may only move a record forward, and a file of acks is deleted one round after
+ * the files that they refer to. */
+enum { ROUNDS = 3 };
 
 /* Returns how many bytes a scan for the destination may have to read. A store that has been scanned
  * before is in the cache, and counts as 0. */

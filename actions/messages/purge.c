@@ -29,11 +29,11 @@ typedef struct {
 typedef ARRAY(JmxPurge) JmxPurges;
 
 typedef struct {
+    FilteredTakes takes; /* must be first, for the rotation guards */
     TakeFilter filter;
-    FilteredTakes takes;
     Backup backup;
     BatchSink sink;
-    JmxPurges jmx_purges; /* with --no-backup, in place of the three above */
+    JmxPurges jmx_purges; /* with --no-backup, in place of the four above */
     JournalGc gc;
 } Purge;
 
@@ -66,9 +66,8 @@ static bool parse(Task *task)
         return TASK_FAIL(task, SELECTOR " is limited to %d bytes; purge in several parts",
                          MAX_SELECTOR_BYTES);
     if (!read_quantity(task, OLDER_THAN, &VALUE_DURATION, &filter->older_than) ||
-        !read_quantity(task, COUNT, &VALUE_COUNT, &filter->max_count))
-        return false;
-    if (!filtered_takes_parse(task))
+        !read_quantity(task, COUNT, &VALUE_COUNT, &filter->max_count) ||
+        !filtered_takes_parse(task))
         return false;
     bool filtered = request_has(task->request, ROTATE) || selector || known(filter->older_than) ||
                     known(filter->max_count);
@@ -88,8 +87,7 @@ static JmxChange purge_operation(const JmxPurge *purge)
     return (JmxChange){purge->queue.row->mbean, .operation = "purge()"};
 }
 
-/* The broker has confirmed the purge, so any failure to read the result makes the outcome
- * unknown. */
+/* The broker has confirmed the purge, so a failure to read back makes the outcome unknown. */
 static bool verify_jmx_purge(Task *task, JmxPurge *purge, const QueueStats *before)
 {
     QueueStats after;
@@ -106,8 +104,7 @@ static bool verify_jmx_purge(Task *task, JmxPurge *purge, const QueueStats *befo
     purge->removed = after.dequeued - before->dequeued;
     return after.depth <= arrivals ||
            TASK_FAIL(task, "the broker's purge left %s in %.200s; see its log, and run this again",
-                     format_plural(task->arena, after.depth - arrivals, "message"),
-                     purge->queue.name);
+                     task_messages(task, after.depth - arrivals), purge->queue.name);
 }
 
 static bool run_jmx_purge(Task *task, void *argument)
@@ -196,8 +193,7 @@ static void plan_scope(Task *task, const TakeFilter *filter)
 {
     Buf text = {0};
     if (known(filter->max_count))
-        buf_printf(&text, "the first %s%s",
-                   format_plural(task->arena, filter->max_count, "message"),
+        buf_printf(&text, "the first %s%s", task_messages(task, filter->max_count),
                    task->request->operands.count > 1 ? " of each queue" : "");
     else
         buf_add_text(&text, "every message");
@@ -290,18 +286,6 @@ static bool has_transport(Task *task)
     return uses_jmx_purge(task) || GUARD_TRANSPORT.passes(task);
 }
 
-static bool can_rotate(Task *task)
-{
-    return filtered_takes_can_rotate(task, &((Purge *)task->state)->takes);
-}
-
-static bool has_no_unfinished_rotation(Task *task)
-{
-    return filtered_takes_check_unfinished(task, &((Purge *)task->state)->takes);
-}
-
-static const Guard ROTATION = {ROTATION_GUARD, GUARD_PLAN, can_rotate, false};
-static const Guard UNFINISHED = {UNFINISHED_GUARD, GUARD_PLAN, has_no_unfinished_rotation, true};
 static const Guard PLAIN_NAME = {"plain-name", GUARD_STATE, has_plain_names, false};
 static const Guard TRANSPORT = {"transport", GUARD_ABILITY, has_transport, false};
 
@@ -323,9 +307,9 @@ const Action ACTION_PURGE = {
                      "no-backup in `allow`"},
             {0},
         },
-    .guards =
-        (const Guard *const[]){MESSAGE_GUARDS, &GUARD_REAL_NAME, &PLAIN_NAME, &TRANSPORT,
-                               &GUARD_NO_BACKUP, &ROTATION, &UNFINISHED, &GUARD_NOT_GROWN, NULL},
+    .guards = (const Guard *const[]){MESSAGE_GUARDS, &GUARD_REAL_NAME, &PLAIN_NAME, &TRANSPORT,
+                                     &GUARD_NO_BACKUP, &GUARD_ROTATION, &GUARD_UNFINISHED_ROTATION,
+                                     &GUARD_NOT_GROWN, NULL},
     .state_size = sizeof(Purge),
     .parse = parse,
     .plan = plan,

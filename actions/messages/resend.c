@@ -11,7 +11,6 @@
 #include "probes/base/state.h"
 #include "probes/base/str.h"
 #include "probes/base/versioned.h"
-#include "probes/openwire/client.h"
 #include "probes/openwire/client_write.h"
 #include "probes/openwire/properties.h"
 
@@ -78,22 +77,6 @@ static const char *receipt_queue(Task *task, const ResendOptions *resend)
 {
     return arena_printf(task->arena, RECEIPT_QUEUE_PREFIX "%s-%" PRId64, key_of(task, resend),
                         resend->round);
-}
-
-static bool write_receipt(OpenWire *client, const char *queue, const ResendProgress *progress,
-                          Deadline deadline, Error *error)
-{
-    Arena *arena = arena_new();
-    ByteSpan map = properties_with_text(arena, (ByteSpan){0}, "amqtopReceipt", queue);
-    map = properties_with_long(arena, map, "version", PROGRESS_VERSION);
-    map = properties_with_long(arena, map, "through", progress->through);
-    map = properties_with_long(arena, map, "sent", progress->sent);
-    map = properties_with_long(arena, map, "held", progress->deferred);
-    JmsMessage receipt = {JMS_PLAIN, .destination = jms_queue(queue), .persistent = true,
-                          .timestamp = clock_wall(), .properties = map};
-    bool sent = openwire_send(client, &receipt, deadline, error);
-    arena_free(arena);
-    return sent;
 }
 
 static void apply_receipt(ByteSpan map, ResendProgress *progress)
@@ -191,8 +174,18 @@ static bool connect_exclusively(Sender *sender)
 static bool send_receipt(Sender *sender, const ResendProgress *progress)
 {
     sender->receipts++;
-    return write_receipt(sender->client, sender->queue, progress, reply_deadline(sender),
-                         &sender->task->error);
+    Arena *arena = arena_new();
+    ByteSpan map = properties_with_text(arena, (ByteSpan){0}, "amqtopReceipt", sender->queue);
+    map = properties_with_long(arena, map, "version", PROGRESS_VERSION);
+    map = properties_with_long(arena, map, "through", progress->through);
+    map = properties_with_long(arena, map, "sent", progress->sent);
+    map = properties_with_long(arena, map, "held", progress->deferred);
+    JmsMessage receipt = {JMS_PLAIN, .destination = jms_queue(sender->queue), .persistent = true,
+                          .timestamp = clock_wall(), .properties = map};
+    bool sent =
+        openwire_send(sender->client, &receipt, reply_deadline(sender), &sender->task->error);
+    arena_free(arena);
+    return sent;
 }
 
 /* Removes the queue of receipts, after syncing the progress file that replaces them. */

@@ -32,8 +32,7 @@ typedef struct {
 
     /* Called once the progress has been saved, before the first message is sent. */
     bool (*begin)(void *context);
-    /* Called for each message that has yet to be sent. It may change the message, using
-     * `scratch`. */
+    /* Called for each message that has yet to be sent, which it may change, using `scratch`. */
     ResendChoice (*choose)(void *context, Arena *scratch, JmsMessage *message, Number number);
     /* Called after each send, when the message has its new id. */
     void (*note_sent)(void *context, const JmsMessage *message);

@@ -5,7 +5,6 @@
 
 #include "actions/common/broker_config.h"
 #include "actions/common/connector.h"
-#include "actions/common/mbeans.h"
 #include "actions/common/queue_guards.h"
 #include "actions/engine/guards.h"
 #include "actions/messages/messages.h"
@@ -63,7 +62,7 @@ static bool send_messages(Task *task, void *argument)
     restore_take_baseline(restore);
     return resend_file(task, &restore->resend, &restore->progress, &restore->sent) ||
            error_wrap(&task->error, "stopped after %s; run the same command again to resume: %s",
-                      restore_messages(task, restore->progress.sent), task->error.text);
+                      task_messages(task, restore->progress.sent), task->error.text);
 }
 
 static void plan_sending(Restore *restore)
@@ -74,7 +73,7 @@ static void plan_sending(Restore *restore)
         plan_step(task, restore_in_doubt_step(restore));
     plan_step(task,
               (Step){"send",
-                     arena_printf(task->arena, "Send %s, in order", restore_messages(task, count)),
+                     arena_printf(task->arena, "Send %s, in order", task_messages(task, count)),
                      .command = resend_command(task, &restore->resend),
                      .check = "the broker commits each transaction", .run = send_messages,
                      .argument = restore});
@@ -98,11 +97,11 @@ static void report_target(Restore *restore, const RestoreTarget *target)
         return;
     if (row && known(row->destination->depth))
         report_note(task, TONE_PLAIN, "depth", "%s: %s before, %s now", name,
-                    format_count(arena, figure_of(target->before.depth)),
-                    format_count(arena, figure_of(row->destination->depth)));
+                    task_count(task, target->before.depth),
+                    task_count(task, row->destination->depth));
     if (verdict->arrived == YES)
         report_note(task, TONE_GOOD, "verified", "%s to %s, by: %s",
-                    restore_messages(task, target->evidence.sent), name,
+                    task_messages(task, target->evidence.sent), name,
                     str_join(arena, verdict->confirmed_by, ", "));
     else if (verdict->problem)
         report_note(task, verdict->arrived == NO ? TONE_CRITICAL : TONE_UNKNOWN, "unproved",
@@ -122,10 +121,7 @@ static void put_targets(Restore *restore)
         json_begin_object(json, NULL);
         json_put_text(json, "name", jms_destination_text(task->arena, target->destination));
         json_put_flag(json, "verified", target->verdict.arrived);
-        json_begin_array(json, "witnesses");
-        FOR_EACH (const char *, source, target->verdict.confirmed_by)
-            json_put_text(json, NULL, *source);
-        json_end_array(json);
+        json_put_texts(json, "witnesses", target->verdict.confirmed_by);
         json_end_object(json);
     }
     json_end_array(json);
@@ -139,24 +135,24 @@ static void report(Task *task)
     bool verified = progress->finished || !restore->file.count;
     FOR_EACH (const RestoreTarget, target, restore->targets)
         verified = verified && (!target->evidence.sent || target->verdict.arrived == YES);
-    report_note(task, verified ? TONE_GOOD : TONE_WARNING, verified ? "restored" : "sent", "%s%s",
-                restore_messages(task, restore->sent),
-                earlier ? arena_printf(task->arena, ", and %s by earlier runs",
-                                       format_count(task->arena, figure_of(earlier)))
-                        : "");
+    report_note(
+        task, verified ? TONE_GOOD : TONE_WARNING, verified ? "restored" : "sent", "%s%s",
+        task_messages(task, restore->sent),
+        earlier ? arena_printf(task->arena, ", and %s by earlier runs", task_count(task, earlier))
+                : "");
     FOR_EACH (const RestoreTarget, target, restore->targets)
         report_target(restore, target);
     if (earlier)
         report_note(task, TONE_UNKNOWN, "earlier",
                     "the broker committed the %s of earlier runs; this run has not verified them",
-                    restore_messages(task, earlier));
+                    task_messages(task, earlier));
     if (restore->elsewhere.count)
         report_note(task, TONE_WARNING, "also in", "%s, according to the journal",
                     str_join(task->arena, restore->elsewhere, ", "));
     if (progress->deferred)
         report_note(task, TONE_WARNING, "expired",
                     "%s left in the file; run it again with --expired revive to send them",
-                    restore_messages(task, progress->deferred));
+                    task_messages(task, progress->deferred));
     json_put_text(&task->json, "file", restore->file.path);
     json_put_number(&task->json, "restored", restore->sent);
     json_put_number(&task->json, "restored_before", earlier);
@@ -172,9 +168,8 @@ static const char *or_empty(const char *text)
     return text ? text : "";
 }
 
-/* Sets `*own` to the file's subscription on the broker, or to NULL. Fails if the name is now in use
- * with another topic or selector, because subscribing would then delete that subscription's
- * messages. */
+/* Sets `*own` to the file's subscription on the broker, or to NULL. Fails if the name now has
+ * another topic or selector, because subscribing would then delete that subscription's messages. */
 static bool find_subscription(Restore *restore, const Subscription **own)
 {
     Task *task = restore->task;
@@ -354,11 +349,10 @@ static bool parse(Task *task)
     const char *expired = request_value(task->request, "--expired");
     restore->task = task;
     restore->to = to && queue_in_address(to) ? queue_in_address(to) : to;
-    FOR_EACH (const OptionValue, option_value, task->request->options)
-        if (str_equal(option_value->name, "--from"))
-            *ARRAY_PUSH(task->arena, restore->from) = queue_in_address(option_value->value)
-                                                          ? queue_in_address(option_value->value)
-                                                          : option_value->value;
+    FOR_EACH (const OptionValue, option, task->request->options)
+        if (str_equal(option->name, "--from"))
+            *ARRAY_PUSH(task->arena, restore->from) =
+                queue_in_address(option->value) ? queue_in_address(option->value) : option->value;
     SORT(restore->from, name_compare);
     if (to && (!*restore->to || str_starts(to, "topic://")))
         return TASK_FAIL(task, "--to needs the name of a queue");
@@ -395,8 +389,7 @@ static bool refuse_repeat(Restore *restore)
                          : "");
 }
 
-/* The expired messages that a finished run skipped are sent under a name of their own, with
- * separate progress. */
+/* Expired messages that a finished run skipped are sent under their own name and progress. */
 static bool load_leftover_progress(Restore *restore)
 {
     ResendOptions *resend = &restore->resend;
@@ -515,16 +508,16 @@ static void plan_targets(Restore *restore)
         const char *state = !row ? ", which is not listed: it will be created" : "";
         if (row && known(row->destination->depth))
             state = arena_printf(task->arena, ", behind the %s already there",
-                                 format_count(task->arena, figure_of(row->destination->depth)));
+                                 task_count(task, row->destination->depth));
         plan_note(task, TONE_PLAIN, i ? "" : "target", "%s to %s on %s%s",
-                  restore_messages(task, target->planned),
+                  task_messages(task, target->planned),
                   jms_destination_text(task->arena, target->destination),
                   task_broker_name(task, restore->resend.broker), state);
     }
     if (restore->targets.count > RESTORE_TARGETS_SHOWN)
         plan_note(task, TONE_PLAIN, "", "and %zu more destinations: %s in all",
                   restore->targets.count - RESTORE_TARGETS_SHOWN,
-                  restore_messages(task, restore->planned));
+                  task_messages(task, restore->planned));
     if (!restore->targets.count)
         plan_note(task, TONE_PLAIN, "target", "there is no message to send");
 }
@@ -540,7 +533,7 @@ static void plan_file(Restore *restore)
     const MessageFile *file = &restore->file;
     const MessageOrigin *origin = &file->origin;
     plan_note(task, TONE_PLAIN, "file", "%s: %s, by %s of %s on %s", file->path,
-              restore_messages(task, file->count), or_unknown(origin->made_by),
+              task_messages(task, file->count), or_unknown(origin->made_by),
               or_unknown(origin->source), format_date(task->arena, file->made_at));
     if (origin->pair && !str_equal(origin->pair, task->pair->name))
         plan_note(task, TONE_WARNING, "", "The file is from the pair %s, not %s", origin->pair,
@@ -553,16 +546,16 @@ static void plan_file(Restore *restore)
                   "The file is a copy: a message that is still in the queue will be there twice");
     if (restore->stayed)
         plan_note(task, TONE_PLAIN, "", "Left out, because they were never removed: %s",
-                  restore_messages(task, restore->stayed));
+                  task_messages(task, restore->stayed));
     if (restore->progress.at)
         plan_note(task, TONE_PLAIN, "resumes", "after the %s that an earlier run sent",
-                  restore_messages(task, restore->progress.sent));
+                  task_messages(task, restore->progress.sent));
     if (restore->first.finished &&
         restore->planned + restore->progress.sent > restore->first.deferred)
         plan_note(task, TONE_WARNING, "twice",
                   "%s, which expired while the file was being restored",
-                  restore_messages(task, restore->planned + restore->progress.sent -
-                                             restore->first.deferred));
+                  task_messages(task, restore->planned + restore->progress.sent -
+                                          restore->first.deferred));
     plan_note(task, TONE_PLAIN, "lost",
               "nothing. Messages get new ids, and the property %s keeps the old id",
               ORIGINAL_ID_PROPERTY);
@@ -576,7 +569,7 @@ static bool ask_about_expired(Restore *restore)
         const char *question = arena_printf(
             task->arena,
             "Expired since they were saved: %s. Skip them, or revive them with no expiry?",
-            restore_messages(task, restore->expired));
+            task_messages(task, restore->expired));
         answer = task_choose(task, "--expired", question, (Strings){choices, .count = 2}, "skip");
         if (!answer)
             return false;
@@ -584,7 +577,7 @@ static bool ask_about_expired(Restore *restore)
     restore->revives = str_equal(answer, "revive");
     if (restore->expired)
         plan_note(task, TONE_WARNING, "expired", "%s of them, which %s",
-                  format_count(task->arena, figure_of(restore->expired)),
+                  task_count(task, restore->expired),
                   restore->revives ? "will be sent with no expiry"
                                    : "will stay in the file; --expired revive sends them");
     return true;
@@ -624,8 +617,7 @@ static bool have_not_grown(Task *task)
     return true;
 }
 
-/* Checks only queues. Publishing to a topic is meant to reach others, and has its own
- * confirmation. */
+/* Publishing to a topic is meant to reach others, and has its own confirmation instead. */
 static bool makes_no_copies(Task *task)
 {
     const Restore *restore = task->state;

@@ -6,7 +6,6 @@
 #include "actions/common/browse_limits.h"
 #include "actions/common/connector.h"
 #include "actions/common/journals.h"
-#include "actions/common/mbeans.h"
 #include "actions/common/selector.h"
 #include "probes/base/str.h"
 #include "probes/checks/stores.h"
@@ -364,7 +363,7 @@ static bool gather_evidence(Restore *restore)
         return FAIL(&task->error, ERROR_UNCERTAIN,
                     "the broker committed %s, then stopped or could not be read; check the depths, "
                     "because only persistent messages survive a restart",
-                    restore_messages(task, restore->sent));
+                    task_messages(task, restore->sent));
     FOR_EACH (RestoreTarget, target, restore->targets)
         compare_counters(restore, target);
     search_journals(restore);
@@ -380,7 +379,7 @@ static bool fail_unverified(Restore *restore, const RestoreTarget *target)
         return FAIL(&task->error, ERROR_UNCERTAIN,
                     "the broker committed %s to %s, but that could not be verified: %s, and no "
                     "journal shows them all. Check the destination before you send the file again",
-                    restore_messages(task, target->evidence.sent), name, target->verdict.problem);
+                    task_messages(task, target->evidence.sent), name, target->verdict.problem);
     const char *where = restore->elsewhere.count
                             ? arena_printf(task->arena, "The journal has some in %s",
                                            str_join(task->arena, restore->elsewhere, ", "))
@@ -389,7 +388,7 @@ static bool fail_unverified(Restore *restore, const RestoreTarget *target)
     return TASK_FAIL(task,
                      "the broker accepted %s for %s, but %s. %s. The file is unchanged, and --to "
                      "QUEUE sends it elsewhere",
-                     restore_messages(task, target->evidence.sent), name, target->verdict.problem,
+                     task_messages(task, target->evidence.sent), name, target->verdict.problem,
                      where);
 }
 

@@ -6,11 +6,6 @@
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
 
-const char *restore_messages(Task *task, Number count)
-{
-    return format_plural(task->arena, count, "message");
-}
-
 const DestinationRow *restore_row(const Restore *restore, const PairState *state,
                                   const RestoreTarget *target)
 {
@@ -150,21 +145,6 @@ static void browse_for(Restore *restore, OpenWire *client, InDoubtMessage *in_do
     arena_free(arena);
 }
 
-static void note_in_doubt(Task *task, Number unsure, Number found, Number missing)
-{
-    if (unsure)
-        step_note(
-            task, TONE_WARNING,
-            "Sent, and perhaps duplicated, because the purge may still have them in flight: %s",
-            format_plural(task->arena, unsure, "message"));
-    if (found)
-        step_note(task, TONE_PLAIN, "Left out, because the purge did not remove them: %s",
-                  format_plural(task->arena, found, "message"));
-    if (missing)
-        step_note(task, TONE_WARNING, "Not found, so sent, though a consumer may have had them: %s",
-                  format_plural(task->arena, missing, "message"));
-}
-
 static bool resolve_in_doubt(Task *task, void *argument)
 {
     Restore *restore = argument;
@@ -189,7 +169,17 @@ static bool resolve_in_doubt(Task *task, void *argument)
     openwire_close(client);
     Number found = restore->stayed - before,
            missing = (Number)restore->in_doubt.count - found - unsure;
-    note_in_doubt(task, unsure, found, missing);
+    if (unsure)
+        step_note(
+            task, TONE_WARNING,
+            "Sent, and perhaps duplicated, because the purge may still have them in flight: %s",
+            task_messages(task, unsure));
+    if (found)
+        step_note(task, TONE_PLAIN, "Left out, because the purge did not remove them: %s",
+                  task_messages(task, found));
+    if (missing)
+        step_note(task, TONE_WARNING, "Not found, so sent, though a consumer may have had them: %s",
+                  task_messages(task, missing));
     return !task_is_cancelled(task);
 }
 

@@ -64,8 +64,6 @@ typedef struct {
     Strings elsewhere; /* some other destinations that the journal shows those ids in */
 } Restore;
 
-const char *restore_messages(Task *task, Number count); /* "12 messages" */
-
 /* Returns the target's row in the broker's inventory, borrowed from `state`, or NULL if it is not
  * listed. */
 const DestinationRow *restore_row(const Restore *restore, const PairState *state,

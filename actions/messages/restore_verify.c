@@ -60,8 +60,7 @@ static const char *find_problem(Arena *arena, const RestoreEvidence *evidence, W
     if (falls_short(evidence->enqueued, evidence->sent))
         return describe_shortfall(arena, "the destination counts", evidence->enqueued,
                                   evidence->sent);
-    /* The counters are not read at one instant, so they need not add up while consumers are
-     * active. */
+    /* The counters are not read at one instant, so they need not add up while consumers run. */
     if (evidence->dequeued == 0 && falls_short(evidence->depth, evidence->sent))
         return describe_shortfall(arena, "the destination's depth has grown by", evidence->depth,
                                   evidence->sent);
@@ -102,9 +101,8 @@ RestoreVerdict restore_verdict(Arena *arena, const RestoreEvidence *evidence, Wa
     verdict.arrived =
         by_counts || by_rest || (in_journal && evidence->persistent == sent) ? YES : TRI_UNKNOWN;
     if (verdict.arrived == TRI_UNKNOWN)
-        verdict.problem =
-            count >= sent
-                ? "other messages arrived or expired meanwhile, so the counters prove nothing"
-                : "the broker reports no count of the messages";
+        verdict.problem = count >= sent ? "other messages arrived or expired meanwhile, so the "
+                                          "counters prove nothing"
+                                        : "the broker reports no count of the messages";
     return verdict;
 }

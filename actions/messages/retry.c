@@ -36,12 +36,12 @@ enum { ORIGINS_SHOWN = 6, MAX_ORIGINS_LISTED = 50, SAMPLE_SIZE = 400, MAX_IDS = 
 enum { BATCH_PERCENT = 5 }; /* of a memory limit for the bodies, and as much for overhead */
 
 typedef struct {
+    FilteredTakes takes;        /* must be first, for the rotation guards */
     const char *cause, *origin; /* or NULL */
     const char *to;             /* the queue that receives all messages, or NULL */
     Strings ids;
     Strings origins; /* the addresses found so far; the guard checks each one */
     bool topics;
-    FilteredTakes takes;
     BatchSink *sink;
 } Retry;
 
@@ -78,13 +78,12 @@ static bool parse(Task *task)
     Retry *retry = task->state;
     if (!filtered_takes_parse(task) || !parse_to(task, retry))
         return false;
-    FOR_EACH (const OptionValue, option_value, task->request->options) {
-        if (!*option_value->value &&
-            action_option(task->request->action, option_value->name)->value)
+    FOR_EACH (const OptionValue, option, task->request->options) {
+        if (!*option->value && action_option(task->request->action, option->name)->value)
             return TASK_FAIL(task, "%s is empty; to retry every message, leave it out",
-                             option_value->name);
-        if (str_equal(option_value->name, ID) && !strings_contain(retry->ids, option_value->value))
-            *ARRAY_PUSH(task->arena, retry->ids) = option_value->value;
+                             option->name);
+        if (str_equal(option->name, ID) && !strings_contain(retry->ids, option->value))
+            *ARRAY_PUSH(task->arena, retry->ids) = option->value;
     }
     if (retry->ids.count > MAX_IDS)
         return TASK_FAIL(task, ID " takes %d ids at most; retry them in parts", MAX_IDS);
@@ -211,7 +210,7 @@ static bool find_every_id(Task *task, void *unused)
            TASK_FAIL(task,
                      "%s of the ids given could not be retried. Each such message is gone, has no "
                      "origin, or came from a topic, which needs " TOPICS,
-                     format_count(task->arena, figure_of(missing)));
+                     task_count(task, missing));
 }
 
 typedef struct {
@@ -229,8 +228,7 @@ static bool note_origin(void *context, JmsMessage *message)
     return --sample->left > 0 && sample->origins.count < MAX_ORIGINS_LISTED;
 }
 
-/* maxBrowsePageSize may cut a browse short, so each further browse excludes the origins that are
- * already known. */
+/* maxBrowsePageSize may cut a browse short, so each further browse excludes the known origins. */
 static bool find_origins(Retry *retry, FilteredTake *take)
 {
     Arena *arena = take->session.task->arena;
@@ -289,14 +287,12 @@ static bool plan_queue(Task *task, Retry *retry, FilteredTake *take)
         plan_note(task, TONE_WARNING, "no DLQ?",
                   "neither the queue's name nor its DLQ attribute marks it as a DLQ. A message "
                   "that was only forwarded to it would go back to where it was first sent");
+    const char *command = arena_printf(
+        task->arena, "%s\nOpenWire send each to %s, in the transaction that removes it",
+        filtered_take_command(take), retry->to ? retry->to : "its origin");
     plan_step(task, (Step){arena_printf(task->arena, "retry %s", row->name),
                            arena_printf(task->arena, "Send back from %s", row->name),
-                           .command = arena_printf(task->arena,
-                                                   "%s\nOpenWire send each to %s, in "
-                                                   "the transaction that removes it",
-                                                   filtered_take_command(take),
-                                                   retry->to ? retry->to : "its origin"),
-                           .run = run, .argument = take});
+                           .command = command, .run = run, .argument = take});
     return true;
 }
 
@@ -359,9 +355,8 @@ static void report(Task *task)
         Number others = number_add(take->before, -take->matches.taken - take->left);
         if (take->finished && !take->not_paged_in && others > 0)
             report_note(task, TONE_WARNING, "not retried",
-                        "%s in %s with no single %s to go back to%s",
-                        format_plural(task->arena, others, "message"), take->session.queue.name,
-                        retry->topics ? "queue or topic" : "queue",
+                        "%s in %s with no single %s to go back to%s", task_messages(task, others),
+                        take->session.queue.name, retry->topics ? "queue or topic" : "queue",
                         retry->topics ? "" : "; messages from a topic need " TOPICS);
     }
 }
@@ -395,18 +390,6 @@ static bool makes_no_copies(Task *task)
     return true;
 }
 
-static bool can_rotate(Task *task)
-{
-    return filtered_takes_can_rotate(task, &((Retry *)task->state)->takes);
-}
-
-static bool has_no_unfinished_rotation(Task *task)
-{
-    return filtered_takes_check_unfinished(task, &((Retry *)task->state)->takes);
-}
-
-static const Guard ROTATION = {ROTATION_GUARD, GUARD_PLAN, can_rotate, false};
-static const Guard UNFINISHED = {UNFINISHED_GUARD, GUARD_PLAN, has_no_unfinished_rotation, true};
 static const Guard COPIES = {COPIES_GUARD, GUARD_PLAN, makes_no_copies, true};
 static const Guard NOT_PAUSED = {"paused", GUARD_STATE, is_not_paused, false};
 
@@ -433,8 +416,8 @@ const Action ACTION_RETRY = {
             {0},
         },
     .guards = (const Guard *const[]){MESSAGE_GUARDS, &GUARD_REAL_NAME, &GUARD_PLAIN_NAME,
-                                     &NOT_PAUSED, &GUARD_TRANSPORT, &COPIES, &ROTATION, &UNFINISHED,
-                                     &GUARD_NOT_GROWN, NULL},
+                                     &NOT_PAUSED, &GUARD_TRANSPORT, &COPIES, &GUARD_ROTATION,
+                                     &GUARD_UNFINISHED_ROTATION, &GUARD_NOT_GROWN, NULL},
     .state_size = sizeof(Retry),
     .parse = parse,
     .plan = plan,

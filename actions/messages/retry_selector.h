@@ -8,8 +8,7 @@
 
 #define CAUSE_PROPERTY "dlqDeliveryFailureCause"
 
-/* Matches the messages in `dlq` that came from a single queue, or with `topics` also from a single
- * topic. */
+/* Matches the messages in `dlq` that came from a single queue or, with `topics`, a single topic. */
 const char *retry_selector_returnable(Arena *arena, const char *dlq, bool topics);
 
 /* `origin` is queue://NAME or topic://NAME. */

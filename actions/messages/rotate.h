@@ -50,8 +50,7 @@ const RotationMarker *rotation_unfinished(Task *task, const char *queue);
 /* Finishes the unfinished rotation, if there is one. `matches` may be NULL. */
 bool rotation_finish(QueueSession *session, MatchConsumer *matches, Rotation *rotation);
 
-/* Restores the queue's settings and removes the marker. The order of the messages stays as it
- * is. */
+/* Restores the queue's settings and removes the marker. The messages keep their current order. */
 bool rotation_abandon(QueueSession *session, Rotation *rotation);
 
 /* Returns the command that finishes a rotation, without the leading "amqtop ". */

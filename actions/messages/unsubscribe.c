@@ -3,15 +3,12 @@
  * broker delivers them only to the subscriber. */
 #include <unistd.h>
 
-#include "actions/common/journals.h"
-#include "actions/common/mbeans.h"
 #include "actions/common/queue_guards.h"
 #include "actions/common/selector_match.h"
 #include "actions/engine/guards.h"
 #include "actions/messages/backup.h"
 #include "actions/messages/journal_gc.h"
 #include "actions/messages/messages.h"
-#include "probes/base/format.h"
 #include "probes/base/output.h"
 #include "probes/base/spelling.h"
 #include "probes/kahadb/scan/durable_backlog.h"
@@ -46,36 +43,28 @@ typedef struct {
 
 /* Guards */
 
-/* Returns NULL, and sets the error, if the subscriptions could not be read. */
-static const Inventory *inventory_in(Task *task, const PairState *state)
-{
-    const Inventory *inventory = mbeans_inventory(state, active_broker(state));
-    if (inventory && inventory->has_subscriptions)
-        return inventory;
-    error_set(&task->error, ERROR_FAILED, "the broker's subscriptions could not be read; %s",
-              inventory && inventory->caveat ? inventory->caveat : "see amqtop doctor");
-    return NULL;
-}
-
 static const Subscription *find_subscription(Task *task, const PairState *state,
                                              const Operand *operand)
 {
-    const Inventory *inventory = inventory_in(task, state);
-    const Subscription *found =
-        inventory ? subscription_find(inventory, operand->name, operand->qualifier) : NULL;
-    if (!inventory || found)
+    const Inventory *inventory = mbeans_inventory(state, active_broker(state));
+    if (!inventory || !inventory->has_subscriptions) {
+        error_set(&task->error, ERROR_FAILED, "the broker's subscriptions could not be read; %s",
+                  inventory && inventory->caveat ? inventory->caveat : "see amqtop doctor");
+        return NULL;
+    }
+    const Subscription *found = subscription_find(inventory, operand->name, operand->qualifier);
+    if (found)
         return found;
     Strings names = {0};
     FOR_EACH (const Subscription, row, inventory->subscriptions)
         *ARRAY_PUSH(task->arena, names) = subscription_key(task->arena, row->client_id, row->name);
-    const char *name = subscription_key(task->arena, operand->name, operand->qualifier);
+    const char *name = operand_name(task->arena, operand);
     error_set(&task->error, ERROR_FAILED, "the broker shows no subscription %.200s; %s", name,
               spelling_suggestion(task->arena, name, names, "amqtop status --json lists them"));
     return NULL;
 }
 
-/* Returns the topic's row as of the latest refresh, or NULL if it is not listed or is a
- * wildcard. */
+/* The topic's row as of the latest refresh, or NULL if it is not listed or is a wildcard. */
 static const DestinationRow *topic_of(const Task *task, const Removal *removal)
 {
     const char *name = removal->definition.topic;
@@ -93,8 +82,7 @@ static bool topic_is_empty(const Task *task, const Removal *removal)
     return topic && topic->store && topic->destination->stored_bytes == 0;
 }
 
-/* Checks that `stored` messages are the whole backlog. `problem` says why no journal was read, or
- * is NULL. */
+/* Checks that `stored` messages are the whole backlog. A `problem` says why no journal was read. */
 static bool can_save_all(Task *task, const Removal *removal, Number stored, const char *problem)
 {
     if (request_has(task->request, NO_BACKUP))
@@ -110,8 +98,7 @@ static bool can_save_all(Task *task, const Removal *removal, Number stored, cons
         task,
         "%.200s has %s pending, and only %s can be saved; " NO_BACKUP
         " discards them. The cause: %s",
-        removal->name, format_plural(task->arena, removal->pending, "message"),
-        format_count(task->arena, figure_of(stored)),
+        removal->name, task_messages(task, removal->pending), task_count(task, stored),
         problem ? problem
                 : "the rest are in no journal, for example because they are non-persistent");
 }
@@ -213,22 +200,20 @@ static bool save_backlog(Task *task, Removal *removal)
     FOR_EACH (StoreScanner *, scanner, scanners)
         *ARRAY_PUSH(task->arena, removal->backlogs) =
             task_defer(task, free_backlog, durable_backlog_new(*scanner, removal->name));
-    MessageOrigin origin = {.broker = all->broker->name,
-                            .source =
-                                arena_printf(task->arena, "the subscription %s", removal->name),
-                            .subscription = removal->definition};
+    const char *source = arena_printf(task->arena, "the subscription %s", removal->name);
+    MessageOrigin origin = {
+        .broker = all->broker->name, .source = source, .subscription = removal->definition};
     return backup_open(&removal->backup, origin) && save_found(task, removal);
 }
 
 /* Saves the messages that have arrived since, and checks against the broker's count that none is
- * missing. The count is read first, so that every persistent message in it is already in the
- * journal. */
+ * missing. The count is read first, so the journal already has every persistent message in it. */
 static bool save_arrivals(Task *task, Removal *removal)
 {
     for (int round = 1;; round++) {
-        const Subscription *row = task_refresh(task, REFRESH_LISTS)
-                                      ? find_subscription(task, &task->now, removal->operand)
-                                      : NULL;
+        if (!task_refresh(task, REFRESH_LISTS))
+            return false;
+        const Subscription *row = find_subscription(task, &task->now, removal->operand);
         if (!row)
             return false;
         removal->pending = row->pending;
@@ -310,8 +295,7 @@ static bool abandon_removal(Task *task, Removal *removal)
 
 #define STRING "java.lang.String"
 
-/* Calls the Broker MBean with the real names, because two subscriptions can share the name of an
- * MBean. */
+/* Uses the Broker MBean and the real names, because two subscriptions can share an MBean name. */
 static JmxChange destroy_operation(Task *task, const Operand *subscription)
 {
     const Unsubscribe *all = task->state;
@@ -541,7 +525,7 @@ static void plan_subscription(Task *task, const JmxBroker *broker, const Removal
 {
     const JmsSubscription *definition = &removal->definition;
     plan_note(task, TONE_PLAIN, "durable", "%s on %s: offline, %s pending from topic://%s%s%s",
-              removal->name, broker->name, format_plural(task->arena, removal->pending, "message"),
+              removal->name, broker->name, task_messages(task, removal->pending),
               definition->topic ? definition->topic : "?", definition->selector ? " where " : "",
               definition->selector ? definition->selector : "");
 }
@@ -597,12 +581,10 @@ static bool plan_removal(Task *task, Unsubscribe *all, Removal *removal)
             journal_gc_forecast(task, &all->gc, *scanner, (PurgeScope){.target = removal->name});
     if (!removal->scans)
         journal_gc_forecast(task, &all->gc, NULL, (PurgeScope){.target = removal->name});
-    plan_step(task,
-              (Step){arena_printf(arena, "save %s", removal->name),
-                     arena_printf(arena,
-                                  removal->scans ? "Record %s, and save its messages" : "Record %s",
-                                  removal->name),
-                     .check = "the file is synced", save, removal});
+    const char *title = arena_printf(arena, "Record %s%s", removal->name,
+                                     removal->scans ? ", and save its messages" : "");
+    plan_step(task, (Step){arena_printf(arena, "save %s", removal->name), title,
+                           .check = "the file is synced", save, removal});
     return plan_removal_step(task, removal);
 }
 
@@ -613,9 +595,8 @@ static bool plan(Task *task)
     if (!all->broker)
         return false;
     FOR_EACH (const Operand, operand, task->request->operands)
-        *ARRAY_PUSH(task->arena, all->removals) =
-            (Removal){operand, subscription_key(task->arena, operand->name, operand->qualifier),
-                      .removed = NO, .temporary_exists = NO};
+        *ARRAY_PUSH(task->arena, all->removals) = (Removal){
+            operand, operand_name(task->arena, operand), .removed = NO, .temporary_exists = NO};
     FOR_EACH (Removal, removal, all->removals)
         if (!plan_removal(task, all, removal))
             return false;
@@ -645,8 +626,7 @@ static void report_removal(Task *task, Removal *removal)
         removal->pending = removal->saved; /* the journal was read after the broker's count */
     report_note(task, gone == YES ? TONE_PLAIN : TONE_WARNING, "durable",
                 "%s %s; it had %s, %s saved", removal->name, STATES[gone],
-                format_plural(task->arena, removal->pending, "message"),
-                format_count(task->arena, figure_of(removal->saved)));
+                task_messages(task, removal->pending), task_count(task, removal->saved));
     if (removal->unmatched && removal->saved < removal->pending)
         report_note(task, TONE_PLAIN, "",
                     "The subscription's selector rejects the rest, so the broker would never have "
@@ -654,7 +634,7 @@ static void report_removal(Task *task, Removal *removal)
     if (gone != NO && removal->unsaved > 0)
         report_note(task, TONE_WARNING, "not saved",
                     "%s, by the broker's count just before the removal",
-                    format_plural(task->arena, removal->unsaved, "message"));
+                    task_messages(task, removal->unsaved));
     else if (gone != NO && !known(removal->unsaved))
         report_note(task, TONE_UNKNOWN, "not saved", "there may be some; how many is unknown");
     report_temporary(task, removal);

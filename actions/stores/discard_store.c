@@ -21,23 +21,6 @@ typedef struct {
     bool counted; /* Every store was read, and is undamaged. */
 } Losses;
 
-static Number journal_files(const StoreFiles *files)
-{
-    Number count = 0;
-    FOR_EACH_STORE (part, *files)
-        count += (Number)part->journals.count;
-    return count;
-}
-
-static Number bytes_on_disk(const StoreFiles *files)
-{
-    Number bytes = 0;
-    FOR_EACH_STORE (part, *files)
-        bytes = number_add(number_add(bytes, part->journal_bytes),
-                           number_add(part->index_files_bytes, part->temp_bytes));
-    return bytes;
-}
-
 static bool are_both_down(Task *task)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++) {
@@ -66,7 +49,7 @@ static void add_destination(Task *task, Losses *losses, const ScannedDestination
     if ((destination->pending || destination->kind == SCANNED_SUBSCRIPTION) &&
         ++losses->shown <= DESTINATIONS_SHOWN)
         plan_note(task, TONE_WARNING, losses->shown == 1 ? "at stake" : "", "%s: %s",
-                  destination->name, format_plural(task->arena, destination->pending, "message"));
+                  destination->name, task_messages(task, destination->pending));
 }
 
 static void add_store(Task *task, Losses *losses, const StoreFiles *files, const StorePart *part)
@@ -99,8 +82,7 @@ static void note_losses(Task *task, const StoreFiles *files)
                   losses.shown - DESTINATIONS_SHOWN);
     plan_note(task, TONE_CRITICAL, "loses", "%s%s, %s and %s",
               losses.counted ? "" : "as far as the journals can be read, ",
-              format_plural(arena, losses.messages, "message"),
-              format_plural(arena, losses.queues, "queue"),
+              task_messages(task, losses.messages), format_plural(arena, losses.queues, "queue"),
               format_plural(arena, losses.subscriptions, "durable subscription"));
     plan_note(task, TONE_PLAIN, "instead",
               "`amqtop rebuild-index` fixes an index, and `amqtop repair` fixes a journal. Both "
@@ -140,11 +122,10 @@ static bool move_aside(Task *task, void *argument)
     FOR_EACH_STORE (part, work->files)
         if (part->journals.count || known(part->index_bytes)) {
             procedure_end(task);
-            return TASK_FAIL(
-                task,
-                "the old files are in %s, but a broker has since created new ones in %s, "
-                "which are left as they are",
-                work->backup, part->path);
+            return TASK_FAIL(task,
+                             "the old files are in %s, but a broker has since created new ones in "
+                             "%s, which are left as they are",
+                             work->backup, part->path);
         }
     discard->done = true;
     return !clears_contested_marker(task) || shared_state_clear_contested(task);
@@ -162,7 +143,12 @@ static bool plan_discard(Task *task, Discard *discard)
 {
     Arena *arena = task->arena;
     const StoreWork *work = &discard->work;
-    Number journals = journal_files(&work->files), bytes = bytes_on_disk(&work->files);
+    Number journals = 0, bytes = 0;
+    FOR_EACH_STORE (part, work->files) {
+        journals += (Number)part->journals.count;
+        bytes = number_add(number_add(bytes, part->journal_bytes),
+                           number_add(part->index_files_bytes, part->temp_bytes));
+    }
     if (!journals && !bytes && !procedure_is_resumed(task))
         return TASK_FAIL(task, "there is nothing to discard: %s has no journal and no index",
                          store_work_name(arena, work));
@@ -185,16 +171,6 @@ static bool plan_discard(Task *task, Discard *discard)
            store_plan_other_index(task, &work->files, work->backup);
 }
 
-static void plan_rollback(Task *task, Discard *discard)
-{
-    const StoreWork *work = &discard->work;
-    plan_step(task,
-              (Step){"put-back", "Put the journals and the index back",
-                     "Any file that has been created since goes to the backup's displaced/.",
-                     store_put_back_command(task->arena, &work->files, work->backup, FILES_ALL),
-                     "The files are in place, and synced.", put_back, discard});
-}
-
 /* A hold that existed before this procedure is left as it is. */
 static bool needs_hold(Task *task, size_t broker)
 {
@@ -213,7 +189,12 @@ static bool plan(Task *task)
     plan_store_unused_check(task);
     if (!procedure_rolls_back(task))
         return plan_discard(task, discard);
-    plan_rollback(task, discard);
+    const StoreWork *work = &discard->work;
+    plan_step(task,
+              (Step){"put-back", "Put the journals and the index back",
+                     "Any file that has been created since goes to the backup's displaced/.",
+                     store_put_back_command(task->arena, &work->files, work->backup, FILES_ALL),
+                     "The files are in place, and synced.", put_back, discard});
     return true;
 }
 

@@ -35,11 +35,9 @@ static bool plan_hold_and_stop(Task *task, size_t broker)
 static bool plan_stops(Task *task, const Step *between)
 {
     const Rebuild *rebuild = task->state;
-    /* The roles may have changed since an interruption. A standby that is stopped last would take
-     * over. */
-    size_t last = task_broker(task, pair_peer(rebuild->first))->has_store_open
-                      ? pair_peer(rebuild->first)
-                      : rebuild->first;
+    /* The roles may have changed since an interruption, and a standby stopped last takes over. */
+    size_t second = pair_peer(rebuild->first);
+    size_t last = task_broker(task, second)->has_store_open ? second : rebuild->first;
     if (!plan_hold_and_stop(task, pair_peer(last)))
         return false;
     if (between)
@@ -535,16 +533,16 @@ static bool plan(Task *task)
         note_target(task, rebuild);
     else if (!survey(task, rebuild))
         return false;
-    if (!store_plan_other_index(task, &rebuild->work.files, rebuild->work.backup))
+    const StoreWork *work = &rebuild->work;
+    if (!store_plan_other_index(task, &work->files, work->backup))
         return false;
-    store_plan_archive(task, &rebuild->work.files, rebuild->work.backup);
+    store_plan_archive(task, &work->files, work->backup);
     if (rebuild->clears_temp)
         plan_step(
             task,
             (Step){STEP_FREE_SPACE, "Move stale *.tmp off the full disk",
                    "A broker needs free space to stop cleanly, and so do amqtop's marker files.",
-                   store_move_command(task->arena, &rebuild->work.files, rebuild->work.backup,
-                                      FILES_TEMP),
+                   store_move_command(task->arena, &work->files, work->backup, FILES_TEMP),
                    "The files that no broker can be using are in the backup.", free_space,
                    rebuild});
     Step record = {"record", "Record the queues and subscriptions",
@@ -595,9 +593,8 @@ static void report_sizes(Task *task, Rebuild *rebuild)
 {
     Arena *arena = task->arena;
     Number before = procedure_get_number(task, "index_bytes");
-    Number after = store_work_list_again(task, &rebuild->work)
-                       ? rebuild_index_bytes(&rebuild->work.files)
-                       : UNKNOWN;
+    bool listed = store_work_list_again(task, &rebuild->work);
+    Number after = listed ? rebuild_index_bytes(&rebuild->work.files) : UNKNOWN;
     report_note(task, TONE_PLAIN, "index", "%s before, %s after",
                 known(before) ? format_bytes(arena, (double)before) : "none",
                 format_bytes(arena, figure_of(after)));

@@ -1,5 +1,7 @@
 #include "actions/stores/rebuild_plan.h"
 
+#include <sys/param.h>
+
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/model/names.h"
@@ -26,12 +28,6 @@ typedef struct {
 static void add(Arena *arena, Strings *list, const char *text)
 {
     *ARRAY_PUSH(arena, *list) = text;
-}
-
-static void add_all(Arena *arena, Strings *list, Strings texts)
-{
-    FOR_EACH (const char *, text, texts)
-        add(arena, list, *text);
 }
 
 /* With the corrections, a replay produces exactly the scan's queues and subscriptions. Those differ
@@ -87,16 +83,16 @@ static void read_scan(Task *task, const SurveyedStore *store, const StoreScan *s
         add(arena, &changes->corrected,
             arena_printf(arena, "%s would stay unreadable, with the wrong OpenWire version",
                          part->path));
-    add_all(arena, &changes->lost, store->corrections.uncorrected);
-    add_all(arena, &changes->corrected, store->corrections.corrected);
+    FOR_EACH (const char *, text, store->corrections.uncorrected)
+        add(arena, &changes->lost, *text);
+    FOR_EACH (const char *, text, store->corrections.corrected)
+        add(arena, &changes->corrected, *text);
     changes->no_index = changes->no_index || scan->index_problem;
+    const char *why = scan->index_problem;
+    if (!why)
+        why = "it is being written to, and is checked again once the brokers are stopped";
     if (!scan->rebuild_known)
-        add(arena, &changes->caveats,
-            arena_printf(
-                arena, "%s: %s", part->label,
-                scan->index_problem
-                    ? scan->index_problem
-                    : "it is being written to, and is checked again once the brokers are stopped"));
+        add(arena, &changes->caveats, arena_printf(arena, "%s: %s", part->label, why));
 }
 
 static bool is_rebuilt(const Rebuild *rebuild, const Store *store)
@@ -121,8 +117,7 @@ static void add_forgotten_by_broker(Task *task, Changes *changes)
     }
 }
 
-/* No index says that these destinations were deleted, so they are kept, and the rebuild is not
- * verified. */
+/* No index records these destinations as deleted, so they stay and the rebuild is not verified. */
 static void add_unknown_to_broker(Task *task, const DepthRecord *counted, Changes *changes)
 {
     Rebuild *rebuild = task->state;
@@ -136,9 +131,8 @@ static void add_unknown_to_broker(Task *task, const DepthRecord *counted, Change
         }
 }
 
-/* With no consumer, a backlog can only have grown between the broker's count and the scan. If it is
- * smaller and the index agrees with the journal, the other messages were non-persistent or have
- * expired. */
+/* With no consumer, a backlog can only have grown between the broker's count and the scan. If it
+ * shrank and the index agrees with the journal, the rest were non-persistent or have expired. */
 static void compare_with_broker(Task *task, const DepthRecord *counted, Changes *changes)
 {
     Arena *arena = task->arena;
@@ -150,7 +144,7 @@ static void compare_with_broker(Task *task, const DepthRecord *counted, Changes 
         if (entry->exact && !elsewhere && count < entry->before)
             add(arena, changes->no_index ? &changes->lost : &rebuild->unstored,
                 arena_printf(arena, "%s had %s on the broker, and has %s in the journals",
-                             entry->name, format_plural(arena, entry->before, "message"),
+                             entry->name, task_messages(task, entry->before),
                              format_count(arena, (double)count)));
     }
     if (changes->no_index && counted->complete)
@@ -178,10 +172,9 @@ static void note_changes(Task *task, const Changes *changes)
         plan_note(task, TONE_PLAIN, "brings back", "nothing");
     if (changes->caveats.count)
         plan_note(task, TONE_WARNING, "not known", "%sThe old index was not fully compared:",
-                  changes->no_index
-                      ? "A rebuild can also lose empty queues, and bring back deleted queues and "
-                        "subscriptions. "
-                      : "");
+                  changes->no_index ? "A rebuild can also lose empty queues, and bring back "
+                                      "deleted queues and subscriptions. "
+                                    : "");
     rebuild_note_list(task, plan_note, TONE_PLAIN, "", changes->caveats);
 
     json_begin_object(&task->json, "replay");
@@ -371,7 +364,7 @@ static void note_backlog(Task *task, Totals totals)
         plan_note(
             task, TONE_PLAIN, "backlog",
             "%s. A rebuild does not cure a backlog: the messages stay, and fill the new index too",
-            format_plural(task->arena, totals.messages, "message"));
+            task_messages(task, totals.messages));
 }
 
 static const char *check_space(Task *task, const char *place, Number free_bytes, Number needed,
@@ -397,23 +390,18 @@ static const char *backup_fix(Task *task, FreeSpace space, Number needed)
  * large as at its peak during the replay. */
 static Number new_index_bytes(Totals totals)
 {
-    Number at_end = totals.messages * INDEX_BYTES_A_MESSAGE;
-    Number at_peak =
-        totals.index_bytes < totals.journal_bytes ? totals.index_bytes : totals.journal_bytes;
-    return at_peak > at_end ? at_peak : at_end;
+    Number at_peak = MIN(totals.index_bytes, totals.journal_bytes);
+    return MAX(at_peak, totals.messages * INDEX_BYTES_A_MESSAGE);
 }
 
 static void note_space(Task *task, FreeSpace space, Number backup_bytes, Number new_bytes)
 {
     Arena *arena = task->arena;
+    const char *backup_free = format_bytes(arena, figure_of(space.backup_free));
     plan_note(task, TONE_PLAIN, "free space",
-              "%s in the store%s. The backup takes %s, the new "
-              "index up to about %s",
+              "%s in the store%s. The backup takes %s, the new index up to about %s",
               format_bytes(arena, figure_of(space.store_free)),
-              space.same_filesystem
-                  ? ""
-                  : arena_printf(arena, ", %s at the backup",
-                                 format_bytes(arena, figure_of(space.backup_free))),
+              space.same_filesystem ? "" : arena_printf(arena, ", %s at the backup", backup_free),
               format_bytes(arena, figure_of(backup_bytes)), format_bytes(arena, (double)new_bytes));
 }
 

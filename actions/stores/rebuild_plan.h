@@ -68,8 +68,7 @@ const char *rebuild_objection(const Task *task);
 BackupSpec rebuild_backup_spec(const Task *task);
 Number rebuild_index_bytes(const StoreFiles *files); /* UNKNOWN if no part has an index */
 
-/* How long the broker's latest start took once it had the lock, according to its log; or UNKNOWN.
- */
+/* How long the broker's latest start took once it had the lock, by its log; or UNKNOWN. */
 Millis rebuild_startup_time(const Task *task, size_t broker);
 
 /* Adds the first few of `lines` through `note`, which is plan_note() or report_note(). */

@@ -28,45 +28,42 @@ const char *rebuild_corrections_directory(Task *task)
 static bool upload(void *context, Number id, const Buf *bytes, Error *error)
 {
     (void)error; /* It is the task's own error. */
-    const Upload *upload_target = context;
-    Task *task = upload_target->task;
+    const Upload *target = context;
+    Task *task = target->task;
     const Rebuild *rebuild = task->state;
-    const char *path = arena_printf(
-        task->arena, "%s/db-%" PRId64 ".log",
-        store_part_path_in(task->arena, upload_target->part, upload_target->directory), id);
+    const char *path =
+        arena_printf(task->arena, "%s/db-%" PRId64 ".log",
+                     store_part_path_in(task->arena, target->part, target->directory), id);
     step_status(task, "Writing %s", path);
-    return store_upload(task, rebuild->work.files.broker, upload_target->part, path, bytes);
+    return store_upload(task, rebuild->work.files.broker, target->part, path, bytes);
 }
 
 /* This scans again, from the cache, because the scanners of all stores would not fit in memory. */
-static bool write_for_store(Task *task, Upload *upload_target, Corrections *made)
+static bool write_for_store(Task *task, Upload *target, Corrections *made)
 {
     const Rebuild *rebuild = task->state;
     StoreScanner *scanner =
-        store_open_scanner(task, &rebuild->work.files, upload_target->part,
+        store_open_scanner(task, &rebuild->work.files, target->part,
                            request_has(task->request, DISTRUST_INDEX), &task->error);
-    bool written =
-        scanner && corrections_make(scanner, true, (CorrectionSink){upload, upload_target},
-                                    task->arena, made, &task->error);
+    bool written = scanner && corrections_make(scanner, true, (CorrectionSink){upload, target},
+                                               task->arena, made, &task->error);
     store_scanner_free(scanner);
     return written;
 }
 
-/* Each run writes to a directory of its own, because the store may have changed since an earlier
- * run. */
+/* Each run writes to its own directory, because the store may have changed since the last run. */
 static bool write_corrections(Task *task, void *argument)
 {
     Rebuild *rebuild = argument;
     char token[TOKEN_SIZE];
     token_make(token);
     const char *name = arena_printf(task->arena, "corrections-%.8s", token);
-    Upload upload_target = {task,
-                            .directory = path_resolve(task->arena, rebuild->work.backup, name)};
+    Upload target = {task, .directory = path_resolve(task->arena, rebuild->work.backup, name)};
     Number checksum = 0, bytes = 0;
     FOR_EACH (const SurveyedStore, store, rebuild->stores) {
         Corrections made = store->corrections;
-        upload_target.part = store->part;
-        if (made.bytes && !write_for_store(task, &upload_target, &made))
+        target.part = store->part;
+        if (made.bytes && !write_for_store(task, &target, &made))
             return false;
         if (made.last_file) {
             StorePosition *recorded =
@@ -87,9 +84,8 @@ static bool write_corrections(Task *task, void *argument)
         step_note(task, TONE_PLAIN, "the replay needs no correction");
     procedure_set(task, NOTE_CORRECTIONS, name);
     procedure_set_number(task, NOTE_CHECKSUM, rebuild->objections.unscanned ? UNKNOWN : checksum);
-    /* Until the corrections are in the store, a broker is free to use their file numbers. So the
-     * baseline stays as it is, and a rollback can tell which files the old index must catch up
-     * with. */
+    /* Until the corrections are in the store, a broker may use their file numbers. So the baseline
+     * stays as it is, and tells a rollback which files the old index must catch up with. */
     return depth_record_save(task, CORRECTED_RECORD, &rebuild->record) &&
            depth_record_load(task, "baseline", &rebuild->record);
 }

@@ -88,8 +88,7 @@ Number store_first_writable(const StorePart *part, WallTime shared_since)
 
 static Number first_copied(const StoreFiles *files, const StorePart *part, WallTime since)
 {
-    /* UNKNOWN is earlier than any time, so if neither time is known, every journal file is
-     * copied. */
+    /* UNKNOWN is earlier than any time, so with neither time known, every file is copied. */
     if (!known(since) ||
         (since != NEVER_SHARED && known(files->locked_at) && files->locked_at < since))
         since = files->locked_at;
@@ -194,10 +193,8 @@ static bool run_job_on_batch(Task *task, const StoreFiles *files, const char *jo
                              size_t first)
 {
     Arena *arena = task->arena;
-    Strings arguments = {0};
-    *ARRAY_PUSH(arena, arguments) = job;
-    *ARRAY_PUSH(arena, arguments) = kind_words(arena, spec.kinds);
-    *ARRAY_PUSH(arena, arguments) = path_resolve(arena, files->root, "lock");
+    Strings arguments =
+        ARGUMENTS(job, kind_words(arena, spec.kinds), path_resolve(arena, files->root, "lock"));
     for (size_t i = first; i < files->parts.count && i < first + PARTS_IN_A_CALL; i++) {
         const StorePart *part = &files->parts.items[i];
         if (!includes_part(part, spec.kinds))
@@ -263,9 +260,8 @@ static bool run_job_on_other_index(Task *task, const StoreFiles *files, const ch
                     (BackupSpec){run_name(task, directory), FILES_INDEX, NEVER_SHARED}));
 }
 
-/* If the indexDirectory turns out to be shared, the other host finds it empty here. In
- * store_put_back() the other host goes first, and displaces the new index before the old one
- * returns. */
+/* If the indexDirectory is in fact shared, the other host finds it empty here. In store_put_back()
+ * the other host goes first, and displaces the new index before the old one returns. */
 bool store_move_aside(Task *task, const StoreFiles *files, const char *directory, unsigned kinds)
 {
     return check_store_unused(task) &&

@@ -42,12 +42,10 @@ typedef struct {
 bool store_free_space(Task *task, const StoreFiles *files, BackupSpec spec, FreeSpace *space);
 
 /* Backs the files up as they are, even while brokers write. Journal files that no broker can write
- * to again are hard-linked, and the rest are cloned or copied. Files in the backup stay as they
- * are. */
+ * to again are hard-linked, and the rest cloned or copied. Files already in the backup stay. */
 bool store_back_up(Task *task, const StoreFiles *files, BackupSpec spec);
 
-/* Uploads a file to the broker's host, with the mode of the part's journal files, unless it exists.
- */
+/* Creates a file on the broker's host, with the mode of the part's journals, unless it exists. */
 bool store_upload(Task *task, size_t broker, const StorePart *part, const char *path,
                   const Buf *bytes);
 
@@ -69,8 +67,7 @@ bool store_put_back(Task *task, const StoreFiles *files, const char *directory, 
 /* Copies into the store those journal files of `directory` that the store lacks. */
 bool store_restore_journals(Task *task, const StoreFiles *files, const char *directory);
 
-/* Takes those files out of the store again, except the last, which a broker may have appended to.
- */
+/* Takes those files out again, except the last, which a broker may have appended to. */
 bool store_withdraw_journals(Task *task, const StoreFiles *files, const char *directory);
 
 /* For a part whose index has been moved aside. Writes an empty index on each host, so that the
@@ -91,8 +88,7 @@ void store_plan_archive(Task *task, const StoreFiles *files, const char *directo
 /* For `plan`. Notes where the other host's index will go, if that host may have its own. */
 bool store_plan_other_index(Task *task, const StoreFiles *files, const char *directory);
 
-/* Moves the `*.tmp` files that are older than `lock`, or than ten minutes. A broker may be running.
- */
+/* Moves the `*.tmp` files older than `lock`, or than ten minutes. A broker may be running. */
 bool store_move_stale(Task *task, const StoreFiles *files, const char *directory);
 
 /* For Step.command: the shell commands that the functions above amount to. */

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "actions/brokers/control.h"
 #include "actions/common/journals.h"
@@ -90,8 +91,7 @@ static bool find_directories(Finder *finder, const ProcessTable *host)
             *ARRAY_PUSH(arena, finder->parents) = filter->parent;
 
     const char *pid = number_argument(arena, host->own ? host->own->pid : UNKNOWN);
-    Strings arguments = {0};
-    *ARRAY_PUSH(arena, arguments) = pid;
+    Strings arguments = ARGUMENTS(pid);
     FOR_EACH (const char *, parent, finder->parents)
         *ARRAY_PUSH(arena, arguments) = *parent;
     char *output = script_run(
@@ -181,10 +181,8 @@ static void add_part(Finder *finder, const Store *store)
 static void name_directories(Finder *finder)
 {
     Catalog *catalog = SHARED_NEW(Catalog);
-    stores_add(
-        catalog, 0,
-        (BrokerSources){.listing = &finder->directories, .installation = finder->installation},
-        NULL);
+    BrokerSources sources = {.listing = &finder->directories, .installation = finder->installation};
+    stores_add(catalog, 0, sources, NULL);
     FOR_EACH (const Store, store, catalog->stores)
         if (store->kind != STORE_SCHEDULER)
             add_part(finder, store);
@@ -300,12 +298,10 @@ static bool list_parts(Task *task, size_t broker, StorePart *parts, size_t count
 
 static bool list_files(Task *task, StoreFiles *files)
 {
-    for (size_t first = 0; first < files->parts.count; first += PARTS_IN_A_CALL) {
-        size_t left = files->parts.count - first;
+    for (size_t first = 0; first < files->parts.count; first += PARTS_IN_A_CALL)
         if (!list_parts(task, files->broker, files->parts.items + first,
-                        left < PARTS_IN_A_CALL ? left : PARTS_IN_A_CALL))
+                        MIN(files->parts.count - first, PARTS_IN_A_CALL)))
             return false;
-    }
     return true;
 }
 
@@ -379,6 +375,7 @@ static bool reaches_every_index(Task *task)
 {
     for (size_t broker = 0; broker < PAIR_SIZE; broker++) {
         const char *index = index_outside_store(task, broker);
+        const char *peer = task_broker_name(task, pair_peer(broker));
         if (index && !script_owner(task, broker, &(ExecUser){0}))
             return false;
         if (index && !task_host(task, pair_peer(broker)))
@@ -388,8 +385,7 @@ static bool reaches_every_index(Task *task)
                 "on its own disk, it keeps an index that will not fit the store. Bring the host "
                 "back, or use --override other-index and move db.data, db.redo and db.free away on "
                 "that host before %s next starts",
-                index, task_broker_name(task, pair_peer(broker)),
-                task_broker_name(task, pair_peer(broker)));
+                index, peer, peer);
     }
     return true;
 }

@@ -39,8 +39,7 @@ typedef struct {
 typedef struct {
     size_t broker;    /* The paths are on this broker's host. */
     const char *root; /* the directory that contains `lock` */
-    /* The paths lead through /proc/PID/root into a container, and are gone once the broker stops.
-     */
+    /* The paths lead through /proc/PID/root into a container, and vanish with the broker. */
     bool through_process;
     WallTime locked_at;     /* the mtime of `lock`, or UNKNOWN */
     ARRAY(StorePart) parts; /* sorted by directory, and including empty ones */
@@ -53,8 +52,7 @@ extern const Guard GUARD_KAHADB;
  * be overridden for a fenced host. */
 extern const Guard GUARD_OTHER_INDEX;
 
-/* Chooses a host to work on. It prefers one whose mount responds, and then one whose broker has the
- * store open. */
+/* Prefers a host whose mount responds, and then one whose broker has the store open. */
 size_t store_files_host(Task *task);
 
 /* Lists the store now, whether or not a broker runs. `name` selects one part by its directory or

@@ -1,6 +1,5 @@
 /* What `rebuild-index` and `discard-store` work on: the selected stores as one host sees them, and
- * the backup directory that their files go to. A function that returns false sets the task's error.
- */
+ * their backup directory. A function that returns false sets the task's error. */
 #ifndef AMQTOP_ACTIONS_STORE_WORK_H
 #define AMQTOP_ACTIONS_STORE_WORK_H
 
