@@ -80,7 +80,7 @@ typedef struct {
     /* The command is for the plan, in which an earlier step will have held the unit. */
     bool hold_is_planned;
 
-    ParsedOutput facts;
+    OutputWalk facts;
     const char *user;  /* the SSH user */
     unsigned allowed;  /* a bit for each UnitCommand that the user may run */
     Strings needed_by; /* other units that start this one, apart from its being enabled */
@@ -95,31 +95,15 @@ static const char *text_of(const CommandBuilder *builder, UnitCommand command, c
                         after ? after : "");
 }
 
-static void on_may(void *target, char *text)
+static void allow_command(CommandBuilder *builder, const char *text)
 {
-    CommandBuilder *builder = target;
     for (UnitCommand command = 0; command < COMMANDS; command++)
         if (str_equal(text, text_of(builder, command, builder->unit)))
             builder->allowed |= BIT(command);
 }
 
-static void on_user(void *target, char *name)
-{
-    CommandBuilder *builder = target;
-    builder->user = arena_strdup(builder->task->arena, name);
-}
-
-static void on_needed_by(void *target, char *unit)
-{
-    CommandBuilder *builder = target;
-    *ARRAY_PUSH(builder->task->arena, builder->needed_by) =
-        arena_strdup(builder->task->arena, unit);
-}
-
 static bool query_host(CommandBuilder *builder, unsigned commands)
 {
-    static const OutputHandler HANDLERS[] = {
-        {"may", on_may}, {"user", on_user}, {"needed-by", on_needed_by}, {0}};
     Arena *arena = builder->task->arena;
     ScriptCall call = {builder->service->broker, &SYSTEMD_SCRIPT,
                        ARGUMENTS(builder->by_sudo ? "yes" : "no", builder->unit), AS_LOGIN,
@@ -128,14 +112,23 @@ static bool query_host(CommandBuilder *builder, unsigned commands)
         if (commands & BIT(command))
             *ARRAY_PUSH(arena, call.arguments) = text_of(builder, command, builder->unit);
     char *output = script_run(builder->task, call);
-    if (output)
-        builder->facts = output_parse(arena, output, HANDLERS, builder);
-    return output;
+    if (!output)
+        return false;
+    OutputWalk walk = {arena, .unread = output};
+    while (output_next(&walk))
+        if (output_is(&walk, "may"))
+            allow_command(builder, walk.rest);
+        else if (output_is(&walk, "user"))
+            builder->user = arena_strdup(arena, walk.rest);
+        else if (output_is(&walk, "needed-by"))
+            *ARRAY_PUSH(arena, builder->needed_by) = arena_strdup(arena, walk.rest);
+    builder->facts = walk;
+    return true;
 }
 
 static bool has_fact(const CommandBuilder *builder, const char *fact)
 {
-    return output_has_flag(builder->facts, fact);
+    return output_has_flag(&builder->facts, fact);
 }
 
 static bool is_allowed(const CommandBuilder *builder, unsigned commands)

@@ -123,16 +123,6 @@ static void read_mount(MountSpace *mount, char *rest)
     mount->identity = rest;
 }
 
-static void on_store(void *mounts, char *rest)
-{
-    read_mount(mounts, rest);
-}
-
-static void on_backup(void *mounts, char *rest)
-{
-    read_mount((MountSpace *)mounts + 1, rest);
-}
-
 /* mKahaDB deletes a child store's whole directory when its last destination is removed. */
 static bool is_safe_backup_directory(Task *task, const StoreFiles *files, const char *directory)
 {
@@ -147,7 +137,6 @@ static bool is_safe_backup_directory(Task *task, const StoreFiles *files, const 
 
 bool store_free_space(Task *task, const StoreFiles *files, BackupSpec spec, FreeSpace *space)
 {
-    static const OutputHandler handlers[] = {{"store", on_store}, {"backup", on_backup}, {0}};
     if (!is_safe_backup_directory(task, files, spec.directory))
         return false;
     int status;
@@ -160,7 +149,11 @@ bool store_free_space(Task *task, const StoreFiles *files, BackupSpec spec, Free
                                         "that this user can write to",
                                         task->error.text);
     MountSpace mounts[2] = {{UNKNOWN, NULL}, {UNKNOWN, NULL}};
-    output_parse(task->arena, output, handlers, mounts);
+    for (OutputWalk walk = {task->arena, .unread = output}; output_next(&walk);)
+        if (output_is(&walk, "store"))
+            read_mount(&mounts[0], walk.rest);
+        else if (output_is(&walk, "backup"))
+            read_mount(&mounts[1], walk.rest);
     bool same = mounts[0].identity && str_equal(mounts[0].identity, mounts[1].identity);
     *space = (FreeSpace){mounts[0].free_bytes, mounts[1].free_bytes, same,
                          bytes_to_back_up(files, spec, same)};

@@ -65,14 +65,8 @@ static bool is_kahadb(Task *task)
 
 const Guard GUARD_KAHADB = {"kahadb", GUARD_ABILITY, is_kahadb, false};
 
-static void on_lock(void *target, char *rest)
+static void read_child(Finder *finder, char *rest)
 {
-    ((Finder *)target)->files->locked_at = take_time(&rest);
-}
-
-static void on_child(void *target, char *rest)
-{
-    Finder *finder = target;
     Arena *arena = finder->task->arena;
     Number parent = take_number(&rest);
     if (parent >= 0 && (size_t)parent < finder->parents.count)
@@ -82,7 +76,6 @@ static void on_child(void *target, char *rest)
 
 static bool find_directories(Finder *finder, const ProcessTable *host)
 {
-    static const OutputHandler handlers[] = {{"lock", on_lock}, {"child", on_child}, {0}};
     Task *task = finder->task;
     Arena *arena = task->arena;
     *ARRAY_PUSH(arena, finder->parents) = finder->directories.path;
@@ -98,8 +91,13 @@ static bool find_directories(Finder *finder, const ProcessTable *host)
         task, (ScriptCall){finder->files->broker, &CHILDREN, arguments, .read_only = true});
     if (!output)
         return false;
-    finder->files->through_process =
-        output_has_flag(output_parse(arena, output, handlers, finder), "through-process");
+    OutputWalk walk = {arena, .unread = output};
+    while (output_next(&walk))
+        if (output_is(&walk, "lock"))
+            finder->files->locked_at = take_time(&walk.rest);
+        else if (output_is(&walk, "child"))
+            read_child(finder, walk.rest);
+    finder->files->through_process = output_has_flag(&walk, "through-process");
     finder->prefix =
         finder->files->through_process ? arena_printf(arena, "/proc/%s/root", pid) : "";
     return true;

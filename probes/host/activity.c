@@ -12,7 +12,6 @@ static const char ACTIVITY_TEXT[] = {
 static const Script ACTIVITY = {"activity", ACTIVITY_TEXT, 16 << 20};
 
 enum {
-    TICK_MS = 10,           /* the unit of CPU time in /proc */
     FIELDS_BEFORE_CPU = 11, /* in /proc/PID/stat, from the state on */
 
     /* An idle JVM still uses this much, for timers, garbage collection and an agent's replies. */
@@ -22,21 +21,11 @@ enum {
     IDLE_BYTES_PER_SECOND = 8 << 10,
 };
 
-static void on_uptime(void *target, char *rest)
+static Millis cpu_time_of(char *stat)
 {
-    ((ActivitySample *)target)->counters.uptime = take_time(&rest);
-}
-
-static void on_stat(void *target, char *rest)
-{
-    skip_words(&rest, FIELDS_BEFORE_CPU);
-    Number user = take_number(&rest), system = take_number(&rest);
-    ((ActivitySample *)target)->counters.cpu = number_multiply(number_add(user, system), TICK_MS);
-}
-
-static void on_read(void *target, char *rest)
-{
-    ((ActivitySample *)target)->counters.bytes_read = take_number(&rest);
+    skip_words(&stat, FIELDS_BEFORE_CPU);
+    Number user = take_number(&stat), system = take_number(&stat);
+    return number_multiply(number_add(user, system), TICK_MS);
 }
 
 static OpenStore *store_at(ActivitySample *sample, const char *path)
@@ -62,9 +51,8 @@ static void add_location(OpenStore *store, Location at)
         store->highest = at;
 }
 
-static void on_open(void *target, char *rest)
+static void read_open_file(ActivitySample *sample, char *rest)
 {
-    ActivitySample *sample = target;
     Number fd = take_number(&rest), offset = take_number(&rest);
     if (fd < 0 || offset < 0 || *rest != '/')
         return;
@@ -78,10 +66,6 @@ static void on_open(void *target, char *rest)
         number_add(sample->counters.positions, number_add(offset, known(file) ? file : 0));
 }
 
-static const OutputHandler HANDLERS[] = {
-    {"uptime", on_uptime}, {"stat", on_stat}, {"read", on_read}, {"open", on_open}, {0},
-};
-
 static bool is_complete(ProcessCounters counters)
 {
     return counters.uptime >= 0 && counters.cpu >= 0 && counters.bytes_read >= 0;
@@ -91,7 +75,15 @@ const ActivitySample *activity_parse(char *output)
 {
     ActivitySample *sample = SHARED_NEW(ActivitySample);
     sample->counters = (ProcessCounters){UNKNOWN, UNKNOWN, UNKNOWN, 0};
-    output_parse(shared_arena(sample), output, HANDLERS, sample);
+    for (OutputWalk walk = {shared_arena(sample), .unread = output}; output_next(&walk);)
+        if (output_is(&walk, "uptime"))
+            sample->counters.uptime = take_time(&walk.rest);
+        else if (output_is(&walk, "stat"))
+            sample->counters.cpu = cpu_time_of(walk.rest);
+        else if (output_is(&walk, "read"))
+            sample->counters.bytes_read = take_number(&walk.rest);
+        else if (output_is(&walk, "open"))
+            read_open_file(sample, walk.rest);
     if (known(sample->counters.uptime))
         return sample;
     shared_release(sample);
@@ -101,9 +93,8 @@ const ActivitySample *activity_parse(char *output)
 const ActivitySample *activity_sample(Remote *remote, const Process *process, Deadline deadline)
 {
     Arena *scratch = arena_new();
-    Reading reading;
-    Buf *output = remote_run(remote, &ACTIVITY, ARGUMENTS(number_argument(scratch, process->pid)),
-                             deadline, &reading);
+    const char *pid = number_argument(scratch, process->pid);
+    Buf *output = remote_run(remote, &ACTIVITY, ARGUMENTS(pid), deadline, &(Reading){0});
     arena_free(scratch);
     return output ? activity_parse(output->data) : NULL;
 }

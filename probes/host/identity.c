@@ -5,30 +5,19 @@
 
 #include "probes/base/redact.h"
 #include "probes/base/shared.h"
+#include "probes/base/str.h"
 
 static const char IDENTITY_TEXT[] = {
 #include "probes/host/scripts/identity.sh.inc"
 };
 static const Script IDENTITY = {"identity", IDENTITY_TEXT, 4 << 20};
 
-enum {
-    TICK_MS = 10, /* milliseconds: USER_HZ is 100 on every architecture that has a JVM */
-    CAP_DAC_OVERRIDE_BIT = 1 << 1,
-};
+enum { CAP_DAC_OVERRIDE_BIT = 1 << 1 };
 
-typedef struct {
-    ProcessIdentity *identity;
-    Arena *arena, *scratch;
-    Number start_ticks;
-    Launch launch;
-} Reader;
-
-static void on_clock(void *target, char *rest)
+static void read_clock(ProcessIdentity *identity, Number start_ticks, char *rest)
 {
-    Reader *reader = target;
     WallTime now = take_time(&rest);
-    Number age = number_add(take_number(&rest), number_multiply(reader->start_ticks, -1));
-    ProcessIdentity *identity = reader->identity;
+    Number age = number_add(take_number(&rest), number_multiply(start_ticks, -1));
     WallTime started = number_add(now, number_multiply(age, -TICK_MS));
     /* The earlier estimate wins. If the clock has been set forward since, the new one would put the
      * process's start after its own log lines. */
@@ -48,76 +37,37 @@ static Number last_number(char *rest)
     return last;
 }
 
-static void on_uid(void *target, char *rest)
+static void read_identity_line(ProcessIdentity *identity, Number start_ticks, OutputWalk *walk)
 {
-    ((Reader *)target)->identity->uid = last_number(rest);
+    Arena *arena = shared_arena(identity);
+    if (output_is(walk, "clock"))
+        read_clock(identity, start_ticks, walk->rest);
+    else if (output_is(walk, "Uid:"))
+        identity->uid = last_number(walk->rest);
+    else if (output_is(walk, "Gid:"))
+        *ARRAY_PUSH(arena, identity->gids) = last_number(walk->rest);
+    else if (output_is(walk, "NSpid:"))
+        identity->inner_pid = last_number(walk->rest);
+    else if (output_is(walk, "CapEff:"))
+        identity->ignores_modes = strtoull(walk->rest, NULL, 16) & CAP_DAC_OVERRIDE_BIT;
+    else if (output_is(walk, "namespace"))
+        identity->pid_namespace = arena_strdup(arena, walk->rest);
+    else if (output_is(walk, "Groups:"))
+        for (Number gid; known(gid = take_number(&walk->rest));)
+            *ARRAY_PUSH(arena, identity->gids) = gid;
 }
 
-static void on_gid(void *target, char *rest)
+static void read_launch_line(Launch *launch, Number uid, const OutputWalk *walk)
 {
-    Reader *reader = target;
-    *ARRAY_PUSH(reader->arena, reader->identity->gids) = last_number(rest);
+    const char *text = arena_strdup(walk->arena, walk->rest);
+    if (output_is(walk, "account")) /* sudo takes #UID for a user who has no name */
+        launch->account =
+            str_equal(text, "UNKNOWN") ? arena_printf(walk->arena, "#%lld", (long long)uid) : text;
+    else if (output_is(walk, "cwd"))
+        launch->cwd = *text == '/' ? text : NULL;
+    else if (output_is(walk, "unit"))
+        launch->launcher = (Launcher){LAUNCHER_UNIT, .name = text};
 }
-
-static void on_groups(void *target, char *rest)
-{
-    Reader *reader = target;
-    for (Number gid; known(gid = take_number(&rest));)
-        *ARRAY_PUSH(reader->arena, reader->identity->gids) = gid;
-}
-
-static void on_inner_pid(void *target, char *rest)
-{
-    ((Reader *)target)->identity->inner_pid = last_number(rest);
-}
-
-static void on_capabilities(void *target, char *rest)
-{
-    ((Reader *)target)->identity->ignores_modes = strtoull(rest, NULL, 16) & CAP_DAC_OVERRIDE_BIT;
-}
-
-static void on_namespace(void *target, char *name)
-{
-    Reader *reader = target;
-    reader->identity->pid_namespace = arena_strdup(reader->arena, name);
-}
-
-static void on_account(void *target, char *name)
-{
-    Reader *reader = target;
-    /* sudo takes #UID for a user who has no name. */
-    reader->launch.account =
-        strcmp(name, "UNKNOWN") == 0
-            ? arena_printf(reader->scratch, "#%lld", (long long)reader->identity->uid)
-            : arena_strdup(reader->scratch, name);
-}
-
-static void on_cwd(void *target, char *path)
-{
-    Reader *reader = target;
-    reader->launch.cwd = *path == '/' ? arena_strdup(reader->scratch, path) : NULL;
-}
-
-static void on_unit(void *target, char *name)
-{
-    Reader *reader = target;
-    reader->launch.launcher =
-        (Launcher){LAUNCHER_UNIT, .name = arena_strdup(reader->scratch, name)};
-}
-
-static const OutputHandler HANDLERS[] = {
-    {"clock", on_clock},
-    {"Uid:", on_uid},
-    {"Gid:", on_gid},
-    {"Groups:", on_groups},
-    {"NSpid:", on_inner_pid},
-    {"CapEff:", on_capabilities},
-    {"namespace", on_namespace},
-    {"account", on_account},
-    {"cwd", on_cwd},
-    {"unit", on_unit},
-    {0},
-};
 
 static Strings split_command_line(Arena *arena, const char *at, const char *end)
 {
@@ -157,9 +107,8 @@ const ProcessIdentity *identity_read(Remote *proc, const HostQuery *query, const
                                      ProcessStart earlier, Error *error)
 {
     Reading reading;
-    Buf *output =
-        remote_run(proc, &IDENTITY, ARGUMENTS(number_argument(query->scratch, process->pid)),
-                   query->deadline, &reading);
+    const char *pid = number_argument(query->scratch, process->pid);
+    Buf *output = remote_run(proc, &IDENTITY, ARGUMENTS(pid), query->deadline, &reading);
     *error = reading.error;
     if (!output)
         return NULL;
@@ -170,21 +119,24 @@ const ProcessIdentity *identity_read(Remote *proc, const HostQuery *query, const
                                   .started_at = earlier.started_at,
                                   .started_monotonic = reading.asked,
                                   .uid = UNKNOWN};
-    Reader reader = {identity, shared_arena(identity), query->scratch, process->start_ticks,
-                     .launch = {.pid = process->pid, .paths.origin = "the process"}};
-    const char *command_line = output_parse(query->scratch, output->data, HANDLERS, &reader).data;
+    Launch launch = {.pid = process->pid, .paths.origin = "the process"};
+    OutputWalk walk = {query->scratch, .unread = output->data};
+    while (output_next(&walk)) {
+        read_identity_line(identity, process->start_ticks, &walk);
+        read_launch_line(&launch, identity->uid, &walk);
+    }
     if (known(earlier.started_monotonic))
         identity->started_monotonic = earlier.started_monotonic;
     Strings arguments =
-        split_command_line(query->scratch, command_line, output->data + output->length);
+        split_command_line(query->scratch, walk.unread, output->data + output->length);
     if (!arguments.count) {
         shared_release(identity);
         return NULL;
     }
-    if (launch_from_arguments(query->scratch, arguments, &reader.launch)) {
-        reader.launch.launcher.used_at = known(identity->started_at) ? identity->started_at : 0;
-        reader.launch.command = command_of(query->scratch, reader.launch.cwd, arguments);
-        const Installation *installation = installation_read(query, &reader.launch);
+    if (launch_from_arguments(query->scratch, arguments, &launch)) {
+        launch.launcher.used_at = known(identity->started_at) ? identity->started_at : 0;
+        launch.command = command_of(query->scratch, launch.cwd, arguments);
+        const Installation *installation = installation_read(query, &launch);
         if (is_broker(installation))
             identity->installation = shared_keep(identity, installation);
         shared_release(installation);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "probes/base/path.h"
 #include "probes/base/shared.h"
@@ -29,81 +30,67 @@ typedef struct {
     const HostQuery *query;
     const Launch *launch;
     Installation *installation;
-    Arena *arena; /* the installation's */
-    /* Of the last lookup of a placeholder or an import. None is tried after one has failed. */
-    Reading lookup;
+    Arena *arena;   /* the installation's */
+    Reading lookup; /* of the last look_up() */
     bool has_systemd;
 } Reader;
 
-static void on_log(void *target, char *path)
+/* Parses the output of configuration.sh, which is for activemq.xml or for a file that it imports.
+ */
+static OutputWalk parse_configuration(Reader *reader, char *output, bool is_import)
 {
-    Reader *reader = target;
-    if (!reader->installation->paths.log)
-        reader->installation->paths.log = arena_strdup(reader->arena, path);
-}
-
-static void on_found(void *target, char *path)
-{
-    Reader *reader = target;
     Installation *installation = reader->installation;
-    const char *file = arena_strdup(reader->arena, path);
-    *ARRAY_PUSH(reader->arena, installation->files) = file;
-    installation->paths.config = installation->files.items[0];
+    OutputWalk walk = {reader->query->scratch, .unread = output};
+    while (output_next(&walk))
+        if (output_is(&walk, "log") && !is_import && !installation->paths.log) {
+            installation->paths.log = arena_strdup(reader->arena, walk.rest);
+        } else if (output_is(&walk, "found")) {
+            *ARRAY_PUSH(reader->arena, installation->files) =
+                arena_strdup(reader->arena, walk.rest);
+            installation->paths.config = installation->files.items[0];
+        } else if (output_is(&walk, "edited")) {
+            WallTime edited_at = take_time(&walk.rest);
+            installation->edited_at = MAX(installation->edited_at, edited_at);
+        }
+    return walk;
 }
 
-static void on_edited(void *target, char *time)
+/* Runs the script for a placeholder or an import, unless an earlier one has failed. */
+static char *look_up(Reader *reader, const Script *script, Strings arguments)
 {
-    Installation *installation = ((Reader *)target)->installation;
-    WallTime edited_at = take_time(&time);
-    if (edited_at > installation->edited_at)
-        installation->edited_at = edited_at;
+    const HostQuery *query = reader->query;
+    if (reader->lookup.error.kind)
+        return NULL;
+    Deadline deadline = remote_deadline(query->remote, LOOKUP_LIMIT, query->deadline.cancel);
+    Buf *output = remote_run(query->remote, script, arguments, deadline, &reader->lookup);
+    return output ? output->data : NULL;
 }
-
-static const OutputHandler HANDLERS[] = {
-    {"log", on_log}, {"found", on_found}, {"edited", on_edited}, {0}};
 
 static const char *find_property(void *context, const char *name, Strings files)
 {
     Reader *reader = context;
-    const HostQuery *query = reader->query;
-    if (reader->lookup.error.kind)
-        return NULL;
-    Strings arguments =
-        arguments_join(query->scratch,
-                       ARGUMENTS(number_argument(query->scratch, reader->launch->pid), name,
-                                 launch_property(reader->launch, "karaf.etc")),
-                       files);
-    Buf *output = remote_run(query->remote, &PROPERTY, arguments,
-                             remote_deadline(query->remote, LOOKUP_LIMIT, query->deadline.cancel),
-                             &reader->lookup);
-    return output ? arena_strdup(query->scratch, str_after(output->data, "data\n")) : NULL;
+    Arena *scratch = reader->query->scratch;
+    Strings arguments = ARGUMENTS(number_argument(scratch, reader->launch->pid), name,
+                                  launch_property(reader->launch, "karaf.etc"));
+    const char *output = look_up(reader, &PROPERTY, arguments_join(scratch, arguments, files));
+    return output ? arena_strdup(scratch, str_after(output, "data\n")) : NULL;
 }
 
-static Strings configuration_arguments(const HostQuery *query, const Launch *launch,
-                                       Strings config_paths)
+static Strings configuration_arguments(const Reader *reader, Strings config_paths)
 {
-    return arguments_join(query->scratch,
-                          ARGUMENTS(number_argument(query->scratch, launch->pid),
-                                    launch_base(launch), query->config->base, launch_data(launch)),
-                          config_paths);
+    Arena *scratch = reader->query->scratch;
+    Strings arguments =
+        ARGUMENTS(number_argument(scratch, reader->launch->pid), launch_base(reader->launch),
+                  reader->query->config->base, launch_data(reader->launch));
+    return arguments_join(scratch, arguments, config_paths);
 }
 
 static const char *read_import(void *context, const char *path)
 {
-    static const OutputHandler IMPORT_HANDLERS[] = {
-        {"found", on_found}, {"edited", on_edited}, {0}};
     Reader *reader = context;
-    const HostQuery *query = reader->query;
-    if (reader->lookup.error.kind)
-        return NULL;
-    Buf *output = remote_run(query->remote, &CONFIGURATION,
-                             configuration_arguments(query, reader->launch, ARGUMENTS(path)),
-                             remote_deadline(query->remote, LOOKUP_LIMIT, query->deadline.cancel),
-                             &reader->lookup);
-    if (!output)
-        return NULL;
-    return arena_strdup(query->scratch,
-                        output_parse(query->scratch, output->data, IMPORT_HANDLERS, reader).data);
+    char *output =
+        look_up(reader, &CONFIGURATION, configuration_arguments(reader, ARGUMENTS(path)));
+    return arena_strdup(reader->query->scratch, parse_configuration(reader, output, true).unread);
 }
 
 static BrokerXml read_configuration(Reader *reader)
@@ -111,27 +98,25 @@ static BrokerXml read_configuration(Reader *reader)
     const HostQuery *query = reader->query;
     BrokerPaths *paths = &reader->installation->paths;
     Reading reading;
-    Strings config_paths = launch_config_paths(query->scratch, reader->launch);
-    Buf *output = remote_run(query->remote, &CONFIGURATION,
-                             configuration_arguments(query, reader->launch, config_paths),
-                             query->deadline, &reading);
+    Strings arguments =
+        configuration_arguments(reader, launch_config_paths(query->scratch, reader->launch));
+    Buf *output = remote_run(query->remote, &CONFIGURATION, arguments, query->deadline, &reading);
     BrokerXml xml = {.error = reading.error};
     if (!output) {
         (void)error_wrap(&xml.error, "cannot read activemq.xml: %s", xml.error.text);
         return xml;
     }
-    ParsedOutput parsed = output_parse(query->scratch, output->data, HANDLERS, reader);
-    reader->installation->chosen |= query->config->base && output_has_flag(parsed, "chosen");
-    reader->has_systemd = output_has_flag(parsed, "systemd");
-    const char *text = parsed.data;
+    OutputWalk walk = parse_configuration(reader, output->data, false);
+    reader->installation->chosen |= query->config->base && output_has_flag(&walk, "chosen");
+    reader->has_systemd = output_has_flag(&walk, "systemd");
+    const char *text = walk.unread;
     if (!paths->config) {
         error_set(&xml.error, ERROR_NOT_FOUND, "no activemq.xml was found for %s",
                   paths->base ? paths->base : "this broker");
     } else if (!text) {
         error_set(&xml.error, ERROR_FORBIDDEN, "this user may not read %s", paths->config);
     } else {
-        /* The text is copied, because looking up a placeholder runs another script over
-         * `output`. */
+        /* The text is copied, because the next script overwrites `output`. */
         size_t length = output->length - (size_t)(text - output->data);
         xml = broker_xml_read(reader->arena, query->scratch,
                               arena_strndup(query->scratch, text, length), length, reader->launch,
@@ -144,12 +129,6 @@ static BrokerXml read_configuration(Reader *reader)
     }
     return xml;
 }
-
-typedef struct {
-    Installation *installation;
-    Arena *arena;
-    Strings versions;
-} LimitsParser;
 
 /* As the JVM writes a size: 512m, 2G. */
 static Number parse_heap(const char *text)
@@ -165,45 +144,37 @@ static Number parse_heap(const char *text)
     return found ? number_multiply(size, (Number)1 << 10 * (found - UNITS + 1)) : UNKNOWN;
 }
 
-static void on_memory(void *target, char *rest)
+static void read_memory_limit(Installation *installation, char *rest)
 {
-    LimitsParser *parser = target;
-    Installation *installation = parser->installation;
     Number bytes = take_number(&rest);
     if (bytes > 0 && (!known(installation->memory_limit) || bytes < installation->memory_limit)) {
         installation->memory_limit = bytes;
-        installation->memory_source = arena_strdup(parser->arena, rest);
+        installation->memory_source = arena_strdup(shared_arena(installation), rest);
     }
 }
 
-static void on_version(void *target, char *version)
-{
-    LimitsParser *parser = target;
-    if (!strings_contain(parser->versions, version))
-        *ARRAY_PUSH(parser->arena, parser->versions) = arena_strdup(parser->arena, version);
-}
-
-static const OutputHandler LIMITS_HANDLERS[] = {
-    {"memory", on_memory}, {"version", on_version}, {0}};
-
 void installation_parse_limits(Installation *installation, const Launch *launch, char *output)
 {
-    LimitsParser parser = {installation, .arena = shared_arena(installation)};
+    Strings versions = {0};
     installation->heap_limit = parse_heap(launch->heap);
     installation->memory_limit = UNKNOWN;
-    ParsedOutput parsed = output_parse(parser.arena, output, LIMITS_HANDLERS, &parser);
-    if (output_has_flag(parsed, "io-readable") || output_has_flag(parsed, "io-closed"))
-        installation->io_readable = tristate(output_has_flag(parsed, "io-readable"));
+    OutputWalk walk = {shared_arena(installation), .unread = output};
+    while (output_next(&walk))
+        if (output_is(&walk, "memory"))
+            read_memory_limit(installation, walk.rest);
+        else if (output_is(&walk, "version") && !strings_contain(versions, walk.rest))
+            *ARRAY_PUSH(walk.arena, versions) = arena_strdup(walk.arena, walk.rest);
+    if (output_has_flag(&walk, "io-readable") || output_has_flag(&walk, "io-closed"))
+        installation->io_readable = tristate(output_has_flag(&walk, "io-readable"));
     /* With jars of two versions, it is unknown which one is loaded. */
-    installation->version = parser.versions.count == 1 ? parser.versions.items[0] : NULL;
+    installation->version = versions.count == 1 ? versions.items[0] : NULL;
 }
 
 static void read_limits(const HostQuery *query, const Launch *launch, Installation *installation)
 {
     Strings arguments = ARGUMENTS(number_argument(query->scratch, launch->pid), launch_base(launch),
                                   launch_property(launch, "activemq.home"));
-    Reading reading;
-    Buf *output = remote_run(query->remote, &LIMITS, arguments, query->deadline, &reading);
+    Buf *output = remote_run(query->remote, &LIMITS, arguments, query->deadline, &(Reading){0});
     installation_parse_limits(installation, launch, output ? output->data : NULL);
 }
 

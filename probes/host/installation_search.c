@@ -20,62 +20,33 @@ typedef struct {
     ARRAY(Candidate) candidates;
 } Search;
 
-static Candidate *latest(Search *search)
+static const char *copy_unless_empty(Arena *arena, const char *text)
 {
-    return &search->candidates.items[search->candidates.count - 1];
+    return *text ? arena_strdup(arena, text) : NULL;
 }
 
-static const char *copy(Search *search, const char *text)
+static void read_line(Search *search, OutputWalk *walk)
 {
-    return *text ? arena_strdup(search->arena, text) : NULL;
+    Arena *arena = search->arena;
+    Candidate *latest = &search->candidates.items[search->candidates.count - 1];
+    if (output_is(walk, "base")) {
+        const char *base = path_resolve(arena, "/", walk->rest);
+        *ARRAY_PUSH(arena, search->candidates) = (Candidate){base, base, {.pid = UNKNOWN}};
+    } else if (output_is(walk, "real")) {
+        latest->real = copy_unless_empty(arena, walk->rest);
+    } else if (output_is(walk, "origin")) {
+        latest->launch.paths.origin = copy_unless_empty(arena, walk->rest);
+    } else if (output_is(walk, "launcher")) {
+        LauncherKind kind = launcher_kind_named(take_word(&walk->rest));
+        latest->launch.launcher = (Launcher){kind, .name = copy_unless_empty(arena, walk->rest)};
+    } else if (output_is(walk, "account")) {
+        latest->launch.account = copy_unless_empty(arena, walk->rest);
+    } else if (output_is(walk, "uri")) {
+        latest->launch.uri = copy_unless_empty(arena, walk->rest);
+    } else if (output_is(walk, "property")) {
+        *ARRAY_PUSH(arena, latest->launch.properties) = arena_strdup(arena, walk->rest);
+    }
 }
-
-static void on_base(void *target, char *path)
-{
-    Search *search = target;
-    const char *base = path_resolve(search->arena, "/", path);
-    *ARRAY_PUSH(search->arena, search->candidates) = (Candidate){base, base, {.pid = UNKNOWN}};
-}
-
-static void on_real(void *search, char *path)
-{
-    latest(search)->real = copy(search, path);
-}
-
-static void on_origin(void *search, char *text)
-{
-    latest(search)->launch.paths.origin = copy(search, text);
-}
-
-static void on_launcher(void *search, char *rest)
-{
-    LauncherKind kind = launcher_kind_named(take_word(&rest));
-    latest(search)->launch.launcher = (Launcher){kind, .name = copy(search, rest)};
-}
-
-static void on_account(void *search, char *name)
-{
-    latest(search)->launch.account = copy(search, name);
-}
-
-static void on_uri(void *search, char *uri)
-{
-    latest(search)->launch.uri = copy(search, uri);
-}
-
-static void on_property(void *target, char *property)
-{
-    Search *search = target;
-    *ARRAY_PUSH(search->arena, latest(search)->launch.properties) =
-        arena_strdup(search->arena, property);
-}
-
-static const OutputHandler HANDLERS[] = {
-    {"base", on_base},         {"real", on_real},
-    {"origin", on_origin},     {"launcher", on_launcher},
-    {"account", on_account},   {"uri", on_uri},
-    {"property", on_property}, {0},
-};
 
 /* The first candidate that is the installation at `base`, even under another path. The script
  * prints its better sources first. */
@@ -131,19 +102,19 @@ static bool list_candidates(const HostQuery *query, const char *base, Deadline d
                     reading.error.text);
     *search = (Search){.arena = query->scratch};
     *ARRAY_PUSH(search->arena, search->candidates) = (Candidate){0};
-    output_parse(search->arena, output->data, HANDLERS, search);
+    for (OutputWalk walk = {search->arena, .unread = output->data}; output_next(&walk);)
+        read_line(search, &walk);
     return true;
 }
 
 const char *installation_find_unit(const HostQuery *query, const char *base, Deadline deadline)
 {
     Search search;
-    Error ignored;
-    const Candidate *found = base && list_candidates(query, base, deadline, &search, &ignored)
-                                 ? find_named(&search, base)
-                                 : NULL;
-    return found && found->launch.launcher.kind == LAUNCHER_UNIT ? found->launch.launcher.name
-                                                                 : NULL;
+    if (!base || !list_candidates(query, base, deadline, &search, &(Error){0}))
+        return NULL;
+    const Candidate *found = find_named(&search, base);
+    bool is_unit = found && found->launch.launcher.kind == LAUNCHER_UNIT;
+    return is_unit ? found->launch.launcher.name : NULL;
 }
 
 Launch *installation_search(const HostQuery *query, Error *error)

@@ -27,15 +27,6 @@ static const char SCRIPT_TEXT[] = {
 };
 const Script JOURNAL_LIST_SCRIPT = {"journal_list", SCRIPT_TEXT, 64 << 20};
 
-typedef struct {
-    Arena *arena;
-    ListedDirectories directories;
-    size_t begun;             /* how many blocks */
-    ListedDirectory *current; /* `spare` outside the expected blocks */
-    ListedDirectory spare;
-    time_t now;
-} Parser;
-
 Strings journal_list_arguments(Arena *arena, const char *pid, ListingMode mode, Strings paths)
 {
     static const char *const MODES[] = {
@@ -43,27 +34,12 @@ Strings journal_list_arguments(Arena *arena, const char *pid, ListingMode mode, 
     return arguments_join(arena, ARGUMENTS(pid, MODES[mode]), paths);
 }
 
-static void on_now(void *target, char *rest)
-{
-    Number now = take_number(&rest);
-    ((Parser *)target)->now = known(now) ? now : 0;
-}
-
-static void on_directory(void *target, char *rest)
-{
-    Parser *parser = target;
-    bool expected = !*take_word(&rest) && parser->begun < parser->directories.count;
-    parser->current = expected ? &parser->directories.items[parser->begun++] : &parser->spare;
-    parser->current->now = parser->now;
-}
-
-static void on_status(void *target, char *rest)
+static void read_status(ListedDirectory *directory, char *rest)
 {
     static const char *const WORDS[] = {[LISTING_OK] = "listed",
                                         [LISTING_MISSING] = "missing",
                                         [LISTING_FORBIDDEN] = "forbidden",
                                         [LISTING_INACCESSIBLE] = "inaccessible"};
-    ListedDirectory *directory = ((Parser *)target)->current;
     const char *word = take_word(&rest);
     for (size_t status = 0; status < COUNT_OF(WORDS); status++)
         if (str_equal(word, WORDS[status]) && !directory->unexamined)
@@ -77,76 +53,69 @@ static struct timespec take_timespec(char **rest)
     return (struct timespec){number_parse(seconds, 10), fraction ? number_parse(fraction, 10) : 0};
 }
 
-static void on_file(void *target, char *rest)
+static void read_file(Arena *arena, ListedDirectory *directory, char *rest)
 {
-    Parser *parser = target;
-    ListedFile file = {.inode = arena_strdup(parser->arena, take_word(&rest))};
+    ListedFile file = {.inode = arena_strdup(arena, take_word(&rest))};
     file.length = take_number(&rest);
     file.allocated = take_number(&rest);
     file.written = take_timespec(&rest);
     file.changed = take_timespec(&rest);
-    file.name = arena_strdup(parser->arena, rest);
+    file.name = arena_strdup(arena, rest);
     if (file.length >= 0 && file.allocated >= 0)
-        *ARRAY_PUSH(parser->arena, parser->current->files) = file;
+        *ARRAY_PUSH(arena, directory->files) = file;
     else
-        parser->current->unexamined = file.name;
+        directory->unexamined = file.name;
 }
 
-static void on_total(void *target, char *rest)
+static void read_total(Arena *arena, ListedDirectory *directory, char *rest)
 {
-    Parser *parser = target;
     StoreDirectory total = {.journal_files = take_number(&rest)};
     total.allocated_bytes = take_number(&rest);
     total.apparent_bytes = take_number(&rest);
     total.index_bytes = take_number(&rest);
-    total.path = path_resolve(parser->arena, parser->current->path, rest);
-    *ARRAY_PUSH(parser->arena, parser->current->totals) = total;
+    total.path = path_resolve(arena, directory->path, rest);
+    *ARRAY_PUSH(arena, directory->totals) = total;
 }
 
-static void on_subdirectory(void *target, char *name)
+static void read_line(ListedDirectory *directory, OutputWalk *walk)
 {
-    Parser *parser = target;
-    *ARRAY_PUSH(parser->arena, parser->current->subdirectories) = arena_strdup(parser->arena, name);
+    Arena *arena = walk->arena;
+    if (output_is(walk, "file"))
+        read_file(arena, directory, walk->rest);
+    else if (output_is(walk, "total"))
+        read_total(arena, directory, walk->rest);
+    else if (output_is(walk, "status"))
+        read_status(directory, walk->rest);
+    else if (output_is(walk, "subdirectory"))
+        *ARRAY_PUSH(arena, directory->subdirectories) = arena_strdup(arena, walk->rest);
+    else if (output_is(walk, "forbidden-subdirectory"))
+        *ARRAY_PUSH(arena, directory->forbidden_subdirectories) = arena_strdup(arena, walk->rest);
+    else if (output_is(walk, "unexamined"))
+        directory->unexamined = arena_strdup(arena, walk->rest);
+    else if (output_is(walk, "network"))
+        directory->on_network = !*take_word(&walk->rest);
 }
-
-static void on_forbidden_subdirectory(void *target, char *name)
-{
-    Parser *parser = target;
-    *ARRAY_PUSH(parser->arena, parser->current->forbidden_subdirectories) =
-        arena_strdup(parser->arena, name);
-}
-
-static void on_unexamined(void *target, char *name)
-{
-    Parser *parser = target;
-    parser->current->unexamined = arena_strdup(parser->arena, name);
-}
-
-static void on_network(void *target, char *rest)
-{
-    ((Parser *)target)->current->on_network = !*take_word(&rest);
-}
-
-static const OutputHandler HANDLERS[] = {
-    {"file", on_file},
-    {"total", on_total},
-    {"now", on_now},
-    {"directory", on_directory},
-    {"status", on_status},
-    {"subdirectory", on_subdirectory},
-    {"forbidden-subdirectory", on_forbidden_subdirectory},
-    {"unexamined", on_unexamined},
-    {"network", on_network},
-    {0},
-};
 
 ListedDirectories journal_list_parse(Arena *arena, Strings paths, char *output)
 {
-    Parser parser = {.arena = arena, .current = &parser.spare};
+    ListedDirectories directories = {0};
     FOR_EACH (const char *, path, paths)
-        *ARRAY_PUSH(arena, parser.directories) = (ListedDirectory){.path = *path};
-    output_parse(arena, output, HANDLERS, &parser);
-    return parser.directories;
+        *ARRAY_PUSH(arena, directories) = (ListedDirectory){.path = *path};
+    ListedDirectory spare = {0},
+                    *current = &spare; /* takes the lines outside the expected blocks */
+    size_t begun = 0;
+    Number now = UNKNOWN;
+    for (OutputWalk walk = {arena, .unread = output}; output_next(&walk);)
+        if (output_is(&walk, "now")) {
+            now = take_number(&walk.rest);
+        } else if (output_is(&walk, "directory")) {
+            bool expected = !*take_word(&walk.rest) && begun < directories.count;
+            current = expected ? &directories.items[begun++] : &spare;
+            current->now = known(now) ? now : 0;
+        } else {
+            read_line(current, &walk);
+        }
+    return directories;
 }
 
 Number listed_file_used(const ListedFile *file)

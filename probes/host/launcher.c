@@ -1,6 +1,7 @@
 #include "probes/host/launcher.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "probes/base/redact.h"
 #include "probes/base/shared.h"
@@ -19,15 +20,13 @@ typedef struct {
     Installation *installation;
     Launcher *launcher;
     Arena *arena;
-    WallTime used_at;  /* when the service wrapper last ran, by its log */
     Strings variables; /* NAME=VALUE, for sh */
     Strings withheld;  /* the names of the variables that cannot be set again */
 } Reader;
 
 /* What was known about another kind of launcher does not apply to this one. */
-static void on_launcher(void *target, char *rest)
+static void read_launcher(Reader *reader, char *rest)
 {
-    Reader *reader = target;
     Launcher *launcher = reader->launcher;
     LauncherKind kind = launcher_kind_named(take_word(&rest));
     if (kind != launcher->kind)
@@ -35,20 +34,8 @@ static void on_launcher(void *target, char *rest)
     launcher->name = *rest ? arena_strdup(reader->arena, rest) : NULL;
 }
 
-static void on_wrapper(void *target, char *path)
+static void read_variable(Reader *reader, const char *variable)
 {
-    Reader *reader = target;
-    reader->launcher->wrapper_conf = *path ? arena_strdup(reader->arena, path) : NULL;
-}
-
-static void on_used(void *target, char *time)
-{
-    ((Reader *)target)->used_at = take_time(&time);
-}
-
-static void on_variable(void *target, char *variable)
-{
-    Reader *reader = target;
     const char *name = arena_strndup(reader->arena, variable, strcspn(variable, "="));
     const char *value = str_after(variable + strlen(name), "=");
     if (!value || strchr(value, '\001') || redact(reader->arena, variable) != variable) {
@@ -61,15 +48,8 @@ static void on_variable(void *target, char *variable)
     *ARRAY_PUSH(reader->arena, reader->variables) = buf_finish(&assignment, reader->arena);
 }
 
-static void on_supervisor(void *target, char *program)
+static void read_stop_limit(Reader *reader, char *rest)
 {
-    Reader *reader = target;
-    reader->launcher->problem = arena_printf(reader->arena, "it was started by %s", program);
-}
-
-static void on_stop(void *target, char *rest)
-{
-    Reader *reader = target;
     StopLimit stop = {.setting = arena_strdup(reader->arena, take_word(&rest))};
     stop.limit = unit_parse_span(take_word(&rest));
     stop.place = arena_strdup(reader->arena, rest);
@@ -78,22 +58,12 @@ static void on_stop(void *target, char *rest)
     *ARRAY_PUSH(reader->arena, reader->installation->stop_limits) = stop;
 }
 
-static const OutputHandler HANDLERS[] = {
-    {"launcher", on_launcher},
-    {"wrapper", on_wrapper},
-    {"used", on_used},
-    {"variable", on_variable},
-    {"supervisor", on_supervisor},
-    {"stop", on_stop},
-    {0},
-};
-
-static const char *problem_of(const Reader *reader, ParsedOutput parsed)
+static const char *problem_of(const Reader *reader, const OutputWalk *walk)
 {
     const Launcher *launcher = reader->launcher;
-    if (output_has_flag(parsed, "container"))
+    if (output_has_flag(walk, "container"))
         return "it was started in a container";
-    if (output_has_flag(parsed, "wrapper-or-script"))
+    if (output_has_flag(walk, "wrapper-or-script"))
         return "it has run both with and without the Java service wrapper, and its last start was "
                "not seen";
     if (launcher->kind == LAUNCHER_WRAPPER && !launcher->name)
@@ -110,12 +80,25 @@ void launcher_parse(Installation *installation, char *output)
 {
     Launcher *launcher = &installation->launcher;
     Reader reader = {installation, launcher, .arena = shared_arena(installation)};
-    ParsedOutput parsed = output_parse(reader.arena, output, HANDLERS, &reader);
+    WallTime used_at = 0; /* when the service wrapper last ran, by its log */
+    OutputWalk walk = {reader.arena, .unread = output};
+    while (output_next(&walk))
+        if (output_is(&walk, "launcher"))
+            read_launcher(&reader, walk.rest);
+        else if (output_is(&walk, "wrapper"))
+            launcher->wrapper_conf = *walk.rest ? arena_strdup(reader.arena, walk.rest) : NULL;
+        else if (output_is(&walk, "used"))
+            used_at = take_time(&walk.rest);
+        else if (output_is(&walk, "variable"))
+            read_variable(&reader, walk.rest);
+        else if (output_is(&walk, "supervisor"))
+            launcher->problem = arena_printf(reader.arena, "it was started by %s", walk.rest);
+        else if (output_is(&walk, "stop"))
+            read_stop_limit(&reader, walk.rest);
     if (reader.variables.count)
         launcher->environment = str_join(reader.arena, reader.variables, " ");
-    if (reader.used_at > launcher->used_at)
-        launcher->used_at = reader.used_at;
-    launcher->problem = problem_of(&reader, parsed);
+    launcher->used_at = MAX(launcher->used_at, used_at);
+    launcher->problem = problem_of(&reader, &walk);
 }
 
 /* Most hand-written units are called activemq.service, as is the unit that systemd generates from
@@ -163,20 +146,17 @@ void launcher_read(const HostQuery *query, const Launch *launch, bool has_system
     if (has_systemd && !(installation->unit && known(launch->pid)))
         find_unit(query, launch, installation);
 
+    Strings arguments = ARGUMENTS(
+        number_argument(query->scratch, launch->pid), launch_base(launch),
+        launch_property(launch, "activemq.home"), launch_data(launch), installation->paths.config,
+        launch->account, launcher_kind_name(launcher->kind), launcher->name, launcher->wrapper_conf,
+        number_argument(query->scratch, launcher->used_at / SECOND));
+    Deadline deadline = remote_deadline(query->remote, READ_LIMIT, query->deadline.cancel);
     /* After a time-out, another script would only wait for the one that is stuck. */
     Reading reading = {.error = installation->xml.error};
+    bool stuck = reading.error.kind == ERROR_TIMEOUT;
     Buf *output =
-        reading.error.kind == ERROR_TIMEOUT
-            ? NULL
-            : remote_run(query->remote, &LAUNCHER,
-                         ARGUMENTS(number_argument(query->scratch, launch->pid),
-                                   launch_base(launch), launch_property(launch, "activemq.home"),
-                                   launch_data(launch), installation->paths.config, launch->account,
-                                   launcher_kind_name(launcher->kind), launcher->name,
-                                   launcher->wrapper_conf,
-                                   number_argument(query->scratch, launcher->used_at / SECOND)),
-                         remote_deadline(query->remote, READ_LIMIT, query->deadline.cancel),
-                         &reading);
+        stuck ? NULL : remote_run(query->remote, &LAUNCHER, arguments, deadline, &reading);
     if (output)
         launcher_parse(installation, output->data);
     else if (!launcher->name)

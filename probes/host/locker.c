@@ -27,8 +27,6 @@ static const char LOCKER_TEXT[] = {
 static const Script LOCKER = {"locker", LOCKER_TEXT, 1 << 20};
 
 enum {
-    TICK_MS = 10, /* the unit of CPU time in /proc */
-
     /* The limits for a thread that only retries. One attempt may be a whole login to a database. */
     MAX_WAKEUPS_PER_TRY = 100,
     MAX_CPU = 100,
@@ -69,14 +67,6 @@ struct LockerWatch {
     bool past_lock;
     Number keep_alive_wakeups;
 };
-
-typedef struct {
-    Arena *arena;
-    LockerState *state;
-    ThreadReading thread;
-    bool sleeps;
-    Number keep_alive_wakeups;
-} Parser;
 
 LockerWatch *locker_watch_new(const char *pair, const BrokerConfig *broker)
 {
@@ -120,27 +110,6 @@ static void load(LockerWatch *watch, const ProcessTable *table)
     }
 }
 
-static void on_uptime(void *target, char *rest)
-{
-    ((Parser *)target)->thread.uptime = take_time(&rest);
-}
-
-static void on_starter(void *target, char *rest)
-{
-    Parser *parser = target;
-    parser->thread.tid = take_number(&rest);
-    parser->sleeps = str_equal(take_word(&rest), "S");
-    parser->thread.wakeups = take_number(&rest);
-    parser->thread.cpu = number_multiply(take_number(&rest), TICK_MS);
-}
-
-static void on_keep_alive(void *target, char *rest)
-{
-    Parser *parser = target;
-    parser->state->has_keep_alive = true;
-    parser->keep_alive_wakeups = number_add(parser->keep_alive_wakeups, take_number(&rest));
-}
-
 /* /proc prints an address as one or four 32-bit words, each in the host's byte order. That is taken
  * to be little-endian. NULL if it is no address. */
 static const char *address_of(Arena *arena, const char *hex, Number port)
@@ -160,13 +129,12 @@ static const char *address_of(Arena *arena, const char *hex, Number port)
 
 /* `times` is empty if the host has no ss. It says how long ago data was last sent and received, and
  * whether any was received at all. Until some is, both times count from the connect. */
-static void add_open_connection(Parser *parser, char *times)
+static void add_open_connection(Arena *arena, DatabaseConnections *database, char *times)
 {
-    DatabaseConnections *database = &parser->state->database;
     Millis sent = take_number(&times), received = take_number(&times);
     bool timed = sent >= 0 && received >= 0, answered = take_number(&times) == 1;
     if (!timed || answered)
-        *ARRAY_PUSH(parser->arena, database->connected) = database->address;
+        *ARRAY_PUSH(arena, database->connected) = database->address;
     if (!timed)
         return;
     if (answered && (!known(database->answered_ago) || received < database->answered_ago))
@@ -175,13 +143,10 @@ static void add_open_connection(Parser *parser, char *times)
         database->unanswered = MAX(database->unanswered, sent);
 }
 
-static void on_connection(void *target, char *rest)
+static void read_connection(Arena *arena, DatabaseConnections *database, char *rest)
 {
-    Parser *parser = target;
-    DatabaseConnections *database = &parser->state->database;
     Number state = number_parse(take_word(&rest), 16);
-    const char *hex = take_word(&rest),
-               *address = address_of(parser->arena, hex, take_number(&rest));
+    const char *hex = take_word(&rest), *address = address_of(arena, hex, take_number(&rest));
     Number retransmissions = take_number(&rest);
     if (!address)
         return;
@@ -189,20 +154,12 @@ static void on_connection(void *target, char *rest)
     database->sockets++;
     database->closed_by_peer = database->closed_by_peer || state == TCP_CLOSED_BY_PEER;
     if (state == TCP_OPEN)
-        add_open_connection(parser, rest);
+        add_open_connection(arena, database, rest);
     /* The kernel repeats a SYN after a second or more each time. */
     if (state == TCP_CONNECTING && retransmissions > 0)
         database->connecting =
             MAX(database->connecting, MIN(retransmissions, MAX_RETRANSMISSIONS) * SECOND);
 }
-
-static const OutputHandler HANDLERS[] = {
-    {"uptime", on_uptime},
-    {"starter", on_starter},
-    {"keep-alive", on_keep_alive},
-    {"connection", on_connection},
-    {0},
-};
 
 /* Compares a reading of the sleeping thread with the last different reading. */
 static void update_retry_pattern(LockerWatch *watch, ThreadReading now, Millis interval)
@@ -235,28 +192,45 @@ static void parse_poll(LockerWatch *watch, ProcessTable *table, char *output)
                      .connected_at = before.database.connected_at,
                      .answered_ago = UNKNOWN},
     };
-    Parser parser = {shared_arena(table), .state = &state};
-    if (!output_has_flag(output_parse(parser.arena, output, HANDLERS, &parser), "end"))
+    DatabaseConnections *database = &state.database;
+    ThreadReading thread = {0};
+    bool sleeps = false;
+    Number keep_alive_wakeups = 0;
+    OutputWalk walk = {shared_arena(table), .unread = output};
+    while (output_next(&walk))
+        if (output_is(&walk, "uptime")) {
+            thread.uptime = take_time(&walk.rest);
+        } else if (output_is(&walk, "starter")) {
+            thread.tid = take_number(&walk.rest);
+            sleeps = str_equal(take_word(&walk.rest), "S");
+            thread.wakeups = take_number(&walk.rest);
+            thread.cpu = number_multiply(take_number(&walk.rest), TICK_MS);
+        } else if (output_is(&walk, "keep-alive")) {
+            state.has_keep_alive = true;
+            keep_alive_wakeups = number_add(keep_alive_wakeups, take_number(&walk.rest));
+        } else if (output_is(&walk, "connection")) {
+            read_connection(walk.arena, database, walk.rest);
+        }
+    if (!output_has_flag(&walk, "end"))
         return;
 
-    DatabaseConnections *database = &state.database;
     if (database->connected.count)
         database->connected_at = state.polled_at;
     if (known(database->answered_ago))
         database->unanswered = MIN(database->unanswered, database->answered_ago);
     /* The keep-alive threads start when the lock is won, so their appearance counts as a wakeup. */
     if (before.watched_since && state.has_keep_alive &&
-        parser.keep_alive_wakeups != watch->keep_alive_wakeups)
+        keep_alive_wakeups != watch->keep_alive_wakeups)
         state.keep_alive_woke = state.polled_at;
-    watch->keep_alive_wakeups = parser.keep_alive_wakeups;
+    watch->keep_alive_wakeups = keep_alive_wakeups;
 
     /* The default database locker waits inside a statement, and so does not wake. */
     const Locking *locking = &table->installation->xml.locking;
-    state.has_start_thread = is_complete(parser.thread) && !locking->row_lock;
-    if (state.has_start_thread && parser.sleeps)
-        update_retry_pattern(watch, parser.thread, locking_interval(locking));
-    state.retries = state.has_start_thread && parser.sleeps && watch->regular_since &&
-                    parser.thread.uptime - watch->regular_since >= CONFIRM_AFTER;
+    state.has_start_thread = is_complete(thread) && !locking->row_lock;
+    if (state.has_start_thread && sleeps)
+        update_retry_pattern(watch, thread, locking_interval(locking));
+    state.retries = state.has_start_thread && sleeps && watch->regular_since &&
+                    thread.uptime - watch->regular_since >= CONFIRM_AFTER;
     table->locker = state;
 }
 
@@ -326,13 +300,12 @@ void locker_watch_poll(LockerWatch *watch, Remote *remote, ProcessTable *table, 
         return;
     }
     Arena *arena = shared_arena(table);
-    Reading reading;
-    Buf *output = !is_poll_due(watch, table)
-                      ? NULL
-                      : remote_run(remote, &LOCKER,
-                                   ARGUMENTS(number_argument(arena, table->own->pid),
-                                             database_ports(arena, &table->installation->xml)),
-                                   deadline, &reading);
+    Buf *output = NULL;
+    if (is_poll_due(watch, table)) {
+        const char *ports = database_ports(arena, &table->installation->xml);
+        output = remote_run(remote, &LOCKER, ARGUMENTS(pid_argument(arena, table), ports), deadline,
+                            &(Reading){0});
+    }
     locker_watch_parse(watch, table, output ? output->data : NULL);
 }
 

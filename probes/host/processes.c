@@ -40,33 +40,15 @@ const Process *processes_find(const ProcessTable *table, const Process *process)
     return NULL;
 }
 
-static void on_boot(void *target, char *id)
+static void read_boot_id(Parser *parser, const char *id)
 {
-    Parser *parser = target;
     parser->table->boot_id = arena_strdup(parser->arena, id);
     if (parser->previous && !str_equal(parser->previous->boot_id, id))
         parser->previous = NULL;
 }
 
-static void on_clock(void *target, char *rest)
+static void read_lock(Parser *parser, char *rest)
 {
-    ((Parser *)target)->table->clock = take_time(&rest);
-}
-
-static void on_uid(void *target, char *rest)
-{
-    ((Parser *)target)->table->uid = take_number(&rest);
-}
-
-static void on_user(void *target, char *name)
-{
-    Parser *parser = target;
-    parser->table->user = arena_strdup(parser->arena, name);
-}
-
-static void on_lock(void *target, char *rest)
-{
-    Parser *parser = target;
     FileLock lock = {.pid = take_number(&rest), .since = parser->table->reading.answered};
     const char *file = take_word(&rest), *colon = strrchr(file, ':');
     lock.whole_file = str_equal(rest, "EOF");
@@ -77,9 +59,8 @@ static void on_lock(void *target, char *rest)
     *ARRAY_PUSH(parser->arena, parser->table->locks) = lock;
 }
 
-static void on_process(void *target, char *stat)
+static void read_process(Parser *parser, char *stat)
 {
-    Parser *parser = target;
     Process process = {.pid = take_number(&stat)};
     /* The name is in brackets, and may contain anything. */
     char *fields = strrchr(stat, ')');
@@ -97,9 +78,8 @@ static void on_process(void *target, char *stat)
     parser->before = processes_find(parser->previous, &process);
 }
 
-static void on_listener(void *target, char *rest)
+static void read_listener(Parser *parser, char *rest)
 {
-    Parser *parser = target;
     Number port = take_number(&rest);
     if (port <= 0 || port > UINT16_MAX)
         return;
@@ -115,18 +95,16 @@ static void on_listener(void *target, char *rest)
 }
 
 /* A socket is open a moment before it listens, so a stamp is trusted only once it is seen twice. */
-static void on_sockets(void *target, char *stamp)
+static void read_sockets(Parser *parser, const char *stamp)
 {
-    Parser *parser = target;
     parser->process->sockets = arena_strdup(parser->arena, stamp);
     if (parser->before && str_equal(parser->before->sockets, stamp))
         parser->process->listeners_until = parser->table->reading.asked + LISTENERS_MAX_AGE;
 }
 
 /* Without `before`, the pid now belongs to another process, about which nothing is known yet. */
-static void on_same_listeners(void *target, char *rest)
+static void reuse_listeners(Parser *parser, char *rest)
 {
-    Parser *parser = target;
     if (!parser->before || !str_equal(take_word(&rest), "unchanged"))
         return;
     parser->process->listeners_until = parser->before->listeners_until;
@@ -139,8 +117,7 @@ static bool is_named(const char *path, const char *pattern)
     return fnmatch(pattern, path_name(path), 0) == 0;
 }
 
-/* The locks of the scheduler and the temporary store are taken later, and do not decide the
- * role. */
+/* The scheduler and the temporary store take their locks later, and do not decide the role. */
 static bool is_auxiliary_store(const char *path)
 {
     return strstr(path, "/scheduler/") || strstr(path, "/tmp_storage/");
@@ -171,9 +148,8 @@ static bool is_broker_log(const char *path)
     return false;
 }
 
-static void on_file(void *target, char *path)
+static void read_open_file(Parser *parser, char *path)
 {
-    Parser *parser = target;
     bool deleted = str_ends(path, " (deleted)");
     if (deleted)
         path[strlen(path) - strlen(" (deleted)")] = '\0';
@@ -189,24 +165,13 @@ static void on_file(void *target, char *path)
         parser->process->log = arena_strdup(parser->arena, path);
 }
 
-static void on_files(void *target, char *rest)
+static void read_mount(Parser *parser, char *rest)
 {
-    ((Parser *)target)->process->files_visible = str_equal(take_word(&rest), "visible");
-}
-
-static void on_mount(void *target, char *rest)
-{
-    Parser *parser = target;
     Filesystem *mount = &parser->table->mount;
     const char **fields[] = {&mount->type, &mount->source, &mount->options, &mount->point};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         *fields[i] = arena_strdup(parser->arena, take_word(&rest));
     mount->total_bytes = mount->free_bytes = UNKNOWN;
-}
-
-static void on_unmounted(void *target, char *mount)
-{
-    ((Parser *)target)->process->unmounted = *take_word(&mount);
 }
 
 static IoTotals take_disk_totals(char **rest)
@@ -219,9 +184,8 @@ static IoTotals take_disk_totals(char **rest)
 }
 
 /* A line of /proc/diskstats. */
-static void on_disk(void *target, char *line)
+static void read_disk(ProcessTable *table, char *line)
 {
-    ProcessTable *table = ((Parser *)target)->table;
     skip_words(&line, 2); /* the device's numbers */
     table->io.source = arena_strdup(shared_arena(table), take_word(&line));
     table->reads = take_disk_totals(&line);
@@ -229,16 +193,14 @@ static void on_disk(void *target, char *line)
 }
 
 /* A mount of /proc/PID/mountstats, whose per-op statistics follow. */
-static void on_nfs(void *target, char *source)
+static void read_nfs_mount(ProcessTable *table, const char *source)
 {
-    ProcessTable *table = ((Parser *)target)->table;
     table->io.source = arena_printf(shared_arena(table), "nfs %s", source);
     table->reads = table->writes = (IoTotals){UNKNOWN, UNKNOWN, UNKNOWN};
 }
 
-static void on_nfs_operation(void *target, char *line)
+static void read_nfs_operation(ProcessTable *table, char *line)
 {
-    ProcessTable *table = ((Parser *)target)->table;
     const char *name = take_word(&line);
     Number requests = take_number(&line);
     skip_words(&line, 2); /* transmissions and timeouts */
@@ -253,25 +215,42 @@ static void on_nfs_operation(void *target, char *line)
         table->writes.spent = number_add(table->writes.spent, spent);
 }
 
-static const OutputHandler HANDLERS[] = {
-    {"boot", on_boot},
-    {"clock", on_clock},
-    {"uid", on_uid},
-    {"lock", on_lock},
-    {"file", on_file},
-    {"listener", on_listener},
-    {"sockets", on_sockets},
-    {"listeners", on_same_listeners},
-    {"process", on_process},
-    {"files", on_files},
-    {"unmounted", on_unmounted},
-    {"user", on_user},
-    {"mount", on_mount},
-    {"disk", on_disk},
-    {"nfs", on_nfs},
-    {"nfs-op", on_nfs_operation},
-    {0},
-};
+static void read_line(Parser *parser, OutputWalk *walk)
+{
+    ProcessTable *table = parser->table;
+    if (output_is(walk, "boot"))
+        read_boot_id(parser, walk->rest);
+    else if (output_is(walk, "clock"))
+        table->clock = take_time(&walk->rest);
+    else if (output_is(walk, "uid"))
+        table->uid = take_number(&walk->rest);
+    else if (output_is(walk, "user"))
+        table->user = arena_strdup(parser->arena, walk->rest);
+    else if (output_is(walk, "lock"))
+        read_lock(parser, walk->rest);
+    else if (output_is(walk, "process"))
+        read_process(parser, walk->rest);
+    else if (output_is(walk, "files"))
+        parser->process->files_visible = str_equal(take_word(&walk->rest), "visible");
+    else if (output_is(walk, "file"))
+        read_open_file(parser, walk->rest);
+    else if (output_is(walk, "unmounted"))
+        parser->process->unmounted = *take_word(&walk->rest);
+    else if (output_is(walk, "sockets"))
+        read_sockets(parser, walk->rest);
+    else if (output_is(walk, "listener"))
+        read_listener(parser, walk->rest);
+    else if (output_is(walk, "listeners"))
+        reuse_listeners(parser, walk->rest);
+    else if (output_is(walk, "mount"))
+        read_mount(parser, walk->rest);
+    else if (output_is(walk, "disk"))
+        read_disk(table, walk->rest);
+    else if (output_is(walk, "nfs"))
+        read_nfs_mount(table, walk->rest);
+    else if (output_is(walk, "nfs-op"))
+        read_nfs_operation(table, walk->rest);
+}
 
 static double latency(IoTotals from, IoTotals to)
 {
@@ -319,12 +298,14 @@ void processes_parse(ProcessTable *table, char *output, const ProcessTable *prev
     table->clock = table->uid = UNKNOWN;
     Process spare = {0};
     Parser parser = {table, shared_arena(table), previous, .process = &spare};
-    ParsedOutput parsed = output_parse(parser.arena, output, HANDLERS, &parser);
+    OutputWalk walk = {parser.arena, .unread = output};
+    while (output_next(&walk))
+        read_line(&parser, &walk);
     carry_lock_times(table, parser.previous);
     compute_io_rates(table, parser.previous);
-    table->others_hidden = output_has_flag(parsed, "hidepid") && table->uid != 0 &&
-                           !output_has_flag(parsed, "sees-others");
-    if (output_has_flag(parsed, "end") && table->boot_id && *table->boot_id)
+    table->others_hidden = output_has_flag(&walk, "hidepid") && table->uid != 0 &&
+                           !output_has_flag(&walk, "sees-others");
+    if (output_has_flag(&walk, "end") && table->boot_id && *table->boot_id)
         return;
     *table = (ProcessTable){.reading = table->reading};
     error_set(&table->reading.error, ERROR_MALFORMED,

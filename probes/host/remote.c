@@ -17,8 +17,7 @@ struct Remote {
 Remote *remote_new(Ssh *ssh)
 {
     Remote *remote = xcalloc(1, sizeof *remote);
-    remote->ssh = ssh;
-    remote->shell = shell_new(ssh, NULL);
+    *remote = (Remote){ssh, .shell = shell_new(ssh, NULL)};
     return remote;
 }
 
@@ -67,24 +66,18 @@ static bool receive(Remote *remote, Deadline deadline, Error *error)
     return done;
 }
 
-static bool send_script(Remote *remote, const Script *script, Strings arguments, Deadline deadline,
-                        Error *error)
-{
-    FOR_EACH (const char *, argument, arguments)
-        if (!*argument)
-            *argument = "";
-    return shell_send(remote->shell, script, arguments, deadline, error);
-}
-
 Buf *remote_run(Remote *remote, const Script *script, Strings arguments, Deadline deadline,
                 Reading *reading)
 {
     Error *error = &reading->error;
     *error = (Error){0};
+    FOR_EACH (const char *, argument, arguments)
+        if (!*argument)
+            *argument = "";
     /* The late output of a stuck script is of unknown age, so it is dropped. */
     bool done = !remote->stuck || receive(remote, deadline, error);
     reading->asked = clock_now();
-    done = done && send_script(remote, script, arguments, deadline, error) &&
+    done = done && shell_send(remote->shell, script, arguments, deadline, error) &&
            receive(remote, deadline, error);
     reading->answered = clock_now();
     if (!done)
@@ -119,29 +112,25 @@ Strings arguments_join(Arena *arena, Strings first, Strings rest)
     return all;
 }
 
-ParsedOutput output_parse(Arena *arena, char *output, const OutputHandler *handlers, void *target)
+bool output_next(OutputWalk *walk)
 {
-    ParsedOutput parsed = {0};
-    for (char *line; (line = strsep(&output, "\n"));) {
-        if (str_equal(line, "data")) {
-            parsed.data = output;
-            break;
-        }
-        const char *keyword = take_word(&line);
-        const OutputHandler *handler = handlers;
-        while (handler->keyword && !str_equal(handler->keyword, keyword))
-            handler++;
-        if (handler->keyword)
-            handler->read(target, line);
-        else if (!*line)
-            *ARRAY_PUSH(arena, parsed.flags) = keyword;
-    }
-    return parsed;
+    walk->rest = strsep(&walk->unread, "\n");
+    if (!walk->rest || str_equal(walk->rest, "data"))
+        return false;
+    walk->keyword = take_word(&walk->rest);
+    if (!*walk->rest)
+        *ARRAY_PUSH(walk->arena, walk->flags) = walk->keyword;
+    return true;
 }
 
-bool output_has_flag(ParsedOutput parsed, const char *flag)
+bool output_is(const OutputWalk *walk, const char *keyword)
 {
-    return strings_contain(parsed.flags, flag);
+    return str_equal(walk->keyword, keyword);
+}
+
+bool output_has_flag(const OutputWalk *walk, const char *flag)
+{
+    return strings_contain(walk->flags, flag);
 }
 
 char *take_word(char **rest)

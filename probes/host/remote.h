@@ -7,6 +7,8 @@
 #include "probes/link/shell.h"
 #include "probes/model/host.h"
 
+enum { TICK_MS = 10 }; /* the unit of time in /proc, on every architecture that has a JVM */
+
 typedef struct Remote Remote;
 
 Remote *remote_new(Ssh *ssh);     /* borrows `ssh`; does no I/O */
@@ -52,21 +54,19 @@ const char *pid_argument(Arena *arena, const ProcessTable *table); /* the broker
 /* A new list in `arena`, which borrows the arguments of both. */
 Strings arguments_join(Arena *arena, Strings first, Strings rest);
 
-/* A script prints lines of a keyword, a space and the rest. A handler gets the rest. */
+/* Iterates over a script's output, whose lines are a keyword, a space and the rest:
+ *   for (OutputWalk walk = {arena, .unread = output}; output_next(&walk);)
+ * The output is changed, and may be NULL. The walk ends early at a line "data". */
 typedef struct {
-    const char *keyword;
-    void (*read)(void *target, char *rest);
-} OutputHandler;
+    Arena *arena;
+    char *unread;         /* after the walk: what follows the line "data", or NULL */
+    char *keyword, *rest; /* of the current line */
+    Strings flags;        /* the lines so far that are only a keyword; borrowed */
+} OutputWalk;
 
-typedef struct {
-    Strings flags; /* the unhandled lines that are only a keyword; borrowed */
-    char *data;    /* the rest of the output after a line "data"; or NULL */
-} ParsedOutput;
-
-/* Passes each line of `output` to the handler for its keyword. `handlers` ends with a NULL keyword.
- * `output` is changed, and may be NULL. */
-ParsedOutput output_parse(Arena *arena, char *output, const OutputHandler *handlers, void *target);
-bool output_has_flag(ParsedOutput parsed, const char *flag);
+bool output_next(OutputWalk *walk);
+bool output_is(const OutputWalk *walk, const char *keyword);
+bool output_has_flag(const OutputWalk *walk, const char *flag);
 
 /* Each takes the next word off `rest`: "" or UNKNOWN if there is none. */
 char *take_word(char **rest);

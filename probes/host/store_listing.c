@@ -1,5 +1,7 @@
 #include "probes/host/store_listing.h"
 
+#include <sys/param.h>
+
 #include "probes/base/path.h"
 #include "probes/base/shared.h"
 #include "probes/base/sort.h"
@@ -27,30 +29,6 @@ static DirectoryStamp parse_stamp(Arena *arena, char *rest)
         return (DirectoryStamp){.listed = str_equal(inode, "missing")};
     return (DirectoryStamp){true, arena_strdup(arena, inode), arena_strdup(arena, rest)};
 }
-
-static void on_scheduler(void *target, char *rest)
-{
-    StoreListing *listing = target;
-    listing->scheduler = parse_stamp(shared_arena(listing), rest);
-}
-
-static void on_index(void *target, char *rest)
-{
-    StoreListing *listing = target;
-    DirectoryStamp stamp = parse_stamp(shared_arena(listing), rest);
-    *ARRAY_PUSH(shared_arena(listing), listing->indexes) = stamp;
-}
-
-static void on_edited(void *target, char *rest)
-{
-    StoreListing *listing = target;
-    WallTime edited_at = take_time(&rest);
-    if (edited_at > listing->config_edited_at)
-        listing->config_edited_at = edited_at;
-}
-
-static const OutputHandler HANDLERS[] = {
-    {"scheduler", on_scheduler}, {"index", on_index}, {"edited", on_edited}, {0}};
 
 /* Only the store itself has to exist: the broker creates the other directories when it starts. */
 static bool check_listed(Arena *arena, const ListedDirectory *directory, bool is_store,
@@ -98,8 +76,17 @@ static void drop_repeats(StoreListing *listing)
 static void parse_summary(StoreListing *listing, Strings paths, char *output)
 {
     Arena *arena = shared_arena(listing);
-    ListedDirectories listed =
-        journal_list_parse(arena, paths, output_parse(arena, output, HANDLERS, listing).data);
+    OutputWalk walk = {arena, .unread = output};
+    while (output_next(&walk))
+        if (output_is(&walk, "scheduler")) {
+            listing->scheduler = parse_stamp(arena, walk.rest);
+        } else if (output_is(&walk, "index")) {
+            *ARRAY_PUSH(arena, listing->indexes) = parse_stamp(arena, walk.rest);
+        } else if (output_is(&walk, "edited")) {
+            WallTime edited_at = take_time(&walk.rest);
+            listing->config_edited_at = MAX(listing->config_edited_at, edited_at);
+        }
+    ListedDirectories listed = journal_list_parse(arena, paths, walk.unread);
     FOR_EACH (const ListedDirectory, directory, listed)
         if (!check_listed(arena, directory, directory == listed.items, &listing->reading.error))
             return;

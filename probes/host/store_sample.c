@@ -18,9 +18,8 @@ static const char *take_copy(StoreSample *sample, char **rest)
     return arena_strdup(shared_arena(sample), take_word(rest));
 }
 
-static void on_filesystem(void *target, char *rest)
+static void read_filesystem(Filesystem *filesystem, char *rest)
 {
-    Filesystem *filesystem = &((StoreSample *)target)->filesystem;
     Number block = take_number(&rest);
     Number total = take_number(&rest);
     Number available = take_number(&rest);
@@ -32,9 +31,8 @@ static void on_filesystem(void *target, char *rest)
     filesystem->free_bytes = number_multiply(block, available);
 }
 
-static void on_mount(void *target, char *rest)
+static void read_mount(StoreSample *sample, char *rest)
 {
-    StoreSample *sample = target;
     sample->device = take_copy(sample, &rest);
     sample->filesystem.type = take_copy(sample, &rest);
     sample->filesystem.source = take_copy(sample, &rest);
@@ -42,15 +40,8 @@ static void on_mount(void *target, char *rest)
     sample->filesystem.point = take_copy(sample, &rest);
 }
 
-static void on_index(void *target, char *checksum)
+static void read_lock(StoreSample *sample, char *rest)
 {
-    StoreSample *sample = target;
-    sample->content_stamp = arena_strdup(shared_arena(sample), checksum);
-}
-
-static void on_lock(void *target, char *rest)
-{
-    StoreSample *sample = target;
     sample->lock_exists = YES;
     sample->inode_stamp = arena_strdup(shared_arena(sample), rest);
     sample->lock_inode = take_copy(sample, &rest);
@@ -63,17 +54,15 @@ static const char *without_spaces(StoreSample *sample, const char *text)
     return str_join(arena, str_split(arena, text, " "), "");
 }
 
-static void on_unused_lock(void *target, char *bytes)
+static void read_unused_lock(StoreSample *sample, const char *bytes)
 {
-    StoreSample *sample = target;
     const char *content = without_spaces(sample, bytes);
     sample->unused_lock = *content ? content : NULL;
 }
 
 /* The broker that wins the lock writes the time into it, as 8 bytes, most significant first. */
-static void on_content(void *target, char *bytes)
+static void read_content(StoreSample *sample, const char *bytes)
 {
-    StoreSample *sample = target;
     const char *digits = without_spaces(sample, bytes);
     if (strlen(digits) != LOCK_CONTENT_DIGITS)
         return;
@@ -83,31 +72,22 @@ static void on_content(void *target, char *bytes)
         sample->lock_taken_at = taken_at;
 }
 
-static void on_marker(void *target, char *rest)
+static void read_marker(StoreSample *sample, char *rest)
 {
-    StoreSample *sample = target;
     const char *name = take_word(&rest);
     markers_read_file(shared_arena(sample), &sample->markers, name, rest, sample->clock);
 }
 
-static void on_host(void *target, char *rest)
+static void read_owner(StoreSample *sample, char *rest)
 {
-    StoreSample *sample = target;
-    sample->host_name = take_copy(sample, &rest);
-}
-
-static void on_owner(void *target, char *rest)
-{
-    StoreSample *sample = target;
     const char *uid = take_word(&rest);
     bool named = !str_equal(rest, "UNKNOWN");
     sample->owner =
         arena_printf(shared_arena(sample), "%s%s", named ? "" : "#", named ? rest : uid);
 }
 
-static void on_nearest(void *target, char *rest)
+static void read_nearest(StoreSample *sample, char *rest)
 {
-    StoreSample *sample = target;
     const char *owner = take_word(&rest), *mode = take_word(&rest);
     if (*rest != '/')
         return;
@@ -115,19 +95,29 @@ static void on_nearest(void *target, char *rest)
     sample->nearest_directory = arena_strdup(shared_arena(sample), rest);
 }
 
-static const OutputHandler HANDLERS[] = {
-    {"nearest", on_nearest},
-    {"mark", on_marker},
-    {"host", on_host},
-    {"owner", on_owner},
-    {"filesystem", on_filesystem},
-    {"mount", on_mount},
-    {"index", on_index},
-    {"lock", on_lock},
-    {"content", on_content},
-    {"unused-lock", on_unused_lock},
-    {0},
-};
+static void read_line(StoreSample *sample, OutputWalk *walk)
+{
+    if (output_is(walk, "nearest"))
+        read_nearest(sample, walk->rest);
+    else if (output_is(walk, "mark"))
+        read_marker(sample, walk->rest);
+    else if (output_is(walk, "host"))
+        sample->host_name = take_copy(sample, &walk->rest);
+    else if (output_is(walk, "owner"))
+        read_owner(sample, walk->rest);
+    else if (output_is(walk, "filesystem"))
+        read_filesystem(&sample->filesystem, walk->rest);
+    else if (output_is(walk, "mount"))
+        read_mount(sample, walk->rest);
+    else if (output_is(walk, "index"))
+        sample->content_stamp = arena_strdup(shared_arena(sample), walk->rest);
+    else if (output_is(walk, "lock"))
+        read_lock(sample, walk->rest);
+    else if (output_is(walk, "content"))
+        read_content(sample, walk->rest);
+    else if (output_is(walk, "unused-lock"))
+        read_unused_lock(sample, walk->rest);
+}
 
 static bool is_in_group(const ProcessIdentity *id, Number gid)
 {
@@ -180,18 +170,18 @@ static bool has_brokers_permissions(const ProcessTable *table)
 
 /* What matters is whether the broker's user may write the lock, and the script often runs as
  * another user. */
-static void check_writable(StoreSample *sample, ParsedOutput parsed, const ProcessTable *table)
+static void check_writable(StoreSample *sample, const OutputWalk *walk, const ProcessTable *table)
 {
     const ProcessIdentity *id = table->own->id;
     const char *type = sample->filesystem.type ? sample->filesystem.type : "nfs";
     bool local = !str_starts(type, "nfs") && !str_starts(type, "fuse") && !str_equal(type, "cifs");
     bool root_is_root = table->uid == 0 && local;
-    bool user_may_write = output_has_flag(parsed, "writable");
+    bool user_may_write = output_has_flag(walk, "writable");
 
     if (has_brokers_permissions(table) || (root_is_root && !user_may_write))
         sample->lock_writable = tristate(user_may_write);
     else
-        sample->lock_writable = modes_allow(id, parsed.data, local);
+        sample->lock_writable = modes_allow(id, walk->unread, local);
     if (is_read_only(sample)) {
         sample->lock_writable = NO;
         sample->why_not_writable = "the store is mounted read-only for it; mount it read-write";
@@ -202,22 +192,24 @@ static void check_writable(StoreSample *sample, ParsedOutput parsed, const Proce
     }
 }
 
-static Tristate flag_pair(ParsedOutput parsed, const char *yes, const char *no)
+static Tristate flag_pair(const OutputWalk *walk, const char *yes, const char *no)
 {
-    return output_has_flag(parsed, yes) ? YES : output_has_flag(parsed, no) ? NO : TRI_UNKNOWN;
+    return output_has_flag(walk, yes) ? YES : output_has_flag(walk, no) ? NO : TRI_UNKNOWN;
 }
 
 void store_sample_parse(StoreSample *sample, char *output, const ProcessTable *table)
 {
     sample->clock = table->clock;
-    ParsedOutput parsed = output_parse(shared_arena(sample), output, HANDLERS, sample);
-    sample->markers.known = output_has_flag(parsed, "marks");
-    sample->directory_exists = flag_pair(parsed, "folder", "no-folder");
-    sample->contested_marker = flag_pair(parsed, "contested", "uncontested");
-    if (output_has_flag(parsed, "no-lock"))
+    OutputWalk walk = {shared_arena(sample), .unread = output};
+    while (output_next(&walk))
+        read_line(sample, &walk);
+    sample->markers.known = output_has_flag(&walk, "marks");
+    sample->directory_exists = flag_pair(&walk, "folder", "no-folder");
+    sample->contested_marker = flag_pair(&walk, "contested", "uncontested");
+    if (output_has_flag(&walk, "no-lock"))
         sample->lock_exists = NO;
-    if (table->own && parsed.data)
-        check_writable(sample, parsed, table);
+    if (table->own && walk.unread)
+        check_writable(sample, &walk, table);
 }
 
 static bool same_stamps(const StoreSample *a, const StoreSample *b)
@@ -240,10 +232,9 @@ const StoreSample *store_sample(Remote *remote, const ProcessTable *table, const
     sample->ignores_lock = !file_lock;
     remote_set_user(remote, table->sudo_user);
     const char *modes = table->own && !has_brokers_permissions(table) ? "modes" : "";
-    Buf *output = remote_run(
-        remote, &STORE,
-        ARGUMENTS(number_argument(arena, sample->pid), path, file_lock ? "" : "index", modes),
-        deadline, &sample->reading);
+    Strings arguments =
+        ARGUMENTS(pid_argument(arena, table), path, file_lock ? "" : "index", modes);
+    Buf *output = remote_run(remote, &STORE, arguments, deadline, &sample->reading);
     if (output)
         store_sample_parse(sample, output->data, table);
     sample->stamp_since = previous && same_stamps(sample, previous) ? previous->stamp_since

@@ -39,41 +39,27 @@ typedef struct {
     LogTraits traits;
 } Candidate;
 
-typedef struct {
-    Arena *arena;
-    /* The first is blank, and absorbs any line that comes before a "candidate". */
-    ARRAY(Candidate) candidates;
-} Parser;
+typedef ARRAY(Candidate) Candidates;
 
-static Candidate *latest(Parser *parser)
+/* The first candidate is blank, and absorbs any line that comes before a "candidate". */
+static Candidates parse_candidates(Arena *arena, char *output)
 {
-    return &parser->candidates.items[parser->candidates.count - 1];
+    Candidates candidates = {0};
+    Candidate *latest = ARRAY_PUSH(arena, candidates);
+    for (OutputWalk walk = {arena, .unread = output}; output_next(&walk);)
+        if (output_is(&walk, "candidate")) {
+            latest = ARRAY_PUSH(arena, candidates);
+            latest->modified = take_time(&walk.rest);
+            latest->has_text = take_number(&walk.rest) > 0;
+            latest->path = walk.rest;
+        } else if (output_is(&walk, "has")) {
+            latest->has_text = latest->has_text || str_equal(take_word(&walk.rest), "rotated");
+            latest->takes_output = latest->path && str_starts(latest->path, JOURNALD);
+        } else if (output_is(&walk, "line")) {
+            log_records_add(&(LogRecords){arena, .traits = &latest->traits}, "", walk.rest);
+        }
+    return candidates;
 }
-
-static void on_candidate(void *target, char *rest)
-{
-    Parser *parser = target;
-    Candidate candidate = {.modified = take_time(&rest)};
-    candidate.has_text = take_number(&rest) > 0;
-    candidate.path = rest;
-    *ARRAY_PUSH(parser->arena, parser->candidates) = candidate;
-}
-
-static void on_has(void *target, char *what)
-{
-    Candidate *candidate = latest(target);
-    candidate->has_text = candidate->has_text || str_equal(take_word(&what), "rotated");
-    candidate->takes_output = candidate->path && str_starts(candidate->path, JOURNALD);
-}
-
-static void on_line(void *target, char *line)
-{
-    Parser *parser = target;
-    log_records_add(&(LogRecords){parser->arena, .traits = &latest(parser)->traits}, "", line);
-}
-
-static const OutputHandler HANDLERS[] = {
-    {"candidate", on_candidate}, {"has", on_has}, {"line", on_line}, {0}};
 
 /* Not the audit log, nor that of the garbage collector or the web console. */
 static bool has_log_name(const char *path)
@@ -107,24 +93,19 @@ static Match match_of(const Candidate *candidate, const ProcessTable *table)
 static bool run_search(LogSearch *search, Remote *remote, const ProcessTable *table,
                        const Wakeup *cancel)
 {
-    Parser parser = {.arena = arena_new()};
-    const char *pid = pid_argument(parser.arena, table);
+    Arena *arena = arena_new();
     const char *usual = table->log && *table->log == '/' ? table->log : NULL;
-    Reading reading;
     WallTime started_at = table->own ? table->own->id->started_at : UNKNOWN;
-    const char *since =
-        number_argument(parser.arena, known(started_at) ? started_at / SECOND : UNKNOWN);
-    Buf *output = remote_run(remote, &SEARCH,
-                             ARGUMENTS(pid, usual, log_unit_of(table), log_words(parser.arena),
-                                       since, timeout_argument(parser.arena, remote, SECOND)),
-                             remote_deadline(remote, SEARCH_LIMIT, cancel), &reading);
-    *ARRAY_PUSH(parser.arena, parser.candidates) = (Candidate){0};
-    if (output)
-        output_parse(parser.arena, output->data, HANDLERS, &parser);
+    const char *since = number_argument(arena, known(started_at) ? started_at / SECOND : UNKNOWN);
+    Strings arguments = ARGUMENTS(pid_argument(arena, table), usual, log_unit_of(table),
+                                  log_words(arena), since, timeout_argument(arena, remote, SECOND));
+    Deadline deadline = remote_deadline(remote, SEARCH_LIMIT, cancel);
+    Buf *output = remote_run(remote, &SEARCH, arguments, deadline, &(Reading){0});
+    Candidates candidates = parse_candidates(arena, output ? output->data : NULL);
 
     Match best = MATCH_NONE;
     const char *path = NULL;
-    FOR_EACH (const Candidate, candidate, parser.candidates) {
+    FOR_EACH (const Candidate, candidate, candidates) {
         Match match = candidate->path && *candidate->path ? match_of(candidate, table) : MATCH_NONE;
         if (match > best) {
             best = match;
@@ -135,7 +116,7 @@ static bool run_search(LogSearch *search, Remote *remote, const ProcessTable *ta
         free(search->found);
         search->found = xstrdup(path);
     }
-    arena_free(parser.arena);
+    arena_free(arena);
     return best >= MATCH_MESSAGES;
 }
 

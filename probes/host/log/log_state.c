@@ -32,15 +32,9 @@ typedef struct {
     ARRAY(Excerpt) files; /* newest first */
 } Output;
 
-static void on_version(void *target, char *version)
-{
-    ((Output *)target)->version = arena_strdup(((Output *)target)->arena, version);
-}
-
 /* "1767225600 +0530" */
-static void on_zone(void *target, char *rest)
+static void read_zone(Output *output, char *rest)
 {
-    Output *output = target;
     WallTime from = take_time(&rest);
     Number zone = number_parse(rest + (*rest == '+'), 10);
     if (known(from) && zone > -2400 && zone < 2400)
@@ -48,40 +42,33 @@ static void on_zone(void *target, char *rest)
             (ZoneChange){from, zone / 100 * HOUR + zone % 100 * MINUTE};
 }
 
-static void on_modified(void *target, char *rest)
-{
-    Output *output = target;
-    *ARRAY_PUSH(output->arena, output->files) = (Excerpt){.modified = take_time(&rest)};
-}
-
 static Excerpt *file_of(Output *output)
 {
     if (!output->files.count)
-        on_modified(output, (char[]){""});
+        *ARRAY_PUSH(output->arena, output->files) = (Excerpt){.modified = UNKNOWN};
     return &output->files.items[output->files.count - 1];
 }
 
-static void on_file(void *target, char *rest)
+static void read_line(Output *output, OutputWalk *walk)
 {
-    Excerpt *file = file_of(target);
-    file->resumed = file->resumed || str_equal(rest, "resumed");
-    file->gap = file->gap || str_equal(rest, "gap");
-    ((Output *)target)->skipped = str_equal(rest, "skipped");
+    if (output_is(walk, "version")) {
+        output->version = walk->rest;
+    } else if (output_is(walk, "zone")) {
+        read_zone(output, walk->rest);
+    } else if (output_is(walk, "modified")) {
+        *ARRAY_PUSH(output->arena, output->files) = (Excerpt){.modified = take_time(&walk->rest)};
+    } else if (output_is(walk, "file")) {
+        Excerpt *file = file_of(output);
+        file->resumed = file->resumed || str_equal(walk->rest, "resumed");
+        file->gap = file->gap || str_equal(walk->rest, "gap");
+        output->skipped = str_equal(walk->rest, "skipped");
+    } else if (output_is(walk, "line")) {
+        Excerpt *file = file_of(output);
+        const char *position = take_word(&walk->rest);
+        *ARRAY_PUSH(output->arena, file->lines) = (Line){position, walk->rest, output->skipped};
+        output->skipped = false;
+    }
 }
-
-static void on_line(void *target, char *rest)
-{
-    Output *output = target;
-    Excerpt *file = file_of(output);
-    const char *position = take_word(&rest);
-    *ARRAY_PUSH(output->arena, file->lines) = (Line){position, rest, output->skipped};
-    output->skipped = false;
-}
-
-static const OutputHandler HANDLERS[] = {
-    {"version", on_version}, {"zone", on_zone}, {"modified", on_modified},
-    {"file", on_file},       {"line", on_line}, {0},
-};
 
 /* "Database /mnt/kahadb/lock is locked..." */
 static const char *lock_dir_of(Arena *arena, const char *message)
@@ -226,8 +213,7 @@ static void add_files(LogTail *log, LogState *state, Output *output)
             add_file(output->arena, log, state, &output->files.items[i]);
 }
 
-/* Each kind of error has its own limit, so that a flood of one kind does not push out the
- * others. */
+/* Each kind of error has its own limit, so that a flood of one kind does not push out others. */
 static Events newest_events(Arena *arena, LogState *state)
 {
     size_t left[EVENT_KINDS] = {0};
@@ -279,20 +265,21 @@ static LogState draft_of(const LogState *state, const Output *output)
 ErrorKind log_state_update(LogTail *log, char *text)
 {
     Output output = {.arena = arena_new()};
-    ParsedOutput parsed = output_parse(output.arena, text, HANDLERS, &output);
-    ErrorKind failure = output_has_flag(parsed, "missing")                         ? ERROR_NOT_FOUND
-                        : output_has_flag(parsed, "unreadable") || !output.version ? ERROR_FORBIDDEN
-                                                                                   : ERROR_NONE;
-    if (!failure && !output_has_flag(parsed, "rotating")) {
+    OutputWalk walk = {output.arena, .unread = text};
+    while (output_next(&walk))
+        read_line(&output, &walk);
+    ErrorKind failure = output_has_flag(&walk, "missing")                         ? ERROR_NOT_FOUND
+                        : output_has_flag(&walk, "unreadable") || !output.version ? ERROR_FORBIDDEN
+                                                                                  : ERROR_NONE;
+    if (!failure && !output_has_flag(&walk, "rotating")) {
         log->version = arena_strdup(shared_arena(log), output.version);
         if (output.files.count) {
             LogState draft = draft_of(log->state, &output);
-            draft.has_rotated = draft.has_rotated || output_has_flag(parsed, "has-rotated");
-            draft.level_above_info |= output_has_flag(parsed, "level-above-info");
+            draft.has_rotated = draft.has_rotated || output_has_flag(&walk, "has-rotated");
+            draft.level_above_info |= output_has_flag(&walk, "level-above-info");
             add_files(log, &draft, &output);
             draft.phase = log->phase;
-            log->state = shared_keep(log, share(draft));
-            shared_release(log->state);
+            log->state = shared_adopt(log, share(draft));
         }
     }
     arena_free(output.arena);

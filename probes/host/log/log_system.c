@@ -33,9 +33,8 @@ typedef struct {
     unsigned fields;          /* of that line, as in a LogLine */
 } Parser;
 
-static void on_kernel(void *target, char *rest)
+static void read_kernel_line(Parser *parser, char *rest)
 {
-    Parser *parser = target;
     Event event = event_new(EVENT_KERNEL_IO_ERROR, FROM_KERNEL, 0, take_time(&rest), NULL);
     event.text = rest;
     const char *killed = strstr(rest, "Killed process ");
@@ -50,20 +49,17 @@ static void on_kernel(void *target, char *rest)
         *ARRAY_PUSH(parser->scratch, parser->events) = event;
 }
 
-static void on_output(void *target, char *rest)
+static void begin_output_file(Parser *parser, char *rest)
 {
-    Parser *parser = target;
     parser->modified = take_time(&rest);
     parser->in_journal = parser->printed.count;
     parser->open = false;
     parser->log->output = arena_strdup(shared_arena(parser->log), rest);
 }
 
-/* A line of the file has only the file's mtime, so it counts only if nothing was logged after
- * it. */
-static void on_printed(void *target, char *text)
+/* A line of the file has only the file's mtime, so it counts only if nothing is logged later. */
+static void read_printed_line(Parser *parser, const char *text)
 {
-    Parser *parser = target;
     Arena *arena = parser->scratch;
     LogLine line = log_line_read(arena, text);
     bool in_file = known(parser->modified);
@@ -81,9 +77,6 @@ static void on_printed(void *target, char *text)
         parser->printed.count = in_file ? parser->in_journal : parser->printed.count;
     }
 }
-
-static const OutputHandler HANDLERS[] = {
-    {"kernel", on_kernel}, {"output", on_output}, {"said", on_printed}, {0}};
 
 static void add_unless_there(Arena *arena, Events *events, const Event *event)
 {
@@ -112,10 +105,17 @@ static void merge(Parser *parser, const SystemLog *previous)
 void system_log_parse(SystemLog *log, char *output, const SystemLog *previous, const char *user)
 {
     Parser parser = {log, .scratch = arena_new(), .modified = UNKNOWN};
-    ParsedOutput parsed = output_parse(parser.scratch, output, HANDLERS, &parser);
-    if (!output_has_flag(parsed, "kernel-read"))
+    OutputWalk walk = {parser.scratch, .unread = output};
+    while (output_next(&walk))
+        if (output_is(&walk, "kernel"))
+            read_kernel_line(&parser, walk.rest);
+        else if (output_is(&walk, "output"))
+            begin_output_file(&parser, walk.rest);
+        else if (output_is(&walk, "said"))
+            read_printed_line(&parser, walk.rest);
+    if (!output_has_flag(&walk, "kernel-read"))
         log->kernel_problem =
-            output_has_flag(parsed, "cut-short")
+            output_has_flag(&walk, "cut-short")
                 ? "journalctl did not reach the end of the kernel's log in time"
                 : arena_printf(shared_arena(log),
                                "no kernel log without `usermod -aG systemd-journal %s`", user);
@@ -134,12 +134,11 @@ const SystemLog *system_log_read(Remote *remote, const ProcessTable *table, cons
 
     SystemLog *log = SHARED_NEW(SystemLog);
     const char *pid = pid_argument(shared_arena(log), table);
+    Strings arguments =
+        ARGUMENTS(pid, table->log, unit, previous ? previous->output : NULL, KERNEL_ERRORS,
+                  timeout_argument(shared_arena(log), remote, SECOND));
     Reading reading;
-    Buf *output =
-        remote_run(remote, &SYSTEM,
-                   ARGUMENTS(pid, table->log, unit, previous ? previous->output : NULL,
-                             KERNEL_ERRORS, timeout_argument(shared_arena(log), remote, SECOND)),
-                   deadline, &reading);
+    Buf *output = remote_run(remote, &SYSTEM, arguments, deadline, &reading);
     if (!output) {
         shared_release(log);
         return shared_retain(previous);
