@@ -1,7 +1,5 @@
 #include "probes/host/choose_broker.h"
 
-#include <string.h>
-
 #include "probes/base/path.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
@@ -31,11 +29,11 @@ static bool is_store_lock(const Process *process, const OpenLock *lock)
     const Installation *installation = process->id->installation;
     if (str_equal(lock->directory, installation->xml.scheduler))
         return false;
-    if (lock->name == LOCK_RENAMED)
-        return process->store_file && path_below(process->store_file, lock->directory);
+    if (process->store_file && path_below(process->store_file, lock->directory))
+        return true;
     /* Karaf locks a file of the same name in its own directory. */
-    return !installation->karaf || str_equal(lock->directory, installation->paths.store) ||
-           (process->store_file && path_below(process->store_file, lock->directory));
+    return lock->name != LOCK_RENAMED &&
+           (!installation->karaf || str_equal(lock->directory, installation->paths.store));
 }
 
 /* A standby opens `lock` for an instant at each attempt, so an open lock file is not enough. */
@@ -73,9 +71,8 @@ static bool has_lock_in_place(const Process *process)
     return process->store_lock && process->store_lock->name == LOCK_IN_PLACE;
 }
 
-/* Two processes that share a store are one broker, started twice. Their paths alone do not settle
- * that: one base can have several stores, and containers of one image use the same path for
- * different stores. */
+/* Two processes that share a store are one broker, started twice. Paths do not settle that: a base
+ * can have several stores, and containers of one image use one path for different stores. */
 static bool share_a_store(const ProcessTable *table, const Process *a, const Process *b)
 {
     const BrokerPaths *one = &a->id->installation->paths, *other = &b->id->installation->paths;

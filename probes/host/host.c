@@ -196,8 +196,7 @@ static void track_process(Host *host, const HostQuery *query, ProcessTable *tabl
     shared_release(sample);
 }
 
-/* Asking systemd costs more than the rest of a poll, and a unit seldom changes while its broker
- * runs. */
+/* Asking systemd costs more than the rest of a poll, and a running broker's unit seldom changes. */
 static void read_unit(Host *host, const HostQuery *query, ProcessTable *table)
 {
     const char *name = table->installation ? table->installation->unit : NULL;
@@ -246,13 +245,6 @@ static ProcessTable *failed_table(Reading reading)
     return table;
 }
 
-/* The estimate rises at once after a slow reply and falls gradually after a quick one, since a busy
- * host gives both. */
-static void update_delay(Host *host, const Reading *reading)
-{
-    ssh_set_delay(host->ssh, MAX(reading->answered - reading->asked, ssh_delay(host->ssh) * 3 / 4));
-}
-
 static ProcessTable *try_poll(Host *host, const Wakeup *cancel)
 {
     const char *store_path = host->mount_point ? host->mount_point
@@ -266,7 +258,10 @@ static ProcessTable *try_poll(Host *host, const Wakeup *cancel)
     ProcessTable *table = processes_read(host->proc, host->last, store_path,
                                          remote_deadline(host->proc, POLL_LIMIT, cancel));
     if (!table->reading.error.kind) {
-        update_delay(host, &table->reading);
+        /* The estimate rises at once and falls gradually, since a busy host gives both slow and
+         * quick replies. */
+        Millis took = table->reading.answered - table->reading.asked;
+        ssh_set_delay(host->ssh, MAX(took, ssh_delay(host->ssh) * 3 / 4));
         complete_table(host, table, cancel);
     }
     return table;

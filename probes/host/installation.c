@@ -35,8 +35,7 @@ typedef struct {
     bool has_systemd;
 } Reader;
 
-/* Parses the output of configuration.sh, which is for activemq.xml or for a file that it imports.
- */
+/* Parses the output of configuration.sh, for activemq.xml or for a file that it imports. */
 static OutputWalk parse_configuration(Reader *reader, char *output, bool is_import)
 {
     Installation *installation = reader->installation;

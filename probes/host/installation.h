@@ -1,5 +1,4 @@
-/* Reads a broker's installation from its host: activemq.xml, the version, the memory limits and the
- * launcher. */
+/* Reads a broker's installation: activemq.xml, the version, the memory limits and the launcher. */
 #ifndef AMQTOP_HOST_INSTALLATION_H
 #define AMQTOP_HOST_INSTALLATION_H
 

@@ -8,9 +8,8 @@ enum { FORMAT_VERSION = 1, FILE_LIMIT = 1 << 20 };
 
 static const char *file_of(Arena *arena, const char *pair, const BrokerConfig *broker)
 {
-    Error ignored;
-    return state_path(arena, pair, arena_printf(arena, "%s.installation.json", broker->name),
-                      &ignored);
+    const char *name = arena_printf(arena, "%s.installation.json", broker->name);
+    return state_path(arena, pair, name, &(Error){0});
 }
 
 void installation_cache_save(const char *pair, const BrokerConfig *broker,
@@ -42,10 +41,15 @@ static Launcher remembered_launcher(Arena *arena, const cJSON *json)
                 : launcher_from_json(arena, json_get(json, "launcher"));
 }
 
-static Launch launch_of(Arena *arena, const cJSON *json)
+bool installation_cache_load(Arena *arena, const char *pair, const BrokerConfig *broker,
+                             Launch *launch)
 {
+    const cJSON *json =
+        versioned_load(arena, file_of(arena, pair, broker), FILE_LIMIT, FORMAT_VERSION).root;
+    if (!json || !str_equal(json_get_text(json, "ssh"), broker->ssh))
+        return false;
     const char *config = json_get_text(json, "config");
-    return (Launch){
+    *launch = (Launch){
         .pid = UNKNOWN,
         .uri = config ? arena_printf(arena, "xbean:%s", config) : NULL,
         .command = json_get_text(json, "command"),
@@ -56,15 +60,5 @@ static Launch launch_of(Arena *arena, const cJSON *json)
                   .log = json_get_text(json, "log"),
                   .origin = "its last run"},
     };
-}
-
-bool installation_cache_load(Arena *arena, const char *pair, const BrokerConfig *broker,
-                             Launch *launch)
-{
-    const cJSON *json =
-        versioned_load(arena, file_of(arena, pair, broker), FILE_LIMIT, FORMAT_VERSION).root;
-    bool usable = json && str_equal(json_get_text(json, "ssh"), broker->ssh);
-    if (usable)
-        *launch = launch_of(arena, json);
-    return usable;
+    return true;
 }

@@ -101,8 +101,7 @@ ListedDirectories journal_list_parse(Arena *arena, Strings paths, char *output)
     ListedDirectories directories = {0};
     FOR_EACH (const char *, path, paths)
         *ARRAY_PUSH(arena, directories) = (ListedDirectory){.path = *path};
-    ListedDirectory spare = {0},
-                    *current = &spare; /* takes the lines outside the expected blocks */
+    ListedDirectory spare = {0}, *current = &spare; /* `spare` outside the expected blocks */
     size_t begun = 0;
     Number now = UNKNOWN;
     for (OutputWalk walk = {arena, .unread = output}; output_next(&walk);)

@@ -6,8 +6,7 @@
 #include "probes/base/redact.h"
 #include "probes/base/str.h"
 
-/* Each directory defaults to the path `relative` below the directory `from`. The rows are applied
- * in order. */
+/* Each directory defaults to `relative` below the directory `from`. The rows apply in order. */
 static const struct {
     const char *name, *from, *relative;
 } DIRECTORIES[] = {
@@ -18,18 +17,12 @@ static const struct {
     {"activemq.data", "activemq.base", "data"},
 };
 
-static const char *value_in(const char *property, const char *name)
-{
-    const char *rest = str_after(property, name);
-    return rest && *rest == '=' && rest[1] ? rest + 1 : NULL;
-}
-
 const char *launch_property(const Launch *launch, const char *name)
 {
     for (size_t i = launch->properties.count; i-- > 0;) {
-        const char *value = value_in(launch->properties.items[i], name);
-        if (value)
-            return value;
+        const char *rest = str_after(launch->properties.items[i], name);
+        if (rest && *rest == '=' && rest[1])
+            return rest + 1;
     }
     return NULL;
 }

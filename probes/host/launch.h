@@ -18,15 +18,13 @@ typedef struct {
 } Launch;
 
 /* Fills in `properties`, `uri` and `heap` from a JVM's arguments, and `launcher` unless that is a
- * systemd unit. False if the JVM is not a broker; ActiveMQ's command line tools run from the same
- * jar. */
+ * systemd unit. False if the JVM is no broker; ActiveMQ's other tools run from the same jar. */
 bool launch_from_arguments(Arena *arena, Strings arguments, Launch *launch);
 
 Product launch_product(const Launch *launch);
 bool launch_is_karaf(const Launch *launch);
 
-/* Adds the directories that bin/activemq or Karaf would default, and makes the given ones
- * absolute. */
+/* Adds the default directories of bin/activemq or Karaf, and makes the given ones absolute. */
 void launch_complete(Arena *arena, Launch *launch);
 
 const char *launch_property(const Launch *launch, const char *name); /* NULL if unset or empty */
@@ -39,8 +37,7 @@ const char *launch_data(const Launch *launch);
 /* Where activemq.xml may be, most likely first. */
 Strings launch_config_paths(Arena *arena, const Launch *launch);
 
-/* Only the properties that name directories. These contain no secret, so they may be saved and
- * shown. */
+/* The properties that name directories. They contain no secret, so they may be saved and shown. */
 Strings launch_directories(Arena *arena, const Launch *launch);
 
 #endif

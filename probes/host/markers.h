@@ -1,5 +1,4 @@
-/* Parses and formats the marker files in the store's `.amqtop/`. Each is a JSON object on one
- * line. */
+/* Parses and formats the marker files in the store's `.amqtop/`. Each is one line of JSON. */
 #ifndef AMQTOP_HOST_MARKERS_H
 #define AMQTOP_HOST_MARKERS_H
 

@@ -27,14 +27,6 @@ ProcessStart pid_history_start_of(const PidHistory *history, const Process *proc
                : (ProcessStart){UNKNOWN, UNKNOWN};
 }
 
-/* Without the file, a later run matches an OOM kill by its time alone. */
-static void save(const PidHistory *history, const char *pair, const BrokerConfig *broker)
-{
-    Number saved[] = {history->start_ticks, history->latest.pid, history->latest.started_at,
-                      history->before.pid, history->before.started_at};
-    hint_file_save((HintFile){pair, broker, .suffix = "pids"}, saved, COUNT_OF(saved));
-}
-
 void pid_history_update(PidHistory *history, const char *pair, const BrokerConfig *broker,
                         ProcessTable *table)
 {
@@ -42,7 +34,10 @@ void pid_history_update(PidHistory *history, const char *pair, const BrokerConfi
     if (own && !is_latest(history, own)) {
         *history = (PidHistory){
             own->start_ticks, {own->pid, own->id->started_at}, .before = history->latest};
-        save(history, pair, broker);
+        /* Without the file, a later run matches an OOM kill by its time alone. */
+        Number saved[] = {history->start_ticks, history->latest.pid, history->latest.started_at,
+                          history->before.pid, history->before.started_at};
+        hint_file_save((HintFile){pair, broker, .suffix = "pids"}, saved, COUNT_OF(saved));
     }
     if (own)
         history->started_monotonic = own->id->started_monotonic;

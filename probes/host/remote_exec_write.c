@@ -88,8 +88,7 @@ static bool explain_failed_start(const RemoteExec *exec, ExecUser exec_user, Err
     return FAIL(error, ERROR_FAILED, "the login does not run `sh` (%s)", message);
 }
 
-/* Nothing may be sent after the command until the wrapper replies, since the login shell reads
- * ahead. */
+/* The login shell reads ahead, so nothing may follow the command until the wrapper replies. */
 static bool await_ready(RemoteExec *exec, ExecUser exec_user, Deadline deadline, Error *error)
 {
     Buf *greeting = &exec->output;
@@ -128,9 +127,8 @@ RemoteExec *remote_exec_start(Ssh *ssh, ExecUser exec_user, const Script *script
     int ends[2];
     socket_pair(ends);
     RemoteExec *exec = xcalloc(1, sizeof *exec);
-    *exec = (RemoteExec){script, .fd = ends[0], .status = -1};
-    exec->arena = arena_new();
-    exec->broker = ssh_broker_name(ssh);
+    *exec = (RemoteExec){script, .fd = ends[0], .status = -1, .arena = arena_new(),
+                         .broker = ssh_broker_name(ssh)};
     exec->call = debug_log_script_call(exec->arena, script->name, arguments);
     exec->started = clock_now();
     token_make(exec->marker);

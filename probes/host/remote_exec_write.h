@@ -20,8 +20,7 @@ RemoteExec *remote_exec_start(Ssh *ssh, ExecUser exec_user, const Script *script
                               Deadline deadline, Error *error);
 
 /* Writes to the script's input. A dropped connection ends the input early, so a script must check
- * that it received everything. If the script has ended, the error is that of
- * remote_exec_finish(). */
+ * that it got everything. If the script has ended, the error is as from remote_exec_finish(). */
 bool remote_exec_feed(RemoteExec *exec, const void *bytes, size_t length, Deadline deadline,
                       Error *error);
 
@@ -29,8 +28,7 @@ bool remote_exec_feed(RemoteExec *exec, const void *bytes, size_t length, Deadli
 bool remote_exec_await(RemoteExec *exec, Deadline deadline);
 
 /* Closes the script's input and waits. True if the script exits with 0. Another status is
- * ERROR_FAILED, with the last line of its error output. No status, for whatever reason, is
- * ERROR_UNCERTAIN. */
+ * ERROR_FAILED, with the last line of its stderr. No status, for any reason, is ERROR_UNCERTAIN. */
 bool remote_exec_finish(RemoteExec *exec, Deadline deadline, Error *error);
 
 int remote_exec_status(const RemoteExec *exec); /* -1 until it is known */

@@ -168,8 +168,7 @@ static bool has_brokers_permissions(const ProcessTable *table)
     return id->uid == table->uid && (id->uid != 0 || id->ignores_modes);
 }
 
-/* What matters is whether the broker's user may write the lock, and the script often runs as
- * another user. */
+/* Checks whether the broker's user may write the lock. The script often runs as another user. */
 static void check_writable(StoreSample *sample, const OutputWalk *walk, const ProcessTable *table)
 {
     const ProcessIdentity *id = table->own->id;

@@ -21,9 +21,8 @@ typedef struct {
     const char *user, *password; /* both NULL for no login */
 } Credential;
 
-/* Gives the credential to send next, and may run the password command. Once the broker has
- * refused every credential, this gives no login: such a request still shows whether the agent is
- * up. */
+/* Gives the credential to send next, and may run the password command. Once the broker has refused
+ * every credential, this gives no login, which still shows whether the agent is up. */
 Credential broker_login_current(BrokerLogin *login, const BrokerConfig *broker,
                                 const Wakeup *cancel);
 

@@ -94,8 +94,8 @@ static bool parse_broker(BrokerStats *stats, const cJSON *broker)
 {
     Arena *arena = shared_arena(stats);
     stats->product = PRODUCT_CLASSIC;
-    stats->name =
-        jmx_name_part(arena, stats->mbean, "brokerName"); /* the attribute throws on a standby */
+    /* The BrokerName attribute throws on a standby. */
+    stats->name = jmx_name_part(arena, stats->mbean, "brokerName");
     stats->broker_id = arena_strdup(arena, jmx_text(broker, "BrokerId"));
     stats->version = arena_strdup(arena, jmx_text(broker, "BrokerVersion"));
     stats->slave = json_get_flag(broker, "Slave");

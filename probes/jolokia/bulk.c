@@ -27,14 +27,6 @@ static const JolokiaResponse *end_request(Bulk *bulk)
     return &bulk->responses[bulk->count++];
 }
 
-static void put_list(JsonOut *json, const char *key, Strings items)
-{
-    json_begin_array(json, key);
-    FOR_EACH (const char *, item, items)
-        json_put_text(json, NULL, *item);
-    json_end_array(json);
-}
-
 static void put_option(JsonOut *json, const char *name, const char *value)
 {
     json_begin_object(json, "config");
@@ -46,7 +38,7 @@ const JolokiaResponse *bulk_read(Bulk *bulk, const char *mbean, const char *attr
 {
     JsonOut *json = begin_request(bulk, "read", mbean);
     Arena *scratch = arena_new();
-    put_list(json, "attribute", str_split(scratch, attributes, " "));
+    json_put_texts(json, "attribute", str_split(scratch, attributes, " "));
     arena_free(scratch);
     put_option(json, "ignoreErrors", "true");
     return end_request(bulk);
@@ -63,7 +55,7 @@ const JolokiaResponse *bulk_query(Bulk *bulk, const char *mbean, const char *ope
 {
     JsonOut *json = begin_request(bulk, "exec", mbean);
     json_put_text(json, "operation", operation);
-    put_list(json, "arguments", arguments);
+    json_put_texts(json, "arguments", arguments);
     if (path)
         json_put_text(json, "path", path);
     return end_request(bulk);

@@ -54,8 +54,7 @@ bool bulk_parse_reply(Bulk *bulk, long http_status, Buf *body, Error *error);
 
 void bulk_free(Bulk *bulk);
 
-/* False unless the request succeeded. `what` names its subject for the error, as in "the
- * queues". */
+/* False unless the request succeeded. `what` names its subject in the error: "the queues". */
 bool response_check(const JolokiaResponse *response, const char *what, Error *error);
 
 /* Gives the value of a successful response, for cJSON_Delete(); otherwise NULL. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "probes/base/buf.h"
+#include "probes/base/sort.h"
 #include "probes/base/str.h"
 
 static const char DIGITS[] = "0123456789";
@@ -60,15 +61,14 @@ static int compare_members(const void *left, const void *right)
 {
     const Member *a = left, *b = right;
     int order = compare_keys(a->origin, a->cause, b->origin, b->cause);
-    return order ? order : (a->message > b->message) - (a->message < b->message);
+    return order ? order : ORDER(a->message, b->message);
 }
 
 static int compare_groups(const void *left, const void *right)
 {
     const MessageGroup *a = left, *b = right;
-    if (a->messages.count != b->messages.count)
-        return a->messages.count > b->messages.count ? -1 : 1;
-    return compare_keys(a->origin, a->cause, b->origin, b->cause);
+    int order = ORDER(b->messages.count, a->messages.count);
+    return order ? order : compare_keys(a->origin, a->cause, b->origin, b->cause);
 }
 
 static void add_to_group(Arena *arena, MessageGroup *group, const Message *message)

@@ -1,21 +1,18 @@
 #include "probes/jolokia/inventory.h"
 
-#include <string.h>
-
 #include "probes/base/shared.h"
+#include "probes/base/sort.h"
 #include "probes/base/str.h"
 #include "probes/jolokia/hidden_queues.h"
 #include "probes/jolokia/inventory_rows.h"
-#include "probes/jolokia/xa_and_gc.h"
 
 enum { REPLY_LIMIT = 128 * MIB, FULL_READ_INTERVAL = 30 * SECOND };
 
 static const char STATE_ATTRIBUTES[] = "Slave BrokerId UptimeMillis StatisticsEnabled";
 
 typedef struct {
-    const JolokiaResponse *before, *queues, *topics, *durables, *consumers, *stores, *version,
-        *after;
-    XaAndGcResponses xa_and_gc;
+    const JolokiaResponse *before, *queues, *topics, *durables, *consumers, *stores, *recovered;
+    const JolokiaResponse *collectors, *version, *after;
 } Responses;
 
 typedef struct {
@@ -45,7 +42,10 @@ static Responses request_all(Bulk *bulk, Inventory *inventory, const char *broke
     responses.durables = request_list(bulk, inventory, broker, &LIST_DURABLES);
     responses.consumers = bulk_search(bulk, arena_printf(arena, "%s,endpoint=Consumer,*", broker));
     responses.stores = request_list(bulk, inventory, broker, &LIST_STORES);
-    responses.xa_and_gc = xa_and_gc_request(bulk, arena, broker);
+    const char *xa = arena_printf(arena, "%s,transactionType=RecoveredXaTransaction,*", broker);
+    responses.recovered = bulk_read(bulk, xa, "FormatId GlobalTransactionId");
+    responses.collectors =
+        bulk_read(bulk, "java.lang:type=GarbageCollector,*", "Name CollectionTime");
     responses.version = bulk_version(bulk);
     responses.after = bulk_read(bulk, broker, STATE_ATTRIBUTES);
     return responses;
@@ -70,8 +70,7 @@ static bool check_same_run(Reader *reader, const Responses *responses)
                             "the broker stopped or restarted while its lists were being read");
 }
 
-/* A list that maxCollectionSize has truncated looks complete, so read the limit from the agent's
- * settings. */
+/* A list that maxCollectionSize has truncated looks complete, so the agent's setting is read. */
 static Number collection_limit(const JolokiaResponse *version)
 {
     cJSON *tree = response_parse(version);
@@ -135,6 +134,71 @@ static bool consumers_are_hidden(const Inventory *inventory, const JolokiaRespon
     return false;
 }
 
+/* Turns XID_[7_globalId&amp;67_branchId&amp;62] of an MBean name into XID:[7,globalId=67,...]. */
+static const char *decode_xid(Arena *arena, const char *encoded)
+{
+    Buf xid = {0};
+    for (const char *at = encoded; *at;) {
+        const char *rest = str_after(at, "&amp;");
+        buf_add(&xid, rest ? "=" : *at != '_' ? at : at[1] == '[' ? ":" : ",", 1);
+        at = rest ? rest : at + 1;
+    }
+    return buf_finish(&xid, arena);
+}
+
+static bool add_recovered(void *context, const char *mbean, const cJSON *attributes)
+{
+    Inventory *inventory = context;
+    Arena *arena = shared_arena(inventory);
+    const char *xid = jmx_name_part(arena, mbean, "xid");
+    if (!xid || !known(json_get_number(attributes, "FormatId")))
+        return false;
+    *ARRAY_PUSH(arena, inventory->transactions) = (XaTransaction){decode_xid(arena, xid), true};
+    return true;
+}
+
+/* A recovered transaction is also in the list of each store that it touches. */
+static void merge_transactions(Inventory *inventory)
+{
+    XaTransaction *all = inventory->transactions.items;
+    SORT(inventory->transactions, name_compare);
+    size_t kept = 0;
+    for (size_t i = 0; i < inventory->transactions.count; i++)
+        if (kept && str_equal(all[kept - 1].xid, all[i].xid))
+            all[kept - 1].recovered |= all[i].recovered;
+        else
+            all[kept++] = all[i];
+    inventory->transactions.count = kept;
+}
+
+/* The cycles of ZGC and Shenandoah run concurrently with the broker. Their pauses have separate
+ * MBeans, which are counted. */
+static bool add_collector_time(void *context, const char *mbean, const cJSON *attributes)
+{
+    (void)mbean;
+    Number *total = context, time = json_get_number(attributes, "CollectionTime");
+    const char *name = jmx_text(attributes, "Name");
+    if (!name || time < 0)
+        return false;
+    if (!str_ends(name, "Cycles"))
+        *total = number_add(*total, time);
+    return true;
+}
+
+/* The stores must have been parsed, since they list transactions too. */
+static void parse_xa_and_gc(Inventory *inventory, const Responses *responses)
+{
+    JmxCounts counts;
+    Error error = {0};
+    inventory->has_transactions = jmx_each(responses->recovered, "the transactions", add_recovered,
+                                           inventory, &counts, &error);
+    merge_transactions(inventory);
+    Number total = 0;
+    bool read = jmx_each(responses->collectors, "the collectors", add_collector_time, &total,
+                         &counts, &error);
+    inventory->gc_ms = read && counts.parsed && !counts.unreadable ? total : UNKNOWN;
+}
+
 static void parse_lists(Reader *reader, const Responses *responses)
 {
     Inventory *inventory = reader->builder.inventory;
@@ -145,7 +209,7 @@ static void parse_lists(Reader *reader, const Responses *responses)
     inventory->has_subscriptions = parse_list(reader, responses->durables, &LIST_DURABLES);
     inventory->has_stores = parse_list(reader, responses->stores, &LIST_STORES);
     inventory_sort(inventory);
-    xa_and_gc_parse(inventory, responses->xa_and_gc);
+    parse_xa_and_gc(inventory, responses);
     if (inventory->has_subscriptions && consumers_are_hidden(inventory, responses->consumers)) {
         inventory->has_subscriptions = false;
         add_caveat(reader, "the broker hides its consumers from JMX; take endpoint=Consumer out of "

@@ -6,10 +6,8 @@
 #include "probes/base/shared.h"
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
-#include "probes/jolokia/xa_and_gc.h"
 
-/* Whether DLQ is a separate word in the name, as in the default name and the usual prefixes and
- * suffixes. */
+/* Whether DLQ is a separate word, as in the default name and the usual prefixes and suffixes. */
 static bool is_dlq_name(const char *name)
 {
     for (const char *word = name; (word = strcasestr(word, "dlq")); word++)
@@ -96,6 +94,19 @@ static Number count_journals(const char *ids)
     return count;
 }
 
+/* A store's Transactions attribute, which may be NULL, lists local transactions and destinations
+ * too. An XA transaction looks like XID:[7,globalId=676c,branchId=6272]. */
+static void add_open_transactions(Inventory *inventory, const char *transactions)
+{
+    Arena *arena = shared_arena(inventory);
+    for (const char *at = transactions; at && (at = strstr(at, ";XID:["));) {
+        size_t length = strcspn(++at, ";");
+        *ARRAY_PUSH(arena, inventory->transactions) =
+            (XaTransaction){.xid = arena_strndup(arena, at, length)};
+        at += length;
+    }
+}
+
 /* The name is KahaDBPersistenceAdapter[DIRECTORY], or [DIRECTORY,Index:DIRECTORY]. */
 static bool add_store(void *builder, const char *mbean, const cJSON *attributes)
 {
@@ -105,7 +116,7 @@ static bool add_store(void *builder, const char *mbean, const cJSON *attributes)
     const char *path = name ? str_after(name, "KahaDBPersistenceAdapter[") : NULL;
     if (!path || !str_ends(path, "]"))
         return name != NULL; /* some other kind of store */
-    xa_add_open_transactions(inventory, jmx_text(attributes, "Transactions"));
+    add_open_transactions(inventory, jmx_text(attributes, "Transactions"));
     const char *index = strstr(path, ",Index:");
     inventory->stores.items[inventory->stores.count++] = (StoreBean){
         .path = arena_strndup(shared_arena(inventory), path,
@@ -151,11 +162,6 @@ static int compare_subscriptions(const void *left, const void *right)
     const Subscription *a = left, *b = right;
     int order = strcmp(a->client_id, b->client_id);
     return order ? order : strcmp(a->name, b->name);
-}
-
-static int compare_stores(const void *left, const void *right)
-{
-    return strcmp(((const StoreBean *)left)->path, ((const StoreBean *)right)->path);
 }
 
 /* A subscription that moves to another topic can have both MBeans for a moment. */
@@ -231,7 +237,7 @@ void inventory_sort(Inventory *inventory)
 {
     SORT(inventory->destinations, compare_destinations);
     SORT(inventory->subscriptions, compare_subscriptions);
-    SORT(inventory->stores, compare_stores);
+    SORT(inventory->stores, name_compare);
     remove_duplicates(inventory);
 }
 

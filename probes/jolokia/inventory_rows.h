@@ -24,8 +24,7 @@ void inventory_sort(Inventory *inventory);
 
 const Destination *inventory_find_queue(const Inventory *inventory, const char *name); /* or NULL */
 
-/* Extends the trends of `previous`, which may be NULL, and copies the attributes that were not
- * read this time. */
+/* Extends the trends of `previous`, which may be NULL, and copies the attributes left unread. */
 void inventory_carry_over(Inventory *inventory, const Inventory *previous);
 
 #endif

@@ -53,8 +53,7 @@ bool call_end(const JolokiaCall *call)
     return !call->reading->error.kind;
 }
 
-/* The time since `from` was spent on getting a password, so it is not the broker's response
- * time. */
+/* The time since `from` went on getting a password, and is not the broker's response time. */
 static void exclude_login_time(JolokiaCall *call, Millis from)
 {
     Millis spent = clock_now() - from;

@@ -13,8 +13,7 @@ static const char *name_of(const JmxChange *change)
     return change->operation ? change->operation : change->attribute;
 }
 
-/* Jolokia turns [null] into null and "" into an empty string. As a selector, either matches
- * every message. */
+/* Jolokia reads [null] as null and "" as empty. As a selector, either matches every message. */
 bool jolokia_check_change(const JmxChange *change, Error *error)
 {
     FOR_EACH (const char *, argument, change->arguments)
@@ -93,40 +92,7 @@ static bool send_change(JolokiaCall *call, const JmxChange *change, const char *
     return done;
 }
 
-/* The operation without its signature, for free(); or NULL. */
-static char *plain_name(const JmxChange *change)
-{
-    char *name = change->operation ? xstrdup(change->operation) : NULL;
-    if (name)
-        name[strcspn(name, "(")] = '\0';
-    return name;
-}
-
-/* Jolokia compares its policy with the operation exactly as it is sent, so a rule that denies
- * `purge` does not stop `purge()`. To respect such a rule, the plain name is sent first. Jolokia
- * applies the policy before it looks up the operation, so the denial also comes for an
- * overloaded operation. */
-bool jolokia_change(Jolokia *jolokia, const JmxChange *change, JmxResult *result, Deadline deadline,
-                    Error *error)
-{
-    bool valid = jolokia_check_change(change, error), overloaded;
-    *result = (JmxResult){.untouched = !valid, .count = UNKNOWN};
-    if (!valid)
-        return false;
-    char *name = plain_name(change);
-    Reading reading;
-    JolokiaCall call = call_begin(jolokia, deadline, &reading);
-    bool done = send_change(&call, change, name, result, &overloaded);
-    if (overloaded)
-        done = send_change(&call, change, change->operation, result, &overloaded);
-    free(name);
-    if (!done)
-        *error = reading.error;
-    return done;
-}
-
-/* Jolokia reads a whole bulk before it executes any request, and continues after a request that
- * fails. */
+/* Jolokia reads a whole bulk before it executes any request, and continues after one that fails. */
 static bool send_with_setting(JolokiaCall *call, const JmxChange *change, JmxSetting setting)
 {
     Bulk bulk = {0};
@@ -149,21 +115,39 @@ static bool send_with_setting(JolokiaCall *call, const JmxChange *change, JmxSet
     return done;
 }
 
-/* The plain name is sent first and alone. It is ambiguous, so it only tests the policy. */
-bool jolokia_change_with_setting(Jolokia *jolokia, const JmxChange *change, JmxSetting setting,
-                                 Deadline deadline, Error *error)
+/* Jolokia compares its policy with the operation exactly as it is sent, so a rule that denies
+ * `purge` does not stop `purge()`. To respect such a rule, the plain name is sent first. Jolokia
+ * applies the policy before it looks up the operation, so the denial also comes for an
+ * overloaded operation. */
+static bool make_change(Jolokia *jolokia, const JmxChange *change, const JmxSetting *setting,
+                        JmxResult *result, Deadline deadline, Error *error)
 {
-    if (!jolokia_check_change(change, error))
+    bool valid = jolokia_check_change(change, error), overloaded;
+    *result = (JmxResult){.untouched = !valid, .count = UNKNOWN};
+    if (!valid)
         return false;
-    char *name = plain_name(change);
-    bool overloaded;
+    const char *operation = change->operation;
+    char *name = operation ? xasprintf("%.*s", (int)strcspn(operation, "("), operation) : NULL;
     Reading reading;
     JolokiaCall call = call_begin(jolokia, deadline, &reading);
-    bool done = send_change(&call, change, name, &(JmxResult){0}, &overloaded);
+    bool done = send_change(&call, change, name, result, &overloaded);
     if (overloaded)
-        done = send_with_setting(&call, change, setting);
+        done = setting ? send_with_setting(&call, change, *setting)
+                       : send_change(&call, change, operation, result, &overloaded);
     free(name);
     if (!done)
         *error = reading.error;
     return done;
+}
+
+bool jolokia_change(Jolokia *jolokia, const JmxChange *change, JmxResult *result, Deadline deadline,
+                    Error *error)
+{
+    return make_change(jolokia, change, NULL, result, deadline, error);
+}
+
+bool jolokia_change_with_setting(Jolokia *jolokia, const JmxChange *change, JmxSetting setting,
+                                 Deadline deadline, Error *error)
+{
+    return make_change(jolokia, change, &setting, &(JmxResult){0}, deadline, error);
 }

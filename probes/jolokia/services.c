@@ -99,8 +99,7 @@ static const char *scheduler_of(Arena *arena, const BrokerStats *stats)
     return arena_printf(arena, "%s,service=JobScheduler,name=JMS", stats->mbean);
 }
 
-/* With no job, JobSchedulerView formats the time -1, which is in 1969 or 1970 depending on the
- * time zone. */
+/* With no job, JobSchedulerView formats the time -1, which is in 1969 or 1970, by time zone. */
 static bool parse_next_job(const JolokiaResponse *response, Arena *arena, const char **due,
                            Error *error)
 {

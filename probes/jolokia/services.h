@@ -20,9 +20,8 @@ bool jolokia_read_next_job(Jolokia *jolokia, const BrokerStats *stats, Arena *ar
                            const char **due, Deadline deadline, Error *error);
 
 /* Fills in the scheduler's part of an inventory that has just been read. Counting the jobs makes
- * the broker load them all, so they are counted seldom, and only if `stored_bytes`, the size of
- * the scheduler's journals, is small. `previous` may be NULL. A failure leaves the values
- * unknown. */
+ * the broker load them all, so that is done seldom, and only if the scheduler's journals
+ * (`stored_bytes`) are small. `previous` may be NULL. A failure leaves the values unknown. */
 void jolokia_read_jobs(Jolokia *jolokia, const BrokerStats *stats, Number stored_bytes,
                        const Inventory *previous, Inventory *inventory, Deadline deadline);
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "probes/base/debug_log.h"
 #include "probes/base/str.h"
@@ -62,14 +63,6 @@ static bool check_identity(const OpenWire *client, const char *expected, Error *
                 client->address);
 }
 
-static void keep_alive(OpenWire *client)
-{
-    Millis limit = client->inactivity;
-    limit = limit > 0 && limit < INACTIVITY ? limit : INACTIVITY;
-    connection_keep_alive(client->connection,
-                          limit / 3 > MIN_KEEP_ALIVE ? limit / 3 : MIN_KEEP_ALIVE);
-}
-
 static bool explain_login(const OpenWire *client, const char *user, Error *error)
 {
     if (!user)
@@ -105,7 +98,8 @@ static bool start(OpenWire *client, const OpenWireTarget *target, Deadline deadl
     if (!await_broker_info(client, deadline, error) ||
         !check_identity(client, target->broker_id, error))
         return false;
-    keep_alive(client);
+    Millis limit = client->inactivity > 0 ? MIN(client->inactivity, INACTIVITY) : INACTIVITY;
+    connection_keep_alive(client->connection, MAX(limit / 3, MIN_KEEP_ALIVE));
     return log_in(client, target, deadline, error);
 }
 
@@ -187,16 +181,14 @@ bool openwire_browse(OpenWire *client, const char *queue, const char *selector, 
 {
     ConsumerOptions options = {jms_queue(queue), selector, .prefetch = BROWSE_PREFETCH,
                                .browsing = true};
-    return jms_check_name(queue, error) &&
-           protocol_start_consumer(client, options, deadline, error);
+    return protocol_start_consumer(client, options, deadline, error);
 }
 
 bool openwire_browse_with_prefetch(OpenWire *client, const char *queue, const char *selector,
                                    int count, Deadline deadline, Error *error)
 {
     ConsumerOptions options = {jms_queue(queue), selector, .prefetch = count, .browsing = true};
-    bool started =
-        jms_check_name(queue, error) && protocol_start_consumer(client, options, deadline, error);
+    bool started = protocol_start_consumer(client, options, deadline, error);
     client->window = started ? count : 0;
     return started;
 }

@@ -61,8 +61,7 @@ typedef enum {
 } ReceiveResult;
 
 /* The next message, which lasts until the next receive or the end of the browser or consumer. A
- * message that has already arrived is given even after the deadline, but not after a
- * cancellation. */
+ * message that has arrived is given even after the deadline, but not after a cancellation. */
 ReceiveResult openwire_receive(OpenWire *client, JmsMessage *message, Deadline deadline,
                                Error *error);
 

@@ -12,16 +12,14 @@ bool openwire_consume(OpenWire *client, const char *queue, const char *selector,
                       Deadline deadline, Error *error)
 {
     ConsumerOptions options = {jms_queue(queue), selector, .prefetch = prefetch};
-    return jms_check_name(queue, error) &&
-           protocol_start_consumer(client, options, deadline, error);
+    return protocol_start_consumer(client, options, deadline, error);
 }
 
 bool openwire_consume_as_bridge(OpenWire *client, const char *queue, const char *selector,
                                 int prefetch, Deadline deadline, Error *error)
 {
     ConsumerOptions options = {jms_queue(queue), selector, .prefetch = prefetch, .as_bridge = true};
-    return jms_check_name(queue, error) &&
-           protocol_start_consumer(client, options, deadline, error);
+    return protocol_start_consumer(client, options, deadline, error);
 }
 
 bool openwire_consume_as_browser(OpenWire *client, const char *queue, const char *selector,
@@ -29,8 +27,7 @@ bool openwire_consume_as_browser(OpenWire *client, const char *queue, const char
 {
     ConsumerOptions options = {jms_queue(queue), selector, .prefetch = prefetch, .browsing = true,
                                .as_bridge = true};
-    return jms_check_name(queue, error) &&
-           protocol_start_consumer(client, options, deadline, error);
+    return protocol_start_consumer(client, options, deadline, error);
 }
 
 static bool post_or_change(OpenWire *client, Deadline deadline, Error *error)
@@ -49,16 +46,6 @@ bool openwire_ack(OpenWire *client, Acknowledgement ack, Deadline deadline, Erro
     return post_or_change(client, deadline, error);
 }
 
-/* The producer names no destination, so it can send to any. */
-static void add_producer(OpenWire *client, const JmsId *producer)
-{
-    Buf *command = protocol_begin(client, TYPE_PRODUCER_INFO);
-    loose_add_producer(command, producer);
-    loose_add_nulls(command, 7); /* no destination, path, asynchrony or window */
-    protocol_post(client);
-    client->producing = true;
-}
-
 static JmsId own_id(const OpenWire *client)
 {
     return (JmsId){client->id, ONLY_SESSION, ONLY_PRODUCER, .sequence = client->sends};
@@ -69,10 +56,15 @@ bool openwire_requeue(OpenWire *client, const JmsMessage *message, Deadline dead
     if (!jms_check_name(message->destination.name, error))
         return false;
     JmsId producer = own_id(client);
-    if (!client->producing)
-        add_producer(client, &producer);
+    if (!client->producing) {
+        /* The producer names no destination, so it can send to any. */
+        loose_add_producer(protocol_begin(client, TYPE_PRODUCER_INFO), &producer);
+        loose_add_nulls(&client->command, 7); /* no destination, path, asynchrony or window */
+        protocol_post(client);
+        client->producing = true;
+    }
     Buf *command = protocol_begin(client, (int)message->kind);
-    codec_add_fields(command, message, &producer, protocol_transaction(client));
+    codec_add_fields(command, message, &producer, protocol_transaction(client), false);
     if (client->frame_limit > 0 && (int64_t)command->length - 4 > client->frame_limit)
         return FAIL(error, ERROR_TOO_LARGE,
                     "a message of %zu bytes is over the %" PRId64
@@ -160,9 +152,7 @@ bool openwire_subscribe(OpenWire *client, const JmsSubscription *subscription, D
             error->kind = ERROR_UNCERTAIN;
         return false;
     }
-    openwire_stop_consumer(client, deadline,
-                           /* If this fails, the subscription goes offline when the connection
-                            * closes. */
-                           &(Error){0});
+    /* If this fails, the subscription goes offline when the connection closes. */
+    openwire_stop_consumer(client, deadline, &(Error){0});
     return true;
 }

@@ -42,8 +42,7 @@ typedef struct {
 
 bool openwire_ack(OpenWire *client, Acknowledgement ack, Deadline deadline, Error *error);
 
-/* Sends the message to its `destination` unchanged, but under a new id, which is put into
- * `message`. */
+/* Sends the message to its `destination` unchanged, but under a new id, which `message` gets. */
 bool openwire_send(OpenWire *client, JmsMessage *message, Deadline deadline, Error *error);
 
 /* Sends a message from openwire_consume_as_bridge() under its own id. Call this after its

@@ -174,8 +174,8 @@ static void add_additions(Buf *command, const JmsMessage *message, bool old_layo
     }
 }
 
-static void add_fields(Buf *command, const JmsMessage *message, const JmsId *producer,
-                       ByteSpan transaction, bool old_layout)
+void codec_add_fields(Buf *command, const JmsMessage *message, const JmsId *producer,
+                      ByteSpan transaction, bool old_layout)
 {
     loose_add_producer(command, producer);
     add_head(command, message, transaction, old_layout);
@@ -193,12 +193,6 @@ static void add_fields(Buf *command, const JmsMessage *message, const JmsId *pro
     add_additions(command, message, old_layout);
 }
 
-void codec_add_fields(Buf *command, const JmsMessage *message, const JmsId *producer,
-                      ByteSpan transaction)
-{
-    add_fields(command, message, producer, transaction, false);
-}
-
 void codec_add_message(Buf *frames, const JmsMessage *message)
 {
     codec_add_stored_message(frames, message, false);
@@ -209,7 +203,7 @@ void codec_add_stored_message(Buf *frames, const JmsMessage *message, bool old_l
     size_t begun = loose_begin_length(frames, 4);
     loose_add_integer(frames, message->kind, 1);
     loose_add_nulls(frames, LOOSE_COMMAND_HEAD);
-    add_fields(frames, message, &message->id, message->transaction, old_layout);
+    codec_add_fields(frames, message, &message->id, message->transaction, old_layout);
     loose_end_length(frames, begun, 4);
 }
 

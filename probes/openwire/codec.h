@@ -8,8 +8,7 @@
 
 enum { OPENWIRE_FRAME_LIMIT = 256 * 1024 * 1024 }; /* the default activemq.xml allows 100 MiB */
 
-/* Strings go into the arena, and each ByteSpan borrows from `frame`. False unless the whole frame
- * is valid. */
+/* Strings go into the arena, and spans borrow from `frame`. False unless all of it is valid. */
 bool codec_read_message(Arena *arena, ByteSpan frame, JmsMessage *message);
 bool codec_read_subscription(Arena *arena, ByteSpan frame, JmsSubscription *subscription);
 
@@ -31,6 +30,6 @@ void codec_add_stored_message(Buf *frames, const JmsMessage *message, bool old_l
  * the head of its command. */
 void codec_take_message(ByteSpan *wire, Arena *arena, int type, JmsMessage *message);
 void codec_add_fields(Buf *command, const JmsMessage *message, const JmsId *producer,
-                      ByteSpan transaction);
+                      ByteSpan transaction, bool old_layout);
 
 #endif

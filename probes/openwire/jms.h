@@ -7,8 +7,8 @@
 #define AMQTOP_OPENWIRE_JMS_H
 
 #include "probes/base/bytes.h"
-#include "probes/base/error.h"
 #include "probes/base/clock.h"
+#include "probes/base/error.h"
 
 /* The values of these two are OpenWire's type codes. */
 typedef enum {
@@ -75,9 +75,8 @@ JmsDestination jms_queue(const char *name);
 bool jms_same_destination(JmsDestination a, JmsDestination b);
 const char *jms_destination_text(Arena *arena, JmsDestination destination); /* queue://a, or NULL */
 
-/* Whether a broker takes the name for exactly this destination, and not for a list, a wildcard, a
- * name with options, or another name. The client checks this itself; a plan may want to know
- * sooner. */
+/* Whether a broker takes the name for exactly this destination, not for a list, a wildcard, a name
+ * with options, or another name. The client checks this itself; a plan may want to know sooner. */
 bool jms_check_name(const char *name, Error *error);
 
 const char *jms_id_text(Arena *arena, const JmsId *id); /* JMSMessageID */

@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "probes/base/sort.h"
 #include "probes/base/state.h"
 #include "probes/base/str.h"
 #include "probes/link/socket.h"
@@ -220,19 +221,15 @@ void message_writer_stayed(MessageWriter *writer, Number first, Number count)
     *ARRAY_PUSH(writer->arena, writer->stayed) = (MessageRange){first, count};
 }
 
-static void add_stayed(MessageWriter *writer, const MessageRange *range)
-{
-    JsonOut *line = begin_line(writer);
-    json_put_number(line, "stayed_from", range->first);
-    json_put_number(line, "stayed_count", range->count);
-    end_line(writer);
-}
-
 /* The lines are on disk before the header counts them. */
 static bool commit(MessageWriter *writer, bool finished, Error *error)
 {
-    FOR_EACH (const MessageRange, range, writer->stayed)
-        add_stayed(writer, range);
+    FOR_EACH (const MessageRange, range, writer->stayed) {
+        JsonOut *line = begin_line(writer);
+        json_put_number(line, "stayed_from", range->first);
+        json_put_number(line, "stayed_count", range->count);
+        end_line(writer);
+    }
     if (!write_pending(writer) || (finished && ftruncate(writer->fd, writer->added.bytes) != 0) ||
         fdatasync(writer->fd) != 0 || !write_header(writer, writer->settled, finished))
         return fail_to_write(writer->path, error) || revert_to_synced(writer);
@@ -294,8 +291,7 @@ static bool check_length(const LineReader *reader)
                 reader->number, reader->file->path, limit);
 }
 
-/* Reads until `bytes` has a newline past `taken`, or the file ends. getline() would have no
- * limit. */
+/* Reads until `bytes` has a newline past `taken`, or the file ends. getline() has no limit. */
 static bool find_newline(LineReader *reader, char **newline)
 {
     Buf *bytes = &reader->bytes;
@@ -322,27 +318,22 @@ static bool is_blank(char byte)
     return byte == ' ' || byte == '\t' || byte == '\r';
 }
 
-static void take_line(LineReader *reader, const char *newline)
-{
-    size_t left = reader->bytes.length - reader->taken;
-    reader->line = left ? reader->bytes.data + reader->taken : NULL;
-    reader->ended = newline != NULL;
-    reader->length = newline ? (size_t)(newline - reader->line) : left;
-    reader->taken += reader->length + reader->ended;
-    if (!reader->line)
-        return;
-    while (reader->length && is_blank(reader->line[reader->length - 1]))
-        reader->length--;
-    reader->line[reader->length] = '\0';
-}
-
 static bool next_line(LineReader *reader)
 {
     char *newline = NULL;
     reader->number++;
     if (!find_newline(reader, &newline))
         return false;
-    take_line(reader, newline);
+    size_t left = reader->bytes.length - reader->taken;
+    char *line = reader->line = left ? reader->bytes.data + reader->taken : NULL;
+    reader->ended = newline != NULL;
+    reader->length = newline ? (size_t)(newline - line) : left;
+    reader->taken += reader->length + reader->ended;
+    if (!line)
+        return true;
+    while (reader->length && is_blank(line[reader->length - 1]))
+        reader->length--;
+    line[reader->length] = '\0';
     return true;
 }
 
@@ -496,7 +487,7 @@ static bool check_end(LineReader *reader)
 static int compare_ranges(const void *a, const void *b)
 {
     const MessageRange *one = a, *other = b;
-    return (one->first > other->first) - (one->first < other->first);
+    return ORDER(one->first, other->first);
 }
 
 static bool read_all(LineReader *reader, MessageVisitor *visit, void *context)
@@ -519,8 +510,7 @@ bool message_file_read(Arena *arena, const char *path, MessageFile *file, Messag
     *file = (MessageFile){.path = arena_strdup(arena, path)};
     LineReader reader = {arena, file, error, .fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
     bool ok = read_all(&reader, visit, context);
-    if (file->stayed.count)
-        qsort(file->stayed.items, file->stayed.count, sizeof(MessageRange), compare_ranges);
+    SORT(file->stayed, compare_ranges);
     socket_close(&reader.fd);
     buf_free(&reader.bytes);
     return ok;
@@ -535,8 +525,7 @@ static int compare_with_range(const void *number, const void *item)
 
 MessageStatus message_file_status(const MessageFile *file, Number number)
 {
-    if (file->stayed.count && bsearch(&number, file->stayed.items, file->stayed.count,
-                                      sizeof(MessageRange), compare_with_range))
+    if (FIND(&number, file->stayed, compare_with_range))
         return MESSAGE_STAYED;
     return file->origin.removes && number > file->settled ? MESSAGE_IN_DOUBT : MESSAGE_SAVED;
 }

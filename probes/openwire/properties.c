@@ -90,8 +90,7 @@ Number properties_number(ByteSpan map, const char *name)
     return property_number(&property);
 }
 
-/* Replaces the property `name` with `entry`, or puts `entry` first if there is none. Frees
- * `entry`. */
+/* Replaces the property `name` with `entry`, or else puts `entry` first. Frees `entry`. */
 static ByteSpan splice(Arena *arena, ByteSpan map, const char *name, Buf *entry)
 {
     PropertyWalk all = properties_walk(map);

@@ -85,8 +85,7 @@ void protocol_post(OpenWire *client)
         log_command(client, 0, NULL);
 }
 
-/* JMS exceptions are thrown before anything is changed. Others, such as the store's, may be thrown
- * at any point. */
+/* A JMS exception comes before any change. Others, such as the store's, may come at any point. */
 static ErrorKind kind_of(const char *class, const char *text)
 {
     if (str_ends(class, "SecurityException"))
@@ -315,6 +314,8 @@ static void begin_consumer(OpenWire *client, const ConsumerOptions *options)
 bool protocol_start_consumer(OpenWire *client, ConsumerOptions options, Deadline deadline,
                              Error *error)
 {
+    if (options.source.kind == JMS_QUEUE && !jms_check_name(options.source.name, error))
+        return false;
     if (options.selector && strlen(options.selector) > JAVA_TEXT_LIMIT)
         return FAIL(error, ERROR_TOO_LARGE, "a selector may have %d bytes at most; shorten it",
                     JAVA_TEXT_LIMIT);

@@ -1,7 +1,6 @@
 #include "probes/host/log/log.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "probes/base/path.h"
 #include "probes/base/shared.h"
@@ -29,11 +28,10 @@ Strings log_arguments(Arena *arena, const LogTail *log, const ProcessTable *tabl
 {
     const LogState *state = log->state;
     const char *config = table->installation ? table->installation->paths.config : NULL;
-    return arguments_join(arena,
-                          ARGUMENTS(pid_argument(arena, table), log->path, log_words(arena),
-                                    log->version, state ? state->position : NULL,
-                                    state ? state->anchor : NULL),
-                          ARGUMENTS(time_limit, path_parent(arena, config)));
+    Strings arguments =
+        ARGUMENTS(pid_argument(arena, table), log->path, log_words(arena), log->version,
+                  state ? state->position : NULL, state ? state->anchor : NULL);
+    return arguments_join(arena, arguments, ARGUMENTS(time_limit, path_parent(arena, config)));
 }
 
 static bool is_logged(const LogState *state, const Event *printed)
@@ -265,10 +263,10 @@ const LogTail *log_read(Remote *remote, const ProcessTable *table, const LogTail
     log->path = arena_strdup(shared_arena(log), table->log);
     log->at = log->waited_at = UNKNOWN;
     remote_set_user(remote, table->sudo_user);
-    log->system =
-        shared_keep(log, system_log_read(remote, table, log_unit_of(table), reading_user(table),
-                                         previous ? previous->system : NULL, deadline));
-    shared_release(log->system);
+    const SystemLog *system =
+        system_log_read(remote, table, log_unit_of(table), reading_user(table),
+                        previous ? previous->system : NULL, deadline);
+    log->system = shared_adopt(log, system);
     read_new_lines(log, remote, table, can_resume(previous, table) ? previous : NULL, deadline);
     set_events(log, previous);
     return log;

@@ -163,8 +163,7 @@ static Millis zone_at(ZoneChanges changes, WallTime at, bool local)
 
 /* Unless a file is a copy, its last line was written at its mtime, so the difference `ahead` is the
  * zone. For example, a last line of 17:45:00 with an mtime of 12:00:01 UTC gives +05:45. If the
- * difference is not close to a possible zone, the neighbouring file's or the declared zone is
- * used. */
+ * difference is near no possible zone, the neighbouring file's or the declared zone is used. */
 static Millis choose_zone(Millis ahead, Millis usual, Millis declared)
 {
     Millis zone = (ahead + (ahead < 0 ? -ZONE_STEP : ZONE_STEP) / 2) / ZONE_STEP * ZONE_STEP;

@@ -11,8 +11,8 @@
 #include "probes/host/log/log_layout.h"
 
 #include <string.h>
+#include <sys/param.h>
 
-#include "probes/base/buf.h"
 #include "probes/base/json.h"
 #include "probes/base/str.h"
 
@@ -29,8 +29,7 @@ enum {
     MAX_JSON_DEPTH = 16,
 };
 
-/* What only a message has: a destination, an id, an MBean's name, or a command as toString() gives
- * it. */
+/* What only a message has: a destination, an id, an MBean's name, or a command's toString(). */
 static const char *const MESSAGE_SIGNS[] = {
     "queue://", "topic://", "ID:", "ConnectionId:", "type=Broker", " = "};
 
@@ -79,11 +78,6 @@ static void add_level(LogLine *line, LogLevel level)
     line->level = level;
 }
 
-static size_t at_most(size_t length, size_t limit)
-{
-    return length < limit ? length : limit;
-}
-
 /* Exceptions */
 
 /* "java.io.IOException: ..." */
@@ -104,7 +98,7 @@ static bool add_exception(Arena *arena, LogLine *line, const char *text)
         return false;
     line->caused_by = line->exceptions.count ? line->caused_by : cause != NULL;
     *ARRAY_PUSH(arena, line->exceptions) =
-        arena_strndup(arena, name, at_most(strcspn(name, "\n"), MAX_EXCEPTION));
+        arena_strndup(arena, name, MIN(strcspn(name, "\n"), MAX_EXCEPTION));
     return true;
 }
 
@@ -155,7 +149,7 @@ static Timestamp json_stamp(Arena *arena, const cJSON *member)
 
 static void set_message(Arena *arena, LogLine *line, const char *text, size_t length)
 {
-    const char *message = arena_strndup(arena, text, at_most(length, MAX_MESSAGE));
+    const char *message = arena_strndup(arena, text, MIN(length, MAX_MESSAGE));
     line->source = log_source_of(message);
     line->message = line->source ? message : NULL;
 }
@@ -352,8 +346,7 @@ static const char *read_pattern(Arena *arena, LogLine *line, const char *text)
     return NULL;
 }
 
-/* A copy without colours and carriage returns, and with the line breaks that rsyslog escaped
- * restored. */
+/* A copy without colours and carriage returns, and with rsyslog's escaped line breaks restored. */
 static char *plain_text(Arena *arena, const char *text)
 {
     char *plain = arena_strdup(arena, text), *to = plain;

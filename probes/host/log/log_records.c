@@ -75,11 +75,8 @@ void log_records_add(LogRecords *records, const char *position, const char *text
     bool begins = begins_record(traits, &line);
     if (begins) {
         Timestamp stamp = with_days(records, line.stamp);
-        *ARRAY_PUSH(records->arena, records->entries) =
-            (LogEntry){{.message = line.message ? redact(records->arena, line.message) : ""},
-                       stamp,
-                       position,
-                       text};
+        LogRecord record = {.message = line.message ? redact(records->arena, line.message) : ""};
+        *ARRAY_PUSH(records->arena, records->entries) = (LogEntry){record, stamp, position, text};
         records->skipped = false;
         traits->stamped = line.stamp.kind;
         traits->has_info = traits->has_info || (line.level == LEVEL_INFO && !line.source) ||

@@ -2,7 +2,7 @@
  * ActiveMQ 5.15 to 6.3, each in one of three classes:
  *
  *   harmless  It changes neither where nor how a message is stored, nor where a send leads.
- *   handled   It does, and amqtop reads it or sees its effect. See docs/reference/broker-settings.md.
+ *   handled   It does, and amqtop reads it or sees its effect (docs/reference/broker-settings.md).
  *   refused   amqtop cannot tell what it does. Most of these bring in a class of the site's own.
  *
  * A procedure refuses the third class, and any name that a later release adds. */
@@ -103,10 +103,9 @@ static void check_property(const Spring *spring, const PropertyClasses *classes,
     if (strchr(name, ':') || is_listed(SPRING_ATTRIBUTES, name) ||
         is_listed(classes->harmless, name) || is_listed(classes->handled, name))
         return;
-    const char *text =
+    *ARRAY_PUSH(spring->arena, *unknown) =
         arena_printf(spring->arena, "%.200s of <%s>%s", name, classes->element,
                      is_listed(classes->refused, name) ? ", whose effect amqtop cannot tell" : "");
-    *ARRAY_PUSH(spring->arena, *unknown) = text;
 }
 
 static void check_element(const Spring *spring, const XmlElement *element,
@@ -123,18 +122,14 @@ static void check_element(const Spring *spring, const XmlElement *element,
     }
 }
 
-static void check_tree(const Spring *spring, const XmlElement *top, Strings *unknown)
-{
-    for (const XmlElement *at = top; at; at = xml_next(top, at))
-        for (size_t i = 1; i < COUNT_OF(CLASSES); i++)
-            if (str_equal(at->name, CLASSES[i].element))
-                check_element(spring, at, &CLASSES[i], unknown);
-}
-
 Strings broker_attributes_unknown(const Spring *spring)
 {
     Strings unknown = {0};
     check_element(spring, spring->broker, &CLASSES[0], &unknown);
-    check_tree(spring, spring_bean(spring, spring->broker, "persistenceAdapter"), &unknown);
+    const XmlElement *adapter = spring_bean(spring, spring->broker, "persistenceAdapter");
+    for (const XmlElement *at = adapter; at; at = xml_next(adapter, at))
+        for (size_t i = 1; i < COUNT_OF(CLASSES); i++)
+            if (str_equal(at->name, CLASSES[i].element))
+                check_element(spring, at, &CLASSES[i], &unknown);
     return unknown;
 }

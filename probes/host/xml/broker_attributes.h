@@ -4,8 +4,7 @@
 
 #include "probes/host/xml/spring.h"
 
-/* The properties that are set and not understood, each as "NAME of <ELEMENT>", in
- * `spring->arena`. */
+/* The properties that are set and not understood, as "NAME of <ELEMENT>", in `spring->arena`. */
 Strings broker_attributes_unknown(const Spring *spring);
 
 /* Whether that property of <broker>, <kahaDB>, <mKahaDB> or <filteredKahaDB> is harmless or

@@ -1,10 +1,10 @@
 #include "probes/host/xml/broker_settings.h"
 
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
 
+#include "probes/base/sort.h"
 #include "probes/base/str.h"
 
 enum { MAX_OWNER_DEPTH = 8, MAX_SHOWN_LENGTH = 24 };
@@ -127,7 +127,6 @@ XmlSettings broker_settings_read(Arena *arena, Arena *scratch, const XmlElement 
     Flattener flat = {.arena = arena, .scratch = scratch};
     for (const XmlElement *at = broker; at; at = xml_next(broker, at))
         add_element(&flat, at);
-    if (flat.settings.count)
-        qsort(flat.settings.items, flat.settings.count, sizeof(XmlSetting), xml_setting_compare);
+    SORT(flat.settings, xml_setting_compare);
     return flat.settings;
 }

@@ -12,8 +12,7 @@
 
 enum { ACQUIRE_INTERVAL = 10 * SECOND, JDBC_KEEP_ALIVE = 30 * SECOND }; /* the defaults */
 
-/* A property that names a directory, made absolute; or `otherwise` if the element does not set
- * it. */
+/* The absolute directory that a property names, or that `otherwise` does if it is not set. */
 static const char *directory(const Spring *spring, const XmlElement *element, const char *name,
                              const char *otherwise)
 {
@@ -170,20 +169,6 @@ static void read_filter(const Spring *spring, const XmlElement *element, BrokerX
     read_journal(spring, kahadb, entry_destinations(spring, element), xml);
 }
 
-static void read_kahadb(const Spring *spring, const XmlElement *adapter, BrokerXml *xml)
-{
-    xml->store = directory(spring, adapter, "directory", "KahaDB");
-    xml->index = directory(spring, adapter, "indexDirectory", NULL);
-    read_journal(spring, adapter, NULL, xml);
-}
-
-static void read_mkahadb(const Spring *spring, const XmlElement *adapter, BrokerXml *xml)
-{
-    xml->store = directory(spring, adapter, "directory", "activemq-data/mKahaDB");
-    for (const XmlElement *at = NULL; (at = xml_find(adapter, at, "filteredKahaDB"));)
-        read_filter(spring, at, xml);
-}
-
 static void add_database_port(const Spring *spring, const char *digits, BrokerXml *xml)
 {
     size_t length = strspn(digits, "0123456789");
@@ -208,8 +193,7 @@ static void add_ports_of_url(const Spring *spring, const char *url, BrokerXml *x
     }
 }
 
-/* Gives a checksum of the properties that identify the database, or 0 if any of them is
- * unresolved. */
+/* Gives a checksum of the properties that identify the database, or 0 if one is unresolved. */
 static uint32_t read_data_source(const Spring *spring, const XmlElement *source, BrokerXml *xml)
 {
     static const char *const NAMING[] = {"url",        "URL",        "jdbcUrl",
@@ -233,23 +217,6 @@ static uint32_t read_data_source(const Spring *spring, const XmlElement *source,
     }
     return complete ? (uint32_t)checksum : 0;
 }
-
-static void read_jdbc(const Spring *spring, const XmlElement *adapter, BrokerXml *xml)
-{
-    xml->locker = LOCKER_DATABASE;
-    xml->database = read_data_source(spring, spring_bean(spring, adapter, "dataSource"), xml);
-    read_data_source(spring, spring_bean(spring, adapter, "lockDataSource"), xml);
-}
-
-static const struct {
-    const char *element;
-    Adapter adapter;
-    void (*read)(const Spring *spring, const XmlElement *adapter, BrokerXml *xml);
-} ADAPTERS[] = {
-    {"kahaDB", ADAPTER_KAHADB, read_kahadb},
-    {"mKahaDB", ADAPTER_MKAHADB, read_mkahadb},
-    {"jdbcPersistenceAdapter", ADAPTER_JDBC, read_jdbc},
-};
 
 static void read_locking(const Spring *spring, const XmlElement *adapter, BrokerXml *xml)
 {
@@ -279,23 +246,35 @@ static void read_locking(const Spring *spring, const XmlElement *adapter, Broker
 static void read_store(const Spring *spring, BrokerXml *xml)
 {
     const XmlElement *adapter = spring_bean(spring, spring->broker, "persistenceAdapter");
+    const char *element = adapter ? adapter->name : NULL;
     if (spring_flag(spring, spring->broker, "persistent", TRI_UNKNOWN) == NO) {
         xml->adapter = ADAPTER_MEMORY;
         xml->locker = LOCKER_NONE;
-    } else if (!adapter && !spring_sets(spring->broker, "persistenceFactory")) {
+        return;
+    }
+    if (!adapter && !spring_sets(spring->broker, "persistenceFactory")) {
         xml->adapter = ADAPTER_KAHADB;
         xml->store = in_broker_directory(spring, "KahaDB");
-        read_locking(spring, NULL, xml);
-    }
-    for (size_t i = 0; i < COUNT_OF(ADAPTERS) && !xml->adapter; i++) {
-        if (!adapter || !str_equal(adapter->name, ADAPTERS[i].element))
-            continue;
-        xml->adapter = ADAPTERS[i].adapter;
-        ADAPTERS[i].read(spring, adapter, xml);
-        read_locking(spring, adapter, xml);
-    }
-    if (!xml->adapter)
+    } else if (str_equal(element, "kahaDB")) {
+        xml->adapter = ADAPTER_KAHADB;
+        xml->store = directory(spring, adapter, "directory", "KahaDB");
+        xml->index = directory(spring, adapter, "indexDirectory", NULL);
+        read_journal(spring, adapter, NULL, xml);
+    } else if (str_equal(element, "mKahaDB")) {
+        xml->adapter = ADAPTER_MKAHADB;
+        xml->store = directory(spring, adapter, "directory", "activemq-data/mKahaDB");
+        for (const XmlElement *at = NULL; (at = xml_find(adapter, at, "filteredKahaDB"));)
+            read_filter(spring, at, xml);
+    } else if (str_equal(element, "jdbcPersistenceAdapter")) {
+        xml->adapter = ADAPTER_JDBC;
+        xml->locker = LOCKER_DATABASE;
+        xml->database = read_data_source(spring, spring_bean(spring, adapter, "dataSource"), xml);
+        read_data_source(spring, spring_bean(spring, adapter, "lockDataSource"), xml);
+    } else {
         *ARRAY_PUSH(spring->arena, xml->unknown) = "its persistence adapter";
+        return;
+    }
+    read_locking(spring, adapter, xml);
 }
 
 static bool closes_ports(const Spring *spring)
@@ -309,8 +288,7 @@ static void read_ports(const Spring *spring, BrokerXml *xml)
 {
     for (const XmlElement *at = NULL; (at = xml_find(spring->broker, at, "transportConnector"));) {
         const char *uri = xml_attribute(at, "uri");
-        /* The options are cut off first, so that an unresolved placeholder among them does not lose
-         * the port. */
+        /* Cutting the options off first saves the port if one has an unresolved placeholder. */
         uri = uri ? spring_expand(spring, arena_strndup(spring->scratch, uri, strcspn(uri, "?")))
                   : NULL;
         if (!uri)

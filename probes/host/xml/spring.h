@@ -8,16 +8,14 @@
 /* Fetches what activemq.xml refers to on its host. Each function gives a text that lasts as long as
  * `scratch`, or NULL if there is none. */
 typedef struct {
-    /* The value of a placeholder that is no system property, from `files` or the JVM's
-     * environment. */
+    /* Finds a placeholder that is no system property, in `files` or the JVM's environment. */
     const char *(*find)(void *context, const char *name, Strings files);
     void *context;
     const char *(*read)(void *context, const char *path); /* an imported file; may be NULL */
     const char *directory;                                /* that of activemq.xml; may be NULL */
 } PropertySource;
 
-/* In the functions below, texts are borrowed from the document or are in `scratch`, and a bean may
- * be NULL. */
+/* Below, texts are borrowed from the document or are in `scratch`, and a bean may be NULL. */
 typedef struct {
     Arena *arena, *scratch;
     const Launch *launch;
