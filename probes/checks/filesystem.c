@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 
 #include "probes/base/str.h"
-#include "probes/checks/findings/check_util.h"
 
 static const char USE_NFS4[] =
     "Move the store to NFSv4.1 or later, or to GFS2, with both brokers stopped.";

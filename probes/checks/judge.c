@@ -4,8 +4,8 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
+#include "probes/checks/recovery/diagnosis.h"
 #include "probes/checks/recovery/recovery.h"
-#include "probes/checks/recovery/recovery_options.h"
 #include "probes/checks/roles/evidence.h"
 #include "probes/checks/roles/role.h"
 #include "probes/checks/roles/split_brain.h"

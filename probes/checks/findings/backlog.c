@@ -2,7 +2,6 @@
 
 #include <sys/param.h>
 
-#include "probes/checks/findings/check_util.h"
 #include "probes/checks/stores.h"
 #include "probes/model/names.h"
 

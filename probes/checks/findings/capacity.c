@@ -2,7 +2,7 @@
 #include <sys/param.h>
 
 #include "probes/base/str.h"
-#include "probes/checks/findings/check_util.h"
+#include "probes/checks/findings/check.h"
 
 enum {
     TEMP_STALE_AFTER = 10 * MINUTE, /* a file in use is written continuously */

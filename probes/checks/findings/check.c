@@ -1,9 +1,12 @@
 #include "probes/checks/findings/check.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "probes/base/format.h"
+#include "probes/base/str.h"
 #include "probes/checks/advice.h"
 
 Finding *finding_raise(CheckRun *run, Severity severity, const char *subject, const char *format,
@@ -117,4 +120,258 @@ const char *duration_text(CheckRun *run, Millis duration)
 const char *date_text(CheckRun *run, WallTime at)
 {
     return format_date(run->arena, at);
+}
+
+size_t require_active_broker(CheckRun *run)
+{
+    const Catalog *catalog = run->input->snapshot->catalog;
+    if (!require_list(run, &catalog->destinations_state))
+        return PAIR_SIZE;
+    return catalog->inventories[0] ? 0 : 1;
+}
+
+void for_each_destination(CheckRun *run, void (*visit)(CheckRun *, const DestinationRow *))
+{
+    const Catalog *catalog = run->input->snapshot->catalog;
+    if (!require_list(run, &catalog->destinations_state))
+        return;
+    if (catalog->destinations_state.note)
+        check_unavailable(run, "%s", catalog->destinations_state.note);
+    const DestinationRow *rows = catalog->destinations.items;
+    bool *raised = xcalloc(catalog->destinations.count + 1, sizeof *raised);
+    FOR_EACH (const DestinationRow, row, catalog->destinations) {
+        const Destination *destination = row->destination;
+        const DestinationRow *first_row =
+            row->broker ? catalog_destination(catalog, 0, destination->kind, destination->name)
+                        : NULL;
+        size_t before = run->review->findings.count;
+        if (!destination->advisory && !(first_row && raised[first_row - rows]))
+            visit(run, row);
+        raised[row - rows] = run->review->findings.count > before;
+    }
+    free(raised);
+}
+
+/* Without Jolokia there is no broker id, so the same pid with the same lock time counts as the same
+ * run. */
+static bool is_same_run(const Snapshot *then, const Snapshot *now, size_t broker)
+{
+    const Inventory *old = then->catalog->inventories[broker];
+    const Inventory *new = now->catalog->inventories[broker];
+    if (new)
+        return old && old->broker_id && str_equal(old->broker_id, new->broker_id);
+    return known(now->brokers[broker].pid) &&
+           then->brokers[broker].pid == now->brokers[broker].pid &&
+           then->lock.acquired_at == now->lock.acquired_at;
+}
+
+TrendWindow trend_window_find(const CheckRun *run, size_t broker, WindowChoice choice)
+{
+    const Snapshot *now = run->input->snapshot;
+    TrendWindow window = {0};
+    FOR_EACH (const Snapshot *const, earlier, run->input->recent->earlier) {
+        Millis length = now->wall_at - (*earlier)->wall_at;
+        bool fits = length > 0 && length >= run->thresholds->trend_window &&
+                    is_same_run(*earlier, now, broker);
+        if (fits && (choice == WINDOW_SHORTEST || !window.then))
+            window = (TrendWindow){(*earlier)->catalog, length};
+    }
+    return window;
+}
+
+TrendWindow require_trend_window(CheckRun *run, size_t broker, WindowChoice choice)
+{
+    TrendWindow window = trend_window_find(run, broker, choice);
+    if (window.then || run->result->gap)
+        return window;
+    if (run->input->recent->problem)
+        check_skip(run, "a trend needs history: %s", run->input->recent->problem);
+    else
+        check_skip(run, "a trend needs %s of history since the broker last started",
+                   duration_text(run, run->thresholds->trend_window));
+    return window;
+}
+
+const Destination *destination_at_window_start(CheckRun *run, const DestinationRow *row,
+                                               TrendWindow window)
+{
+    static const Destination NOT_YET_CREATED = {0};
+    if (!window.then)
+        return NULL;
+    const Destination *now = row->destination;
+    const DestinationRow *found =
+        catalog_destination(window.then, row->broker, now->kind, now->name);
+    const Destination *old = found ? found->destination : &NOT_YET_CREATED;
+    if (!found &&
+        (!window.then->destinations_state.known || window.then->inventories[row->broker]->caveat))
+        check_skip(run, "the earlier list of queues was incomplete");
+    else if (!known(old->enqueued) || !known(old->dequeued) || now->enqueued < old->enqueued ||
+             now->dequeued < old->dequeued)
+        check_skip(run, "the counters of %s were reset or off", destination_title(run, now));
+    else
+        return old;
+    return NULL;
+}
+
+static WallTime logged_start(const Timeline *timeline, size_t broker)
+{
+    for (size_t i = timeline ? timeline->events.count : 0; i-- > 0;) {
+        const Event *event = &timeline->events.items[i];
+        if (event->broker == broker && event->kind == EVENT_STARTED)
+            return event->at;
+    }
+    return UNKNOWN;
+}
+
+static WallTime lock_time(const Snapshot *snapshot, size_t broker)
+{
+    Millis skew = snapshot->timeline ? snapshot->timeline->hosts[broker].skew : UNKNOWN;
+    if (!known(snapshot->lock.acquired_at) || !snapshot->brokers[broker].owns_lock)
+        return UNKNOWN;
+    return snapshot->lock.acquired_at - (known(skew) ? skew : 0);
+}
+
+/* A broker id such as ID:host-46143-1798204259994-0:1 contains the time at which the JVM first
+ * needed an id. That is usually after the broker took the lock, and never after it became
+ * active. */
+static Millis min_standby_time(const BrokerStats *stats)
+{
+    const char *id = stats->broker_id, *end = id ? strrchr(id, '-') : NULL;
+    const char *dash = end ? memrchr(id, '-', (size_t)(end - id)) : NULL;
+    if (!dash || stats->jvm_started_at <= 0)
+        return 0;
+    WallTime stamp = strtoll(dash + 1, NULL, 10);
+    return stamp > stats->jvm_started_at ? MIN(stamp - stats->jvm_started_at, stats->uptime_ms) : 0;
+}
+
+ActiveTime active_time_of(const CheckRun *run, size_t broker)
+{
+    const Snapshot *snapshot = run->input->snapshot;
+    const BrokerStats *stats = snapshot->brokers[broker].stats;
+    if (!stats || stats->uptime_ms < 0)
+        return (ActiveTime){UNKNOWN, false};
+    WallTime launched = snapshot->wall_at - stats->uptime_ms;
+    WallTime shown = MAX(logged_start(snapshot->timeline, broker), lock_time(snapshot, broker));
+    /* A time before the launch belongs to an earlier run. The margin allows for coarse clocks. */
+    bool proved = shown > launched - 2 * (Millis)SECOND;
+    WallTime since = proved ? MAX(shown, launched) : launched + min_standby_time(stats);
+    return (ActiveTime){MIN(since, snapshot->wall_at), proved};
+}
+
+const char *destination_title(CheckRun *run, const Destination *destination)
+{
+    return arena_printf(run->arena, "%s %s",
+                        destination->kind == DESTINATION_TOPIC ? "topic" : "queue",
+                        destination->name);
+}
+
+const char *destination_subject(CheckRun *run, const Destination *destination)
+{
+    return destination->kind == DESTINATION_TOPIC
+               ? arena_printf(run->arena, "topic://%s", destination->name)
+               : destination->name;
+}
+
+const char *messages_text(CheckRun *run, Number count)
+{
+    return arena_printf(run->arena, "%s message%s", count_text(run, count), count == 1 ? "" : "s");
+}
+
+bool require_config(CheckRun *run, size_t index, CheckedBroker *broker)
+{
+    const Installation *installation = require_installation(run, index);
+    if (!installation)
+        return false;
+    const char *name = run->input->pair->brokers[index].name;
+    *broker = (CheckedBroker){run, index, name, installation, &installation->xml};
+    if (installation->xml.adapter == ADAPTER_UNKNOWN) {
+        check_skip(run, "%s has a persistence adapter that amqtop does not know", name);
+        return false;
+    }
+    if (config_is_newer_than_process(run->input->observed[index].table))
+        check_skip(run, "%s started before its activemq.xml was last edited; %s", name,
+                   "restart it to be sure that it runs with those settings");
+    return true;
+}
+
+void for_each_config(CheckRun *run, void (*visit)(const CheckedBroker *broker))
+{
+    CheckedBroker broker;
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (require_config(run, i, &broker))
+            visit(&broker);
+}
+
+void finding_cite_config(const CheckedBroker *broker, Finding *finding)
+{
+    const Installation *installation = broker->installation;
+    finding_add_evidence(broker->run, finding, "%s on %s, as read at %s",
+                         installation->paths.config ? installation->paths.config : "activemq.xml",
+                         broker->name, date_text(broker->run, installation->read_at));
+}
+
+const char *broker_advice(CheckRun *run, size_t broker, const char *text)
+{
+    Finding advised;
+    const char *name = run->input->pair->brokers[broker].name;
+    finding_advise(run, &advised, text, (Strings){&name, .count = 1});
+    return advised.advice;
+}
+
+const char *config_edit_advice(const CheckedBroker *broker, const char *format, ...)
+{
+    CheckRun *run = broker->run;
+    va_list args;
+    va_start(args, format);
+    const char *edit = arena_vprintf(run->arena, format, args);
+    va_end(args);
+    const char *file = broker->installation->paths.config;
+    const char *effect = run->input->snapshot->brokers[broker->index].role == ROLE_STANDBY
+                             ? "A standby has read that file already, so it needs a restart. "
+                               "`amqtop stop NAME` stops it."
+                             : "It takes effect at that broker's next start.";
+    return arena_printf(run->arena, "In %s on %s, %s. %s", file ? file : "activemq.xml",
+                        broker->name, edit, broker_advice(run, broker->index, effect));
+}
+
+void skip_unresolved(const CheckedBroker *broker, const char *attribute)
+{
+    check_skip(broker->run, "%s: the value of %s was not found or not understood", broker->name,
+               attribute);
+}
+
+BrokerFacts broker_facts_for(CheckRun *run, size_t broker)
+{
+    const CheckInput *input = run->input;
+    return broker_facts_new(run->arena, input->snapshot, &input->pair->brokers[broker],
+                            &input->observed[broker]);
+}
+
+static void report_unavailable(CheckRun *run, const BrokerFacts *facts, EvidenceSource source)
+{
+    const Broker *broker = &run->input->snapshot->brokers[facts->observed - run->input->observed];
+    const char *why = broker->evidence[source].text;
+    check_unavailable(run, "%s: %s: %s", broker->name, source == EVIDENCE_SSH ? "SSH" : "the store",
+                      why ? why : "not found; set `store` or `base`");
+}
+
+bool require_host(CheckRun *run, const BrokerFacts *facts)
+{
+    if (!facts->table)
+        report_unavailable(run, facts, EVIDENCE_SSH);
+    return facts->table;
+}
+
+bool require_store(CheckRun *run, const BrokerFacts *facts)
+{
+    if (!require_host(run, facts))
+        return false;
+    const Installation *installation = facts->table->installation;
+    Adapter adapter = installation ? installation->xml.adapter : ADAPTER_UNKNOWN;
+    if (adapter == ADAPTER_JDBC || adapter == ADAPTER_MEMORY)
+        return false;
+    if (facts->store && facts->store->directory_exists == YES && !store_is_unresponsive(facts))
+        return true;
+    report_unavailable(run, facts, EVIDENCE_STORE);
+    return false;
 }

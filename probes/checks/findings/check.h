@@ -1,8 +1,9 @@
-/* What a check is, and how it reports. A check reads its CheckInput and nothing else. */
+/* What a check is, how it reports, and the helpers that the checks share. A check reads its
+ * CheckInput and nothing else. Texts belong to the run's arena. */
 #ifndef AMQTOP_CHECKS_FINDINGS_CHECK_H
 #define AMQTOP_CHECKS_FINDINGS_CHECK_H
 
-#include "probes/model/observations.h"
+#include "probes/checks/roles/broker_facts.h"
 #include "probes/model/recent_history.h"
 
 typedef struct {
@@ -78,12 +79,84 @@ bool require_list(CheckRun *run, const ListState *state);
 /* Returns the broker's installation if its activemq.xml was read, or else NULL. */
 const Installation *require_installation(CheckRun *run, size_t broker);
 
-/* These format a value for a sentence, such as "81,204", "1.2 GiB" or "12 days", in the run's
- * arena. */
+/* These format a value for a sentence, such as "81,204", "1.2 GiB" or "12 days". */
 const char *count_text(CheckRun *run, Number count);
 const char *bytes_text(CheckRun *run, Number bytes);
 const char *duration_text(CheckRun *run, Millis duration);
 const char *date_text(CheckRun *run, WallTime at);
+
+/* Calls `visit` for every destination except advisory topics, or reports why it cannot. In a
+ * split-brain both brokers list each destination, and the second row is skipped if the first raised
+ * a finding. */
+void for_each_destination(CheckRun *run, void (*visit)(CheckRun *, const DestinationRow *));
+
+/* Returns the first broker that has a current list of destinations, or else PAIR_SIZE. */
+size_t require_active_broker(CheckRun *run);
+
+/* The time from an earlier snapshot until now. The broker has not restarted within the window, so
+ * its counters are comparable. */
+typedef struct {
+    const Catalog *then; /* NULL if no such snapshot is at least `trend_window` old */
+    Millis length;
+} TrendWindow;
+
+typedef enum { WINDOW_SHORTEST, WINDOW_LONGEST } WindowChoice;
+
+TrendWindow trend_window_find(const CheckRun *run, size_t broker, WindowChoice choice);
+
+TrendWindow require_trend_window(CheckRun *run, size_t broker, WindowChoice choice);
+
+/* Returns the destination as it was at the start of the window, or all zeros if it did not exist.
+ * Returns NULL and reports the gap if that is unknown, or if its counters were reset since. */
+const Destination *destination_at_window_start(CheckRun *run, const DestinationRow *row,
+                                               TrendWindow window);
+
+/* Since when a broker has been active. Its uptime includes the wait for the lock, so the log and
+ * the lock file are used as well. */
+typedef struct {
+    WallTime since; /* by this machine's clock; or UNKNOWN */
+    bool proved;    /* if false, the broker may have been a standby for part of the time */
+} ActiveTime;
+
+ActiveTime active_time_of(const CheckRun *run, size_t broker);
+
+/* A title is "queue orders". A finding's subject is a queue's bare name, or topic://NAME. */
+const char *destination_title(CheckRun *run, const Destination *destination);
+const char *destination_subject(CheckRun *run, const Destination *destination);
+
+/* "1 message", "2,000 messages". */
+const char *messages_text(CheckRun *run, Number count);
+
+/* Returns false if the broker's activemq.xml was not read. Also reports a gap if the file is newer
+ * than the process, because the settings in force are then unknown. */
+bool require_config(CheckRun *run, size_t index, CheckedBroker *broker);
+
+/* Calls `visit` for each broker that passes require_config(). */
+void for_each_config(CheckRun *run, void (*visit)(const CheckedBroker *broker));
+
+/* Adds the evidence that says which file was read, and when. */
+void finding_cite_config(const CheckedBroker *broker, Finding *finding);
+
+/* Returns advice to edit the broker's activemq.xml as the format says, and says when the edit takes
+ * effect. */
+const char *config_edit_advice(const CheckedBroker *broker, const char *format, ...)
+    PRINTF_LIKE(2, 3);
+
+/* Returns advice_expand() of `text`, with the broker's name for NAME. */
+const char *broker_advice(CheckRun *run, size_t broker, const char *text);
+
+/* Reports that the attribute is a placeholder whose value was not found. */
+void skip_unresolved(const CheckedBroker *broker, const char *attribute);
+
+/* The broker's facts, without its role. */
+BrokerFacts broker_facts_for(CheckRun *run, size_t broker);
+
+/* Returns true if the host's process table is current. */
+bool require_host(CheckRun *run, const BrokerFacts *facts);
+
+/* Returns true if the store is on disk and readable. A store in a database or in memory is not a
+ * gap. */
+bool require_store(CheckRun *run, const BrokerFacts *facts);
 
 extern const CheckGroup INCIDENT_CHECKS, FAILOVER_CHECKS, CAPACITY_CHECKS, SETTING_CHECKS,
     SUBSCRIPTION_CHECKS, QUEUE_CHECKS, GROWTH_CHECKS;

@@ -6,7 +6,7 @@
 
 #include "probes/base/str.h"
 #include "probes/checks/filesystem.h"
-#include "probes/checks/findings/check_util.h"
+#include "probes/checks/findings/check.h"
 #include "probes/checks/roles/store_access.h"
 #include "probes/checks/shared_directories.h"
 

@@ -5,7 +5,6 @@
 
 #include "probes/base/buf.h"
 #include "probes/checks/findings/backlog.h"
-#include "probes/checks/findings/check_util.h"
 #include "probes/checks/findings/usage_limit.h"
 #include "probes/checks/stores.h"
 

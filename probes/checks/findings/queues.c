@@ -5,7 +5,6 @@
 
 #include "probes/base/str.h"
 #include "probes/checks/findings/backlog.h"
-#include "probes/checks/findings/check_util.h"
 #include "probes/checks/findings/usage_limit.h"
 
 enum { FULL = 100 }; /* percent */

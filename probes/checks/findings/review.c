@@ -6,7 +6,6 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/checks/findings/check.h"
-#include "probes/checks/findings/check_util.h"
 
 /* Figures fluctuate, so a finding counts as worse only if its measure has grown by this factor. */
 static const double WORSE_FACTOR = 1.1;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "probes/base/str.h"
-#include "probes/checks/findings/check_util.h"
+#include "probes/checks/findings/check.h"
 #include "probes/checks/mkahadb.h"
 
 enum { MAX_LISTED = 10 };

@@ -8,7 +8,6 @@
  * time with messages pending proves that a subscription is orphaned. */
 #include "probes/base/str.h"
 #include "probes/checks/findings/backlog.h"
-#include "probes/checks/findings/check_util.h"
 
 /* Idle time is counted across a failover if the unobserved gap is at most this fraction of
  * `orphan_after`. */

@@ -3,7 +3,194 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "probes/base/shared.h"
 #include "probes/base/str.h"
+#include "probes/checks/advice.h"
+
+/* In order of precedence: if a run shows several causes, the first in this list is reported. */
+typedef enum {
+    CAUSE_CGROUP_LIMIT,
+    CAUSE_OOM_KILLER,
+    CAUSE_DISK_FULL,
+    CAUSE_PERMISSIONS,
+    CAUSE_PORT_IN_USE,
+    CAUSE_BAD_XML,
+    CAUSE_JOURNAL_MISSING,
+    CAUSE_JOURNAL_DAMAGED,
+    CAUSE_JAVA_OUT_OF_MEMORY,
+    CAUSE_INDEX_DAMAGED,
+    CAUSE_STORE_DAMAGED,
+    CAUSE_DATABASE_ERROR,
+    CAUSE_LOCK_LOST,
+    CAUSE_STORE_IO_ERROR,
+    CAUSE_FAIL_IF_LOCKED,
+    CAUSE_START_ASYNC,
+    CAUSE_START_FAILED,
+    CAUSE_STOPPED_CLEANLY,
+    CAUSE_KILLED,
+    CAUSE_ENDED_WAITING, /* a standby logs no stop, so it was stopped or killed */
+    CAUSES,
+} ExitCause;
+
+typedef struct {
+    ExitCause cause;
+    const Event *shown_by; /* NULL if the end was not logged */
+    bool by_time_alone;    /* only the time matches, as when the kernel killed some JVM then */
+} BrokerExit;
+
+static bool cause_is_harmless(ExitCause cause)
+{
+    return cause == CAUSE_STOPPED_CLEANLY || cause == CAUSE_ENDED_WAITING;
+}
+
+enum {
+    STOP_FOLLOWS_WITHIN = 10 * SECOND, /* an error that stops the broker does so at once */
+    DEATH_FOLLOWS_WITHIN = 2 * MINUTE,
+    BOOT_LOGGED_WITHIN = 2 * MINUTE, /* of its JVM's start */
+    CLOCK_SLACK = 2 * SECOND,
+};
+
+static bool is_automatic_rebuild(const Event *event)
+{
+    return event->kind == EVENT_INDEX_DAMAGED &&
+           event_contains(event, "Recovering the index through journal replay");
+}
+
+/* The first line in which the run reported a shutdown or a failed start, or NULL. */
+static const Event *exit_announcement(BrokerRun run)
+{
+    FOR_EACH (const Event, event, run)
+        if (event->kind == EVENT_STOPPING || event->kind == EVENT_STOPPED ||
+            event->kind == EVENT_START_FAILED)
+            return event;
+    return NULL;
+}
+
+/* The line in which the broker says that it discards a damaged index to rebuild it, or NULL. */
+static const Event *automatic_index_rebuild(BrokerRun run)
+{
+    FOR_EACH (const Event, event, run)
+        if (is_automatic_rebuild(event))
+            return event;
+    return NULL;
+}
+
+static bool has_rebuilt(BrokerRun run)
+{
+    const Event *began = run_unfinished_replay(run);
+    return began && replay_is_rebuild(began);
+}
+
+/* Returns CAUSES if the event is no reason for a broker to stop. */
+static ExitCause cause_in(BrokerRun run, const Event *event)
+{
+    static const struct {
+        EventKind kind;
+        ExitCause cause;
+    } SIGNS[] = {
+        {EVENT_DISK_FULL, CAUSE_DISK_FULL},
+        {EVENT_PERMISSION_DENIED, CAUSE_PERMISSIONS},
+        {EVENT_PORT_IN_USE, CAUSE_PORT_IN_USE},
+        {EVENT_BAD_XML, CAUSE_BAD_XML},
+        {EVENT_JOURNAL_MISSING, CAUSE_JOURNAL_MISSING},
+        {EVENT_JOURNAL_DAMAGED, CAUSE_JOURNAL_DAMAGED},
+        {EVENT_JAVA_OUT_OF_MEMORY, CAUSE_JAVA_OUT_OF_MEMORY},
+        {EVENT_INDEX_DAMAGED, CAUSE_INDEX_DAMAGED},
+        {EVENT_STORE_DAMAGED, CAUSE_STORE_DAMAGED},
+        {EVENT_DATABASE_ERROR, CAUSE_DATABASE_ERROR},
+        {EVENT_ALREADY_LOCKED, CAUSE_FAIL_IF_LOCKED},
+        {EVENT_START_TIMED_OUT, CAUSE_START_ASYNC},
+        {EVENT_LOCK_LOST, CAUSE_LOCK_LOST},
+        {EVENT_STORE_IO_ERROR, CAUSE_STORE_IO_ERROR},
+        {EVENT_START_FAILED, CAUSE_START_FAILED},
+    };
+    if (is_automatic_rebuild(event))
+        return CAUSES;
+    /* A rebuild has no old index that could be at fault. */
+    if (event->kind == EVENT_STORE_DAMAGED && has_rebuilt(run))
+        return CAUSE_JOURNAL_DAMAGED;
+    /* If the file had been missing, an earlier line would have said so. */
+    if (event->kind == EVENT_STORE_DAMAGED && event_contains(event, "missing/corrupt"))
+        return CAUSE_JOURNAL_DAMAGED;
+    for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
+        if (SIGNS[i].kind == event->kind)
+            return SIGNS[i].cause;
+    return CAUSES;
+}
+
+static bool is_within(WallTime from, WallTime to, Millis limit)
+{
+    return known(from) && known(to) && to - from <= limit;
+}
+
+/* An error that the broker survived is not the cause of its exit. */
+static bool could_have_ended(BrokerRun run, const Event *event, const Event *end, WallTime over_by)
+{
+    const Event *started = run_last(run, EVENT_STARTED);
+    if (started && event < started)
+        return false;
+    if (!end)
+        return is_within(event->at, over_by, DEATH_FOLLOWS_WITHIN) ||
+               (!started && event == run_last_line(run));
+    if (end->kind == EVENT_START_FAILED)
+        return true;
+    return event < end && is_within(event->at, end->at, STOP_FOLLOWS_WITHIN);
+}
+
+static BrokerExit by_broker_log(BrokerRun run, const Event *end, WallTime over_by)
+{
+    const Event *stopped = run_last(run, EVENT_STOPPED);
+    BrokerExit result = {stopped ? CAUSE_STOPPED_CLEANLY : CAUSE_KILLED, .shown_by = stopped};
+    if (run_last_line(run)->kind == EVENT_WAITING)
+        result.cause = CAUSE_ENDED_WAITING;
+    FOR_EACH (const Event, event, run) {
+        ExitCause cause = event->source == FROM_LOG ? cause_in(run, event) : CAUSES;
+        if (cause < result.cause && could_have_ended(run, event, end, over_by))
+            result = (BrokerExit){cause, .shown_by = event};
+    }
+    return result;
+}
+
+/* Whether `process` is known to be the run's JVM. If the broker restarted inside its JVM, the
+ * process is older than the run, and its pid is not relied on. */
+static bool is_process_of(BrokerRun run, ProcessRef process)
+{
+    WallTime booted = run.items[0].at;
+    return process.pid && known(process.started_at) && known(booted) &&
+           process.started_at <= booted + CLOCK_SLACK &&
+           (run.items[0].kind != EVENT_BOOT || booted - process.started_at <= BOOT_LOGGED_WITHIN);
+}
+
+static BrokerExit by_kernel(BrokerRun run, ProcessRef process)
+{
+    bool pid_known = is_process_of(run, process);
+    WallTime last_alive = run_last_line(run)->at;
+    BrokerExit result = {.cause = CAUSES};
+    FOR_EACH (const Event, event, run) {
+        if (event->kind != EVENT_OOM_KILL && event->kind != EVENT_CGROUP_OOM_KILL)
+            continue;
+        ExitCause cause = event->kind == EVENT_OOM_KILL ? CAUSE_OOM_KILLER : CAUSE_CGROUP_LIMIT;
+        bool is_after = known(event->at) && event->at + CLOCK_SLACK >= last_alive;
+        bool by_pid = process.pid && event->count == process.pid;
+        if (is_after && (by_pid || (!pid_known && event_contains(event, "java"))) &&
+            cause < result.cause)
+            result = (BrokerExit){cause, event, !by_pid};
+    }
+    return result;
+}
+
+/* The run must not be empty, and ended no later than `over_by`. `process` is the broker's last
+ * process that is known to have exited, which need not be this run's. */
+static BrokerExit exit_of(BrokerRun run, WallTime over_by, ProcessRef process)
+{
+    /* If a later bean fails, such as Jetty, the broker first stops cleanly and then says why. */
+    const Event *failure = run_first(run, EVENT_START_FAILED);
+    BrokerExit result = by_broker_log(run, failure ? failure : exit_announcement(run), over_by);
+    if (run_last(run, EVENT_STOPPED))
+        return result;
+    BrokerExit kill = by_kernel(run, process);
+    return kill.shown_by && (!kill.by_time_alone || !result.shown_by) ? kill : result;
+}
 
 enum {
     LOOP_ATTEMPTS = 3,
@@ -264,11 +451,122 @@ void diagnosis_judge(BrokerFacts *facts, BrokerRun *failed_opening)
         diagnose_restarted(facts, current.count ? earlier : all, current);
 }
 
-ExitCause diagnosis_store_damage(const Diagnosis *diagnosis)
+/* The cause of the diagnosis if that is damage to the store, or else CAUSES. */
+static ExitCause diagnosis_store_damage(const Diagnosis *diagnosis)
 {
     for (ExitCause cause = 0; cause < CAUSES; cause++)
         if (CAUSE_TEXTS[cause].is_store_damage &&
             str_equal(CAUSE_TEXTS[cause].word, diagnosis->cause))
             return cause;
     return CAUSES;
+}
+
+enum {
+    BAD_INDEX = 1 << CAUSE_INDEX_DAMAGED,
+    MISMATCH = 1 << CAUSE_STORE_DAMAGED,
+    BAD_JOURNAL = 1 << CAUSE_JOURNAL_DAMAGED,
+    MISSING_JOURNAL = 1 << CAUSE_JOURNAL_MISSING,
+};
+
+typedef struct {
+    unsigned causes;
+    const char *title, *loss;
+    const char *command; /* NULL if the operator does the work by hand */
+    const char *text;
+    bool needs_stop;      /* the command needs both brokers down */
+    bool takes_store;     /* the command can be limited to one mKahaDB store */
+    bool suits_contested; /* the option does not trust what two brokers have written */
+} OptionTemplate;
+
+static const RecoveryOption WAIT = {
+    "wait", "nothing",
+    "The broker is opening the store now. A restart would begin the replay again."};
+
+static const OptionTemplate OPTIONS[] = {
+    {MISSING_JOURNAL, "put the file back", "nothing",
+     .text =
+         "Copy the file in from the archive directory, a snapshot or a backup, keeping its owner.\n"
+         "Do not rebuild the index: a rebuild silently drops the file's messages."},
+    {BAD_INDEX | MISMATCH, "rebuild the index",
+     "no message, if the journal is intact; deleted queues and subscriptions may come back",
+     "amqtop rebuild-index",
+     "The command checks the journal first, and backs up the old index. It does not fix a corrupt "
+     "journal.",
+     .takes_store = true},
+    {MISMATCH | BAD_JOURNAL | MISSING_JOURNAL, "repair the journal",
+     "the messages in damaged or missing ranges, which the report lists; messages acknowledged in "
+     "those ranges are delivered again",
+     "amqtop repair",
+     "The command builds a new store from every intact batch, and keeps the old store.",
+     .suits_contested = true},
+    {BAD_INDEX | MISMATCH | BAD_JOURNAL | MISSING_JOURNAL, "restore a backup",
+     "every message sent since the backup; messages consumed since then are delivered again",
+     .text = "Move the journal and index files aside, and copy in all of the backup's files."},
+    {MISMATCH | BAD_JOURNAL | MISSING_JOURNAL, "set the two recovery flags",
+     "the messages in damaged or missing files; messages acknowledged in those files are delivered "
+     "again",
+     .text =
+         "Set these on the store's <kahaDB>, start one broker, then remove them again:\n"
+         "<kahaDB ... ignoreMissingJournalfiles=\"true\" checkForCorruptJournalFiles=\"true\"/>\n"
+         "If left on, the first flag hides later losses and the second slows every start."},
+    {BAD_INDEX | MISMATCH | BAD_JOURNAL | MISSING_JOURNAL, "discard the store",
+     "every message and durable subscription in the store", "amqtop discard-store",
+     "The command shows what would be lost, and moves the files aside.", .needs_stop = true,
+     .takes_store = true, .suits_contested = true},
+};
+
+static const char *instructions_for(const AdviceContext *context, size_t index,
+                                    const OptionTemplate *option)
+{
+    Arena *arena = context->arena;
+    const Broker *brokers = context->snapshot->brokers;
+    const char *store = brokers[index].paths.store;
+    const Installation *installation = context->observed[index].table->installation;
+    AdviceSteps steps = {0};
+    if (!option->command || option->needs_stop) {
+        /* The peer is stopped first, or it would take over. */
+        *ARRAY_PUSH(arena, steps) =
+            (AdviceStep){"amqtop stop NAME --hold", brokers[pair_peer(index)].name};
+        *ARRAY_PUSH(arena, steps) = (AdviceStep){"amqtop stop NAME --hold", brokers[index].name};
+    }
+    ARRAY_PUSH(arena, steps)->text =
+        option->command
+            ? option->command
+            : arena_printf(arena, "Back up %s; never touch `lock`.", store ? store : "the store");
+    ARRAY_PUSH(arena, steps)->text = option->text;
+    if (option->takes_store && installation && installation->xml.adapter == ADAPTER_MKAHADB)
+        ARRAY_PUSH(arena, steps)->text = "Add the name of a store to act on that store only.";
+    return advice_list_steps(context, steps);
+}
+
+static const Diagnosis *with_options(const AdviceContext *context, size_t index, ExitCause cause)
+{
+    const Broker *broker = &context->snapshot->brokers[index];
+    Diagnosis *diagnosis = ARENA_NEW(context->arena, Diagnosis);
+    *diagnosis = *broker->diagnosis;
+    diagnosis->recovery_options.count = 0;
+    if (broker->recovery && broker->recovery->state == RECOVERY_ADVANCING && !diagnosis->crash_loop)
+        *ARRAY_PUSH(context->arena, diagnosis->recovery_options) = WAIT;
+    bool contested = context->snapshot->contested == YES;
+    for (const OptionTemplate *option = OPTIONS; option < OPTIONS + COUNT_OF(OPTIONS); option++)
+        if (contested ? option->suits_contested : (option->causes & 1U << cause) != 0)
+            *ARRAY_PUSH(context->arena, diagnosis->recovery_options) = (RecoveryOption){
+                option->title, option->loss, instructions_for(context, index, option)};
+    return diagnosis;
+}
+
+void recovery_options_update(const PairConfig *pair, Snapshot *snapshot,
+                             const Observations observed[PAIR_SIZE])
+{
+    AdviceContext context = {shared_arena(snapshot), pair, snapshot, observed};
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        Broker *broker = &snapshot->brokers[i];
+        /* Nobody should be told to work on a store that an active broker is using. */
+        if (!broker->diagnosis || snapshot->brokers[pair_peer(i)].role == ROLE_ACTIVE ||
+            (broker->role == ROLE_ACTIVE && !broker->diagnosis->crash_loop))
+            continue;
+        ExitCause cause = diagnosis_store_damage(broker->diagnosis);
+        if (cause != CAUSES)
+            broker->diagnosis = with_options(&context, i, cause);
+    }
 }

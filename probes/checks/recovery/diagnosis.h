@@ -1,15 +1,17 @@
-/* Explains why a broker is down, has failed to start or has restarted. */
+/* Explains why a broker is down, has failed to start or has restarted, and what to do next. */
 #ifndef AMQTOP_CHECKS_RECOVERY_DIAGNOSIS_H
 #define AMQTOP_CHECKS_RECOVERY_DIAGNOSIS_H
 
-#include "probes/checks/recovery/exit_cause.h"
+#include "probes/checks/recovery/runs.h"
 
 /* Sets `diagnosis`, and may extend or replace the reason in `why`. Sets `failed_opening` to the
  * last run if that run never became active, and ended during a replay or because the store is
  * damaged. */
 void diagnosis_judge(BrokerFacts *facts, BrokerRun *failed_opening);
 
-/* The cause of the diagnosis if that is damage to the store, or else CAUSES. */
-ExitCause diagnosis_store_damage(const Diagnosis *diagnosis);
+/* Sets the recovery options of each diagnosis that blames the store, from the least loss to the
+ * most. The snapshot must have its verdict. A later call replaces the options. */
+void recovery_options_update(const PairConfig *pair, Snapshot *snapshot,
+                             const Observations observed[PAIR_SIZE]);
 
 #endif

@@ -1,11 +1,360 @@
+/* Estimates how far a broker has come in opening its store.
+ *
+ * KahaDB replays its journal files in order, so the position in the journal gives the progress. The
+ * best source is /proc: the journal file that the JVM has open, and the offset in that file. If
+ * /proc/PID/fd is not readable, the log gives a position once in 100,000 records.
+ *
+ * For example, the journal is db-2.log (30 MiB), db-9.log (30 MiB) and db-10.log (40 MiB). The
+ * replay began at the start of db-2.log, and the JVM is 10 MiB into db-9.log. Then 40 of 100 MiB
+ * are done. A replay that began at db-9.log would have done 10 of 70 MiB. With mKahaDB, stores that
+ * are already open add to the bytes done, and stores that still lack an index add to the bytes
+ * left. */
 #include "probes/checks/recovery/recovery.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "probes/base/format.h"
+#include "probes/base/path.h"
+#include "probes/base/str.h"
+#include "probes/checks/mkahadb.h"
 #include "probes/checks/recovery/diagnosis.h"
-#include "probes/checks/recovery/progress.h"
+
+enum {
+    BLOCK = 64 << 10,   /* used sizes are known only to a filesystem block */
+    STEADY_SECONDS = 3, /* of samples, before their rate replaces the overall rate */
+    MAX_ETA = 20 * DAY,
+};
+
+typedef struct {
+    const BrokerFacts *facts;
+    Recovery *recovery;
+    BrokerRun run;
+    const Event *began, *logged; /* the current replay's first and last log line, or NULL */
+    const Journals *journals;
+    const ActivitySample *sample; /* the latest; NULL if the open files are not readable */
+    const OpenStore *open;        /* the store that is being opened, or NULL */
+    const Journal *journal;       /* the journal files of that store, or NULL */
+    bool checking;                /* the broker checks every journal file before the index */
+} Progress;
+
+static void add_evidence(const Progress *progress, const char *format, ...) PRINTF_LIKE(2, 3);
+static void add_evidence(const Progress *progress, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    const char *text = arena_vprintf(progress->facts->arena, format, args);
+    va_end(args);
+    *ARRAY_PUSH(progress->facts->arena, progress->recovery->evidence) = text;
+}
+
+static int compare_directory(const void *directory, const void *journal)
+{
+    return strcmp(directory, ((const Journal *)journal)->directory);
+}
+
+static const Journal *journal_in(const Journals *journals, const char *directory)
+{
+    if (!journals || !journals->stores.count)
+        return NULL;
+    return bsearch(directory, journals->stores.items, journals->stores.count, sizeof(Journal),
+                   compare_directory);
+}
+
+static Number bytes_before(const Journal *journal, Location at)
+{
+    size_t low = 0, high = journal->files.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (journal->files.items[middle].id < at.file)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == journal->files.count)
+        return journal->bytes;
+    const JournalFile *file = &journal->files.items[low];
+    return file->before + (file->id == at.file ? MAX(MIN(at.offset, file->bytes), 0) : 0);
+}
+
+static Number bytes_before_line(const Journal *journal, const Event *event)
+{
+    return event && known(event->file)
+               ? bytes_before(journal, (Location){event->file, event->offset})
+               : 0;
+}
+
+static bool is_checking(const OpenStore *store)
+{
+    return !known(store->index_fd) && store->journals > 1;
+}
+
+/* A journal check keeps the files that it has read open, so its position is in the highest open
+ * file. A replay closes them, but may also have the newest file open, so its position is in the
+ * lowest. */
+static Number bytes_reached(const Journal *journal, const OpenStore *store)
+{
+    if (is_checking(store))
+        return bytes_before(journal, store->highest);
+    return known(store->index_fd) && store->journals ? bytes_before(journal, store->lowest) : 0;
+}
+
+/* A finished store stays open at the end of its journal, so the store with the most bytes left is
+ * the one in progress. */
+static void find_open_store(Progress *progress)
+{
+    Number most = 0;
+    FOR_EACH (const OpenStore, store, progress->sample->stores) {
+        const Journal *journal = journal_in(progress->journals, store->directory);
+        if (!journal)
+            continue;
+        Number left = (journal->bytes - bytes_reached(journal, store)) / BLOCK;
+        if (!progress->open || left > most ||
+            (left == most && store->index_fd > progress->open->index_fd)) {
+            most = left;
+            progress->open = store;
+            progress->journal = journal;
+        }
+    }
+    progress->checking = progress->open && is_checking(progress->open);
+}
+
+/* A store that has an index logs its version. A store without an index replays from its first
+ * record. */
+static Number stores_with_an_index(BrokerRun run)
+{
+    Number count = 0;
+    FOR_EACH (const Event, event, run)
+        count += event->kind == EVENT_OPENING && event_contains(event, "KahaDB is version");
+    return count;
+}
+
+/* How many stores the broker has begun to open in this run, according to its log. */
+static Number stores_begun(BrokerRun run)
+{
+    Number count = stores_with_an_index(run);
+    FOR_EACH (const Event, event, run)
+        count += event->kind == EVENT_REPLAY_BEGAN && replay_is_rebuild(event);
+    return count;
+}
+
+/* The stores besides the current one: those that are already open, and those that still have to be
+ * read in full. */
+typedef struct {
+    Number open, open_bytes, waiting_bytes;
+} OtherStores;
+
+static OtherStores other_stores(const Progress *progress)
+{
+    OtherStores others = {0};
+    FOR_EACH (const Journal, journal, progress->journals->stores)
+        if (journal != progress->journal && (progress->checking || !journal->has_index))
+            others.waiting_bytes += journal->bytes;
+    if (!progress->sample)
+        return others;
+    FOR_EACH (const OpenStore, store, progress->sample->stores) {
+        const Journal *journal = journal_in(progress->journals, store->directory);
+        if (!journal || journal == progress->journal)
+            continue;
+        others.open++;
+        others.open_bytes += journal->bytes;
+        others.waiting_bytes -= progress->checking || !journal->has_index ? journal->bytes : 0;
+    }
+    return others;
+}
+
+/* A store that kept its index had almost nothing to replay. The log shows how many stores kept
+ * their index but not which, so this uses the average size. */
+static Number bytes_replayed_by(const Progress *progress, OtherStores others)
+{
+    if (!others.open || progress->checking)
+        return others.open_bytes;
+    Number kept = stores_with_an_index(progress->run) -
+                  (progress->began && !replay_is_rebuild(progress->began));
+    return others.open_bytes / others.open * (others.open - MAX(MIN(kept, others.open), 0));
+}
+
+static void name_store(const Progress *progress)
+{
+    Recovery *recovery = progress->recovery;
+    if (!progress->journals || !progress->journals->stores.count)
+        return;
+    recovery->stores = (Number)progress->journals->stores.count;
+    Number number = progress->open ? other_stores(progress).open + 1 : stores_begun(progress->run);
+    if (number || recovery->stores == 1)
+        recovery->store_number = MAX(MIN(number, recovery->stores), 1);
+    if (progress->journal && progress->facts->table->installation->xml.adapter == ADAPTER_MKAHADB)
+        recovery->store =
+            mkahadb_label(progress->facts->arena, path_name(progress->journal->directory));
+}
+
+static bool is_replaying(const Progress *progress)
+{
+    if (progress->began || !progress->open || !known(progress->open->index_fd))
+        return progress->began;
+    /* The log may be a second behind, or unreadable. */
+    return progress->journal->bytes - bytes_reached(progress->journal, progress->open) >= BLOCK;
+}
+
+static const char *phase_of(const Progress *progress)
+{
+    if (progress->checking)
+        return "checking the journal";
+    if (is_replaying(progress))
+        return "replaying the journal";
+    if (run_last(progress->run, EVENT_REPLAY_ENDED))
+        return "finishing a replay";
+    return progress->open && known(progress->open->index_fd) ? "loading the index"
+                                                             : "opening the store";
+}
+
+static Number bytes_in_sample(const Progress *progress, const ActivitySample *sample)
+{
+    FOR_EACH (const OpenStore, store, sample->stores)
+        if (str_equal(store->directory, progress->open->directory))
+            return is_checking(store) == progress->checking &&
+                           (progress->checking || known(store->index_fd))
+                       ? bytes_reached(progress->journal, store)
+                       : UNKNOWN;
+    return UNKNOWN;
+}
+
+static Trend sampled_rate(const Progress *progress)
+{
+    const Activity *activity = &progress->facts->table->activity;
+    Trend rate = {0};
+    Number before = UNKNOWN;
+    Millis then = 0;
+    for (size_t i = 0; progress->open && i < activity->samples.count; i++) {
+        const ActivitySample *sample = activity->samples.items[i];
+        Number bytes = bytes_in_sample(progress, sample);
+        rate = trend_of_counter(progress->facts->arena, rate, before, bytes,
+                                sample->counters.uptime - then);
+        before = bytes;
+        then = sample->counters.uptime;
+    }
+    return rate;
+}
+
+/* The rate from the start of the first replay until `until`, the time at which `bytes_done` was
+ * measured. */
+static Trend overall_rate(const Progress *progress, WallTime until)
+{
+    const Event *first = run_first(progress->run, EVENT_REPLAY_BEGAN);
+    if (!first || progress->checking || !known(first->at) || !known(until))
+        return (Trend){0};
+    return trend_of_counter(progress->facts->arena, (Trend){0}, 0, progress->recovery->bytes_done,
+                            until - first->at);
+}
+
+static void estimate_time_left(const Progress *progress)
+{
+    Recovery *recovery = progress->recovery;
+    WallTime now = progress->facts->table->clock;
+    WallTime until = progress->open ? now : progress->logged ? progress->logged->at : UNKNOWN;
+    Trend sampled = sampled_rate(progress), overall = overall_rate(progress, until);
+    recovery->rate = sampled.seconds >= STEADY_SECONDS || !overall.count ? sampled : overall;
+    double left = (double)(recovery->bytes_total - recovery->bytes_done) /
+                  trend_mean(recovery->rate) * SECOND;
+    if (known(until) && known(now))
+        left -= (double)(now - until);
+    if (left >= 0 && left < MAX_ETA)
+        recovery->eta = (Millis)left;
+}
+
+static void count_bytes(const Progress *progress)
+{
+    Recovery *recovery = progress->recovery;
+    const Journal *journal = progress->journal;
+    Number start = 0, reached = progress->open ? bytes_reached(journal, progress->open) : 0;
+    if (!progress->checking) {
+        start = bytes_before_line(journal, progress->began);
+        reached = MAX(reached, start);
+        /* With several stores, the last log line may still describe the previous store. */
+        if (!progress->open || progress->journals->stores.count == 1)
+            reached = MAX(reached, bytes_before_line(journal, progress->logged));
+    }
+    OtherStores others = other_stores(progress);
+    recovery->bytes_done = bytes_replayed_by(progress, others) + reached - start;
+    recovery->bytes_total = recovery->bytes_done + journal->bytes - reached + others.waiting_bytes;
+    if (recovery->bytes_total > 0)
+        recovery->percent = 100 * (double)recovery->bytes_done / (double)recovery->bytes_total;
+}
+
+static void describe_open_file(const Progress *progress)
+{
+    const Journal *journal = progress->journal;
+    Location at = progress->checking ? progress->open->highest : progress->open->lowest;
+    add_evidence(progress,
+                 "journal: at db-%" PRId64 ".log:%" PRId64 "; %s, up to db-%" PRId64 ".log",
+                 at.file, at.offset,
+                 format_plural(progress->facts->arena, (Number)journal->files.count, "file"),
+                 journal->files.items[journal->files.count - 1].id);
+}
+
+static void describe_sources(const Progress *progress)
+{
+    const BrokerFacts *facts = progress->facts;
+    if (progress->open && progress->open->journals)
+        describe_open_file(progress);
+    if (progress->logged && known(progress->logged->at) && known(facts->table->clock))
+        add_evidence(
+            progress, "log: %s (%s ago)", progress->logged->text,
+            format_duration(facts->arena,
+                            fmax((double)(facts->table->clock - progress->logged->at), 0)));
+    if (progress->checking)
+        add_evidence(progress,
+                     "scope: the figures describe the journal check; a replay may follow it");
+    else if (!progress->run.count)
+        add_evidence(progress, "log: no line of this start was read, so the replay is assumed to "
+                               "cover the whole journal");
+    if (!facts->main.process->files_visible)
+        add_evidence(progress,
+                     "access: progress comes only from the log, once in 100,000 records, and a "
+                     "stall cannot be detected: user %s may not read /proc/%" PRId64
+                     "/fd and io; set `sudo = yes`",
+                     facts->table->user, facts->main.process->pid);
+    if (progress->journals && !progress->journals->stores.count)
+        add_evidence(progress,
+                     "journal: its files could not be listed, so there is no percentage; %s",
+                     progress->journals->reading.error.kind ? progress->journals->reading.error.text
+                                                            : "set `store`, or `sudo = yes`");
+}
+
+static Progress gather_progress(Recovery *recovery, const BrokerFacts *facts, BrokerRun run)
+{
+    Progress progress = {facts, recovery, run, .began = run_unfinished_replay(run),
+                         .journals = observed_journals(facts->observed)};
+    const Event *last_line = run_last(run, EVENT_REPLAY_PROGRESS);
+    progress.logged =
+        progress.began && last_line && last_line > progress.began ? last_line : progress.began;
+    const Activity *activity = &facts->table->activity;
+    if (activity->samples.count) {
+        progress.sample = activity->samples.items[activity->samples.count - 1];
+        find_open_store(&progress);
+    }
+    if (!progress.journal && progress.journals && progress.journals->stores.count == 1)
+        progress.journal = progress.journals->stores.items;
+    return progress;
+}
+
+static void progress_measure(Recovery *recovery, const BrokerFacts *facts, BrokerRun run)
+{
+    Progress progress = gather_progress(recovery, facts, run);
+    recovery->phase = phase_of(&progress);
+    name_store(&progress);
+    bool has_replayed = progress.open && run_last(run, EVENT_REPLAY_ENDED);
+    /* For an instant between two journal files, the JVM has neither open. */
+    bool position_known = progress.journal && !(progress.open && !progress.open->journals);
+    if (position_known && (progress.checking || is_replaying(&progress) || has_replayed)) {
+        count_bytes(&progress);
+        estimate_time_left(&progress);
+    }
+    describe_sources(&progress);
+}
 
 static Recovery *recovery_new(Arena *arena, RecoveryState state)
 {
@@ -135,7 +484,7 @@ static void describe_failed_opening(BrokerFacts *facts, BrokerRun run)
         *ARRAY_PUSH(facts->arena, recovery->evidence) = arena_printf(
             facts->arena,
             "store: probably number %" PRId64 " in the log's `Using Persistence Adapter` line",
-            progress_stores_begun(run));
+            stores_begun(run));
 }
 
 void recovery_judge(BrokerFacts *facts, Millis stall_after)

@@ -2,10 +2,9 @@
  * it exited.
  *
  * runs.c splits the broker's log into runs, one for each start. For a broker that is opening the
- * store, progress.c estimates the percentage and the time left, and recovery.c decides whether the
- * recovery has stalled. For a broker that is down or has restarted, exit_cause.c finds out why the
- * last run ended, diagnosis.c words the result and detects crash loops, and recovery_options.c
- * lists what the operator can do about a damaged store. */
+ * store, recovery.c estimates the percentage and the time left, and decides whether the recovery
+ * has stalled. For a broker that is down or has restarted, diagnosis.c finds out why the last run
+ * ended, detects crash loops, and lists what the operator can do about a damaged store. */
 #ifndef AMQTOP_CHECKS_RECOVERY_RECOVERY_H
 #define AMQTOP_CHECKS_RECOVERY_RECOVERY_H
 

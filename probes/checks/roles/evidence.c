@@ -6,7 +6,7 @@
 #include "probes/base/buf.h"
 #include "probes/base/str.h"
 #include "probes/checks/roles/database.h"
-#include "probes/checks/roles/takeover.h"
+#include "probes/checks/roles/verdict.h"
 
 typedef struct {
     const Snapshot *snapshot;

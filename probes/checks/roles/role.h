@@ -42,8 +42,7 @@
  * For each JVM, amqtop knows an interval in which the JVM certainly had the store open. The
  * interval runs from the answer of the first poll that showed the store open, to the request of the
  * latest. The verdict is `split-brain` if two of these intervals overlap. Otherwise verdict.c
- * derives it from the two roles. `healthy` also needs proof that the standby could take over
- * (takeover.h).
+ * derives it from the two roles. `healthy` also needs proof that the standby could take over.
  *
  * EXAMPLE
  *
