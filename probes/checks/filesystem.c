@@ -79,11 +79,11 @@ bool filesystem_locks_on_server(Arena *arena, const Filesystem *mount)
            !filesystem_local_lock_option(arena, mount);
 }
 
-static void add_mount(CheckRun *run, Finding *finding, const BrokerFacts *facts)
+static void add_mount(CheckRun *run, const BrokerFacts *facts)
 {
     const Filesystem *mount = &facts->store->filesystem;
-    finding_add_evidence(run, finding, "%s mounts %s at %s as %s (%s)", facts->config->name,
-                         mount->source, mount->point, mount->type, mount->options);
+    add_evidence(run, "%s mounts %s at %s as %s (%s)", facts->config->name, mount->source,
+                 mount->point, mount->type, mount->options);
 }
 
 static void check_mount(CheckRun *run, const BrokerFacts *facts)
@@ -93,14 +93,13 @@ static void check_mount(CheckRun *run, const BrokerFacts *facts)
             continue;
         /* If the lock is in a database, the filesystem's locks do not matter. */
         Severity severity = facts->locker == LOCKER_DATABASE ? SEVERITY_INFO : HAZARDS[i].severity;
-        Finding *finding =
-            finding_raise(run, severity, facts->config->name, "The store of %s is on %s",
-                          facts->config->name, HAZARDS[i].what);
-        finding->cause = HAZARDS[i].cause;
-        finding->advice = severity == HAZARDS[i].severity
-                              ? HAZARDS[i].advice
-                              : "Nothing to fix while the lock is kept in a database.";
-        add_mount(run, finding, facts);
+        finding_raise(run, severity, facts->config->name, "The store of %s is on %s",
+                      facts->config->name, HAZARDS[i].what);
+        run->finding->cause = HAZARDS[i].cause;
+        run->finding->advice = severity == HAZARDS[i].severity
+                                   ? HAZARDS[i].advice
+                                   : "Nothing to fix while the lock is kept in a database.";
+        add_mount(run, facts);
         return;
     }
 }
@@ -118,11 +117,11 @@ static void check_both_local(CheckRun *run, const BrokerFacts *a, const BrokerFa
 {
     if (!is_local(a) || !is_local(b) || str_equal(a->table->boot_id, b->table->boot_id))
         return;
-    Finding *finding = finding_raise(run, SEVERITY_CRITICAL, NULL,
-                                     "Both hosts have the store on a local filesystem (%s)",
-                                     a->store->filesystem.type);
-    add_mount(run, finding, a);
-    add_mount(run, finding, b);
+    finding_raise(run, SEVERITY_CRITICAL, NULL,
+                  "Both hosts have the store on a local filesystem (%s)",
+                  a->store->filesystem.type);
+    add_mount(run, a);
+    add_mount(run, b);
 }
 
 void filesystem_check(CheckRun *run)

@@ -11,11 +11,8 @@
 
 static const char *advise(Fixture *pair, const char *text, Strings operands)
 {
-    CheckInput input = {&pair->config, pair->snapshot, pair->observed,
-                        .recent = &(RecentHistory){.covered_since = UNKNOWN}};
-    Finding finding = {0};
-    finding_advise(&(CheckRun){.input = &input, .arena = test_arena()}, &finding, text, operands);
-    return finding.advice;
+    CheckRun run = {&pair->config, pair->snapshot, pair->observed, .arena = test_arena()};
+    return advice_with(&run, text, operands);
 }
 
 static bool one_in(Random *random, size_t many)

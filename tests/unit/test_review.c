@@ -17,9 +17,10 @@ static struct {
 static void run_check(CheckRun *run)
 {
     for (int i = 0; i < SUBJECTS; i++)
-        if (world.raised[i] && !world.lacks_access && !world.skipped)
-            finding_raise(run, world.severity, arena_printf(run->arena, "q%d", i), "found")
-                ->measure = world.measure;
+        if (world.raised[i] && !world.lacks_access && !world.skipped) {
+            finding_raise(run, world.severity, arena_printf(run->arena, "q%d", i), "found");
+            run->finding->measure = world.measure;
+        }
     if (world.lacks_access)
         check_unavailable(run, "no link");
     if (world.skipped)

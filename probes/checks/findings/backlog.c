@@ -1,5 +1,6 @@
 #include "probes/checks/findings/backlog.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "probes/checks/stores.h"
@@ -122,81 +123,92 @@ Backlog *backlog_of_stores(const Catalog *catalog)
     return backlogs;
 }
 
-static void advise(CheckRun *run, Finding *finding, const Store *store, BacklogSource source,
-                   const char *if_nothing)
+void for_each_store(CheckRun *run, void (*visit)(CheckRun *, const Store *, const Backlog *))
 {
-    const char *names[] = {source.client_id, source.name, store->directory};
-    finding->cause = GROWTH_CAUSES[source.cause].cause;
-    if (source.cause == GROWTH_LEFTOVER)
-        finding_advise(run, finding, if_nothing,
-                       (Strings){&names[2], .count = store->kind != STORE_KAHADB});
-    else
-        finding_advise(run, finding, GROWTH_CAUSES[source.cause].advice,
-                       source.client_id ? (Strings){names, .count = 2}
-                                        : (Strings){&names[1], .count = !!source.name});
+    const Catalog *catalog = run->snapshot->catalog;
+    if (!require_list(run, &catalog->stores_state))
+        return;
+    Backlog *backlogs = backlog_of_stores(catalog);
+    FOR_EACH (const Store, store, catalog->stores) {
+        if (store->broker && catalog_store(catalog, 0, store->directory))
+            continue; /* in a split-brain both brokers show the one store */
+        if (known(store->journal_files) && known(store->used_bytes))
+            visit(run, store, &backlogs[store - catalog->stores.items]);
+        else
+            check_unavailable(run, "the journals of store %s could not be listed", store->label);
+    }
+    free(backlogs);
 }
 
-static void describe_jobs(CheckRun *run, Finding *finding, const Store *store)
+static void advise(CheckRun *run, const Store *store, BacklogSource source, const char *if_nothing)
 {
-    const Inventory *inventory = run->input->snapshot->catalog->inventories[store->broker];
+    const char *names[] = {source.client_id, source.name, store->directory};
+    run->finding->cause = GROWTH_CAUSES[source.cause].cause;
+    Strings operands = source.client_id ? (Strings){names, .count = 2}
+                                        : (Strings){&names[1], .count = !!source.name};
+    if (source.cause == GROWTH_LEFTOVER)
+        operands = (Strings){&names[2], .count = store->kind != STORE_KAHADB};
+    const char *advice = GROWTH_CAUSES[source.cause].advice;
+    run->finding->advice =
+        advice_with(run, source.cause == GROWTH_LEFTOVER ? if_nothing : advice, operands);
+}
+
+static void describe_jobs(CheckRun *run, const Store *store)
+{
+    const Inventory *inventory = run->snapshot->catalog->inventories[store->broker];
     if (!inventory || inventory->has_jobs == TRI_UNKNOWN) {
-        finding_add_evidence(run, finding, "the broker did not say whether any job is pending");
+        add_evidence(run, "the broker did not say whether any job is pending");
     } else if (inventory->has_jobs == NO) {
-        finding_add_evidence(run, finding, "no job is pending");
-        finding->cause = "The jobs have run, and their files await the scheduler's clean-up.";
-        finding->advice = "Check again in a minute; the clean-up runs every 30 seconds.";
+        add_evidence(run, "no job is pending");
+        run->finding->cause = "The jobs have run, and their files await the scheduler's clean-up.";
+        run->finding->advice = "Check again in a minute; the clean-up runs every 30 seconds.";
     } else {
-        finding_add_evidence(run, finding, "the next job is due at %.40s, by the broker's clock",
-                             inventory->next_job);
+        add_evidence(run, "the next job is due at %.40s, by the broker's clock",
+                     inventory->next_job);
         if (known(inventory->jobs))
-            finding_add_evidence(run, finding, "scheduled jobs: %s",
-                                 count_text(run, inventory->jobs));
+            add_evidence(run, "scheduled jobs: %s", count_text(run, inventory->jobs));
         else
-            finding_add_evidence(
-                run, finding,
-                "the jobs were not counted, since the broker loads them all for that");
+            add_evidence(run,
+                         "the jobs were not counted, since the broker loads them all for that");
     }
 }
 
-void backlog_explain(CheckRun *run, Finding *finding, const Store *store, const Backlog *backlog,
+void backlog_explain(CheckRun *run, const Store *store, const Backlog *backlog,
                      const char *if_nothing)
 {
     const BacklogSource *source = &backlog->source;
-    advise(run, finding, store, *source, if_nothing);
+    advise(run, store, *source, if_nothing);
     if (known(backlog->messages))
-        finding_add_evidence(run, finding, "pending in it: %s, %s",
-                             messages_text(run, backlog->messages),
-                             bytes_text(run, backlog->bytes));
+        add_evidence(run, "pending in it: %s, %s", messages_text(run, backlog->messages),
+                     bytes_text(run, backlog->bytes));
     if (source->client_id)
-        finding_add_evidence(run, finding, "subscription %s:%s has the most: %s", source->client_id,
-                             source->name, messages_text(run, source->messages));
+        add_evidence(run, "subscription %s:%s has the most: %s", source->client_id, source->name,
+                     messages_text(run, source->messages));
     else if (source->name)
-        finding_add_evidence(run, finding, "queue %s has the most: %s", source->name,
-                             messages_text(run, source->messages));
+        add_evidence(run, "queue %s has the most: %s", source->name,
+                     messages_text(run, source->messages));
     if (source->cause == GROWTH_SCHEDULER)
-        describe_jobs(run, finding, store);
+        describe_jobs(run, store);
 }
 
 static const char *age_of(CheckRun *run, const ScanSummary *scan)
 {
-    return duration_text(run, MAX(run->input->snapshot->wall_at - scan->scanned_at, 0));
+    return duration_text(run, MAX(run->snapshot->wall_at - scan->scanned_at, 0));
 }
 
-static void cite_scan(CheckRun *run, Finding *finding, const ScanSummary *scan)
+static void cite_scan(CheckRun *run, const ScanSummary *scan)
 {
     if (!scan->holder) {
-        finding_add_evidence(run, finding, "a scan %s ago found no message that pins a file",
-                             age_of(run, scan));
+        add_evidence(run, "a scan %s ago found no message that pins a file", age_of(run, scan));
         return;
     }
-    finding_add_evidence(run, finding, "pinned by %s%s: %s of %s files, by a scan %s ago",
-                         known(scan->frees_files) ? "" : "transaction ", scan->holder,
-                         count_text(run, scan->files_pinned), count_text(run, scan->files),
-                         age_of(run, scan));
+    add_evidence(run, "pinned by %s%s: %s of %s files, by a scan %s ago",
+                 known(scan->frees_files) ? "" : "transaction ", scan->holder,
+                 count_text(run, scan->files_pinned), count_text(run, scan->files),
+                 age_of(run, scan));
     if (known(scan->frees_files))
-        finding_add_evidence(run, finding,
-                             "it had %s; without them, %s of the files would be deleted",
-                             messages_text(run, scan->pending), count_text(run, scan->frees_files));
+        add_evidence(run, "it had %s; without them, %s of the files would be deleted",
+                     messages_text(run, scan->pending), count_text(run, scan->frees_files));
 }
 
 /* Returns the current state of the queue or subscription that pinned the most files in the scan.
@@ -225,13 +237,13 @@ static BacklogSource scanned_source(const Catalog *catalog, const Store *store)
                                 : (BacklogSource){.cause = GROWTH_SEVERAL};
 }
 
-void backlog_explain_files(CheckRun *run, Finding *finding, const Store *store,
-                           const Backlog *backlog, const char *if_nothing)
+void backlog_explain_files(CheckRun *run, const Store *store, const Backlog *backlog,
+                           const char *if_nothing)
 {
-    const Catalog *catalog = run->input->snapshot->catalog;
-    backlog_explain(run, finding, store, backlog, if_nothing);
+    const Catalog *catalog = run->snapshot->catalog;
+    backlog_explain(run, store, backlog, if_nothing);
     if (store->scan)
-        cite_scan(run, finding, store->scan);
+        cite_scan(run, store->scan);
     if (!backlog->source.name || !catalog->inventories[store->broker])
         return;
     BacklogSource scanned = scanned_source(catalog, store);
@@ -239,14 +251,13 @@ void backlog_explain_files(CheckRun *run, Finding *finding, const Store *store,
                     !catalog->inventories[store->broker]->transactions.count;
     if (scanned.cause != GROWTH_UNSCANNED ||
         !(is_alone || backlog->source.bytes > store->used_bytes / 2))
-        advise(run, finding, store, scanned, if_nothing);
+        advise(run, store, scanned, if_nothing);
 }
 
-void backlog_cite_deepest(CheckRun *run, Finding *finding, const Store *store)
+void backlog_cite_deepest(CheckRun *run, const Store *store)
 {
     const ScanSummary *scan = store->scan;
     if (scan && scan->deepest)
-        finding_add_evidence(run, finding, "%s has the most in the index: %s, by a scan %s ago",
-                             scan->deepest, messages_text(run, scan->deepest_pending),
-                             age_of(run, scan));
+        add_evidence(run, "%s has the most in the index: %s, by a scan %s ago", scan->deepest,
+                     messages_text(run, scan->deepest_pending), age_of(run, scan));
 }

@@ -5,7 +5,7 @@
 
 #include "probes/checks/findings/check.h"
 
-/* Sentences for finding_advise(). */
+/* Sentences for advice_expand(). */
 #define DEAD_LETTER_COMMANDS                                                    \
     "Once the cause is fixed, `amqtop retry NAME` sends the messages back. If " \
     "nobody needs them, `amqtop purge NAME` saves and removes them."
@@ -35,29 +35,32 @@ typedef struct {
     Number messages, bytes; /* for a subscription, the bytes are its topic's */
 } BacklogSource;
 
-typedef struct {
+struct Backlog {
     Number messages, bytes;     /* pending in the store; or UNKNOWN */
     BacklogSource source;       /* has the most pending messages */
     const Destination *busiest; /* has the highest dequeue count; or NULL */
     Number busiest_dequeued;
-} Backlog;
+};
 
 /* Returns an array parallel to the catalog's stores, which the caller frees. */
 Backlog *backlog_of_stores(const Catalog *catalog);
 
-/* Sets the evidence, cause and advice of a finding about the store. `if_nothing` is the advice for
+/* Calls `visit` for every store whose size is known, and reports a gap for the others. */
+void for_each_store(CheckRun *run, void (*visit)(CheckRun *, const Store *, const Backlog *));
+
+/* Sets the evidence, cause and advice of the finding about a store. `if_nothing` is the advice for
  * a store with nothing pending. Its NAME is the store's name, which is empty for a plain KahaDB. */
-void backlog_explain(CheckRun *run, Finding *finding, const Store *store, const Backlog *backlog,
+void backlog_explain(CheckRun *run, const Store *store, const Backlog *backlog,
                      const char *if_nothing);
 
 /* Like backlog_explain(), for a finding about journal files, whose cause comes from the latest
  * scan. Without a scan, a destination is blamed only if no other has messages, or if its messages
  * fill most of the store. */
-void backlog_explain_files(CheckRun *run, Finding *finding, const Store *store,
-                           const Backlog *backlog, const char *if_nothing);
+void backlog_explain_files(CheckRun *run, const Store *store, const Backlog *backlog,
+                           const char *if_nothing);
 
 /* Adds as evidence the destination that had the most messages in the latest scan. */
-void backlog_cite_deepest(CheckRun *run, Finding *finding, const Store *store);
+void backlog_cite_deepest(CheckRun *run, const Store *store);
 
 /* The row of the subscription's topic, or NULL if the catalog has none. */
 const DestinationRow *subscription_topic_row(const Catalog *catalog, const SubscriptionRow *row);

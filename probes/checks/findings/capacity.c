@@ -25,8 +25,8 @@ static bool is_same_disk(const Filesystem *a, const Filesystem *b)
 static const Snapshot *baseline(const CheckRun *run, size_t broker, const Filesystem *disk)
 {
     const Snapshot *found = NULL;
-    FOR_EACH (const Snapshot *const, earlier, run->input->recent->earlier) {
-        WallTime now = run->input->snapshot->wall_at;
+    FOR_EACH (const Snapshot *const, earlier, run->recent->earlier) {
+        WallTime now = run->snapshot->wall_at;
         if (now - (*earlier)->wall_at >= run->thresholds->trend_window &&
             is_same_disk(&(*earlier)->brokers[broker].filesystem, disk) &&
             (!found || now - found->wall_at > DAY))
@@ -46,46 +46,46 @@ static FillRate fill_rate_of(const CheckRun *run, size_t broker, const Filesyste
     const Snapshot *before = baseline(run, broker, disk);
     if (!before)
         return (FillRate){.window = UNKNOWN};
-    FillRate rate = {run->input->snapshot->wall_at - before->wall_at,
+    FillRate rate = {run->snapshot->wall_at - before->wall_at,
                      .lost = before->brokers[broker].filesystem.free_bytes - disk->free_bytes};
     if (rate.lost > 0)
         rate.full_in = (double)rate.window * (double)disk->free_bytes / (double)rate.lost;
     return rate;
 }
 
-static void add_fill_rate(CheckRun *run, Finding *finding, FillRate rate)
+static void add_fill_rate(CheckRun *run, FillRate rate)
 {
     if (!known(rate.window))
-        finding_add_evidence(run, finding, "the time until it is full needs %s of history",
-                             duration_text(run, run->thresholds->trend_window));
+        add_evidence(run, "the time until it is full needs %s of history",
+                     duration_text(run, run->thresholds->trend_window));
     else if (rate.lost <= 0)
-        finding_add_evidence(run, finding, "it has not filled further in the last %s",
-                             duration_text(run, rate.window));
+        add_evidence(run, "it has not filled further in the last %s",
+                     duration_text(run, rate.window));
     else
-        finding_add_evidence(
-            run, finding,
-            "free space fell by %s in the last %s: at that rate the disk is full in %s",
+        add_evidence(
+            run, "free space fell by %s in the last %s: at that rate the disk is full in %s",
             bytes_text(run, rate.lost), duration_text(run, rate.window),
             rate.full_in < 365.0 * DAY ? duration_text(run, (Millis)rate.full_in) : "over a year");
 }
 
 /* Purging helps only if the journals are a large part of the disk's contents. */
-static void compare_with_journals(CheckRun *run, Finding *finding, size_t broker,
-                                  const Filesystem *disk)
+static void compare_with_journals(CheckRun *run, size_t broker, const Filesystem *disk)
 {
-    const StoreListing *listing = run->input->observed[broker].listing;
+    const StoreListing *listing = run->observed[broker].listing;
     Number bytes = listing ? 0 : UNKNOWN;
     for (size_t i = 0; listing && i < listing->directories.count; i++)
         bytes = number_add(bytes, listing->directories.items[i].allocated_bytes +
                                       MAX(listing->directories.items[i].index_bytes, 0));
     if (!known(bytes))
         return;
-    finding_add_evidence(run, finding, "the journals and indexes take %s", bytes_text(run, bytes));
+    add_evidence(run, "the journals and indexes take %s", bytes_text(run, bytes));
     if (bytes > (disk->total_bytes - disk->free_bytes) / 10)
         return;
-    finding->cause = "Something other than the journals fills the disk, such as backups or logs.";
-    finding->advice = "Find it with du, beginning with .amqtop/ in the store directory, or enlarge "
-                      "the disk. Removing messages would free little.";
+    run->finding->cause =
+        "Something other than the journals fills the disk, such as backups or logs.";
+    run->finding->advice =
+        "Find it with du, beginning with .amqtop/ in the store directory, or enlarge "
+        "the disk. Removing messages would free little.";
 }
 
 static void check_free_space(CheckRun *run, size_t broker, const Filesystem *disk,
@@ -99,15 +99,14 @@ static void check_free_space(CheckRun *run, size_t broker, const Filesystem *dis
     bool critical = percent < (double)thresholds->disk_critical;
     if (!critical && percent >= (double)thresholds->disk_warning && !filling)
         return;
-    Finding *finding = finding_raise(run, critical ? SEVERITY_CRITICAL : SEVERITY_WARNING, subject,
-                                     "The store's disk %s has %d%% free%s", subject, (int)percent,
-                                     filling ? ", and is filling fast" : "");
-    finding->measure = 100 - percent;
-    finding_add_evidence(run, finding, "%s free of %s, as %s sees it",
-                         bytes_text(run, disk->free_bytes), bytes_text(run, disk->total_bytes),
-                         run->input->pair->brokers[broker].name);
-    add_fill_rate(run, finding, rate);
-    compare_with_journals(run, finding, broker, disk);
+    finding_raise(run, critical ? SEVERITY_CRITICAL : SEVERITY_WARNING, subject,
+                  "The store's disk %s has %d%% free%s", subject, (int)percent,
+                  filling ? ", and is filling fast" : "");
+    run->finding->measure = 100 - percent;
+    add_evidence(run, "%s free of %s, as %s sees it", bytes_text(run, disk->free_bytes),
+                 bytes_text(run, disk->total_bytes), run->pair->brokers[broker].name);
+    add_fill_rate(run, rate);
+    compare_with_journals(run, broker, disk);
 }
 
 /* Local disks on two hosts may have the same device name, so an equal source is not enough. */
@@ -152,15 +151,14 @@ static void raise_stale_temp_files(CheckRun *run, const StoreListing *listing, W
     }
     if (!stale.count)
         return;
-    Finding *finding =
-        finding_raise(run, bytes > run->thresholds->index_note ? SEVERITY_WARNING : SEVERITY_INFO,
-                      NULL, "The store holds %zu stale temporary file%s, %s in all", stale.count,
-                      stale.count == 1 ? "" : "s", bytes_text(run, bytes));
-    finding->measure = (double)stale.count;
+    finding_raise(run, bytes > run->thresholds->index_note ? SEVERITY_WARNING : SEVERITY_INFO, NULL,
+                  "The store holds %zu stale temporary file%s, %s in all", stale.count,
+                  stale.count == 1 ? "" : "s", bytes_text(run, bytes));
+    run->finding->measure = (double)stale.count;
     for (size_t i = 0; i < stale.count && i < TEMP_FILES_NAMED; i++)
-        finding_add_evidence(run, finding, "%s: %s, last written %s ago", stale.items[i]->path,
-                             bytes_text(run, stale.items[i]->bytes),
-                             duration_text(run, now - stale.items[i]->written_at));
+        add_evidence(run, "%s: %s, last written %s ago", stale.items[i]->path,
+                     bytes_text(run, stale.items[i]->bytes),
+                     duration_text(run, now - stale.items[i]->written_at));
 }
 
 /* The hosts share the store, so one listing is enough. */
@@ -192,19 +190,18 @@ static void check_responsive(CheckRun *run)
             continue;
         }
         const char *path = observed_store(facts.observed);
-        Finding *finding = finding_raise(run, SEVERITY_CRITICAL, facts.config->name,
-                                         "The store does not answer on %s", facts.config->name);
-        finding_add_evidence(run, finding, "a small read of %s or the log has waited %s, %s",
-                             path ? path : "the store",
-                             duration_text(run, facts.now - facts.observed->store_asked),
-                             "while the host itself answers");
-        const Broker *brokers = run->input->snapshot->brokers;
+        finding_raise(run, SEVERITY_CRITICAL, facts.config->name, "The store does not answer on %s",
+                      facts.config->name);
+        add_evidence(run, "a small read of %s or the log has waited %s, %s",
+                     path ? path : "the store",
+                     duration_text(run, facts.now - facts.observed->store_asked),
+                     "while the host itself answers");
+        const Broker *brokers = run->snapshot->brokers;
         if (brokers[i].has_store_open && brokers[pair_peer(i)].has_store_open)
             finding_advise(
-                run, finding,
+                run,
                 "Do not bring the mount back yet: the other broker has taken the store over, and "
-                "this one would write to it again. Run `amqtop contain` first.",
-                (Strings){0});
+                "this one would write to it again. Run `amqtop contain` first.");
     }
 }
 
@@ -220,29 +217,28 @@ static void check_heap(CheckRun *run, const BrokerFacts *facts, Number heap)
     }
     if (percent_of(heap, limit) <= TIGHT_PERCENT)
         return;
-    Finding *finding =
-        finding_raise(run, SEVERITY_WARNING, facts->config->name,
-                      "The heap of %s may take %.0f%% of the memory that it is allowed",
-                      facts->config->name, percent_of(heap, limit));
-    finding->measure = percent_of(heap, limit);
-    finding_add_evidence(run, finding, "the heap may grow to %s", bytes_text(run, heap));
-    finding_add_evidence(run, finding, "%s allows %s, as read at %s", installation->memory_source,
-                         bytes_text(run, limit), date_text(run, installation->read_at));
+    finding_raise(run, SEVERITY_WARNING, facts->config->name,
+                  "The heap of %s may take %.0f%% of the memory that it is allowed",
+                  facts->config->name, percent_of(heap, limit));
+    run->finding->measure = percent_of(heap, limit);
+    add_evidence(run, "the heap may grow to %s", bytes_text(run, heap));
+    add_evidence(run, "%s allows %s, as read at %s", installation->memory_source,
+                 bytes_text(run, limit), date_text(run, installation->read_at));
 }
 
 static void check_memory_usage(CheckRun *run, const char *name, Number limit, Number heap)
 {
     if (!known(limit) || percent_of(limit, heap) <= TIGHT_PERCENT)
         return;
-    Finding *finding =
-        finding_raise(run, SEVERITY_WARNING, arena_printf(run->arena, "%s:memoryUsage", name),
-                      "Messages may take %.0f%% of the heap of %s", percent_of(limit, heap), name);
-    finding->measure = percent_of(limit, heap);
-    finding->cause = "<memoryUsage> leaves too little heap for the index cache and connections, so "
-                     "the JVM can run out of memory before producers are slowed.";
-    finding->advice = "Set <memoryUsage percentOfJvmHeap=\"70\"/> or less, or raise -Xmx.";
-    finding_add_evidence(run, finding, "memoryUsage is %s, and the heap %s", bytes_text(run, limit),
-                         bytes_text(run, heap));
+    finding_raise(run, SEVERITY_WARNING, arena_printf(run->arena, "%s:memoryUsage", name),
+                  "Messages may take %.0f%% of the heap of %s", percent_of(limit, heap), name);
+    run->finding->measure = percent_of(limit, heap);
+    run->finding->cause =
+        "<memoryUsage> leaves too little heap for the index cache and connections, so "
+        "the JVM can run out of memory before producers are slowed.";
+    run->finding->advice = "Set <memoryUsage percentOfJvmHeap=\"70\"/> or less, or raise -Xmx.";
+    add_evidence(run, "memoryUsage is %s, and the heap %s", bytes_text(run, limit),
+                 bytes_text(run, heap));
 }
 
 static void check_memory(CheckRun *run)

@@ -9,15 +9,14 @@
 #include "probes/base/str.h"
 #include "probes/checks/advice.h"
 
-Finding *finding_raise(CheckRun *run, Severity severity, const char *subject, const char *format,
-                       ...)
+void finding_raise(CheckRun *run, Severity severity, const char *subject, const char *format, ...)
 {
-    Finding *finding = ARRAY_PUSH(run->arena, run->review->findings);
+    run->finding = ARRAY_PUSH(run->arena, run->review->findings);
     va_list args;
     va_start(args, format);
-    *finding = (Finding){
+    *run->finding = (Finding){
         .id = run->check->id,
-        .subject = arena_strdup(run->arena, subject ? subject : run->input->pair->name),
+        .subject = arena_strdup(run->arena, subject ? subject : run->pair->name),
         .severity = severity,
         .summary = arena_vprintf(run->arena, format, args),
         .cause = run->check->cause,
@@ -25,24 +24,33 @@ Finding *finding_raise(CheckRun *run, Severity severity, const char *subject, co
         .muted_until = UNKNOWN,
     };
     va_end(args);
-    finding_advise(run, finding, run->check->advice, (Strings){&finding->subject, .count = 1});
+    finding_advise(run, run->check->advice);
     run->result->outcome = OUTCOME_RAISED;
-    return finding;
 }
 
-void finding_add_evidence(CheckRun *run, Finding *finding, const char *format, ...)
+void add_evidence(CheckRun *run, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    *ARRAY_PUSH(run->arena, finding->evidence) = arena_vprintf(run->arena, format, args);
+    *ARRAY_PUSH(run->arena, run->finding->evidence) = arena_vprintf(run->arena, format, args);
     va_end(args);
 }
 
-void finding_advise(CheckRun *run, Finding *finding, const char *text, Strings operands)
+const char *advice_with(CheckRun *run, const char *text, Strings operands)
 {
-    const CheckInput *input = run->input;
-    AdviceContext context = {run->arena, input->pair, input->snapshot, input->observed};
-    finding->advice = advice_expand(&context, text, operands);
+    AdviceContext context = {run->arena, run->pair, run->snapshot, run->observed};
+    return advice_expand(&context, text, operands);
+}
+
+const char *broker_advice(CheckRun *run, size_t broker, const char *text)
+{
+    const char *name = run->pair->brokers[broker].name;
+    return advice_with(run, text, (Strings){&name, .count = 1});
+}
+
+void finding_advise(CheckRun *run, const char *text)
+{
+    run->finding->advice = advice_with(run, text, (Strings){&run->finding->subject, .count = 1});
 }
 
 static void add_gap(CheckRun *run, const char *why)
@@ -77,7 +85,7 @@ void check_skip(CheckRun *run, const char *format, ...)
 
 bool require_list(CheckRun *run, const ListState *state)
 {
-    if (state->known && run->input->snapshot->at < state->stale_at)
+    if (state->known && run->snapshot->at < state->stale_at)
         return true;
     check_unavailable(run, "%s",
                       state->note ? state->note : "the brokers' figures are out of date");
@@ -86,8 +94,8 @@ bool require_list(CheckRun *run, const ListState *state)
 
 const Installation *require_installation(CheckRun *run, size_t broker)
 {
-    const ProcessTable *table = run->input->observed[broker].table;
-    const Broker *state = &run->input->snapshot->brokers[broker];
+    const ProcessTable *table = run->observed[broker].table;
+    const Broker *state = &run->snapshot->brokers[broker];
     const Installation *installation = table ? table->installation : NULL;
     if (installation && !installation->xml.error.kind)
         return installation;
@@ -124,7 +132,7 @@ const char *date_text(CheckRun *run, WallTime at)
 
 size_t require_active_broker(CheckRun *run)
 {
-    const Catalog *catalog = run->input->snapshot->catalog;
+    const Catalog *catalog = run->snapshot->catalog;
     if (!require_list(run, &catalog->destinations_state))
         return PAIR_SIZE;
     return catalog->inventories[0] ? 0 : 1;
@@ -132,7 +140,7 @@ size_t require_active_broker(CheckRun *run)
 
 void for_each_destination(CheckRun *run, void (*visit)(CheckRun *, const DestinationRow *))
 {
-    const Catalog *catalog = run->input->snapshot->catalog;
+    const Catalog *catalog = run->snapshot->catalog;
     if (!require_list(run, &catalog->destinations_state))
         return;
     if (catalog->destinations_state.note)
@@ -167,9 +175,9 @@ static bool is_same_run(const Snapshot *then, const Snapshot *now, size_t broker
 
 TrendWindow trend_window_find(const CheckRun *run, size_t broker, WindowChoice choice)
 {
-    const Snapshot *now = run->input->snapshot;
+    const Snapshot *now = run->snapshot;
     TrendWindow window = {0};
-    FOR_EACH (const Snapshot *const, earlier, run->input->recent->earlier) {
+    FOR_EACH (const Snapshot *const, earlier, run->recent->earlier) {
         Millis length = now->wall_at - (*earlier)->wall_at;
         bool fits = length > 0 && length >= run->thresholds->trend_window &&
                     is_same_run(*earlier, now, broker);
@@ -184,8 +192,8 @@ TrendWindow require_trend_window(CheckRun *run, size_t broker, WindowChoice choi
     TrendWindow window = trend_window_find(run, broker, choice);
     if (window.then || run->result->gap)
         return window;
-    if (run->input->recent->problem)
-        check_skip(run, "a trend needs history: %s", run->input->recent->problem);
+    if (run->recent->problem)
+        check_skip(run, "a trend needs history: %s", run->recent->problem);
     else
         check_skip(run, "a trend needs %s of history since the broker last started",
                    duration_text(run, run->thresholds->trend_window));
@@ -246,7 +254,7 @@ static Millis min_standby_time(const BrokerStats *stats)
 
 ActiveTime active_time_of(const CheckRun *run, size_t broker)
 {
-    const Snapshot *snapshot = run->input->snapshot;
+    const Snapshot *snapshot = run->snapshot;
     const BrokerStats *stats = snapshot->brokers[broker].stats;
     if (!stats || stats->uptime_ms < 0)
         return (ActiveTime){UNKNOWN, false};
@@ -282,13 +290,13 @@ bool require_config(CheckRun *run, size_t index, CheckedBroker *broker)
     const Installation *installation = require_installation(run, index);
     if (!installation)
         return false;
-    const char *name = run->input->pair->brokers[index].name;
+    const char *name = run->pair->brokers[index].name;
     *broker = (CheckedBroker){run, index, name, installation, &installation->xml};
     if (installation->xml.adapter == ADAPTER_UNKNOWN) {
         check_skip(run, "%s has a persistence adapter that amqtop does not know", name);
         return false;
     }
-    if (config_is_newer_than_process(run->input->observed[index].table))
+    if (config_is_newer_than_process(run->observed[index].table))
         check_skip(run, "%s started before its activemq.xml was last edited; %s", name,
                    "restart it to be sure that it runs with those settings");
     return true;
@@ -302,23 +310,15 @@ void for_each_config(CheckRun *run, void (*visit)(const CheckedBroker *broker))
             visit(&broker);
 }
 
-void finding_cite_config(const CheckedBroker *broker, Finding *finding)
+void cite_config(const CheckedBroker *broker)
 {
     const Installation *installation = broker->installation;
-    finding_add_evidence(broker->run, finding, "%s on %s, as read at %s",
-                         installation->paths.config ? installation->paths.config : "activemq.xml",
-                         broker->name, date_text(broker->run, installation->read_at));
+    add_evidence(broker->run, "%s on %s, as read at %s",
+                 installation->paths.config ? installation->paths.config : "activemq.xml",
+                 broker->name, date_text(broker->run, installation->read_at));
 }
 
-const char *broker_advice(CheckRun *run, size_t broker, const char *text)
-{
-    Finding advised;
-    const char *name = run->input->pair->brokers[broker].name;
-    finding_advise(run, &advised, text, (Strings){&name, .count = 1});
-    return advised.advice;
-}
-
-const char *config_edit_advice(const CheckedBroker *broker, const char *format, ...)
+void advise_config_edit(const CheckedBroker *broker, const char *format, ...)
 {
     CheckRun *run = broker->run;
     va_list args;
@@ -326,12 +326,13 @@ const char *config_edit_advice(const CheckedBroker *broker, const char *format, 
     const char *edit = arena_vprintf(run->arena, format, args);
     va_end(args);
     const char *file = broker->installation->paths.config;
-    const char *effect = run->input->snapshot->brokers[broker->index].role == ROLE_STANDBY
+    const char *effect = run->snapshot->brokers[broker->index].role == ROLE_STANDBY
                              ? "A standby has read that file already, so it needs a restart. "
                                "`amqtop stop NAME` stops it."
                              : "It takes effect at that broker's next start.";
-    return arena_printf(run->arena, "In %s on %s, %s. %s", file ? file : "activemq.xml",
-                        broker->name, edit, broker_advice(run, broker->index, effect));
+    run->finding->advice =
+        arena_printf(run->arena, "In %s on %s, %s. %s", file ? file : "activemq.xml", broker->name,
+                     edit, broker_advice(run, broker->index, effect));
 }
 
 void skip_unresolved(const CheckedBroker *broker, const char *attribute)
@@ -342,14 +343,13 @@ void skip_unresolved(const CheckedBroker *broker, const char *attribute)
 
 BrokerFacts broker_facts_for(CheckRun *run, size_t broker)
 {
-    const CheckInput *input = run->input;
-    return broker_facts_new(run->arena, input->snapshot, &input->pair->brokers[broker],
-                            &input->observed[broker]);
+    return broker_facts_new(run->arena, run->snapshot, &run->pair->brokers[broker],
+                            &run->observed[broker]);
 }
 
 static void report_unavailable(CheckRun *run, const BrokerFacts *facts, EvidenceSource source)
 {
-    const Broker *broker = &run->input->snapshot->brokers[facts->observed - run->input->observed];
+    const Broker *broker = &run->snapshot->brokers[facts->observed - run->observed];
     const char *why = broker->evidence[source].text;
     check_unavailable(run, "%s: %s: %s", broker->name, source == EVIDENCE_SSH ? "SSH" : "the store",
                       why ? why : "not found; set `store` or `base`");

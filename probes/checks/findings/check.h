@@ -14,15 +14,20 @@ typedef struct {
 } CheckInput;
 
 typedef struct Check Check;
+typedef struct Backlog Backlog; /* see backlog.h */
 
 /* One run of one check. */
 typedef struct {
-    const CheckInput *input;
+    const PairConfig *pair; /* this and the next three are the CheckInput's */
+    const Snapshot *snapshot;
+    const Observations *observed;
+    const RecentHistory *recent;
     const Thresholds *thresholds;
     Arena *arena; /* the review's; text that a finding quotes must be copied here */
     Review *review;
     const Check *check;
     CheckResult *result;
+    Finding *finding; /* the one that was raised last, for the check to fill in */
 } CheckRun;
 
 /* A broker whose activemq.xml has been read, for the checks of its settings. */
@@ -35,12 +40,13 @@ typedef struct {
 } CheckedBroker;
 
 /* A check passes unless it raises a finding or reports a gap. It may do both. Exactly one of the
- * three functions is set. */
+ * four functions is set. */
 struct Check {
     const char *id;
     void (*run)(CheckRun *run);
     const char *cause, *advice; /* the defaults for its findings; may be NULL */
     void (*each_destination)(CheckRun *run, const DestinationRow *row);
+    void (*each_store)(CheckRun *run, const Store *store, const Backlog *backlog);
     void (*each_config)(const CheckedBroker *broker);
 };
 
@@ -54,16 +60,20 @@ typedef struct {
         (array), COUNT_OF(array) \
     }
 
-/* Raises a finding whose summary is the format. A NULL subject means the pair. The pointer is valid
- * until the next finding is raised. */
-Finding *finding_raise(CheckRun *run, Severity severity, const char *subject, const char *format,
-                       ...) PRINTF_LIKE(4, 5);
-void finding_add_evidence(CheckRun *run, Finding *finding, const char *format, ...)
-    PRINTF_LIKE(3, 4);
+/* Raises a finding whose summary is the format, and makes it `run->finding`. A NULL subject means
+ * the pair. The finding starts with the check's default cause and advice. */
+void finding_raise(CheckRun *run, Severity severity, const char *subject, const char *format, ...)
+    PRINTF_LIKE(4, 5);
 
-/* Sets advice that may name a command; see advice_expand(). finding_raise() does this with the
- * check's default advice, and the subject as the operand. */
-void finding_advise(CheckRun *run, Finding *finding, const char *text, Strings operands);
+/* Adds a line of evidence to `run->finding`. */
+void add_evidence(CheckRun *run, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Sets the advice of `run->finding` to advice_expand() of `text`, with the subject for NAME. */
+void finding_advise(CheckRun *run, const char *text);
+
+/* These return advice_expand() of `text`, with the operands or the broker's name for NAME. */
+const char *advice_with(CheckRun *run, const char *text, Strings operands);
+const char *broker_advice(CheckRun *run, size_t broker, const char *text);
 
 /* Reports a gap that a missing connection or permission causes. The review then cannot exit with
  * 0. */
@@ -135,15 +145,10 @@ bool require_config(CheckRun *run, size_t index, CheckedBroker *broker);
 void for_each_config(CheckRun *run, void (*visit)(const CheckedBroker *broker));
 
 /* Adds the evidence that says which file was read, and when. */
-void finding_cite_config(const CheckedBroker *broker, Finding *finding);
+void cite_config(const CheckedBroker *broker);
 
-/* Returns advice to edit the broker's activemq.xml as the format says, and says when the edit takes
- * effect. */
-const char *config_edit_advice(const CheckedBroker *broker, const char *format, ...)
-    PRINTF_LIKE(2, 3);
-
-/* Returns advice_expand() of `text`, with the broker's name for NAME. */
-const char *broker_advice(CheckRun *run, size_t broker, const char *text);
+/* Advises editing the broker's activemq.xml as the format says, and says when that takes effect. */
+void advise_config_edit(const CheckedBroker *broker, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Reports that the attribute is a placeholder whose value was not found. */
 void skip_unresolved(const CheckedBroker *broker, const char *attribute);

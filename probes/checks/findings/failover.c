@@ -20,7 +20,7 @@ static StoreFailure store_failure(CheckRun *run, size_t broker)
 {
     BrokerFacts facts = broker_facts_for(run, broker),
                 peer = broker_facts_for(run, pair_peer(broker));
-    Role role = run->input->snapshot->brokers[broker].role;
+    Role role = run->snapshot->brokers[broker].role;
     if (role == ROLE_STANDBY)
         return store_failure_while_waiting(&facts, &peer);
     return role == ROLE_HUNG || role == ROLE_ACTIVE ? store_failure_while_open(&facts)
@@ -32,7 +32,7 @@ static StoreFailure store_failure(CheckRun *run, size_t broker)
 static const char *before_start(CheckRun *run, const Broker *broker)
 {
     const Diagnosis *diagnosis = broker->diagnosis;
-    const HoldMarker *hold = markers_find_hold(&run->input->snapshot->markers, broker->name);
+    const HoldMarker *hold = markers_find_hold(&run->snapshot->markers, broker->name);
     if (hold)
         return arena_printf(run->arena, "%s; first make sure that the hold is no longer needed. ",
                             hold_marker_describe(run->arena, hold));
@@ -44,7 +44,7 @@ static const char *before_start(CheckRun *run, const Broker *broker)
 
 static const char *advise_on_damage(CheckRun *run, size_t index)
 {
-    const Broker *broker = &run->input->snapshot->brokers[index];
+    const Broker *broker = &run->snapshot->brokers[index];
     const RecoveryOption *best = broker->diagnosis->recovery_options.items;
     const char *command = strstr(best->instructions, "amqtop rebuild-index")
                               ? "Run `amqtop rebuild-index`. "
@@ -63,7 +63,7 @@ static const char *advise_on_damage(CheckRun *run, size_t index)
 
 static const char *advise_on_down(CheckRun *run, size_t index)
 {
-    const Broker *brokers = run->input->snapshot->brokers, *broker = &brokers[index];
+    const Broker *brokers = run->snapshot->brokers, *broker = &brokers[index];
     BrokerFacts facts = broker_facts_for(run, index);
     if (brokers[pair_peer(index)].lockless)
         return arena_printf(
@@ -87,13 +87,13 @@ static const char *advise_on_down(CheckRun *run, size_t index)
 /* Returns NULL if nothing needs to be done about that broker. */
 static const char *advise_on(CheckRun *run, size_t index)
 {
-    const Broker *broker = &run->input->snapshot->brokers[index];
+    const Broker *broker = &run->snapshot->brokers[index];
     StoreFailure failure = store_failure(run, index);
     if (failure.what)
         return arena_strdup(run->arena, failure.advice);
     /* While the peer hangs with the store open, a started broker could only wait, or take a lease
      * that has expired. */
-    const Broker *peer = &run->input->snapshot->brokers[pair_peer(index)];
+    const Broker *peer = &run->snapshot->brokers[pair_peer(index)];
     if (broker->role == ROLE_DOWN)
         return peer->role == ROLE_HUNG && peer->has_store_open ? NULL : advise_on_down(run, index);
     if (broker->role == ROLE_HUNG)
@@ -112,49 +112,49 @@ static const char *advise_on(CheckRun *run, size_t index)
 }
 
 /* Raises a finding about the verdict, with the advice for each broker that needs any. */
-static Finding *raise_verdict(CheckRun *run, Severity severity, const char *summary)
+static void raise_verdict(CheckRun *run, Severity severity, const char *summary)
 {
-    const Snapshot *snapshot = run->input->snapshot;
-    Finding *finding = finding_raise(run, severity, NULL, "%s: %s", summary, snapshot->reason);
+    const Snapshot *snapshot = run->snapshot;
+    finding_raise(run, severity, NULL, "%s: %s", summary, snapshot->reason);
     Strings advice = {0};
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         const Broker *broker = &snapshot->brokers[i];
         const char *line = advise_on(run, i), *cause = store_failure(run, i).cause;
-        finding->cause = cause ? cause : finding->cause;
-        finding_add_evidence(run, finding, "%s is %s", broker->name, role_name(broker->role));
+        run->finding->cause = cause ? cause : run->finding->cause;
+        add_evidence(run, "%s is %s", broker->name, role_name(broker->role));
         if (line && !strings_contain(advice, line))
             *ARRAY_PUSH(run->arena, advice) = line;
     }
     if (advice.count)
-        finding->advice = str_join(run->arena, advice, " ");
-    return finding;
+        run->finding->advice = str_join(run->arena, advice, " ");
 }
 
 static void check_active(CheckRun *run)
 {
-    const Snapshot *snapshot = run->input->snapshot;
+    const Snapshot *snapshot = run->snapshot;
     if (snapshot->verdict == VERDICT_UNKNOWN)
         check_unavailable(run, "%s", snapshot->reason);
     else if (snapshot->verdict == VERDICT_NO_ACTIVE)
         raise_verdict(run, SEVERITY_CRITICAL, "No broker is active");
-    else if (snapshot->verdict == VERDICT_RECOVERING)
-        raise_verdict(run, SEVERITY_WARNING, "No broker is active yet")->cause =
-            "A broker opens its ports only once it has opened the store.";
+    if (snapshot->verdict != VERDICT_RECOVERING)
+        return;
+    raise_verdict(run, SEVERITY_WARNING, "No broker is active yet");
+    run->finding->cause = "A broker opens its ports only once it has opened the store.";
 }
 
 static void raise_no_standby(CheckRun *run)
 {
-    const Broker *brokers = run->input->snapshot->brokers;
+    const Broker *brokers = run->snapshot->brokers;
     const Broker *other = &brokers[brokers[0].role == ROLE_ACTIVE];
-    Finding *finding = raise_verdict(run, SEVERITY_WARNING, "Nothing would take over safely");
+    raise_verdict(run, SEVERITY_WARNING, "Nothing would take over safely");
     if (other->role != ROLE_STANDBY)
-        finding->cause = arena_printf(run->arena, "%s is %s, and only a standby takes over.",
-                                      other->name, role_name(other->role));
+        run->finding->cause = arena_printf(run->arena, "%s is %s, and only a standby takes over.",
+                                           other->name, role_name(other->role));
 }
 
 static void check_standby(CheckRun *run)
 {
-    const Snapshot *snapshot = run->input->snapshot;
+    const Snapshot *snapshot = run->snapshot;
     if (snapshot->verdict == VERDICT_UNKNOWN)
         check_unavailable(run, "%s", snapshot->reason);
     else if (snapshot->verdict == VERDICT_NO_STANDBY)
@@ -163,16 +163,16 @@ static void check_standby(CheckRun *run)
         check_skip(run, "there is no single active broker to take over from");
 }
 
-static void cite_evidence(CheckRun *run, Finding *finding, size_t broker, EvidenceSource source)
+static void cite_evidence(CheckRun *run, size_t broker, EvidenceSource source)
 {
-    const char *text = run->input->snapshot->brokers[broker].evidence[source].text;
+    const char *text = run->snapshot->brokers[broker].evidence[source].text;
     if (text)
-        finding_add_evidence(run, finding, "%s: %s", evidence_source_name(source), text);
+        add_evidence(run, "%s: %s", evidence_source_name(source), text);
 }
 
 static void check_store_usable(CheckRun *run)
 {
-    const Broker *brokers = run->input->snapshot->brokers;
+    const Broker *brokers = run->snapshot->brokers;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         BrokerFacts facts = broker_facts_for(run, i);
         StoreFailure failure =
@@ -181,21 +181,20 @@ static void check_store_usable(CheckRun *run)
             continue;
         bool is_standby_of_active =
             brokers[i].role == ROLE_STANDBY && brokers[pair_peer(i)].role == ROLE_ACTIVE;
-        Finding *finding =
-            finding_raise(run, is_standby_of_active ? SEVERITY_WARNING : SEVERITY_CRITICAL,
-                          brokers[i].name, "%s %s", brokers[i].name, failure.what);
-        finding->cause = failure.cause;
-        finding->advice = failure.advice;
-        cite_evidence(run, finding, i, EVIDENCE_STORE);
-        cite_evidence(run, finding, i, EVIDENCE_LOCK);
-        cite_evidence(run, finding, i, EVIDENCE_LOG);
+        finding_raise(run, is_standby_of_active ? SEVERITY_WARNING : SEVERITY_CRITICAL,
+                      brokers[i].name, "%s %s", brokers[i].name, failure.what);
+        run->finding->cause = failure.cause;
+        run->finding->advice = failure.advice;
+        cite_evidence(run, i, EVIDENCE_STORE);
+        cite_evidence(run, i, EVIDENCE_LOCK);
+        cite_evidence(run, i, EVIDENCE_LOG);
     }
 }
 
 /* The broker must restart to lock a new file, and may do so only while its peer is down. */
 static const char *advise_on_deleted_lock(CheckRun *run, size_t index)
 {
-    const Broker *brokers = run->input->snapshot->brokers;
+    const Broker *brokers = run->snapshot->brokers;
     const char *name = brokers[index].name, *peer = brokers[pair_peer(index)].name;
     const char *first =
         brokers[pair_peer(index)].role == ROLE_DOWN
@@ -214,7 +213,7 @@ static const char *advise_on_deleted_lock(CheckRun *run, size_t index)
 /* Once two brokers have written, the findings about the split-brain say what to do. */
 static void check_lock_in_place(CheckRun *run)
 {
-    const Snapshot *snapshot = run->input->snapshot;
+    const Snapshot *snapshot = run->snapshot;
     if (snapshot->verdict == VERDICT_SPLIT_BRAIN || snapshot->contested == YES) {
         check_skip(run, "the split-brain comes first");
         return;
@@ -224,14 +223,13 @@ static void check_lock_in_place(CheckRun *run)
         BrokerFacts facts = broker_facts_for(run, i);
         if (!require_host(run, &facts) || !broker->lockless || facts.locker != LOCKER_FILE)
             continue;
-        Finding *finding = finding_raise(run, SEVERITY_CRITICAL, broker->name,
-                                         "%s has the store open, and no lock keeps %s out",
-                                         broker->name, peer->name);
+        finding_raise(run, SEVERITY_CRITICAL, broker->name,
+                      "%s has the store open, and no lock keeps %s out", broker->name, peer->name);
         if (!facts.main.lock_deleted)
-            finding->cause = "The broker has lost its lock, or was started without one.";
-        finding->advice = advise_on_deleted_lock(run, i);
-        cite_evidence(run, finding, i, EVIDENCE_LOCK);
-        finding_add_evidence(run, finding, "%s is %s", peer->name, role_name(peer->role));
+            run->finding->cause = "The broker has lost its lock, or was started without one.";
+        run->finding->advice = advise_on_deleted_lock(run, i);
+        cite_evidence(run, i, EVIDENCE_LOCK);
+        add_evidence(run, "%s is %s", peer->name, role_name(peer->role));
     }
 }
 
@@ -256,34 +254,36 @@ static Millis longest_failover(const BrokerFacts *facts)
 
 static void raise_stale_lock(CheckRun *run, const BrokerFacts *both)
 {
-    Finding *finding = finding_raise(run, SEVERITY_CRITICAL, NULL,
-                                     "Both brokers wait for a lock that neither of them holds");
+    finding_raise(run, SEVERITY_CRITICAL, NULL,
+                  "Both brokers wait for a lock that neither of them holds");
     if (both[0].locker == LOCKER_DATABASE) {
-        finding->cause = "The database does not answer them, or a third broker or the session of a "
-                         "dead host has the lock.";
-        finding->advice = "Check that the database answers. Then find out who has the row in "
-                          "ACTIVEMQ_LOCK, and end that broker or session.";
+        run->finding->cause =
+            "The database does not answer them, or a third broker or the session of a "
+            "dead host has the lock.";
+        run->finding->advice = "Check that the database answers. Then find out who has the row in "
+                               "ACTIVEMQ_LOCK, and end that broker or session.";
     }
     for (const BrokerFacts *facts = both; facts < both + PAIR_SIZE; facts++) {
         const FileLock *lock = facts_store_lock(facts);
-        finding_add_evidence(run, finding, "%s has waited for %s", facts->config->name,
-                             duration_text(run, time_waited(facts)));
+        add_evidence(run, "%s has waited for %s", facts->config->name,
+                     duration_text(run, time_waited(facts)));
         if (!lock)
             continue;
-        finding_add_evidence(run, finding, "another process on %s holds it: pid %" PRId64,
-                             facts->config->name, lock->pid);
-        finding->cause = "A third process holds the lock.";
-        finding->advice = arena_printf(run->arena,
-                                       "Identify the process with `ps -fp %" PRId64
-                                       "` on %s, and end it. Never delete `lock`: if that process "
-                                       "is a broker, two would write the store.",
-                                       lock->pid, facts->config->name);
+        add_evidence(run, "another process on %s holds it: pid %" PRId64, facts->config->name,
+                     lock->pid);
+        run->finding->cause = "A third process holds the lock.";
+        run->finding->advice =
+            arena_printf(run->arena,
+                         "Identify the process with `ps -fp %" PRId64
+                         "` on %s, and end it. Never delete `lock`: if that process "
+                         "is a broker, two would write the store.",
+                         lock->pid, facts->config->name);
     }
 }
 
 static void check_stale_lock(CheckRun *run)
 {
-    const Snapshot *snapshot = run->input->snapshot;
+    const Snapshot *snapshot = run->snapshot;
     const Broker *a = &snapshot->brokers[0], *b = &snapshot->brokers[1];
     if (a->has_store_open || b->has_store_open)
         return;
@@ -316,11 +316,11 @@ static void check_start_async(const CheckedBroker *broker)
         skip_unresolved(broker, "startAsync");
     if (!installation_limits_wait(broker->installation))
         return;
-    Finding *finding = finding_raise(broker->run, SEVERITY_WARNING, broker->name,
-                                     "%s exits after 10 minutes as a standby", broker->name);
-    finding->advice = config_edit_advice(broker, "remove startAsync from <broker>");
-    finding_add_evidence(broker->run, finding, "startAsync=\"true\"");
-    finding_cite_config(broker, finding);
+    finding_raise(broker->run, SEVERITY_WARNING, broker->name,
+                  "%s exits after 10 minutes as a standby", broker->name);
+    advise_config_edit(broker, "remove startAsync from <broker>");
+    add_evidence(broker->run, "startAsync=\"true\"");
+    cite_config(broker);
 }
 
 static void check_fail_if_locked(const CheckedBroker *broker)
@@ -329,29 +329,28 @@ static void check_fail_if_locked(const CheckedBroker *broker)
         skip_unresolved(broker, "failIfLocked");
     if (broker->xml->locking.fail_if_locked != YES)
         return;
-    Finding *finding = finding_raise(broker->run, SEVERITY_WARNING, broker->name,
-                                     "%s can never be a standby", broker->name);
-    finding->advice = config_edit_advice(broker, "remove failIfLocked from <shared-file-locker>");
-    finding_add_evidence(broker->run, finding, "failIfLocked=\"true\"");
-    finding_cite_config(broker, finding);
+    finding_raise(broker->run, SEVERITY_WARNING, broker->name, "%s can never be a standby",
+                  broker->name);
+    advise_config_edit(broker, "remove failIfLocked from <shared-file-locker>");
+    add_evidence(broker->run, "failIfLocked=\"true\"");
+    cite_config(broker);
 }
 
 static void check_locking_on(const CheckedBroker *broker)
 {
     if (broker->xml->locker != LOCKER_NONE)
         return;
-    Finding *finding = finding_raise(
-        broker->run, SEVERITY_CRITICAL, broker->name,
-        "%s takes no lock, so it can be active at the same time as its peer", broker->name);
+    finding_raise(broker->run, SEVERITY_CRITICAL, broker->name,
+                  "%s takes no lock, so it can be active at the same time as its peer",
+                  broker->name);
     if (broker->xml->adapter == ADAPTER_MEMORY) {
-        finding->cause = "<broker persistent=\"false\"> has no store, and so no lock.";
-        finding->advice =
-            config_edit_advice(broker, "remove persistent=\"false\", and give the broker the other "
-                                       "broker's persistence adapter");
+        broker->run->finding->cause = "<broker persistent=\"false\"> has no store, and so no lock.";
+        advise_config_edit(broker, "remove persistent=\"false\", and give the broker the other "
+                                   "broker's persistence adapter");
     } else {
-        finding->advice = config_edit_advice(broker, "remove useLock=\"false\"");
+        advise_config_edit(broker, "remove useLock=\"false\"");
     }
-    finding_cite_config(broker, finding);
+    cite_config(broker);
 }
 
 static bool has_lock_times(const CheckedBroker *broker)
@@ -365,21 +364,19 @@ static bool has_lock_times(const CheckedBroker *broker)
 }
 
 /* Adds the two intervals as evidence, and the advice to correct them. */
-static void add_lock_times(const CheckedBroker *broker, Finding *finding)
+static void add_lock_times(const CheckedBroker *broker)
 {
     const Locking *locking = &broker->xml->locking;
-    finding_add_evidence(broker->run, finding,
-                         "lockKeepAlivePeriod is %" PRId64 " ms, lockAcquireSleepInterval %" PRId64
-                         " ms",
-                         locking->keep_alive, locking->acquire_interval);
-    finding_cite_config(broker, finding);
+    add_evidence(broker->run,
+                 "lockKeepAlivePeriod is %" PRId64 " ms, lockAcquireSleepInterval %" PRId64 " ms",
+                 locking->keep_alive, locking->acquire_interval);
+    cite_config(broker);
     Adapter adapter = broker->xml->adapter;
-    finding->advice =
-        config_edit_advice(broker, "set lockKeepAlivePeriod=\"%" PRId64 "\" on %s",
-                           MAX(locking_interval(locking) / 2, 1),
-                           adapter == ADAPTER_MKAHADB ? "<mKahaDB> (its stores ignore it)"
-                           : adapter == ADAPTER_JDBC  ? "<jdbcPersistenceAdapter>"
-                                                      : "<kahaDB>");
+    advise_config_edit(broker, "set lockKeepAlivePeriod=\"%" PRId64 "\" on %s",
+                       MAX(locking_interval(locking) / 2, 1),
+                       adapter == ADAPTER_MKAHADB ? "<mKahaDB> (its stores ignore it)"
+                       : adapter == ADAPTER_JDBC  ? "<jdbcPersistenceAdapter>"
+                                                  : "<kahaDB>");
 }
 
 static void check_keep_alive_set(const CheckedBroker *broker)
@@ -387,9 +384,9 @@ static void check_keep_alive_set(const CheckedBroker *broker)
     const BrokerXml *xml = broker->xml;
     if (xml->locker != LOCKER_FILE || !has_lock_times(broker) || xml->locking.keep_alive > 0)
         return;
-    Finding *finding = finding_raise(broker->run, SEVERITY_WARNING, broker->name,
-                                     "%s never checks that it still has the lock", broker->name);
-    add_lock_times(broker, finding);
+    finding_raise(broker->run, SEVERITY_WARNING, broker->name,
+                  "%s never checks that it still has the lock", broker->name);
+    add_lock_times(broker);
 }
 
 static void check_keep_alive_period(const CheckedBroker *broker)
@@ -398,10 +395,9 @@ static void check_keep_alive_period(const CheckedBroker *broker)
     if ((broker->xml->locker != LOCKER_FILE && !locking->lease) || !has_lock_times(broker) ||
         locking->keep_alive <= locking->acquire_interval / 2)
         return;
-    add_lock_times(broker,
-                   finding_raise(broker->run, SEVERITY_INFO, broker->name,
-                                 "%s checks its lock less than twice in an acquire interval",
-                                 broker->name));
+    finding_raise(broker->run, SEVERITY_INFO, broker->name,
+                  "%s checks its lock less than twice in an acquire interval", broker->name);
+    add_lock_times(broker);
 }
 
 static bool has_lease(const CheckedBroker *broker)
@@ -415,28 +411,30 @@ static void check_lease_renewal(const CheckedBroker *broker)
     if (!has_lease(broker) || !has_lock_times(broker) ||
         (locking->keep_alive > 0 && locking->keep_alive < locking->acquire_interval))
         return;
-    add_lock_times(broker, finding_raise(broker->run, SEVERITY_CRITICAL, broker->name,
-                                         locking->keep_alive > 0
-                                             ? "The lease of %s runs out before it is renewed"
-                                             : "%s never renews its lease",
-                                         broker->name));
+    finding_raise(broker->run, SEVERITY_CRITICAL, broker->name,
+                  locking->keep_alive > 0 ? "The lease of %s runs out before it is renewed"
+                                          : "%s never renews its lease",
+                  broker->name);
+    add_lock_times(broker);
 }
 
-static void check_lease_holder_ids(const CheckedBroker *a, const CheckedBroker *b)
+static void check_lease_holder_ids(CheckRun *run, const CheckedBroker *a, const CheckedBroker *b)
 {
     const char *holder = a->xml->locking.lease_holder, *other = b->xml->locking.lease_holder;
     if (!holder || !other)
         skip_unresolved(holder ? b : a, "leaseHolderId or brokerName");
     if (!holder || !str_equal(holder, other))
         return;
-    Finding *finding = finding_raise(a->run, SEVERITY_CRITICAL, NULL,
-                                     "Both brokers hold the lease under the same name, %s", holder);
-    finding->cause = "leaseHolderId defaults to brokerName. With the same name, each broker renews "
-                     "the other's lease as its own, and neither learns that it has lost it.";
-    finding->advice = "Give each <lease-database-locker> its own leaseHolderId. It takes effect at "
-                      "each broker's next start.";
-    finding_cite_config(a, finding);
-    finding_cite_config(b, finding);
+    finding_raise(run, SEVERITY_CRITICAL, NULL,
+                  "Both brokers hold the lease under the same name, %s", holder);
+    run->finding->cause =
+        "leaseHolderId defaults to brokerName. With the same name, each broker renews "
+        "the other's lease as its own, and neither learns that it has lost it.";
+    run->finding->advice =
+        "Give each <lease-database-locker> its own leaseHolderId. It takes effect at "
+        "each broker's next start.";
+    cite_config(a);
+    cite_config(b);
 }
 
 static void check_lease(CheckRun *run)
@@ -444,12 +442,12 @@ static void check_lease(CheckRun *run)
     CheckedBroker a, b;
     for_each_config(run, check_lease_renewal);
     if (require_config(run, 0, &a) && require_config(run, 1, &b) && has_lease(&a) && has_lease(&b))
-        check_lease_holder_ids(&a, &b);
+        check_lease_holder_ids(run, &a, &b);
 }
 
 static void check_stop_timeout(CheckRun *run, const char *name, const Installation *installation)
 {
-    Finding *finding = NULL;
+    bool raised = false;
     if (!installation->stop_limits.count)
         check_skip(run, "%s: no unit or script was found that limits its stop", name);
     FOR_EACH (const StopLimit, stop, installation->stop_limits) {
@@ -457,13 +455,14 @@ static void check_stop_timeout(CheckRun *run, const char *name, const Installati
             check_skip(run, "%s: %s in %s was not understood", name, stop->setting, stop->place);
         if (!known(stop->limit) || stop->limit >= run->thresholds->stop_within)
             continue;
-        if (!finding)
-            finding = finding_raise(run, SEVERITY_WARNING, name,
-                                    "%s is given less than %s to stop before it is killed", name,
-                                    duration_text(run, run->thresholds->stop_within));
-        finding_add_evidence(run, finding, "%s is %s in %s, as read at %s", stop->setting,
-                             duration_text(run, stop->limit), stop->place,
-                             date_text(run, installation->read_at));
+        if (!raised)
+            finding_raise(run, SEVERITY_WARNING, name,
+                          "%s is given less than %s to stop before it is killed", name,
+                          duration_text(run, run->thresholds->stop_within));
+        raised = true;
+        add_evidence(run, "%s is %s in %s, as read at %s", stop->setting,
+                     duration_text(run, stop->limit), stop->place,
+                     date_text(run, installation->read_at));
     }
 }
 
@@ -472,7 +471,7 @@ static void check_stop(CheckRun *run)
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         const Installation *installation = require_installation(run, i);
         if (installation)
-            check_stop_timeout(run, run->input->pair->brokers[i].name, installation);
+            check_stop_timeout(run, run->pair->brokers[i].name, installation);
     }
 }
 
@@ -490,13 +489,12 @@ static void compare_clocks(CheckRun *run, const BrokerFacts *a, const BrokerFact
             check_skip(run, "the hosts answered too slowly to compare their clocks that closely");
         return;
     }
-    Finding *finding =
-        finding_raise(run, SEVERITY_WARNING, NULL, "The clock of %s is %s ahead of %s",
-                      (ahead > 0 ? a : b)->config->name, duration_text(run, skew),
-                      (ahead > 0 ? b : a)->config->name);
-    finding->measure = (double)skew;
-    finding_add_evidence(run, finding, "%s ms apart, give or take %s ms for the round trips",
-                         count_text(run, skew), count_text(run, uncertainty));
+    finding_raise(run, SEVERITY_WARNING, NULL, "The clock of %s is %s ahead of %s",
+                  (ahead > 0 ? a : b)->config->name, duration_text(run, skew),
+                  (ahead > 0 ? b : a)->config->name);
+    run->finding->measure = (double)skew;
+    add_evidence(run, "%s ms apart, give or take %s ms for the round trips", count_text(run, skew),
+                 count_text(run, uncertainty));
 }
 
 static void check_clocks(CheckRun *run)
@@ -540,23 +538,22 @@ static void check_outside_directory(CheckRun *run, OutsideDirectory outside)
                                  outside.directory(brokers[1].xml)};
     if (!directories[0] && !directories[1])
         return;
-    Tristate shared =
-        directories[0] && directories[1] ? outside.is_shared(run->input->observed) : NO;
+    Tristate shared = directories[0] && directories[1] ? outside.is_shared(run->observed) : NO;
     if (shared == TRI_UNKNOWN)
         check_skip(run, "the hosts did not both show the files of %s", outside.what);
     if (shared != NO)
         return;
-    Finding *finding = finding_raise(run, outside.severity, NULL, "%s and %s do not share %s",
-                                     brokers[0].name, brokers[1].name, outside.what);
+    finding_raise(run, outside.severity, NULL, "%s and %s do not share %s", brokers[0].name,
+                  brokers[1].name, outside.what);
     if (!directories[0] || !directories[1]) {
-        finding->cause = arena_printf(
+        run->finding->cause = arena_printf(
             run->arena, "Only %s sets %s, so the other looks for %s elsewhere or not at all.",
             brokers[!directories[0]].name, outside.setting, outside.what);
     }
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        finding_add_evidence(run, finding, "the directory of %s on %s: %s", outside.what,
-                             brokers[i].name, directories[i] ? directories[i] : "none is set");
-        finding_cite_config(&brokers[i], finding);
+        add_evidence(run, "the directory of %s on %s: %s", outside.what, brokers[i].name,
+                     directories[i] ? directories[i] : "none is set");
+        cite_config(&brokers[i]);
     }
 }
 

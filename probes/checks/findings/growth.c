@@ -27,30 +27,6 @@ static const char CLEAN_UP_ADVICE[] =
     "The broker deletes unused journal files every 30 seconds, or on its gc operation. If they "
     "stay, `amqtop journal` says why.";
 
-static const Catalog *catalog_of(const CheckRun *run)
-{
-    return run->input->snapshot->catalog;
-}
-
-typedef void StoreCheck(CheckRun *run, const Store *store, const Backlog *backlog);
-
-static void for_each_store(CheckRun *run, StoreCheck *visit)
-{
-    const Catalog *catalog = catalog_of(run);
-    if (!require_list(run, &catalog->stores_state))
-        return;
-    Backlog *backlogs = backlog_of_stores(catalog);
-    FOR_EACH (const Store, store, catalog->stores) {
-        if (store->broker && catalog_store(catalog, 0, store->directory))
-            continue; /* in a split-brain both brokers show the one store */
-        if (known(store->journal_files) && known(store->used_bytes))
-            visit(run, store, &backlogs[store - catalog->stores.items]);
-        else
-            check_unavailable(run, "the journals of store %s could not be listed", store->label);
-    }
-    free(backlogs);
-}
-
 /* What a store has gained within a trend window. Each member may be UNKNOWN. */
 typedef struct {
     Millis length;
@@ -86,7 +62,7 @@ static bool is_growing(Gain overall, Gain recently)
            recently.files >= 0;
 }
 
-static void check_store_growth(CheckRun *run, const Store *store, const Backlog *backlog)
+static void check_journal_growth(CheckRun *run, const Store *store, const Backlog *backlog)
 {
     if (store->journal_files < MIN_FILES)
         return;
@@ -95,31 +71,25 @@ static void check_store_growth(CheckRun *run, const Store *store, const Backlog 
     if (!is_growing(overall, recently))
         return;
     bool large = store->journal_files >= run->thresholds->pinned_files;
-    Finding *finding =
-        finding_raise(run, large ? SEVERITY_WARNING : SEVERITY_INFO, store->label,
-                      "Store %s grew by %s journal files (%s) in the last %s", store->label,
-                      count_text(run, overall.files), bytes_text(run, overall.bytes),
-                      duration_text(run, overall.length));
-    finding_add_evidence(run, finding, "now %s files with %s; %s of that came in the last %s",
-                         count_text(run, store->journal_files), bytes_text(run, store->used_bytes),
-                         bytes_text(run, recently.bytes), duration_text(run, recently.length));
-    finding->measure = (double)store->used_bytes;
-    backlog_explain_files(run, finding, store, backlog, CLEAN_UP_ADVICE);
-}
-
-static void check_journal_growth(CheckRun *run)
-{
-    for_each_store(run, check_store_growth);
+    finding_raise(run, large ? SEVERITY_WARNING : SEVERITY_INFO, store->label,
+                  "Store %s grew by %s journal files (%s) in the last %s", store->label,
+                  count_text(run, overall.files), bytes_text(run, overall.bytes),
+                  duration_text(run, overall.length));
+    add_evidence(run, "now %s files with %s; %s of that came in the last %s",
+                 count_text(run, store->journal_files), bytes_text(run, store->used_bytes),
+                 bytes_text(run, recently.bytes), duration_text(run, recently.length));
+    run->finding->measure = (double)store->used_bytes;
+    backlog_explain_files(run, store, backlog, CLEAN_UP_ADVICE);
 }
 
 static void report_unknown_backlog(CheckRun *run, const Store *store)
 {
-    if (require_list(run, &catalog_of(run)->destinations_state))
+    if (require_list(run, &run->snapshot->catalog->destinations_state))
         check_unavailable(run, "the broker did not report what is pending in store %s",
                           store->label);
 }
 
-static void check_store_pinned(CheckRun *run, const Store *store, const Backlog *backlog)
+static void check_pinned(CheckRun *run, const Store *store, const Backlog *backlog)
 {
     if (store->journal_files < run->thresholds->pinned_files || !store_has_destinations(store))
         return;
@@ -129,18 +99,12 @@ static void check_store_pinned(CheckRun *run, const Store *store, const Backlog 
     }
     if (backlog->bytes >= store->used_bytes / SMALL_DIVISOR)
         return;
-    Finding *finding =
-        finding_raise(run, SEVERITY_WARNING, store->label,
-                      "Store %s keeps %s journal files (%s) for only %s of pending messages",
-                      store->label, count_text(run, store->journal_files),
-                      bytes_text(run, store->used_bytes), bytes_text(run, backlog->bytes));
-    finding->measure = (double)store->journal_files;
-    backlog_explain_files(run, finding, store, backlog, CLEAN_UP_ADVICE);
-}
-
-static void check_pinned(CheckRun *run)
-{
-    for_each_store(run, check_store_pinned);
+    finding_raise(run, SEVERITY_WARNING, store->label,
+                  "Store %s keeps %s journal files (%s) for only %s of pending messages",
+                  store->label, count_text(run, store->journal_files),
+                  bytes_text(run, store->used_bytes), bytes_text(run, backlog->bytes));
+    run->finding->measure = (double)store->journal_files;
+    backlog_explain_files(run, store, backlog, CLEAN_UP_ADVICE);
 }
 
 static bool has_index_size(CheckRun *run, const Store *store)
@@ -153,18 +117,17 @@ static bool has_index_size(CheckRun *run, const Store *store)
 }
 
 /* A few messages do not account for a large index. */
-static void explain_index(CheckRun *run, Finding *finding, const Store *store,
-                          const Backlog *backlog)
+static void explain_index(CheckRun *run, const Store *store, const Backlog *backlog)
 {
     Backlog adjusted = *backlog;
     if (backlog->source.name && known(backlog->messages) &&
         backlog->messages < store->index_bytes / INDEX_ENTRY / SMALL_DIVISOR)
         adjusted.source.cause = GROWTH_LEFTOVER;
-    finding->measure = (double)store->index_bytes;
-    backlog_explain(run, finding, store, &adjusted, REBUILD_ADVICE);
+    run->finding->measure = (double)store->index_bytes;
+    backlog_explain(run, store, &adjusted, REBUILD_ADVICE);
 }
 
-static void check_store_index_growth(CheckRun *run, const Store *store, const Backlog *backlog)
+static void check_index_growth(CheckRun *run, const Store *store, const Backlog *backlog)
 {
     if (!has_index_size(run, store) || store->index_bytes < MIN_INDEX_GAIN)
         return;
@@ -174,38 +137,25 @@ static void check_store_index_growth(CheckRun *run, const Store *store, const Ba
         overall.index < MAX(MIN_INDEX_GAIN, store->index_bytes / SMALL_DIVISOR))
         return;
     bool large = store->index_bytes > run->thresholds->index_note;
-    Finding *finding =
-        finding_raise(run, large ? SEVERITY_WARNING : SEVERITY_INFO, store->label,
-                      "The index of store %s grew by %s to %s in the last %s", store->label,
-                      bytes_text(run, overall.index), bytes_text(run, store->index_bytes),
-                      duration_text(run, overall.length));
-    explain_index(run, finding, store, backlog);
+    finding_raise(run, large ? SEVERITY_WARNING : SEVERITY_INFO, store->label,
+                  "The index of store %s grew by %s to %s in the last %s", store->label,
+                  bytes_text(run, overall.index), bytes_text(run, store->index_bytes),
+                  duration_text(run, overall.length));
+    explain_index(run, store, backlog);
 }
 
-static void check_index_growth(CheckRun *run)
-{
-    for_each_store(run, check_store_index_growth);
-}
-
-static void check_store_index_size(CheckRun *run, const Store *store, const Backlog *backlog)
+static void check_index_size(CheckRun *run, const Store *store, const Backlog *backlog)
 {
     if (!has_index_size(run, store))
         return;
     bool huge = store->index_bytes > run->thresholds->index_warning;
     if (!huge && store->index_bytes <= run->thresholds->index_note)
         return;
-    Finding *finding = finding_raise(run, huge ? SEVERITY_WARNING : SEVERITY_INFO, store->label,
-                                     "The index of store %s is %s", store->label,
-                                     bytes_text(run, store->index_bytes));
-    finding_add_evidence(run, finding,
-                         "a large index slows each start after a crash, and each backup");
-    explain_index(run, finding, store, backlog);
-    backlog_cite_deepest(run, finding, store);
-}
-
-static void check_index_size(CheckRun *run)
-{
-    for_each_store(run, check_store_index_size);
+    finding_raise(run, huge ? SEVERITY_WARNING : SEVERITY_INFO, store->label,
+                  "The index of store %s is %s", store->label, bytes_text(run, store->index_bytes));
+    add_evidence(run, "a large index slows each start after a crash, and each backup");
+    explain_index(run, store, backlog);
+    backlog_cite_deepest(run, store);
 }
 
 /* The journals' bytes, each store counted once. */
@@ -243,45 +193,44 @@ static const PastRecovery *slowing_recoveries(const RecentHistory *recent, Milli
                                                                                             : NULL;
 }
 
-static void add_recoveries(CheckRun *run, Finding *finding)
+static void add_recoveries(CheckRun *run)
 {
-    const RecentHistory *recent = run->input->recent;
+    const RecentHistory *recent = run->recent;
     size_t count = recent->recoveries.count;
     for (size_t i = count - MIN(count, TREND_RUNS); i < count; i++) {
         const PastRecovery *item = &recent->recoveries.items[i];
-        finding_add_evidence(run, finding, "%s: %s records were replayed in %s",
-                             date_text(run, item->at), count_text(run, item->records),
-                             duration_text(run, item->took));
+        add_evidence(run, "%s: %s records were replayed in %s", date_text(run, item->at),
+                     count_text(run, item->records), duration_text(run, item->took));
     }
 }
 
 static void check_recovery(CheckRun *run)
 {
-    if (!require_list(run, &catalog_of(run)->stores_state))
+    if (!require_list(run, &run->snapshot->catalog->stores_state))
         return;
-    Number bytes = journal_bytes(catalog_of(run));
+    Number bytes = journal_bytes(run->snapshot->catalog);
     if (!known(bytes)) {
         check_unavailable(run, "the size of the journals is unknown");
         return;
     }
-    const PastRecovery *sample = last_rebuild(run->input->recent);
+    const PastRecovery *sample = last_rebuild(run->recent);
     double rate =
         sample ? (double)sample->bytes * SECOND / (double)sample->took : DEFAULT_REPLAY_RATE;
     Millis expected = (Millis)fmin((double)bytes * SECOND / rate, 1000.0 * DAY);
     bool slow = expected > run->thresholds->rebuild_over;
-    bool slowing = slowing_recoveries(run->input->recent, run->thresholds->rebuild_over);
+    bool slowing = slowing_recoveries(run->recent, run->thresholds->rebuild_over);
     if (!slow && !slowing)
         return;
-    Finding *finding = finding_raise(run, slow ? SEVERITY_WARNING : SEVERITY_INFO, NULL,
-                                     "An index rebuild would keep the pair down for about %s%s",
-                                     duration_text(run, expected),
-                                     slowing ? ", and recoveries are taking longer each time" : "");
-    finding->measure = (double)expected;
-    finding_add_evidence(run, finding, "%s of journals at %s/s, %s", bytes_text(run, bytes),
-                         bytes_text(run, (Number)fmin(rate, 1e15)),
-                         sample ? "the rate of the last long replay"
-                                : "an assumed rate: no long replay is on record");
-    add_recoveries(run, finding);
+    finding_raise(run, slow ? SEVERITY_WARNING : SEVERITY_INFO, NULL,
+                  "An index rebuild would keep the pair down for about %s%s",
+                  duration_text(run, expected),
+                  slowing ? ", and recoveries are taking longer each time" : "");
+    run->finding->measure = (double)expected;
+    add_evidence(run, "%s of journals at %s/s, %s", bytes_text(run, bytes),
+                 bytes_text(run, (Number)fmin(rate, 1e15)),
+                 sample ? "the rate of the last long replay"
+                        : "an assumed rate: no long replay is on record");
+    add_recoveries(run);
 }
 
 static const char *xml_escaped(Arena *arena, const char *text)
@@ -333,24 +282,24 @@ static bool check_neighbour(CheckRun *run, const Backlog *backlogs, const Destin
     const Store *store = row->store;
     if (!store || store->journal_files <= MIN_FILES || pending <= 0 || dequeued >= pending)
         return false;
-    const Backlog *backlog = &backlogs[store - catalog_of(run)->stores.items];
+    const Backlog *backlog = &backlogs[store - run->snapshot->catalog->stores.items];
     const Destination *fast = backlog->busiest;
     if (!fast || fast == row->destination ||
         backlog->busiest_dequeued <= run->thresholds->backlog_over ||
         fast->depth > backlog->busiest_dequeued / SMALL_DIVISOR)
         return false;
     bool costly = store->journal_files >= run->thresholds->pinned_files;
-    Finding *finding = finding_raise(
+    finding_raise(
         run, costly ? SEVERITY_WARNING : SEVERITY_INFO, destination_subject(run, row->destination),
         "The slow %s shares store %s with the fast %s", destination_title(run, row->destination),
         store->label, destination_title(run, fast));
-    finding->measure = (double)pending;
-    finding->advice = separate_store_advice(run, row);
-    finding_add_evidence(run, finding, "it holds %s; %s were consumed since the broker started",
-                         messages_text(run, pending), count_text(run, dequeued));
-    finding_add_evidence(run, finding, "%s were consumed from %s; the store has %s journal files",
-                         count_text(run, backlog->busiest_dequeued), fast->name,
-                         count_text(run, store->journal_files));
+    run->finding->measure = (double)pending;
+    run->finding->advice = separate_store_advice(run, row);
+    add_evidence(run, "it holds %s; %s were consumed since the broker started",
+                 messages_text(run, pending), count_text(run, dequeued));
+    add_evidence(run, "%s were consumed from %s; the store has %s journal files",
+                 count_text(run, backlog->busiest_dequeued), fast->name,
+                 count_text(run, store->journal_files));
     return true;
 }
 
@@ -362,7 +311,7 @@ static bool is_unattended(const DestinationRow *row)
 
 static void check_neighbours(CheckRun *run)
 {
-    const Catalog *catalog = catalog_of(run);
+    const Catalog *catalog = run->snapshot->catalog;
     size_t broker = require_active_broker(run);
     if (broker == PAIR_SIZE || !require_list(run, &catalog->stores_state) ||
         !require_list(run, &catalog->subscriptions_state))
@@ -389,7 +338,7 @@ static void check_neighbours(CheckRun *run)
 static Gain steady_gain(CheckRun *run, size_t broker)
 {
     Gain all = {0};
-    FOR_EACH (const Store, store, catalog_of(run)->stores) {
+    FOR_EACH (const Store, store, run->snapshot->catalog->stores) {
         if (store->broker != broker || store->journal_files < MIN_FILES)
             continue;
         Gain overall = gain_of(run, store, WINDOW_LONGEST);
@@ -401,7 +350,7 @@ static Gain steady_gain(CheckRun *run, size_t broker)
 
 static void check_store_usage(CheckRun *run, size_t broker, Gain gain)
 {
-    const BrokerStats *stats = run->input->snapshot->brokers[broker].stats;
+    const BrokerStats *stats = run->snapshot->brokers[broker].stats;
     const Thresholds *thresholds = run->thresholds;
     Number free_percent = 100 - MIN(stats->store_percent, 100);
     double free_bytes = (double)stats->store_limit * (double)free_percent / 100;
@@ -409,21 +358,20 @@ static void check_store_usage(CheckRun *run, size_t broker, Gain gain)
     if (free_percent >= thresholds->disk_warning && left >= (double)thresholds->full_within)
         return;
     bool dated = free_percent > 0 && left < 1000.0 * DAY;
-    Finding *finding = finding_raise(
+    finding_raise(
         run, free_percent < thresholds->disk_critical ? SEVERITY_CRITICAL : SEVERITY_WARNING, NULL,
         "The store is at %s%% of its limit%s%s", count_text(run, stats->store_percent),
         dated ? ", and will be full in about " : "", dated ? duration_text(run, (Millis)left) : "");
-    finding->measure = (double)stats->store_percent;
-    finding_add_evidence(run, finding, "the storeUsage limit is %s; at 100%% producers are blocked",
-                         bytes_text(run, stats->store_limit));
+    run->finding->measure = (double)stats->store_percent;
+    add_evidence(run, "the storeUsage limit is %s; at 100%% producers are blocked",
+                 bytes_text(run, stats->store_limit));
     if (gain.bytes > 0)
-        finding_add_evidence(run, finding, "it grew by %s in the last %s",
-                             bytes_text(run, gain.bytes), duration_text(run, gain.length));
+        add_evidence(run, "it grew by %s in the last %s", bytes_text(run, gain.bytes),
+                     duration_text(run, gain.length));
     else
-        finding_add_evidence(
-            run, finding,
-            "history shows no steady growth, so there is no estimate of when it will be full");
-    store_limit_explain(run, finding, broker);
+        add_evidence(
+            run, "history shows no steady growth, so there is no estimate of when it will be full");
+    store_limit_explain(run, broker);
 }
 
 /* Returns the active broker if it has a storeUsage limit, or else PAIR_SIZE. */
@@ -432,7 +380,7 @@ static size_t find_limited_broker(CheckRun *run)
     size_t broker = require_active_broker(run);
     if (broker == PAIR_SIZE)
         return broker;
-    const BrokerStats *stats = run->input->snapshot->brokers[broker].stats;
+    const BrokerStats *stats = run->snapshot->brokers[broker].stats;
     if (!stats || stats->store_percent < 0 || !known(stats->store_limit)) {
         check_unavailable(run, "Jolokia did not return the store's usage");
         return PAIR_SIZE;
@@ -453,19 +401,18 @@ static void check_lowered_limit(CheckRun *run)
     if (broker == PAIR_SIZE || !require_installation(run, broker) ||
         !store_limit_is_outdated(run, broker))
         return;
-    const Broker *active = &run->input->snapshot->brokers[broker];
-    Finding *finding =
-        finding_raise(run, SEVERITY_WARNING, active->name,
-                      "%s will block its producers at %s, which is less than its configured limit",
-                      active->name, bytes_text(run, active->stats->store_limit));
-    store_limit_explain(run, finding, broker);
+    const Broker *active = &run->snapshot->brokers[broker];
+    finding_raise(run, SEVERITY_WARNING, active->name,
+                  "%s will block its producers at %s, which is less than its configured limit",
+                  active->name, bytes_text(run, active->stats->store_limit));
+    store_limit_explain(run, broker);
 }
 
 static const Check CHECKS[] = {
-    {"journal-growth", .run = check_journal_growth},
-    {"journals-pinned", .run = check_pinned},
-    {"index-growing", .run = check_index_growth},
-    {"index-bloat", .run = check_index_size},
+    {"journal-growth", .each_store = check_journal_growth},
+    {"journals-pinned", .each_store = check_pinned},
+    {"index-growing", .each_store = check_index_growth},
+    {"index-bloat", .each_store = check_index_size},
     {"long-recovery", .run = check_recovery,
      .cause = "A lost or damaged index is rebuilt from every journal file, and no broker is active "
               "meanwhile.",

@@ -24,14 +24,14 @@ typedef ARRAY(const Event *) Incidents; /* newest first */
 
 static const char *name_of(const CheckRun *run, size_t broker)
 {
-    return broker < PAIR_SIZE ? run->input->snapshot->brokers[broker].name : "the pair";
+    return broker < PAIR_SIZE ? run->snapshot->brokers[broker].name : "the pair";
 }
 
 /* Returns the events of the last `window` for which `fits` is true. */
 static Incidents find_incidents(const CheckRun *run, Millis window,
                                 bool (*fits)(const Event *event))
 {
-    const Snapshot *snapshot = run->input->snapshot;
+    const Snapshot *snapshot = run->snapshot;
     Incidents found = {0};
     for (size_t i = snapshot->timeline ? snapshot->timeline->events.count : 0; i--;) {
         const Event *event = &snapshot->timeline->events.items[i];
@@ -61,7 +61,7 @@ static bool is_gap(const Event *event)
 /* Returns true if both logs were read in full. Otherwise reports the gap. */
 static bool require_logs(CheckRun *run)
 {
-    const Timeline *timeline = run->input->snapshot->timeline;
+    const Timeline *timeline = run->snapshot->timeline;
     if (!timeline) {
         check_unavailable(run, "the logs have not been read yet");
         return false;
@@ -83,15 +83,15 @@ static bool require_logs(CheckRun *run)
     return both && !gaps.count;
 }
 
-static void add_log_coverage(CheckRun *run, Finding *finding)
+static void add_log_coverage(CheckRun *run)
 {
-    const Timeline *timeline = run->input->snapshot->timeline;
+    const Timeline *timeline = run->snapshot->timeline;
     for (size_t i = 0; timeline && i < PAIR_SIZE; i++)
         if (known(timeline->hosts[i].covered_since))
-            finding_add_evidence(run, finding, "the log of %s reaches back to %s", name_of(run, i),
-                                 date_text(run, timeline->hosts[i].covered_since));
+            add_evidence(run, "the log of %s reaches back to %s", name_of(run, i),
+                         date_text(run, timeline->hosts[i].covered_since));
         else
-            finding_add_evidence(run, finding, "the log of %s was not read", name_of(run, i));
+            add_evidence(run, "the log of %s was not read", name_of(run, i));
 }
 
 static const char *length_of(CheckRun *run, const Event *event)
@@ -101,16 +101,16 @@ static const char *length_of(CheckRun *run, const Event *event)
     return arena_printf(run->arena, ", for %s or more", duration_text(run, event->took));
 }
 
-static void add_incidents(CheckRun *run, Finding *finding, Incidents incidents)
+static void add_incidents(CheckRun *run, Incidents incidents)
 {
     for (size_t i = 0; i < incidents.count && i < MAX_QUOTED; i++) {
         const Event *event = incidents.items[i];
-        finding_add_evidence(run, finding, "%s, %s: %.300s%s", date_text(run, event->at),
-                             name_of(run, event->broker), event->text, length_of(run, event));
+        add_evidence(run, "%s, %s: %.300s%s", date_text(run, event->at),
+                     name_of(run, event->broker), event->text, length_of(run, event));
     }
     if (incidents.count > MAX_QUOTED)
-        finding_add_evidence(run, finding, "and %zu earlier", incidents.count - MAX_QUOTED);
-    add_log_coverage(run, finding);
+        add_evidence(run, "and %zu earlier", incidents.count - MAX_QUOTED);
+    add_log_coverage(run);
 }
 
 static const char *times(const CheckRun *run, Incidents incidents)
@@ -130,42 +130,39 @@ static bool is_ongoing_overlap(const Event *event)
 }
 
 /* Sets the cause that `contain` would report, if the evidence shows one. */
-static void name_cause(CheckRun *run, Finding *finding)
+static void name_cause(CheckRun *run)
 {
-    const CheckInput *input = run->input;
-    StoreWriters writers =
-        store_writers_find(run->arena, input->pair, input->snapshot, input->observed);
+
+    StoreWriters writers = store_writers_find(run->arena, run->pair, run->snapshot, run->observed);
     if (writers.count < 2)
         return;
     const SplitBrainCause *cause =
-        split_brain_cause(input->snapshot, &writers.items[0], &writers.items[1]);
+        split_brain_cause(run->snapshot, &writers.items[0], &writers.items[1]);
     if (cause != split_brain_cause_named("unknown"))
-        finding->cause = arena_printf(run->arena, "The likely cause: %s.", cause->description);
+        run->finding->cause = arena_printf(run->arena, "The likely cause: %s.", cause->description);
 }
 
 static void check_split_brain(CheckRun *run)
 {
-    const Snapshot *snapshot = run->input->snapshot;
+    const Snapshot *snapshot = run->snapshot;
     if (snapshot->verdict == VERDICT_SPLIT_BRAIN) {
-        Finding *finding = finding_raise(run, SEVERITY_CRITICAL, snapshot->pair,
-                                         "Both brokers are active at once");
-        finding_add_evidence(run, finding, "%s", snapshot->reason);
+        finding_raise(run, SEVERITY_CRITICAL, snapshot->pair, "Both brokers are active at once");
+        add_evidence(run, "%s", snapshot->reason);
         if (snapshot->contested == NO) {
-            finding->cause =
+            run->finding->cause =
                 "A host lacks the store's mount, or its broker is set to another directory.";
-            finding->advice = SEPARATE_STORES_ADVICE;
+            run->finding->advice = SEPARATE_STORES_ADVICE;
         } else {
-            name_cause(run, finding);
+            name_cause(run);
         }
-        add_incidents(run, finding, find_incidents(run, 0, is_ongoing_overlap));
+        add_incidents(run, find_incidents(run, 0, is_ongoing_overlap));
         return;
     }
     if (snapshot->contested == YES && snapshot->markers.contested) {
-        Finding *finding =
-            finding_raise(run, SEVERITY_CRITICAL, snapshot->pair,
-                          "The store is marked as contested: two brokers wrote to it");
-        finding_add_evidence(run, finding, ".amqtop/contested exists in the store directory");
-        finding_advise(run, finding, REPAIR_ADVICE, (Strings){0});
+        finding_raise(run, SEVERITY_CRITICAL, snapshot->pair,
+                      "The store is marked as contested: two brokers wrote to it");
+        add_evidence(run, ".amqtop/contested exists in the store directory");
+        finding_advise(run, REPAIR_ADVICE);
     }
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (snapshot->brokers[i].role == ROLE_UNKNOWN)
@@ -186,7 +183,7 @@ static bool shows_past_split_brain(const Event *event)
 
 static void check_past_split_brain(CheckRun *run)
 {
-    const Snapshot *snapshot = run->input->snapshot;
+    const Snapshot *snapshot = run->snapshot;
     if (require_logs(run) && !snapshot->timeline->comparable)
         check_skip(run, "the two logs' times cannot be compared; see the Timeline view");
     Incidents signs =
@@ -200,17 +197,17 @@ static void check_past_split_brain(CheckRun *run)
                            date_text(run, overlaps.items[0]->at), length_of(run, overlaps.items[0]))
             : "The journals show the writes of two brokers";
     bool repaired = signs.items[0]->at <= snapshot->markers.repaired_at;
-    Finding *finding = finding_raise(
-        run, repaired ? SEVERITY_INFO : SEVERITY_CRITICAL, snapshot->pair, "%s, %s", what,
-        repaired ? "and the store has been replaced since" : "so the store may be damaged");
-    finding->measure = (double)overlaps.count;
+    finding_raise(run, repaired ? SEVERITY_INFO : SEVERITY_CRITICAL, snapshot->pair, "%s, %s", what,
+                  repaired ? "and the store has been replaced since"
+                           : "so the store may be damaged");
+    run->finding->measure = (double)overlaps.count;
     if (repaired)
-        finding->advice = "Remove the cause of the split-brain, and set lockKeepAlivePeriod.";
+        run->finding->advice = "Remove the cause of the split-brain, and set lockKeepAlivePeriod.";
     else if (snapshot->contested == YES && !snapshot_needs_containment(snapshot))
-        finding_advise(run, finding, REPAIR_ADVICE, (Strings){0});
+        finding_advise(run, REPAIR_ADVICE);
     else if (snapshot->stores_differ)
-        finding->advice = SEPARATE_STORES_ADVICE;
-    add_incidents(run, finding, signs);
+        run->finding->advice = SEPARATE_STORES_ADVICE;
+    add_incidents(run, signs);
 }
 
 static bool is_unclean_takeover(const Event *event)
@@ -224,12 +221,11 @@ static void check_unclean_takeover(CheckRun *run)
     Incidents found = find_incidents(run, run->thresholds->incidents_within, is_unclean_takeover);
     if (!found.count)
         return;
-    Finding *finding =
-        finding_raise(run, SEVERITY_WARNING, run->input->snapshot->pair,
-                      "A broker took over with no clean stop before it, %s in %s, last on %s",
-                      times(run, found), window_of(run), date_text(run, found.items[0]->at));
-    finding->measure = (double)found.count;
-    add_incidents(run, finding, found);
+    finding_raise(run, SEVERITY_WARNING, run->snapshot->pair,
+                  "A broker took over with no clean stop before it, %s in %s, last on %s",
+                  times(run, found), window_of(run), date_text(run, found.items[0]->at));
+    run->finding->measure = (double)found.count;
+    add_incidents(run, found);
 }
 
 static bool is_damage(const Event *event)
@@ -246,22 +242,19 @@ static void check_store_damage(CheckRun *run)
     Incidents found = find_incidents(run, run->thresholds->incidents_within, is_damage);
     if (!found.count)
         return;
-    const Snapshot *snapshot = run->input->snapshot;
+    const Snapshot *snapshot = run->snapshot;
     bool repaired = found.items[0]->at <= snapshot->markers.repaired_at;
-    Finding *finding = finding_raise(
-        run, repaired ? SEVERITY_INFO : SEVERITY_CRITICAL, snapshot->pair,
-        "A broker found its journal damaged or incomplete on %s, %s",
-        date_text(run, found.items[0]->at),
-        repaired ? "and the store has been replaced since" : "so messages may be lost");
+    finding_raise(run, repaired ? SEVERITY_INFO : SEVERITY_CRITICAL, snapshot->pair,
+                  "A broker found its journal damaged or incomplete on %s, %s",
+                  date_text(run, found.items[0]->at),
+                  repaired ? "and the store has been replaced since" : "so messages may be lost");
     if (repaired)
-        finding->advice = "If `repair` replaced the store, its report says what was lost.";
+        run->finding->advice = "If `repair` replaced the store, its report says what was lost.";
     else if (snapshot->contested == YES)
-        finding_advise(run, finding,
-                       snapshot_needs_containment(snapshot) ? CONTAIN_ADVICE : REPAIR_ADVICE,
-                       (Strings){0});
+        finding_advise(run, snapshot_needs_containment(snapshot) ? CONTAIN_ADVICE : REPAIR_ADVICE);
     if (snapshot->contested == YES)
-        finding->cause = "Two brokers wrote to the store.";
-    add_incidents(run, finding, found);
+        run->finding->cause = "Two brokers wrote to the store.";
+    add_incidents(run, found);
 }
 
 static bool is_crash(const Event *event)
@@ -285,15 +278,15 @@ static void check_crashes(CheckRun *run)
         Incidents crashes = of_broker(run, all, i), causes = of_broker(run, errors, i);
         if ((Number)crashes.count <= run->thresholds->crashes_over)
             continue;
-        Finding *finding = finding_raise(run, SEVERITY_WARNING, name_of(run, i),
-                                         "%s crashed or failed to start %s in %s", name_of(run, i),
-                                         times(run, crashes), window_of(run));
-        finding->measure = (double)crashes.count;
+        finding_raise(run, SEVERITY_WARNING, name_of(run, i),
+                      "%s crashed or failed to start %s in %s", name_of(run, i),
+                      times(run, crashes), window_of(run));
+        run->finding->measure = (double)crashes.count;
         if (causes.count)
-            finding->cause =
+            run->finding->cause =
                 arena_printf(run->arena, "Its latest error, on %s: %.300s",
                              date_text(run, causes.items[0]->at), causes.items[0]->text);
-        add_incidents(run, finding, crashes);
+        add_incidents(run, crashes);
     }
 }
 
@@ -304,20 +297,19 @@ static bool is_takeover(const Event *event)
 
 static void check_failover_tested(CheckRun *run)
 {
-    const Snapshot *snapshot = run->input->snapshot;
+    const Snapshot *snapshot = run->snapshot;
     Millis every = run->thresholds->failover_every;
     if (find_incidents(run, every, is_takeover).count || !require_logs(run))
         return;
     WallTime a = snapshot->timeline->hosts[0].covered_since;
     WallTime b = snapshot->timeline->hosts[1].covered_since;
     Millis observed = snapshot->wall_at - (a > b ? a : b);
-    Finding *finding = finding_raise(
-        run, SEVERITY_INFO, snapshot->pair, "No takeover is on record in the last %s%s",
-        duration_text(run, observed < every ? observed : every),
-        observed < every ? ", which is as far as both logs reach" : "");
+    finding_raise(run, SEVERITY_INFO, snapshot->pair, "No takeover is on record in the last %s%s",
+                  duration_text(run, observed < every ? observed : every),
+                  observed < every ? ", which is as far as both logs reach" : "");
     Incidents earlier = find_incidents(run, INT64_MAX, is_takeover);
     earlier.count = earlier.count ? 1 : 0;
-    add_incidents(run, finding, earlier);
+    add_incidents(run, earlier);
 }
 
 static bool is_slowness(const Event *event)
@@ -328,9 +320,9 @@ static bool is_slowness(const Event *event)
 /* The recent mean time of one request, as the kernel counts it; 0 if the kernel counted none. */
 static Millis latency_of(const CheckRun *run, size_t broker)
 {
-    if (broker == WHOLE_PAIR || !run->input->snapshot->brokers[broker].io.source)
+    if (broker == WHOLE_PAIR || !run->snapshot->brokers[broker].io.source)
         return 0;
-    const StoreIo *io = &run->input->snapshot->brokers[broker].io;
+    const StoreIo *io = &run->snapshot->brokers[broker].io;
     return (Millis)fmin(fmax(fmax(io->read_ms, io->write_ms), 0), DAY);
 }
 
@@ -346,15 +338,14 @@ static void check_store_speed(CheckRun *run, size_t broker, Incidents logged)
     }
     if (worst <= limit)
         return;
-    Finding *finding = finding_raise(run, SEVERITY_WARNING, name_of(run, broker),
-                                     "The store of %s has taken up to %s ms for one operation",
-                                     name_of(run, broker), count_text(run, worst));
-    finding->measure = (double)worst;
+    finding_raise(run, SEVERITY_WARNING, name_of(run, broker),
+                  "The store of %s has taken up to %s ms for one operation", name_of(run, broker),
+                  count_text(run, worst));
+    run->finding->measure = (double)worst;
     if (latency > limit)
-        finding_add_evidence(run, finding, "a request to %s now takes %s ms",
-                             run->input->snapshot->brokers[broker].io.source,
-                             count_text(run, latency));
-    add_incidents(run, finding, slow);
+        add_evidence(run, "a request to %s now takes %s ms",
+                     run->snapshot->brokers[broker].io.source, count_text(run, latency));
+    add_incidents(run, slow);
 }
 
 /* The kernel's timings need two polls. */
@@ -365,7 +356,7 @@ static bool is_timed(const StoreIo *io)
 
 static void check_slow_store(CheckRun *run)
 {
-    const Broker *brokers = run->input->snapshot->brokers;
+    const Broker *brokers = run->snapshot->brokers;
     bool timed = is_timed(&brokers[0].io) || is_timed(&brokers[1].io);
     if (require_logs(run) && !timed && !find_incidents(run, INT64_MAX, is_slowness).count)
         check_skip(run,

@@ -18,16 +18,15 @@ static bool has_backlog(CheckRun *run, const Destination *destination)
     return destination->depth > 0;
 }
 
-static void add_queue_evidence(CheckRun *run, Finding *finding, const DestinationRow *row)
+static void add_queue_evidence(CheckRun *run, const DestinationRow *row)
 {
     const Destination *destination = row->destination;
-    finding->measure = (double)destination->depth;
-    finding_add_evidence(run, finding, "%s in and %s out since the broker started",
-                         count_text(run, destination->enqueued),
-                         count_text(run, destination->dequeued));
+    run->finding->measure = (double)destination->depth;
+    add_evidence(run, "%s in and %s out since the broker started",
+                 count_text(run, destination->enqueued), count_text(run, destination->dequeued));
     if (row->store && destination->stored_bytes > 0)
-        finding_add_evidence(run, finding, "the messages take %s of their store (%s)",
-                             bytes_text(run, destination->stored_bytes), row->store->label);
+        add_evidence(run, "the messages take %s of their store (%s)",
+                     bytes_text(run, destination->stored_bytes), row->store->label);
 }
 
 static void check_dlq_depth(CheckRun *run, const DestinationRow *row)
@@ -35,10 +34,9 @@ static void check_dlq_depth(CheckRun *run, const DestinationRow *row)
     const Destination *destination = row->destination;
     if (!row->dlq || !has_backlog(run, destination))
         return;
-    Finding *finding =
-        finding_raise(run, SEVERITY_WARNING, destination->name, "Dead letter queue %s holds %s",
-                      destination->name, messages_text(run, destination->depth));
-    add_queue_evidence(run, finding, row);
+    finding_raise(run, SEVERITY_WARNING, destination->name, "Dead letter queue %s holds %s",
+                  destination->name, messages_text(run, destination->depth));
+    add_queue_evidence(run, row);
 }
 
 static void check_dlq_trend(CheckRun *run, const DestinationRow *row)
@@ -50,13 +48,13 @@ static void check_dlq_trend(CheckRun *run, const DestinationRow *row)
     const Destination *old = destination_at_window_start(run, row, window);
     if (!old || old->depth < 0 || destination->depth <= old->depth)
         return;
-    Finding *finding = finding_raise(
-        run, SEVERITY_WARNING, destination->name, "Dead letter queue %s grew by %s in the last %s",
-        destination->name, messages_text(run, destination->depth - old->depth),
-        duration_text(run, window.length));
-    finding_add_evidence(run, finding, "from %s to %s", count_text(run, old->depth),
-                         count_text(run, destination->depth));
-    add_queue_evidence(run, finding, row);
+    finding_raise(run, SEVERITY_WARNING, destination->name,
+                  "Dead letter queue %s grew by %s in the last %s", destination->name,
+                  messages_text(run, destination->depth - old->depth),
+                  duration_text(run, window.length));
+    add_evidence(run, "from %s to %s", count_text(run, old->depth),
+                 count_text(run, destination->depth));
+    add_queue_evidence(run, row);
 }
 
 static void check_no_consumers(CheckRun *run, const DestinationRow *row)
@@ -66,10 +64,9 @@ static void check_no_consumers(CheckRun *run, const DestinationRow *row)
         return;
     Severity severity =
         destination->depth > run->thresholds->backlog_over ? SEVERITY_WARNING : SEVERITY_INFO;
-    Finding *finding =
-        finding_raise(run, severity, destination->name, "Queue %s holds %s and has no consumer",
-                      destination->name, messages_text(run, destination->depth));
-    add_queue_evidence(run, finding, row);
+    finding_raise(run, severity, destination->name, "Queue %s holds %s and has no consumer",
+                  destination->name, messages_text(run, destination->depth));
+    add_queue_evidence(run, row);
 }
 
 static void check_consumer_lag(CheckRun *run, const DestinationRow *row)
@@ -94,56 +91,57 @@ static void check_consumer_lag(CheckRun *run, const DestinationRow *row)
                               ? "its consumers take almost none"
                               : arena_printf(run->arena, "its consumers need %s to drain it",
                                              duration_text(run, (Millis)drain_time));
-    Finding *finding =
-        finding_raise(run, old->depth > 0 ? SEVERITY_WARNING : SEVERITY_INFO, destination->name,
-                      "Queue %s holds %s, and %s", destination->name,
-                      messages_text(run, destination->depth), outlook);
-    finding->measure = (double)destination->depth;
-    finding_add_evidence(run, finding, "in the last %s: %s in, %s out, from a depth of %s",
-                         duration_text(run, window.length),
-                         count_text(run, destination->enqueued - old->enqueued),
-                         count_text(run, dequeued), count_text(run, old->depth));
-    finding_add_evidence(run, finding, "consumers: %s, with %s in flight",
-                         count_text(run, destination->consumers),
-                         messages_text(run, destination->in_flight));
+    finding_raise(run, old->depth > 0 ? SEVERITY_WARNING : SEVERITY_INFO, destination->name,
+                  "Queue %s holds %s, and %s", destination->name,
+                  messages_text(run, destination->depth), outlook);
+    run->finding->measure = (double)destination->depth;
+    add_evidence(run, "in the last %s: %s in, %s out, from a depth of %s",
+                 duration_text(run, window.length),
+                 count_text(run, destination->enqueued - old->enqueued), count_text(run, dequeued),
+                 count_text(run, old->depth));
+    add_evidence(run, "consumers: %s, with %s in flight", count_text(run, destination->consumers),
+                 messages_text(run, destination->in_flight));
     if (destination->paused == YES) {
-        finding->cause = "The queue is paused.";
-        finding->advice = "Resume it, once you know why it was paused.";
+        run->finding->cause = "The queue is paused.";
+        run->finding->advice = "Resume it, once you know why it was paused.";
     } else if (!dequeued && destination->in_flight > 0) {
-        finding->cause = "The queue's consumers have received messages, but acknowledge none.";
-        finding->advice =
+        run->finding->cause = "The queue's consumers have received messages, but acknowledge none.";
+        run->finding->advice =
             "Take a thread dump of a consumer, check its acknowledgement mode and its commits, and "
             "restart it. More consumers would not free the messages in flight.";
     } else if (!dequeued && destination->in_flight == 0) {
-        finding->cause =
+        run->finding->cause =
             "The broker dispatches nothing to the consumers: their selectors match none of the "
             "messages at the head, or they have a prefetch of 0 and do not call receive().";
-        finding->advice =
+        run->finding->advice =
             "Compare the consumers' selectors with the oldest messages. Start a consumer for "
             "those, or raise maxPageSize so that later ones are reached.";
     }
 }
 
-static Finding *raise_past_blocks(CheckRun *run, const DestinationRow *row)
+/* Returns false if no send has been blocked within the trend window. */
+static bool raise_past_blocks(CheckRun *run, const DestinationRow *row)
 {
     const Destination *destination = row->destination;
     TrendWindow window = trend_window_find(run, row->broker, WINDOW_SHORTEST);
     const Destination *old = destination_at_window_start(run, row, window);
+    const char *subject = destination_subject(run, destination);
+    const char *title = destination_title(run, destination);
     if (!old || !known(old->blocked_sends))
-        return finding_raise(run, SEVERITY_INFO, destination_subject(run, destination),
-                             "Producers to %s have been blocked since the broker started",
-                             destination_title(run, destination));
-    if (destination->blocked_sends <= old->blocked_sends)
-        return NULL;
-    return finding_raise(run, SEVERITY_WARNING, destination_subject(run, destination),
-                         "Producers to %s were blocked in the last %s",
-                         destination_title(run, destination), duration_text(run, window.length));
+        finding_raise(run, SEVERITY_INFO, subject,
+                      "Producers to %s have been blocked since the broker started", title);
+    else if (destination->blocked_sends > old->blocked_sends)
+        finding_raise(run, SEVERITY_WARNING, subject, "Producers to %s were blocked in the last %s",
+                      title, duration_text(run, window.length));
+    else
+        return false;
+    return true;
 }
 
 /* Appends the events of one kind that the broker has logged since its last start. */
 static void add_logged(CheckRun *run, size_t broker, EventKind kind, Events *found)
 {
-    const Timeline *timeline = run->input->snapshot->timeline;
+    const Timeline *timeline = run->snapshot->timeline;
     size_t first = found->count;
     for (size_t i = 0; timeline && i < timeline->events.count; i++) {
         const Event *event = &timeline->events.items[i];
@@ -158,7 +156,7 @@ static void add_logged(CheckRun *run, size_t broker, EventKind kind, Events *fou
  * that time. */
 static Events logged_since_active(CheckRun *run, EventKind kind)
 {
-    const Snapshot *snapshot = run->input->snapshot;
+    const Snapshot *snapshot = run->snapshot;
     const Timeline *timeline = snapshot->timeline;
     Events found = {0};
     for (size_t i = 0; i < PAIR_SIZE; i++) {
@@ -183,7 +181,7 @@ static Events logged_since_active(CheckRun *run, EventKind kind)
 /* The broker counts only the sends that block their connection's thread, and only after the wait is
  * over. JMX lists no anonymous or STOMP producer. So only the log can prove that a producer is
  * waiting. */
-static Finding *raise_full(CheckRun *run, const DestinationRow *row)
+static void raise_full(CheckRun *run, const DestinationRow *row)
 {
     const Destination *destination = row->destination;
     const char *address =
@@ -199,79 +197,66 @@ static Finding *raise_full(CheckRun *run, const DestinationRow *row)
             proof = line;
     }
     bool in_use = proof || destination->blocked_sends > 0 || destination->producers > 0;
-    Finding *finding = finding_raise(
-        run, in_use ? SEVERITY_CRITICAL : SEVERITY_WARNING, destination_subject(run, destination),
-        "The memory limit of %s is reached, so any send to it has to wait",
-        destination_title(run, destination));
+    finding_raise(run, in_use ? SEVERITY_CRITICAL : SEVERITY_WARNING,
+                  destination_subject(run, destination),
+                  "The memory limit of %s is reached, so any send to it has to wait",
+                  destination_title(run, destination));
     if (proof)
-        finding_add_evidence(run, finding, "%s: %.300s", date_text(run, proof->at), proof->text);
+        add_evidence(run, "%s: %.300s", date_text(run, proof->at), proof->text);
     else if (!in_use)
-        finding_add_evidence(run, finding,
-                             "no producer is listed, and none is known to have waited");
-    return finding;
+        add_evidence(run, "no producer is listed, and none is known to have waited");
 }
 
 static void check_destination_blocked(CheckRun *run, const DestinationRow *row)
 {
     const Destination *destination = row->destination;
-    Finding *finding = NULL;
     if (destination->memory_percent >= FULL && destination->flow_control != NO)
-        finding = raise_full(run, row);
-    else if (destination->blocked_sends > 0)
-        finding = raise_past_blocks(run, row);
-    if (!finding)
+        raise_full(run, row);
+    else if (destination->blocked_sends <= 0 || !raise_past_blocks(run, row))
         return;
-    finding->measure = destination->blocked_sends > 0 ? (double)destination->blocked_sends : NAN;
-    finding_add_evidence(run, finding, "its memory is %s%% used, and it has %s consumers",
-                         count_text(run, destination->memory_percent),
-                         count_text(run, destination->consumers));
+    run->finding->measure =
+        destination->blocked_sends > 0 ? (double)destination->blocked_sends : NAN;
+    add_evidence(run, "its memory is %s%% used, and it has %s consumers",
+                 count_text(run, destination->memory_percent),
+                 count_text(run, destination->consumers));
     if (destination->blocked_sends > 0)
-        finding_add_evidence(run, finding, "blocked sends since the start: %s",
-                             count_text(run, destination->blocked_sends));
+        add_evidence(run, "blocked sends since the start: %s",
+                     count_text(run, destination->blocked_sends));
 }
 
-/* Returns NULL unless the limit is reached. */
-static Finding *raise_if_limit_reached(CheckRun *run, const char *element, Number percent,
-                                       Number limit)
+static bool raise_if_limit_reached(CheckRun *run, const char *element, Number percent, Number limit)
 {
     if (percent < FULL)
-        return NULL;
-    Finding *finding =
-        finding_raise(run, SEVERITY_CRITICAL, arena_printf(run->arena, "%s limit", element),
-                      "The broker's %s limit is reached, so its producers have to wait", element);
-    finding_add_evidence(run, finding, "%s%% of %s is used", count_text(run, percent),
-                         bytes_text(run, limit));
-    return finding;
+        return false;
+    finding_raise(run, SEVERITY_CRITICAL, arena_printf(run->arena, "%s limit", element),
+                  "The broker's %s limit is reached, so its producers have to wait", element);
+    add_evidence(run, "%s%% of %s is used", count_text(run, percent), bytes_text(run, limit));
+    return true;
 }
 
 static void check_usage_limits(CheckRun *run, size_t broker, const BrokerStats *stats)
 {
-    Finding *finding =
-        raise_if_limit_reached(run, "storeUsage", stats->store_percent, stats->store_limit);
-    if (finding)
-        store_limit_explain(run, finding, broker);
-    finding =
-        raise_if_limit_reached(run, "memoryUsage", stats->memory_percent, stats->memory_limit);
-    if (finding) {
-        usage_limit_cite(run, finding, broker, "memoryUsage", stats->memory_limit);
-        finding->advice = "Start consumers for the queues that use the most memory, which the "
-                          "Queues view shows. If that backlog is normal, raise -Xmx with "
-                          "memoryUsage, and give each queue a memoryLimit.";
+    if (raise_if_limit_reached(run, "storeUsage", stats->store_percent, stats->store_limit))
+        store_limit_explain(run, broker);
+    if (raise_if_limit_reached(run, "memoryUsage", stats->memory_percent, stats->memory_limit)) {
+        usage_limit_cite(run, broker, "memoryUsage", stats->memory_limit);
+        run->finding->advice = "Start consumers for the queues that use the most memory, which the "
+                               "Queues view shows. If that backlog is normal, raise -Xmx with "
+                               "memoryUsage, and give each queue a memoryLimit.";
     }
-    finding = raise_if_limit_reached(run, "tempUsage", stats->temp_percent, stats->temp_limit);
-    if (finding) {
-        usage_limit_cite(run, finding, broker, "tempUsage", stats->temp_limit);
-        finding->advice = "Non-persistent messages fill the temp store: find the queue or the slow "
-                          "subscriber that has them. The limit can be no more than the free space "
-                          "under the broker's dataDirectory when it started.";
+    if (raise_if_limit_reached(run, "tempUsage", stats->temp_percent, stats->temp_limit)) {
+        usage_limit_cite(run, broker, "tempUsage", stats->temp_limit);
+        run->finding->advice =
+            "Non-persistent messages fill the temp store: find the queue or the slow "
+            "subscriber that has them. The limit can be no more than the free space "
+            "under the broker's dataDirectory when it started.";
     }
 }
 
 static void check_blocks(CheckRun *run)
 {
     size_t broker = require_active_broker(run);
-    const BrokerStats *stats =
-        broker < PAIR_SIZE ? run->input->snapshot->brokers[broker].stats : NULL;
+    const BrokerStats *stats = broker < PAIR_SIZE ? run->snapshot->brokers[broker].stats : NULL;
     if (stats)
         check_usage_limits(run, broker, stats);
     for_each_destination(run, check_destination_blocked);
@@ -283,18 +268,18 @@ static void check_queue_depth(CheckRun *run, const DestinationRow *row)
     bool negative = known(destination->depth) && destination->depth < 0;
     if (destination->kind != DESTINATION_QUEUE || !(negative || destination->duplicates > 0))
         return;
-    Finding *finding = finding_raise(
-        run, SEVERITY_WARNING, destination->name, "The depth of queue %s is unreliable: %s",
-        destination->name, negative ? "it is below zero" : "the store gave it duplicates");
-    finding->measure = negative ? -(double)destination->depth : (double)destination->duplicates;
-    finding_add_evidence(run, finding, "depth %s; duplicates from the store since the start: %s",
-                         count_text(run, destination->depth),
-                         count_text(run, destination->duplicates));
+    finding_raise(run, SEVERITY_WARNING, destination->name,
+                  "The depth of queue %s is unreliable: %s", destination->name,
+                  negative ? "it is below zero" : "the store gave it duplicates");
+    run->finding->measure =
+        negative ? -(double)destination->depth : (double)destination->duplicates;
+    add_evidence(run, "depth %s; duplicates from the store since the start: %s",
+                 count_text(run, destination->depth), count_text(run, destination->duplicates));
 }
 
 static bool had_a_second_writer(CheckRun *run, size_t broker)
 {
-    const Snapshot *snapshot = run->input->snapshot;
+    const Snapshot *snapshot = run->snapshot;
     const BrokerStats *stats = snapshot->brokers[broker].stats;
     /* The test uses the launch time, because an overlap begins while the store is still being
      * opened. */
@@ -308,7 +293,7 @@ static bool had_a_second_writer(CheckRun *run, size_t broker)
 
 static void check_all_depths(CheckRun *run, size_t broker)
 {
-    const Snapshot *snapshot = run->input->snapshot;
+    const Snapshot *snapshot = run->snapshot;
     const BrokerStats *stats = snapshot->brokers[broker].stats;
     Events duplicates = logged_since_active(run, EVENT_STORE_DUPLICATES);
     bool overwritten = had_a_second_writer(run, broker);
@@ -319,23 +304,22 @@ static void check_all_depths(CheckRun *run, size_t broker)
                                          : NULL;
     if (!why)
         return;
-    Finding *finding =
-        finding_raise(run, SEVERITY_WARNING, NULL, "Queue depths are unreliable: %s", why);
+    finding_raise(run, SEVERITY_WARNING, NULL, "Queue depths are unreliable: %s", why);
     if (overwritten) {
-        finding->cause = "Each broker counted only what it did itself.";
-        finding->advice = "Do not restart the broker for this, since its memory may have messages "
-                          "that the store has lost. Follow the finding about the split-brain.";
+        run->finding->cause = "Each broker counted only what it did itself.";
+        run->finding->advice =
+            "Do not restart the broker for this, since its memory may have messages "
+            "that the store has lost. Follow the finding about the split-brain.";
     } else if (uncounted) {
-        finding->cause = "enableStatistics is off.";
-        finding->advice = "Set enableStatistics=\"true\" on <broker> on both hosts. The setting "
-                          "takes effect at the next start.";
+        run->finding->cause = "enableStatistics is off.";
+        run->finding->advice =
+            "Set enableStatistics=\"true\" on <broker> on both hosts. The setting "
+            "takes effect at the next start.";
     }
-    finding_add_evidence(run, finding,
-                         "a depth is a counter that is set from the index at the start");
+    add_evidence(run, "a depth is a counter that is set from the index at the start");
     if (duplicates.count)
-        finding_add_evidence(run, finding, "%s: %s",
-                             date_text(run, duplicates.items[duplicates.count - 1].at),
-                             duplicates.items[duplicates.count - 1].text);
+        add_evidence(run, "%s: %s", date_text(run, duplicates.items[duplicates.count - 1].at),
+                     duplicates.items[duplicates.count - 1].text);
 }
 
 static void check_depths(CheckRun *run)
@@ -362,13 +346,12 @@ static void check_transaction(CheckRun *run, size_t broker, const XaTransaction 
                            sizeof *transaction, by_xid);
     if (!transaction->recovered && !lingers)
         return;
-    Finding *finding = finding_raise(
+    finding_raise(
         run, SEVERITY_WARNING, transaction->xid, "An XA transaction has awaited its outcome %s",
         lingers ? arena_printf(run->arena, "for at least %s", duration_text(run, window.length))
                 : "since before the broker started");
-    finding_add_evidence(run, finding, "%s", transaction->xid);
-    finding_add_evidence(run, finding,
-                         "its messages are withheld, and its journal files are pinned");
+    add_evidence(run, "%s", transaction->xid);
+    add_evidence(run, "its messages are withheld, and its journal files are pinned");
 }
 
 static void check_transactions(CheckRun *run)
@@ -376,7 +359,7 @@ static void check_transactions(CheckRun *run)
     size_t broker = require_active_broker(run);
     if (broker == PAIR_SIZE)
         return;
-    const Inventory *inventory = run->input->snapshot->catalog->inventories[broker];
+    const Inventory *inventory = run->snapshot->catalog->inventories[broker];
     if (!inventory->has_transactions)
         check_unavailable(
             run,
@@ -433,15 +416,14 @@ static CollisionEvidences find_collisions(CheckRun *run, const Inventory *invent
 static void check_collisions(CheckRun *run, const Inventory *inventory)
 {
     CollisionEvidences items = find_collisions(run, inventory);
-    Finding *finding = NULL;
     FOR_EACH (const CollisionEvidence, item, items) {
-        if (finding && by_subject(item - 1, item) == 0)
+        if (item > items.items && by_subject(item - 1, item) == 0)
             continue;
-        if (!finding || !str_equal(finding->subject, item->subject))
-            finding = finding_raise(run, SEVERITY_WARNING, item->subject,
-                                    "Two destinations share the MBean name %s, so one is hidden",
-                                    item->subject);
-        finding_add_evidence(run, finding, "%s", item->evidence);
+        if (item == items.items || !str_equal(item[-1].subject, item->subject))
+            finding_raise(run, SEVERITY_WARNING, item->subject,
+                          "Two destinations share the MBean name %s, so one is hidden",
+                          item->subject);
+        add_evidence(run, "%s", item->evidence);
     }
 }
 
@@ -450,39 +432,36 @@ static void check_hidden(CheckRun *run)
     size_t broker = require_active_broker(run);
     if (broker == PAIR_SIZE)
         return;
-    const Inventory *inventory = run->input->snapshot->catalog->inventories[broker];
+    const Inventory *inventory = run->snapshot->catalog->inventories[broker];
     check_collisions(run, inventory);
     Number hidden = inventory->hidden_queues;
     if (hidden <= 0)
         return;
-    Finding *finding =
-        finding_raise(run, SEVERITY_WARNING, NULL,
-                      "The broker has queues with no MBean, which amqtop cannot list");
-    finding->measure = (double)hidden;
-    finding->cause = "suppressMBean hides them, or a queue with the same MBean name was deleted.";
-    finding_advise(run, finding,
+    finding_raise(run, SEVERITY_WARNING, NULL,
+                  "The broker has queues with no MBean, which amqtop cannot list");
+    run->finding->measure = (double)hidden;
+    run->finding->cause =
+        "suppressMBean hides them, or a queue with the same MBean name was deleted.";
+    finding_advise(run,
                    "See suppressMBean in activemq.xml. If it is not set, `amqtop failover` makes "
-                   "the new active broker register every MBean again.",
-                   (Strings){0});
-    finding_add_evidence(run, finding, "the broker counts %s more than JMX lists",
-                         count_text(run, hidden));
+                   "the new active broker register every MBean again.");
+    add_evidence(run, "the broker counts %s more than JMX lists", count_text(run, hidden));
 }
 
 static void check_gc_share(CheckRun *run, size_t broker, Number paused, Millis window)
 {
-    const Broker *active = &run->input->snapshot->brokers[broker];
+    const Broker *active = &run->snapshot->brokers[broker];
     double percent = FULL * (double)paused / (double)window;
     if (percent <= (double)run->thresholds->gc_over)
         return;
-    Finding *finding = finding_raise(run, SEVERITY_WARNING, active->name,
-                                     "%s spent %.0f%% of the last %s collecting garbage",
-                                     active->name, percent, duration_text(run, window));
-    finding->measure = percent;
-    finding_add_evidence(run, finding, "paused for %s in all", duration_text(run, paused));
+    finding_raise(run, SEVERITY_WARNING, active->name,
+                  "%s spent %.0f%% of the last %s collecting garbage", active->name, percent,
+                  duration_text(run, window));
+    run->finding->measure = percent;
+    add_evidence(run, "paused for %s in all", duration_text(run, paused));
     if (active->stats)
-        finding_add_evidence(run, finding, "heap: %s of %s used",
-                             bytes_text(run, active->stats->heap_used),
-                             bytes_text(run, active->stats->heap_max));
+        add_evidence(run, "heap: %s of %s used", bytes_text(run, active->stats->heap_used),
+                     bytes_text(run, active->stats->heap_max));
 }
 
 static void check_gc(CheckRun *run)
@@ -490,7 +469,7 @@ static void check_gc(CheckRun *run)
     size_t broker = require_active_broker(run);
     if (broker == PAIR_SIZE)
         return;
-    Number now = run->input->snapshot->catalog->inventories[broker]->gc_ms;
+    Number now = run->snapshot->catalog->inventories[broker]->gc_ms;
     if (!known(now)) {
         check_unavailable(run, "Jolokia did not return java.lang:type=GarbageCollector; allow it "
                                "in jolokia-access.xml");
@@ -507,33 +486,29 @@ static void check_gc(CheckRun *run)
 static void raise_rotation(CheckRun *run, const RotationMarker *marker)
 {
     if (!marker->queue || !marker->command) {
-        Finding *finding =
-            finding_raise(run, SEVERITY_WARNING, marker->file,
-                          "A queue's rotation is unfinished, and its marker file cannot be read");
-        finding_add_evidence(
-            run, finding, ".amqtop/%s is damaged, or was written by a newer amqtop", marker->file);
-        finding->advice =
+        finding_raise(run, SEVERITY_WARNING, marker->file,
+                      "A queue's rotation is unfinished, and its marker file cannot be read");
+        add_evidence(run, ".amqtop/%s is damaged, or was written by a newer amqtop", marker->file);
+        run->finding->advice =
             "Review the pair with the amqtop that wrote the marker file. If the file is damaged, "
             "check the order of the queue that was last rotated, and delete the file.";
         return;
     }
-    Finding *finding =
-        finding_raise(run, SEVERITY_WARNING, marker->queue,
-                      "Queue %s may be out of order: its rotation is unfinished", marker->queue);
-    finding_add_evidence(run, finding, "%s began it at %s, according to .amqtop/%s",
-                         marker->by ? marker->by : "somebody", date_text(run, marker->cutoff),
-                         marker->file);
+    finding_raise(run, SEVERITY_WARNING, marker->queue,
+                  "Queue %s may be out of order: its rotation is unfinished", marker->queue);
+    add_evidence(run, "%s began it at %s, according to .amqtop/%s",
+                 marker->by ? marker->by : "somebody", date_text(run, marker->cutoff),
+                 marker->file);
     if (marker->flow_control || known(marker->page_size))
-        finding_add_evidence(run, finding, "its %s may not have been set back",
-                             !known(marker->page_size) ? "ProducerFlowControl"
-                             : marker->flow_control    ? "ProducerFlowControl and MaxPageSize"
-                                                       : "MaxPageSize");
-    finding_advise(run, finding,
+        add_evidence(run, "its %s may not have been set back",
+                     !known(marker->page_size) ? "ProducerFlowControl"
+                     : marker->flow_control    ? "ProducerFlowControl and MaxPageSize"
+                                               : "MaxPageSize");
+    finding_advise(run,
                    arena_printf(run->arena,
                                 "Keep its consumers stopped. If that run has ended, `amqtop %s "
                                 "NAME --finish-rotation` puts the queue back in order.",
-                                str_starts(marker->command, "retry ") ? "retry" : "purge"),
-                   (Strings){&finding->subject, .count = 1});
+                                str_starts(marker->command, "retry ") ? "retry" : "purge"));
 }
 
 /* A rotation needs a store directory for its marker file, so a pair without one has no
@@ -541,7 +516,7 @@ static void raise_rotation(CheckRun *run, const RotationMarker *marker)
 static bool has_no_store_directory(CheckRun *run)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        const ProcessTable *table = run->input->observed[i].table;
+        const ProcessTable *table = run->observed[i].table;
         const BrokerXml *xml = table && table->installation ? &table->installation->xml : NULL;
         if (xml && (xml->adapter == ADAPTER_JDBC || xml->adapter == ADAPTER_MEMORY))
             return true;
@@ -551,7 +526,7 @@ static bool has_no_store_directory(CheckRun *run)
 
 static void check_rotations(CheckRun *run)
 {
-    const Markers *markers = &run->input->snapshot->markers;
+    const Markers *markers = &run->snapshot->markers;
     if (!markers->known && !has_no_store_directory(run))
         check_unavailable(run,
                           ".amqtop/ in the store directory could not be read; see amqtop doctor");

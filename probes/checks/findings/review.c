@@ -5,7 +5,7 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/checks/findings/check.h"
+#include "probes/checks/findings/backlog.h"
 
 /* Figures fluctuate, so a finding counts as worse only if its measure has grown by this factor. */
 static const double WORSE_FACTOR = 1.1;
@@ -21,11 +21,21 @@ static void run_checks(Review *review, const CheckInput *input, const CheckGroup
     for (const Check *check = group->checks; check < group->checks + group->count; check++) {
         CheckResult *result = ARRAY_PUSH(arena, review->checks);
         result->id = check->id;
-        CheckRun run = {input, &input->pair->thresholds, arena, review, check, result};
+        CheckRun run = {input->pair,
+                        input->snapshot,
+                        input->observed,
+                        input->recent,
+                        &input->pair->thresholds,
+                        arena,
+                        review,
+                        check,
+                        .result = result};
         if (check->run)
             check->run(&run);
         else if (check->each_destination)
             for_each_destination(&run, check->each_destination);
+        else if (check->each_store)
+            for_each_store(&run, check->each_store);
         else
             for_each_config(&run, check->each_config);
     }

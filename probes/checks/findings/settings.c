@@ -34,11 +34,10 @@ static void check_journal_checksums(const CheckedBroker *broker)
     FOR_EACH (const JournalFlags, journal, broker->xml->journals) {
         if (!flag_is(broker, "checksumJournalFiles", journal->checksums, NO))
             continue;
-        Finding *finding =
-            finding_raise(broker->run, SEVERITY_WARNING, store_subject(broker, journal),
-                          "%s writes no checksums", store_title(broker, journal));
-        finding->advice = config_edit_advice(broker, "remove checksumJournalFiles from <kahaDB>");
-        finding_cite_config(broker, finding);
+        finding_raise(broker->run, SEVERITY_WARNING, store_subject(broker, journal),
+                      "%s writes no checksums", store_title(broker, journal));
+        advise_config_edit(broker, "remove checksumJournalFiles from <kahaDB>");
+        cite_config(broker);
     }
 }
 
@@ -50,21 +49,20 @@ static void check_recovery_flags(const CheckedBroker *broker, const JournalFlags
     bool rebuilds = flag_is(broker, "forceRecoverIndex", journal->rebuilds_index, YES);
     if (!drops && !rebuilds)
         return;
-    Finding *finding =
-        finding_raise(run, SEVERITY_WARNING, store_subject(broker, journal), "%s %s",
-                      store_title(broker, journal),
-                      drops ? "drops the messages of a missing or damaged journal file"
-                            : "rebuilds its index at every start");
+    finding_raise(run, SEVERITY_WARNING, store_subject(broker, journal), "%s %s",
+                  store_title(broker, journal),
+                  drops ? "drops the messages of a missing or damaged journal file"
+                        : "rebuilds its index at every start");
     if (drops)
-        finding_add_evidence(
-            run, finding, "ignoreMissingJournalfiles=\"true\"%s",
-            journal->checks_for_damage == YES ? " checkForCorruptJournalFiles=\"true\"" : "");
+        add_evidence(run, "ignoreMissingJournalfiles=\"true\"%s",
+                     journal->checks_for_damage == YES ? " checkForCorruptJournalFiles=\"true\""
+                                                       : "");
     if (rebuilds)
-        finding_add_evidence(run, finding, "forceRecoverIndex=\"true\"");
-    finding->advice = config_edit_advice(
-        broker, "remove %s%s%s from <kahaDB>", drops ? "ignoreMissingJournalfiles" : "",
-        drops && rebuilds ? " and " : "", rebuilds ? "forceRecoverIndex" : "");
-    finding_cite_config(broker, finding);
+        add_evidence(run, "forceRecoverIndex=\"true\"");
+    advise_config_edit(broker, "remove %s%s%s from <kahaDB>",
+                       drops ? "ignoreMissingJournalfiles" : "", drops && rebuilds ? " and " : "",
+                       rebuilds ? "forceRecoverIndex" : "");
+    cite_config(broker);
 }
 
 static void check_start_flags(const CheckedBroker *broker)
@@ -74,20 +72,20 @@ static void check_start_flags(const CheckedBroker *broker)
         check_recovery_flags(broker, journal);
     if (!flag_is(broker, "deleteAllMessagesOnStartup", broker->xml->deletes_all, YES))
         return;
-    Finding *finding =
-        finding_raise(run, SEVERITY_CRITICAL, arena_printf(run->arena, "%s:broker", broker->name),
-                      "%s deletes every message when it starts or takes over", broker->name);
-    finding_add_evidence(run, finding, "deleteAllMessagesOnStartup=\"true\"");
-    finding->cause = "That attribute empties the store each time that this broker gets the lock.";
-    finding->advice = config_edit_advice(broker, "remove deleteAllMessagesOnStartup from <broker>");
-    if (run->input->snapshot->brokers[broker->index].role == ROLE_STANDBY)
-        finding->advice = arena_printf(
+    finding_raise(run, SEVERITY_CRITICAL, arena_printf(run->arena, "%s:broker", broker->name),
+                  "%s deletes every message when it starts or takes over", broker->name);
+    add_evidence(run, "deleteAllMessagesOnStartup=\"true\"");
+    run->finding->cause =
+        "That attribute empties the store each time that this broker gets the lock.";
+    advise_config_edit(broker, "remove deleteAllMessagesOnStartup from <broker>");
+    if (run->snapshot->brokers[broker->index].role == ROLE_STANDBY)
+        run->finding->advice = arena_printf(
             run->arena,
             "%s Start it again once deleteAllMessagesOnStartup is out of its activemq.xml.",
             broker_advice(run, broker->index,
                           "This standby has read that setting already, so stop it now. `amqtop "
                           "stop NAME --hold` does that."));
-    finding_cite_config(broker, finding);
+    cite_config(broker);
 }
 
 static void check_xa_strategy(const CheckedBroker *broker)
@@ -95,14 +93,12 @@ static void check_xa_strategy(const CheckedBroker *broker)
     FOR_EACH (const JournalFlags, journal, broker->xml->journals) {
         if (!journal->xa_purge)
             continue;
-        Finding *finding = finding_raise(
-            broker->run, SEVERITY_WARNING, store_subject(broker, journal),
-            "%s ends every prepared XA transaction at each start", store_title(broker, journal));
-        finding_add_evidence(broker->run, finding, "purgeRecoveredXATransactionStrategy is %s",
-                             journal->xa_purge);
-        finding->advice =
-            config_edit_advice(broker, "remove purgeRecoveredXATransactionStrategy from <kahaDB>");
-        finding_cite_config(broker, finding);
+        finding_raise(broker->run, SEVERITY_WARNING, store_subject(broker, journal),
+                      "%s ends every prepared XA transaction at each start",
+                      store_title(broker, journal));
+        add_evidence(broker->run, "purgeRecoveredXATransactionStrategy is %s", journal->xa_purge);
+        advise_config_edit(broker, "remove purgeRecoveredXATransactionStrategy from <kahaDB>");
+        cite_config(broker);
     }
 }
 
@@ -111,7 +107,6 @@ static void raise_dead_letter_policy(CheckRun *run,
                                      bool (*applies)(const CheckedBroker *, const DeadLetterRule *),
                                      const char *summary)
 {
-    Finding *finding = NULL;
     CheckedBroker broker;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         if (!require_config(run, i, &broker))
@@ -122,9 +117,10 @@ static void raise_dead_letter_policy(CheckRun *run,
                 *ARRAY_PUSH(run->arena, which) = rule->destinations;
         if (!which.count)
             continue;
-        finding = finding ? finding : finding_raise(run, SEVERITY_INFO, NULL, "%s", summary);
-        finding_add_evidence(run, finding, "by the policy map of %s, for %s", broker.name,
-                             str_join(run->arena, which, "; "));
+        if (!run->finding)
+            finding_raise(run, SEVERITY_INFO, NULL, "%s", summary);
+        add_evidence(run, "by the policy map of %s, for %s", broker.name,
+                     str_join(run->arena, which, "; "));
     }
 }
 
@@ -192,14 +188,14 @@ static void check_configs(CheckRun *run)
     Strings lines = differences(&a, &b);
     if (!lines.count)
         return;
-    Finding *finding = finding_raise(run, SEVERITY_WARNING, NULL,
-                                     "The activemq.xml of %s and %s differ in %zu place%s", a.name,
-                                     b.name, lines.count, lines.count == 1 ? "" : "s");
-    finding->measure = (double)lines.count;
+    finding_raise(run, SEVERITY_WARNING, NULL,
+                  "The activemq.xml of %s and %s differ in %zu place%s", a.name, b.name,
+                  lines.count, lines.count == 1 ? "" : "s");
+    run->finding->measure = (double)lines.count;
     for (size_t i = 0; i < lines.count && i < MAX_LISTED; i++)
-        finding_add_evidence(run, finding, "%s", lines.items[i]);
-    finding_cite_config(&a, finding);
-    finding_cite_config(&b, finding);
+        add_evidence(run, "%s", lines.items[i]);
+    cite_config(&a);
+    cite_config(&b);
 }
 
 typedef struct {
@@ -209,7 +205,7 @@ typedef struct {
 
 static Version version_of(CheckRun *run, size_t index)
 {
-    const Broker *broker = &run->input->snapshot->brokers[index];
+    const Broker *broker = &run->snapshot->brokers[index];
     const char *text = broker->stats ? broker->stats->version : NULL, *source = "Jolokia";
     if (!text) {
         const Installation *installation = require_installation(run, index);
@@ -255,16 +251,15 @@ static void check_versions(CheckRun *run)
     Version a = version_of(run, 0), b = version_of(run, 1);
     if (!a.text || !b.text || str_equal(a.text, b.text))
         return;
-    Finding *finding =
-        finding_raise(run, SEVERITY_WARNING, NULL, "The brokers have different versions, %s and %s",
-                      a.text, b.text);
-    finding_add_evidence(run, finding, "%s", a.evidence);
-    finding_add_evidence(run, finding, "%s", b.evidence);
+    finding_raise(run, SEVERITY_WARNING, NULL, "The brokers have different versions, %s and %s",
+                  a.text, b.text);
+    add_evidence(run, "%s", a.evidence);
+    add_evidence(run, "%s", b.evidence);
     Number one = release_of(run->arena, a.text), other = release_of(run->arena, b.text);
     if (known(one) && known(other) && one != other)
-        finding->advice = arena_printf(run->arena, "Upgrade %s to %s before it next takes over.",
-                                       run->input->pair->brokers[other < one].name,
-                                       other < one ? a.text : b.text);
+        run->finding->advice =
+            arena_printf(run->arena, "Upgrade %s to %s before it next takes over.",
+                         run->pair->brokers[other < one].name, other < one ? a.text : b.text);
 }
 
 static void check_release(CheckRun *run, Version version)
@@ -272,16 +267,17 @@ static void check_release(CheckRun *run, Version version)
     Number release = release_of(run->arena, version.text);
     if (!known(release))
         check_skip(run, "the version %s was not understood", version.text);
-    Finding *finding = NULL;
+    bool raised = false;
     for (size_t i = 0; i < COUNT_OF(OLD_RELEASES); i++) {
         if (release < OLD_RELEASES[i].from || release >= OLD_RELEASES[i].before)
             continue;
-        if (!finding) {
-            finding = finding_raise(run, OLD_RELEASES[i].severity, version.text,
-                                    "ActiveMQ %s is old", version.text);
-            finding_add_evidence(run, finding, "%s", version.evidence);
+        if (!raised) {
+            finding_raise(run, OLD_RELEASES[i].severity, version.text, "ActiveMQ %s is old",
+                          version.text);
+            add_evidence(run, "%s", version.evidence);
         }
-        finding_add_evidence(run, finding, "%s", OLD_RELEASES[i].flaw);
+        raised = true;
+        add_evidence(run, "%s", OLD_RELEASES[i].flaw);
     }
 }
 
@@ -311,21 +307,20 @@ static const char *clash(const StoreFilter *a, const StoreFilter *b)
 static void check_filter_clashes(const CheckedBroker *broker)
 {
     StoreFilters filters = broker->xml->filters;
-    Finding *finding = NULL;
+    size_t clashes = 0;
     FOR_EACH (const StoreFilter, b, filters) {
         for (const StoreFilter *a = filters.items; a < b; a++) {
             const char *why = clash(a, b);
-            if (why && !finding)
-                finding = finding_raise(broker->run, SEVERITY_WARNING, broker->name,
-                                        "The mKahaDB filters of %s are ambiguous", broker->name);
-            if (why && finding->evidence.count < MAX_LISTED)
-                finding_add_evidence(broker->run, finding, "%s and %s %s",
-                                     a->pattern ? a->pattern : "one",
-                                     b->pattern ? b->pattern : "another", why);
+            if (why && !clashes)
+                finding_raise(broker->run, SEVERITY_WARNING, broker->name,
+                              "The mKahaDB filters of %s are ambiguous", broker->name);
+            if (why && clashes++ < MAX_LISTED)
+                add_evidence(broker->run, "%s and %s %s", a->pattern ? a->pattern : "one",
+                             b->pattern ? b->pattern : "another", why);
         }
     }
-    if (finding)
-        finding_cite_config(broker, finding);
+    if (clashes)
+        cite_config(broker);
 }
 
 /* Before 5.18.5 and 6.1.3, a perDestination catch-all opens every store that it finds in its
@@ -345,15 +340,14 @@ static void check_per_destination(const CheckedBroker *broker)
     if (!known(release) ||
         release >= (release < RELEASE(6, 0, 0) ? RELEASE(5, 18, 5) : RELEASE(6, 1, 3)))
         return;
-    Finding *finding = finding_raise(run, SEVERITY_CRITICAL,
-                                     arena_printf(run->arena, "%s:perDestination", broker->name),
-                                     "%s will fail at its next start or takeover", broker->name);
-    finding_add_evidence(run, finding, "the filter %s is combined with a perDestination catch-all",
-                         twice->pattern);
-    finding_cite_config(broker, finding);
-    finding->cause =
+    finding_raise(run, SEVERITY_CRITICAL,
+                  arena_printf(run->arena, "%s:perDestination", broker->name),
+                  "%s will fail at its next start or takeover", broker->name);
+    add_evidence(run, "the filter %s is combined with a perDestination catch-all", twice->pattern);
+    cite_config(broker);
+    run->finding->cause =
         "Before 5.18.5 and 6.1.3, such a catch-all opens the filter's store a second time.";
-    finding->advice =
+    run->finding->advice =
         "Upgrade; or drain the destinations, and use a plain catch-all or perDestination alone.";
 }
 

@@ -158,9 +158,9 @@ static void add_idleness(CheckRun *run, Idleness idleness, const char *client_id
 /* Fills the review's subscriptions from the broker's inventory, in the same order. */
 static void track_idleness(CheckRun *run, size_t broker)
 {
-    const Snapshot *snapshot = run->input->snapshot;
+    const Snapshot *snapshot = run->snapshot;
     const Inventory *inventory = snapshot->catalog->inventories[broker];
-    const Review *last = run->input->recent->last_poll;
+    const Review *last = run->recent->last_poll;
     Poll poll = {
         .catalog = snapshot->catalog,
         .broker = broker,
@@ -180,7 +180,7 @@ static void track_idleness(CheckRun *run, size_t broker)
 /* Keeps the times for the next review, when this review cannot see the subscriptions. */
 static void copy_last_idleness(CheckRun *run)
 {
-    const Review *last = run->input->recent->last_poll;
+    const Review *last = run->recent->last_poll;
     run->review->subscriptions_at = last ? last->subscriptions_at : UNKNOWN;
     if (!last)
         return;
@@ -200,7 +200,7 @@ typedef struct {
  * PAIR_SIZE. */
 static size_t choose_broker(CheckRun *run)
 {
-    const Catalog *catalog = run->input->snapshot->catalog;
+    const Catalog *catalog = run->snapshot->catalog;
     if (!require_list(run, &catalog->subscriptions_state))
         return PAIR_SIZE;
     if (catalog->inventories[0] && catalog->inventories[1]) {
@@ -215,7 +215,7 @@ static size_t choose_broker(CheckRun *run)
 static void for_each_subscriber(CheckRun *run, size_t broker,
                                 void (*visit)(CheckRun *, const Subscriber *))
 {
-    const Inventory *inventory = run->input->snapshot->catalog->inventories[broker];
+    const Inventory *inventory = run->snapshot->catalog->inventories[broker];
     ActiveTime active = active_time_of(run, broker);
     Arena *scratch = arena_new();
     FOR_EACH (const Subscription, subscription, inventory->subscriptions) {
@@ -233,57 +233,51 @@ static void for_each_subscriber(CheckRun *run, size_t broker,
 
 static Millis age(const CheckRun *run, WallTime since)
 {
-    return known(since) ? run->input->snapshot->wall_at - since : UNKNOWN;
+    return known(since) ? run->snapshot->wall_at - since : UNKNOWN;
 }
 
-static void add_subscription_evidence(CheckRun *run, Finding *finding, const Subscriber *subscriber)
+static void add_subscription_evidence(CheckRun *run, const Subscriber *subscriber)
 {
     const Subscription *subscription = subscriber->subscription;
-    finding->measure = (double)subscription->pending +
-                       (subscription->in_flight > 0 ? (double)subscription->in_flight : 0);
-    finding_add_evidence(run, finding, "client %s, subscription %s, topic %s",
-                         subscription->client_id, subscription->name,
-                         subscription->topic ? subscription->topic : "unknown");
-    finding_add_evidence(
-        run, finding, "%s pending, %s in flight; %s acknowledged since the broker started",
-        count_text(run, subscription->pending), count_text(run, subscription->in_flight),
-        count_text(run, subscription->dequeued));
+    run->finding->measure = (double)subscription->pending +
+                            (subscription->in_flight > 0 ? (double)subscription->in_flight : 0);
+    add_evidence(run, "client %s, subscription %s, topic %s", subscription->client_id,
+                 subscription->name, subscription->topic ? subscription->topic : "unknown");
+    add_evidence(run, "%s pending, %s in flight; %s acknowledged since the broker started",
+                 count_text(run, subscription->pending), count_text(run, subscription->in_flight),
+                 count_text(run, subscription->dequeued));
 }
 
-static void advise_on_orphan(CheckRun *run, Finding *finding, const Subscription *subscription)
+static void advise_on_orphan(CheckRun *run, const Subscription *subscription)
 {
     const char *names[] = {subscription->client_id, subscription->name};
-    finding_advise(run, finding, "Ask its owner. " SUBSCRIPTION_COMMAND,
-                   (Strings){names, .count = 2});
+    run->finding->advice =
+        advice_with(run, "Ask its owner. " SUBSCRIPTION_COMMAND, (Strings){names, .count = 2});
 }
 
 static void raise_orphan(CheckRun *run, const Subscriber *subscriber)
 {
     WallTime since = subscriber->idleness->offline_since;
-    Finding *finding =
-        finding_raise(run, SEVERITY_WARNING, subscriber->subject,
-                      "Subscription %s is offline with %s pending, and has consumed none for %s",
-                      subscriber->subject, messages_text(run, subscriber->subscription->pending),
-                      duration_text(run, age(run, since)));
-    add_subscription_evidence(run, finding, subscriber);
-    advise_on_orphan(run, finding, subscriber->subscription);
-    finding_add_evidence(run, finding, "never seen online, nor given a message, since %s",
-                         date_text(run, since));
+    finding_raise(run, SEVERITY_WARNING, subscriber->subject,
+                  "Subscription %s is offline with %s pending, and has consumed none for %s",
+                  subscriber->subject, messages_text(run, subscriber->subscription->pending),
+                  duration_text(run, age(run, since)));
+    add_subscription_evidence(run, subscriber);
+    advise_on_orphan(run, subscriber->subscription);
+    add_evidence(run, "never seen online, nor given a message, since %s", date_text(run, since));
     if (since <= subscriber->active.since + SECOND)
-        finding_add_evidence(run, finding,
-                             "no message has been dispatched to it since this broker became "
-                             "active; JMX does not report when it was created or last connected");
+        add_evidence(run, "no message has been dispatched to it since this broker became "
+                          "active; JMX does not report when it was created or last connected");
 }
 
 static void raise_possible_orphan(CheckRun *run, const Subscriber *subscriber, const char *sign,
                                   const char *why_unproved)
 {
-    Finding *finding = finding_raise(run, SEVERITY_INFO, subscriber->subject,
-                                     "Subscription %s may be an orphan: it is offline, %s",
-                                     subscriber->subject, sign);
-    add_subscription_evidence(run, finding, subscriber);
-    advise_on_orphan(run, finding, subscriber->subscription);
-    finding_add_evidence(run, finding, "not proved: %s", why_unproved);
+    finding_raise(run, SEVERITY_INFO, subscriber->subject,
+                  "Subscription %s may be an orphan: it is offline, %s", subscriber->subject, sign);
+    add_subscription_evidence(run, subscriber);
+    advise_on_orphan(run, subscriber->subscription);
+    add_evidence(run, "not proved: %s", why_unproved);
 }
 
 static void check_offline(CheckRun *run, const Subscriber *subscriber)
@@ -332,13 +326,11 @@ static void check_online(CheckRun *run, const Subscriber *subscriber)
     if (subscription->online != YES || !known(waited))
         return;
     if (waited > run->thresholds->unacked_after) {
-        Finding *finding = finding_raise(
-            run, SEVERITY_WARNING, subscriber->subject,
-            "Subscription %s is online, and has acknowledged none of its messages for %s",
-            subscriber->subject, duration_text(run, waited));
-        add_subscription_evidence(run, finding, subscriber);
-    } else if (!run->result->gap &&
-               (subscription->dequeued == 0 || !run->input->recent->last_poll)) {
+        finding_raise(run, SEVERITY_WARNING, subscriber->subject,
+                      "Subscription %s is online, and has acknowledged none of its messages for %s",
+                      subscriber->subject, duration_text(run, waited));
+        add_subscription_evidence(run, subscriber);
+    } else if (!run->result->gap && (subscription->dequeued == 0 || !run->recent->last_poll)) {
         check_skip(run, "%s has messages, and has been watched for less than %s",
                    subscriber->subject, duration_text(run, run->thresholds->unacked_after));
     }

@@ -19,7 +19,7 @@ static Number parse_size(Arena *arena, const char *text)
 /* Returns UNKNOWN unless activemq.xml sets the limit exactly once, and not as a percentage. */
 static Number configured_limit(const CheckRun *run, size_t broker, const char *element)
 {
-    const ProcessTable *table = run->input->observed[broker].table;
+    const ProcessTable *table = run->observed[broker].table;
     if (!table || !table->installation)
         return UNKNOWN;
     const char *value = NULL;
@@ -33,14 +33,12 @@ static Number configured_limit(const CheckRun *run, size_t broker, const char *e
     return value && count == 1 ? parse_size(run->arena, value) : UNKNOWN;
 }
 
-void usage_limit_cite(CheckRun *run, Finding *finding, size_t broker, const char *element,
-                      Number in_force)
+void usage_limit_cite(CheckRun *run, size_t broker, const char *element, Number in_force)
 {
     Number configured = configured_limit(run, broker, element);
     if (known(in_force) && in_force < configured)
-        finding_add_evidence(run, finding,
-                             "activemq.xml sets %s to %s, but the broker has lowered it to %s",
-                             element, bytes_text(run, configured), bytes_text(run, in_force));
+        add_evidence(run, "activemq.xml sets %s to %s, but the broker has lowered it to %s",
+                     element, bytes_text(run, configured), bytes_text(run, in_force));
 }
 
 /* The limit that the broker would choose now: the store's size plus the free space. */
@@ -56,25 +54,26 @@ static Number disk_allows(const Broker *broker)
 
 bool store_limit_is_outdated(const CheckRun *run, size_t broker)
 {
-    const Broker *active = &run->input->snapshot->brokers[broker];
+    const Broker *active = &run->snapshot->brokers[broker];
     Number in_force = active->stats->store_limit, allowed = disk_allows(active);
     return in_force > 0 && known(allowed) && in_force <= allowed / 2 &&
            in_force < configured_limit(run, broker, "storeUsage");
 }
 
-void store_limit_explain(CheckRun *run, Finding *finding, size_t broker)
+void store_limit_explain(CheckRun *run, size_t broker)
 {
-    const Broker *active = &run->input->snapshot->brokers[broker];
+    const Broker *active = &run->snapshot->brokers[broker];
     Number in_force = active->stats->store_limit, allowed = disk_allows(active);
-    usage_limit_cite(run, finding, broker, "storeUsage", in_force);
+    usage_limit_cite(run, broker, "storeUsage", in_force);
     if (known(allowed))
-        finding_add_evidence(run, finding, "the store's disk has %s free",
-                             bytes_text(run, active->filesystem.free_bytes));
+        add_evidence(run, "the store's disk has %s free",
+                     bytes_text(run, active->filesystem.free_bytes));
     const char *advice = "`amqtop journal` shows what uses the space. If that backlog is normal, "
                          "raise the storeUsage limit, if the disk has enough free space.";
     if (store_limit_is_outdated(run, broker)) {
-        finding->cause = "The disk was fuller when this broker became active. The broker lowered "
-                         "its limit to the space that was free then, and does not raise it again.";
+        run->finding->cause =
+            "The disk was fuller when this broker became active. The broker lowered "
+            "its limit to the space that was free then, and does not raise it again.";
         advice = "Set StoreLimit on the Broker MBean, which needs no restart; a higher limit in "
                  "activemq.xml would change nothing. `amqtop failover` also fixes the limit, since "
                  "a broker measures the disk when it takes over.";
@@ -83,5 +82,5 @@ void store_limit_explain(CheckRun *run, Finding *finding, size_t broker)
                  "limit, so raising the limit gains nothing. If the backlog is normal, enlarge the "
                  "disk.";
     }
-    finding_advise(run, finding, advice, (Strings){0});
+    finding_advise(run, advice);
 }

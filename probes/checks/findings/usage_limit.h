@@ -8,8 +8,7 @@
 
 /* If the limit in force, in bytes, is lower than the configured one, adds both as evidence.
  * `element` is "storeUsage", "tempUsage" or "memoryUsage". */
-void usage_limit_cite(CheckRun *run, Finding *finding, size_t broker, const char *element,
-                      Number in_force);
+void usage_limit_cite(CheckRun *run, size_t broker, const char *element, Number in_force);
 
 /* Whether the storeUsage limit is lower than configured, and at most half of what the disk would
  * allow now. The broker must have `stats`. */
@@ -17,6 +16,6 @@ bool store_limit_is_outdated(const CheckRun *run, size_t broker);
 
 /* Adds the disk's figures and the matching advice to a finding about the storeUsage limit. The
  * broker must have `stats`. */
-void store_limit_explain(CheckRun *run, Finding *finding, size_t broker);
+void store_limit_explain(CheckRun *run, size_t broker);
 
 #endif
