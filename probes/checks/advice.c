@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "probes/base/str.h"
+#include "probes/checks/roles/broker_facts.h"
 #include "probes/checks/shared_directories.h"
 #include "probes/model/names.h"
 
@@ -33,9 +34,8 @@ static size_t find_active(const Snapshot *snapshot)
 /* Returns NULL if the broker's host is unreachable. */
 static const BrokerXml *xml_of(const Command *command, size_t broker)
 {
-    const ProcessTable *table = command->observed[broker].table;
-    return table && !table->reading.error.kind && table->installation ? &table->installation->xml
-                                                                      : NULL;
+    const ProcessTable *table = observed_table(&command->observed[broker]);
+    return table && table->installation ? &table->installation->xml : NULL;
 }
 
 static const char *is_split_brain(const Command *command)
@@ -113,32 +113,26 @@ static const char *start_deletes_all(const Command *command)
     return NULL;
 }
 
-static bool has_lock_file(const Command *command, size_t broker)
-{
-    const StoreSample *store = command->observed[broker].store;
-    return store && store->lock_exists == YES;
-}
-
 static const char *would_not_wait(const Command *command)
 {
     const Broker *brokers = command->snapshot->brokers;
-    size_t index = strings_contain(command->operands, brokers[1].name);
-    const BrokerXml *xml = xml_of(command, index), *peers = xml_of(command, pair_peer(index));
-    const StoreSample *store = command->observed[index].store;
-    bool peer_has_store = brokers[pair_peer(index)].has_store_open;
+    size_t index = strings_contain(command->operands, brokers[1].name), peer = pair_peer(index);
+    const BrokerXml *xml = xml_of(command, index), *peer_xml = xml_of(command, peer);
+    bool peer_has_store = brokers[peer].has_store_open;
     if (brokers[index].role != ROLE_DOWN)
         return NULL;
-    if (brokers[pair_peer(index)].lockless || (peer_has_store && xml && xml->locker == LOCKER_NONE))
+    if (brokers[peer].lockless || (peer_has_store && xml && xml->locker == LOCKER_NONE))
         return "no lock would keep it from becoming active at the same time as the other broker";
-    if (peer_has_store && brokers[pair_peer(index)].role == ROLE_HUNG)
+    if (peer_has_store && brokers[peer].role == ROLE_HUNG)
         return "the other broker hangs with the store open, and may write again";
     if (peer_has_store && xml && xml->locking.fail_if_locked == YES)
         return "failIfLocked would make it fail instead of waiting";
-    bool sees_no_lock = store && (store->directory_exists == NO || store->lock_exists == NO);
-    return sees_no_lock && (has_lock_file(command, pair_peer(index)) ||
-                            (peer_has_store && peers && peers->locker == LOCKER_FILE))
-               ? "its host does not see the other's lock file; mount the store there first"
-               : NULL;
+    const StoreSample *own = command->observed[index].store, *peers = command->observed[peer].store;
+    bool peer_sees_lock = (peers && peers->lock_exists == YES) ||
+                          (peer_has_store && peer_xml && peer_xml->locker == LOCKER_FILE);
+    if (peer_sees_lock && own && (own->directory_exists == NO || own->lock_exists == NO))
+        return "its host does not see the other's lock file; mount the store there first";
+    return NULL;
 }
 
 static const char *restart_is_unsafe(const Command *command)
@@ -245,36 +239,28 @@ typedef struct {
     size_t stops;                 /* the `stop` commands among the steps so far */
 } Advice;
 
-static const char *find_obstacle(const Advice *advice, Strings words)
-{
-
-    const char *action = words.items[0];
-    Command command = {advice->context->snapshot,
-                       advice->context->observed,
-                       action,
-                       words,
-                       strings_contain(words, PLACEHOLDER) ? advice->operands : (Strings){0},
-                       advice->stops >= PAIR_SIZE};
-    FOR_EACH (const char *const, operand, command.operands)
-        if (**operand == '-')
-            return "the name would be read as an option; use the console's menu of actions";
-    for (size_t i = 0; i < COUNT_OF(ACTIONS); i++) {
-        Obstacle *const *next = ACTIONS[i].obstacles;
-        for (; str_equal(ACTIONS[i].action, action) && *next; next++) {
-            const char *why = (*next)(&command);
-            if (why)
-                return why;
-        }
-    }
-    return NULL;
-}
-
-static bool needs_allow(const char *action)
+static Obstacle *const *obstacles_of(const char *action)
 {
     for (size_t i = 0; i < COUNT_OF(ACTIONS); i++)
         if (str_equal(ACTIONS[i].action, action))
-            return true;
-    return false;
+            return ACTIONS[i].obstacles;
+    return NULL;
+}
+
+static const char *find_obstacle(const Advice *advice, Strings words)
+{
+    const AdviceContext *context = advice->context;
+    Strings operands = strings_contain(words, PLACEHOLDER) ? advice->operands : (Strings){0};
+    FOR_EACH (const char *const, operand, operands)
+        if (**operand == '-')
+            return "the name would be read as an option; use the console's menu of actions";
+    Command command = {context->snapshot, context->observed,
+                       words.items[0],    words,
+                       operands,          .after_stop = advice->stops >= PAIR_SIZE};
+    const char *why = NULL;
+    for (Obstacle *const *next = obstacles_of(command.action); next && *next && !why; next++)
+        why = (*next)(&command);
+    return why;
 }
 
 static void add_once(Arena *arena, Strings *list, const char *text)
@@ -295,7 +281,7 @@ static bool check_command(Advice *advice, Strings words)
             add_once(arena, &advice->refused, action);
         return false;
     }
-    if (needs_allow(action) && !strings_contain(advice->context->pair->allow, action))
+    if (obstacles_of(action) && !strings_contain(advice->context->pair->allow, action))
         add_once(arena, &advice->not_allowed, action);
     return true;
 }

@@ -14,8 +14,7 @@ typedef struct {
     ListState destinations, subscriptions, stores;
 } Sources;
 
-/* A catalog is allocated together with its sources, which show later whether it is still
- * current. */
+/* A catalog is allocated with its sources, which show later whether it is still current. */
 typedef struct {
     Catalog catalog;
     Sources sources;

@@ -48,8 +48,9 @@ static const struct {
 
 static const char *const LOCAL_TYPES[] = {"ext[234]", "xfs", "btrfs", "zfs", "f2fs", "jfs"};
 
-static bool has_option(Strings options, const char *pattern)
+bool filesystem_has_option(Arena *arena, const Filesystem *mount, const char *pattern)
 {
+    Strings options = str_split(arena, mount->options ? mount->options : "", ",");
     FOR_EACH (const char *, option, options)
         if (fnmatch(pattern, *option, 0) == 0)
             return true;
@@ -59,8 +60,7 @@ static bool has_option(Strings options, const char *pattern)
 static bool fits(Arena *arena, size_t hazard, const Filesystem *mount)
 {
     return mount->type && fnmatch(HAZARDS[hazard].type, mount->type, 0) == 0 &&
-           (!HAZARDS[hazard].option ||
-            has_option(str_split(arena, mount->options, ","), HAZARDS[hazard].option));
+           (!HAZARDS[hazard].option || filesystem_has_option(arena, mount, HAZARDS[hazard].option));
 }
 
 const char *filesystem_local_lock_option(Arena *arena, const Filesystem *mount)

@@ -4,8 +4,10 @@
 
 #include "probes/checks/findings/check.h"
 
-/* Returns the mount option that keeps locks local to the host, such as "nolock", as a static
- * string; or NULL. */
+/* Whether an option of the mount matches the fnmatch() pattern. */
+bool filesystem_has_option(Arena *arena, const Filesystem *mount, const char *pattern);
+
+/* The mount option that keeps locks within the host, such as "nolock"; or NULL. It is static. */
 const char *filesystem_local_lock_option(Arena *arena, const Filesystem *mount);
 
 /* Whether a file server grants the mount's locks, so that only one host at a time can have each. */

@@ -85,8 +85,7 @@ static Markers markers_join(const BrokerFacts both[PAIR_SIZE])
     return joined;
 }
 
-/* /proc/locks shows neither a database's lock nor a host without SSH, so the role stands in for the
- * lock. */
+/* The role stands in for a lock that is in a database, or on a host without SSH. */
 static bool is_lock_inferred(const BrokerFacts *facts)
 {
     return (facts->locker == LOCKER_DATABASE || !facts->main.process) &&
@@ -184,13 +183,6 @@ static bool is_settled(const BrokerFacts *facts)
     return !log_is_awaited(facts) && (observed->store || !observed_store(observed));
 }
 
-static void retain_observations(Snapshot *snapshot, const Observations *observed)
-{
-    const void *parts[] = {observed->table, observed->store, observed->log, observed->stats};
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        shared_keep(snapshot, parts[i]);
-}
-
 Snapshot *judge_pair(const PairConfig *pair, const Observations observed[PAIR_SIZE], Millis now,
                      WallTime wall_now)
 {
@@ -198,7 +190,10 @@ Snapshot *judge_pair(const PairConfig *pair, const Observations observed[PAIR_SI
     *snapshot = (Snapshot){.pair = pair->name, .at = now, .wall_at = wall_now};
     BrokerFacts both[PAIR_SIZE];
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        retain_observations(snapshot, &observed[i]);
+        shared_keep(snapshot, observed[i].table);
+        shared_keep(snapshot, observed[i].store);
+        shared_keep(snapshot, observed[i].log);
+        shared_keep(snapshot, observed[i].stats);
         both[i] =
             broker_facts_new(shared_arena(snapshot), snapshot, &pair->brokers[i], &observed[i]);
     }

@@ -5,6 +5,7 @@
 
 #include "probes/base/path.h"
 #include "probes/base/shared.h"
+#include "probes/base/sort.h"
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
 
@@ -122,12 +123,6 @@ static void add_directories(Arena *arena, Stores *stores, size_t broker, BrokerS
     }
 }
 
-static void sort(Stores stores)
-{
-    if (stores.count)
-        qsort(stores.items, stores.count, sizeof(Store), catalog_compare_stores);
-}
-
 /* Journal files that are preallocated with zeros occupy all their blocks, and then only the broker
  * knows how much is used. */
 static void prefer_brokers_figure(Store *store, const StoreBean *bean, Millis read_at)
@@ -162,8 +157,7 @@ static void add_beans(Arena *arena, Stores *stores, size_t broker, BrokerSources
 
 static void carry_growth(Arena *arena, Store *store, const Catalog *previous)
 {
-    const Store *before =
-        find(previous->stores.items, previous->stores.count, store->broker, store->directory);
+    const Store *before = catalog_store(previous, store->broker, store->directory);
     if (!before || before->measured_by_broker != store->measured_by_broker ||
         known(before->index_bytes) != known(store->index_bytes))
         return;
@@ -187,10 +181,10 @@ void stores_add(Catalog *catalog, size_t broker, BrokerSources sources, const Ca
     Stores stores = {0};
     if (sources.listing)
         add_directories(arena, &stores, broker, sources);
-    sort(stores);
+    SORT(stores, catalog_compare_stores);
     if (sources.inventory)
         add_beans(arena, &stores, broker, sources);
-    sort(stores);
+    SORT(stores, catalog_compare_stores);
     FOR_EACH (Store, store, stores) {
         store->scan = sources.scans ? latest_scan(sources.scans, store) : NULL;
         if (previous)

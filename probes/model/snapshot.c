@@ -54,6 +54,11 @@ const char *evidence_source_name(EvidenceSource source)
     return EVIDENCE_NAMES[source];
 }
 
+Events snapshot_events(const Snapshot *snapshot)
+{
+    return snapshot->timeline ? snapshot->timeline->events : (Events){0};
+}
+
 bool snapshot_needs_containment(const Snapshot *snapshot)
 {
     return snapshot->verdict == VERDICT_SPLIT_BRAIN ||

@@ -131,6 +131,8 @@ const char *evidence_source_name(EvidenceSource source);
 Tone role_tone(Role role);
 Tone verdict_tone(Verdict verdict);
 
+Events snapshot_events(const Snapshot *snapshot); /* borrowed; none if it has no timeline yet */
+
 /* Whether `contain` is the next step: two brokers write to the store, or they did so and the store
  * is not marked as contested. */
 bool snapshot_needs_containment(const Snapshot *snapshot);

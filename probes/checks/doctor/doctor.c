@@ -43,8 +43,7 @@ static void set_config_fix(const DoctorCheck *check, const char *line)
     set_fix(check, "set `%s` under [broker %s]", line, check->broker->name);
 }
 
-/* Escapes a user name for sudoers. A name from a directory service may be DOMAIN\user, or contain
- * spaces. */
+/* Escapes a user name for sudoers. It may be DOMAIN\user, or contain spaces. */
 static const char *sudoers_word(Arena *arena, const char *name)
 {
     Buf word = {0};
@@ -139,19 +138,6 @@ static const char *jolokia_fix(ErrorKind kind)
     return "import jetty.xml in activemq.xml, or set `jolokia = http://HOST:PORT/api/jolokia`";
 }
 
-static void report_answer(const DoctorCheck *check, const BrokerStats *stats)
-{
-    if (stats->product == PRODUCT_CLASSIC) {
-        set_result(check, CONDITION_WORKS, "answers, for ActiveMQ %s",
-                   stats->version ? stats->version : "Classic");
-    } else if (stats->product == PRODUCT_NONE && check->broker->role != ROLE_ACTIVE) {
-        set_result(check, CONDITION_UNTRIED, "answers, but has no broker MBean just now");
-    } else {
-        set_result(check, CONDITION_CRITICAL, "answers, but shows no ActiveMQ Classic broker");
-        set_fix(check, "set useJmx=\"true\" on <broker> in activemq.xml, or correct `jolokia`");
-    }
-}
-
 static void report_no_answer(const DoctorCheck *check)
 {
     const BrokerFacts *facts = check->facts;
@@ -180,16 +166,23 @@ static void report_no_answer(const DoctorCheck *check)
 static void check_jolokia(const DoctorCheck *check)
 {
     const BrokerFacts *facts = check->facts;
+    const BrokerStats *stats = facts->stats;
     if (!facts->config->jolokia) {
         set_result(check, CONDITION_WARNING, "not configured");
         set_config_fix(check, "jolokia = http://127.0.0.1:8161/api/jolokia");
     } else if (facts->foreign_stats) {
         set_result(check, CONDITION_CRITICAL, "answers for another JVM");
         set_config_fix(check, "jolokia = THIS-BROKER'S-URL");
-    } else if (facts->stats) {
-        report_answer(check, facts->stats);
-    } else {
+    } else if (!stats) {
         report_no_answer(check);
+    } else if (stats->product == PRODUCT_CLASSIC) {
+        set_result(check, CONDITION_WORKS, "answers, for ActiveMQ %s",
+                   stats->version ? stats->version : "Classic");
+    } else if (stats->product == PRODUCT_NONE && check->broker->role != ROLE_ACTIVE) {
+        set_result(check, CONDITION_UNTRIED, "answers, but has no broker MBean just now");
+    } else {
+        set_result(check, CONDITION_CRITICAL, "answers, but shows no ActiveMQ Classic broker");
+        set_fix(check, "set useJmx=\"true\" on <broker> in activemq.xml, or correct `jolokia`");
     }
 }
 
@@ -295,34 +288,13 @@ static void check_config(const DoctorCheck *check)
         set_fix(check, "check the mount that holds the installation, and run this again");
 }
 
-static void report_store(const DoctorCheck *check, const StoreSample *store)
-{
-    const Error *unlisted = &check->facts->observed->listing_attempt.error;
-    if (store->directory_exists == NO) {
-        set_result(check, CONDITION_CRITICAL, "%s does not exist", store->path);
-        set_fix(check, "mount it, or set `store = /DIRECTORY` under [broker %s]",
-                check->broker->name);
-    } else if (store->directory_exists == TRI_UNKNOWN || unlisted->kind == ERROR_FORBIDDEN) {
-        set_result(check, CONDITION_WARNING, "%s may not list %s", check->facts->table->user,
-                   store->path);
-        set_sudo_fix(check);
-    } else if (unlisted->kind) {
-        set_result(check, CONDITION_WARNING, "%s", unlisted->text);
-        set_fix(check, "check that `ls -lR` of the store works on %s", check->broker->name);
-    } else {
-        set_result(check, CONDITION_WORKS, "%s, %s", store->path,
-                   path_origin(check, check->facts->config->store));
-    }
-}
-
 static void check_store(const DoctorCheck *check)
 {
     const BrokerFacts *facts = check->facts;
-    const Installation *installation = facts->table->installation;
+    const StoreSample *store = facts->store;
+    const Error *unlisted = &facts->observed->listing_attempt.error;
     const char *path = observed_store(facts->observed);
-    if (!path && installation &&
-        (installation->xml.adapter == ADAPTER_JDBC ||
-         installation->xml.adapter == ADAPTER_MEMORY)) {
+    if (!path && (facts_adapter(facts) == ADAPTER_JDBC || facts_adapter(facts) == ADAPTER_MEMORY)) {
         set_result(check, CONDITION_UNTRIED, "not needed: its messages are not kept in files");
     } else if (!path) {
         set_result(check, CONDITION_WARNING, "not found");
@@ -331,15 +303,32 @@ static void check_store(const DoctorCheck *check)
         set_result(check, CONDITION_CRITICAL, "%s does not answer", path);
         set_fix(check, "check its mount and its file server; `dmesg` on %s may say why",
                 facts->config->name);
+    } else if (store->directory_exists == NO) {
+        set_result(check, CONDITION_CRITICAL, "%s does not exist", store->path);
+        set_fix(check, "mount it, or set `store = /DIRECTORY` under [broker %s]",
+                check->broker->name);
+    } else if (store->directory_exists == TRI_UNKNOWN || unlisted->kind == ERROR_FORBIDDEN) {
+        set_result(check, CONDITION_WARNING, "%s may not list %s", facts->table->user, store->path);
+        set_sudo_fix(check);
+    } else if (unlisted->kind) {
+        set_result(check, CONDITION_WARNING, "%s", unlisted->text);
+        set_fix(check, "check that `ls -lR` of the store works on %s", check->broker->name);
     } else {
-        report_store(check, facts->store);
+        set_result(check, CONDITION_WORKS, "%s, %s", store->path,
+                   path_origin(check, facts->config->store));
     }
 }
 
-static void report_lock(const DoctorCheck *check, const StoreSample *store)
+static void check_lock(const DoctorCheck *check)
 {
-    bool runs = check->facts->table->own;
-    if (store->lock_exists == NO && !runs) {
+    const BrokerFacts *facts = check->facts;
+    const StoreSample *store = facts->store;
+    bool runs = facts->table->own;
+    if (facts->locker != LOCKER_FILE) {
+        set_result(check, CONDITION_UNTRIED, "not needed: the broker uses no lock file");
+    } else if (!store || store->directory_exists != YES || store_is_unresponsive(facts)) {
+        set_result(check, CONDITION_UNTRIED, "it needs the store");
+    } else if (store->lock_exists == NO && !runs) {
         set_result(check, CONDITION_UNTRIED, "no broker has created it yet");
     } else if (store->lock_exists == NO) {
         set_result(check, CONDITION_CRITICAL, "%s/lock does not exist", store->path);
@@ -350,7 +339,7 @@ static void report_lock(const DoctorCheck *check, const StoreSample *store)
         set_fix(check, "%s", store->why_not_writable);
     } else if (store->lock_exists == TRI_UNKNOWN || (runs && store->lock_writable == TRI_UNKNOWN)) {
         set_result(check, CONDITION_WARNING, "%s cannot tell whether the broker may write %s/lock",
-                   check->facts->table->user, store->path);
+                   facts->table->user, store->path);
         set_sudo_fix(check);
     } else {
         set_result(check, CONDITION_WORKS, "%s/lock%s", store->path,
@@ -358,34 +347,11 @@ static void report_lock(const DoctorCheck *check, const StoreSample *store)
     }
 }
 
-static void check_lock(const DoctorCheck *check)
-{
-    const BrokerFacts *facts = check->facts;
-    if (facts->locker != LOCKER_FILE)
-        set_result(check, CONDITION_UNTRIED, "not needed: the broker uses no lock file");
-    else if (!facts->store || facts->store->directory_exists != YES || store_is_unresponsive(facts))
-        set_result(check, CONDITION_UNTRIED, "it needs the store");
-    else
-        report_lock(check, facts->store);
-}
-
-static void report_log(const DoctorCheck *check, const LogTail *log)
-{
-    const BrokerFacts *facts = check->facts;
-    const Event *gap = run_last(runs_all(facts), EVENT_LOG_GAP);
-    if (gap && (!facts->main.process || logged_since_start(facts, gap->at))) {
-        set_result(check, CONDITION_WARNING, "%s has lost lines: %s", log->path, gap->text);
-        set_fix(check, "set LogRateLimitIntervalSec=0 in the broker's unit, or log to a file");
-    } else {
-        set_result(check, CONDITION_WORKS, "%s, %s", log->path,
-                   path_origin(check, facts->config->log));
-    }
-}
-
 static void check_log(const DoctorCheck *check)
 {
     const BrokerFacts *facts = check->facts;
     const LogTail *log = facts->observed->log;
+    const Event *gap = run_last(runs_all(facts), EVENT_LOG_GAP);
     if (!facts->table->log) {
         set_result(check, CONDITION_WARNING, "not found");
         set_config_fix(check, "log = /PATH/OF/activemq.log");
@@ -404,8 +370,12 @@ static void check_log(const DoctorCheck *check)
     } else if (log->coverage != LOG_COMPLETE) {
         set_result(check, CONDITION_WARNING, "%s: %s", log->path, log->problem);
         set_fix(check, "%s", log->fix);
+    } else if (gap && (!facts->main.process || logged_since_start(facts, gap->at))) {
+        set_result(check, CONDITION_WARNING, "%s has lost lines: %s", log->path, gap->text);
+        set_fix(check, "set LogRateLimitIntervalSec=0 in the broker's unit, or log to a file");
     } else {
-        report_log(check, log);
+        set_result(check, CONDITION_WORKS, "%s, %s", log->path,
+                   path_origin(check, facts->config->log));
     }
 }
 

@@ -160,8 +160,7 @@ void for_each_destination(CheckRun *run, void (*visit)(CheckRun *, const Destina
     free(raised);
 }
 
-/* Without Jolokia there is no broker id, so the same pid with the same lock time counts as the same
- * run. */
+/* Without Jolokia there is no broker id, so the pid and the lock time identify a run. */
 static bool is_same_run(const Snapshot *then, const Snapshot *now, size_t broker)
 {
     const Inventory *old = then->catalog->inventories[broker];
@@ -282,7 +281,7 @@ const char *destination_subject(CheckRun *run, const Destination *destination)
 
 const char *messages_text(CheckRun *run, Number count)
 {
-    return arena_printf(run->arena, "%s message%s", count_text(run, count), count == 1 ? "" : "s");
+    return format_plural(run->arena, count, "message");
 }
 
 bool require_config(CheckRun *run, size_t index, CheckedBroker *broker)
@@ -366,8 +365,7 @@ bool require_store(CheckRun *run, const BrokerFacts *facts)
 {
     if (!require_host(run, facts))
         return false;
-    const Installation *installation = facts->table->installation;
-    Adapter adapter = installation ? installation->xml.adapter : ADAPTER_UNKNOWN;
+    Adapter adapter = facts_adapter(facts);
     if (adapter == ADAPTER_JDBC || adapter == ADAPTER_MEMORY)
         return false;
     if (facts->store && facts->store->directory_exists == YES && !store_is_unresponsive(facts))

@@ -142,25 +142,21 @@ static void check_active(CheckRun *run)
     run->finding->cause = "A broker opens its ports only once it has opened the store.";
 }
 
-static void raise_no_standby(CheckRun *run)
-{
-    const Broker *brokers = run->snapshot->brokers;
-    const Broker *other = &brokers[brokers[0].role == ROLE_ACTIVE];
-    raise_verdict(run, SEVERITY_WARNING, "Nothing would take over safely");
-    if (other->role != ROLE_STANDBY)
-        run->finding->cause = arena_printf(run->arena, "%s is %s, and only a standby takes over.",
-                                           other->name, role_name(other->role));
-}
-
 static void check_standby(CheckRun *run)
 {
     const Snapshot *snapshot = run->snapshot;
-    if (snapshot->verdict == VERDICT_UNKNOWN)
+    const Broker *other = &snapshot->brokers[snapshot->brokers[0].role == ROLE_ACTIVE];
+    if (snapshot->verdict == VERDICT_UNKNOWN) {
         check_unavailable(run, "%s", snapshot->reason);
-    else if (snapshot->verdict == VERDICT_NO_STANDBY)
-        raise_no_standby(run);
-    else if (snapshot->verdict != VERDICT_HEALTHY)
+    } else if (snapshot->verdict == VERDICT_NO_STANDBY) {
+        raise_verdict(run, SEVERITY_WARNING, "Nothing would take over safely");
+        if (other->role != ROLE_STANDBY)
+            run->finding->cause =
+                arena_printf(run->arena, "%s is %s, and only a standby takes over.", other->name,
+                             role_name(other->role));
+    } else if (snapshot->verdict != VERDICT_HEALTHY) {
         check_skip(run, "there is no single active broker to take over from");
+    }
 }
 
 static void cite_evidence(CheckRun *run, size_t broker, EvidenceSource source)
@@ -248,8 +244,8 @@ static Millis longest_failover(const BrokerFacts *facts)
     const char *type = facts->store ? facts->store->filesystem.type : NULL;
     bool remote =
         !type || str_starts(type, "nfs") || str_equal(type, "cifs") || str_equal(type, "smb3");
-    return 2 * locking_interval(&facts->table->installation->xml.locking) +
-           (remote ? SERVER_LEASE : 0) + FAILOVER_MARGIN;
+    return 2 * locking_interval(&facts_xml(facts)->locking) + (remote ? SERVER_LEASE : 0) +
+           FAILOVER_MARGIN;
 }
 
 static void raise_stale_lock(CheckRun *run, const BrokerFacts *both)

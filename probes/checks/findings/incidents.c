@@ -1,6 +1,7 @@
 /* Checks for past incidents. They use the timeline, which also covers the time when amqtop was not
  * running. */
 #include <math.h>
+#include <sys/param.h>
 
 #include "probes/base/format.h"
 #include "probes/checks/findings/check.h"
@@ -234,8 +235,7 @@ static bool is_damage(const Event *event)
            event->kind == EVENT_STORE_DAMAGED;
 }
 
-/* A broker can skip a corrupt range and become active, with only a line in its log to show for
- * it. */
+/* A broker can skip a corrupt range and become active, and only a line in its log shows that. */
 static void check_store_damage(CheckRun *run)
 {
     require_logs(run);
@@ -303,9 +303,9 @@ static void check_failover_tested(CheckRun *run)
         return;
     WallTime a = snapshot->timeline->hosts[0].covered_since;
     WallTime b = snapshot->timeline->hosts[1].covered_since;
-    Millis observed = snapshot->wall_at - (a > b ? a : b);
+    Millis observed = snapshot->wall_at - MAX(a, b);
     finding_raise(run, SEVERITY_INFO, snapshot->pair, "No takeover is on record in the last %s%s",
-                  duration_text(run, observed < every ? observed : every),
+                  duration_text(run, MIN(observed, every)),
                   observed < every ? ", which is as far as both logs reach" : "");
     Incidents earlier = find_incidents(run, INT64_MAX, is_takeover);
     earlier.count = earlier.count ? 1 : 0;
@@ -332,7 +332,7 @@ static void check_store_speed(CheckRun *run, size_t broker, Incidents logged)
     Millis worst = latency;
     Incidents slow = {0};
     FOR_EACH (const Event *, event, logged) {
-        worst = (*event)->took > worst ? (*event)->took : worst;
+        worst = MAX(worst, (*event)->took);
         if ((*event)->took > limit)
             *ARRAY_PUSH(run->arena, slow) = *event;
     }

@@ -1,8 +1,8 @@
 /* Checks for messages that do not move, and for broker figures that cannot be trusted. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "probes/base/sort.h"
 #include "probes/base/str.h"
 #include "probes/checks/findings/backlog.h"
 #include "probes/checks/findings/usage_limit.h"
@@ -20,96 +20,92 @@ static bool has_backlog(CheckRun *run, const Destination *destination)
 
 static void add_queue_evidence(CheckRun *run, const DestinationRow *row)
 {
-    const Destination *destination = row->destination;
-    run->finding->measure = (double)destination->depth;
-    add_evidence(run, "%s in and %s out since the broker started",
-                 count_text(run, destination->enqueued), count_text(run, destination->dequeued));
-    if (row->store && destination->stored_bytes > 0)
+    const Destination *queue = row->destination;
+    run->finding->measure = (double)queue->depth;
+    add_evidence(run, "%s in and %s out since the broker started", count_text(run, queue->enqueued),
+                 count_text(run, queue->dequeued));
+    if (row->store && queue->stored_bytes > 0)
         add_evidence(run, "the messages take %s of their store (%s)",
-                     bytes_text(run, destination->stored_bytes), row->store->label);
+                     bytes_text(run, queue->stored_bytes), row->store->label);
 }
 
 static void check_dlq_depth(CheckRun *run, const DestinationRow *row)
 {
-    const Destination *destination = row->destination;
-    if (!row->dlq || !has_backlog(run, destination))
+    const Destination *queue = row->destination;
+    if (!row->dlq || !has_backlog(run, queue))
         return;
-    finding_raise(run, SEVERITY_WARNING, destination->name, "Dead letter queue %s holds %s",
-                  destination->name, messages_text(run, destination->depth));
+    finding_raise(run, SEVERITY_WARNING, queue->name, "Dead letter queue %s holds %s", queue->name,
+                  messages_text(run, queue->depth));
     add_queue_evidence(run, row);
 }
 
 static void check_dlq_trend(CheckRun *run, const DestinationRow *row)
 {
-    const Destination *destination = row->destination;
-    if (!row->dlq || !has_backlog(run, destination))
+    const Destination *queue = row->destination;
+    if (!row->dlq || !has_backlog(run, queue))
         return;
     TrendWindow window = require_trend_window(run, row->broker, WINDOW_SHORTEST);
     const Destination *old = destination_at_window_start(run, row, window);
-    if (!old || old->depth < 0 || destination->depth <= old->depth)
+    if (!old || old->depth < 0 || queue->depth <= old->depth)
         return;
-    finding_raise(run, SEVERITY_WARNING, destination->name,
-                  "Dead letter queue %s grew by %s in the last %s", destination->name,
-                  messages_text(run, destination->depth - old->depth),
-                  duration_text(run, window.length));
-    add_evidence(run, "from %s to %s", count_text(run, old->depth),
-                 count_text(run, destination->depth));
+    finding_raise(run, SEVERITY_WARNING, queue->name,
+                  "Dead letter queue %s grew by %s in the last %s", queue->name,
+                  messages_text(run, queue->depth - old->depth), duration_text(run, window.length));
+    add_evidence(run, "from %s to %s", count_text(run, old->depth), count_text(run, queue->depth));
     add_queue_evidence(run, row);
 }
 
 static void check_no_consumers(CheckRun *run, const DestinationRow *row)
 {
-    const Destination *destination = row->destination;
-    if (row->dlq || !has_backlog(run, destination) || destination->consumers != 0)
+    const Destination *queue = row->destination;
+    if (row->dlq || !has_backlog(run, queue) || queue->consumers != 0)
         return;
     Severity severity =
-        destination->depth > run->thresholds->backlog_over ? SEVERITY_WARNING : SEVERITY_INFO;
-    finding_raise(run, severity, destination->name, "Queue %s holds %s and has no consumer",
-                  destination->name, messages_text(run, destination->depth));
+        queue->depth > run->thresholds->backlog_over ? SEVERITY_WARNING : SEVERITY_INFO;
+    finding_raise(run, severity, queue->name, "Queue %s holds %s and has no consumer", queue->name,
+                  messages_text(run, queue->depth));
     add_queue_evidence(run, row);
 }
 
 static void check_consumer_lag(CheckRun *run, const DestinationRow *row)
 {
-    const Destination *destination = row->destination;
-    if (row->dlq || !has_backlog(run, destination) || destination->consumers <= 0 ||
-        destination->depth <= run->thresholds->backlog_over)
+    const Destination *queue = row->destination;
+    if (row->dlq || !has_backlog(run, queue) || queue->consumers <= 0 ||
+        queue->depth <= run->thresholds->backlog_over)
         return;
     TrendWindow window = require_trend_window(run, row->broker, WINDOW_SHORTEST);
     const Destination *old = destination_at_window_start(run, row, window);
     if (!old)
         return;
-    Number dequeued = destination->dequeued - old->dequeued;
-    /* Consumers that were idle for most of the window are faster than the window's average
-     * shows. */
-    double rate =
-        fmax((double)dequeued / (double)window.length, trend_mean(destination->out) / SECOND);
-    double drain_time = rate > 0 ? (double)destination->depth / rate : INFINITY;
+    Number dequeued = queue->dequeued - old->dequeued;
+    /* Consumers that were idle for most of the window are faster than its average. */
+    double rate = fmax((double)dequeued / (double)window.length, trend_mean(queue->out) / SECOND);
+    double drain_time = rate > 0 ? (double)queue->depth / rate : INFINITY;
     if (drain_time <= (double)run->thresholds->lag_over)
         return;
     const char *outlook = drain_time > 1000.0 * DAY
                               ? "its consumers take almost none"
                               : arena_printf(run->arena, "its consumers need %s to drain it",
                                              duration_text(run, (Millis)drain_time));
-    finding_raise(run, old->depth > 0 ? SEVERITY_WARNING : SEVERITY_INFO, destination->name,
-                  "Queue %s holds %s, and %s", destination->name,
-                  messages_text(run, destination->depth), outlook);
-    run->finding->measure = (double)destination->depth;
+    finding_raise(run, old->depth > 0 ? SEVERITY_WARNING : SEVERITY_INFO, queue->name,
+                  "Queue %s holds %s, and %s", queue->name, messages_text(run, queue->depth),
+                  outlook);
+    run->finding->measure = (double)queue->depth;
     add_evidence(run, "in the last %s: %s in, %s out, from a depth of %s",
                  duration_text(run, window.length),
-                 count_text(run, destination->enqueued - old->enqueued), count_text(run, dequeued),
+                 count_text(run, queue->enqueued - old->enqueued), count_text(run, dequeued),
                  count_text(run, old->depth));
-    add_evidence(run, "consumers: %s, with %s in flight", count_text(run, destination->consumers),
-                 messages_text(run, destination->in_flight));
-    if (destination->paused == YES) {
+    add_evidence(run, "consumers: %s, with %s in flight", count_text(run, queue->consumers),
+                 messages_text(run, queue->in_flight));
+    if (queue->paused == YES) {
         run->finding->cause = "The queue is paused.";
         run->finding->advice = "Resume it, once you know why it was paused.";
-    } else if (!dequeued && destination->in_flight > 0) {
+    } else if (!dequeued && queue->in_flight > 0) {
         run->finding->cause = "The queue's consumers have received messages, but acknowledge none.";
         run->finding->advice =
             "Take a thread dump of a consumer, check its acknowledgement mode and its commits, and "
             "restart it. More consumers would not free the messages in flight.";
-    } else if (!dequeued && destination->in_flight == 0) {
+    } else if (!dequeued && queue->in_flight == 0) {
         run->finding->cause =
             "The broker dispatches nothing to the consumers: their selectors match none of the "
             "messages at the head, or they have a prefetch of 0 and do not call receive().";
@@ -141,10 +137,8 @@ static bool raise_past_blocks(CheckRun *run, const DestinationRow *row)
 /* Appends the events of one kind that the broker has logged since its last start. */
 static void add_logged(CheckRun *run, size_t broker, EventKind kind, Events *found)
 {
-    const Timeline *timeline = run->snapshot->timeline;
     size_t first = found->count;
-    for (size_t i = 0; timeline && i < timeline->events.count; i++) {
-        const Event *event = &timeline->events.items[i];
+    FOR_EACH (const Event, event, snapshot_events(run->snapshot)) {
         if (event->broker == broker && event->kind == EVENT_BOOT)
             found->count = first;
         else if (event->broker == broker && event->kind == kind)
@@ -152,8 +146,7 @@ static void add_logged(CheckRun *run, size_t broker, EventKind kind, Events *fou
     }
 }
 
-/* Returns those events for every active broker, and reports a gap for a log that does not cover
- * that time. */
+/* Returns those events for every active broker. Reports a gap if a log begins later. */
 static Events logged_since_active(CheckRun *run, EventKind kind)
 {
     const Snapshot *snapshot = run->snapshot;
@@ -264,27 +257,24 @@ static void check_blocks(CheckRun *run)
 
 static void check_queue_depth(CheckRun *run, const DestinationRow *row)
 {
-    const Destination *destination = row->destination;
-    bool negative = known(destination->depth) && destination->depth < 0;
-    if (destination->kind != DESTINATION_QUEUE || !(negative || destination->duplicates > 0))
+    const Destination *queue = row->destination;
+    bool negative = known(queue->depth) && queue->depth < 0;
+    if (queue->kind != DESTINATION_QUEUE || !(negative || queue->duplicates > 0))
         return;
-    finding_raise(run, SEVERITY_WARNING, destination->name,
-                  "The depth of queue %s is unreliable: %s", destination->name,
-                  negative ? "it is below zero" : "the store gave it duplicates");
-    run->finding->measure =
-        negative ? -(double)destination->depth : (double)destination->duplicates;
+    finding_raise(run, SEVERITY_WARNING, queue->name, "The depth of queue %s is unreliable: %s",
+                  queue->name, negative ? "it is below zero" : "the store gave it duplicates");
+    run->finding->measure = negative ? -(double)queue->depth : (double)queue->duplicates;
     add_evidence(run, "depth %s; duplicates from the store since the start: %s",
-                 count_text(run, destination->depth), count_text(run, destination->duplicates));
+                 count_text(run, queue->depth), count_text(run, queue->duplicates));
 }
 
 static bool had_a_second_writer(CheckRun *run, size_t broker)
 {
     const Snapshot *snapshot = run->snapshot;
     const BrokerStats *stats = snapshot->brokers[broker].stats;
-    /* The test uses the launch time, because an overlap begins while the store is still being
-     * opened. */
-    if (snapshot->timeline && stats && stats->uptime_ms >= 0)
-        FOR_EACH (const Event, event, snapshot->timeline->events)
+    /* The launch time counts, because an overlap begins while the store is still being opened. */
+    if (stats && stats->uptime_ms >= 0)
+        FOR_EACH (const Event, event, snapshot_events(snapshot))
             if (event->kind == EVENT_BOTH_ACTIVE && known(event->took) &&
                 event->at + event->took >= snapshot->wall_at - stats->uptime_ms)
                 return true;
@@ -330,20 +320,13 @@ static void check_depths(CheckRun *run)
     for_each_destination(run, check_queue_depth);
 }
 
-static int by_xid(const void *a, const void *b)
-{
-    return strcmp(((const XaTransaction *)a)->xid, ((const XaTransaction *)b)->xid);
-}
-
 static void check_transaction(CheckRun *run, size_t broker, const XaTransaction *transaction)
 {
     TrendWindow window = transaction->recovered
                              ? (TrendWindow){0}
                              : require_trend_window(run, broker, WINDOW_SHORTEST);
     const Inventory *old = window.then ? window.then->inventories[broker] : NULL;
-    bool lingers = old && old->transactions.count &&
-                   bsearch(transaction, old->transactions.items, old->transactions.count,
-                           sizeof *transaction, by_xid);
+    bool lingers = old && FIND(transaction, old->transactions, name_compare);
     if (!transaction->recovered && !lingers)
         return;
     finding_raise(
@@ -384,8 +367,6 @@ typedef struct {
     const char *subject, *evidence;
 } CollisionEvidence;
 
-typedef ARRAY(CollisionEvidence) CollisionEvidences;
-
 static int by_subject(const void *a, const void *b)
 {
     const CollisionEvidence *one = a, *other = b;
@@ -393,10 +374,10 @@ static int by_subject(const void *a, const void *b)
     return order ? order : strcmp(one->evidence, other->evidence);
 }
 
-static CollisionEvidences find_collisions(CheckRun *run, const Inventory *inventory)
+static void check_collisions(CheckRun *run, const Inventory *inventory)
 {
     Arena *arena = run->arena;
-    CollisionEvidences items = {0};
+    ARRAY(CollisionEvidence) items = {0};
     FOR_EACH (const NameCollision, destination, inventory->collisions)
         *ARRAY_PUSH(arena, items) = (CollisionEvidence){
             destination->shared_name,
@@ -408,14 +389,7 @@ static CollisionEvidences find_collisions(CheckRun *run, const Inventory *invent
             *ARRAY_PUSH(arena, items) =
                 (CollisionEvidence){subject, arena_printf(arena, "the log says: %s", event->text)};
     }
-    if (items.count)
-        qsort(items.items, items.count, sizeof(CollisionEvidence), by_subject);
-    return items;
-}
-
-static void check_collisions(CheckRun *run, const Inventory *inventory)
-{
-    CollisionEvidences items = find_collisions(run, inventory);
+    SORT(items, by_subject);
     FOR_EACH (const CollisionEvidence, item, items) {
         if (item > items.items && by_subject(item - 1, item) == 0)
             continue;
@@ -448,22 +422,6 @@ static void check_hidden(CheckRun *run)
     add_evidence(run, "the broker counts %s more than JMX lists", count_text(run, hidden));
 }
 
-static void check_gc_share(CheckRun *run, size_t broker, Number paused, Millis window)
-{
-    const Broker *active = &run->snapshot->brokers[broker];
-    double percent = FULL * (double)paused / (double)window;
-    if (percent <= (double)run->thresholds->gc_over)
-        return;
-    finding_raise(run, SEVERITY_WARNING, active->name,
-                  "%s spent %.0f%% of the last %s collecting garbage", active->name, percent,
-                  duration_text(run, window));
-    run->finding->measure = percent;
-    add_evidence(run, "paused for %s in all", duration_text(run, paused));
-    if (active->stats)
-        add_evidence(run, "heap: %s of %s used", bytes_text(run, active->stats->heap_used),
-                     bytes_text(run, active->stats->heap_max));
-}
-
 static void check_gc(CheckRun *run)
 {
     size_t broker = require_active_broker(run);
@@ -477,10 +435,24 @@ static void check_gc(CheckRun *run)
     }
     TrendWindow window = require_trend_window(run, broker, WINDOW_SHORTEST);
     Number then = window.then ? window.then->inventories[broker]->gc_ms : UNKNOWN;
-    if (then >= 0 && then <= now)
-        check_gc_share(run, broker, now - then, window.length);
-    else if (window.then)
-        check_skip(run, "history has no earlier figure for garbage collection");
+    if (then < 0 || then > now) {
+        if (window.then)
+            check_skip(run, "history has no earlier figure for garbage collection");
+        return;
+    }
+    Millis paused = now - then;
+    const Broker *active = &run->snapshot->brokers[broker];
+    double percent = FULL * (double)paused / (double)window.length;
+    if (percent <= (double)run->thresholds->gc_over)
+        return;
+    finding_raise(run, SEVERITY_WARNING, active->name,
+                  "%s spent %.0f%% of the last %s collecting garbage", active->name, percent,
+                  duration_text(run, window.length));
+    run->finding->measure = percent;
+    add_evidence(run, "paused for %s in all", duration_text(run, paused));
+    if (active->stats)
+        add_evidence(run, "heap: %s of %s used", bytes_text(run, active->stats->heap_used),
+                     bytes_text(run, active->stats->heap_max));
 }
 
 static void raise_rotation(CheckRun *run, const RotationMarker *marker)
@@ -511,8 +483,7 @@ static void raise_rotation(CheckRun *run, const RotationMarker *marker)
                                 str_starts(marker->command, "retry ") ? "retry" : "purge"));
 }
 
-/* A rotation needs a store directory for its marker file, so a pair without one has no
- * rotations. */
+/* A rotation keeps its marker file in the store directory, so it needs one. */
 static bool has_no_store_directory(CheckRun *run)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++) {

@@ -1,9 +1,9 @@
 #include "probes/checks/findings/review.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "probes/base/shared.h"
+#include "probes/base/sort.h"
 #include "probes/base/str.h"
 #include "probes/checks/findings/backlog.h"
 
@@ -138,8 +138,7 @@ static const Review *run_groups(const CheckInput *input, const CheckGroup *const
     if (input->recent->last_review)
         compare_with(review, input->recent->last_review);
     apply_mutes(review, input->pair->mutes);
-    if (review->findings.count)
-        qsort(review->findings.items, review->findings.count, sizeof(Finding), by_urgency);
+    SORT(review->findings, by_urgency);
     return review;
 }
 

@@ -32,6 +32,15 @@ typedef enum {
     CAUSES,
 } ExitCause;
 
+/* The causes that mean damage to the store, as bits of a set. */
+enum {
+    BAD_INDEX = 1 << CAUSE_INDEX_DAMAGED,
+    MISMATCH = 1 << CAUSE_STORE_DAMAGED,
+    BAD_JOURNAL = 1 << CAUSE_JOURNAL_DAMAGED,
+    MISSING_JOURNAL = 1 << CAUSE_JOURNAL_MISSING,
+    ANY_DAMAGE = BAD_INDEX | MISMATCH | BAD_JOURNAL | MISSING_JOURNAL,
+};
+
 typedef struct {
     ExitCause cause;
     const Event *shown_by; /* NULL if the end was not logged */
@@ -48,6 +57,57 @@ enum {
     DEATH_FOLLOWS_WITHIN = 2 * MINUTE,
     BOOT_LOGGED_WITHIN = 2 * MINUTE, /* of its JVM's start */
     CLOCK_SLACK = 2 * SECOND,
+    LOOP_ATTEMPTS = 3,
+    LOOP_GAP = 10 * MINUTE,    /* a broker that runs this long has left the crash loop */
+    REPORT_RESTART_FOR = HOUR, /* how long a restarted broker still shows its last exit */
+    MAX_ATTEMPTS = 1000,       /* counting stops here */
+};
+
+#define NO_SIGN EVENT_KINDS
+
+static const struct {
+    const char *word;
+    EventKind sign; /* in the broker's log */
+    const char
+        *what; /* "was ..." stands alone; an error follows "stopped:" or "failed to start:" */
+} EXITS[CAUSES] = {
+    [CAUSE_CGROUP_LIMIT] =
+        {"cgroup-limit", NO_SIGN,
+         "was killed by the kernel at its cgroup's memory limit; raise the limit or lower -Xmx"},
+    [CAUSE_OOM_KILLER] =
+        {"oom-killer", NO_SIGN,
+         "was killed by the kernel's OOM killer; free memory on its host or lower -Xmx"},
+    [CAUSE_DISK_FULL] = {"disk-full", EVENT_DISK_FULL,
+                         "its disk is full; free some space, but delete no journal file"},
+    [CAUSE_PERMISSIONS] = {"permissions", EVENT_PERMISSION_DENIED,
+                           "it was denied access to a file; correct the file's permissions"},
+    [CAUSE_PORT_IN_USE] = {"port-in-use", EVENT_PORT_IN_USE,
+                           "its port is in use; `ss -ltnp` shows which process has it"},
+    [CAUSE_BAD_XML] = {"bad-xml", EVENT_BAD_XML, "its XML configuration does not load; correct it"},
+    [CAUSE_JOURNAL_MISSING] = {"journal-missing", EVENT_JOURNAL_MISSING,
+                               "a journal file is missing"},
+    [CAUSE_JOURNAL_DAMAGED] = {"journal-damaged", EVENT_JOURNAL_DAMAGED,
+                               "a journal file is damaged"},
+    [CAUSE_JAVA_OUT_OF_MEMORY] = {"java-out-of-memory", EVENT_JAVA_OUT_OF_MEMORY,
+                                  "Java ran out of memory; raise -Xmx"},
+    [CAUSE_INDEX_DAMAGED] = {"index-damaged", EVENT_INDEX_DAMAGED, "its index is damaged"},
+    [CAUSE_STORE_DAMAGED] = {"store-damaged", EVENT_STORE_DAMAGED,
+                             "its index does not match its journal, and either may be damaged"},
+    [CAUSE_DATABASE_ERROR] = {"database-error", EVENT_DATABASE_ERROR,
+                              "a write to its database failed; check the database"},
+    [CAUSE_FAIL_IF_LOCKED] =
+        {"fail-if-locked", EVENT_ALREADY_LOCKED,
+         "the lock was taken, and failIfLocked keeps it from waiting; remove that attribute"},
+    [CAUSE_START_ASYNC] = {"start-async", EVENT_START_TIMED_OUT,
+                           "was ended by startAsync, under which a broker waits for only 10 "
+                           "minutes; remove that attribute"},
+    [CAUSE_LOCK_LOST] = {"lock-lost", EVENT_LOCK_LOST, "it lost the lock"},
+    [CAUSE_STORE_IO_ERROR] = {"store-io-error", EVENT_STORE_IO_ERROR,
+                              "its store gave an I/O error; check the mount"},
+    [CAUSE_START_FAILED] = {"start-failed", EVENT_START_FAILED, "its log has the error"},
+    [CAUSE_STOPPED_CLEANLY] = {"stopped-cleanly", NO_SIGN, "stopped cleanly"},
+    [CAUSE_KILLED] = {"killed", NO_SIGN, "was killed or crashed, for no known reason"},
+    [CAUSE_ENDED_WAITING] = {"ended-waiting", NO_SIGN, "ended as a standby, which logs no stop"},
 };
 
 static bool is_automatic_rebuild(const Event *event)
@@ -75,46 +135,21 @@ static const Event *automatic_index_rebuild(BrokerRun run)
     return NULL;
 }
 
-static bool has_rebuilt(BrokerRun run)
-{
-    const Event *began = run_unfinished_replay(run);
-    return began && replay_is_rebuild(began);
-}
-
 /* Returns CAUSES if the event is no reason for a broker to stop. */
 static ExitCause cause_in(BrokerRun run, const Event *event)
 {
-    static const struct {
-        EventKind kind;
-        ExitCause cause;
-    } SIGNS[] = {
-        {EVENT_DISK_FULL, CAUSE_DISK_FULL},
-        {EVENT_PERMISSION_DENIED, CAUSE_PERMISSIONS},
-        {EVENT_PORT_IN_USE, CAUSE_PORT_IN_USE},
-        {EVENT_BAD_XML, CAUSE_BAD_XML},
-        {EVENT_JOURNAL_MISSING, CAUSE_JOURNAL_MISSING},
-        {EVENT_JOURNAL_DAMAGED, CAUSE_JOURNAL_DAMAGED},
-        {EVENT_JAVA_OUT_OF_MEMORY, CAUSE_JAVA_OUT_OF_MEMORY},
-        {EVENT_INDEX_DAMAGED, CAUSE_INDEX_DAMAGED},
-        {EVENT_STORE_DAMAGED, CAUSE_STORE_DAMAGED},
-        {EVENT_DATABASE_ERROR, CAUSE_DATABASE_ERROR},
-        {EVENT_ALREADY_LOCKED, CAUSE_FAIL_IF_LOCKED},
-        {EVENT_START_TIMED_OUT, CAUSE_START_ASYNC},
-        {EVENT_LOCK_LOST, CAUSE_LOCK_LOST},
-        {EVENT_STORE_IO_ERROR, CAUSE_STORE_IO_ERROR},
-        {EVENT_START_FAILED, CAUSE_START_FAILED},
-    };
     if (is_automatic_rebuild(event))
         return CAUSES;
     /* A rebuild has no old index that could be at fault. */
-    if (event->kind == EVENT_STORE_DAMAGED && has_rebuilt(run))
+    const Event *began = event->kind == EVENT_STORE_DAMAGED ? run_unfinished_replay(run) : NULL;
+    if (began && replay_is_rebuild(began))
         return CAUSE_JOURNAL_DAMAGED;
     /* If the file had been missing, an earlier line would have said so. */
     if (event->kind == EVENT_STORE_DAMAGED && event_contains(event, "missing/corrupt"))
         return CAUSE_JOURNAL_DAMAGED;
-    for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
-        if (SIGNS[i].kind == event->kind)
-            return SIGNS[i].cause;
+    for (ExitCause cause = 0; cause < CAUSES; cause++)
+        if (EXITS[cause].sign == event->kind)
+            return cause;
     return CAUSES;
 }
 
@@ -192,86 +227,23 @@ static BrokerExit exit_of(BrokerRun run, WallTime over_by, ProcessRef process)
     return kill.shown_by && (!kill.by_time_alone || !result.shown_by) ? kill : result;
 }
 
-enum {
-    LOOP_ATTEMPTS = 3,
-    LOOP_GAP = 10 * MINUTE,    /* a broker that runs this long has left the crash loop */
-    REPORT_RESTART_FOR = HOUR, /* how long a restarted broker still shows its last exit */
-    MAX_ATTEMPTS = 1000,       /* counting stops here */
-};
-
-static const struct {
-    const char *word;
-    const char *what; /* follows "stopped:" or "failed to start:", or else "was" */
-    bool follows_was, is_store_damage;
-} CAUSE_TEXTS[CAUSES] = {
-    [CAUSE_CGROUP_LIMIT] =
-        {"cgroup-limit",
-         .what = "killed by the kernel at its cgroup's memory limit; raise the limit or lower -Xmx",
-         .follows_was = true},
-    [CAUSE_OOM_KILLER] =
-        {"oom-killer",
-         .what = "killed by the kernel's OOM killer; free memory on its host or lower -Xmx",
-         .follows_was = true},
-    [CAUSE_DISK_FULL] = {"disk-full",
-                         .what = "its disk is full; free some space, but delete no journal file"},
-    [CAUSE_PERMISSIONS] = {"permissions",
-                           .what =
-                               "it was denied access to a file; correct the file's permissions"},
-    [CAUSE_PORT_IN_USE] = {"port-in-use",
-                           .what = "its port is in use; `ss -ltnp` shows which process has it"},
-    [CAUSE_BAD_XML] = {"bad-xml", .what = "its XML configuration does not load; correct it"},
-    [CAUSE_JOURNAL_MISSING] = {"journal-missing", .what = "a journal file is missing",
-                               .is_store_damage = true},
-    [CAUSE_JOURNAL_DAMAGED] = {"journal-damaged", .what = "a journal file is damaged",
-                               .is_store_damage = true},
-    [CAUSE_JAVA_OUT_OF_MEMORY] = {"java-out-of-memory",
-                                  .what = "Java ran out of memory; raise -Xmx"},
-    [CAUSE_INDEX_DAMAGED] = {"index-damaged", .what = "its index is damaged",
-                             .is_store_damage = true},
-    [CAUSE_STORE_DAMAGED] = {"store-damaged",
-                             .what =
-                                 "its index does not match its journal, and either may be damaged",
-                             .is_store_damage = true},
-    [CAUSE_DATABASE_ERROR] = {"database-error",
-                              .what = "a write to its database failed; check the database"},
-    [CAUSE_FAIL_IF_LOCKED] =
-        {"fail-if-locked",
-         .what =
-             "the lock was taken, and failIfLocked keeps it from waiting; remove that attribute"},
-    [CAUSE_START_ASYNC] = {"start-async",
-                           .what = "ended by startAsync, under which a broker waits for only 10 "
-                                   "minutes; remove that attribute",
-                           .follows_was = true},
-    [CAUSE_LOCK_LOST] = {"lock-lost", .what = "it lost the lock"},
-    [CAUSE_STORE_IO_ERROR] = {"store-io-error",
-                              .what = "its store gave an I/O error; check the mount"},
-    [CAUSE_START_FAILED] = {"start-failed", .what = "its log has the error"},
-    [CAUSE_STOPPED_CLEANLY] = {"stopped-cleanly", .what = "stopped cleanly", .follows_was = true},
-    [CAUSE_KILLED] = {"killed", .what = "killed or crashed, for no known reason",
-                      .follows_was = true},
-    [CAUSE_ENDED_WAITING] = {"ended-waiting", .what = "ended as a standby, which logs no stop",
-                             .follows_was = true},
-};
-
-static const char *summary_of(const BrokerFacts *facts, BrokerRun run, BrokerExit broker_exit)
+static const char *summary_of(const BrokerFacts *facts, BrokerRun run, BrokerExit ending)
 {
-    const char *what = CAUSE_TEXTS[broker_exit.cause].what,
-               *kernel_problem = facts->observed->log->events->kernel_problem;
-    if (cause_is_harmless(broker_exit.cause))
+    const char *what = EXITS[ending.cause].what;
+    const char *kernel_problem = facts->observed->log->events->kernel_problem;
+    bool started = run_first(run, EVENT_STARTED) || run.items[0].kind != EVENT_BOOT;
+    if (cause_is_harmless(ending.cause))
         return what;
     /* The broker installs the shutdown hook that logs a stop only after it has opened the store. */
-    if (broker_exit.cause == CAUSE_KILLED && run.items[0].kind == EVENT_BOOT &&
-        !run_first(run, EVENT_STARTED))
-        what = "stopped or killed before it became active, for no known reason";
-    if (broker_exit.cause == CAUSE_KILLED && kernel_problem)
-        return arena_printf(facts->arena, "was %s; %s", what, kernel_problem);
-    if (CAUSE_TEXTS[broker_exit.cause].follows_was)
-        return arena_printf(facts->arena, "was %s%s", broker_exit.by_time_alone ? "probably " : "",
-                            what);
-    bool started = run_first(run, EVENT_STARTED) || run.items[0].kind != EVENT_BOOT;
-    return arena_printf(
-        facts->arena, "%s: %s",
-        started && !run_first(run, EVENT_START_FAILED) ? "stopped" : "failed to start", what);
+    if (ending.cause == CAUSE_KILLED && !started)
+        what = "was stopped or killed before it became active, for no known reason";
+    if (ending.cause == CAUSE_KILLED && kernel_problem)
+        return arena_printf(facts->arena, "%s; %s", what, kernel_problem);
+    const char *how = str_after(what, "was ");
+    if (how)
+        return ending.by_time_alone ? arena_printf(facts->arena, "was probably %s", how) : what;
+    bool stopped = started && !run_first(run, EVENT_START_FAILED);
+    return arena_printf(facts->arena, "%s: %s", stopped ? "stopped" : "failed to start", what);
 }
 
 static Diagnosis *diagnosis_new(Arena *arena, const char *cause, const char *summary,
@@ -286,11 +258,6 @@ static Diagnosis *diagnosis_new(Arena *arena, const char *cause, const char *sum
     return diagnosis;
 }
 
-static bool is_recent(WallTime then, WallTime now, Millis limit)
-{
-    return known(then) && known(now) && now - then <= limit;
-}
-
 /* Counts the failed runs in a row that end with `run`. An earlier run counts if it failed too,
  * shortly before the next one began. */
 static Number count_attempts(BrokerRun earlier, BrokerRun run)
@@ -300,8 +267,8 @@ static Number count_attempts(BrokerRun earlier, BrokerRun run)
         BrokerRun before = runs_take_last(&earlier);
         WallTime booted = run.items[0].at;
         bool lasted =
-            run_first(run, EVENT_STARTED) && !is_recent(booted, run_last_line(run)->at, LOOP_GAP);
-        if (!before.count || lasted || !is_recent(run_last_line(before)->at, booted, LOOP_GAP) ||
+            run_first(run, EVENT_STARTED) && !is_within(booted, run_last_line(run)->at, LOOP_GAP);
+        if (!before.count || lasted || !is_within(run_last_line(before)->at, booted, LOOP_GAP) ||
             cause_is_harmless(exit_of(before, booted, (ProcessRef){0}).cause))
             break;
         run = before;
@@ -312,17 +279,17 @@ static Number count_attempts(BrokerRun earlier, BrokerRun run)
 /* Refines the cause with what activemq.xml shows. With startAsync, a waiting JVM exits without
  * logging anything. */
 static BrokerExit with_settings(const Installation *installation, BrokerRun run, WallTime over_by,
-                                BrokerExit broker_exit)
+                                BrokerExit ending)
 {
     if (!installation)
-        return broker_exit;
-    if (broker_exit.cause == CAUSE_STORE_IO_ERROR && installation->xml.adapter == ADAPTER_JDBC)
-        broker_exit.cause = CAUSE_DATABASE_ERROR;
+        return ending;
+    if (ending.cause == CAUSE_STORE_IO_ERROR && installation->xml.adapter == ADAPTER_JDBC)
+        ending.cause = CAUSE_DATABASE_ERROR;
     WallTime booted = run.items[0].at;
-    if (broker_exit.cause == CAUSE_ENDED_WAITING && installation_limits_wait(installation) &&
+    if (ending.cause == CAUSE_ENDED_WAITING && installation_limits_wait(installation) &&
         known(booted) && known(over_by) && over_by - booted >= ASYNC_START_LIMIT)
         return (BrokerExit){CAUSE_START_ASYNC, run_last_line(run), .by_time_alone = true};
-    return broker_exit;
+    return ending;
 }
 
 /* Sets the diagnosis for `run`, and returns the cause. `loop_is_over` means that a later run has
@@ -330,17 +297,16 @@ static BrokerExit with_settings(const Installation *installation, BrokerRun run,
 static ExitCause diagnose(BrokerFacts *facts, BrokerRun earlier, BrokerRun run, WallTime over_by,
                           bool loop_is_over)
 {
-    BrokerExit broker_exit = with_settings(facts->table->installation, run, over_by,
-                                           exit_of(run, over_by, facts->table->last_process));
-    Diagnosis *diagnosis = diagnosis_new(facts->arena, CAUSE_TEXTS[broker_exit.cause].word,
-                                         summary_of(facts, run, broker_exit), broker_exit.shown_by);
-    if (!cause_is_harmless(broker_exit.cause))
+    BrokerExit ending = with_settings(facts->table->installation, run, over_by,
+                                      exit_of(run, over_by, facts->table->last_process));
+    Diagnosis *diagnosis = diagnosis_new(facts->arena, EXITS[ending.cause].word,
+                                         summary_of(facts, run, ending), ending.shown_by);
+    if (!cause_is_harmless(ending.cause))
         diagnosis->attempts = count_attempts(earlier, run);
     diagnosis->crash_loop = !loop_is_over && diagnosis->attempts >= LOOP_ATTEMPTS &&
-                            is_recent(run_last_line(run)->at, facts->table->clock, LOOP_GAP);
-
+                            is_within(run_last_line(run)->at, facts->table->clock, LOOP_GAP);
     facts->diagnosis = diagnosis;
-    return broker_exit.cause;
+    return ending.cause;
 }
 
 static void add_crash_loop_to_reason(BrokerFacts *facts)
@@ -356,7 +322,7 @@ static void diagnose_ended(BrokerFacts *facts, BrokerRun earlier, BrokerRun run,
     if (cause_is_harmless(cause))
         return;
     if (!run_first(run, EVENT_STARTED) &&
-        (CAUSE_TEXTS[cause].is_store_damage || run_unfinished_replay(run)))
+        ((ANY_DAMAGE & 1U << cause) || run_unfinished_replay(run)))
         *failed_opening = run;
     if (facts->diagnosis->crash_loop)
         add_crash_loop_to_reason(facts);
@@ -375,8 +341,7 @@ static void diagnose_automatic_rebuild(BrokerFacts *facts, const Event *line)
                                        done ? "rebuilt it" : "is rebuilding it",
                                        denied ? "; check who owns the store's files" : "");
     facts->diagnosis = diagnosis_new(
-        facts->arena, CAUSE_TEXTS[denied ? CAUSE_PERMISSIONS : CAUSE_INDEX_DAMAGED].word, summary,
-        line);
+        facts->arena, EXITS[denied ? CAUSE_PERMISSIONS : CAUSE_INDEX_DAMAGED].word, summary, line);
 }
 
 /* Whether the current attempt has been recovering for much longer than the previous one lasted. */
@@ -385,7 +350,7 @@ static bool has_got_further(const BrokerFacts *facts, BrokerRun before, WallTime
     WallTime last_booted = before.items[0].at;
     return facts->role == ROLE_RECOVERING && exit_announcement(before) &&
            !run_first(before, EVENT_STARTED) && known(last_booted) &&
-           !is_recent(booted, facts->table->clock,
+           !is_within(booted, facts->table->clock,
                       2 * (run_last_line(before)->at - last_booted) + MINUTE);
 }
 
@@ -397,16 +362,15 @@ static void diagnose_restarted(BrokerFacts *facts, BrokerRun earlier, BrokerRun 
     const Event *rebuild = automatic_index_rebuild(current);
     BrokerRun before = runs_take_last(&earlier);
     if (before.count && (facts->role == ROLE_RECOVERING ||
-                         is_recent(booted, facts->table->clock, REPORT_RESTART_FOR)))
+                         is_within(booted, facts->table->clock, REPORT_RESTART_FOR)))
         diagnose(facts, earlier, before, booted, has_got_further(facts, before, booted));
     if (facts->diagnosis && facts->diagnosis->crash_loop)
         add_crash_loop_to_reason(facts);
-    else if (rebuild && (!is_up || is_recent(rebuild->at, facts->table->clock, REPORT_RESTART_FOR)))
+    else if (rebuild && (!is_up || is_within(rebuild->at, facts->table->clock, REPORT_RESTART_FOR)))
         diagnose_automatic_rebuild(facts, rebuild);
 }
 
-/* A JVM can fail before it logs anything. The last run in the log then says nothing about the
- * failure. */
+/* A JVM can fail before it logs anything, and the last run in the log is then an older one. */
 static bool has_died_unlogged(const BrokerFacts *facts, BrokerRun run)
 {
     ProcessRef last_process = facts->table->last_process;
@@ -451,23 +415,6 @@ void diagnosis_judge(BrokerFacts *facts, BrokerRun *failed_opening)
         diagnose_restarted(facts, current.count ? earlier : all, current);
 }
 
-/* The cause of the diagnosis if that is damage to the store, or else CAUSES. */
-static ExitCause diagnosis_store_damage(const Diagnosis *diagnosis)
-{
-    for (ExitCause cause = 0; cause < CAUSES; cause++)
-        if (CAUSE_TEXTS[cause].is_store_damage &&
-            str_equal(CAUSE_TEXTS[cause].word, diagnosis->cause))
-            return cause;
-    return CAUSES;
-}
-
-enum {
-    BAD_INDEX = 1 << CAUSE_INDEX_DAMAGED,
-    MISMATCH = 1 << CAUSE_STORE_DAMAGED,
-    BAD_JOURNAL = 1 << CAUSE_JOURNAL_DAMAGED,
-    MISSING_JOURNAL = 1 << CAUSE_JOURNAL_MISSING,
-};
-
 typedef struct {
     unsigned causes;
     const char *title, *loss;
@@ -499,7 +446,7 @@ static const OptionTemplate OPTIONS[] = {
      "amqtop repair",
      "The command builds a new store from every intact batch, and keeps the old store.",
      .suits_contested = true},
-    {BAD_INDEX | MISMATCH | BAD_JOURNAL | MISSING_JOURNAL, "restore a backup",
+    {ANY_DAMAGE, "restore a backup",
      "every message sent since the backup; messages consumed since then are delivered again",
      .text = "Move the journal and index files aside, and copy in all of the backup's files."},
     {MISMATCH | BAD_JOURNAL | MISSING_JOURNAL, "set the two recovery flags",
@@ -509,10 +456,9 @@ static const OptionTemplate OPTIONS[] = {
          "Set these on the store's <kahaDB>, start one broker, then remove them again:\n"
          "<kahaDB ... ignoreMissingJournalfiles=\"true\" checkForCorruptJournalFiles=\"true\"/>\n"
          "If left on, the first flag hides later losses and the second slows every start."},
-    {BAD_INDEX | MISMATCH | BAD_JOURNAL | MISSING_JOURNAL, "discard the store",
-     "every message and durable subscription in the store", "amqtop discard-store",
-     "The command shows what would be lost, and moves the files aside.", .needs_stop = true,
-     .takes_store = true, .suits_contested = true},
+    {ANY_DAMAGE, "discard the store", "every message and durable subscription in the store",
+     "amqtop discard-store", "The command shows what would be lost, and moves the files aside.",
+     .needs_stop = true, .takes_store = true, .suits_contested = true},
 };
 
 static const char *instructions_for(const AdviceContext *context, size_t index,
@@ -565,8 +511,9 @@ void recovery_options_update(const PairConfig *pair, Snapshot *snapshot,
         if (!broker->diagnosis || snapshot->brokers[pair_peer(i)].role == ROLE_ACTIVE ||
             (broker->role == ROLE_ACTIVE && !broker->diagnosis->crash_loop))
             continue;
-        ExitCause cause = diagnosis_store_damage(broker->diagnosis);
-        if (cause != CAUSES)
-            broker->diagnosis = with_options(&context, i, cause);
+        for (ExitCause cause = 0; cause < CAUSES; cause++)
+            if ((ANY_DAMAGE & 1U << cause) &&
+                str_equal(EXITS[cause].word, broker->diagnosis->cause))
+                broker->diagnosis = with_options(&context, i, cause);
     }
 }

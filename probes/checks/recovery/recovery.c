@@ -13,12 +13,11 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "probes/base/format.h"
 #include "probes/base/path.h"
+#include "probes/base/sort.h"
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
 #include "probes/checks/recovery/diagnosis.h"
@@ -31,7 +30,6 @@ enum {
 
 typedef struct {
     const BrokerFacts *facts;
-    Recovery *recovery;
     BrokerRun run;
     const Event *began, *logged; /* the current replay's first and last log line, or NULL */
     const Journals *journals;
@@ -41,27 +39,19 @@ typedef struct {
     bool checking;                /* the broker checks every journal file before the index */
 } Progress;
 
-static void add_evidence(const Progress *progress, const char *format, ...) PRINTF_LIKE(2, 3);
-static void add_evidence(const Progress *progress, const char *format, ...)
+static void add_evidence(const BrokerFacts *facts, const char *format, ...) PRINTF_LIKE(2, 3);
+static void add_evidence(const BrokerFacts *facts, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    const char *text = arena_vprintf(progress->facts->arena, format, args);
+    *ARRAY_PUSH(facts->arena, facts->recovery->evidence) =
+        arena_vprintf(facts->arena, format, args);
     va_end(args);
-    *ARRAY_PUSH(progress->facts->arena, progress->recovery->evidence) = text;
-}
-
-static int compare_directory(const void *directory, const void *journal)
-{
-    return strcmp(directory, ((const Journal *)journal)->directory);
 }
 
 static const Journal *journal_in(const Journals *journals, const char *directory)
 {
-    if (!journals || !journals->stores.count)
-        return NULL;
-    return bsearch(directory, journals->stores.items, journals->stores.count, sizeof(Journal),
-                   compare_directory);
+    return journals ? FIND(&directory, journals->stores, name_compare) : NULL;
 }
 
 static Number bytes_before(const Journal *journal, Location at)
@@ -122,8 +112,7 @@ static void find_open_store(Progress *progress)
     progress->checking = progress->open && is_checking(progress->open);
 }
 
-/* A store that has an index logs its version. A store without an index replays from its first
- * record. */
+/* A store that has an index logs its version. Any other store replays from its first record. */
 static Number stores_with_an_index(BrokerRun run)
 {
     Number count = 0;
@@ -179,14 +168,14 @@ static Number bytes_replayed_by(const Progress *progress, OtherStores others)
 
 static void name_store(const Progress *progress)
 {
-    Recovery *recovery = progress->recovery;
+    Recovery *recovery = progress->facts->recovery;
     if (!progress->journals || !progress->journals->stores.count)
         return;
     recovery->stores = (Number)progress->journals->stores.count;
     Number number = progress->open ? other_stores(progress).open + 1 : stores_begun(progress->run);
     if (number || recovery->stores == 1)
         recovery->store_number = MAX(MIN(number, recovery->stores), 1);
-    if (progress->journal && progress->facts->table->installation->xml.adapter == ADAPTER_MKAHADB)
+    if (progress->journal && facts_adapter(progress->facts) == ADAPTER_MKAHADB)
         recovery->store =
             mkahadb_label(progress->facts->arena, path_name(progress->journal->directory));
 }
@@ -215,8 +204,7 @@ static Number bytes_in_sample(const Progress *progress, const ActivitySample *sa
 {
     FOR_EACH (const OpenStore, store, sample->stores)
         if (str_equal(store->directory, progress->open->directory))
-            return is_checking(store) == progress->checking &&
-                           (progress->checking || known(store->index_fd))
+            return (progress->checking ? is_checking(store) : known(store->index_fd))
                        ? bytes_reached(progress->journal, store)
                        : UNKNOWN;
     return UNKNOWN;
@@ -239,20 +227,19 @@ static Trend sampled_rate(const Progress *progress)
     return rate;
 }
 
-/* The rate from the start of the first replay until `until`, the time at which `bytes_done` was
- * measured. */
+/* The rate from the start of the first replay to `until`, when `bytes_done` was measured. */
 static Trend overall_rate(const Progress *progress, WallTime until)
 {
     const Event *first = run_first(progress->run, EVENT_REPLAY_BEGAN);
     if (!first || progress->checking || !known(first->at) || !known(until))
         return (Trend){0};
-    return trend_of_counter(progress->facts->arena, (Trend){0}, 0, progress->recovery->bytes_done,
-                            until - first->at);
+    return trend_of_counter(progress->facts->arena, (Trend){0}, 0,
+                            progress->facts->recovery->bytes_done, until - first->at);
 }
 
 static void estimate_time_left(const Progress *progress)
 {
-    Recovery *recovery = progress->recovery;
+    Recovery *recovery = progress->facts->recovery;
     WallTime now = progress->facts->table->clock;
     WallTime until = progress->open ? now : progress->logged ? progress->logged->at : UNKNOWN;
     Trend sampled = sampled_rate(progress), overall = overall_rate(progress, until);
@@ -267,7 +254,7 @@ static void estimate_time_left(const Progress *progress)
 
 static void count_bytes(const Progress *progress)
 {
-    Recovery *recovery = progress->recovery;
+    Recovery *recovery = progress->facts->recovery;
     const Journal *journal = progress->journal;
     Number start = 0, reached = progress->open ? bytes_reached(journal, progress->open) : 0;
     if (!progress->checking) {
@@ -288,7 +275,7 @@ static void describe_open_file(const Progress *progress)
 {
     const Journal *journal = progress->journal;
     Location at = progress->checking ? progress->open->highest : progress->open->lowest;
-    add_evidence(progress,
+    add_evidence(progress->facts,
                  "journal: at db-%" PRId64 ".log:%" PRId64 "; %s, up to db-%" PRId64 ".log",
                  at.file, at.offset,
                  format_plural(progress->facts->arena, (Number)journal->files.count, "file"),
@@ -302,31 +289,30 @@ static void describe_sources(const Progress *progress)
         describe_open_file(progress);
     if (progress->logged && known(progress->logged->at) && known(facts->table->clock))
         add_evidence(
-            progress, "log: %s (%s ago)", progress->logged->text,
+            facts, "log: %s (%s ago)", progress->logged->text,
             format_duration(facts->arena,
                             fmax((double)(facts->table->clock - progress->logged->at), 0)));
     if (progress->checking)
-        add_evidence(progress,
+        add_evidence(facts,
                      "scope: the figures describe the journal check; a replay may follow it");
     else if (!progress->run.count)
-        add_evidence(progress, "log: no line of this start was read, so the replay is assumed to "
-                               "cover the whole journal");
+        add_evidence(facts, "log: no line of this start was read, so the replay is assumed to "
+                            "cover the whole journal");
     if (!facts->main.process->files_visible)
-        add_evidence(progress,
+        add_evidence(facts,
                      "access: progress comes only from the log, once in 100,000 records, and a "
                      "stall cannot be detected: user %s may not read /proc/%" PRId64
                      "/fd and io; set `sudo = yes`",
                      facts->table->user, facts->main.process->pid);
     if (progress->journals && !progress->journals->stores.count)
-        add_evidence(progress,
-                     "journal: its files could not be listed, so there is no percentage; %s",
+        add_evidence(facts, "journal: its files could not be listed, so there is no percentage; %s",
                      progress->journals->reading.error.kind ? progress->journals->reading.error.text
                                                             : "set `store`, or `sudo = yes`");
 }
 
-static Progress gather_progress(Recovery *recovery, const BrokerFacts *facts, BrokerRun run)
+static Progress gather_progress(const BrokerFacts *facts, BrokerRun run)
 {
-    Progress progress = {facts, recovery, run, .began = run_unfinished_replay(run),
+    Progress progress = {facts, run, .began = run_unfinished_replay(run),
                          .journals = observed_journals(facts->observed)};
     const Event *last_line = run_last(run, EVENT_REPLAY_PROGRESS);
     progress.logged =
@@ -341,10 +327,10 @@ static Progress gather_progress(Recovery *recovery, const BrokerFacts *facts, Br
     return progress;
 }
 
-static void progress_measure(Recovery *recovery, const BrokerFacts *facts, BrokerRun run)
+static void measure_progress(const BrokerFacts *facts, BrokerRun run)
 {
-    Progress progress = gather_progress(recovery, facts, run);
-    recovery->phase = phase_of(&progress);
+    Progress progress = gather_progress(facts, run);
+    facts->recovery->phase = phase_of(&progress);
     name_store(&progress);
     bool has_replayed = progress.open && run_last(run, EVENT_REPLAY_ENDED);
     /* For an instant between two journal files, the JVM has neither open. */
@@ -380,8 +366,7 @@ static bool is_opening(const BrokerFacts *facts)
     return facts->role == ROLE_RECOVERING;
 }
 
-/* The log does not say when the broker took the lock, but the lock file does, by the broker's own
- * clock. */
+/* The log does not say when the broker took the lock, but the lock file does, by its clock. */
 static Millis time_spent_opening(const BrokerFacts *facts, BrokerRun run)
 {
     WallTime since = facts->store && facts->main.has_lock ? facts->store->lock_taken_at : UNKNOWN;
@@ -392,27 +377,29 @@ static Millis time_spent_opening(const BrokerFacts *facts, BrokerRun run)
     return known(since) && facts->table->clock >= since ? facts->table->clock - since : UNKNOWN;
 }
 
-static void add_activity_evidence(Recovery *recovery, Arena *arena, ProcessCounters from,
-                                  ProcessCounters to)
+static void describe_activity(const BrokerFacts *facts, ProcessCounters from, ProcessCounters to)
 {
+    Arena *arena = facts->arena;
     double seconds = (double)(to.uptime - from.uptime) / SECOND;
     double cpu = (figure_of(to.cpu) - figure_of(from.cpu)) / SECOND;
     double bytes = figure_of(to.bytes_read) - figure_of(from.bytes_read);
-    *ARRAY_PUSH(arena, recovery->evidence) =
-        seconds > 0 ? arena_printf(arena, "process: reads %s/s, and uses %s of a CPU",
-                                   format_bytes(arena, bytes / seconds),
-                                   format_percent(arena, 100 * cpu / seconds))
-                    : arena_printf(arena, "process: has read %s, in %s of CPU time",
-                                   format_bytes(arena, figure_of(to.bytes_read)),
-                                   format_duration(arena, figure_of(to.cpu)));
+    if (seconds > 0)
+        add_evidence(facts, "process: reads %s/s, and uses %s of a CPU",
+                     format_bytes(arena, bytes / seconds),
+                     format_percent(arena, 100 * cpu / seconds));
+    else
+        add_evidence(facts, "process: has read %s, in %s of CPU time",
+                     format_bytes(arena, figure_of(to.bytes_read)),
+                     format_duration(arena, figure_of(to.cpu)));
 }
 
 /* Marks the recovery as stalled if the process has done no work for `stall_after`. Returns how long
  * the process has been idle. */
-static Millis check_for_stall(Recovery *recovery, const BrokerFacts *facts, Millis stall_after)
+static Millis check_for_stall(const BrokerFacts *facts, Millis stall_after)
 {
     enum { IDLE_WORTH_REPORTING = 5 * SECOND };
     Arena *arena = facts->arena;
+    Recovery *recovery = facts->recovery;
     const Activity *activity = &facts->table->activity;
     size_t count = activity->samples.count;
     if (!count)
@@ -422,15 +409,14 @@ static Millis check_for_stall(Recovery *recovery, const BrokerFacts *facts, Mill
     if (idle > 0 && idle >= stall_after)
         recovery->state = RECOVERY_STALLED;
     if (recovery->state != RECOVERY_STALLED && idle < IDLE_WORTH_REPORTING) {
-        add_activity_evidence(recovery, arena,
-                              activity->samples.items[count > 1 ? count - 2 : 0]->counters, latest);
+        describe_activity(facts, activity->samples.items[count > 1 ? count - 2 : 0]->counters,
+                          latest);
         return idle;
     }
     recovery->eta = UNKNOWN;
     recovery->rate = trend_of_counter(arena, (Trend){0}, 0, 0, idle);
-    *ARRAY_PUSH(arena, recovery->evidence) = arena_printf(
-        arena, "process: bytes read and CPU time flat for %s; `stall_after` is %s",
-        format_duration(arena, (double)idle), format_duration(arena, (double)stall_after));
+    add_evidence(facts, "process: bytes read and CPU time flat for %s; `stall_after` is %s",
+                 format_duration(arena, (double)idle), format_duration(arena, (double)stall_after));
     return idle;
 }
 
@@ -457,34 +443,31 @@ static const char *recovery_reason(const BrokerFacts *facts, const Recovery *rec
 
 static void describe_opening(BrokerFacts *facts, Millis stall_after)
 {
-    Recovery *recovery = recovery_new(facts->arena, RECOVERY_ADVANCING);
-    facts->recovery = recovery;
+    facts->recovery = recovery_new(facts->arena, RECOVERY_ADVANCING);
     if (!facts->table || facts->main.process != facts->table->own)
         return;
     BrokerRun run = runs_current(facts);
-    progress_measure(recovery, facts, run);
-    recovery->elapsed = time_spent_opening(facts, run);
-    Millis idle = check_for_stall(recovery, facts, stall_after);
+    measure_progress(facts, run);
+    facts->recovery->elapsed = time_spent_opening(facts, run);
+    Millis idle = check_for_stall(facts, stall_after);
     if (facts->role == ROLE_RECOVERING)
-        facts->why = recovery_reason(facts, recovery, idle);
+        facts->why = recovery_reason(facts, facts->recovery, idle);
 }
 
 static void describe_failed_opening(BrokerFacts *facts, BrokerRun run)
 {
-    Recovery *recovery = recovery_new(facts->arena, RECOVERY_FAILED);
-    facts->recovery = recovery;
+    facts->recovery = recovery_new(facts->arena, RECOVERY_FAILED);
     const Event *began = run_unfinished_replay(run);
     if (!began)
         return;
-    recovery->phase = "replaying the journal";
+    facts->recovery->phase = "replaying the journal";
     const Event *progress = run_last(run, EVENT_REPLAY_PROGRESS);
-    *ARRAY_PUSH(facts->arena, recovery->evidence) = arena_printf(
-        facts->arena, "log: %s", (progress && progress > began ? progress : began)->text);
-    if (facts->table->installation && facts->table->installation->xml.adapter == ADAPTER_MKAHADB)
-        *ARRAY_PUSH(facts->arena, recovery->evidence) = arena_printf(
-            facts->arena,
-            "store: probably number %" PRId64 " in the log's `Using Persistence Adapter` line",
-            stores_begun(run));
+    add_evidence(facts, "log: %s", (progress && progress > began ? progress : began)->text);
+    if (facts_adapter(facts) == ADAPTER_MKAHADB)
+        add_evidence(facts,
+                     "store: probably number %" PRId64
+                     " in the log's `Using Persistence Adapter` line",
+                     stores_begun(run));
 }
 
 void recovery_judge(BrokerFacts *facts, Millis stall_after)

@@ -11,15 +11,13 @@ typedef struct {
     size_t count;
 } BrokerRun;
 
-/* All of the log's events, even from a stale reading: a logged line stays true while the mount
- * hangs. */
+/* All of the log's events, even from a stale reading: a logged line stays true. */
 BrokerRun runs_all(const BrokerFacts *facts);
 
 /* Removes the last run from `rest`, and returns it. The result is empty if there is no run. */
 BrokerRun runs_take_last(BrokerRun *rest);
 
-/* The run of the broker's current process. Empty if there is no process, or it has logged
- * nothing. */
+/* The run of the broker's current process. Empty without a process that has logged something. */
 BrokerRun runs_current(const BrokerFacts *facts);
 
 /* Each returns NULL if the run has no such event. */

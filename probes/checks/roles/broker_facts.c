@@ -27,13 +27,26 @@ static bool is_fresh(const BrokerFacts *facts, const Reading *reading)
     return !reading->error.kind && reading_is_recent(facts, reading);
 }
 
+const Process *find_broker_process(const ProcessTable *table, Number pid)
+{
+    if (table)
+        FOR_EACH (const Process, process, table->processes)
+            if (process->pid == pid && process_is_broker(process))
+                return process;
+    return NULL;
+}
+
+const ProcessTable *observed_table(const Observations *observed)
+{
+    return observed->table && !observed->table->reading.error.kind ? observed->table : NULL;
+}
+
 const char *observed_store(const Observations *observed)
 {
-    if (!observed->table || observed->table->reading.error.kind)
+    const ProcessTable *table = observed_table(observed);
+    if (!table)
         return NULL;
-    return observed->table->store ? observed->table->store
-           : observed->log        ? observed->log->lock_dir
-                                  : NULL;
+    return table->store || !observed->log ? table->store : observed->log->lock_dir;
 }
 
 const Journals *observed_journals(const Observations *observed)
@@ -97,10 +110,14 @@ bool logged_within(const BrokerFacts *facts, WallTime logged_at, Millis limit)
            logged_at <= facts->table->clock + EVIDENCE_MAX_AGE + CLOCK_STEP;
 }
 
+const BrokerXml *facts_xml(const BrokerFacts *facts)
+{
+    return &facts->table->installation->xml;
+}
+
 Adapter facts_adapter(const BrokerFacts *facts)
 {
-    return facts->table && facts->table->installation ? facts->table->installation->xml.adapter
-                                                      : ADAPTER_UNKNOWN;
+    return facts->table && facts->table->installation ? facts_xml(facts)->adapter : ADAPTER_UNKNOWN;
 }
 
 const LockerState *facts_locker_state(const BrokerFacts *facts)
@@ -139,12 +156,10 @@ static LogPhase select_log_phase(const BrokerFacts *facts)
     const LogTail *log = facts->log;
     if (!log || !facts->main.process || !logged_since_start(facts, log->at) || hides_restart(facts))
         return LOG_SILENT;
-    if (log->since <
-        facts->main.process->id->started_monotonic) /* the line is older than the process */
-        return LOG_SILENT;
+    if (log->since < facts->main.process->id->started_monotonic)
+        return LOG_SILENT; /* the line is older than the process */
     /* The log says that the broker has the lock, and /proc says that it has not. A broker logs its
-     * stop before it releases the lock, so the lines come from the peer, through a shared log
-     * file. */
+     * stop before it releases the lock, so the lines come from the peer, through a shared log. */
     bool claims_lock = log->phase >= LOG_OPENING && log->phase <= LOG_STARTED;
     if (claims_lock && facts->locker == LOCKER_FILE && !facts->main.open_since &&
         log->reading.asked >= facts->table->changed_at && facts->table->reading.asked >= log->since)
@@ -395,31 +410,25 @@ static void select_processes(BrokerFacts *facts)
     }
 }
 
-static void select_evidence(BrokerFacts *facts)
-{
-    const Observations *observed = facts->observed;
-    facts->main.clients = UNKNOWN;
-    if (observed->table && is_fresh(facts, &observed->table->reading)) {
-        facts->table = observed->table;
-        if (observed->store && is_fresh(facts, &observed->store->reading))
-            facts->store = observed->store;
-        if (observed->log && is_fresh(facts, &observed->log->reading))
-            facts->log = observed->log;
-        if (facts->table->installation)
-            facts->locker = facts->table->installation->xml.locker;
-    }
-    select_stats(facts);
-    if (facts->table)
-        select_processes(facts);
-    facts->phase = select_log_phase(facts);
-    infer_open_from_jolokia(facts, &facts->main);
-}
-
 BrokerFacts broker_facts_new(Arena *arena, const Snapshot *snapshot, const BrokerConfig *config,
                              const Observations *observed)
 {
     BrokerFacts facts = {arena, snapshot->at, snapshot->wall_at, config, .observed = observed};
-    select_evidence(&facts);
+    facts.main.clients = UNKNOWN;
+    if (observed->table && is_fresh(&facts, &observed->table->reading)) {
+        facts.table = observed->table;
+        if (observed->store && is_fresh(&facts, &observed->store->reading))
+            facts.store = observed->store;
+        if (observed->log && is_fresh(&facts, &observed->log->reading))
+            facts.log = observed->log;
+        if (facts.table->installation)
+            facts.locker = facts.table->installation->xml.locker;
+    }
+    select_stats(&facts);
+    if (facts.table)
+        select_processes(&facts);
+    facts.phase = select_log_phase(&facts);
+    infer_open_from_jolokia(&facts, &facts.main);
     return facts;
 }
 

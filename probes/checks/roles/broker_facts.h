@@ -47,7 +47,7 @@ typedef struct {
     bool log_is_ahead;   /* the log has a line that is newer than the process table */
 
     /* Set by recovery_judge(). Either may be NULL. */
-    const Recovery *recovery;
+    Recovery *recovery;
     Diagnosis *diagnosis;
 } BrokerFacts;
 
@@ -63,7 +63,8 @@ typedef struct {
 BrokerFacts broker_facts_new(Arena *arena, const Snapshot *snapshot, const BrokerConfig *config,
                              const Observations *observed);
 
-Adapter facts_adapter(const BrokerFacts *facts); /* ADAPTER_UNKNOWN without a process table */
+const BrokerXml *facts_xml(const BrokerFacts *facts); /* needs a table with an installation */
+Adapter facts_adapter(const BrokerFacts *facts);      /* ADAPTER_UNKNOWN without a process table */
 
 /* Returns NULL if the main process's locker has not been observed. */
 const LockerState *facts_locker_state(const BrokerFacts *facts);
@@ -77,8 +78,7 @@ bool can_wait_for_proof(const BrokerFacts *facts, Millis needed);
 /* Removes the peer's own process from `facts->others`, for a pair that runs on one host. */
 void broker_facts_exclude_peer(BrokerFacts *facts, const BrokerFacts *peer);
 
-/* Whether the reading was requested within EVIDENCE_MAX_AGE, and after amqtop was last
- * suspended. */
+/* Whether the reading was requested within EVIDENCE_MAX_AGE, and since amqtop last resumed. */
 bool reading_is_recent(const BrokerFacts *facts, const Reading *reading);
 
 /* Whether a line was logged after the main process started. The main process must exist. */
@@ -91,9 +91,14 @@ bool logged_within(const BrokerFacts *facts, WallTime logged_at, Millis limit);
 bool processes_coincide(const BrokerFacts *a, const ProcessFacts *in_a, const BrokerFacts *b,
                         const ProcessFacts *in_b);
 
-/* The entry of /proc/locks for the store's current `lock` file, whichever process owns it; or
- * NULL. */
+/* The entry of /proc/locks for the store's current `lock` file, whoever owns it; or NULL. */
 const FileLock *facts_store_lock(const BrokerFacts *facts);
+
+/* The broker process with that pid, or NULL. `table` may be NULL. */
+const Process *find_broker_process(const ProcessTable *table, Number pid);
+
+const ProcessTable *
+observed_table(const Observations *observed); /* of any age; NULL if it failed */
 
 /* The store's directory as the host shows it, or else as the log names it; or NULL. */
 const char *observed_store(const Observations *observed);

@@ -13,11 +13,6 @@ enum {
     FAILURE_OUTDATED_BY = 2 * SECOND, /* an earlier answer may be the error itself */
 };
 
-static const BrokerXml *xml_of(const BrokerFacts *facts)
-{
-    return &facts->table->installation->xml;
-}
-
 /* Returns NULL unless the latest poll read this process's connections. */
 static const DatabaseConnections *connections_of(const BrokerFacts *facts)
 {
@@ -29,7 +24,7 @@ static const DatabaseConnections *connections_of(const BrokerFacts *facts)
 static const char *database_title(const BrokerFacts *facts)
 {
     const char *address = facts->table->locker.database.address;
-    Ports ports = xml_of(facts)->database_ports;
+    Ports ports = facts_xml(facts)->database_ports;
     return address       ? arena_printf(facts->arena, "its database at %s", address)
            : ports.count ? arena_printf(facts->arena, "its database on port %d", ports.items[0])
                          : "its database";
@@ -63,14 +58,14 @@ static bool would_log_failure(const BrokerFacts *facts)
 /* A data source with no pool is connected only during a request. */
 static bool is_between_requests(const BrokerFacts *facts, const DatabaseConnections *connections)
 {
-    return xml_of(facts)->locking.lease && xml_of(facts)->database_ports.count &&
+    return facts_xml(facts)->locking.lease && facts_xml(facts)->database_ports.count &&
            !connections->sockets;
 }
 
 static Proof unproved(const BrokerFacts *facts, const DatabaseConnections *connections, Millis due)
 {
     const char *fix = "so try again in a moment";
-    if (connections && !connections->sockets && !xml_of(facts)->database_ports.count)
+    if (connections && !connections->sockets && !facts_xml(facts)->database_ports.count)
         fix = "whose port is not known; put its URL in activemq.xml, or in a properties file that "
               "this user may read";
     else if (connections && connections->connected.count && !known(connections->answered_ago))
@@ -109,7 +104,7 @@ Proof database_answers_active(const BrokerFacts *facts)
 {
     if (facts->locker != LOCKER_DATABASE || !facts->main.process)
         return (Proof){.result = YES};
-    const Locking *locking = &xml_of(facts)->locking;
+    const Locking *locking = &facts_xml(facts)->locking;
     const LockerState *state = &facts->table->locker;
     const DatabaseConnections *connections = connections_of(facts);
     bool renews = locking->keep_alive > 0 && locking->keep_alive < DAY;
@@ -164,7 +159,7 @@ Proof database_answers_standby(const BrokerFacts *facts, const BrokerFacts *acti
 {
     if (facts->locker != LOCKER_DATABASE || !facts->main.process)
         return (Proof){.result = YES};
-    const Locking *locking = &xml_of(facts)->locking;
+    const Locking *locking = &facts_xml(facts)->locking;
     const DatabaseConnections *connections = connections_of(facts);
     Millis due = locking_interval(locking) + observed_limit(facts->observed, ANSWER_LIMIT);
     /* The standby logs every failed attempt, but does not log that the database is back. */

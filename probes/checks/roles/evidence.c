@@ -8,90 +8,79 @@
 #include "probes/checks/roles/database.h"
 #include "probes/checks/roles/verdict.h"
 
-typedef struct {
-    const Snapshot *snapshot;
-    const BrokerFacts *facts, *peer;
-} EvidenceContext;
-
 static const Evidence NOTHING = {0};
 
-static Evidence describe(const EvidenceContext *context, Tone tone, const char *format, ...)
+static Evidence describe(const BrokerFacts *facts, Tone tone, const char *format, ...)
     PRINTF_LIKE(3, 4);
-static Evidence describe(const EvidenceContext *context, Tone tone, const char *format, ...)
+static Evidence describe(const BrokerFacts *facts, Tone tone, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    Evidence evidence = {arena_vprintf(context->facts->arena, format, args), tone};
+    Evidence evidence = {arena_vprintf(facts->arena, format, args), tone};
     va_end(args);
     return evidence;
 }
 
-/* Returns, for example, " since 09:12:40". Adds the date if it is not today. Returns "" if the time
- * is unknown. */
-static const char *time_phrase(const EvidenceContext *context, const char *preposition, WallTime at)
+/* Returns " since 09:12:40", with the date if that is not today; or "" if the time is unknown. */
+static const char *time_phrase(const BrokerFacts *facts, const char *preposition, WallTime at)
 {
-    time_t then = at / SECOND, now = context->facts->wall_now / SECOND;
+    time_t then = at / SECOND, now = facts->wall_now / SECOND;
     struct tm date, today;
     if (!known(at) || !localtime_r(&then, &date) || !localtime_r(&now, &today))
         return "";
     char text[64];
-    if (date.tm_year == today.tm_year && date.tm_yday == today.tm_yday)
-        strftime(text, sizeof text, "%T", &date);
-    else
-        strftime(text, sizeof text, "%F %R", &date);
-    return arena_printf(context->facts->arena, " %s %s", preposition, text);
+    bool is_today = date.tm_year == today.tm_year && date.tm_yday == today.tm_yday;
+    strftime(text, sizeof text, is_today ? "%T" : "%F %R", &date);
+    return arena_printf(facts->arena, " %s %s", preposition, text);
 }
 
-static Evidence ssh_evidence(const EvidenceContext *context)
+static Evidence ssh_evidence(const BrokerFacts *facts)
 {
-    const BrokerFacts *facts = context->facts;
     const ProcessTable *table = facts->observed->table;
     if (!facts->config->ssh)
-        return describe(context, TONE_UNKNOWN,
+        return describe(facts, TONE_UNKNOWN,
                         "not configured, so the process, lock, store and log are not checked");
     if (!table)
-        return describe(context, TONE_UNKNOWN, "connecting to %s", facts->config->ssh);
+        return describe(facts, TONE_UNKNOWN, "connecting to %s", facts->config->ssh);
     if (table->reading.error.kind)
-        return describe(context, TONE_CRITICAL, "%s", table->reading.error.text);
+        return describe(facts, TONE_CRITICAL, "%s", table->reading.error.text);
     if (table->reading.asked < facts->observed->resumed_at)
-        return describe(context, TONE_UNKNOWN, "no answer yet since amqtop was suspended");
+        return describe(facts, TONE_UNKNOWN, "no answer yet since amqtop was suspended");
     if (!facts->table)
-        return describe(context, TONE_CRITICAL, "no answer for %" PRId64 " s",
+        return describe(facts, TONE_CRITICAL, "no answer for %" PRId64 " s",
                         (facts->now - table->reading.answered) / SECOND);
-    return table->sudo_problem ? describe(context, TONE_WARNING, "%s", table->sudo_problem)
-                               : NOTHING;
+    return table->sudo_problem ? describe(facts, TONE_WARNING, "%s", table->sudo_problem) : NOTHING;
 }
 
-static Evidence absence_evidence(const EvidenceContext *context)
+static Evidence absence_evidence(const BrokerFacts *facts)
 {
-    const ProcessTable *table = context->facts->table;
+    const ProcessTable *table = facts->table;
     if (table->ambiguity)
-        return describe(context, context->facts->role == ROLE_DOWN ? TONE_CRITICAL : TONE_UNKNOWN,
+        return describe(facts, facts->role == ROLE_DOWN ? TONE_CRITICAL : TONE_UNKNOWN,
                         "none found: %s", table->ambiguity);
-    if (context->facts->role != ROLE_DOWN)
-        return describe(context, TONE_UNKNOWN, "none that this user can see or recognise");
+    if (facts->role != ROLE_DOWN)
+        return describe(facts, TONE_UNKNOWN, "none that this user can see or recognise");
     const BrokerPaths *paths = &table->installation->paths;
     const char *problem = table->installation->launcher.problem;
-    if (problem && !context->facts->config->start)
-        return describe(context, TONE_CRITICAL, "not running; %s; set `start`", problem);
+    if (problem && !facts->config->start)
+        return describe(facts, TONE_CRITICAL, "not running; %s; set `start`", problem);
     if (paths->start)
-        return describe(context, TONE_CRITICAL, "not running; it starts with: %s", paths->start);
-    return describe(context, TONE_CRITICAL, "not running; installed at %s",
+        return describe(facts, TONE_CRITICAL, "not running; it starts with: %s", paths->start);
+    return describe(facts, TONE_CRITICAL, "not running; installed at %s",
                     paths->base ? paths->base : "?");
 }
 
-static Evidence process_evidence(const EvidenceContext *context)
+static Evidence process_evidence(const BrokerFacts *facts)
 {
-    const BrokerFacts *facts = context->facts;
     const Process *process = facts->main.process;
     if (!facts->table)
         return NOTHING;
     if (!process)
-        return absence_evidence(context);
+        return absence_evidence(facts);
     Buf text = {0};
     buf_printf(&text, "pid %" PRId64 "%s", process->pid,
                process->stopped ? ", stopped by a signal"
-                                : time_phrase(context, "since", process->id->started_at));
+                                : time_phrase(facts, "since", process->id->started_at));
     if (!process->files_visible)
         buf_add_text(&text, "; this user may not see its open files (set `sudo = yes`)");
     FOR_EACH (const ProcessFacts, other, facts->others)
@@ -101,9 +90,8 @@ static Evidence process_evidence(const EvidenceContext *context)
     return (Evidence){buf_finish(&text, facts->arena), tone};
 }
 
-static Evidence unit_evidence(const EvidenceContext *context)
+static Evidence unit_evidence(const BrokerFacts *facts)
 {
-    const BrokerFacts *facts = context->facts;
     const SystemdUnit *unit = facts->table ? facts->table->unit : NULL;
     if (!unit)
         return NOTHING;
@@ -111,55 +99,53 @@ static Evidence unit_evidence(const EvidenceContext *context)
     const Process *process = facts->main.process;
     bool is_active = str_equal(unit->state, "active");
     if (process && process->id->installation->launcher.kind != LAUNCHER_UNIT)
-        return describe(context, TONE_WARNING, "%s; the broker was started outside the unit",
-                        state);
+        return describe(facts, TONE_WARNING, "%s; the broker was started outside the unit", state);
     if (facts->role == ROLE_DOWN && is_active)
-        return describe(context, TONE_WARNING, "%s, though no broker runs", state);
+        return describe(facts, TONE_WARNING, "%s, though no broker runs", state);
     if (str_equal(unit->state, "failed"))
-        return describe(context, TONE_CRITICAL, "%s", state);
-    return describe(context, str_equal(unit->sub_state, "auto-restart") ? TONE_WARNING : TONE_PLAIN,
+        return describe(facts, TONE_CRITICAL, "%s", state);
+    return describe(facts, str_equal(unit->sub_state, "auto-restart") ? TONE_WARNING : TONE_PLAIN,
                     "%s", state);
 }
 
 /* `contain` notes the time in the lock file if the loser was the last to take the lock. While the
  * file still has that time, the survivor has not taken the lock again. */
-static bool has_lost_lock_to_loser(const EvidenceContext *context, WallTime taken_at)
+static bool has_lost_lock_to_loser(const Snapshot *snapshot, const BrokerFacts *facts,
+                                   WallTime taken_at)
 {
-    const ContestedMarker *marker = context->snapshot->markers.contested;
-    return marker && marker->loser && str_equal(marker->survivor, context->facts->config->name) &&
+    const ContestedMarker *marker = snapshot->markers.contested;
+    return marker && marker->loser && str_equal(marker->survivor, facts->config->name) &&
            known(taken_at) &&
            number_parse(notes_get(marker->notes, "lockless_since"), 10) == taken_at;
 }
 
-static Evidence held_lock_evidence(const EvidenceContext *context)
+static Evidence held_lock_evidence(const Snapshot *snapshot, const BrokerFacts *facts)
 {
-    const BrokerFacts *facts = context->facts;
     Number pid = facts->main.process->pid;
     WallTime taken_at = facts->store ? facts->store->lock_taken_at : UNKNOWN;
     if (facts->main.process->unmounted && !facts_store_lock(facts))
-        return describe(context, TONE_CRITICAL, "held by pid %" PRId64 " on a mount that is gone",
+        return describe(facts, TONE_CRITICAL, "held by pid %" PRId64 " on a mount that is gone",
                         pid);
     if (facts->main.lock_deleted)
-        return describe(context, TONE_CRITICAL, "held by pid %" PRId64 " on a deleted file", pid);
-    if (has_lost_lock_to_loser(context, taken_at))
-        return describe(context, TONE_CRITICAL,
+        return describe(facts, TONE_CRITICAL, "held by pid %" PRId64 " on a deleted file", pid);
+    if (has_lost_lock_to_loser(snapshot, facts, taken_at))
+        return describe(facts, TONE_CRITICAL,
                         "active without a lock: %s took it later, whatever /proc/locks says",
-                        context->snapshot->markers.contested->loser);
+                        snapshot->markers.contested->loser);
     /* The lock file records when the lock was last taken, but not by which broker. */
-    if (context->snapshot->verdict == VERDICT_SPLIT_BRAIN)
-        return describe(context, TONE_CRITICAL, "held by pid %" PRId64 "%s%s", pid,
-                        known(taken_at) ? "," : "", time_phrase(context, "last taken", taken_at));
-    return describe(context, TONE_GOOD, "held%s", time_phrase(context, "since", taken_at));
+    if (snapshot->verdict == VERDICT_SPLIT_BRAIN)
+        return describe(facts, TONE_CRITICAL, "held by pid %" PRId64 "%s%s", pid,
+                        known(taken_at) ? "," : "", time_phrase(facts, "last taken", taken_at));
+    return describe(facts, TONE_GOOD, "held%s", time_phrase(facts, "since", taken_at));
 }
 
-static Evidence waiting_evidence(const EvidenceContext *context)
+static Evidence waiting_evidence(const BrokerFacts *facts)
 {
-    const BrokerFacts *facts = context->facts;
     const LockerState *state = facts_locker_state(facts);
     if (facts->phase == LOG_WAITING || facts->phase == LOG_DATABASE_FAILING)
-        return describe(context, TONE_PLAIN, "waiting%s",
-                        time_phrase(context, "since", facts->log->waited_at));
-    return describe(context, TONE_PLAIN, "waiting%s",
+        return describe(facts, TONE_PLAIN, "waiting%s",
+                        time_phrase(facts, "since", facts->log->waited_at));
+    return describe(facts, TONE_PLAIN, "waiting%s",
                     !state                            ? ""
                     : state->retries                  ? ": its start thread wakes to try again"
                     : state->database.connected.count ? ": it is connected to its database"
@@ -167,33 +153,31 @@ static Evidence waiting_evidence(const EvidenceContext *context)
                                                       : "");
 }
 
-static Evidence lock_evidence(const EvidenceContext *context)
+static Evidence lock_evidence(const Snapshot *snapshot, const BrokerFacts *facts)
 {
-    const BrokerFacts *facts = context->facts;
     const FileLock *lock = facts_store_lock(facts);
     bool past_lock = facts->main.open_since || facts->role == ROLE_RECOVERING;
     if (facts->main.has_lock)
-        return held_lock_evidence(context);
+        return held_lock_evidence(snapshot, facts);
     if (facts->role == ROLE_STANDBY && facts->proved_waiting)
-        return waiting_evidence(context);
+        return waiting_evidence(facts);
     if (past_lock && (facts->locker == LOCKER_DATABASE || !facts->main.process))
-        return describe(context, TONE_GOOD, "inferred from its role: %s",
+        return describe(facts, TONE_GOOD, "inferred from its role: %s",
                         facts->main.process ? "the lock is in a database"
                                             : "only SSH shows the lock");
     if (!facts->table)
         return NOTHING;
     if (facts->main.process && facts->locker == LOCKER_NONE)
-        return describe(context, TONE_CRITICAL, "turned off in activemq.xml");
+        return describe(facts, TONE_CRITICAL, "turned off in activemq.xml");
     if (past_lock)
-        return describe(context, TONE_CRITICAL,
-                        "not held, although the broker has opened the store");
+        return describe(facts, TONE_CRITICAL, "not held, although the broker has opened the store");
     FOR_EACH (const ProcessFacts, other, facts->others)
         if (lock && lock->pid == other->process->pid)
-            return describe(context, TONE_WARNING, "held by another process, pid %" PRId64,
+            return describe(facts, TONE_WARNING, "held by another process, pid %" PRId64,
                             lock->pid);
     return facts->role == ROLE_UNKNOWN || facts->locker == LOCKER_DATABASE
                ? NOTHING
-               : describe(context, TONE_PLAIN, "not held");
+               : describe(facts, TONE_PLAIN, "not held");
 }
 
 static const char *port_list(Arena *arena, Ports ports)
@@ -204,131 +188,123 @@ static const char *port_list(Arena *arena, Ports ports)
     return str_join(arena, words, " ");
 }
 
-static Evidence port_evidence(const EvidenceContext *context)
+static Evidence port_evidence(const BrokerFacts *facts)
 {
-    const BrokerFacts *facts = context->facts;
     const ProcessFacts *main = &facts->main;
     if (main->listening.count)
-        return describe(context, TONE_PLAIN, "%" PRId64 " client%s on %s", main->clients,
+        return describe(facts, TONE_PLAIN, "%" PRId64 " client%s on %s", main->clients,
                         main->clients == 1 ? "" : "s", port_list(facts->arena, main->listening));
     if (!main->process && known(main->clients))
-        return describe(context, TONE_PLAIN, "%" PRId64 " connected, by the broker's count",
+        return describe(facts, TONE_PLAIN, "%" PRId64 " connected, by the broker's count",
                         main->clients);
     if (!main->process || main->process->id->installation->product != PRODUCT_CLASSIC)
         return NOTHING;
     const Error *xml_error = &main->process->id->installation->xml.error;
     if (!main->ports.count)
-        return describe(context, TONE_UNKNOWN, "not known: %s",
+        return describe(facts, TONE_UNKNOWN, "not known: %s",
                         xml_error->kind ? xml_error->text : "activemq.xml names no fixed port");
-    return describe(context, TONE_PLAIN, "%s closed", port_list(facts->arena, main->ports));
+    return describe(facts, TONE_PLAIN, "%s closed", port_list(facts->arena, main->ports));
 }
 
-static Evidence answer_evidence(const EvidenceContext *context, const BrokerStats *stats)
+static Evidence answer_evidence(const BrokerFacts *facts, const BrokerStats *stats)
 {
+    bool active = facts->role == ROLE_ACTIVE;
     if (stats->product == PRODUCT_ARTEMIS)
-        return describe(context, TONE_UNKNOWN, "shows ActiveMQ Artemis");
+        return describe(facts, TONE_UNKNOWN, "shows ActiveMQ Artemis");
     if (stats->product == PRODUCT_NONE)
-        return describe(
-            context, context->facts->role == ROLE_ACTIVE ? TONE_WARNING : TONE_PLAIN,
-            "up, with no broker MBean%s",
-            context->facts->role == ROLE_ACTIVE ? "; set useJmx=\"true\" in activemq.xml" : "");
-    return describe(context, TONE_PLAIN, "Slave=%s, version %s",
-                    stats->slave == TRI_UNKNOWN ? "?"
-                    : stats->slave == YES       ? "true"
-                                                : "false",
+        return describe(facts, active ? TONE_WARNING : TONE_PLAIN, "up, with no broker MBean%s",
+                        active ? "; set useJmx=\"true\" in activemq.xml" : "");
+    const char *slave = stats->slave == TRI_UNKNOWN ? "?" : stats->slave == YES ? "true" : "false";
+    return describe(facts, TONE_PLAIN, "Slave=%s, version %s", slave,
                     stats->version ? stats->version : "?");
 }
 
-static Evidence jolokia_evidence(const EvidenceContext *context)
+static Evidence jolokia_evidence(const BrokerFacts *facts)
 {
-    const BrokerFacts *facts = context->facts;
     const BrokerStats *stats = facts->observed->stats;
     if (!facts->config->jolokia)
-        return describe(context, TONE_UNKNOWN,
+        return describe(facts, TONE_UNKNOWN,
                         "not configured, so queues and traffic are not checked");
     if (facts->stats)
-        return answer_evidence(context, facts->stats);
+        return answer_evidence(facts, facts->stats);
     if (facts->foreign_stats)
-        return describe(context, TONE_WARNING,
+        return describe(facts, TONE_WARNING,
                         "answers for another JVM (pid %" PRId64 "); correct `jolokia`",
                         facts->foreign_stats->jvm_pid);
     if (!stats || !stats->reading.error.kind)
-        return describe(context, TONE_UNKNOWN,
+        return describe(facts, TONE_UNKNOWN,
                         facts->observed->login_asked ? "waits for a login" : "no answer yet");
     const Error *error = &stats->reading.error;
     if (error->kind == ERROR_UNREACHABLE && !facts->table &&
         facts->config->jolokia_via == JOLOKIA_VIA_SSH)
-        return describe(context, TONE_UNKNOWN, "not checked: it is reached through SSH");
+        return describe(facts, TONE_UNKNOWN, "not checked: it is reached through SSH");
     if (error->kind == ERROR_CLOSED && facts->role != ROLE_ACTIVE && facts->role != ROLE_UNKNOWN)
-        return describe(context, TONE_PLAIN, "down%s",
+        return describe(facts, TONE_PLAIN, "down%s",
                         facts->role == ROLE_HUNG ? "" : ", as expected");
-    return describe(context, jolokia_is_unresponsive(facts) ? TONE_CRITICAL : TONE_WARNING, "%s",
+    return describe(facts, jolokia_is_unresponsive(facts) ? TONE_CRITICAL : TONE_WARNING, "%s",
                     error->text);
 }
 
-static Evidence mount_evidence(const EvidenceContext *context)
+static Evidence mount_evidence(const BrokerFacts *facts, const BrokerFacts *peer)
 {
-    const StoreSample *store = context->facts->store;
+    const StoreSample *store = facts->store;
     const char *type = store->filesystem.type ? store->filesystem.type : "unknown filesystem";
-    const char *peer = context->peer->config->name;
+    const char *other = peer->config->name;
     if (store->directory_exists == NO && store->nearest_directory && store->nearest_permissions)
-        return describe(context, TONE_CRITICAL, "%s does not exist; %s does (%s)", store->path,
+        return describe(facts, TONE_CRITICAL, "%s does not exist; %s does (%s)", store->path,
                         store->nearest_directory, store->nearest_permissions);
+    if (store->directory_exists == NO)
+        return describe(facts, TONE_CRITICAL, "%s does not exist; check the mount", store->path);
     if (store->directory_exists != YES)
-        return store->directory_exists == NO
-                   ? describe(context, TONE_CRITICAL, "%s does not exist; check the mount",
-                              store->path)
-                   : describe(context, TONE_UNKNOWN, "this user may not enter %s; set `sudo = yes`",
-                              store->path);
+        return describe(facts, TONE_UNKNOWN, "this user may not enter %s; set `sudo = yes`",
+                        store->path);
     if (store->lock_writable == NO)
-        return describe(context, TONE_CRITICAL, "cannot write the lock file: %s",
+        return describe(facts, TONE_CRITICAL, "cannot write the lock file: %s",
                         store->why_not_writable);
-    StoreMatch match = stores_match(context->facts, context->peer);
+    StoreMatch match = stores_match(facts, peer);
     if (match == STORES_DIFFER)
-        return describe(context, TONE_CRITICAL, "%s, not the same store as %s", type, peer);
-    return match == STORES_SAME ? describe(context, TONE_PLAIN, "%s, same store as %s", type, peer)
-                                : describe(context, TONE_PLAIN, "%s at %s", type, store->path);
+        return describe(facts, TONE_CRITICAL, "%s, not the same store as %s", type, other);
+    return match == STORES_SAME ? describe(facts, TONE_PLAIN, "%s, same store as %s", type, other)
+                                : describe(facts, TONE_PLAIN, "%s at %s", type, store->path);
 }
 
-static Evidence database_evidence(const EvidenceContext *context)
+static Evidence database_evidence(const BrokerFacts *facts, const BrokerFacts *peer)
 {
-    const BrokerFacts *facts = context->facts;
     const LockerState *state = facts_locker_state(facts);
     Proof proof = facts->main.listening.count   ? database_answers_active(facts)
-                  : facts->role == ROLE_STANDBY ? database_answers_standby(facts, context->peer)
+                  : facts->role == ROLE_STANDBY ? database_answers_standby(facts, peer)
                                                 : (Proof){.result = YES};
     if (proof.result != YES)
-        return describe(context, proof.result == NO ? TONE_CRITICAL : TONE_UNKNOWN, "it %s",
+        return describe(facts, proof.result == NO ? TONE_CRITICAL : TONE_UNKNOWN, "it %s",
                         proof.text);
     const char *address = state ? state->database.address : NULL;
-    return describe(context, TONE_PLAIN, "in a database (JDBC)%s%s", address ? " at " : "",
+    return describe(facts, TONE_PLAIN, "in a database (JDBC)%s%s", address ? " at " : "",
                     address ? address : "");
 }
 
-static Evidence store_evidence(const EvidenceContext *context)
+static Evidence store_evidence(const BrokerFacts *facts, const BrokerFacts *peer)
 {
-    const BrokerFacts *facts = context->facts;
     if (!facts->table || !facts->table->installation ||
         facts->table->installation->product != PRODUCT_CLASSIC)
-        return facts->store ? mount_evidence(context) : NOTHING;
+        return facts->store ? mount_evidence(facts, peer) : NOTHING;
     const BrokerXml *xml = &facts->table->installation->xml;
     if (store_is_unresponsive(facts))
-        return describe(context, TONE_CRITICAL, "no answer for %" PRId64 " s; check the mount",
+        return describe(facts, TONE_CRITICAL, "no answer for %" PRId64 " s; check the mount",
                         (facts->now - facts->observed->store_asked) / SECOND);
     if (xml->adapter == ADAPTER_JDBC)
-        return database_evidence(context);
+        return database_evidence(facts, peer);
     if (xml->adapter == ADAPTER_MEMORY)
-        return describe(context, TONE_CRITICAL, "none: the broker is not persistent");
+        return describe(facts, TONE_CRITICAL, "none: the broker is not persistent");
     if (!observed_store(facts->observed))
-        return describe(context, TONE_UNKNOWN, "not found%s%s; set `store` or `base`",
+        return describe(facts, TONE_UNKNOWN, "not found%s%s; set `store` or `base`",
                         xml->error.kind ? ": " : "", xml->error.text);
     if (facts->observed->store && facts->observed->store->reading.error.kind)
-        return describe(context, TONE_UNKNOWN, "%s", facts->observed->store->reading.error.text);
-    return facts->store ? mount_evidence(context)
-                        : describe(context, TONE_UNKNOWN, "no answer yet");
+        return describe(facts, TONE_UNKNOWN, "%s", facts->observed->store->reading.error.text);
+    return facts->store ? mount_evidence(facts, peer)
+                        : describe(facts, TONE_UNKNOWN, "no answer yet");
 }
 
-static Evidence log_evidence(const EvidenceContext *context)
+static Evidence log_evidence(const BrokerFacts *facts)
 {
     static const struct {
         const char *words;
@@ -345,32 +321,31 @@ static Evidence log_evidence(const EvidenceContext *context)
         [LOG_STOPPED] = {"shut down", TONE_WARNING},
         [LOG_FAILED] = {"failed to start", TONE_CRITICAL},
     };
-    const BrokerFacts *facts = context->facts;
     if (!facts->table || !facts->table->log)
         return NOTHING;
     const Error *error = facts->observed->log ? &facts->observed->log->reading.error : NULL;
     if (!facts->log)
-        return describe(context, TONE_UNKNOWN, "%s",
+        return describe(facts, TONE_UNKNOWN, "%s",
                         error && error->kind ? error->text : "no answer yet");
     LogPhase phase = facts->main.process ? facts->phase : facts->log->phase;
     if (phase == LOG_SILENT)
-        return describe(context, TONE_PLAIN, "no start, wait or stop%s",
+        return describe(facts, TONE_PLAIN, "no start, wait or stop%s",
                         facts->main.process ? " of this process" : "");
     return describe(
-        context, PHASES[phase].tone, "%s%s%s",
+        facts, PHASES[phase].tone, "%s%s%s",
         facts->main.process ? "" : "last: ", PHASES[phase].words,
-        time_phrase(context, "at", phase == LOG_WAITING ? facts->log->waited_at : facts->log->at));
+        time_phrase(facts, "at", phase == LOG_WAITING ? facts->log->waited_at : facts->log->at));
 }
 
 void evidence_describe(Evidence evidence[EVIDENCE_SOURCES], const Snapshot *snapshot,
                        const BrokerFacts *facts, const BrokerFacts *peer)
 {
-    static Evidence (*const SOURCES[EVIDENCE_SOURCES])(const EvidenceContext *) = {
-        [EVIDENCE_SSH] = ssh_evidence,         [EVIDENCE_PROCESS] = process_evidence,
-        [EVIDENCE_LOCK] = lock_evidence,       [EVIDENCE_PORT] = port_evidence,
-        [EVIDENCE_JOLOKIA] = jolokia_evidence, [EVIDENCE_STORE] = store_evidence,
-        [EVIDENCE_LOG] = log_evidence,         [EVIDENCE_UNIT] = unit_evidence,
-    };
-    for (size_t i = 0; i < EVIDENCE_SOURCES; i++)
-        evidence[i] = SOURCES[i](&(EvidenceContext){snapshot, facts, peer});
+    evidence[EVIDENCE_SSH] = ssh_evidence(facts);
+    evidence[EVIDENCE_PROCESS] = process_evidence(facts);
+    evidence[EVIDENCE_UNIT] = unit_evidence(facts);
+    evidence[EVIDENCE_LOCK] = lock_evidence(snapshot, facts);
+    evidence[EVIDENCE_PORT] = port_evidence(facts);
+    evidence[EVIDENCE_JOLOKIA] = jolokia_evidence(facts);
+    evidence[EVIDENCE_STORE] = store_evidence(facts, peer);
+    evidence[EVIDENCE_LOG] = log_evidence(facts);
 }

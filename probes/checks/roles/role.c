@@ -58,8 +58,7 @@ static bool is_connection_failure(ErrorKind failure)
     return failure == ERROR_UNREACHABLE || failure == ERROR_UNTRUSTED || failure == ERROR_LOGIN;
 }
 
-/* The process table may be a second older than the loss of the connection, and then proves too
- * little. */
+/* The process table may be a second older than the loss of the connection, and so prove little. */
 static bool by_lost_connection(BrokerFacts *facts)
 {
     const Reading *readings[] = {facts->observed->store ? &facts->observed->store->reading : NULL,
@@ -208,7 +207,7 @@ static bool locker_proves_waiting(const BrokerFacts *facts)
     const LockerState *state = facts_locker_state(facts);
     if (!state || facts->phase > LOG_BOOTING)
         return false;
-    bool row_lock = facts->table->installation->xml.locking.row_lock;
+    bool row_lock = facts_xml(facts)->locking.row_lock;
     return state->proved_earlier ||
            (!is_young(facts) && (row_lock ? state->database.connected.count > 0 : state->retries));
 }
@@ -234,8 +233,7 @@ static bool by_closed_store(BrokerFacts *facts, const BrokerFacts *peer)
 }
 
 /* An answer through the SSH tunnel can arrive just before the connection is lost, or just ahead of
- * the first process table. Used alone, the answer would give a false `no-standby` at each such
- * moment. */
+ * the first process table. Used alone, the answer would then give a false `no-standby`. */
 static bool is_tunnel_ahead_or_lost(const BrokerFacts *facts)
 {
     if (facts->table || facts->config->jolokia_via != JOLOKIA_VIA_SSH)
@@ -265,20 +263,11 @@ static bool by_jolokia(BrokerFacts *facts, const BrokerFacts *peer)
                     "is a standby or is recovering; Jolokia cannot tell which, but SSH can");
 }
 
-/* A JVM that was not recognised as a broker counts too, because this user may be unable to read its
- * files. */
+/* A JVM that was not recognised as a broker counts too: its files may be unreadable. */
 static bool host_runs_jvms(const ProcessTable *table)
 {
     FOR_EACH (const Process, process, table->processes)
         if (process->id)
-            return true;
-    return false;
-}
-
-static bool is_broker_pid(const ProcessTable *table, Number pid)
-{
-    FOR_EACH (const Process, process, table->processes)
-        if (process->pid == pid && process_is_broker(process))
             return true;
     return false;
 }
@@ -298,7 +287,7 @@ static bool by_missing_process(BrokerFacts *facts)
         return set_role(facts, ROLE_UNKNOWN, "may be hidden from user %s by hidepid; %s",
                         table->user,
                         "set `sudo = yes` and `sudo_user`, or log in as the broker's user");
-    if (lock && !is_broker_pid(table, lock->pid))
+    if (lock && !find_broker_process(table, lock->pid))
         return set_role(facts, ROLE_UNKNOWN,
                         "has no broker process, but pid %" PRId64
                         " holds the store lock; find out what that process is",
@@ -326,8 +315,7 @@ static bool by_failed_connections(BrokerFacts *facts)
         return await_answer(facts, "SSH");
     if (table || (stats && !stats->reading.error.kind && !facts->stats))
         return set_role(facts, ROLE_UNKNOWN, "has not answered for %" PRId64 " s",
-                        (facts->now - (table ? table->reading.answered : stats->reading.answered)) /
-                            SECOND);
+                        (facts->now - (table ? table->reading : stats->reading).answered) / SECOND);
     if (!stats)
         return await_answer(facts, "Jolokia");
     if (stats->reading.error.kind == ERROR_CLOSED)

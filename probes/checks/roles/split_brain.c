@@ -6,21 +6,6 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/checks/filesystem.h"
-#include "probes/checks/roles/broker_facts.h"
-
-static Events events_of(const Snapshot *snapshot)
-{
-    return snapshot->timeline ? snapshot->timeline->events : (Events){0};
-}
-
-const Process *find_broker_process(const ProcessTable *table, Number pid)
-{
-    if (table)
-        FOR_EACH (const Process, process, table->processes)
-            if (process->pid == pid && process_is_broker(process))
-                return process;
-    return NULL;
-}
 
 static WallTime process_start(const Snapshot *snapshot, size_t broker, const Process *process)
 {
@@ -32,7 +17,7 @@ WallTime store_opening_time_in_log(const Snapshot *snapshot, size_t broker, Wall
 {
     WallTime opened = UNKNOWN;
     bool is_open = false;
-    FOR_EACH (const Event, event, events_of(snapshot)) {
+    FOR_EACH (const Event, event, snapshot_events(snapshot)) {
         if (event->broker != broker || event->source != FROM_LOG ||
             !event_is_lifecycle(event->kind))
             continue;
@@ -111,7 +96,7 @@ static void count_errors(const Snapshot *snapshot, StoreWriter *writer)
 static WallTime last_lock_loss(const Snapshot *snapshot, const StoreWriter *writer)
 {
     WallTime lost_at = 0;
-    FOR_EACH (const Event, event, events_of(snapshot))
+    FOR_EACH (const Event, event, snapshot_events(snapshot))
         if (event->kind == EVENT_NFS_ERROR && event->broker == writer->broker &&
             event->at >= writer->opened_at &&
             (strstr(event->text, ": lost ") || strstr(event->text, "reclaim")))
@@ -134,13 +119,13 @@ static void describe_mount(const BrokerFacts *facts, StoreWriter *writer)
 static const char *current_store_problem(const BrokerFacts *facts, const ProcessFacts *jvm,
                                          const Broker *broker)
 {
-    const char *options = broker->filesystem.options;
+
     if (store_is_unresponsive(facts))
         return "gets no answer from its store";
     if ((jvm->process && jvm->process->stopped) ||
         (jvm == &facts->main && broker->role == ROLE_HUNG))
         return "is hung";
-    if (options && strings_contain(str_split(facts->arena, options, ","), "ro"))
+    if (filesystem_has_option(facts->arena, &broker->filesystem, "ro"))
         return "has the store mounted read-only";
     if (jvm->process && jvm->ports.count && !jvm->listening.count)
         return "does not accept clients";
@@ -149,12 +134,9 @@ static const char *current_store_problem(const BrokerFacts *facts, const Process
 
 StoreWriter store_writer_unknown(const Snapshot *snapshot, size_t broker)
 {
-    return (StoreWriter){broker,
-                         snapshot->brokers[broker].name,
-                         .pid = UNKNOWN,
-                         .opened_at = UNKNOWN,
-                         .clients = UNKNOWN,
-                         .errors = UNKNOWN};
+    StoreWriter writer = {broker, .name = snapshot->brokers[broker].name};
+    writer.pid = writer.opened_at = writer.clients = writer.errors = UNKNOWN;
+    return writer;
 }
 
 static StoreWriter store_writer_of(const Snapshot *snapshot, size_t index, const BrokerFacts *facts,
@@ -453,8 +435,8 @@ static bool is_lock_lost(const Incident *incident)
     if (first->locks_on_server && incident->second->locks_on_server && incident->second->has_lock)
         return true;
     WallTime opened = incident->second->opened_at;
-    if (incident->snapshot->timeline && known(opened))
-        FOR_EACH (const Event, event, incident->snapshot->timeline->events)
+    if (known(opened))
+        FOR_EACH (const Event, event, snapshot_events(incident->snapshot))
             if ((event->kind == EVENT_NFS_ERROR || event->kind == EVENT_KERNEL_IO_ERROR) &&
                 event->broker == first->broker && event->at > opened - OUTAGE_WINDOW &&
                 event->at < opened + OUTAGE_WINDOW)

@@ -3,8 +3,7 @@
 #ifndef AMQTOP_CHECKS_ROLES_SPLIT_BRAIN_H
 #define AMQTOP_CHECKS_ROLES_SPLIT_BRAIN_H
 
-#include "probes/config/pair.h"
-#include "probes/model/observations.h"
+#include "probes/checks/roles/broker_facts.h"
 
 /* A process that has the store open. Pointers are borrowed from the observations, or belong to the
  * arena. */
@@ -33,8 +32,7 @@ typedef ARRAY(StoreWriter) StoreWriters;
 StoreWriters store_writers_find(Arena *arena, const PairConfig *pair, const Snapshot *snapshot,
                                 const Observations observed[PAIR_SIZE]);
 
-/* Sums over a broker's queues and topics since it started, without advisory topics. Each may be
- * UNKNOWN. */
+/* Sums over a broker's destinations since it started, without advisory topics; or UNKNOWN. */
 typedef struct {
     Number enqueued, dequeued, in_flight;
 } TrafficTotals;
@@ -44,14 +42,10 @@ TrafficTotals traffic_totals(const Inventory *inventory); /* `inventory` may be 
 /* A placeholder for a broker about which nothing is known. */
 StoreWriter store_writer_unknown(const Snapshot *snapshot, size_t broker);
 
-/* The broker process with that pid, or NULL. `table` may be NULL. */
-const Process *find_broker_process(const ProcessTable *table, Number pid);
-
 /* When a broker's process last opened the store, by this machine's clock; or UNKNOWN. */
 WallTime store_opening_time(const Snapshot *snapshot, size_t broker, const Process *process);
 
-/* The last time, up to `latest`, at which the broker logged that it opened the store; or
- * UNKNOWN. */
+/* When the broker last logged, up to `latest`, that it opened the store; or UNKNOWN. */
 WallTime store_opening_time_in_log(const Snapshot *snapshot, size_t broker, WallTime latest);
 
 /* Whether Jolokia's figures describe this process, on a host that may run several. */
@@ -82,8 +76,7 @@ SurvivorChoice split_brain_choose_survivor(Arena *arena, StoreWriters writers);
 /* The writer to stop: the worst of the others, by the same criteria. */
 const StoreWriter *split_brain_choose_loser(StoreWriters writers, const StoreWriter *survivor);
 
-/* Whether `writer` lacks a lock that would keep a starting broker out, whatever /proc/locks
- * says. */
+/* Whether `writer` lacks a lock that keeps a starting broker out, whatever /proc/locks says. */
 Tristate split_brain_is_lockless(const StoreWriter *writer, const StoreWriter *other);
 
 /* The functions below return pointers into a static table. */
@@ -94,8 +87,7 @@ typedef struct {
 
 const SplitBrainCause *split_brain_cause(const Snapshot *snapshot, const StoreWriter *a,
                                          const StoreWriter *b);
-const SplitBrainCause *
-split_brain_cause_named(const char *word); /* "unknown" if there is no such cause */
+const SplitBrainCause *split_brain_cause_named(const char *word); /* or the cause "unknown" */
 
 /* The writer's lockKeepAlivePeriod in milliseconds: 0 if it is off, or UNKNOWN. */
 Millis store_writer_keep_alive(const StoreWriter *writer);

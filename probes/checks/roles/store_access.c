@@ -1,21 +1,19 @@
 #include "probes/checks/roles/store_access.h"
 
 #include "probes/base/str.h"
+#include "probes/checks/filesystem.h"
 #include "probes/checks/roles/database.h"
 
 /* A store that stays broken fails again at each checkpoint, by default every 5 s. */
 enum { FAILURE_LASTS = 15 * SECOND };
 
-/* Returns the store sample only if it was taken of the main process's store, through that process's
- * mounts. */
+/* The store sample, if it shows the main process's store through that process's mounts. */
 static const StoreSample *own_store(const BrokerFacts *facts)
 {
     const Process *process = facts->main.process;
     const StoreSample *store = facts->store;
-    return process && store && store->pid == process->pid &&
-                   str_equal(store->path, process_store(process))
-               ? store
-               : NULL;
+    bool same_process = process && store && store->pid == process->pid;
+    return same_process && str_equal(store->path, process_store(process)) ? store : NULL;
 }
 
 static const char *user_of(const BrokerFacts *facts)
@@ -50,12 +48,6 @@ bool store_may_have_gone(const BrokerFacts *facts)
     return lacks_directory(facts) && facts->store->stamp_since > facts->table->reading.asked;
 }
 
-static bool is_read_only(const BrokerFacts *facts)
-{
-    const char *options = own_store(facts) ? facts->store->filesystem.options : NULL;
-    return options && strings_contain(str_split(facts->arena, options, ","), "ro");
-}
-
 static StoreFailure by_mount(const BrokerFacts *facts)
 {
     Arena *arena = facts->arena;
@@ -79,7 +71,7 @@ static StoreFailure by_mount(const BrokerFacts *facts)
                          "Check %s and its mount on %s. Do not start either broker until the store "
                          "is back: each would create an empty store.",
                          path, name)};
-    if (is_read_only(facts))
+    if (own_store(facts) && filesystem_has_option(arena, &facts->store->filesystem, "ro"))
         return (StoreFailure){arena_printf(arena, "has its store, %s, mounted read-only", path),
                               "check its mount",
                               "The kernel remounted the filesystem read-only after an I/O error, "
@@ -107,8 +99,7 @@ static StoreFailure by_database(const BrokerFacts *facts)
 }
 
 /* Whether the ioExceptionHandler has stopped the transport connectors. The handler logs that at
- * INFO. If the log omits INFO, the sign is a broker that reports Slave=false with its ports
- * closed. */
+ * INFO. If the log omits INFO, the sign is a broker that reports Slave=false with closed ports. */
 static bool awaits_store(const BrokerFacts *facts)
 {
     if (facts->phase == LOG_AWAITING_STORE)

@@ -16,8 +16,7 @@ static StoreMatch databases_match(const BrokerFacts *a, const BrokerFacts *b)
 {
     if (facts_adapter(a) != facts_adapter(b))
         return facts_adapter(a) && facts_adapter(b) ? STORES_DIFFER : STORES_UNKNOWN;
-    uint32_t one = a->table->installation->xml.database,
-             other = b->table->installation->xml.database;
+    uint32_t one = facts_xml(a)->database, other = facts_xml(b)->database;
     return !one || !other ? STORES_UNKNOWN : one == other ? STORES_SAME : STORES_DIFFER;
 }
 
@@ -123,16 +122,19 @@ static Proof with_broker_name(const BrokerFacts *facts, Proof proof)
     return proof;
 }
 
+static const char *why_unlocked(const BrokerFacts *facts)
+{
+    return facts->main.lock_deleted ? "its lock file was deleted" : "it holds no lock";
+}
+
 static Proof lock_protects(const BrokerFacts *active, const BrokerFacts *standby)
 {
-    const char *name = standby->config->name;
     if (!store_is_unlocked(active))
         return PROVED;
-    return (Proof){NO, .text = arena_printf(active->arena,
-                                            "%s, so %s could become active too; stop %s now",
-                                            active->main.lock_deleted ? "its lock file was deleted"
-                                                                      : "it holds no lock",
-                                            name, name)};
+    const char *name = standby->config->name;
+    const char *text = arena_printf(active->arena, "%s, so %s could become active too; stop %s now",
+                                    why_unlocked(active), name, name);
+    return (Proof){NO, .text = text};
 }
 
 static Proof can_take_lock(const BrokerFacts *active, const BrokerFacts *standby)
@@ -151,14 +153,14 @@ static Proof can_take_lock(const BrokerFacts *active, const BrokerFacts *standby
 
 static Millis max_retry_interval(const BrokerFacts *facts)
 {
-    return locking_interval(&facts->table->installation->xml.locking) +
+    return locking_interval(&facts_xml(facts)->locking) +
            observed_limit(facts->observed, ANSWER_LIMIT);
 }
 
 static const char *how_to_prove_waiting(const BrokerFacts *facts)
 {
     const LockerState *state = facts_locker_state(facts);
-    Millis interval = locking_interval(&facts->table->installation->xml.locking);
+    Millis interval = locking_interval(&facts_xml(facts)->locking);
     if (state && state->has_start_thread && locker_watched_for(facts) <= max_retry_interval(facts))
         return arena_printf(facts->arena, "its next try for the lock, within %s, would prove it",
                             format_duration(facts->arena, (double)interval));
@@ -168,9 +170,8 @@ static const char *how_to_prove_waiting(const BrokerFacts *facts)
                         facts->log && facts->log->fix ? facts->log->fix : "set `log`");
 }
 
-static Proof waits(const BrokerFacts *active, const BrokerFacts *standby)
+static Proof waits(const BrokerFacts *standby)
 {
-    (void)active;
     if (standby->proved_waiting)
         return PROVED;
     Proof proof = proof_about(standby, TRI_UNKNOWN, "is not proved to wait for the lock; %s",
@@ -208,8 +209,7 @@ static Proof shares_store(const BrokerFacts *active, const BrokerFacts *standby)
     bool jdbc = facts_adapter(active) == ADAPTER_JDBC && facts_adapter(standby) == ADAPTER_JDBC;
     bool same = match == STORES_SAME || (jdbc && database_is_shared(active, standby));
     if (same && (active->locker != standby->locker ||
-                 (jdbc && active->table->installation->xml.locking.lease !=
-                              standby->table->installation->xml.locking.lease)))
+                 (jdbc && facts_xml(active)->locking.lease != facts_xml(standby)->locking.lease)))
         return proof_about(standby, NO, "has a different locker; compare their activemq.xml");
     if (same)
         return PROVED;
@@ -232,30 +232,23 @@ static Proof shares_store(const BrokerFacts *active, const BrokerFacts *standby)
                        why ? why : "their lockers differ; compare their activemq.xml");
 }
 
-static Proof active_reaches_database(const BrokerFacts *active, const BrokerFacts *standby)
-{
-    (void)standby;
-    return with_broker_name(active, database_answers_active(active));
-}
-
-static Proof standby_reaches_database(const BrokerFacts *active, const BrokerFacts *standby)
-{
-    return with_broker_name(standby, database_answers_standby(standby, active));
-}
-
 /* YES only if the active broker is proved able to store messages, and the standby to take over. For
  * NO, the text names the obstacle and its fix. For TRI_UNKNOWN, the text names what is not proved
  * and what would prove it. */
 static Proof takeover_readiness(const BrokerFacts *active, const BrokerFacts *standby)
 {
-    static Proof (*const CONDITIONS[])(const BrokerFacts *, const BrokerFacts *) = {
-        lock_protects, active_reaches_database, standby_reaches_database,
-        shares_store,  can_take_lock,           waits,
+    const Proof proofs[] = {
+        lock_protects(active, standby),
+        with_broker_name(active, database_answers_active(active)),
+        with_broker_name(standby, database_answers_standby(standby, active)),
+        shares_store(active, standby),
+        can_take_lock(active, standby),
+        waits(standby),
     };
     Proof worst = PROVED;
     bool pending = false;
-    for (size_t i = 0; i < COUNT_OF(CONDITIONS); i++) {
-        Proof proof = CONDITIONS[i](active, standby);
+    for (size_t i = 0; i < COUNT_OF(proofs); i++) {
+        Proof proof = proofs[i];
         if (proof.result == NO)
             return proof;
         pending = pending || proof.pending;
@@ -398,10 +391,8 @@ static bool without_standby(Snapshot *snapshot, const BrokerFacts *active, const
 {
     snapshot->settled = !database_answers_active(active).pending && !store_may_have_gone(active);
     if (store_is_unlocked(active))
-        return set_verdict(
-            snapshot, VERDICT_NO_STANDBY, "%s, but %s; %s, and must not be started", active->why,
-            active->main.lock_deleted ? "its lock file was deleted" : "it holds no lock",
-            other->why);
+        return set_verdict(snapshot, VERDICT_NO_STANDBY, "%s, but %s; %s, and must not be started",
+                           active->why, why_unlocked(active), other->why);
     if (!may_wait_without_logging(other))
         return by_roles(snapshot, VERDICT_NO_STANDBY, active, other);
     snapshot->unproved = true;
@@ -421,8 +412,7 @@ static int precedence(const BrokerFacts *facts)
                                             : facts->role != ROLE_UNKNOWN;
 }
 
-/* Another attempt in a crash loop is not expected to succeed, so it does not count as a
- * recovery. */
+/* Another attempt in a crash loop is not expected to succeed, so it is not a recovery. */
 static bool is_recovering(const BrokerFacts *facts)
 {
     return facts->role == ROLE_RECOVERING && facts->recovery->state == RECOVERY_ADVANCING &&
@@ -447,19 +437,13 @@ static bool by_both_roles(Snapshot *snapshot, const BrokerFacts *both)
                     second);
 }
 
-static Tristate contested_marker(const BrokerFacts *both)
-{
-    Tristate marker = TRI_UNKNOWN;
-    for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (both[i].store && both[i].store->contested_marker > marker)
-            marker = both[i].store->contested_marker;
-    return marker;
-}
-
 void verdict_judge(Snapshot *snapshot, const BrokerFacts both[PAIR_SIZE])
 {
     snapshot->settled = true;
-    snapshot->contested = contested_marker(both);
+    snapshot->contested = TRI_UNKNOWN;
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (both[i].store && both[i].store->contested_marker > snapshot->contested)
+            snapshot->contested = both[i].store->contested_marker;
     snapshot->stores_differ = stores_match(&both[0], &both[1]) == STORES_DIFFER;
     if (!by_store_users(snapshot, both))
         by_both_roles(snapshot, both);

@@ -1,8 +1,9 @@
 #include "probes/checks/timeline/active_periods.h"
 
-#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "probes/base/sort.h"
 #include "probes/base/str.h"
 
 typedef enum {
@@ -205,10 +206,9 @@ static void add_unlogged_period(LogReader *reader, const TimelineInput *input, s
     FOR_EACH (const ActivePeriod, period, reader->periods) {
         if (period->broker == broker && period->began_before_log)
             return;
-        was_open =
-            was_open ||
-            (period->broker != broker && period->waited && period->from > host->covered_since &&
-             (!first || first->kind == EVENT_BOOT) && (!first || first->at > period->from));
+        if (period->broker != broker && period->waited && period->from > host->covered_since &&
+            (!first || (first->kind == EVENT_BOOT && first->at > period->from)))
+            was_open = true;
     }
     if (!was_open || !known(host->covered_since))
         return;
@@ -240,8 +240,7 @@ static void mark_ongoing(const TimelineInput *input, ActivePeriods periods, size
             return;
         period->end_kind = PERIOD_ONGOING;
         period->broker = broker;
-        if (input->hosts[broker].polled_at > period->alive_until)
-            period->alive_until = input->hosts[broker].polled_at;
+        period->alive_until = MAX(period->alive_until, input->hosts[broker].polled_at);
         return;
     }
 }
@@ -260,8 +259,7 @@ static bool is_gone(const TimelineInput *input, ActivePeriods periods, const Act
     return input->hosts[period->broker].log_current && (role == ROLE_DOWN || same == NO);
 }
 
-/* Whether the broker had restarted by `at`, so that a poll at that time describes a later
- * period. */
+/* Whether the broker had restarted by `at`, so that a poll then describes a later period. */
 static bool had_restarted(const TimelineInput *input, const ActivePeriod *period, WallTime at)
 {
     return (known(period->next_boot) && at >= period->next_boot) ||
@@ -288,9 +286,7 @@ static void extend_by_polls(const TimelineInput *input, ActivePeriod *period)
 static int compare_periods(const void *left, const void *right)
 {
     const ActivePeriod *a = left, *b = right;
-    if (a->from != b->from)
-        return a->from < b->from ? -1 : 1;
-    return (a->alive_until > b->alive_until) - (a->alive_until < b->alive_until);
+    return a->from != b->from ? ORDER(a->from, b->from) : ORDER(a->alive_until, b->alive_until);
 }
 
 static ActivePeriods find_periods(const TimelineInput *input)
@@ -306,8 +302,7 @@ static ActivePeriods find_periods(const TimelineInput *input)
         add_unlogged_period(&reader, input, i);
 
     ActivePeriods periods = reader.periods;
-    if (periods.count)
-        qsort(periods.items, periods.count, sizeof(ActivePeriod), compare_periods);
+    SORT(periods, compare_periods);
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (input->snapshot->brokers[i].role == ROLE_ACTIVE)
             mark_ongoing(input, periods, i);
@@ -342,11 +337,6 @@ static Event *conclude(Analysis *analysis, EventKind kind, size_t broker, WallTi
     return event;
 }
 
-static bool is_oom_kill(const Event *event)
-{
-    return event->kind == EVENT_OOM_KILL || event->kind == EVENT_CGROUP_OOM_KILL;
-}
-
 /* A killed broker logs nothing, so its stop is dated by the first sign that it was gone. */
 static void add_unclean_stop(Analysis *analysis, const ActivePeriod *period)
 {
@@ -357,7 +347,8 @@ static void add_unclean_stop(Analysis *analysis, const ActivePeriod *period)
             by = later->from;
     WallTime at = by - 1;
     FOR_EACH (const Event, event, analysis->input->background) {
-        bool gone = is_oom_kill(event) || event->kind == EVENT_UNCLEAN_STOP ||
+        bool gone = event->kind == EVENT_OOM_KILL || event->kind == EVENT_CGROUP_OOM_KILL ||
+                    event->kind == EVENT_UNCLEAN_STOP ||
                     (event->kind == EVENT_ROLE && event->count == ROLE_DOWN);
         if (gone && event->broker == period->broker && event->at >= period->alive_until &&
             event->at < at)
@@ -418,8 +409,7 @@ static void add_overlap(Analysis *analysis, const ActivePeriod *first, const Act
                                               : "%s opened the store while %s was active",
                      name_of(analysis, second->broker, "one broker"),
                      name_of(analysis, first->broker, "another"));
-    WallTime end =
-        first->alive_until < second->alive_until ? first->alive_until : second->alive_until;
+    WallTime end = MIN(first->alive_until, second->alive_until);
     conclude(analysis, EVENT_BOTH_ACTIVE, WHOLE_PAIR, second->from, text)->took =
         lasts ? UNKNOWN : end - second->from;
 }

@@ -7,11 +7,6 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 
-static Events events_of(const Snapshot *snapshot)
-{
-    return snapshot->timeline ? snapshot->timeline->events : (Events){0};
-}
-
 /* Whether an incident between `from` and `until` is recent, and later than the last repair. */
 static bool still_counts(const PairConfig *pair, const Snapshot *snapshot, WallTime from,
                          WallTime until)
@@ -22,7 +17,7 @@ static bool still_counts(const PairConfig *pair, const Snapshot *snapshot, WallT
 
 static bool began_to_stop_at(const Snapshot *snapshot, WallTime at)
 {
-    FOR_EACH (const Event, event, events_of(snapshot))
+    FOR_EACH (const Event, event, snapshot_events(snapshot))
         if (event->kind == EVENT_STOPPING && llabs(event->at - at) <= SECOND)
             return true;
     return false;
@@ -32,7 +27,7 @@ Overlap overlap_find(const PairConfig *pair, const Snapshot *snapshot)
 {
     Overlap overlap = {.from = UNKNOWN, .until = UNKNOWN};
     bool ongoing = false;
-    FOR_EACH (const Event, event, events_of(snapshot)) {
+    FOR_EACH (const Event, event, snapshot_events(snapshot)) {
         if (event->kind == EVENT_JOURNALS_OVERWRITTEN &&
             still_counts(pair, snapshot, event->at, event->at))
             overlap.overwritten = event;
@@ -66,8 +61,7 @@ static bool is_muted(const PairConfig *pair, WallTime now)
 
 void overlap_set_contested(const PairConfig *pair, Snapshot *snapshot)
 {
-    /* `contested` is unknown if the marker files are unreadable, and then a repair would go
-     * unnoticed too. */
+    /* `contested` is unknown if the markers are unreadable, and a repair would go unnoticed. */
     if (snapshot->contested != NO || snapshot->verdict == VERDICT_SPLIT_BRAIN ||
         snapshot->stores_differ || is_muted(pair, snapshot->wall_at))
         return;
@@ -89,15 +83,11 @@ static bool may_hide_overlap(EventKind kind)
            kind == EVENT_STORE_DAMAGED || kind == EVENT_JOURNAL_DAMAGED;
 }
 
-/* A log that is missing, or was rotated after the lock was taken, cannot show how the lock changed
- * hands. */
+/* A log that is missing, or was rotated after the lock was taken, cannot show the takeover. */
 static bool logs_cover(const Timeline *timeline, WallTime at)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (!known(timeline->hosts[i].covered_since))
-            return false;
-    return MIN(timeline->hosts[0].covered_since, timeline->hosts[1].covered_since) <=
-           at + EVENT_TIME_TOLERANCE;
+    WallTime a = timeline->hosts[0].covered_since, b = timeline->hosts[1].covered_since;
+    return known(a) && known(b) && MIN(a, b) <= at + EVENT_TIME_TOLERANCE;
 }
 
 WallTime overlap_unchecked_since(const PairConfig *pair, const Snapshot *snapshot,
@@ -107,7 +97,7 @@ WallTime overlap_unchecked_since(const PairConfig *pair, const Snapshot *snapsho
         !snapshot->timeline)
         return UNKNOWN;
     WallTime checked_at = 0;
-    FOR_EACH (const Event, event, events_of(snapshot))
+    FOR_EACH (const Event, event, snapshot_events(snapshot))
         if (event->kind == EVENT_JOURNALS_CHECKED || event->kind == EVENT_JOURNALS_OVERWRITTEN)
             checked_at = event->at;
     /* A time in the future, from a wrong clock, would cause a check at every poll. */
@@ -116,7 +106,7 @@ WallTime overlap_unchecked_since(const PairConfig *pair, const Snapshot *snapsho
         still_counts(pair, snapshot, lock_taken_at, lock_taken_at) &&
         !logs_cover(snapshot->timeline, lock_taken_at))
         since = lock_taken_at;
-    FOR_EACH (const Event, event, events_of(snapshot))
+    FOR_EACH (const Event, event, snapshot_events(snapshot))
         if (may_hide_overlap(event->kind) && event->at > checked_at && event->at <= now &&
             still_counts(pair, snapshot, event->at, event->at))
             return known(since) ? MIN(since, event->at) : event->at;

@@ -2,9 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
+#include "probes/checks/roles/broker_facts.h"
 #include "probes/checks/timeline/active_periods.h"
 
 enum {
@@ -23,11 +25,6 @@ typedef struct {
 static WallTime wall_time(const Snapshot *snapshot, Millis at)
 {
     return snapshot->wall_at - (snapshot->at - at);
-}
-
-static const ProcessTable *table_of(const Observations *observed)
-{
-    return observed->table && !observed->table->reading.error.kind ? observed->table : NULL;
 }
 
 static const HostEvents *events_of(const Observations *observed)
@@ -81,7 +78,7 @@ static void describe_host(Builder *builder, size_t host)
 {
     const Snapshot *snapshot = builder->input.snapshot;
     const Observations *observed = &builder->observed[host];
-    const ProcessTable *table = table_of(observed);
+    const ProcessTable *table = observed_table(observed);
     const HostEvents *events = events_of(observed);
     builder->draft.hosts[host].skew = measure_skew(
         snapshot, table, builder->previous ? builder->previous->hosts[host].skew : UNKNOWN);
@@ -98,8 +95,7 @@ static void describe_host(Builder *builder, size_t host)
     if (table->own && table->own->id)
         host_log->running_since = to_local(builder, host, table->own->id->started_at);
     Millis log_asked = observed->log->reading.asked;
-    host_log->polled_at =
-        wall_time(snapshot, log_asked < table->reading.asked ? log_asked : table->reading.asked);
+    host_log->polled_at = wall_time(snapshot, MIN(log_asked, table->reading.asked));
     host_log->log_current = log_asked >= table->changed_at;
 }
 
@@ -127,10 +123,10 @@ static bool is_shared(const HostEvents *a, const HostEvents *b)
 {
     if (!a || !b || !known(a->covered_since) || !known(b->covered_since))
         return false;
-    const Event *started = last_of(a, EVENT_STARTED), *waited = last_of(a, EVENT_WAITING);
-    if (started || last_of(b, EVENT_STARTED))
-        return (started && has_line(b, started)) ||
-               (last_of(b, EVENT_STARTED) && has_line(a, last_of(b, EVENT_STARTED)));
+    const Event *a_started = last_of(a, EVENT_STARTED), *b_started = last_of(b, EVENT_STARTED);
+    if (a_started || b_started)
+        return (a_started && has_line(b, a_started)) || (b_started && has_line(a, b_started));
+    const Event *waited = last_of(a, EVENT_WAITING);
     return a->covered_since == b->covered_since && (!waited || has_line(b, waited));
 }
 
@@ -175,7 +171,8 @@ static void detect_clock_step(Builder *builder)
 
 static ClockComparison compare_clocks(const Builder *builder)
 {
-    const ProcessTable *a = table_of(&builder->observed[0]), *b = table_of(&builder->observed[1]);
+    const ProcessTable *a = observed_table(&builder->observed[0]),
+                       *b = observed_table(&builder->observed[1]);
     Millis skews[] = {builder->draft.hosts[0].skew, builder->draft.hosts[1].skew};
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         const HostEvents *log = events_of(&builder->observed[i]);
@@ -229,8 +226,7 @@ static bool is_superseded(const Builder *builder, const Event *event)
     }
     if (event->kind != EVENT_UNCLEAN_STOP || event->broker == WHOLE_PAIR)
         return true;
-    /* The broker's start may have been rotated away, and then the log no longer shows that the
-     * broker ran. */
+    /* If the broker's start was rotated away, the log no longer shows that the broker ran. */
     FOR_EACH (const Event, step, builder->input.hosts[event->broker].logged)
         if (event_is_lifecycle(step->kind))
             return step->at < event->at;
@@ -242,8 +238,7 @@ static bool is_takeover(EventKind kind)
     return kind == EVENT_TAKEOVER || kind == EVENT_UNCLEAN_TAKEOVER;
 }
 
-/* Returns true if both events describe the same occurrence. `kept` then takes over what only
- * `other` knows. */
+/* Whether both events describe the same occurrence. `kept` then gets what only `other` knows. */
 static bool merge_duplicate(Event *kept, const Event *other)
 {
     if (is_takeover(kept->kind) && is_takeover(other->kind) && kept->broker == other->broker) {
