@@ -16,8 +16,7 @@ static const char COMMAND[] = "`amqtop ", PLACEHOLDER[] = "NAME";
 typedef struct {
     const Snapshot *snapshot;
     const Observations *observed;
-    const char *action;
-    Strings words;    /* the words after "amqtop", including the placeholder */
+    Strings words;    /* after "amqtop": the action, and the rest with the placeholder */
     Strings operands; /* the values of the placeholder */
     bool after_stop;  /* earlier steps stop both brokers */
 } Command;
@@ -45,9 +44,9 @@ static const char *is_split_brain(const Command *command)
 
 static const char *is_contested(const Command *command)
 {
-    return is_split_brain(command)               ? is_split_brain(command)
-           : command->snapshot->contested == YES ? "two brokers have written to the store"
-                                                 : NULL;
+    if (is_split_brain(command))
+        return is_split_brain(command);
+    return command->snapshot->contested == YES ? "two brokers have written to the store" : NULL;
 }
 
 static const char *is_not_contested(const Command *command)
@@ -98,7 +97,7 @@ static const char *has_procedure(const Command *command)
 {
     FOR_EACH (const ProcedureMarker, marker, command->snapshot->markers.procedures)
         if (marker->running ||
-            !((str_equal(marker->name, command->action) && !command->operands.count &&
+            !((str_equal(marker->name, command->words.items[0]) && !command->operands.count &&
                str_equal(marker->target, "") && !str_equal(marker->command, marker->rollback)) ||
               str_equal(marker->name, "stop") || str_equal(marker->name, "start")))
             return "a procedure is unfinished, which `amqtop status` shows";
@@ -254,11 +253,10 @@ static const char *find_obstacle(const Advice *advice, Strings words)
     FOR_EACH (const char *const, operand, operands)
         if (**operand == '-')
             return "the name would be read as an option; use the console's menu of actions";
-    Command command = {context->snapshot, context->observed,
-                       words.items[0],    words,
-                       operands,          .after_stop = advice->stops >= PAIR_SIZE};
+    Command command = {context->snapshot, context->observed, words, operands,
+                       advice->stops >= PAIR_SIZE};
     const char *why = NULL;
-    for (Obstacle *const *next = obstacles_of(command.action); next && *next && !why; next++)
+    for (Obstacle *const *next = obstacles_of(words.items[0]); next && *next && !why; next++)
         why = (*next)(&command);
     return why;
 }

@@ -31,11 +31,9 @@ static const Inventory *choose_inventory(const Snapshot *snapshot, const Observa
 {
     const Broker *broker = &snapshot->brokers[i];
     bool unreachable = broker->role == ROLE_UNKNOWN || broker->role == ROLE_HUNG;
-    if (reports_active(broker) ||
-        (broker->has_store_open && (unreachable || broker->role == ROLE_ACTIVE)))
-        return observed[i].inventory;
-    return unreachable && !snapshot->brokers[pair_peer(i)].has_store_open ? observed[i].inventory
-                                                                          : NULL;
+    bool active = reports_active(broker) || (broker->has_store_open && broker->role == ROLE_ACTIVE);
+    bool replaced = !broker->has_store_open && snapshot->brokers[pair_peer(i)].has_store_open;
+    return active || (unreachable && !replaced) ? observed[i].inventory : NULL;
 }
 
 /* Both hosts list the same store, so only one listing is used, unless both brokers have an
@@ -106,11 +104,10 @@ static ListState inventory_state(Snapshot *snapshot, const Observations *observe
             (subscriptions ? inventory->has_subscriptions : inventory->has_destinations))
             add_reading(&state, broker, &inventory->reading, &observed[i].inventory_attempt);
         const char *why = why_no_inventory(broker, &observed[i]);
-        if (why && (broker->has_store_open || !snapshot->brokers[pair_peer(i)].has_store_open))
-            add_note(arena, &state, broker->name,
-                     reports_active(broker) || str_starts(why, "Jolokia")
-                         ? why
-                         : arena_printf(arena, "Jolokia: %s", why));
+        if (why && !reports_active(broker) && !str_starts(why, "Jolokia"))
+            why = arena_printf(arena, "Jolokia: %s", why);
+        if (broker->has_store_open || !snapshot->brokers[pair_peer(i)].has_store_open)
+            add_note(arena, &state, broker->name, why);
     }
     if (!state.known && !state.note)
         state.note = "no broker is active, and only an active broker has these figures";

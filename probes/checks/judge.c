@@ -55,13 +55,6 @@ static const char *local_broker_name(const BrokerFacts *both, const HoldMarker *
     return marker->broker;
 }
 
-static void add_hold(const BrokerFacts *both, Markers *markers, HoldMarker marker)
-{
-    marker.broker = local_broker_name(both, &marker);
-    if (!markers_find_hold(markers, marker.broker))
-        *ARRAY_PUSH(both->arena, markers->holds) = marker;
-}
-
 /* Joins what the two hosts read in `.amqtop/`. The result borrows from their store samples. */
 static Markers markers_join(const BrokerFacts both[PAIR_SIZE])
 {
@@ -76,8 +69,12 @@ static Markers markers_join(const BrokerFacts both[PAIR_SIZE])
             joined.repaired_at = markers->repaired_at;
         FOR_EACH (const ProcedureMarker, marker, markers->procedures)
             add_procedure(facts->arena, &joined, marker);
-        FOR_EACH (const HoldMarker, marker, markers->holds)
-            add_hold(both, &joined, *marker);
+        FOR_EACH (const HoldMarker, marker, markers->holds) {
+            HoldMarker hold = *marker;
+            hold.broker = local_broker_name(both, marker);
+            if (!markers_find_hold(&joined, hold.broker))
+                *ARRAY_PUSH(facts->arena, joined.holds) = hold;
+        }
         FOR_EACH (const RotationMarker, marker, markers->rotations)
             if (!markers_find_rotation(&joined, marker->file))
                 *ARRAY_PUSH(facts->arena, joined.rotations) = *marker;

@@ -10,8 +10,7 @@ static const char *const SCHEMES[] = {
     [DESTINATION_QUEUE] = "queue://", [DESTINATION_TOPIC] = "topic://"};
 static const char PLAIN[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.#";
 
-/* Reads one UTF-8 character and advances `*text`. mbrtowc() is not used, because the locale may be
- * C. */
+/* Reads one UTF-8 character and advances `*text`. mbrtowc() would fail in the C locale. */
 static unsigned take_character(const unsigned char **text)
 {
     unsigned code = *(*text)++;
@@ -172,18 +171,13 @@ static int compare(const StoreFilter *a, const StoreFilter *b, const char *name)
     return a_covers || b_covers ? a_covers - b_covers : strcmp(a->pattern, b->pattern);
 }
 
-static bool covers(const StoreFilter *filter, DestinationKind kind, const char *name)
-{
-    return !filter->pattern || (filter->kind == kind && mkahadb_matches(filter->pattern, name));
-}
-
 const StoreFilter *mkahadb_choose(StoreFilters filters, DestinationKind kind, const char *name,
                                   bool *ambiguous)
 {
     const StoreFilter *best = NULL;
     *ambiguous = false;
     FOR_EACH (const StoreFilter, filter, filters) {
-        if (!covers(filter, kind, name))
+        if (filter->pattern && (filter->kind != kind || !mkahadb_matches(filter->pattern, name)))
             continue;
         int order = best ? compare(filter, best, name) : -1;
         if (order <= 0)

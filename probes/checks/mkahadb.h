@@ -1,5 +1,4 @@
-/* How mKahaDB names the directories of its stores, and how it chooses the store for a
- * destination. */
+/* How mKahaDB names the directories of its stores, and chooses a destination's store. */
 #ifndef AMQTOP_CHECKS_MKAHADB_H
 #define AMQTOP_CHECKS_MKAHADB_H
 
@@ -12,8 +11,7 @@ typedef struct {
     char text[MKAHADB_NAME_LIMIT + 1];
 } StoreName;
 
-/* The directory name for a filter's pattern, or for one destination. A NULL pattern is the
- * catch-all. */
+/* The directory name for a pattern or for one destination. A NULL pattern is the catch-all. */
 StoreName mkahadb_name(DestinationKind kind, const char *pattern);
 
 /* Derives the filter from a directory name. Returns false if the name was truncated or belongs to

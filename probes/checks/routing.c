@@ -67,9 +67,8 @@ static void forward(Search *search, const ForwardingRule *rule, const char *name
     if (!rule->prefix)
         return;
     DestinationKind other = rule->kind == DESTINATION_QUEUE ? DESTINATION_TOPIC : DESTINATION_QUEUE;
-    reach_matches(search,
-                  (DestinationName){other, arena_printf(search->arena, "%s%s%s", rule->prefix, name,
-                                                        rule->postfix)});
+    const char *target = arena_printf(search->arena, "%s%s%s", rule->prefix, name, rule->postfix);
+    reach_matches(search, (DestinationName){other, target});
 }
 
 Delivery routing_deliver(Arena *arena, const Routing *routing, const Inventory *existing,

@@ -169,9 +169,9 @@ static void carry_growth(Arena *arena, Store *store, const Catalog *previous)
 
 static const ScanSummary *latest_scan(const ScanSummaries *scans, const Store *store)
 {
-    FOR_EACH (const ScanSummary, note, scans->stores)
-        if (str_equal(note->path, store->path))
-            return note;
+    FOR_EACH (const ScanSummary, scan, scans->stores)
+        if (str_equal(scan->path, store->path))
+            return scan;
     return NULL;
 }
 

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "probes/checks/stores.h"
 #include "probes/model/names.h"
 
 static const struct {
@@ -50,10 +49,10 @@ const DestinationRow *subscription_topic_row(const Catalog *catalog, const Subsc
 static Backlog empty_backlog(const Catalog *catalog, const Store *store)
 {
     const Inventory *inventory = catalog->inventories[store->broker];
-    if (!store_has_destinations(store))
-        return (Backlog){UNKNOWN, UNKNOWN,
-                         .source.cause =
-                             store->kind == STORE_SCHEDULER ? GROWTH_SCHEDULER : GROWTH_TX_STORE};
+    if (store->kind == STORE_SCHEDULER)
+        return (Backlog){UNKNOWN, UNKNOWN, .source.cause = GROWTH_SCHEDULER};
+    if (store->kind == STORE_TRANSACTIONS)
+        return (Backlog){UNKNOWN, UNKNOWN, .source.cause = GROWTH_TX_STORE};
     if (!inventory || !inventory->has_subscriptions || !known(store->messages))
         return (Backlog){UNKNOWN, UNKNOWN, .source.cause = GROWTH_UNKNOWN};
     if (inventory->transactions.count)
@@ -112,8 +111,7 @@ Backlog *backlog_of_stores(const Catalog *catalog)
     FOR_EACH (const SubscriptionRow, row, catalog->subscriptions) {
         const Subscription *it = row->subscription;
         const DestinationRow *topic = subscription_topic_row(catalog, row);
-        /* A subscription with a wildcard has no topic row, so its store is known only in a plain
-         * KahaDB. */
+        /* A wildcard subscription has no topic row, so its store is known only without mKahaDB. */
         const Store *store = topic ? topic->store : catalog_store(catalog, row->broker, ".");
         if (store)
             add_source(&backlogs[store - stores], subscription_source(catalog, row));

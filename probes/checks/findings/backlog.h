@@ -1,5 +1,4 @@
-/* Finds out which messages are pending in each store, and which queue or subscription makes the
- * store large. */
+/* Finds out what is pending in each store, and which queue or subscription makes it large. */
 #ifndef AMQTOP_CHECKS_FINDINGS_BACKLOG_H
 #define AMQTOP_CHECKS_FINDINGS_BACKLOG_H
 

@@ -35,37 +35,19 @@ static const Snapshot *baseline(const CheckRun *run, size_t broker, const Filesy
     return found;
 }
 
-typedef struct {
-    Millis window; /* UNKNOWN if the history is too short */
-    Number lost;   /* bytes */
-    double full_in;
-} FillRate;
-
-static FillRate fill_rate_of(const CheckRun *run, size_t broker, const Filesystem *disk)
+/* `lost` is in bytes. `window` is UNKNOWN if the history is too short. */
+static void add_fill_rate(CheckRun *run, Millis window, Number lost, double full_in)
 {
-    const Snapshot *before = baseline(run, broker, disk);
-    if (!before)
-        return (FillRate){.window = UNKNOWN};
-    FillRate rate = {run->snapshot->wall_at - before->wall_at,
-                     .lost = before->brokers[broker].filesystem.free_bytes - disk->free_bytes};
-    if (rate.lost > 0)
-        rate.full_in = (double)rate.window * (double)disk->free_bytes / (double)rate.lost;
-    return rate;
-}
-
-static void add_fill_rate(CheckRun *run, FillRate rate)
-{
-    if (!known(rate.window))
+    if (!known(window))
         add_evidence(run, "the time until it is full needs %s of history",
                      duration_text(run, run->thresholds->trend_window));
-    else if (rate.lost <= 0)
-        add_evidence(run, "it has not filled further in the last %s",
-                     duration_text(run, rate.window));
+    else if (lost <= 0)
+        add_evidence(run, "it has not filled further in the last %s", duration_text(run, window));
     else
-        add_evidence(
-            run, "free space fell by %s in the last %s: at that rate the disk is full in %s",
-            bytes_text(run, rate.lost), duration_text(run, rate.window),
-            rate.full_in < 365.0 * DAY ? duration_text(run, (Millis)rate.full_in) : "over a year");
+        add_evidence(run,
+                     "free space fell by %s in the last %s: at that rate the disk is full in %s",
+                     bytes_text(run, lost), duration_text(run, window),
+                     full_in < 365.0 * DAY ? duration_text(run, (Millis)full_in) : "over a year");
 }
 
 /* Purging helps only if the journals are a large part of the disk's contents. */
@@ -93,9 +75,11 @@ static void check_free_space(CheckRun *run, size_t broker, const Filesystem *dis
 {
     const Thresholds *thresholds = run->thresholds;
     double percent = percent_of(disk->free_bytes, disk->total_bytes);
-    FillRate rate = fill_rate_of(run, broker, disk);
-    bool filling =
-        rate.lost > disk->total_bytes / 100 && rate.full_in < (double)thresholds->full_within;
+    const Snapshot *before = baseline(run, broker, disk);
+    Millis window = before ? run->snapshot->wall_at - before->wall_at : UNKNOWN;
+    Number lost = before ? before->brokers[broker].filesystem.free_bytes - disk->free_bytes : 0;
+    double full_in = lost > 0 ? (double)window * (double)disk->free_bytes / (double)lost : 0;
+    bool filling = lost > disk->total_bytes / 100 && full_in < (double)thresholds->full_within;
     bool critical = percent < (double)thresholds->disk_critical;
     if (!critical && percent >= (double)thresholds->disk_warning && !filling)
         return;
@@ -105,7 +89,7 @@ static void check_free_space(CheckRun *run, size_t broker, const Filesystem *dis
     run->finding->measure = 100 - percent;
     add_evidence(run, "%s free of %s, as %s sees it", bytes_text(run, disk->free_bytes),
                  bytes_text(run, disk->total_bytes), run->pair->brokers[broker].name);
-    add_fill_rate(run, rate);
+    add_fill_rate(run, window, lost, full_in);
     compare_with_journals(run, broker, disk);
 }
 
@@ -192,21 +176,18 @@ static void check_responsive(CheckRun *run)
         const char *path = observed_store(facts.observed);
         finding_raise(run, SEVERITY_CRITICAL, facts.config->name, "The store does not answer on %s",
                       facts.config->name);
-        add_evidence(run, "a small read of %s or the log has waited %s, %s",
-                     path ? path : "the store",
-                     duration_text(run, facts.now - facts.observed->store_asked),
-                     "while the host itself answers");
+        add_evidence(
+            run, "a small read of %s or the log has waited %s, while the host itself answers",
+            path ? path : "the store", duration_text(run, facts.now - facts.observed->store_asked));
         const Broker *brokers = run->snapshot->brokers;
         if (brokers[i].has_store_open && brokers[pair_peer(i)].has_store_open)
             finding_advise(
-                run,
-                "Do not bring the mount back yet: the other broker has taken the store over, and "
-                "this one would write to it again. Run `amqtop contain` first.");
+                run, "Do not bring the mount back yet: the other broker has taken the store over, "
+                     "and this one would write to it again. Run `amqtop contain` first.");
     }
 }
 
-/* Threads, classes and buffers live outside the heap, and the kernel's memory limit applies to the
- * sum. */
+/* The kernel's memory limit also covers the threads, classes and buffers outside the heap. */
 static void check_heap(CheckRun *run, const BrokerFacts *facts, Number heap)
 {
     const Installation *installation = facts->table->installation;

@@ -95,18 +95,17 @@ bool require_list(CheckRun *run, const ListState *state)
 const Installation *require_installation(CheckRun *run, size_t broker)
 {
     const ProcessTable *table = run->observed[broker].table;
-    const Broker *state = &run->snapshot->brokers[broker];
+    const char *name = run->snapshot->brokers[broker].name;
+    const char *ssh = run->snapshot->brokers[broker].evidence[EVIDENCE_SSH].text;
     const Installation *installation = table ? table->installation : NULL;
     if (installation && !installation->xml.error.kind)
         return installation;
     if (installation)
-        check_unavailable(run, "%s: %s", state->name, installation->xml.error.text);
+        check_unavailable(run, "%s: %s", name, installation->xml.error.text);
     else if (table && table->ambiguity)
-        check_unavailable(run, "%s: %s", state->name, table->ambiguity);
+        check_unavailable(run, "%s: %s", name, table->ambiguity);
     else
-        check_unavailable(run, "%s: SSH: %s", state->name,
-                          state->evidence[EVIDENCE_SSH].text ? state->evidence[EVIDENCE_SSH].text
-                                                             : "its installation was not found");
+        check_unavailable(run, "%s: SSH: %s", name, ssh ? ssh : "its installation was not found");
     return NULL;
 }
 
@@ -267,9 +266,8 @@ ActiveTime active_time_of(const CheckRun *run, size_t broker)
 
 const char *destination_title(CheckRun *run, const Destination *destination)
 {
-    return arena_printf(run->arena, "%s %s",
-                        destination->kind == DESTINATION_TOPIC ? "topic" : "queue",
-                        destination->name);
+    const char *kind = destination->kind == DESTINATION_TOPIC ? "topic" : "queue";
+    return arena_printf(run->arena, "%s %s", kind, destination->name);
 }
 
 const char *destination_subject(CheckRun *run, const Destination *destination)

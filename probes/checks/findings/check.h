@@ -75,8 +75,7 @@ void finding_advise(CheckRun *run, const char *text);
 const char *advice_with(CheckRun *run, const char *text, Strings operands);
 const char *broker_advice(CheckRun *run, size_t broker, const char *text);
 
-/* Reports a gap that a missing connection or permission causes. The review then cannot exit with
- * 0. */
+/* Reports a gap from a missing connection or permission. The review then cannot exit with 0. */
 void check_unavailable(CheckRun *run, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Reports a gap that is nobody's fault, such as a history that is still too short. */
@@ -113,7 +112,6 @@ typedef struct {
 typedef enum { WINDOW_SHORTEST, WINDOW_LONGEST } WindowChoice;
 
 TrendWindow trend_window_find(const CheckRun *run, size_t broker, WindowChoice choice);
-
 TrendWindow require_trend_window(CheckRun *run, size_t broker, WindowChoice choice);
 
 /* Returns the destination as it was at the start of the window, or all zeros if it did not exist.
@@ -156,11 +154,10 @@ void skip_unresolved(const CheckedBroker *broker, const char *attribute);
 /* The broker's facts, without its role. */
 BrokerFacts broker_facts_for(CheckRun *run, size_t broker);
 
-/* Returns true if the host's process table is current. */
+/* Whether the host's process table is current. */
 bool require_host(CheckRun *run, const BrokerFacts *facts);
 
-/* Returns true if the store is on disk and readable. A store in a database or in memory is not a
- * gap. */
+/* Whether the store is on disk and readable. A store in a database or in memory is not a gap. */
 bool require_store(CheckRun *run, const BrokerFacts *facts);
 
 extern const CheckGroup INCIDENT_CHECKS, FAILOVER_CHECKS, CAPACITY_CHECKS, SETTING_CHECKS,

@@ -16,11 +16,10 @@ enum {
 };
 
 /* Why the broker cannot use its store, by the test that applies to its role. */
-static StoreFailure store_failure(CheckRun *run, size_t broker)
+static StoreFailure store_failure(CheckRun *run, size_t i)
 {
-    BrokerFacts facts = broker_facts_for(run, broker),
-                peer = broker_facts_for(run, pair_peer(broker));
-    Role role = run->snapshot->brokers[broker].role;
+    BrokerFacts facts = broker_facts_for(run, i), peer = broker_facts_for(run, pair_peer(i));
+    Role role = run->snapshot->brokers[i].role;
     if (role == ROLE_STANDBY)
         return store_failure_while_waiting(&facts, &peer);
     return role == ROLE_HUNG || role == ROLE_ACTIVE ? store_failure_while_open(&facts)
@@ -46,19 +45,19 @@ static const char *advise_on_damage(CheckRun *run, size_t index)
 {
     const Broker *broker = &run->snapshot->brokers[index];
     const RecoveryOption *best = broker->diagnosis->recovery_options.items;
-    const char *command = strstr(best->instructions, "amqtop rebuild-index")
-                              ? "Run `amqtop rebuild-index`. "
-                          : strstr(best->instructions, "amqtop repair") ? "Run `amqtop repair`. "
-                                                                        : "";
+    const char *command = "";
+    if (strstr(best->instructions, "amqtop rebuild-index"))
+        command = "Run `amqtop rebuild-index`. ";
+    else if (strstr(best->instructions, "amqtop repair"))
+        command = "Run `amqtop repair`. ";
+    const char *next = arena_printf(
+        run->arena,
+        "%sThe Recovery view lists all options. See docs/runbooks/broker-will-not-start.md.",
+        command);
     return arena_printf(
         run->arena,
         "%s will fail again on this store. The option that loses the least is to %s. %s",
-        broker->name, best->title,
-        broker_advice(run, index,
-                      arena_printf(run->arena,
-                                   "%sThe Recovery view lists all options. See "
-                                   "docs/runbooks/broker-will-not-start.md.",
-                                   command)));
+        broker->name, best->title, broker_advice(run, index, next));
 }
 
 static const char *advise_on_down(CheckRun *run, size_t index)
@@ -78,10 +77,8 @@ static const char *advise_on_down(CheckRun *run, size_t index)
     if (broker->diagnosis && broker->diagnosis->recovery_options.count)
         return advise_on_damage(run, index);
     const char *first = before_start(run, broker);
-    return arena_printf(
-        run->arena, "%s%s", first,
-        broker_advice(run, index,
-                      *first ? "Then run `amqtop start NAME`." : "Run `amqtop start NAME`."));
+    const char *start = *first ? "Then run `amqtop start NAME`." : "Run `amqtop start NAME`.";
+    return arena_printf(run->arena, "%s%s", first, broker_advice(run, index, start));
 }
 
 /* Returns NULL if nothing needs to be done about that broker. */
@@ -414,11 +411,16 @@ static void check_lease_renewal(const CheckedBroker *broker)
     add_lock_times(broker);
 }
 
-static void check_lease_holder_ids(CheckRun *run, const CheckedBroker *a, const CheckedBroker *b)
+static void check_lease(CheckRun *run)
 {
-    const char *holder = a->xml->locking.lease_holder, *other = b->xml->locking.lease_holder;
+    CheckedBroker a, b;
+    for_each_config(run, check_lease_renewal);
+    if (!require_config(run, 0, &a) || !require_config(run, 1, &b) || !has_lease(&a) ||
+        !has_lease(&b))
+        return;
+    const char *holder = a.xml->locking.lease_holder, *other = b.xml->locking.lease_holder;
     if (!holder || !other)
-        skip_unresolved(holder ? b : a, "leaseHolderId or brokerName");
+        skip_unresolved(holder ? &b : &a, "leaseHolderId or brokerName");
     if (!holder || !str_equal(holder, other))
         return;
     finding_raise(run, SEVERITY_CRITICAL, NULL,
@@ -429,16 +431,8 @@ static void check_lease_holder_ids(CheckRun *run, const CheckedBroker *a, const 
     run->finding->advice =
         "Give each <lease-database-locker> its own leaseHolderId. It takes effect at "
         "each broker's next start.";
-    cite_config(a);
-    cite_config(b);
-}
-
-static void check_lease(CheckRun *run)
-{
-    CheckedBroker a, b;
-    for_each_config(run, check_lease_renewal);
-    if (require_config(run, 0, &a) && require_config(run, 1, &b) && has_lease(&a) && has_lease(&b))
-        check_lease_holder_ids(run, &a, &b);
+    cite_config(&a);
+    cite_config(&b);
 }
 
 static void check_stop_timeout(CheckRun *run, const char *name, const Installation *installation)
@@ -471,8 +465,7 @@ static void check_stop(CheckRun *run)
     }
 }
 
-/* Each clock was read at some instant of its round trip, so the midpoint is wrong by at most half
- * of the round trip. */
+/* A clock was read during its round trip, so the midpoint is wrong by at most half of that. */
 static void compare_clocks(CheckRun *run, const BrokerFacts *a, const BrokerFacts *b)
 {
     const Reading *one = &a->table->reading, *other = &b->table->reading;
@@ -541,11 +534,10 @@ static void check_outside_directory(CheckRun *run, OutsideDirectory outside)
         return;
     finding_raise(run, outside.severity, NULL, "%s and %s do not share %s", brokers[0].name,
                   brokers[1].name, outside.what);
-    if (!directories[0] || !directories[1]) {
+    if (!directories[0] || !directories[1])
         run->finding->cause = arena_printf(
             run->arena, "Only %s sets %s, so the other looks for %s elsewhere or not at all.",
             brokers[!directories[0]].name, outside.setting, outside.what);
-    }
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         add_evidence(run, "the directory of %s on %s: %s", outside.what, brokers[i].name,
                      directories[i] ? directories[i] : "none is set");

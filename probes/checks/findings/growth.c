@@ -82,19 +82,14 @@ static void check_journal_growth(CheckRun *run, const Store *store, const Backlo
     backlog_explain_files(run, store, backlog, CLEAN_UP_ADVICE);
 }
 
-static void report_unknown_backlog(CheckRun *run, const Store *store)
-{
-    if (require_list(run, &run->snapshot->catalog->destinations_state))
-        check_unavailable(run, "the broker did not report what is pending in store %s",
-                          store->label);
-}
-
 static void check_pinned(CheckRun *run, const Store *store, const Backlog *backlog)
 {
     if (store->journal_files < run->thresholds->pinned_files || !store_has_destinations(store))
         return;
     if (!known(backlog->bytes)) {
-        report_unknown_backlog(run, store);
+        if (require_list(run, &run->snapshot->catalog->destinations_state))
+            check_unavailable(run, "the broker did not report what is pending in store %s",
+                              store->label);
         return;
     }
     if (backlog->bytes >= store->used_bytes / SMALL_DIVISOR)
@@ -178,30 +173,17 @@ static const PastRecovery *last_rebuild(const RecentHistory *recent)
     return last;
 }
 
-/* If each of the last few recoveries took longer than the one before, and the time begins to
- * matter, returns the first of them. Otherwise returns NULL. */
-static const PastRecovery *slowing_recoveries(const RecentHistory *recent, Millis limit)
+/* Whether each recent recovery took longer than the one before, and long enough to matter. */
+static bool are_recoveries_slowing(const RecentHistory *recent, Millis limit)
 {
     if (recent->recoveries.count < TREND_RUNS)
-        return NULL;
+        return false;
     const PastRecovery *last = &recent->recoveries.items[recent->recoveries.count - 1];
     const PastRecovery *first = last - (TREND_RUNS - 1);
     for (const PastRecovery *item = first; item < last; item++)
         if (item->took < 0 || item->took >= item[1].took)
-            return NULL;
-    return last->took > first->took + first->took / 2 && last->took > limit / SMALL_DIVISOR ? first
-                                                                                            : NULL;
-}
-
-static void add_recoveries(CheckRun *run)
-{
-    const RecentHistory *recent = run->recent;
-    size_t count = recent->recoveries.count;
-    for (size_t i = count - MIN(count, TREND_RUNS); i < count; i++) {
-        const PastRecovery *item = &recent->recoveries.items[i];
-        add_evidence(run, "%s: %s records were replayed in %s", date_text(run, item->at),
-                     count_text(run, item->records), duration_text(run, item->took));
-    }
+            return false;
+    return last->took > first->took + first->took / 2 && last->took > limit / SMALL_DIVISOR;
 }
 
 static void check_recovery(CheckRun *run)
@@ -218,7 +200,7 @@ static void check_recovery(CheckRun *run)
         sample ? (double)sample->bytes * SECOND / (double)sample->took : DEFAULT_REPLAY_RATE;
     Millis expected = (Millis)fmin((double)bytes * SECOND / rate, 1000.0 * DAY);
     bool slow = expected > run->thresholds->rebuild_over;
-    bool slowing = slowing_recoveries(run->recent, run->thresholds->rebuild_over);
+    bool slowing = are_recoveries_slowing(run->recent, run->thresholds->rebuild_over);
     if (!slow && !slowing)
         return;
     finding_raise(run, slow ? SEVERITY_WARNING : SEVERITY_INFO, NULL,
@@ -230,7 +212,12 @@ static void check_recovery(CheckRun *run)
                  bytes_text(run, (Number)fmin(rate, 1e15)),
                  sample ? "the rate of the last long replay"
                         : "an assumed rate: no long replay is on record");
-    add_recoveries(run);
+    size_t count = run->recent->recoveries.count;
+    for (size_t i = count - MIN(count, TREND_RUNS); i < count; i++) {
+        const PastRecovery *item = &run->recent->recoveries.items[i];
+        add_evidence(run, "%s: %s records were replayed in %s", date_text(run, item->at),
+                     count_text(run, item->records), duration_text(run, item->took));
+    }
 }
 
 static const char *xml_escaped(Arena *arena, const char *text)
@@ -252,26 +239,26 @@ static const char *separate_store_advice(CheckRun *run, const DestinationRow *ro
 {
     static const char ADAPTER[] = "  <persistenceAdapter><kahaDB/></persistenceAdapter>\n";
     const Destination *item = row->destination;
+    bool plain = row->store->kind == STORE_KAHADB;
     const char *filter =
         arena_printf(run->arena, "<filteredKahaDB %s=\"%s\">\n%s</filteredKahaDB>\n",
                      item->kind == DESTINATION_TOPIC ? "topic" : "queue",
                      xml_escaped(run->arena, item->name), ADAPTER);
-    const char *instructions =
-        row->store->kind != STORE_KAHADB
-            ? arena_printf(run->arena, "add to <filteredPersistenceAdapters>:\n%s", filter)
-            : arena_printf(
-                  run->arena,
-                  "replace <kahaDB> with:\n"
-                  "<mKahaDB directory=\"A NEW SHARED DIRECTORY\"><filteredPersistenceAdapters>\n"
-                  "%s<filteredKahaDB>\n"
-                  "%s</filteredKahaDB>\n"
-                  "</filteredPersistenceAdapters></mKahaDB>\n",
-                  filter, ADAPTER);
+    const char *edit =
+        arena_printf(run->arena, "add to <filteredPersistenceAdapters>:\n%s", filter);
+    if (plain)
+        edit = arena_printf(
+            run->arena,
+            "replace <kahaDB> with:\n"
+            "<mKahaDB directory=\"A NEW SHARED DIRECTORY\"><filteredPersistenceAdapters>\n"
+            "%s<filteredKahaDB>\n"
+            "%s</filteredKahaDB>\n"
+            "</filteredPersistenceAdapters></mKahaDB>\n",
+            filter, ADAPTER);
     return arena_printf(run->arena,
                         "Give it a store of its own. On both brokers, %sChanging filters does not "
                         "move stored messages: drain %s first, or they are left behind.",
-                        instructions,
-                        row->store->kind == STORE_KAHADB ? "every destination" : "it");
+                        edit, plain ? "every destination" : "it");
 }
 
 /* `pending` and `dequeued` are the counts of the queue or subscription that may be slow. Returns
@@ -348,8 +335,26 @@ static Gain steady_gain(CheckRun *run, size_t broker)
     return all;
 }
 
-static void check_store_usage(CheckRun *run, size_t broker, Gain gain)
+/* Returns the active broker if it has a storeUsage limit, or else PAIR_SIZE. */
+static size_t find_limited_broker(CheckRun *run)
 {
+    size_t broker = require_active_broker(run);
+    if (broker == PAIR_SIZE)
+        return broker;
+    const BrokerStats *stats = run->snapshot->brokers[broker].stats;
+    if (!stats || stats->store_percent < 0 || !known(stats->store_limit)) {
+        check_unavailable(run, "Jolokia did not return the store's usage");
+        return PAIR_SIZE;
+    }
+    return stats->store_limit > 0 ? broker : PAIR_SIZE;
+}
+
+static void check_filling(CheckRun *run)
+{
+    size_t broker = find_limited_broker(run);
+    if (broker == PAIR_SIZE)
+        return;
+    Gain gain = steady_gain(run, broker);
     const BrokerStats *stats = run->snapshot->brokers[broker].stats;
     const Thresholds *thresholds = run->thresholds;
     Number free_percent = 100 - MIN(stats->store_percent, 100);
@@ -372,27 +377,6 @@ static void check_store_usage(CheckRun *run, size_t broker, Gain gain)
         add_evidence(
             run, "history shows no steady growth, so there is no estimate of when it will be full");
     store_limit_explain(run, broker);
-}
-
-/* Returns the active broker if it has a storeUsage limit, or else PAIR_SIZE. */
-static size_t find_limited_broker(CheckRun *run)
-{
-    size_t broker = require_active_broker(run);
-    if (broker == PAIR_SIZE)
-        return broker;
-    const BrokerStats *stats = run->snapshot->brokers[broker].stats;
-    if (!stats || stats->store_percent < 0 || !known(stats->store_limit)) {
-        check_unavailable(run, "Jolokia did not return the store's usage");
-        return PAIR_SIZE;
-    }
-    return stats->store_limit > 0 ? broker : PAIR_SIZE;
-}
-
-static void check_filling(CheckRun *run)
-{
-    size_t broker = find_limited_broker(run);
-    if (broker < PAIR_SIZE)
-        check_store_usage(run, broker, steady_gain(run, broker));
 }
 
 static void check_lowered_limit(CheckRun *run)

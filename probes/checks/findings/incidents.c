@@ -1,5 +1,4 @@
-/* Checks for past incidents. They use the timeline, which also covers the time when amqtop was not
- * running. */
+/* Checks for past incidents. The timeline also covers the time when amqtop was not running. */
 #include <math.h>
 #include <sys/param.h>
 
@@ -84,17 +83,6 @@ static bool require_logs(CheckRun *run)
     return both && !gaps.count;
 }
 
-static void add_log_coverage(CheckRun *run)
-{
-    const Timeline *timeline = run->snapshot->timeline;
-    for (size_t i = 0; timeline && i < PAIR_SIZE; i++)
-        if (known(timeline->hosts[i].covered_since))
-            add_evidence(run, "the log of %s reaches back to %s", name_of(run, i),
-                         date_text(run, timeline->hosts[i].covered_since));
-        else
-            add_evidence(run, "the log of %s was not read", name_of(run, i));
-}
-
 static const char *length_of(CheckRun *run, const Event *event)
 {
     if (event->kind != EVENT_BOTH_ACTIVE || !known(event->took) || event->took < SECOND)
@@ -111,18 +99,19 @@ static void add_incidents(CheckRun *run, Incidents incidents)
     }
     if (incidents.count > MAX_QUOTED)
         add_evidence(run, "and %zu earlier", incidents.count - MAX_QUOTED);
-    add_log_coverage(run);
+    const Timeline *timeline = run->snapshot->timeline;
+    for (size_t i = 0; timeline && i < PAIR_SIZE; i++)
+        if (known(timeline->hosts[i].covered_since))
+            add_evidence(run, "the log of %s reaches back to %s", name_of(run, i),
+                         date_text(run, timeline->hosts[i].covered_since));
+        else
+            add_evidence(run, "the log of %s was not read", name_of(run, i));
 }
 
 static const char *times(const CheckRun *run, Incidents incidents)
 {
     return incidents.count == 1 ? "once"
                                 : format_plural(run->arena, (Number)incidents.count, "time");
-}
-
-static const char *window_of(CheckRun *run)
-{
-    return duration_text(run, run->thresholds->incidents_within);
 }
 
 static bool is_ongoing_overlap(const Event *event)
@@ -224,7 +213,8 @@ static void check_unclean_takeover(CheckRun *run)
         return;
     finding_raise(run, SEVERITY_WARNING, run->snapshot->pair,
                   "A broker took over with no clean stop before it, %s in %s, last on %s",
-                  times(run, found), window_of(run), date_text(run, found.items[0]->at));
+                  times(run, found), duration_text(run, run->thresholds->incidents_within),
+                  date_text(run, found.items[0]->at));
     run->finding->measure = (double)found.count;
     add_incidents(run, found);
 }
@@ -280,7 +270,7 @@ static void check_crashes(CheckRun *run)
             continue;
         finding_raise(run, SEVERITY_WARNING, name_of(run, i),
                       "%s crashed or failed to start %s in %s", name_of(run, i),
-                      times(run, crashes), window_of(run));
+                      times(run, crashes), duration_text(run, run->thresholds->incidents_within));
         run->finding->measure = (double)crashes.count;
         if (causes.count)
             run->finding->cause =

@@ -320,23 +320,6 @@ static void check_depths(CheckRun *run)
     for_each_destination(run, check_queue_depth);
 }
 
-static void check_transaction(CheckRun *run, size_t broker, const XaTransaction *transaction)
-{
-    TrendWindow window = transaction->recovered
-                             ? (TrendWindow){0}
-                             : require_trend_window(run, broker, WINDOW_SHORTEST);
-    const Inventory *old = window.then ? window.then->inventories[broker] : NULL;
-    bool lingers = old && FIND(transaction, old->transactions, name_compare);
-    if (!transaction->recovered && !lingers)
-        return;
-    finding_raise(
-        run, SEVERITY_WARNING, transaction->xid, "An XA transaction has awaited its outcome %s",
-        lingers ? arena_printf(run->arena, "for at least %s", duration_text(run, window.length))
-                : "since before the broker started");
-    add_evidence(run, "%s", transaction->xid);
-    add_evidence(run, "its messages are withheld, and its journal files are pinned");
-}
-
 static void check_transactions(CheckRun *run)
 {
     size_t broker = require_active_broker(run);
@@ -347,8 +330,21 @@ static void check_transactions(CheckRun *run)
         check_unavailable(
             run,
             "Jolokia did not return the transactions; check jolokia-access.xml (docs/access.md)");
-    FOR_EACH (const XaTransaction, transaction, inventory->transactions)
-        check_transaction(run, broker, transaction);
+    FOR_EACH (const XaTransaction, transaction, inventory->transactions) {
+        TrendWindow window = transaction->recovered
+                                 ? (TrendWindow){0}
+                                 : require_trend_window(run, broker, WINDOW_SHORTEST);
+        const Inventory *old = window.then ? window.then->inventories[broker] : NULL;
+        bool lingers = old && FIND(transaction, old->transactions, name_compare);
+        if (!transaction->recovered && !lingers)
+            continue;
+        finding_raise(
+            run, SEVERITY_WARNING, transaction->xid, "An XA transaction has awaited its outcome %s",
+            lingers ? arena_printf(run->arena, "for at least %s", duration_text(run, window.length))
+                    : "since before the broker started");
+        add_evidence(run, "%s", transaction->xid);
+        add_evidence(run, "its messages are withheld, and its journal files are pinned");
+    }
 }
 
 /* Returns the subject for a log line that ends in "destinationType=Queue,destinationName=a_b".

@@ -17,19 +17,19 @@ static const CheckGroup *const GROUPS[] = {
 
 static void run_checks(Review *review, const CheckInput *input, const CheckGroup *group)
 {
-    Arena *arena = shared_arena(review);
+    const PairConfig *pair = input->pair;
+    CheckRun run = {pair,
+                    input->snapshot,
+                    input->observed,
+                    input->recent,
+                    &pair->thresholds,
+                    shared_arena(review),
+                    .review = review};
     for (const Check *check = group->checks; check < group->checks + group->count; check++) {
-        CheckResult *result = ARRAY_PUSH(arena, review->checks);
-        result->id = check->id;
-        CheckRun run = {input->pair,
-                        input->snapshot,
-                        input->observed,
-                        input->recent,
-                        &input->pair->thresholds,
-                        arena,
-                        review,
-                        check,
-                        .result = result};
+        run.check = check;
+        run.result = ARRAY_PUSH(run.arena, review->checks);
+        run.result->id = check->id;
+        run.finding = NULL;
         if (check->run)
             check->run(&run);
         else if (check->each_destination)
@@ -53,18 +53,6 @@ static int by_urgency(const void *a, const void *b)
     if (str_equal(one->id, other->id) && one_measure != other_measure)
         return one_measure > other_measure ? -1 : 1;
     return finding_compare(a, b);
-}
-
-/* The findings of the last review, including earlier ones that it could not check. */
-static Findings open_findings(Arena *scratch, const Review *last)
-{
-    Findings open = {0};
-    FOR_EACH (const Finding, finding, last->findings)
-        *ARRAY_PUSH(scratch, open) = *finding;
-    FOR_EACH (const Finding, finding, last->unchecked)
-        *ARRAY_PUSH(scratch, open) = *finding;
-    findings_sort(open);
-    return open;
 }
 
 static FindingChange change_since(const Finding *before, const Finding *now)
@@ -97,7 +85,12 @@ static Finding copy_of(Arena *arena, const Finding *finding, FindingChange chang
 static void compare_with(Review *review, const Review *last)
 {
     Arena *arena = shared_arena(review), *scratch = arena_new();
-    Findings open = open_findings(scratch, last);
+    Findings open = {0}; /* of the last review, including those that it could not check */
+    FOR_EACH (const Finding, finding, last->findings)
+        *ARRAY_PUSH(scratch, open) = *finding;
+    FOR_EACH (const Finding, finding, last->unchecked)
+        *ARRAY_PUSH(scratch, open) = *finding;
+    findings_sort(open);
     review->compared_with = last->at;
     findings_sort(review->findings);
     FOR_EACH (Finding, finding, review->findings)

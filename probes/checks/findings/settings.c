@@ -214,9 +214,9 @@ static Version version_of(CheckRun *run, size_t index)
         if (installation && !text)
             check_skip(run, "neither Jolokia nor its jars show the version of %s", broker->name);
     }
-    return (Version){text,
-                     text ? arena_printf(run->arena, "%s is %s, by %s", broker->name, text, source)
-                          : NULL};
+    if (!text)
+        return (Version){0};
+    return (Version){text, arena_printf(run->arena, "%s is %s, by %s", broker->name, text, source)};
 }
 
 #define RELEASE(major, minor, patch) (((major)*1000L + (minor)) * 1000 + (patch))

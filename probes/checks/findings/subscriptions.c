@@ -132,9 +132,7 @@ static Tristate is_orphaned(const Poll *poll, const Idleness *idleness)
 
 static Idleness update_idleness(const Poll *poll, const Subscription *subscription)
 {
-    const Idleness *old =
-        poll->last ? review_idleness(poll->last, subscription->client_id, subscription->name)
-                   : NULL;
+    const Idleness *old = review_idleness(poll->last, subscription->client_id, subscription->name);
     Idleness idleness = idleness_from_now(poll, subscription);
     if (!known(subscription->dequeued))
         return idleness;
@@ -196,8 +194,7 @@ typedef struct {
     ActiveTime active; /* of the subscription's broker */
 } Subscriber;
 
-/* Returns the broker whose subscriptions can be checked. Otherwise reports the gap, and returns
- * PAIR_SIZE. */
+/* Returns the broker whose subscriptions can be checked; or PAIR_SIZE, and reports the gap. */
 static size_t choose_broker(CheckRun *run)
 {
     const Catalog *catalog = run->snapshot->catalog;
@@ -248,9 +245,10 @@ static void add_subscription_evidence(CheckRun *run, const Subscriber *subscribe
                  count_text(run, subscription->dequeued));
 }
 
-static void advise_on_orphan(CheckRun *run, const Subscription *subscription)
+static void describe_orphan(CheckRun *run, const Subscriber *subscriber)
 {
-    const char *names[] = {subscription->client_id, subscription->name};
+    add_subscription_evidence(run, subscriber);
+    const char *names[] = {subscriber->subscription->client_id, subscriber->subscription->name};
     run->finding->advice =
         advice_with(run, "Ask its owner. " SUBSCRIPTION_COMMAND, (Strings){names, .count = 2});
 }
@@ -262,8 +260,7 @@ static void raise_orphan(CheckRun *run, const Subscriber *subscriber)
                   "Subscription %s is offline with %s pending, and has consumed none for %s",
                   subscriber->subject, messages_text(run, subscriber->subscription->pending),
                   duration_text(run, age(run, since)));
-    add_subscription_evidence(run, subscriber);
-    advise_on_orphan(run, subscriber->subscription);
+    describe_orphan(run, subscriber);
     add_evidence(run, "never seen online, nor given a message, since %s", date_text(run, since));
     if (since <= subscriber->active.since + SECOND)
         add_evidence(run, "no message has been dispatched to it since this broker became "
@@ -275,8 +272,7 @@ static void raise_possible_orphan(CheckRun *run, const Subscriber *subscriber, c
 {
     finding_raise(run, SEVERITY_INFO, subscriber->subject,
                   "Subscription %s may be an orphan: it is offline, %s", subscriber->subject, sign);
-    add_subscription_evidence(run, subscriber);
-    advise_on_orphan(run, subscriber->subscription);
+    describe_orphan(run, subscriber);
     add_evidence(run, "not proved: %s", why_unproved);
 }
 

@@ -65,11 +65,11 @@ enum {
 
 #define NO_SIGN EVENT_KINDS
 
+/* A text that describes an error follows "stopped:" or "failed to start:". */
 static const struct {
     const char *word;
     EventKind sign; /* in the broker's log */
-    const char
-        *what; /* "was ..." stands alone; an error follows "stopped:" or "failed to start:" */
+    const char *what;
 } EXITS[CAUSES] = {
     [CAUSE_CGROUP_LIMIT] =
         {"cgroup-limit", NO_SIGN,
@@ -276,8 +276,7 @@ static Number count_attempts(BrokerRun earlier, BrokerRun run)
     return attempts;
 }
 
-/* Refines the cause with what activemq.xml shows. With startAsync, a waiting JVM exits without
- * logging anything. */
+/* Refines the cause by activemq.xml. With startAsync, a waiting JVM exits and logs nothing. */
 static BrokerExit with_settings(const Installation *installation, BrokerRun run, WallTime over_by,
                                 BrokerExit ending)
 {
@@ -378,20 +377,15 @@ static bool has_died_unlogged(const BrokerFacts *facts, BrokerRun run)
            last_process.started_at > run_last_line(run)->at;
 }
 
-static void diagnose_down(BrokerFacts *facts, BrokerRun earlier, BrokerRun run,
-                          BrokerRun *failed_opening)
+static void diagnose_unlogged(BrokerFacts *facts)
 {
-    if (run.count && !has_died_unlogged(facts, run)) {
-        diagnose_ended(facts, earlier, run, failed_opening);
-        return;
-    }
+
     const LogTail *log = facts->observed->log;
     const char *why = log && log->reading.error.kind ? log->reading.error.text
                       : log ? "its log does not show its last start; see the JVM's own output"
                             : "its log was not found; set `log`";
-    facts->diagnosis =
-        diagnosis_new(facts->arena, "unknown",
-                      arena_printf(facts->arena, "is down for no known reason: %s", why), NULL);
+    const char *summary = arena_printf(facts->arena, "is down for no known reason: %s", why);
+    facts->diagnosis = diagnosis_new(facts->arena, "unknown", summary, NULL);
 }
 
 static bool has_failed(const BrokerFacts *facts, BrokerRun current)
@@ -406,8 +400,10 @@ void diagnosis_judge(BrokerFacts *facts, BrokerRun *failed_opening)
         return;
     BrokerRun all = runs_all(facts), earlier = all, last = runs_take_last(&earlier),
               current = runs_current(facts);
-    if (facts->role == ROLE_DOWN)
-        diagnose_down(facts, earlier, last, failed_opening);
+    if (facts->role == ROLE_DOWN && (!last.count || has_died_unlogged(facts, last)))
+        diagnose_unlogged(facts);
+    else if (facts->role == ROLE_DOWN)
+        diagnose_ended(facts, earlier, last, failed_opening);
     else if (has_failed(facts, current))
         diagnose_ended(facts, earlier, current, failed_opening);
     else if (facts->main.process && !exit_announcement(current) &&
@@ -475,10 +471,9 @@ static const char *instructions_for(const AdviceContext *context, size_t index,
             (AdviceStep){"amqtop stop NAME --hold", brokers[pair_peer(index)].name};
         *ARRAY_PUSH(arena, steps) = (AdviceStep){"amqtop stop NAME --hold", brokers[index].name};
     }
-    ARRAY_PUSH(arena, steps)->text =
-        option->command
-            ? option->command
-            : arena_printf(arena, "Back up %s; never touch `lock`.", store ? store : "the store");
+    const char *backup =
+        arena_printf(arena, "Back up %s; never touch `lock`.", store ? store : "the store");
+    ARRAY_PUSH(arena, steps)->text = option->command ? option->command : backup;
     ARRAY_PUSH(arena, steps)->text = option->text;
     if (option->takes_store && installation && installation->xml.adapter == ADAPTER_MKAHADB)
         ARRAY_PUSH(arena, steps)->text = "Add the name of a store to act on that store only.";

@@ -92,8 +92,7 @@ static Number bytes_reached(const Journal *journal, const OpenStore *store)
     return known(store->index_fd) && store->journals ? bytes_before(journal, store->lowest) : 0;
 }
 
-/* A finished store stays open at the end of its journal, so the store with the most bytes left is
- * the one in progress. */
+/* A finished store stays open at its end, so the one with the most bytes left is in progress. */
 static void find_open_store(Progress *progress)
 {
     Number most = 0;
@@ -130,8 +129,7 @@ static Number stores_begun(BrokerRun run)
     return count;
 }
 
-/* The stores besides the current one: those that are already open, and those that still have to be
- * read in full. */
+/* The stores besides the current one: those already open, and those still to be read in full. */
 typedef struct {
     Number open, open_bytes, waiting_bytes;
 } OtherStores;
@@ -271,22 +269,17 @@ static void count_bytes(const Progress *progress)
         recovery->percent = 100 * (double)recovery->bytes_done / (double)recovery->bytes_total;
 }
 
-static void describe_open_file(const Progress *progress)
-{
-    const Journal *journal = progress->journal;
-    Location at = progress->checking ? progress->open->highest : progress->open->lowest;
-    add_evidence(progress->facts,
-                 "journal: at db-%" PRId64 ".log:%" PRId64 "; %s, up to db-%" PRId64 ".log",
-                 at.file, at.offset,
-                 format_plural(progress->facts->arena, (Number)journal->files.count, "file"),
-                 journal->files.items[journal->files.count - 1].id);
-}
-
 static void describe_sources(const Progress *progress)
 {
     const BrokerFacts *facts = progress->facts;
-    if (progress->open && progress->open->journals)
-        describe_open_file(progress);
+    const Journal *journal = progress->journal;
+    if (progress->open && progress->open->journals) {
+        Location at = progress->checking ? progress->open->highest : progress->open->lowest;
+        add_evidence(
+            facts, "journal: at db-%" PRId64 ".log:%" PRId64 "; %s, up to db-%" PRId64 ".log",
+            at.file, at.offset, format_plural(facts->arena, (Number)journal->files.count, "file"),
+            journal->files.items[journal->files.count - 1].id);
+    }
     if (progress->logged && known(progress->logged->at) && known(facts->table->clock))
         add_evidence(
             facts, "log: %s (%s ago)", progress->logged->text,
@@ -310,7 +303,7 @@ static void describe_sources(const Progress *progress)
                                                             : "set `store`, or `sudo = yes`");
 }
 
-static Progress gather_progress(const BrokerFacts *facts, BrokerRun run)
+static void measure_progress(const BrokerFacts *facts, BrokerRun run)
 {
     Progress progress = {facts, run, .began = run_unfinished_replay(run),
                          .journals = observed_journals(facts->observed)};
@@ -324,12 +317,7 @@ static Progress gather_progress(const BrokerFacts *facts, BrokerRun run)
     }
     if (!progress.journal && progress.journals && progress.journals->stores.count == 1)
         progress.journal = progress.journals->stores.items;
-    return progress;
-}
 
-static void measure_progress(const BrokerFacts *facts, BrokerRun run)
-{
-    Progress progress = gather_progress(facts, run);
     facts->recovery->phase = phase_of(&progress);
     name_store(&progress);
     bool has_replayed = progress.open && run_last(run, EVENT_REPLAY_ENDED);
@@ -433,12 +421,10 @@ static const char *recovery_reason(const BrokerFacts *facts, const Recovery *rec
                             recovery->phase);
     if (isnan(recovery->percent))
         return arena_printf(arena, "%s holds the lock and is %s", name, recovery->phase);
-    const char *left =
-        known(recovery->eta)
-            ? arena_printf(arena, ", %s left",
-                           format_duration(arena, fmax((double)recovery->eta, SECOND)))
-            : "";
-    return arena_printf(arena, "%s is at %s%s (%s)", name, percent, left, recovery->phase);
+    if (!known(recovery->eta))
+        return arena_printf(arena, "%s is at %s (%s)", name, percent, recovery->phase);
+    const char *left = format_duration(arena, fmax((double)recovery->eta, SECOND));
+    return arena_printf(arena, "%s is at %s, %s left (%s)", name, percent, left, recovery->phase);
 }
 
 static void describe_opening(BrokerFacts *facts, Millis stall_after)

@@ -10,8 +10,7 @@
 
 #include "probes/checks/roles/broker_facts.h"
 
-/* Sets `recovery` and `diagnosis`, and may extend or replace the reason in `why`. The role must be
- * set. */
+/* Needs the role. Sets `recovery` and `diagnosis`, and may extend or replace `why`. */
 void recovery_judge(BrokerFacts *facts, Millis stall_after);
 
 #endif

@@ -51,10 +51,9 @@ const char *observed_store(const Observations *observed)
 
 const Journals *observed_journals(const Observations *observed)
 {
+    const Journals *journals = observed->journals;
     Millis since = observed->table ? observed->table->opening_since : 0;
-    return since && observed->journals && observed->journals->reading.asked >= since
-               ? observed->journals
-               : NULL;
+    return since && journals && journals->reading.asked >= since ? journals : NULL;
 }
 
 static bool is_jvm_of(const BrokerStats *stats, const Process *process)
@@ -62,8 +61,7 @@ static bool is_jvm_of(const BrokerStats *stats, const Process *process)
     return process_is_broker(process) && stats->jvm_pid == process->id->inner_pid;
 }
 
-/* Whether Jolokia answers for another JVM than the broker's. An agent that reports no pid is
- * trusted. */
+/* Whether Jolokia answers for another JVM. An agent that reports no pid is trusted. */
 static bool is_foreign(const BrokerStats *stats, const ProcessTable *table)
 {
     if (!known(stats->jvm_pid))
@@ -365,16 +363,6 @@ static ProcessFacts process_facts_of(const BrokerFacts *facts, const Process *pr
     return jvm;
 }
 
-/* Where /proc cannot decide, a broker that Jolokia reports as active has the store open. */
-static void infer_open_from_jolokia(const BrokerFacts *facts, ProcessFacts *jvm)
-{
-    if (!facts->stats || !facts->stats->active_since || jvm->open_since || jvm->ports.count)
-        return;
-    jvm->open_since = facts->stats->active_since;
-    jvm->open_until = facts->stats->reading.asked;
-    jvm->clients = facts->stats->connections;
-}
-
 /* Equal paths are not enough: two containers may use the same path for different stores. */
 static bool shares_store(const BrokerFacts *facts, const ProcessFacts *other)
 {
@@ -428,7 +416,13 @@ BrokerFacts broker_facts_new(Arena *arena, const Snapshot *snapshot, const Broke
     if (facts.table)
         select_processes(&facts);
     facts.phase = select_log_phase(&facts);
-    infer_open_from_jolokia(&facts, &facts.main);
+    /* Where /proc cannot decide, a broker that Jolokia reports as active has the store open. */
+    if (facts.stats && facts.stats->active_since && !facts.main.open_since &&
+        !facts.main.ports.count) {
+        facts.main.open_since = facts.stats->active_since;
+        facts.main.open_until = facts.stats->reading.asked;
+        facts.main.clients = facts.stats->connections;
+    }
     return facts;
 }
 

@@ -33,14 +33,13 @@ static const char *database_title(const BrokerFacts *facts)
 static Proof proof_that(const BrokerFacts *facts, Tristate answers, const char *verb,
                         const char *suffix)
 {
-    return (Proof){answers,
-                   .text = arena_printf(facts->arena, "%s %s%s%s", verb, database_title(facts),
-                                        *suffix ? " " : "", suffix)};
+    return (Proof){answers, .text = arena_printf(facts->arena, "%s %s%s", verb,
+                                                 database_title(facts), suffix)};
 }
 
 static const char *for_duration(const BrokerFacts *facts, Millis duration)
 {
-    return arena_printf(facts->arena, "for %s", format_duration(facts->arena, (double)duration));
+    return arena_printf(facts->arena, " for %s", format_duration(facts->arena, (double)duration));
 }
 
 static bool was_answered_within(const DatabaseConnections *connections, Millis limit)
@@ -122,8 +121,7 @@ Proof database_answers_active(const BrokerFacts *facts)
         return proof_that(facts, NO, "cannot connect to", "");
     if (locking->row_lock && connections->closed_by_peer && !connections->connected.count)
         return proof_that(facts, NO, "has lost its connection to", "");
-    /* Without a pool, one slow query looks like a hang, although the lock is renewed on another
-     * connection. */
+    /* Without a pool, a slow query looks like a hang, while another connection renews the lock. */
     bool may_be_slow_query = !known(connections->answered_ago) && state->has_keep_alive && !stuck &&
                              (woke || can_wait_for_proof(facts, due));
     if (connections->unanswered >= due && !may_be_slow_query)

@@ -154,14 +154,13 @@ static bool by_open_port(BrokerFacts *facts)
 {
     if (!facts->main.listening.count)
         return false;
-    if (is_stopping_with_port_open(facts))
+    bool reports_slave = facts->stats && facts->stats->slave == YES &&
+                         facts->stats->reading.asked >= facts->table->changed_at;
+    if (is_stopping_with_port_open(facts) || (reports_slave && was_active_before(facts)))
         return set_role(facts, ROLE_STOPPING, "is shutting down");
-    bool reports_slave = facts->stats && facts->stats->slave == YES;
-    if (reports_slave && facts->stats->reading.asked >= facts->table->changed_at)
-        return was_active_before(facts)
-                   ? set_role(facts, ROLE_STOPPING, "is shutting down")
-                   : set_role(facts, ROLE_STARTING,
-                              "has opened its port, but does not accept clients yet");
+    if (reports_slave)
+        return set_role(facts, ROLE_STARTING,
+                        "has opened its port, but does not accept clients yet");
     return set_role_when_confirmed(facts, ROLE_ACTIVE, "is active");
 }
 
@@ -172,11 +171,10 @@ static bool by_open_store(BrokerFacts *facts)
         return false;
     if (logged_stop(facts) && !(facts->stats && facts->stats->active_since))
         return set_role(facts, ROLE_STOPPING, "is shutting down");
+    if (reported_started(facts) && facts->main.ports.count)
+        return set_role(facts, ROLE_STOPPING, "has closed its port but still has the store open");
     if (reported_started(facts))
-        return facts->main.ports.count
-                   ? set_role(facts, ROLE_STOPPING,
-                              "has closed its port but still has the store open")
-                   : set_role_when_confirmed(facts, ROLE_ACTIVE, "is active");
+        return set_role_when_confirmed(facts, ROLE_ACTIVE, "is active");
     if (facts->phase == LOG_STARTING || facts->phase == LOG_STARTED)
         return set_role(facts, ROLE_STARTING, "has opened the store and is starting");
     if (!facts->main.ports.count && facts->phase == LOG_SILENT && !facts->stats)

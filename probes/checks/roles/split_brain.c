@@ -104,18 +104,6 @@ static WallTime last_lock_loss(const Snapshot *snapshot, const StoreWriter *writ
     return lost_at;
 }
 
-static void describe_mount(const BrokerFacts *facts, StoreWriter *writer)
-{
-    if (!facts->table)
-        return;
-    const Filesystem *mount = facts->store && facts->store->filesystem.type
-                                  ? &facts->store->filesystem
-                                  : &facts->table->mount;
-    writer->locks_on_server = filesystem_locks_on_server(facts->arena, mount);
-    writer->local_lock_option = filesystem_local_lock_option(facts->arena, mount);
-    writer->store_unresponsive = store_is_unresponsive(facts);
-}
-
 static const char *current_store_problem(const BrokerFacts *facts, const ProcessFacts *jvm,
                                          const Broker *broker)
 {
@@ -157,22 +145,18 @@ static StoreWriter store_writer_of(const Snapshot *snapshot, size_t index, const
         (has_own_log ? store_opening_time : process_start)(snapshot, index, jvm->process);
     writer.opening_logged = writer.opened_at > process_start(snapshot, index, jvm->process);
     writer.lost_lock_at = last_lock_loss(snapshot, &writer);
-    describe_mount(facts, &writer);
+    if (facts->table) {
+        bool sampled = facts->store && facts->store->filesystem.type;
+        const Filesystem *mount = sampled ? &facts->store->filesystem : &facts->table->mount;
+        writer.locks_on_server = filesystem_locks_on_server(facts->arena, mount);
+        writer.local_lock_option = filesystem_local_lock_option(facts->arena, mount);
+        writer.store_unresponsive = store_is_unresponsive(facts);
+    }
     if (has_own_log)
         count_errors(snapshot, &writer);
     const char *store_problem = current_store_problem(facts, jvm, broker);
     writer.store_problem = store_problem ? store_problem : writer.store_problem;
     return writer;
-}
-
-static void disambiguate_names(Arena *arena, StoreWriters writers)
-{
-    size_t counts[PAIR_SIZE] = {0};
-    FOR_EACH (const StoreWriter, writer, writers)
-        counts[writer->broker]++;
-    FOR_EACH (StoreWriter, writer, writers)
-        if (counts[writer->broker] > 1)
-            writer->name = arena_printf(arena, "%s:%" PRId64, writer->name, writer->pid);
 }
 
 StoreWriters store_writers_find(Arena *arena, const PairConfig *pair, const Snapshot *snapshot,
@@ -191,7 +175,12 @@ StoreWriters store_writers_find(Arena *arena, const PairConfig *pair, const Snap
             if (other->open_since)
                 *ARRAY_PUSH(arena, writers) = store_writer_of(snapshot, i, facts, other);
     }
-    disambiguate_names(arena, writers);
+    size_t counts[PAIR_SIZE] = {0};
+    FOR_EACH (const StoreWriter, writer, writers)
+        counts[writer->broker]++;
+    FOR_EACH (StoreWriter, writer, writers)
+        if (counts[writer->broker] > 1)
+            writer->name = arena_printf(arena, "%s:%" PRId64, writer->name, writer->pid);
     return writers;
 }
 
@@ -271,17 +260,6 @@ static const char *why_not_owner(Arena *arena, const StoreWriter *writer)
                                              : "holds no lock");
 }
 
-static void clear_lock_ownership(Snapshot *snapshot, const StoreWriter *writer)
-{
-    Arena *arena = shared_arena(snapshot);
-    Broker *broker = &snapshot->brokers[writer->broker];
-    const char *why = why_not_owner(arena, writer);
-    broker->owns_lock = false;
-    broker->evidence[EVIDENCE_LOCK] =
-        (Evidence){arena_printf(arena, "not held on the file server: %s", why), TONE_CRITICAL};
-    snapshot->reason = arena_printf(arena, "%s; %s", snapshot->reason, why);
-}
-
 void split_brain_resolve_lock(const PairConfig *pair, Snapshot *snapshot,
                               const Observations observed[PAIR_SIZE])
 {
@@ -299,9 +277,16 @@ void split_brain_resolve_lock(const PairConfig *pair, Snapshot *snapshot,
         snapshot->brokers[owner->broker].evidence[EVIDENCE_LOCK] = (Evidence){
             arena_printf(arena, "held on the file server by pid %" PRId64, owner->pid), TONE_PLAIN};
     }
-    FOR_EACH (const StoreWriter, writer, writers)
-        if (writer != owner && (owner || writer->local_lock_option))
-            clear_lock_ownership(snapshot, writer);
+    FOR_EACH (const StoreWriter, writer, writers) {
+        if (writer == owner || (!owner && !writer->local_lock_option))
+            continue;
+        Broker *broker = &snapshot->brokers[writer->broker];
+        const char *why = why_not_owner(arena, writer);
+        broker->owns_lock = false;
+        broker->evidence[EVIDENCE_LOCK] =
+            (Evidence){arena_printf(arena, "not held on the file server: %s", why), TONE_CRITICAL};
+        snapshot->reason = arena_printf(arena, "%s; %s", snapshot->reason, why);
+    }
 }
 
 /* Stopping an unused writer disconnects no client and strands no message. */

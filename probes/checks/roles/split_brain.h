@@ -5,8 +5,7 @@
 
 #include "probes/checks/roles/broker_facts.h"
 
-/* A process that has the store open. Pointers are borrowed from the observations, or belong to the
- * arena. */
+/* A process that has the store open. It points into the observations and the arena. */
 typedef struct {
     size_t broker;
     const char *name;       /* "mq-a", or "mq-a:2143" if that host has several writers */

@@ -227,7 +227,6 @@ bool store_is_unlocked(const BrokerFacts *facts)
     if (!main->process || !main->open_since || facts->locker == LOCKER_DATABASE ||
         by_mount(facts).what)
         return false;
-    /* A stopping broker releases the lock before it closes its last store file, so only an open
-     * port counts. */
+    /* Only an open port counts: a stopping broker releases the lock before it closes the store. */
     return main->lock_deleted || (!main->has_lock && main->listening.count);
 }

@@ -439,9 +439,9 @@ static void add_takeover(Analysis *analysis, const ActivePeriod *before, const A
         was_polled_as_overlap(analysis, before, period) ||
         (analysis->comparison.possible && outlasts(analysis, before, period)))
         return;
-    conclude(analysis,
-             before->end_kind == PERIOD_UNCLEAN_STOP ? EVENT_UNCLEAN_TAKEOVER : EVENT_TAKEOVER,
-             period->broker, period->from,
+    bool unclean = before->end_kind == PERIOD_UNCLEAN_STOP;
+    conclude(analysis, unclean ? EVENT_UNCLEAN_TAKEOVER : EVENT_TAKEOVER, period->broker,
+             period->from,
              arena_printf(analysis->input->arena, "took over from %s, which %s",
                           name_of(analysis, before->broker, "the other"), HOW[before->end_kind]));
 }

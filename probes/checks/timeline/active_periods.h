@@ -36,8 +36,7 @@ typedef struct {
     Events background; /* the kernels' events and amqtop's stored ones, oldest first */
 } TimelineInput;
 
-/* The broker that a line such as "Apache ActiveMQ 6.1.0 (mq-a, ID:...) started" names; or
- * WHOLE_PAIR. */
+/* The broker named in a line such as "ActiveMQ 6.1.0 (mq-a, ID:...) started"; or WHOLE_PAIR. */
 size_t broker_named_in(const Snapshot *snapshot, const char *text);
 
 /* How precisely the times in the two logs can be compared. */

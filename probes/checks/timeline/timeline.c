@@ -378,9 +378,8 @@ const Timeline *timeline_build(const Snapshot *snapshot, const Observations obse
     gather(&builder, remembered);
     builder.draft.events = trim_to_limit(scratch, builder.draft.events);
     builder.draft.comparable = compare_clocks(&builder).possible;
-    const Timeline *timeline = previous && are_equal(previous, &builder.draft)
-                                   ? shared_retain(previous)
-                                   : copy_to_shared(&builder.draft);
+    bool unchanged = previous && are_equal(previous, &builder.draft);
+    const Timeline *timeline = unchanged ? shared_retain(previous) : copy_to_shared(&builder.draft);
     arena_free(scratch);
     return timeline;
 }
