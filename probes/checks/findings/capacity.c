@@ -65,9 +65,8 @@ static void compare_with_journals(CheckRun *run, size_t broker, const Filesystem
         return;
     run->finding->cause =
         "Something other than the journals fills the disk, such as backups or logs.";
-    run->finding->advice =
-        "Find it with du, beginning with .amqtop/ in the store directory, or enlarge "
-        "the disk. Removing messages would free little.";
+    run->finding->advice = "Find it with du, beginning with .amqtop/ in the store directory, or "
+                           "enlarge the disk. Removing messages would free little.";
 }
 
 static void check_free_space(CheckRun *run, size_t broker, const Filesystem *disk,
@@ -215,8 +214,8 @@ static void check_memory_usage(CheckRun *run, const char *name, Number limit, Nu
                   "Messages may take %.0f%% of the heap of %s", percent_of(limit, heap), name);
     run->finding->measure = percent_of(limit, heap);
     run->finding->cause =
-        "<memoryUsage> leaves too little heap for the index cache and connections, so "
-        "the JVM can run out of memory before producers are slowed.";
+        "<memoryUsage> leaves too little heap for the index cache and connections, so the JVM can "
+        "run out of memory before producers are slowed.";
     run->finding->advice = "Set <memoryUsage percentOfJvmHeap=\"70\"/> or less, or raise -Xmx.";
     add_evidence(run, "memoryUsage is %s, and the heap %s", bytes_text(run, limit),
                  bytes_text(run, heap));

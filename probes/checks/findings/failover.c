@@ -250,9 +250,8 @@ static void raise_stale_lock(CheckRun *run, const BrokerFacts *both)
     finding_raise(run, SEVERITY_CRITICAL, NULL,
                   "Both brokers wait for a lock that neither of them holds");
     if (both[0].locker == LOCKER_DATABASE) {
-        run->finding->cause =
-            "The database does not answer them, or a third broker or the session of a "
-            "dead host has the lock.";
+        run->finding->cause = "The database does not answer them, or a third broker or the session "
+                              "of a dead host has the lock.";
         run->finding->advice = "Check that the database answers. Then find out who has the row in "
                                "ACTIVEMQ_LOCK, and end that broker or session.";
     }
@@ -426,11 +425,10 @@ static void check_lease(CheckRun *run)
     finding_raise(run, SEVERITY_CRITICAL, NULL,
                   "Both brokers hold the lease under the same name, %s", holder);
     run->finding->cause =
-        "leaseHolderId defaults to brokerName. With the same name, each broker renews "
-        "the other's lease as its own, and neither learns that it has lost it.";
-    run->finding->advice =
-        "Give each <lease-database-locker> its own leaseHolderId. It takes effect at "
-        "each broker's next start.";
+        "leaseHolderId defaults to brokerName. With the same name, each broker renews the other's "
+        "lease as its own, and neither learns that it has lost it.";
+    run->finding->advice = "Give each <lease-database-locker> its own leaseHolderId. It takes "
+                           "effect at each broker's next start.";
     cite_config(&a);
     cite_config(&b);
 }

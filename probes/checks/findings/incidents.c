@@ -122,7 +122,6 @@ static bool is_ongoing_overlap(const Event *event)
 /* Sets the cause that `contain` would report, if the evidence shows one. */
 static void name_cause(CheckRun *run)
 {
-
     StoreWriters writers = store_writers_find(run->arena, run->pair, run->snapshot, run->observed);
     if (writers.count < 2)
         return;

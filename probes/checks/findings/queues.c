@@ -239,10 +239,9 @@ static void check_usage_limits(CheckRun *run, size_t broker, const BrokerStats *
     }
     if (raise_if_limit_reached(run, "tempUsage", stats->temp_percent, stats->temp_limit)) {
         usage_limit_cite(run, broker, "tempUsage", stats->temp_limit);
-        run->finding->advice =
-            "Non-persistent messages fill the temp store: find the queue or the slow "
-            "subscriber that has them. The limit can be no more than the free space "
-            "under the broker's dataDirectory when it started.";
+        run->finding->advice = "Non-persistent messages fill the temp store: find the queue or the "
+                               "slow subscriber that has them. The limit can be no more than the "
+                               "free space under the broker's dataDirectory when it started.";
     }
 }
 
@@ -298,13 +297,12 @@ static void check_all_depths(CheckRun *run, size_t broker)
     if (overwritten) {
         run->finding->cause = "Each broker counted only what it did itself.";
         run->finding->advice =
-            "Do not restart the broker for this, since its memory may have messages "
-            "that the store has lost. Follow the finding about the split-brain.";
+            "Do not restart the broker for this, since its memory may have messages that the store "
+            "has lost. Follow the finding about the split-brain.";
     } else if (uncounted) {
         run->finding->cause = "enableStatistics is off.";
-        run->finding->advice =
-            "Set enableStatistics=\"true\" on <broker> on both hosts. The setting "
-            "takes effect at the next start.";
+        run->finding->advice = "Set enableStatistics=\"true\" on <broker> on both hosts. The "
+                               "setting takes effect at the next start.";
     }
     add_evidence(run, "a depth is a counter that is set from the index at the start");
     if (duplicates.count)

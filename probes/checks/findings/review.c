@@ -17,14 +17,9 @@ static const CheckGroup *const GROUPS[] = {
 
 static void run_checks(Review *review, const CheckInput *input, const CheckGroup *group)
 {
-    const PairConfig *pair = input->pair;
-    CheckRun run = {pair,
-                    input->snapshot,
-                    input->observed,
-                    input->recent,
-                    &pair->thresholds,
-                    shared_arena(review),
-                    .review = review};
+    CheckRun run = {input->pair, input->snapshot, input->observed, input->recent, .review = review};
+    run.thresholds = &input->pair->thresholds;
+    run.arena = shared_arena(review);
     for (const Check *check = group->checks; check < group->checks + group->count; check++) {
         run.check = check;
         run.result = ARRAY_PUSH(run.arena, review->checks);

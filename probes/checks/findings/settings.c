@@ -1,5 +1,4 @@
 /* Checks for settings and versions that will cause harm at the next start. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "probes/base/str.h"

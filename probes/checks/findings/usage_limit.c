@@ -72,8 +72,8 @@ void store_limit_explain(CheckRun *run, size_t broker)
                          "raise the storeUsage limit, if the disk has enough free space.";
     if (store_limit_is_outdated(run, broker)) {
         run->finding->cause =
-            "The disk was fuller when this broker became active. The broker lowered "
-            "its limit to the space that was free then, and does not raise it again.";
+            "The disk was fuller when this broker became active. The broker lowered its limit to "
+            "the space that was free then, and does not raise it again.";
         advice = "Set StoreLimit on the Broker MBean, which needs no restart; a higher limit in "
                  "activemq.xml would change nothing. `amqtop failover` also fixes the limit, since "
                  "a broker measures the disk when it takes over.";

@@ -379,7 +379,6 @@ static bool has_died_unlogged(const BrokerFacts *facts, BrokerRun run)
 
 static void diagnose_unlogged(BrokerFacts *facts)
 {
-
     const LogTail *log = facts->observed->log;
     const char *why = log && log->reading.error.kind ? log->reading.error.text
                       : log ? "its log does not show its last start; see the JVM's own output"

@@ -97,8 +97,8 @@ const FileLock *facts_store_lock(const BrokerFacts *facts);
 /* The broker process with that pid, or NULL. `table` may be NULL. */
 const Process *find_broker_process(const ProcessTable *table, Number pid);
 
-const ProcessTable *
-observed_table(const Observations *observed); /* of any age; NULL if it failed */
+/* The latest process table, however old; or NULL if that reading failed. */
+const ProcessTable *observed_table(const Observations *observed);
 
 /* The store's directory as the host shows it, or else as the log names it; or NULL. */
 const char *observed_store(const Observations *observed);

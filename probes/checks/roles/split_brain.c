@@ -107,7 +107,6 @@ static WallTime last_lock_loss(const Snapshot *snapshot, const StoreWriter *writ
 static const char *current_store_problem(const BrokerFacts *facts, const ProcessFacts *jvm,
                                          const Broker *broker)
 {
-
     if (store_is_unresponsive(facts))
         return "gets no answer from its store";
     if ((jvm->process && jvm->process->stopped) ||
@@ -122,9 +121,9 @@ static const char *current_store_problem(const BrokerFacts *facts, const Process
 
 StoreWriter store_writer_unknown(const Snapshot *snapshot, size_t broker)
 {
-    StoreWriter writer = {broker, .name = snapshot->brokers[broker].name};
-    writer.pid = writer.opened_at = writer.clients = writer.errors = UNKNOWN;
-    return writer;
+    const char *name = snapshot->brokers[broker].name;
+    return (StoreWriter){
+        broker, name, .pid = UNKNOWN, .opened_at = UNKNOWN, .clients = UNKNOWN, .errors = UNKNOWN};
 }
 
 static StoreWriter store_writer_of(const Snapshot *snapshot, size_t index, const BrokerFacts *facts,
