@@ -63,7 +63,7 @@ def test_a_lost_log_line_and_then_a_deleted_lock(amqtop):
             review = amqtop.review(config)
             assert review.code == 2
             assert finding(review, "lock-deleted", "mq-a")["severity"] == "critical"
-            assert "must not start" in review.json["reason"]
+            assert "must not be started" in review.json["reason"]
             assert "amqtop start mq-b" not in advice(review)
             refused = amqtop.act(config, "start", "mq-b", "--dry-run")
             assert refused.code != 0 and "no lock keeps" in str(refused.json), refused
