@@ -53,7 +53,6 @@ typedef struct {
     Tristate checksums, checks_for_damage, ignores_missing, rebuilds_index;
     Tristate archives;   /* archiveDataLogs: the clean-up moves journal files, and deletes none */
     const char *archive; /* directoryArchive; NULL is the default, data-archive in the store */
-    const char *preallocation; /* preallocationStrategy, such as sparse_file; NULL if unknown */
     const char *xa_purge;      /* purgeRecoveredXATransactionStrategy; NULL for NEVER */
 } JournalFlags;
 

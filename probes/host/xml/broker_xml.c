@@ -144,8 +144,6 @@ static void read_journal(const Spring *spring, const XmlElement *kahadb, const c
         .rebuilds_index = spring_flag(spring, kahadb, "forceRecoverIndex", NO),
         .archives = spring_flag(spring, kahadb, "archiveDataLogs", NO),
         .archive = directory(spring, kahadb, "directoryArchive", NULL),
-        .preallocation = arena_strdup(
-            spring->arena, spring_text_or(spring, kahadb, "preallocationStrategy", "sparse_file")),
         .xa_purge = xa_purge(spring, kahadb),
     };
     add_unresolved(spring, kahadb, xml);
