@@ -130,7 +130,11 @@ void record_index_add_gap(RecordIndex *index, RepairStore *store, JournalGap gap
 void transaction_set_outcome(RepairTransaction *tx, TransactionOutcome outcome,
                              const RepairStore *store, JournalPos pos)
 {
-    if (outcome <= tx->outcome)
+    /* The store is read before its backups, so a compaction's copy of a commit may be read before
+     * the original. Only the original has the commit's exact place in its file. */
+    bool is_original = outcome == tx->outcome && store == tx->ended_in &&
+                       pos_file(pos) == pos_file(tx->ended_at) && pos < tx->ended_at;
+    if (outcome <= tx->outcome && !is_original)
         return;
     tx->outcome = outcome;
     tx->ended_in = store;

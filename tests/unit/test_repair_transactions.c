@@ -124,6 +124,45 @@ static void a_transaction_beside_a_gap_may_be_partial(void **state)
     record_index_free(it.index);
 }
 
+/* The survivor has compacted file 1 since the containment. So the store, which is read first, has
+ * only copies of the commit and the ack, and the containment's backup has the originals. */
+static void commit_in_a_compacted_file(MergeFixture *it, const RepairSource *copies)
+{
+    RepairTransaction *tx = record_index_transaction(it->index, "sent");
+    MessageRef copy = {.source = copies, .offset = 10, .copied = true};
+    transaction_set_outcome(tx, TX_COMMITTED, it->store, ref_pos(&copy));
+    transaction_set_outcome(tx, TX_COMMITTED, it->store, journal_pos(1, 30));
+    add_on_disk(it, IN_FIRST_COPY, 1, "a:1", (MessageRef){.offset = 10, .tx = tx});
+}
+
+static void a_compactions_copy_of_a_commit_brings_back_no_consumed_message(void **state)
+{
+    (void)state;
+    MergeFixture it = merge_fixture_new(true);
+    RepairSource copies = {.file.id = 2, .store = it.store, .found_in = IN_STORE, .rewrites = 1};
+    commit_in_a_compacted_file(&it, &copies);
+    add_on_disk(&it, IN_FIRST_COPY, 1, "a:1", (MessageRef){.offset = 40, .kind = REF_ACK});
+    record_index_add_ref(it.index, "a:1",
+                         (MessageRef){.destination = it.queue,
+                                      .source = &copies,
+                                      .offset = 20,
+                                      .kind = REF_ACK,
+                                      .copied = true});
+    assert_delivers(&it, "");
+    record_index_free(it.index);
+}
+
+static void a_compactions_copy_of_a_commit_brings_back_no_deleted_queue(void **state)
+{
+    (void)state;
+    MergeFixture it = merge_fixture_new(true);
+    RepairSource copies = {.file.id = 2, .store = it.store, .found_in = IN_STORE, .rewrites = 1};
+    commit_in_a_compacted_file(&it, &copies);
+    it.queue->removed = journal_pos(1, 40);
+    assert_delivers(&it, "");
+    record_index_free(it.index);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -134,6 +173,8 @@ int main(void)
         cmocka_unit_test(an_uncommitted_ack_hides_a_message_from_the_browse_and_loses_nothing),
         cmocka_unit_test(prepared_xa_stays_prepared),
         cmocka_unit_test(a_transaction_beside_a_gap_may_be_partial),
+        cmocka_unit_test(a_compactions_copy_of_a_commit_brings_back_no_consumed_message),
+        cmocka_unit_test(a_compactions_copy_of_a_commit_brings_back_no_deleted_queue),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
