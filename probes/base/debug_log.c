@@ -68,6 +68,20 @@ static const char *without_commands(Arena *arena, const char *text)
     return buf_finish(&kept, arena);
 }
 
+/* Cuts an error short where it begins to quote a broker's exception or the output of a configured
+ * command. The first may repeat a selector or a message, and the second the command's arguments. */
+static const char *without_quotation(Arena *arena, const char *text)
+{
+    static const char *const INTRODUCTIONS[] = {"the broker says", "it exited with"};
+    for (size_t i = 0; i < COUNT_OF(INTRODUCTIONS); i++) {
+        const char *found = strstr(text, INTRODUCTIONS[i]);
+        const char *colon = found ? strchr(found, ':') : NULL;
+        if (colon)
+            text = arena_printf(arena, "%.*s: ...", (int)(colon - text), text);
+    }
+    return text;
+}
+
 /* Escapes every byte that is not printable ASCII, so that an event stays on one line and cannot
  * control the terminal that shows the log. */
 static void add_escaped(Buf *line, const char *text)
@@ -112,7 +126,8 @@ void debug_log(DebugEvent event, const char *format, ...)
     add_escaped(&line, redact(arena, what));
     if (failed) {
         buf_add_text(&line, " | ");
-        add_escaped(&line, redact(arena, without_commands(arena, event.error->text)));
+        const char *error = without_quotation(arena, event.error->text);
+        add_escaped(&line, redact(arena, without_commands(arena, error)));
     }
     buf_add_text(&line, "\n");
     ssize_t ignored = write(log_fd, line.data, line.length);

@@ -112,3 +112,21 @@ def test_a_log_that_cannot_be_opened_is_a_refusal(amqtop, tmp_path):
     refused = amqtop.run("status", "--debug-log", tmp_path / "missing/debug.log")
     assert refused.returncode != 0
     assert "missing/debug.log: No such file or directory" in refused.stderr
+
+
+def test_a_refused_selector_is_left_out(amqtop, lab, log):
+    lab.a.broker.load.send("refused", 1)
+    config = lab.config(allow="purge", broker_user=BROKER_USER, broker_password=BROKER_PASSWORD)
+    refused = amqtop.act(config, "purge", "refused", "--selector", f"customer = '{PROPERTY}' AND",
+                         "--confirm", "refused", "--debug-log", log)
+    assert "not a valid selector" in str(refused.json), refused
+    events = read_events(log)
+    assert has(events, "openwire", "^tcp://", "failed", "^ConsumerInfo"), events
+
+
+def test_the_output_of_a_failed_command_is_left_out(amqtop, lab, log):
+    config = lab.config(allow="stop", stop=f"ls {IN_COMMAND}")
+    failed = amqtop.act(config, "stop", "mq-b", "--confirm", "mq-b", "--debug-log", log)
+    assert "it exited with 2" in str(failed.json), failed
+    events = read_events(log)
+    assert has(events, "step", "lab", "failed", "^stop"), events
