@@ -20,6 +20,7 @@ import select
 import socket
 import struct
 import subprocess
+import tempfile
 import termios
 from collections.abc import Callable
 from contextlib import suppress
@@ -32,8 +33,7 @@ from lab.accounts import service_account
 from lab.amqtop import ROOT, Amqtop
 from lab.workspace import make_dir, write_file
 
-COLUMNS, LINES = 200, 1000
-SHOWN_COLUMNS = 100
+COLUMNS, LINES = 120, 1000
 SAMPLE = re.compile(r"(?P<notes>(?:<!-- .* -->\n)*)```console\n(?P<body>(?:.*\n)*?)```\n")
 PROMPT = re.compile(r"(?:Type (\S+) to .*|.*Enter.*)\n(?:.*\n)?> $")
 # Figures and times differ from run to run, and with them a few sentences.
@@ -45,11 +45,13 @@ class Reader:
 
     def __init__(self, amqtop: Amqtop, lab: Lab, allow: str = "all") -> None:
         self._amqtop = amqtop
-        home = amqtop.home
+        # A short path, since amqtop would wrap a long one before it is replaced below.
+        self._home = home = Path(tempfile.mkdtemp(prefix="", dir=lab.dir))
         write_file(home / ".config/amqtop/config.ini", lab.config(allow=allow).read_text(), 0o600)
         (make_dir(home / "bin") / "amqtop").symlink_to(amqtop.binary)
         self._env = {name: value for name, value in amqtop.env.items() if "XDG" not in name}
-        self._env.update(PATH=f"{home}/bin:{amqtop.env['PATH']}", TERM="xterm", NO_COLOR="1")
+        self._env.update(HOME=str(home), PATH=f"{home}/bin:{amqtop.env['PATH']}", TERM="xterm",
+                         NO_COLOR="1")
         self._replacements = {
             str(home): "~", str(lab.store.parent): "/mnt/store",
             **{str(host.broker.base): "/opt/activemq" for host in lab.hosts},
@@ -82,11 +84,11 @@ class Reader:
 
     def _run(self, command: str) -> tuple[int, str]:
         ours, theirs = os.openpty()
-        fcntl.ioctl(ours, termios.TIOCSWINSZ, struct.pack("4H", LINES, SHOWN_COLUMNS, 0, 0))
-        screen = pyte.Screen(COLUMNS, LINES)
+        fcntl.ioctl(ours, termios.TIOCSWINSZ, struct.pack("4H", LINES, COLUMNS, 0, 0))
+        screen = pyte.Screen(4 * COLUMNS, LINES)  # so that it wraps no line by itself
         stream = pyte.ByteStream(screen)
         with subprocess.Popen(["setsid", "--ctty", "--wait", "sh", "-c", command], env=self._env,
-                              cwd=self._amqtop.home, stdin=theirs, stdout=theirs,
+                              cwd=self._home, stdin=theirs, stdout=theirs,
                               stderr=theirs) as process, open(ours, "r+b", 0) as terminal:
             os.close(theirs)
             recent = ""
@@ -114,7 +116,7 @@ def _excerpt(printed: str, show: str | None) -> str:
     if show.startswith("first "):
         return "".join(printed.splitlines(True)[:int(show.split()[1])]) + "[...]\n"
     starts = (*show.split(", "), "Type ", "Done", "Dry run")
-    kept = [paragraph if paragraph.startswith(starts) else "[...]"
+    kept = [paragraph if " ".join(paragraph.split()).startswith(starts) else "[...]"
             for paragraph in printed.rstrip().split("\n\n")]
     return re.sub(r"(\[\.\.\.\]\n\n)+(?=\[\.\.\.\])", "", "\n\n".join(kept)) + "\n"
 
