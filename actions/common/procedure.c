@@ -191,7 +191,7 @@ static void take_over(Task *task, Procedure *procedure, const ProcedureMarker *e
         add_once(arena, &marker->done, *id);
     FOR_EACH (const MarkerNote, note, earlier->notes)
         notes_set(arena, &marker->notes, note->key, note->value);
-    plan_note(task, TONE_WARNING, procedure_rolls_back(task) ? "undoes" : "carries on", "%s%s%s",
+    plan_note(task, TONE_WARNING, procedure_rolls_back(task) ? "undoes" : "resumes", "%s%s%s",
               procedure_marker_describe(arena, earlier), earlier->problem ? ": " : "",
               earlier->problem ? earlier->problem : "");
 }

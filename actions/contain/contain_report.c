@@ -188,7 +188,7 @@ static void report_saved(Task *task)
     FOR_EACH (const ContainBackup, backup, state->record.kept) {
         size_t broker;
         const char *path = contain_find_backup(task, backup, &broker);
-        report_note(task, TONE_PLAIN, "store kept", "%s", path ? path : backup->path);
+        report_note(task, TONE_PLAIN, "backup", "%s", path ? path : backup->path);
         json_put_text(&task->json, NULL, path ? path : backup->path);
     }
     json_end_array(&task->json);
@@ -205,7 +205,7 @@ void contain_report(Task *task)
     report_survivor(task);
     report_overlap(task);
     report_note(task, TONE_PLAIN, "likely cause", "%s", cause_text(task));
-    report_note(task, TONE_PLAIN, "mend", "%s%s", split_brain_cause_named(state->record.cause)->fix,
+    report_note(task, TONE_PLAIN, "fix", "%s%s", split_brain_cause_named(state->record.cause)->fix,
                 state->keep_alive ? "" : "\nSet lockKeepAlivePeriod on the persistence adapter.");
     report_duplicates(task);
     report_saved(task);

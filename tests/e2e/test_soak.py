@@ -45,7 +45,7 @@ class Truth:
         if frame.verdict == "UNKNOWN":
             return True
         roles = {name: role for name in ("mq-a", "mq-b") for role, words in ROLES.items()
-                 if re.search(f"(^|, ){name} ({words})", frame.reason)}
+                 if re.search(f"(^|[,;] ){name} ({words})", frame.reason)}
         spans = [self.spans.get(claim, (math.inf, 0)) for claim in roles.items()]
         # Three kills in a row are a crash loop, in which a recovery promises nothing.
         counted = [role for name, role in roles.items() if role != "recovering"
@@ -135,7 +135,7 @@ def test_a_hundred_failovers_give_no_false_verdict_and_no_growth(amqtop):
             seen, kill, linger = [], chance.random() < 0.5, chance.random() < 0.1
             truth = fail_over(old, new, kill, lambda: linger and seen.extend(
                 frames.take_until("NO-STANDBY",
-                                  f"{new.name} is active.*, {old.name} is not running")))
+                                  f"{new.name} is active.*[,;] {old.name} is not running")))
             seen += frames.take_until("HEALTHY", f"{new.name} is active")
             story = " ".join(frame.reason[:4] if frame.verdict == "HEALTHY" else frame.verdict
                              for frame in seen)
