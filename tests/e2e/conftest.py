@@ -2,6 +2,8 @@
 
 import inspect
 import os
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -9,7 +11,9 @@ from typing import Any
 import pytest
 
 from lab import CorruptIndex, Unavailable
+from lab.accounts import is_root
 from lab.amqtop import Amqtop
+from lab.isolation import unshare_command
 from lab.repair_checks import forget_state
 from screen import Screen
 
@@ -39,6 +43,21 @@ def colleague(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Amqtop]:
 def screen(amqtop: Amqtop) -> Iterator[Screen]:
     with Screen(amqtop) as terminal:
         yield terminal
+
+
+def pytest_xdist_setupnodes(config: pytest.Config, specs: list[Any]) -> None:
+    """Give each worker its own process ids, where that is possible.
+
+    amqtop examines every broker on a host at each poll, so the other workers' brokers would make
+    each test several times as costly. The systemd hosts need the machine's ids for their cgroups.
+    """
+    if not is_root() or config.getoption("markexpr") == "systemd":
+        return
+    with suppress(Unavailable):
+        # The shell stays as process 1, and reaps orphans.
+        python = shlex.join([*unshare_command(), "sh", "-c", '"$@"; exit', "sh", sys.executable])
+        for spec in specs:
+            spec.python = python
 
 
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool:

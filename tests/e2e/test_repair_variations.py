@@ -98,7 +98,9 @@ def test_transactions(amqtop: Amqtop, dice: random.Random, filters: tuple[str, .
 
 
 def test_durable_topics(amqtop: Amqtop, dice: random.Random) -> None:
-    with Lab(storage="lying", start=False) as lab:
+    # On a slow machine, the check for expired messages would stop a broker before `contain` runs.
+    options = Options(policy_entries='<policyEntry topic="prices" expireMessagesPeriod="0"/>')
+    with Lab(options, storage="lying", start=False) as lab:
         ledger, a, b = Ledger(), lab.a.broker, lab.b.broker
         early, eager, late = ("billing", "early"), ("audit", "eager"), ("shop", "late")
         a.start("active")
