@@ -62,7 +62,7 @@ HARNESS      := $(addprefix tests/fuzz/,fuzz.o memory_store.o stand_ins.o) libam
 stand_ins_of  = $(shell sed -n 's/^STAND_IN(\(.*\));/-Wl,--wrap=\1/p' $(1))
 STAND_INS     = $(call stand_ins_of,tests/fuzz/stand_ins.c)
 
-PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini tests/e2e -n 3 --dist loadfile
+PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini tests/e2e -n 4 --dist loadfile
 
 .PHONY: all install uninstall deb demo test test-unit test-corpus test-e2e test-destructive \
         test-threads test-systemd test-compat test-long test-histories test-nfs fuzz bench lint \

@@ -165,6 +165,7 @@ def test_a_colleague_resumes(amqtop: Amqtop, colleague: Amqtop) -> None:
 
 
 @pytest.mark.long
+@pytest.mark.destructive
 def test_interrupted_at_every_step(amqtop: Amqtop, colleague: Amqtop) -> None:
     interrupt_and_resume(amqtop, colleague, list(range(1, STEPS + 1)))
 
@@ -201,6 +202,7 @@ def test_a_loser_that_fails_as_it_is_browsed(amqtop: Amqtop) -> None:
 
 
 @pytest.mark.long
+@pytest.mark.destructive
 def test_a_hung_broker_loses_though_it_was_first(amqtop: Amqtop) -> None:
     with Lab() as lab:
         quiet_split_brain(lab, backlog=10, turns=1, each=5)
@@ -215,6 +217,7 @@ def test_a_hung_broker_loses_though_it_was_first(amqtop: Amqtop) -> None:
 
 
 @pytest.mark.long
+@pytest.mark.destructive
 def test_two_processes_on_one_host(amqtop: Amqtop) -> None:
     with Lab() as lab:
         ledger, pid = Ledger(), lab.a.broker.pid
@@ -229,6 +232,7 @@ def test_two_processes_on_one_host(amqtop: Amqtop) -> None:
 
 
 @pytest.mark.long
+@pytest.mark.destructive
 def test_an_unreachable_loser_is_left_to_be_fenced(amqtop: Amqtop) -> None:
     with Lab(isolated=True) as lab:
         ledger = quiet_split_brain(lab, backlog=10, turns=1, each=5)
@@ -366,6 +370,7 @@ def test_the_overlap_dates_from_before_a_restart_in_the_jvm(amqtop: Amqtop) -> N
 
 
 @pytest.mark.long
+@pytest.mark.destructive
 def test_the_last_counters_are_those_of_the_ledger_under_load(amqtop: Amqtop) -> None:
     never_expires = ('<policyEntry topic="prices" expireMessagesPeriod="0"/>'
                      '<policyEntry queue=">" expireMessagesPeriod="0"/>')

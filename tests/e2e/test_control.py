@@ -179,6 +179,7 @@ class TestOnOnePair:
 
 @pytest.mark.long
 @pytest.mark.parametrize("kind", STORES)
+@pytest.mark.destructive
 def test_from_the_console_and_interrupted_at_every_step(amqtop, colleague, kind):
     with Lab(STORES[kind]) as lab:
         config = lab.config(allow="all")

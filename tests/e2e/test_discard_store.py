@@ -66,6 +66,7 @@ def test_one_store_and_then_the_rest(amqtop):
 
 
 @pytest.mark.long
+@pytest.mark.destructive
 def test_every_step_is_interrupted(amqtop):
     with Lab(start=False) as lab:
         fill(lab)

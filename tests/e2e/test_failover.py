@@ -87,6 +87,7 @@ class TestOnOnePair:
 
     @pytest.mark.long
     @pytest.mark.parametrize("option", ["rollback", "override"])
+    @pytest.mark.destructive
     def test_resuming_or_undoing_an_interrupted_drill(self, amqtop, colleague, lab, option):
         config, old = lab.config(allow="all"), lab.active
         assert amqtop.act(config, *FAILOVER, "--rollback").code == 2
@@ -124,6 +125,7 @@ def test_the_old_active_comes_back_if_the_standby_does_not_take_over(amqtop):
 
 @pytest.mark.long
 @pytest.mark.parametrize("kind", STORES)
+@pytest.mark.destructive
 def test_from_the_console_and_interrupted_at_every_step(amqtop, kind):
     with Lab(STORES[kind]) as lab:
         config = lab.config(allow="all")

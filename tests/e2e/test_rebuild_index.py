@@ -171,6 +171,7 @@ class TestMKahaDB:
         assert list(map(inode, lab.store.glob(".amqtop/backups/*/*/db.data"))) == [old[Q_STORE]]
         assert_settled(amqtop, lab)
 
+    @pytest.mark.destructive
     def test_every_step_is_interrupted(self, amqtop, mkahadb):
         """One rebuild, which is killed at each step in turn and carried on."""
         lab, config = mkahadb, allowed(mkahadb)

@@ -67,6 +67,7 @@ def tear(lab: Lab, ledger: Ledger) -> list[tuple[str, int]]:
 
 
 @pytest.mark.long
+@pytest.mark.destructive
 def test_a_corrupt_store_is_rolled_back_and_then_repaired(amqtop: Amqtop) -> None:
     with Lab(CHECKS, start=False) as lab:
         ledger, broker, config = Ledger(), lab.a.broker, lab.config(allow="all")
@@ -107,6 +108,7 @@ def test_a_corrupt_store_is_rolled_back_and_then_repaired(amqtop: Amqtop) -> Non
 
 
 @pytest.mark.long
+@pytest.mark.destructive
 def test_a_fenced_host_and_no_jolokia(amqtop: Amqtop) -> None:
     with Lab(CHECKS, start=False) as lab:
         ledger, broker, config = Ledger(), lab.a.broker, lab.config(allow="all", jolokia="none")
@@ -132,6 +134,7 @@ def test_a_fenced_host_and_no_jolokia(amqtop: Amqtop) -> None:
 
 
 @pytest.mark.long
+@pytest.mark.destructive
 def test_an_interruption_at_every_step(amqtop: Amqtop) -> None:
     with Lab(storage="lying", start=False) as lab:
         ledger = quiet_split_brain(lab, backlog=200, turns=2, each=50)

@@ -242,6 +242,7 @@ def test_archives_and_preallocation(amqtop, strategy):
 
 
 @pytest.mark.long
+@pytest.mark.destructive
 def test_a_shortfall_stops_it_before_the_swap(amqtop):
     """A durable's messages that are not persistent are in no journal, and cannot be browsed."""
     with Lab(start=False) as lab:

@@ -48,6 +48,7 @@ def transact(ledger: Ledger, broker: Broker, names: list[str], commit: bool) -> 
         ledger.sent[name].append(label(body))
 
 
+@pytest.mark.destructive
 def test_consumers_on_both_sides(amqtop: Amqtop, dice: random.Random) -> None:
     with Lab(storage="lying", start=False) as lab:
         ledger = Ledger()

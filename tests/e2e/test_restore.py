@@ -181,6 +181,7 @@ def test_a_lost_reply_is_settled_by_the_next_run(lab, amqtop, tmp_path, delivere
 
 
 @pytest.mark.long
+@pytest.mark.destructive
 def test_signals_neither_lose_nor_double(lab, amqtop, tmp_path):
     count = 20_000
     file = write_file(tmp_path / "f", numbered("killed", count, 200))

@@ -8,7 +8,7 @@ import pytest
 from lab import Lab, Relay, wait_until
 from lab.split_brain import QUEUE, exported_labels, quiet_split_brain
 from lab.workspace import write_file
-from message_actions import config_through
+from message_actions import COMMIT, config_through
 
 
 def relayed(lab, relay, directory):
@@ -49,16 +49,16 @@ def test_a_host_that_takes_seconds_over_each_poll_is_seen(amqtop, lab):
 
 @pytest.mark.long
 def test_a_slow_host_gets_longer_to_answer_a_request(amqtop, lab):
-    """The broker's greeting is held up for longer than the 15 s that a quick host gets."""
-    def delay_the_greeting():
+    """The canary's commit is held up for longer than the 10 s that a quick host gets."""
+    def delay_the_commit():
         relay.tripped.wait(120)
-        finished.wait(18)
+        finished.wait(13)
         relay.thaw()
 
     finished = threading.Event()
     with slow_polls(lab, 1.5), Relay(lab.a.broker.ports.openwire) as relay:
-        relay.freeze_at(b"ActiveMQ")
-        threading.Thread(target=delay_the_greeting, daemon=True).start()
+        relay.freeze_at(COMMIT)
+        threading.Thread(target=delay_the_commit, daemon=True).start()
         done = amqtop.act(config_through(lab, relay), "canary", timeout=300)
         finished.set()
     assert (done.code, relay.tripped.is_set()) == (0, True), done
