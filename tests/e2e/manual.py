@@ -56,8 +56,8 @@ class Reader:
             str(home): "~", str(lab.store.parent): "/mnt/store",
             **{str(host.broker.base): "/opt/activemq" for host in lab.hosts},
             f"{getpass.getuser()}@{socket.gethostname()}": "USER@HOST",
-            **{f"{word} {service_account().name}": f"{word} activemq" for word in ("as", "by")},
-            f"{service_account().name}@": "activemq@"}
+            **{form.format(service_account().name): form.format("activemq")
+               for form in ("as {}", "by {}", "{}@", "{} may", "journal {}")}}
 
     def follow(self, page: str, **preparations: Callable[[], object]) -> None:
         path = ROOT / "docs" / page

@@ -17,7 +17,7 @@ slow = [pytest.mark.long, pytest.mark.destructive]
 
 
 def test_every_page_with_a_sample_is_followed():
-    followed = set(re.findall(r'follow\("(\S+\.md)"', Path(__file__).read_text()))
+    followed = set(re.findall(r'follow\(\s*"(\S+\.md)"', Path(__file__).read_text()))
     assert followed == pages_with_samples()
 
 

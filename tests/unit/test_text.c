@@ -128,6 +128,17 @@ static void a_command_that_fits_the_width_is_never_split(void **state)
         "           `amqtop retry ActiveMQ.DLQ --pair prod`. Done.");
 }
 
+static void a_printed_command_or_path_is_left_to_the_terminal(void **state)
+{
+    (void)state;
+    Panel panel = panel_new(test_arena(), "Report");
+    panel_printf(&panel, "to undo", STYLE_TEXT, "amqtop restore /%090d", 1);
+    panel_printf(&panel, "backup", STYLE_TEXT, "/%090d", 1);
+    assert_true(panel_lines(&panel, 76).count > 2);
+    panel.printed = true;
+    assert_int_equal(panel_lines(&panel, 76).count, 2);
+}
+
 static void a_command_that_cannot_fit_wraps_like_other_text(void **state)
 {
     (void)state;

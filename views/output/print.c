@@ -77,7 +77,9 @@ void print_sentence(const Printer *printer, Line line)
 
 void print_fields(const Printer *printer, const Panel *panel)
 {
-    print_lines(printer, panel_lines(panel, content_width(printer)));
+    Panel printed = *panel;
+    printed.printed = true;
+    print_lines(printer, panel_lines(&printed, content_width(printer)));
 }
 
 void print_panel(Printer *printer, const Panel *panel)

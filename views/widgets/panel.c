@@ -1,9 +1,11 @@
 #include "views/widgets/panel.h"
 
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "probes/base/str.h"
 #include "views/widgets/glyph.h"
 
 enum { LABEL_GAP = 2 };
@@ -89,8 +91,18 @@ static int indent_of(const Panel *panel, int width)
     return indent;
 }
 
-static Lines field_lines(Arena *arena, const Field *field, int indent, int width)
+/* A line break inside a command or a path would keep the operator from copying it. */
+static bool is_command_or_path(Line value)
 {
+    const char *text = value.count == 1 ? value.items->text : "";
+    return str_starts(text, "amqtop ") || (*text == '/' && !strchr(text, ' '));
+}
+
+static Lines field_lines(const Panel *panel, const Field *field, int indent, int width)
+{
+    Arena *arena = panel->arena;
+    if (panel->printed && is_command_or_path(field->value))
+        width = INT_MAX;
     if (field->full_width)
         return line_wrap(arena, field->value, width);
     Lines lines = {0}, values = line_wrap_indented(arena, field->value, width, indent);
@@ -152,7 +164,7 @@ Lines panel_lines_within(const Panel *panel, int width, int height, bool *cut)
     FieldLayout *layouts = arena_alloc(arena, panel->fields.count, sizeof *layouts);
     for (size_t i = 0; i < panel->fields.count; i++) {
         layouts[i] =
-            (FieldLayout){field_lines(arena, &panel->fields.items[i], indent, width), spare > 0};
+            (FieldLayout){field_lines(panel, &panel->fields.items[i], indent, width), spare > 0};
         spare -= layouts[i].granted;
     }
     grant_lines(panel, layouts, true, &spare);
@@ -171,7 +183,7 @@ Lines panel_lines(const Panel *panel, int width)
     Lines lines = {0};
     int indent = indent_of(panel, width);
     FOR_EACH (const Field, field, panel->fields)
-        lines_append(panel->arena, &lines, field_lines(panel->arena, field, indent, width));
+        lines_append(panel->arena, &lines, field_lines(panel, field, indent, width));
     return lines;
 }
 
@@ -185,6 +197,6 @@ void lines_add_section(Lines *lines, const Panel *panel, int width)
 
 Lines panel_sentence(Arena *arena, Line sentence, int width, int height)
 {
-    Lines lines = field_lines(arena, &(Field){.value = sentence}, 1, width - 1);
+    Lines lines = field_lines(&(Panel){.arena = arena}, &(Field){.value = sentence}, 1, width - 1);
     return truncate_lines(arena, lines, (size_t)height, width - 1);
 }

@@ -17,6 +17,7 @@ typedef struct {
     Line title;
     Line corner; /* shown at the right end of the title's line */
     Style border;
+    bool printed; /* it is printed as text, so the terminal wraps whatever is too long */
     ARRAY(Field) fields;
 } Panel;
 
