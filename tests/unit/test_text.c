@@ -199,6 +199,7 @@ int main(void)
         cmocka_unit_test_setup(clipping_counts_cells, use_utf8),
         cmocka_unit_test_setup(any_text_fits_and_wrapping_loses_none, use_utf8),
         cmocka_unit_test_setup(a_command_that_fits_the_width_is_never_split, use_utf8),
+        cmocka_unit_test(a_printed_command_or_path_is_left_to_the_terminal),
         cmocka_unit_test_setup(a_command_that_cannot_fit_wraps_like_other_text, use_utf8),
         cmocka_unit_test_setup(figures_read_well_and_unknown_is_never_zero, use_utf8),
         cmocka_unit_test_setup(charts_draw_only_known_samples, use_utf8),
