@@ -114,7 +114,7 @@ static bool query_host(CommandBuilder *builder, unsigned commands)
     char *output = script_run(builder->task, call);
     if (!output)
         return false;
-    OutputWalk walk = {arena, .unread = output};
+    OutputWalk walk = output_walk(arena, output);
     while (output_next(&walk))
         if (output_is(&walk, "may"))
             allow_command(builder, walk.rest);

@@ -210,7 +210,7 @@ static bool remove_by_id(Round *round)
     const char *arguments[] = {selector_for_ids(round),
                                arena_printf(round->arena, "%" PRId64, round->count)};
     JmxChange change = {session->queue.row->mbean, REMOVE_MATCHING,
-                        .arguments = {arguments, COUNT_OF(arguments)}};
+                        .arguments = {arguments, .count = COUNT_OF(arguments)}};
     JmxResult result;
     if (!mbeans_change(session->task, session->queue.broker, &change, false, COMMIT_TIMEOUT,
                        &result))

@@ -65,7 +65,7 @@ bool paging_fill(QueueSession *session)
     snprintf(original, sizeof original, "%" PRId64, stats->page_size);
     const char *arguments[] = {"FALSE", "1"};
     JmxChange change = {session->queue.row->mbean, REMOVE_MATCHING,
-                        .arguments = {arguments, COUNT_OF(arguments)}};
+                        .arguments = {arguments, .count = COUNT_OF(arguments)}};
     Error error = {0};
     session->may_fill = tristate(jolokia_change_with_setting(
         session->queue.broker->jolokia, &change, (JmxSetting){"MaxPageSize", small, original},

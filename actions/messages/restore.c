@@ -195,7 +195,7 @@ static bool subscribe_through_jolokia(Restore *restore)
     const char *arguments[] = {saved->client_id, saved->name, saved->topic,
                                *or_empty(saved->selector) ? saved->selector : NULL};
     JmxChange change = {restore->broker->stats->mbean, CREATE_DURABLE_SUBSCRIBER,
-                        .arguments = {arguments, COUNT_OF(arguments)}};
+                        .arguments = {arguments, .count = COUNT_OF(arguments)}};
     task->error = (Error){0};
     return (saved->no_local
                 ? TASK_FAIL(task, "Jolokia cannot set noLocal")

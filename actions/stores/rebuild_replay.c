@@ -204,7 +204,7 @@ static void create_queues(Task *task, const JmxBroker *broker, DepthComparison f
         if (queue->verdict != DEPTH_FORGOTTEN)
             continue;
         const char *name = queue_in_address(queue->entry->name);
-        JmxChange change = {broker->stats->mbean, ADD_QUEUE, .arguments = {&name, 1}};
+        JmxChange change = {broker->stats->mbean, ADD_QUEUE, .arguments = {&name, .count = 1}};
         if (!jolokia_check_change(&change, &(Error){0}))
             continue;
         if (task_is_cancelled(task) ||

@@ -149,7 +149,7 @@ bool store_free_space(Task *task, const StoreFiles *files, BackupSpec spec, Free
                                         "that this user can write to",
                                         task->error.text);
     MountSpace mounts[2] = {{UNKNOWN, NULL}, {UNKNOWN, NULL}};
-    for (OutputWalk walk = {task->arena, .unread = output}; output_next(&walk);)
+    for (OutputWalk walk = output_walk(task->arena, output); output_next(&walk);)
         if (output_is(&walk, "store"))
             read_mount(&mounts[0], walk.rest);
         else if (output_is(&walk, "backup"))
@@ -334,7 +334,7 @@ bool store_write_empty_index(Task *task, const StoreFiles *files, const StorePar
                              Number openwire_version)
 {
     StorePart only = *part;
-    StoreFiles other, one = {files->broker, files->root, .parts = {&only, 1}};
+    StoreFiles other, one = {files->broker, files->root, .parts = {&only, .count = 1}};
     Buf index = {0};
     index_put_empty(&index, (int)openwire_version);
     bool put = check_store_unused(task) && find_other_indexes(task, &one, &other) &&

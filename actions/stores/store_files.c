@@ -91,7 +91,7 @@ static bool find_directories(Finder *finder, const ProcessTable *host)
         task, (ScriptCall){finder->files->broker, &CHILDREN, arguments, .read_only = true});
     if (!output)
         return false;
-    OutputWalk walk = {arena, .unread = output};
+    OutputWalk walk = output_walk(arena, output);
     while (output_next(&walk))
         if (output_is(&walk, "lock"))
             finder->files->locked_at = take_time(&walk.rest);

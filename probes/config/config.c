@@ -1,5 +1,6 @@
 #include "probes/config/config.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -132,9 +133,10 @@ static bool add_entry(Arena *arena, const ConfigFile *file, const IniEntry *entr
     const char *where = place(arena, file, entry->line);
     RawValue raw = {arena, entry->value, entry->with_comment, directory_of(arena, file->path),
                     file->allow_words};
-    Setting setting;
+    Setting setting = {0};
     if (!setting_check(where, entry->key, &raw, &setting, error))
         return false;
+    assert(setting.key);
     if (setting.key->scope == SCOPE_PAIR && !in_pair)
         return FAIL(error, ERROR_MALFORMED,
                     "%s: %s is for the whole pair; move it under [pair NAME]", where, entry->key);

@@ -75,7 +75,7 @@ const ActivitySample *activity_parse(char *output)
 {
     ActivitySample *sample = SHARED_NEW(ActivitySample);
     sample->counters = (ProcessCounters){UNKNOWN, UNKNOWN, UNKNOWN, 0};
-    for (OutputWalk walk = {shared_arena(sample), .unread = output}; output_next(&walk);)
+    for (OutputWalk walk = output_walk(shared_arena(sample), output); output_next(&walk);)
         if (output_is(&walk, "uptime"))
             sample->counters.uptime = take_time(&walk.rest);
         else if (output_is(&walk, "stat"))

@@ -120,7 +120,7 @@ const ProcessIdentity *identity_read(Remote *proc, const HostQuery *query, const
                                   .started_monotonic = reading.asked,
                                   .uid = UNKNOWN};
     Launch launch = {.pid = process->pid, .paths.origin = "the process"};
-    OutputWalk walk = {query->scratch, .unread = output->data};
+    OutputWalk walk = output_walk(query->scratch, output->data);
     while (output_next(&walk)) {
         read_identity_line(identity, process->start_ticks, &walk);
         read_launch_line(&launch, identity->uid, &walk);

@@ -39,7 +39,7 @@ typedef struct {
 static OutputWalk parse_configuration(Reader *reader, char *output, bool is_import)
 {
     Installation *installation = reader->installation;
-    OutputWalk walk = {reader->query->scratch, .unread = output};
+    OutputWalk walk = output_walk(reader->query->scratch, output);
     while (output_next(&walk))
         if (output_is(&walk, "log") && !is_import && !installation->paths.log) {
             installation->paths.log = arena_strdup(reader->arena, walk.rest);
@@ -157,7 +157,7 @@ void installation_parse_limits(Installation *installation, const Launch *launch,
     Strings versions = {0};
     installation->heap_limit = parse_heap(launch->heap);
     installation->memory_limit = UNKNOWN;
-    OutputWalk walk = {shared_arena(installation), .unread = output};
+    OutputWalk walk = output_walk(shared_arena(installation), output);
     while (output_next(&walk))
         if (output_is(&walk, "memory"))
             read_memory_limit(installation, walk.rest);

@@ -102,7 +102,7 @@ static bool list_candidates(const HostQuery *query, const char *base, Deadline d
                     reading.error.text);
     *search = (Search){.arena = query->scratch};
     *ARRAY_PUSH(search->arena, search->candidates) = (Candidate){0};
-    for (OutputWalk walk = {search->arena, .unread = output->data}; output_next(&walk);)
+    for (OutputWalk walk = output_walk(search->arena, output->data); output_next(&walk);)
         read_line(search, &walk);
     return true;
 }

@@ -104,7 +104,7 @@ ListedDirectories journal_list_parse(Arena *arena, Strings paths, char *output)
     ListedDirectory spare = {0}, *current = &spare; /* `spare` outside the expected blocks */
     size_t begun = 0;
     Number now = UNKNOWN;
-    for (OutputWalk walk = {arena, .unread = output}; output_next(&walk);)
+    for (OutputWalk walk = output_walk(arena, output); output_next(&walk);)
         if (output_is(&walk, "now")) {
             now = take_number(&walk.rest);
         } else if (output_is(&walk, "directory")) {

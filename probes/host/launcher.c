@@ -81,7 +81,7 @@ void launcher_parse(Installation *installation, char *output)
     Launcher *launcher = &installation->launcher;
     Reader reader = {installation, launcher, .arena = shared_arena(installation)};
     WallTime used_at = 0; /* when the service wrapper last ran, by its log */
-    OutputWalk walk = {reader.arena, .unread = output};
+    OutputWalk walk = output_walk(reader.arena, output);
     while (output_next(&walk))
         if (output_is(&walk, "launcher"))
             read_launcher(&reader, walk.rest);

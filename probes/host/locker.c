@@ -196,7 +196,7 @@ static void parse_poll(LockerWatch *watch, ProcessTable *table, char *output)
     ThreadReading thread = {0};
     bool sleeps = false;
     Number keep_alive_wakeups = 0;
-    OutputWalk walk = {shared_arena(table), .unread = output};
+    OutputWalk walk = output_walk(shared_arena(table), output);
     while (output_next(&walk))
         if (output_is(&walk, "uptime")) {
             thread.uptime = take_time(&walk.rest);

@@ -281,7 +281,7 @@ static void compute_io_rates(ProcessTable *table, const ProcessTable *previous)
 static void carry_lock_times(ProcessTable *table, const ProcessTable *previous)
 {
     FOR_EACH (const Process, process, table->processes) {
-        if (!processes_find(previous, process))
+        if (!previous || !processes_find(previous, process))
             continue;
         FOR_EACH (FileLock, lock, table->locks) {
             if (lock->pid != process->pid)
@@ -298,7 +298,7 @@ void processes_parse(ProcessTable *table, char *output, const ProcessTable *prev
     table->clock = table->uid = UNKNOWN;
     Process spare = {0};
     Parser parser = {table, shared_arena(table), previous, .process = &spare};
-    OutputWalk walk = {parser.arena, .unread = output};
+    OutputWalk walk = output_walk(parser.arena, output);
     while (output_next(&walk))
         read_line(&parser, &walk);
     carry_lock_times(table, parser.previous);

@@ -112,6 +112,13 @@ Strings arguments_join(Arena *arena, Strings first, Strings rest)
     return all;
 }
 
+OutputWalk output_walk(Arena *arena, char *output)
+{
+    OutputWalk walk = {.arena = arena};
+    walk.unread = output;
+    return walk;
+}
+
 bool output_next(OutputWalk *walk)
 {
     walk->rest = strsep(&walk->unread, "\n");

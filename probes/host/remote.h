@@ -55,7 +55,7 @@ const char *pid_argument(Arena *arena, const ProcessTable *table); /* the broker
 Strings arguments_join(Arena *arena, Strings first, Strings rest);
 
 /* Iterates over a script's output, whose lines are a keyword, a space and the rest:
- *   for (OutputWalk walk = {arena, .unread = output}; output_next(&walk);)
+ *   for (OutputWalk walk = output_walk(arena, output); output_next(&walk);)
  * The output is changed, and may be NULL. The walk ends early at a line "data". */
 typedef struct {
     Arena *arena;
@@ -64,6 +64,7 @@ typedef struct {
     Strings flags;        /* the lines so far that are only a keyword; borrowed */
 } OutputWalk;
 
+OutputWalk output_walk(Arena *arena, char *output);
 bool output_next(OutputWalk *walk);
 bool output_is(const OutputWalk *walk, const char *keyword);
 bool output_has_flag(const OutputWalk *walk, const char *flag);

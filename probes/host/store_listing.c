@@ -76,7 +76,7 @@ static void drop_repeats(StoreListing *listing)
 static void parse_summary(StoreListing *listing, Strings paths, char *output)
 {
     Arena *arena = shared_arena(listing);
-    OutputWalk walk = {arena, .unread = output};
+    OutputWalk walk = output_walk(arena, output);
     while (output_next(&walk))
         if (output_is(&walk, "scheduler")) {
             listing->scheduler = parse_stamp(arena, walk.rest);

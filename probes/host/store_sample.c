@@ -199,7 +199,7 @@ static Tristate flag_pair(const OutputWalk *walk, const char *yes, const char *n
 void store_sample_parse(StoreSample *sample, char *output, const ProcessTable *table)
 {
     sample->clock = table->clock;
-    OutputWalk walk = {shared_arena(sample), .unread = output};
+    OutputWalk walk = output_walk(shared_arena(sample), output);
     while (output_next(&walk))
         read_line(sample, &walk);
     sample->markers.known = output_has_flag(&walk, "marks");

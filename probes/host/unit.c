@@ -69,7 +69,7 @@ const SystemdUnit *unit_read(Remote *remote, const char *name, Deadline deadline
     SystemdUnit *unit = SHARED_NEW(SystemdUnit);
     *unit = (SystemdUnit){arena_strdup(shared_arena(unit), name), .restarts = UNKNOWN,
                           .read_at = reading.asked, .stop_timeout = UNKNOWN};
-    for (OutputWalk walk = {shared_arena(unit), .unread = output->data}; output_next(&walk);)
+    for (OutputWalk walk = output_walk(shared_arena(unit), output->data); output_next(&walk);)
         set_property(unit, walk.keyword, walk.rest);
     unit->held = unit->held || str_equal(unit->load_state, "masked");
     if (!known(unit->started_at))

@@ -201,7 +201,7 @@ bool ssh_expects_prompt(Ssh *ssh, Deadline deadline)
         return false;
     /* An unlocked key in the config or the agent saves running `ssh -G` before the first frame. */
     const char *key = ssh->config->ssh_key;
-    SshTarget obvious = {.identity_files = {&key, key ? 1 : 0},
+    SshTarget obvious = {.identity_files = {&key, .count = key ? 1 : 0},
                          .identities_only = key != NULL,
                          .agent = getenv("SSH_AUTH_SOCK")};
     Arena *arena = arena_new();

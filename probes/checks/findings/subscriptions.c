@@ -9,6 +9,8 @@
 #include "probes/base/str.h"
 #include "probes/checks/findings/backlog.h"
 
+#include <assert.h>
+
 /* Idle time is counted across a failover if the unobserved gap is at most this fraction of
  * `orphan_after`. */
 enum { BRIEF_GAP_DIVISOR = 100 };
@@ -87,6 +89,7 @@ static void date_by_counters(const Poll *poll, const Subscription *subscription,
 static bool is_idle_across_restart(const Poll *poll, const Subscription *subscription,
                                    const Idleness *old)
 {
+    assert(poll->last); /* `old` comes from it */
     bool brief =
         poll->now - poll->last->subscriptions_at <= poll->orphan_after / BRIEF_GAP_DIVISOR ||
         (poll->active.proved && poll->active.since - poll->last->subscriptions_at <=

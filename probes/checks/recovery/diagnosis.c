@@ -410,6 +410,7 @@ void diagnosis_judge(BrokerFacts *facts, BrokerRun *failed_opening)
         diagnose_restarted(facts, current.count ? earlier : all, current);
 }
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that OPTIONS is read */
 typedef struct {
     unsigned causes;
     const char *title, *loss;

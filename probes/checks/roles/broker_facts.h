@@ -54,8 +54,8 @@ typedef struct {
 /* How far the evidence supports one condition. */
 typedef struct {
     Tristate result;
-    const char *text; /* a clause that says why `result` is not YES */
     bool pending;     /* the next polls may change `result`, so a one-shot command waits */
+    const char *text; /* a clause that says why `result` is not YES */
 } Proof;
 
 /* Selects the evidence as of the snapshot's time, and leaves the role unset. The result borrows

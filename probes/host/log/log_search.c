@@ -46,7 +46,7 @@ static Candidates parse_candidates(Arena *arena, char *output)
 {
     Candidates candidates = {0};
     Candidate *latest = ARRAY_PUSH(arena, candidates);
-    for (OutputWalk walk = {arena, .unread = output}; output_next(&walk);)
+    for (OutputWalk walk = output_walk(arena, output); output_next(&walk);)
         if (output_is(&walk, "candidate")) {
             latest = ARRAY_PUSH(arena, candidates);
             latest->modified = take_time(&walk.rest);

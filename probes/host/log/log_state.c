@@ -265,7 +265,7 @@ static LogState draft_of(const LogState *state, const Output *output)
 ErrorKind log_state_update(LogTail *log, char *text)
 {
     Output output = {.arena = arena_new()};
-    OutputWalk walk = {output.arena, .unread = text};
+    OutputWalk walk = output_walk(output.arena, text);
     while (output_next(&walk))
         read_line(&output, &walk);
     ErrorKind failure = output_has_flag(&walk, "missing")                         ? ERROR_NOT_FOUND

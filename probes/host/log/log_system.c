@@ -105,7 +105,7 @@ static void merge(Parser *parser, const SystemLog *previous)
 void system_log_parse(SystemLog *log, char *output, const SystemLog *previous, const char *user)
 {
     Parser parser = {log, .scratch = arena_new(), .modified = UNKNOWN};
-    OutputWalk walk = {parser.scratch, .unread = output};
+    OutputWalk walk = output_walk(parser.scratch, output);
     while (output_next(&walk))
         if (output_is(&walk, "kernel"))
             read_kernel_line(&parser, walk.rest);

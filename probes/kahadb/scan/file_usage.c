@@ -155,7 +155,7 @@ static void add_backlog(FileUsage *usage, Arena *arena, const BacklogOwner *owne
 {
     const SubscriptionState *subscription = owner->subscription;
     ScannedDestination *topic = subscription ? &usage->rows.items[owner->topic_row] : NULL;
-    bool counts_topic = topic && topic->pending < owner->destination->pending;
+    bool counts_topic = subscription && topic->pending < owner->destination->pending;
     if (!counts_topic && !(subscription ? subscription->pending : owner->destination->pending))
         return;
     FOR_EACH (const uint32_t, member, owner->destination->members) {
