@@ -74,10 +74,10 @@ static Proof unproved(const BrokerFacts *facts, const DatabaseConnections *conne
               "says why";
     else if (connections && locker_watched_for(facts) > due)
         fix = "which it has not queried recently; check lockKeepAlivePeriod, and its log";
-    return (Proof){
-        TRI_UNKNOWN,
-        arena_printf(facts->arena, "is not proved to reach %s, %s", database_title(facts), fix),
-        .pending = can_wait_for_proof(facts, due)};
+    return (Proof){TRI_UNKNOWN,
+                   .text = arena_printf(facts->arena, "is not proved to reach %s, %s",
+                                        database_title(facts), fix),
+                   .pending = can_wait_for_proof(facts, due)};
 }
 
 static Proof waits_for_answer(const BrokerFacts *facts, const DatabaseConnections *connections,
