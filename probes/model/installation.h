@@ -51,9 +51,9 @@ Millis locking_interval(const Locking *locking);
 typedef struct {
     const char *filter; /* under mKahaDB, such as "queue Q.>"; else NULL */
     Tristate checksums, checks_for_damage, ignores_missing, rebuilds_index;
-    Tristate archives;   /* archiveDataLogs: the clean-up moves journal files, and deletes none */
-    const char *archive; /* directoryArchive; NULL is the default, data-archive in the store */
-    const char *xa_purge;      /* purgeRecoveredXATransactionStrategy; NULL for NEVER */
+    Tristate archives;    /* archiveDataLogs: the clean-up moves journal files, and deletes none */
+    const char *archive;  /* directoryArchive; NULL is the default, data-archive in the store */
+    const char *xa_purge; /* purgeRecoveredXATransactionStrategy; NULL for NEVER */
 } JournalFlags;
 
 /* Where the dead letters of some destinations go. Destinations that discard them have no rule. */
