@@ -194,7 +194,7 @@ def test_after_kill_9_the_temporary_subscription_has_the_rest(amqtop, lab, broke
         with started(amqtop, lab.config(allow="all", a=keys), "unsubscribe", "killed", "killed",
                      "--confirm", "killed") as process:
             assert process.wait(120) < 0
-    backup, = amqtop.state_home.rglob("unsubscribe-killed-*.jsonl")
+    backup, = amqtop.state_home.rglob("unsubscribe-killed*.jsonl")
     assert [int(each["text"].split()[1]) for each in saved(backup)] == [1, 2, 3]
     rest = unsubscribe(*temporaries(broker)[0])
     assert (rest.code, saved_numbers(rest), temporaries(broker)) == (0, [4, 5], []), rest
