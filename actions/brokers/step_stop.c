@@ -118,7 +118,8 @@ static bool confirm_kill(Task *task, BrokerStop *stopping, const char *reason)
         task->arena,
         "%s %s. SIGKILL ends it uncleanly, and messages that are only in its memory are lost",
         stopping->name, reason);
-    stopping->may_kill = stopping->may_kill || task_confirm(task, "--kill", "kill", risk);
+    const char *does = arena_printf(task->arena, "end %s with SIGKILL", stopping->name);
+    stopping->may_kill = stopping->may_kill || task_confirm(task, "--kill", "kill", does, risk);
     return stopping->may_kill;
 }
 

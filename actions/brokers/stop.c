@@ -90,7 +90,9 @@ static bool plan(Task *task)
                   procedure_marker_describe(task->arena, marker));
     const char *risk = risk_to_confirm(task, snapshot, index);
     bool wants_hold = request_has(task->request, "--hold");
-    return (!risk || task_confirm(task, "--force", "force", risk)) &&
+    return (!risk ||
+            task_confirm(task, "--force", "force",
+                         arena_printf(task->arena, "stop %s all the same", broker->name), risk)) &&
            (!wants_hold || plan_broker_hold(task, index)) &&
            plan_broker_stop_watched(task, index, wants_hold ? HOLD_WATCH : STAYS_DOWN_WATCH);
 }

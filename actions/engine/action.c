@@ -20,6 +20,8 @@ const char *action_operand_help(const Action *action)
         [OPERAND_FILE] = {"FILE"},
         [OPERAND_BROKER] = {"BROKER"},
         [OPERAND_STORE] = {"[STORE]"},
+        [OPERAND_CLIENT] = {"CLIENT"},
+        [OPERAND_TRANSACTION] = {"XID"},
     };
     return OPERANDS[action->operand][action->many_operands];
 }

@@ -23,6 +23,7 @@
 
 #include <stdbool.h>
 
+#include "actions/engine/target.h"
 #include "probes/config/pair.h"
 
 typedef struct Action Action;
@@ -33,6 +34,8 @@ typedef struct {
     const char *value; /* the name of its value in the help, or NULL for a flag */
     const char *help;  /* what it does, with its unit and default */
     bool repeats;
+    bool required;       /* The engine refuses a request without it, and the console asks for it. */
+    bool is_variant;     /* The console's menu has an item for each such flag of the action. */
     bool answers_prompt; /* The console shows a prompt instead of offering this option. */
     bool replaces_pair;  /* With this option, the task has no pair and no connections. */
 } ActionOption;
@@ -75,17 +78,6 @@ typedef struct {
     void (*close)(Task *task, bool finished); /* called after the steps, however they ended */
 } ResumeOps;
 
-typedef enum {
-    OPERAND_NONE,
-    OPERAND_QUEUE,
-    OPERAND_DLQ,
-    OPERAND_SUBSCRIPTION, /* two arguments: CLIENT NAME */
-    OPERAND_FILE,
-    OPERAND_BROKER,
-    OPERAND_STORE, /* optional */
-    OPERAND_KINDS,
-} OperandKind;
-
 struct Action {
     const char *name;    /* the command, and its entry in `allow` */
     const char *help;    /* 53 characters at most */
@@ -103,6 +95,9 @@ struct Action {
     bool (*parse)(Task *task);  /* Reads the request, with no I/O. False means bad usage. */
     bool (*plan)(Task *task);   /* Changes nothing. False means a refusal. */
     void (*report)(Task *task); /* called after the steps, however they ended */
+
+    /* For the console's menu: why the action makes no sense on this row, or else NULL. */
+    const char *(*why_not_on)(const Target *target);
 };
 
 /* In the order of the help. Ends with NULL. */

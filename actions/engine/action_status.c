@@ -20,6 +20,14 @@ static const char *const STEP_STATES[] = {
     [STEP_DONE_BEFORE] = "done-before", [STEP_FAILED] = "failed",
 };
 
+const ReportLine *report_lines_find(ReportLines lines, Part part)
+{
+    FOR_EACH (const ReportLine, line, lines)
+        if (line->part == part)
+            return line;
+    return NULL;
+}
+
 const char *result_name(Result result)
 {
     return RESULTS[result].name;

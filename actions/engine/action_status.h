@@ -19,10 +19,14 @@ typedef enum {
     RESULT_UNKNOWN, /* A change may have been made, or was made and could not be verified. */
 } Result;
 
+/* A plan and a report show their lines in this order, but with the details last. */
+typedef enum { PART_DETAIL, PART_EFFECT, PART_RISK, PART_OUTAGE, PART_RESULT, PART_NEXT } Part;
+
 /* One line of a plan or a report, or a note under a step. */
 typedef struct {
     Tone tone;
     const char *label, *text;
+    Part part;
 } ReportLine;
 typedef ARRAY(ReportLine) ReportLines;
 
@@ -47,6 +51,7 @@ typedef struct {
     const char *confirmation; /* the text to type, or "" for Enter alone; NULL for a choice */
     Strings choices;
     const char *default_choice; /* the choice that Enter takes, or NULL */
+    const char *does;           /* what confirming does: "stop mq-a and keep mq-b"; or NULL */
 } Prompt;
 
 typedef struct {
@@ -54,6 +59,8 @@ typedef struct {
     const char *pair; /* NULL if the task has no pair */
     Stage stage;
     ReportLines plan, report;
+    Millis outage;       /* expected; 0 for none, or UNKNOWN */
+    const Request *next; /* the step that the report recommends, or NULL; valid at STAGE_ENDED */
     ARRAY(ListedStep) steps;
     StepProgress progress;
     Prompt prompt;
@@ -66,6 +73,8 @@ typedef struct {
     const char *guard;   /* the name of the guard that refused, or NULL */
     const char *details; /* the action's own JSON object */
 } ActionStatus;
+
+const ReportLine *report_lines_find(ReportLines lines, Part part); /* the first, or NULL */
 
 const char *result_name(Result result); /* as in the JSON and the audit log, such as "done" */
 Tone result_tone(Result result);

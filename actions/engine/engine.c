@@ -26,7 +26,7 @@ static bool override_guard(Engine *engine, const Guard *guard)
     if (!guard->overridable || !strings_contain(task->request->overrides, guard->name))
         return false;
     if (!strings_contain(engine->run.status.overridden, guard->name)) {
-        plan_note(task, TONE_CRITICAL, "overridden", "%s", task->error.text);
+        plan_risk(task, TONE_CRITICAL, "overridden", "%s", task->error.text);
         ActionStatus *status = run_begin_change(&engine->run);
         *ARRAY_PUSH(task->arena, status->overridden) = guard->name;
         run_end_change(&engine->run);
@@ -251,6 +251,16 @@ static bool check_overrides(Task *task)
     return true;
 }
 
+static bool check_required_options(Task *task)
+{
+    const Action *action = task->request->action;
+    for (const ActionOption *option = action->options; option && option->name; option++)
+        if (option->required && !request_has(task->request, option->name))
+            return TASK_FAIL(task, "%s needs %s %s, as in: amqtop %s", action->name, option->name,
+                             option->value, action->example);
+    return true;
+}
+
 static const char *default_confirmation(const Task *task)
 {
     const Request *request = task->request;
@@ -259,7 +269,8 @@ static const char *default_confirmation(const Task *task)
         return NULL;
     if (request->operands.count > 1)
         return arena_printf(task->arena, "%zu", request->operands.count);
-    if (kind == OPERAND_NONE || kind == OPERAND_FILE || kind == OPERAND_STORE)
+    if (kind == OPERAND_NONE || kind == OPERAND_FILE || kind == OPERAND_STORE ||
+        kind == OPERAND_TRANSACTION)
         return task->pair->name;
     const Operand *operand = request->operands.items;
     return operand->qualifier ? operand->qualifier : operand->name;
@@ -271,7 +282,8 @@ static void validate_request(Engine *engine)
 {
     Task *task = &engine->task;
     const Action *action = task->request->action;
-    if (!check_overrides(task) || (action->parse && !action->parse(task)))
+    if (!check_overrides(task) || !check_required_options(task) ||
+        (action->parse && !action->parse(task)))
         engine_end(engine, RESULT_USAGE);
     else if (!action->read_only && !task->request->dry_run && !task_allows(task, action->name))
         engine_end(engine, RESULT_REFUSED);

@@ -14,7 +14,7 @@ typedef struct {
 
 /* The arguments of task_confirm(). */
 typedef struct {
-    const char *option, *confirmation, *risk;
+    const char *option, *confirmation, *does, *risk;
 } Caution;
 
 typedef struct RunState {
@@ -25,6 +25,7 @@ typedef struct RunState {
     /* Only the task's thread uses these. */
     ARRAY(Deferred) deferred;
     ARRAY(Caution) cautions; /* second confirmations, to be asked after the first */
+    const char *confirming;  /* what the first confirmation does */
     const char *guard;       /* the name of the guard that refused, or NULL */
     Millis progress_shown_at;
     ListedStep *running; /* points into `status.steps`, or NULL */

@@ -146,42 +146,101 @@ size_t task_step_count(const Task *task)
 
 /* The plan and the report */
 
-PRINTF_LIKE(5, 0)
-static void add_line(Task *task, ReportLines *notes, Tone tone, const char *label,
-                     const char *format, va_list args)
+static void add_line(Task *task, ReportLines *lines, ReportLine line)
 {
-    ReportLine line = {tone, arena_strdup(task->arena, label),
-                       arena_vprintf(task->arena, format, args)};
+    line.label = arena_strdup(task->arena, line.label);
     run_begin_change(task->run);
-    *ARRAY_PUSH(task->arena, *notes) = line;
+    *ARRAY_PUSH(task->arena, *lines) = line;
     run_end_change(task->run);
+}
+
+/* Declares `text`, and formats into it the arguments that follow `format`. */
+#define FORMAT_TEXT(task, format)                                  \
+    va_list args;                                                  \
+    va_start(args, format);                                        \
+    const char *text = arena_vprintf((task)->arena, format, args); \
+    va_end(args)
+
+void plan_effect(Task *task, const char *format, ...)
+{
+    FORMAT_TEXT(task, format);
+    add_line(task, &task->run->status.plan, (ReportLine){TONE_PLAIN, "effect", text, PART_EFFECT});
+}
+
+void plan_risk(Task *task, Tone tone, const char *label, const char *format, ...)
+{
+    FORMAT_TEXT(task, format);
+    add_line(task, &task->run->status.plan, (ReportLine){tone, label, text, PART_RISK});
+}
+
+/* An estimate is rounded up, so that it does not look like a measurement. */
+static Millis round_estimate(Millis length)
+{
+    Millis unit = length <= 10 * SECOND ? SECOND : length <= 2 * MINUTE ? 5 * SECOND : MINUTE;
+    return (length + unit - 1) / unit * unit;
+}
+
+void plan_outage(Task *task, Millis length, const char *format, ...)
+{
+    FORMAT_TEXT(task, format);
+    const char *lead = length ? "Length unknown" : "None";
+    if (length > 0) {
+        length = round_estimate(length);
+        lead = arena_printf(task->arena, "About %s", format_duration(task->arena, (double)length));
+    }
+    run_begin_change(task->run)->outage = length;
+    run_end_change(task->run);
+    add_line(task, &task->run->status.plan,
+             (ReportLine){length ? TONE_WARNING : TONE_PLAIN, "outage",
+                          arena_printf(task->arena, "%s: %s", lead, text), PART_OUTAGE});
+}
+
+void plan_confirmation(Task *task, const char *format, ...)
+{
+    FORMAT_TEXT(task, format);
+    task->run->confirming = text;
 }
 
 void plan_note(Task *task, Tone tone, const char *label, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    add_line(task, &task->run->status.plan, tone, label, format, args);
-    va_end(args);
+    FORMAT_TEXT(task, format);
+    add_line(task, &task->run->status.plan, (ReportLine){tone, label, text, PART_DETAIL});
+}
+
+void report_result(Task *task, Tone tone, const char *format, ...)
+{
+    FORMAT_TEXT(task, format);
+    add_line(task, &task->run->status.report, (ReportLine){tone, "result", text, PART_RESULT});
+}
+
+Request *report_next(Task *task, const Action *action, const char *format, ...)
+{
+    FORMAT_TEXT(task, format);
+    Request *request = action ? ARENA_NEW(task->arena, Request) : NULL;
+    if (request)
+        request->action = action;
+    if (report_lines_find(task->run->status.report, PART_NEXT))
+        return request;
+    run_begin_change(task->run)->next = request;
+    run_end_change(task->run);
+    add_line(task, &task->run->status.report, (ReportLine){TONE_PLAIN, "next", text, PART_NEXT});
+    return request;
 }
 
 void report_note(Task *task, Tone tone, const char *label, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    add_line(task, &task->run->status.report, tone, label, format, args);
-    va_end(args);
+    FORMAT_TEXT(task, format);
+    add_line(task, &task->run->status.report, (ReportLine){tone, label, text, PART_DETAIL});
 }
 
 void step_note(Task *task, Tone tone, const char *format, ...)
 {
+    FORMAT_TEXT(task, format);
     RunState *run = task->run;
     ReportLines *outside =
         run->status.stage < STAGE_RUNNING ? &run->status.plan : &run->status.report;
-    va_list args;
-    va_start(args, format);
-    add_line(task, run->running ? &run->running->notes : outside, tone, "", format, args);
-    va_end(args);
+    add_line(task, run->running ? &run->running->notes : outside,
+             (ReportLine){tone, "", text, PART_DETAIL});
 }
 
 void plan_step(Task *task, Step step)
@@ -325,9 +384,10 @@ static const char *ask(Task *task, Prompt prompt)
     return answer;
 }
 
-static bool ask_for_confirmation(Task *task, const char *text, const char *expected)
+static bool ask_for_confirmation(Task *task, const char *text, const char *expected,
+                                 const char *does)
 {
-    const char *typed = ask(task, (Prompt){.text = text, .confirmation = expected});
+    const char *typed = ask(task, (Prompt){.text = text, .confirmation = expected, .does = does});
     if (str_equal(typed, expected))
         return true;
     if (!typed || !*typed)
@@ -348,7 +408,7 @@ static bool get_first_confirmation(Task *task)
 {
     const Request *request = task->request;
     if (!task->confirmation)
-        return !request->waits_at_plan || ask_for_confirmation(task, "", "");
+        return !request->waits_at_plan || ask_for_confirmation(task, "", "", task->run->confirming);
     if (request->confirm)
         return str_equal(request->confirm, task->confirmation) ||
                TASK_FAIL(task,
@@ -356,7 +416,7 @@ static bool get_first_confirmation(Task *task)
                          "then give %s",
                          task->confirmation, request->confirm, confirm_option(task));
     if (request->interactive)
-        return ask_for_confirmation(task, "", task->confirmation);
+        return ask_for_confirmation(task, "", task->confirmation, task->run->confirming);
     return TASK_FAIL(task, "there is no terminal to confirm on; give %s", confirm_option(task));
 }
 
@@ -365,7 +425,7 @@ static bool get_second_confirmation(Task *task, const Caution *caution)
     if (request_has(task->request, caution->option))
         return true;
     if (task->request->interactive)
-        return ask_for_confirmation(task, caution->risk, caution->confirmation);
+        return ask_for_confirmation(task, caution->risk, caution->confirmation, caution->does);
     return TASK_FAIL(task, "%s%s This needs a second confirmation: give %s", caution->risk,
                      str_ends(caution->risk, ".") ? "" : ".", caution->option);
 }
@@ -384,13 +444,14 @@ bool task_confirm_plan(Task *task)
     return true;
 }
 
-bool task_confirm(Task *task, const char *option, const char *confirmation, const char *risk)
+bool task_confirm(Task *task, const char *option, const char *confirmation, const char *does,
+                  const char *risk)
 {
     Caution caution = {option, arena_strdup(task->arena, confirmation),
-                       arena_strdup(task->arena, risk)};
+                       arena_strdup(task->arena, does), arena_strdup(task->arena, risk)};
     if (task->confirmed_at)
         return get_second_confirmation(task, &caution);
-    plan_note(task, TONE_CRITICAL, "caution", "%s", risk);
+    plan_risk(task, TONE_CRITICAL, "caution", "%s", risk);
     *ARRAY_PUSH(task->arena, task->run->cautions) = caution;
     return true;
 }
@@ -406,8 +467,8 @@ const char *task_choose(Task *task, const char *option, const char *question, St
         Strings copies = {0};
         FOR_EACH (const char *, choice, choices)
             *ARRAY_PUSH(task->arena, copies) = arena_strdup(task->arena, *choice);
-        answer =
-            ask(task, (Prompt){question, NULL, copies, arena_strdup(task->arena, default_choice)});
+        answer = ask(task, (Prompt){question, NULL, copies,
+                                    .default_choice = arena_strdup(task->arena, default_choice)});
     }
     if (asks ? answer && !*answer : !answer)
         answer = default_choice;

@@ -111,6 +111,37 @@ const char *task_store_path(Task *task, size_t broker);
  * previous label. Scripts select lines by label, so never change one. Texts may have several lines,
  * and may quote a broker: control characters are escaped before display. */
 
+/* Every plan must state its effect, its risk and its outage, which are shown first and share about
+ * twelve lines of 66 columns. So each is a short sentence that stands alone, starts with a capital,
+ * has no full stop, and has no selectors, paths or commands: those go to plan_note() or a step. */
+
+/* What will be different afterwards: "Removes 3 of the 1,200 messages in orders". */
+void plan_effect(Task *task, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* What may be lost, doubled or left unsafe; or, in TONE_PLAIN, why nothing can be. A plan may have
+ * several, and the worst are shown first. `label` names the kind of risk in the JSON. */
+void plan_risk(Task *task, Tone tone, const char *label, const char *format, ...) PRINTF_LIKE(4, 5);
+
+/* Who goes without service, and the evidence for `length`. The engine starts the line with "None",
+ * "About 40s" or "Length unknown", for a `length` of 0, an estimate or UNKNOWN, and a colon. So
+ * this text starts in lower case: "producers and consumers carry on". */
+void plan_outage(Task *task, Millis length, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Completes the prompt "Type WORD to ...", as in "stop mq-a and keep mq-b". A plan that has a
+ * confirmation must call this. */
+void plan_confirmation(Task *task, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* What the run achieved, in one sentence: "Removed 3 messages from orders; 1,197 remain". A report
+ * must have it if every step succeeded. After a failure it is optional, and follows the error. */
+void report_result(Task *task, Tone tone, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Recommends the next step, and says why: "To undo this, restore the backup". Returns a request for
+ * `action`, to which the caller adds operands and options, in the task's arena. One key plans it in
+ * the console, and the command line prints it. `action` is NULL, and so is the result, for a step
+ * outside amqtop. Only the first call counts. With none, the report says that nothing is left. */
+Request *report_next(Task *task, const Action *action, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* The details, which follow those. */
 void plan_note(Task *task, Tone tone, const char *label, const char *format, ...) PRINTF_LIKE(4, 5);
 void plan_step(Task *task, Step step); /* Copies the step's strings. */
 void report_note(Task *task, Tone tone, const char *label, const char *format, ...)
@@ -131,9 +162,11 @@ void step_note(Task *task, Tone tone, const char *format, ...) PRINTF_LIKE(3, 4)
  * false or NULL sets the task's error. */
 
 /* Requires a second confirmation: the flag `option`, or else `confirmation` typed at a prompt.
- * `risk` is one sentence on what is at stake. When called from `plan`, this returns true, and the
- * question is asked after the plan has been confirmed. */
-bool task_confirm(Task *task, const char *option, const char *confirmation, const char *risk);
+ * `does` is as for plan_confirmation(), and `risk` is one sentence on what is at stake. When called
+ * from `plan`, this adds the risk to the plan and returns true, and the question is asked after the
+ * plan has been confirmed. */
+bool task_confirm(Task *task, const char *option, const char *confirmation, const char *does,
+                  const char *risk);
 
 /* Returns one of `choices`: the value of `option`, or else the operator's answer. `default_choice`
  * is taken on Enter, in a dry run, and with --confirm. If it is NULL, an answer is required. */

@@ -313,7 +313,7 @@ static bool confirm_publishing(Restore *restore)
         if (!shared && (others.count || !restore->file.origin.subscription.client_id))
             shared = topic;
     }
-    return !shared || task_confirm(task, "--publish", "publish",
+    return !shared || task_confirm(task, "--publish", "publish", "publish to every subscriber",
                                    arena_printf(task->arena,
                                                 "Every subscriber of topic://%s gets its messages "
                                                 "again; --to QUEUE avoids that",

@@ -15,6 +15,7 @@
 
 #include <string.h>
 
+#include "actions/engine/target.h"
 #include "probes/watch/job.h"
 #include "views/widgets/chart.h"
 #include "views/widgets/panel.h"
@@ -117,6 +118,10 @@ struct View {
      * opens and on a refresh, and asks again while `kind` is NULL. A view without a job sees the
      * job of its parent. */
     JobRequest (*job)(const ViewContext *context);
+
+    /* Says what the row stands for, so that the menu can offer the actions that take it. A row
+     * that was marked may have left the list since. */
+    Target (*target)(const ViewContext *context, RowId row);
 
     Detail needs;       /* how much to poll of each destination for the columns */
     bool newest_first;  /* a cursor on the first row stays there as rows arrive */
