@@ -20,7 +20,7 @@ static const char *const STEP_STATES[] = {
     [STEP_DONE_BEFORE] = "done-before", [STEP_FAILED] = "failed",
 };
 
-const ReportLine *report_lines_find(ReportLines lines, Part part)
+const ReportLine *report_lines_find(ReportLines lines, ReportPart part)
 {
     FOR_EACH (const ReportLine, line, lines)
         if (line->part == part)

@@ -20,13 +20,20 @@ typedef enum {
 } Result;
 
 /* A plan and a report show their lines in this order, but with the details last. */
-typedef enum { PART_DETAIL, PART_EFFECT, PART_RISK, PART_OUTAGE, PART_RESULT, PART_NEXT } Part;
+typedef enum {
+    PART_DETAIL,
+    PART_EFFECT,
+    PART_RISK,
+    PART_OUTAGE,
+    PART_RESULT,
+    PART_NEXT
+} ReportPart;
 
 /* One line of a plan or a report, or a note under a step. */
 typedef struct {
     Tone tone;
     const char *label, *text;
-    Part part;
+    ReportPart part;
 } ReportLine;
 typedef ARRAY(ReportLine) ReportLines;
 
@@ -74,7 +81,7 @@ typedef struct {
     const char *details; /* the action's own JSON object */
 } ActionStatus;
 
-const ReportLine *report_lines_find(ReportLines lines, Part part); /* the first, or NULL */
+const ReportLine *report_lines_find(ReportLines lines, ReportPart part); /* the first, or NULL */
 
 const char *result_name(Result result); /* as in the JSON and the audit log, such as "done" */
 Tone result_tone(Result result);

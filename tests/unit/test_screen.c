@@ -332,7 +332,7 @@ static const ActionStatus *random_status(Random *random)
     *status = (ActionStatus){&request, "prod", (Stage)random_below(random, STAGE_ENDED + 1),
                              .result = RESULT_FAILED, .error = random_text(random, arena, 99)};
     ReportLine note = {TONE_WARNING, random_text(random, arena, 4), random_text(random, arena, 99),
-                       (Part)random_below(random, PART_NEXT + 1)};
+                       (ReportPart)random_below(random, PART_NEXT + 1)};
     *ARRAY_PUSH(arena, status->plan) = *ARRAY_PUSH(arena, status->report) = note;
     for (size_t left = random_below(random, 12); left; left--)
         *ARRAY_PUSH(arena, status->steps) =
