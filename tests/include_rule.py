@@ -23,7 +23,7 @@ LAYERS = [
     ["actions/common"],
     ["actions/engine"],
     ["probes/watch"],
-    ["probes/history"],
+    ["probes/history", "probes/messages"],
     ["probes/checks"],
     ["probes/kahadb"],  # Journal records contain OpenWire messages.
     ["probes/host", "probes/jolokia", "probes/openwire"],

@@ -1,9 +1,9 @@
-/* Opens OpenWire connections for an action. The broker's transport connector is taken from the
- * config key `transport`, or else found through activemq.xml and Jolokia. */
+/* Opens OpenWire connections for an action. */
 #ifndef AMQTOP_ACTIONS_COMMON_CONNECTOR_H
 #define AMQTOP_ACTIONS_COMMON_CONNECTOR_H
 
 #include "actions/engine/task.h"
+#include "probes/messages/pair_access.h"
 #include "probes/openwire/client.h"
 
 enum { CONNECTOR_LIMIT = 30 * SECOND }; /* the default timeout for one reply */
@@ -19,5 +19,9 @@ OpenWire *connector_open_as(Task *task, size_t broker, const char *client_id);
 /* For calling openwire_connect() with another deadline, port or thread. The target's strings last
  * as long as the task. */
 bool connector_find(Task *task, size_t broker, OpenWireTarget *target);
+
+/* The pair for probes/messages, with progress under the running step. It is valid until the next
+ * refresh. */
+PairAccess connector_access(Task *task);
 
 #endif

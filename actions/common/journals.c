@@ -1,12 +1,8 @@
 #include "actions/common/journals.h"
 
 #include "probes/base/shared.h"
-#include "probes/checks/findings/backlog.h"
-#include "probes/checks/stores.h"
 #include "probes/history/scan_summaries.h"
-#include "probes/model/names.h"
-#include "probes/openwire/jms.h"
-#include "probes/watch/scan.h"
+#include "probes/messages/pair_stores.h"
 
 enum { MEBIBYTE = 1 << 20 };
 
@@ -54,23 +50,6 @@ StoreScanner *journals_scan(Task *task, const Store *store, Error *error)
     return task_defer(task, free_scanner, scanner);
 }
 
-/* The store that the mKahaDB filters send the destination's messages to, or NULL if uncertain. */
-static const Store *expected_store(const Task *task, const char *destination)
-{
-    const Catalog *catalog = task->planned.snapshot->catalog;
-    const DestinationRow *row = NULL;
-    const char *queue = queue_in_address(destination);
-    for (size_t broker = 0; queue && !row && broker < PAIR_SIZE; broker++)
-        row = catalog_destination(catalog, broker, DESTINATION_QUEUE, queue);
-    FOR_EACH (const SubscriptionRow, each, catalog->subscriptions)
-        if (!queue && subscription_has_key(each->subscription, destination))
-            row = subscription_topic_row(catalog, each);
-    /* A broker may list a subscription's wildcard as a topic, which has none of the messages. */
-    if (!row || (!queue && !jms_check_name(row->destination->name, &(Error){0})))
-        return NULL;
-    return row->store_ambiguous ? NULL : row->store;
-}
-
 typedef struct {
     const char *destination;
     StoreScanner *found;
@@ -98,20 +77,16 @@ static bool consider_store(StoreSearch *search, StoreScanner *scanner, Error *er
 
 bool journals_scan_each(Task *task, const char *destination, StoreScanners *scanners, Error *error)
 {
-    const Catalog *catalog = task->planned.snapshot->catalog;
-    const Store *expected = expected_store(task, destination);
     StoreScanners scanned = {0};
+    StoreList stores;
     *scanners = scanned;
-    FOR_EACH (const Store, store, catalog->stores) {
-        bool wanted = expected ? store == expected
-                               : store_has_destinations(store) &&
-                                     store->broker == catalog->stores.items[0].broker;
-        if (wanted && !(*ARRAY_PUSH(task->arena, scanned) = journals_scan(task, store, error)))
+    if (!stores_holding(task->arena, task->planned.snapshot->catalog, destination, &stores, error))
+        return false;
+    FOR_EACH (const Store *, store, stores)
+        if (!(*ARRAY_PUSH(task->arena, scanned) = journals_scan(task, *store, error)))
             return false;
-    }
     *scanners = scanned;
-    return scanned.count ||
-           FAIL(error, ERROR_FAILED, "no message store was found; amqtop doctor shows why");
+    return true;
 }
 
 StoreScanner *journals_scan_for(Task *task, const char *destination, Error *error)

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "actions/common/mbeans.h"
-#include "actions/common/selector.h"
 #include "probes/checks/mkahadb.h"
+#include "probes/messages/selector.h"
 #include "probes/model/names.h"
 #include "probes/openwire/jms.h"
 

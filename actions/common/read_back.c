@@ -1,6 +1,5 @@
 #include "actions/common/read_back.h"
 
-#include "actions/common/browse_limits.h"
 #include "actions/common/connector.h"
 #include "actions/common/journals.h"
 #include "actions/common/mbeans.h"
@@ -9,6 +8,7 @@
 #include "probes/base/str.h"
 #include "probes/checks/stores.h"
 #include "probes/kahadb/scan/file_summary.h"
+#include "probes/messages/browse_limits.h"
 #include "probes/model/names.h"
 #include "probes/openwire/codec.h"
 

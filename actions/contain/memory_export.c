@@ -3,8 +3,6 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "actions/common/browse_all.h"
-#include "actions/common/browse_limits.h"
 #include "actions/common/connector.h"
 #include "actions/common/journals.h"
 #include "probes/base/shared.h"
@@ -16,6 +14,8 @@
 #include "probes/jolokia/inventory.h"
 #include "probes/jolokia/inventory_rows.h"
 #include "probes/jolokia/queue_stats.h"
+#include "probes/messages/browse_all.h"
+#include "probes/messages/browse_limits.h"
 #include "probes/model/names.h"
 #include "probes/openwire/client.h"
 #include "probes/openwire/client_write.h"

@@ -10,10 +10,10 @@
 #include <sys/param.h>
 
 #include "actions/common/connector.h"
-#include "actions/common/selector.h"
-#include "actions/common/selector_match.h"
 #include "actions/messages/paging.h"
 #include "probes/base/format.h"
+#include "probes/messages/selector.h"
+#include "probes/messages/selector_match.h"
 #include "probes/openwire/client_write.h"
 
 enum {

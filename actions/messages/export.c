@@ -1,8 +1,6 @@
 /* `export`: saves a queue's messages to a file, and removes none of them from the broker. */
 #include <unistd.h>
 
-#include "actions/common/browse_all.h"
-#include "actions/common/browse_limits.h"
 #include "actions/common/connector.h"
 #include "actions/common/journals.h"
 #include "actions/common/mbeans.h"
@@ -15,6 +13,8 @@
 #include "probes/base/str.h"
 #include "probes/checks/roles/split_brain.h"
 #include "probes/checks/stores.h"
+#include "probes/messages/browse_all.h"
+#include "probes/messages/browse_limits.h"
 #include "probes/model/names.h"
 #include "probes/openwire/codec.h"
 #include "probes/openwire/message_file.h"

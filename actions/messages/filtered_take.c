@@ -5,15 +5,15 @@
 #include <sys/param.h>
 
 #include "actions/common/broker_config.h"
-#include "actions/common/browse_limits.h"
 #include "actions/common/connector.h"
 #include "actions/common/queue_guards.h"
-#include "actions/common/selector.h"
 #include "actions/common/shared_state.h"
 #include "actions/messages/paging.h"
 #include "actions/messages/stored_matches.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
+#include "probes/messages/browse_limits.h"
+#include "probes/messages/selector.h"
 
 #define UNFINISHED_GUARD "unfinished-rotation"
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "actions/common/browse_limits.h"
+#include "probes/messages/browse_limits.h"
 
 enum { SMALL_PAGE_PERCENT = 5 }; /* of the queue's memory limit */
 

@@ -3,8 +3,8 @@
 #include <sys/param.h>
 
 #include "actions/common/connector.h"
-#include "actions/common/selector.h"
-#include "actions/common/selector_match.h"
+#include "probes/messages/selector.h"
+#include "probes/messages/selector_match.h"
 
 bool queue_session_refresh(QueueSession *session)
 {

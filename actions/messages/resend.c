@@ -5,12 +5,12 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "actions/common/browse_limits.h"
 #include "actions/common/connector.h"
-#include "actions/common/selector.h"
 #include "probes/base/state.h"
 #include "probes/base/str.h"
 #include "probes/base/versioned.h"
+#include "probes/messages/browse_limits.h"
+#include "probes/messages/selector.h"
 #include "probes/openwire/client_write.h"
 #include "probes/openwire/properties.h"
 

@@ -3,14 +3,14 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "actions/common/browse_limits.h"
 #include "actions/common/connector.h"
 #include "actions/common/journals.h"
-#include "actions/common/selector.h"
 #include "probes/base/str.h"
 #include "probes/checks/stores.h"
 #include "probes/kahadb/format/journal_reader.h"
 #include "probes/kahadb/source/source.h"
+#include "probes/messages/browse_limits.h"
+#include "probes/messages/selector.h"
 #include "probes/model/names.h"
 #include "probes/openwire/codec.h"
 

@@ -1,10 +1,10 @@
 #include "actions/messages/restore_state.h"
 
 #include "actions/common/connector.h"
-#include "actions/common/selector.h"
 #include "probes/base/format.h"
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
+#include "probes/messages/selector.h"
 
 const DestinationRow *restore_row(const Restore *restore, const PairState *state,
                                   const RestoreTarget *target)

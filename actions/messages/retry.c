@@ -7,10 +7,8 @@
 #include <sys/param.h>
 
 #include "actions/common/broker_config.h"
-#include "actions/common/browse_limits.h"
 #include "actions/common/connector.h"
 #include "actions/common/queue_guards.h"
-#include "actions/common/selector.h"
 #include "actions/engine/guards.h"
 #include "actions/messages/filtered_take.h"
 #include "actions/messages/forward.h"
@@ -21,6 +19,8 @@
 #include "probes/base/str.h"
 #include "probes/jolokia/dlq_groups.h"
 #include "probes/jolokia/inventory_rows.h"
+#include "probes/messages/browse_limits.h"
+#include "probes/messages/selector.h"
 #include "probes/model/names.h"
 #include "probes/openwire/client_write.h"
 #include "probes/openwire/properties.h"

@@ -2,10 +2,10 @@
 
 #include <ctype.h>
 
-#include "actions/common/selector.h"
 #include "probes/base/buf.h"
 #include "probes/base/str.h"
 #include "probes/jolokia/dlq_groups.h"
+#include "probes/messages/selector.h"
 #include "probes/model/names.h"
 
 /* The parts of a cause that dlq_normalize_cause() drops, as Java regular expressions. */

@@ -7,7 +7,6 @@
 #include <zlib.h>
 
 #include "actions/common/connector.h"
-#include "actions/common/selector.h"
 #include "actions/common/shared_state.h"
 #include "actions/messages/forward.h"
 #include "actions/messages/paging.h"
@@ -18,6 +17,7 @@
 #include "probes/base/state.h"
 #include "probes/base/str.h"
 #include "probes/host/markers.h"
+#include "probes/messages/selector.h"
 #include "probes/model/names.h"
 #include "probes/openwire/client_write.h"
 #include "probes/openwire/properties.h"

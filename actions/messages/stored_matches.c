@@ -19,7 +19,7 @@
 #include <sys/param.h>
 
 #include "actions/common/journals.h"
-#include "actions/common/selector_match.h"
+#include "probes/messages/selector_match.h"
 #include "probes/model/names.h"
 #include "probes/openwire/codec.h"
 

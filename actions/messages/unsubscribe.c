@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "actions/common/queue_guards.h"
-#include "actions/common/selector_match.h"
 #include "actions/engine/guards.h"
 #include "actions/messages/backup.h"
 #include "actions/messages/journal_gc.h"
@@ -12,6 +11,7 @@
 #include "probes/base/output.h"
 #include "probes/base/spelling.h"
 #include "probes/kahadb/scan/durable_backlog.h"
+#include "probes/messages/selector_match.h"
 #include "probes/model/names.h"
 #include "probes/openwire/codec.h"
 

@@ -4,6 +4,7 @@
 #define AMQTOP_JOLOKIA_BROWSE_H
 
 #include "probes/jolokia/jolokia.h"
+#include "probes/model/message.h"
 
 /* Fetches only the headers if the bodies would be too large. */
 const Browse *jolokia_browse(Jolokia *jolokia, const Destination *queue, Deadline deadline);

@@ -2,7 +2,7 @@
 #ifndef AMQTOP_JOLOKIA_DLQ_GROUPS_H
 #define AMQTOP_JOLOKIA_DLQ_GROUPS_H
 
-#include "probes/model/mbeans.h"
+#include "probes/model/message.h"
 
 /* The origin and the cause of messages that have none. */
 #define DLQ_NO_ORIGIN "sent here directly"

@@ -1,4 +1,4 @@
-/* What a broker reports about itself through Jolokia. BrokerStats, Inventory and Browse are shared
+/* What a broker reports about itself through Jolokia. BrokerStats and Inventory are shared
  * values. A Number that the broker did not report is UNKNOWN, and such a string is NULL. */
 #ifndef AMQTOP_MODEL_MBEANS_H
 #define AMQTOP_MODEL_MBEANS_H
@@ -120,36 +120,5 @@ typedef struct {
     Number jobs;          /* as of `jobs_at`; UNKNOWN if counting would load the broker */
     Millis jobs_at;       /* when a count was last considered; 0 if never */
 } Inventory;
-
-typedef struct {
-    const char *name, *value;
-} MessageHeader;
-
-typedef struct {
-    const char *id;
-    WallTime sent_at;             /* or UNKNOWN */
-    const char *origin;           /* such as queue://orders; NULL if it was never dead-lettered */
-    const char *cause;            /* as the broker wrote it, or NULL */
-    ARRAY(MessageHeader) headers; /* the JMS headers, then the properties by name */
-    const char *body_kind;        /* text, bytes, map, blob, "object or stream", "not fetched" */
-    const char *body;             /* as text; NULL if JMX provides none */
-    bool body_cut;
-} Message;
-
-/* The messages that have the same origin, and the same cause apart from ids and numbers. */
-typedef struct {
-    const char *origin, *cause; /* never NULL */
-    ARRAY(const Message *) messages;
-    WallTime oldest, newest; /* or UNKNOWN */
-} MessageGroup;
-
-/* The first messages of a queue, as many as JMX shows. */
-typedef struct {
-    Reading reading;
-    Number depth; /* if this exceeds `messages.count`, the messages are only a sample */
-    ARRAY(Message) messages;
-    ARRAY(MessageGroup) groups; /* largest first */
-    const char *caveat;         /* why the messages have no bodies, or NULL */
-} Browse;
 
 #endif

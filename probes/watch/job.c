@@ -8,9 +8,9 @@
 #include "probes/history/scan_summaries.h"
 #include "probes/host/bundle_text.h"
 #include "probes/jolokia/browse.h"
+#include "probes/messages/pair_stores.h"
 #include "probes/watch/journal_check.h"
 #include "probes/watch/recorder.h"
-#include "probes/watch/scan.h"
 
 enum {
     BROWSE_LIMIT = 30 * SECOND,

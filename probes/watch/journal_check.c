@@ -5,7 +5,7 @@
 
 #include "probes/base/format.h"
 #include "probes/kahadb/format/journal_reader.h"
-#include "probes/watch/scan.h"
+#include "probes/messages/pair_stores.h"
 
 enum {
     TIME_LIMIT = 5 * SECOND,

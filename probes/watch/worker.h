@@ -2,19 +2,9 @@
 #ifndef AMQTOP_WATCH_WORKER_H
 #define AMQTOP_WATCH_WORKER_H
 
-#include <stdatomic.h>
-
+#include "probes/jolokia/broker_links.h"
 #include "probes/jolokia/jolokia.h"
 #include "probes/watch/observation_store.h"
-
-/* The connections to one broker, which its workers, jobs and actions share. */
-typedef struct BrokerLinks {
-    const BrokerConfig *config;
-    size_t index;           /* of the broker in the pair */
-    Ssh *ssh;               /* NULL unless `ssh` is configured */
-    BrokerLogin *login;     /* NULL unless `jolokia` is configured */
-    atomic_bool may_prompt; /* until the first SSH login is known to need no more prompts */
-} BrokerLinks;
 
 typedef struct Worker Worker;
 

@@ -1,5 +1,5 @@
 /* A JMS selector, evaluated on one message. */
-#include "actions/common/selector_match.h"
+#include "probes/messages/selector_match.h"
 #include "probes/openwire/properties.h"
 #include "tests/fuzz/fuzz.h"
 

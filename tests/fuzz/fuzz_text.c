@@ -1,9 +1,9 @@
 /* Untrusted text must stay inert in a selector, in JSON and on a terminal, and a secret in it must
  * be masked. */
-#include "actions/common/selector.h"
 #include "probes/base/json.h"
 #include "probes/base/json_out.h"
 #include "probes/base/redact.h"
+#include "probes/messages/selector.h"
 #include "tests/fuzz/fuzz.h"
 #include "views/widgets/line.h"
 #include "views/widgets/text.h"

@@ -1,8 +1,8 @@
 #include "tests/unit/unit.h"
 
-#include "actions/common/browse_limits.h"
 #include "actions/contain/contain_record.h"
 #include "probes/checks/roles/split_brain.h"
+#include "probes/messages/browse_limits.h"
 
 enum { ROUNDS = 2000, MEBIBYTE = 1 << 20 };
 

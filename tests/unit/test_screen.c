@@ -6,6 +6,7 @@
 #include "probes/base/buf.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
+#include "probes/model/message.h"
 #include "tests/unit/sample_pair.h"
 #include "tests/unit/unit.h"
 #include "tui/console/keys.h"

@@ -4,10 +4,10 @@
 #include <fnmatch.h>
 
 #include "actions/common/queue_guards.h"
-#include "actions/common/selector.h"
-#include "actions/common/selector_match.h"
 #include "actions/messages/retry_selector.h"
 #include "probes/base/buf.h"
+#include "probes/messages/selector.h"
+#include "probes/messages/selector_match.h"
 #include "probes/openwire/properties.h"
 
 /* Splits a selector as the broker's lexer does, into the text inside its string literals and the

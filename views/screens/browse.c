@@ -1,5 +1,6 @@
 /* The views that browse a queue: its messages grouped by origin and cause, then one group. */
 #include "probes/base/str.h"
+#include "probes/model/message.h"
 #include "views/screens/tabs.h"
 #include "views/widgets/figures.h"
 

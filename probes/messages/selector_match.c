@@ -6,7 +6,7 @@
  * descent. Besides SQL's true, false and null there is a fourth value, "undecided", for what only
  * the broker can evaluate. It spreads only to the results that depend on it. So `a = 1 AND XPATH
  * '...'` is undecided where a is 1, and false where a is 2. */
-#include "actions/common/selector_match.h"
+#include "probes/messages/selector_match.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -14,9 +14,9 @@
 #include <string.h>
 #include <strings.h>
 
-#include "actions/common/selector.h"
 #include "probes/base/buf.h"
 #include "probes/base/str.h"
+#include "probes/messages/selector.h"
 #include "probes/openwire/properties.h"
 
 enum { MAX_NESTING = 100 }; /* levels of brackets and unary operators */

@@ -1,4 +1,4 @@
-#include "actions/common/selector.h"
+#include "probes/messages/selector.h"
 
 #include <inttypes.h>
 

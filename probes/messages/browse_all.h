@@ -9,8 +9,8 @@
  * range from 799 on returns 202 messages, and so is complete. The lower parts are then browsed in
  * the same way. Ranges overlap with earlier browses, so a set of message ids removes the
  * duplicates. */
-#ifndef AMQTOP_ACTIONS_BROWSE_ALL_H
-#define AMQTOP_ACTIONS_BROWSE_ALL_H
+#ifndef AMQTOP_MESSAGES_BROWSE_ALL_H
+#define AMQTOP_MESSAGES_BROWSE_ALL_H
 
 #include "probes/base/number.h"
 #include "probes/openwire/client.h"

@@ -1,4 +1,4 @@
-#include "actions/common/browse_limits.h"
+#include "probes/messages/browse_limits.h"
 
 #include <math.h>
 

@@ -1,12 +1,12 @@
-#include "actions/common/browse_all.h"
+#include "probes/messages/browse_all.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "actions/common/browse_limits.h"
-#include "actions/common/selector.h"
 #include "probes/base/name_tree.h"
+#include "probes/messages/browse_limits.h"
+#include "probes/messages/selector.h"
 
 enum { STALL_LIMIT = 5 * SECOND, MOST_ROUNDS = 4 };
 

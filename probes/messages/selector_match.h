@@ -1,7 +1,7 @@
 /* Evaluates a JMS selector on a message from the journal, as ActiveMQ would on the same message in
  * memory. This is only used for counting: the broker alone decides which messages are removed. */
-#ifndef AMQTOP_ACTIONS_SELECTOR_MATCH_H
-#define AMQTOP_ACTIONS_SELECTOR_MATCH_H
+#ifndef AMQTOP_MESSAGES_SELECTOR_MATCH_H
+#define AMQTOP_MESSAGES_SELECTOR_MATCH_H
 
 #include "probes/base/number.h"
 #include "probes/openwire/jms.h"

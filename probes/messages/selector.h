@@ -1,6 +1,6 @@
 /* Builds JMS selectors for the broker. Each result is in the arena, or is one of the arguments. */
-#ifndef AMQTOP_ACTIONS_SELECTOR_H
-#define AMQTOP_ACTIONS_SELECTOR_H
+#ifndef AMQTOP_MESSAGES_SELECTOR_H
+#define AMQTOP_MESSAGES_SELECTOR_H
 
 #include "probes/base/arena.h"
 #include "probes/base/clock.h"

@@ -4,8 +4,8 @@
  * A broker pages a queue in for a browser as fast as it can, however slowly the browser reads, and
  * keeps the messages in memory afterwards. So a browse cannot be stopped in time once it does harm,
  * and has to be assessed before it begins. */
-#ifndef AMQTOP_ACTIONS_COMMON_BROWSE_LIMITS_H
-#define AMQTOP_ACTIONS_COMMON_BROWSE_LIMITS_H
+#ifndef AMQTOP_MESSAGES_BROWSE_LIMITS_H
+#define AMQTOP_MESSAGES_BROWSE_LIMITS_H
 
 #include "probes/jolokia/queue_stats.h"
 #include "probes/model/installation.h"

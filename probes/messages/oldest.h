@@ -1,0 +1,17 @@
+/* Finds when the oldest message of each queue was sent, without a scan and without loading the
+ * broker. */
+#ifndef AMQTOP_MESSAGES_OLDEST_H
+#define AMQTOP_MESSAGES_OLDEST_H
+
+#include "probes/messages/pair_access.h"
+
+/* `queue` is borrowed from the snapshot's catalog. */
+typedef void OldestVisitor(void *context, const char *queue, WallTime sent_at);
+
+/* Visits each queue of the broker that has messages, as soon as its time is known. A failure says
+ * why some queues were not visited. Over SSH it reads a few pages of the index and one record for
+ * each queue. For what the index lacks, it asks JMX for the first message where that is safe. */
+bool oldest_read(const PairAccess *access, size_t broker, OldestVisitor *visit, void *context,
+                 Error *error);
+
+#endif
