@@ -1,5 +1,6 @@
-#include "probes/watch/job.h"
+#include "probes/watch/job_run.h"
 
+#include <poll.h>
 #include <stdlib.h>
 
 #include "probes/base/shared.h"
@@ -18,30 +19,6 @@ enum {
     PROGRESS_INTERVAL = SECOND / 10,
 };
 
-struct JobKind {
-    void (*run)(Job *job);
-};
-
-struct Job {
-    /* These do not change while the job's thread runs. */
-    JobList *list;
-    JobRequest request;
-    const Snapshot *snapshot; /* from the start of the job */
-    char *subject;
-    Wakeup cancel;
-    pthread_t thread;
-
-    /* Only the thread that started the watch uses these. */
-    bool released;
-    Job *next;
-
-    Millis progress_at; /* when the job's thread last published a scan's progress */
-    atomic_bool done;
-
-    pthread_mutex_t mutex; /* guards `value` */
-    const void *value;
-};
-
 static void *run(void *argument)
 {
     Job *job = argument;
@@ -58,7 +35,8 @@ static void job_free(Job *job)
     shared_release(job->snapshot);
     wakeup_close(job->cancel);
     pthread_mutex_destroy(&job->mutex);
-    free(job->subject);
+    wakeup_close(job->moved);
+    arena_free(job->arena);
     free(job);
 }
 
@@ -79,7 +57,13 @@ Job *job_list_start(JobList *list, JobRequest request)
 {
     reap(list, false);
     Job *job = xcalloc(1, sizeof *job);
-    request.subject = job->subject = request.subject ? xstrdup(request.subject) : NULL;
+    job->arena = arena_new();
+    const char **texts[] = {&request.subject, &request.qualifier, &request.origin, &request.cause,
+                            &request.search};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = arena_strdup(job->arena, *texts[i]);
+    job->position = request.position;
+    job->moved = wakeup_open();
     job->list = list;
     job->request = request;
     job->snapshot = recorder_snapshot(list->recorder);
@@ -120,8 +104,29 @@ void job_list_stop(JobList *list)
     reap(list, true);
 }
 
-/* Takes over the reference to `value`, a shared value. */
-static void publish(Job *job, const void *value)
+void job_seek(Job *job, Number position)
+{
+    if (atomic_exchange(&job->position, position) != position)
+        wakeup_signal(job->moved);
+}
+
+Number job_position(Job *job)
+{
+    return job->position;
+}
+
+bool job_await_seek(Job *job, Number position)
+{
+    for (;;) {
+        wakeup_clear(job->moved);
+        if (job->position != position)
+            return !wakeup_is_signalled(job->cancel);
+        if (wait_for(job->moved.fd, POLLIN, deadline_in(HOUR, &job->cancel)) == WAIT_CANCELLED)
+            return false;
+    }
+}
+
+void job_publish(Job *job, const void *value)
 {
     pthread_mutex_lock(&job->mutex);
     shared_release(job->value);
@@ -130,7 +135,15 @@ static void publish(Job *job, const void *value)
     wakeup_signal(job->list->observations->news);
 }
 
-static Jolokia *connect_to(Job *job, size_t broker)
+bool job_progress_is_due(Job *job)
+{
+    if (clock_now() - job->progress_at < PROGRESS_INTERVAL)
+        return false;
+    job->progress_at = clock_now();
+    return true;
+}
+
+Jolokia *job_connect(Job *job, size_t broker)
 {
     const BrokerLinks *links = &job->list->links[broker];
     return jolokia_new(links->config, links->login, links->ssh);
@@ -171,11 +184,11 @@ static void browse(Job *job)
     if (!queue || !may_browse(job, &refusal.error)) {
         Browse *empty = SHARED_NEW(Browse);
         *empty = (Browse){.reading = refusal, .depth = UNKNOWN};
-        publish(job, empty);
+        job_publish(job, empty);
         return;
     }
-    Jolokia *jolokia = connect_to(job, job->request.broker);
-    publish(job, jolokia_browse(jolokia, queue, deadline_in(BROWSE_LIMIT, &job->cancel)));
+    Jolokia *jolokia = job_connect(job, job->request.broker);
+    job_publish(job, jolokia_browse(jolokia, queue, deadline_in(BROWSE_LIMIT, &job->cancel)));
     jolokia_free(jolokia);
 }
 
@@ -189,13 +202,13 @@ static void publish_heads(Job *job, const DlqHeads *so_far)
     heads->reading.answered = clock_now();
     FOR_EACH (const DlqHead, head, so_far->heads)
         *ARRAY_PUSH(shared_arena(heads), heads->heads) = *head;
-    publish(job, heads);
+    job_publish(job, heads);
 }
 
 static void read_heads_of(Job *job, size_t broker, DlqHeads *found)
 {
     Error *error = &found->reading.error;
-    Jolokia *jolokia = connect_to(job, broker);
+    Jolokia *jolokia = job_connect(job, broker);
     FOR_EACH (const DestinationRow, row, job->snapshot->catalog->destinations) {
         if (!row->dlq || row->broker != broker || row->destination->depth == 0 || error->kind)
             continue;
@@ -230,8 +243,8 @@ static void fetch_bundle_texts(Job *job)
     size_t broker = job->request.broker;
     Observations observed[PAIR_SIZE];
     observations_copy(job->list->observations, observed);
-    publish(job, bundle_texts_read(job->list->links[broker].ssh, observed[broker].table,
-                                   job->snapshot->brokers[broker].paths, &job->cancel));
+    job_publish(job, bundle_texts_read(job->list->links[broker].ssh, observed[broker].table,
+                                       job->snapshot->brokers[broker].paths, &job->cancel));
     observations_release(observed);
 }
 
@@ -240,13 +253,12 @@ const JobKind JOB_BUNDLE_TEXTS = {fetch_bundle_texts};
 static void publish_progress(void *context, Number done, Number total)
 {
     Job *job = context;
-    if (clock_now() - job->progress_at < PROGRESS_INTERVAL)
+    if (!job_progress_is_due(job))
         return;
-    job->progress_at = clock_now();
     ScanProgress *progress = SHARED_NEW(ScanProgress);
     progress->done = done;
     progress->total = total;
-    publish(job, progress);
+    job_publish(job, progress);
 }
 
 static const StoreScan *scan_requested(Job *job, const Observations *observed, Error *error)
@@ -282,7 +294,7 @@ static void record_overwrite(Job *job, const StoreScan *scan, Arena *arena)
 
 static void scan_journals(Job *job)
 {
-    publish(job, SHARED_NEW(ScanProgress));
+    job_publish(job, SHARED_NEW(ScanProgress));
     Observations observed[PAIR_SIZE];
     observations_copy(job->list->observations, observed);
     ScanProgress *result = SHARED_NEW(ScanProgress);
@@ -294,7 +306,7 @@ static void scan_journals(Job *job)
                                scan_summaries_add(job->snapshot->pair, result->scan));
         record_overwrite(job, result->scan, shared_arena(result));
     }
-    publish(job, result);
+    job_publish(job, result);
 }
 
 const JobKind JOB_SCAN = {scan_journals};

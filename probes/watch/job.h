@@ -1,5 +1,5 @@
 /* Slow, read-only work that a view or a command requests. Each job has its own thread, and
- * publishes its results as shared values. */
+ * publishes its results as shared values. job_run.h is for those who write a kind of job. */
 #ifndef AMQTOP_WATCH_JOB_H
 #define AMQTOP_WATCH_JOB_H
 
@@ -10,8 +10,14 @@ typedef struct JobKind JobKind;
 
 typedef struct {
     const JobKind *kind;
-    size_t broker;       /* an index into the pair */
-    const char *subject; /* copied; may be NULL */
+    size_t broker; /* an index into the pair */
+
+    /* Each kind says which of these it uses. The strings are copied, and may be NULL. */
+    const char *subject, *qualifier; /* the two parts of an object's name */
+    int subject_kind;                /* distinguishes objects of one name */
+    const char *origin, *cause;      /* a group of dead letters */
+    const char *search;
+    Number position; /* the row of a long list that is wanted first; see job_seek() */
 } JobRequest;
 
 /* Gives a Browse of the queue `subject` on `broker`. */
@@ -29,6 +35,10 @@ extern const JobKind JOB_SCAN;
 /* Gives the latest result, or NULL before the first. The caller releases it. */
 const void *job_value(Job *job);
 bool job_is_done(Job *job);
+
+/* Asks a job that gives a long list in parts for the part with the row `position`, counted from 0.
+ * Any position past the end means the last row. */
+void job_seek(Job *job, Number position);
 
 /* Cancels the job if it is still running, and returns without waiting for it. Takes NULL. */
 void job_release(Job *job);

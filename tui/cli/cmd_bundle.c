@@ -16,7 +16,7 @@ static bool gather(Arena *arena, const PairConfig *pair, Bundle *bundle, Error *
     Job *jobs[PAIR_SIZE];
     const BundleTexts *texts[PAIR_SIZE];
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        jobs[i] = watch_start_job(watch, (JobRequest){&JOB_BUNDLE_TEXTS, i, NULL});
+        jobs[i] = watch_start_job(watch, (JobRequest){&JOB_BUNDLE_TEXTS, .broker = i});
     for (size_t i = 0; i < PAIR_SIZE; i++)
         texts[i] = command_wait_for_job(watch, jobs[i], NULL, NULL);
     watch_stop(watch);

@@ -111,7 +111,8 @@ static void scan_pair(JournalCommand *command, PairConfig pair)
         if (listed_twice || (!command->wanted && store->kind == STORE_SCHEDULER) ||
             !is_wanted(command, store->directory, store->filter, store->label))
             continue;
-        Job *job = watch_start_job(watch, (JobRequest){&JOB_SCAN, store->broker, store->directory});
+        Job *job = watch_start_job(
+            watch, (JobRequest){&JOB_SCAN, store->broker, .subject = store->directory});
         add_result(command, command_wait_for_job(watch, job, show_job_progress, command));
     }
     if (!command->scans.count && !command->other_stores.count && !command->error.kind)

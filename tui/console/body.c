@@ -32,7 +32,7 @@ static Lines wrapped_notes(const ViewContext *context, const Page *page)
 
 static const char *name_of(const ViewState *state)
 {
-    if (state->parent)
+    if (state->subject.row_id.name)
         return state->subject.row_id.name;
     return state->view->title ? state->view->title : state->view->name;
 }
@@ -57,10 +57,26 @@ static Line selection_and_filter(Arena *arena, const ViewState *state)
     if (state->selected.count)
         line_printf(arena, &line, STYLE_SELECTED, "%zu selected%s", state->selected.count,
                     *state->filter.text ? "  " : "");
-    if (*state->filter.text)
+    if (state->search)
+        line_printf(arena, &line, STYLE_WARNING, "/%s", state->search);
+    else if (*state->filter.text && !state->view->searches)
         line_printf(arena, &line, STYLE_WARNING, "%s of %s match /%s",
                     format_count(arena, (double)state->listing.rows.count),
                     format_count(arena, (double)state->listing.unfiltered), state->filter.text);
+    return line;
+}
+
+static Line position_of_cursor(Arena *arena, const ViewState *state)
+{
+    Number count = (Number)state->listing.rows.count, at = (Number)state->cursor + 1;
+    bool follows = view_state_follows_window(state);
+    Line line = line_of(arena, STYLE_WARNING,
+                        state->seeking                            ? "loading  "
+                        : !follows && state->window.total > count ? "sorts only the loaded rows  "
+                                                                  : "");
+    line_printf(arena, &line, STYLE_LABEL, "%s of %s",
+                format_count(arena, (double)(follows ? state->window.first + at : at)),
+                format_count(arena, (double)(follows ? state->window.total : count)));
     return line;
 }
 
@@ -136,9 +152,7 @@ static Lines rows_box(Session *session, const ViewContext *context, const Page *
     };
     const char *empty = state->listing.unfiltered ? "No row matches the filter." : page->empty;
     if (has_rows) {
-        box.status = line_format(arena, STYLE_LABEL, "%s of %s",
-                                 format_count(arena, (double)state->cursor + 1),
-                                 format_count(arena, (double)state->listing.rows.count));
+        box.status = position_of_cursor(arena, state);
         add_rows(session, context, &box.content, inside);
     } else if (empty) {
         Line sentence = line_of(arena, STYLE_LABEL, empty);
@@ -189,8 +203,11 @@ static Lines detail_page(Session *session, const ViewContext *context, const Pag
 static Lines sections_page(Session *session, const ViewContext *context, const Page *page,
                            int height)
 {
-    Box box = {line_of(context->arena, STYLE_TITLE, context->view->name), page->summary,
-               .border = STYLE_BORDER, .content = wrapped_notes(context, page)};
+    const ViewState *state = session_view_state(session);
+    Box box = {state->subject.row_id.name
+                   ? breadcrumbs(context->arena, state, context->width)
+                   : line_of(context->arena, STYLE_TITLE, context->view->name),
+               page->summary, .border = STYLE_BORDER, .content = wrapped_notes(context, page)};
     FOR_EACH (const Panel, panel, page->panels)
         lines_add_section(&box.content, panel, inner_width(context));
     return scrolled(session, context->arena, box, &session_view_state(session)->scroll, height);
@@ -281,14 +298,41 @@ static Lines table_page(Session *session, const ViewContext *context, const Page
     return lines;
 }
 
-Lines body_lines(Session *session, const ViewContext *context, int height)
+/* Returns the names of the view and its siblings, with the one that is shown highlighted. */
+static Line sibling_tabs(Arena *arena, const ViewState *shown)
 {
-    if (session->in_help)
-        return help_page(session, context, height);
+    const ViewState *state = shown;
+    while (!state->first_sibling)
+        state = state->sibling;
+    Line line = line_of(arena, STYLE_TEXT, " ");
+    do {
+        line_printf(arena, &line, state == shown ? STYLE_TAB : STYLE_LABEL, " %s ",
+                    state->view->name);
+        state = state->sibling;
+    } while (!state->first_sibling);
+    line_add(arena, &line, STYLE_TEXT, " ");
+    line_add_key_hint(arena, &line, "Tab", shown->sibling->view->name);
+    return line;
+}
+
+static Lines view_lines(Session *session, const ViewContext *context, int height)
+{
     Page page = view_page(context);
     if (session_view_state(session)->in_detail)
         return detail_page(session, context, &page, height);
     if (!context->view->rows)
         return sections_page(session, context, &page, height);
     return lines_slice(table_page(session, context, &page, height), 0, height);
+}
+
+Lines body_lines(Session *session, const ViewContext *context, int height)
+{
+    if (session->in_help)
+        return help_page(session, context, height);
+    const ViewState *state = session_view_state(session);
+    Lines lines = {0};
+    if (state->sibling != state)
+        lines_add(context->arena, &lines, sibling_tabs(context->arena, state));
+    lines_append(context->arena, &lines, view_lines(session, context, height - (int)lines.count));
+    return lines;
 }

@@ -72,12 +72,29 @@ static bool on_pair_row(const Session *session)
 
 static bool on_row_with_child(const Session *session)
 {
-    return on_row(session) && session_view_state(session)->view->child;
+    const ViewState *state = session_view_state(session);
+    return on_row(session) && view_state_can_open(state->view->children, session->live,
+                                                  state->cursor_row.row_id, true);
 }
 
 static bool on_leaf_row(const Session *session)
 {
-    return on_row(session) && in_pair(session) && !session_view_state(session)->view->child;
+    return on_row(session) && in_pair(session) && !on_row_with_child(session);
+}
+
+static bool has_siblings(const Session *session)
+{
+    return session_view_state(session)->sibling != session_view_state(session);
+}
+
+static bool can_search(const Session *session)
+{
+    return on_table(session) && session_view_state(session)->view->searches;
+}
+
+static bool can_filter(const Session *session)
+{
+    return on_table(session) && !can_search(session);
 }
 
 static bool can_toggle(const Session *session)
@@ -95,6 +112,14 @@ static bool can_go_back(const Session *session)
 static bool off_evidence(const Session *session)
 {
     return in_pair(session) && session_view_state(session)->view != &VIEW_EVIDENCE;
+}
+
+static bool off_waiting(const Session *session)
+{
+    for (const View *const *view = WAITING_VIEWS; *view; view++)
+        if (*view == session_view_state(session)->view)
+            return false;
+    return in_pair(session);
 }
 
 /* The handlers. Each receives the argument that the binding gives for the key. */
@@ -140,15 +165,34 @@ static void show_detail(Session *session, int unused)
     session_view_state(session)->scroll = 0;
 }
 
+static void open_views(Session *session, const View *const *views, RowId subject)
+{
+    ViewState *first = view_state_open_siblings(views, session_view_state(session), session->live,
+                                                subject, when_live(session));
+    session->in_help = false;
+    if (first)
+        session->tabs[session->tab] = first;
+    else
+        session->notice = "A replay cannot browse messages or scan journals; d: details";
+}
+
 static void open_child(Session *session, int unused)
 {
     (void)unused;
-    ViewState *state = session_view_state(session);
-    if (in_replay(session) && state->view->child->job)
-        session->notice = "A replay cannot browse messages or scan journals; d: details";
-    else
-        session->tabs[session->tab] =
-            view_state_open(state->view->child, state, state->cursor_row.row_id);
+    const ViewState *state = session_view_state(session);
+    open_views(session, state->view->children, state->cursor_row.row_id);
+}
+
+static void show_waiting(Session *session, int unused)
+{
+    (void)unused;
+    open_views(session, WAITING_VIEWS, (RowId){0});
+}
+
+static void next_sibling(Session *session, int step)
+{
+    session->in_help = false;
+    session->tabs[session->tab] = view_state_switch(session_view_state(session), step);
 }
 
 static void show_evidence(Session *session, int unused)
@@ -157,6 +201,12 @@ static void show_evidence(Session *session, int unused)
     session->in_help = false;
     session->tabs[session->tab] =
         view_state_open(&VIEW_EVIDENCE, session_view_state(session), (RowId){0});
+}
+
+static void clear_filter(ViewState *state)
+{
+    input_clear(&state->filter);
+    view_state_apply_filter(state);
 }
 
 static void go_back(Session *session, int unused)
@@ -168,7 +218,7 @@ static void go_back(Session *session, int unused)
     else if (state->in_detail)
         state->in_detail = false;
     else if (*state->filter.text)
-        input_clear(&state->filter);
+        clear_filter(state);
     else if (state->selected.count)
         view_state_clear_selection(state);
     else
@@ -297,7 +347,7 @@ static const Binding BINDINGS[] = {
      in_replay, step_change, {{'{', -1}, {'}', 1}}},
     {"( )", "ends", "In a replay: the first or last snapshot", in_replay, step_frames,
      {{'(', -FAR}, {')', FAR}}},
-    {"Enter", "open", "Open the row: a pair, a DLQ's messages, a store's files, or else its details",
+    {"Enter", "open", "Open the row: a pair, a queue's messages and clients, a store's files, or else its details",
      on_row_with_child, open_child, {{PRESS_ENTER, 0}}},
     {"Enter", "open", NULL, on_pair_row, toggle_flag, {{PRESS_ENTER, FLAG_SWITCH_LIST}}},
     {"d", "details", NULL, on_pair_row, show_detail, {{'d', 0}}},
@@ -308,14 +358,16 @@ static const Binding BINDINGS[] = {
      show_actions, {{'a', 0}}},
     {"0", "pairs", "With several pairs: back to their list", in_pair_of_list, leave_unless_busy,
      {{'0', FLAG_SWITCH_LIST}, {PRESS_ESCAPE, FLAG_SWITCH_LIST}}},
-    {"/", "filter", "Filter: show only the rows that contain the typed text",
-     on_table, start_filter, {{'/', 0}}},
+    {"/", "search", NULL, can_search, start_filter, {{'/', 0}}},
+    {"/", "filter", "Show only the rows that contain the typed text; among messages, search the "
+     "headers, properties and bodies of them all", can_filter, start_filter, {{'/', 0}}},
     {"< >", "sort", "Sort by the column to the left or the right", on_table, sort_by_next,
      {{'<', -1}, {'>', 1}, {',', -1}, {'.', 1}}},
     {"v", "", "Show or hide advisory topics, or the checks that found nothing",
      can_toggle, toggle_flag, {{'v', FLAG_TOGGLE}}},
     {"e", "evidence", "The verdict's reason and each broker's evidence, in full",
      off_evidence, show_evidence, {{'e', 0}}},
+    {"s", NULL, "Scheduled jobs and prepared transactions", off_waiting, show_waiting, {{'s', 0}}},
     {"p", "pause", "Pause or resume the lists; roles and verdict stay live",
      can_pause, toggle_pause, {{'p', 0}}},
     {"r", "refresh", "Poll everything again now", when_live, toggle_flag, {{'r', FLAG_REFRESH}}},
@@ -323,7 +375,10 @@ static const Binding BINDINGS[] = {
     {"Space", "select", "Select or deselect the row", on_row, toggle_selection, {{' ', 1}}},
     {"1-9", NULL, "Go to that view", in_pair, show_tab,
      {{'1', 0}, {'2', 1}, {'3', 2}, {'4', 3}, {'5', 4}, {'6', 5}, {'7', 6}, {'8', 7}, {'9', 8}}},
-    {"Tab", NULL, "The next view, as Right does; Shift-Tab or Left goes back one",
+    {"Tab", NULL, NULL, has_siblings, next_sibling,
+     {{PRESS_TAB, 1}, {PRESS_BACK_TAB, -1}, {PRESS_RIGHT, 1}, {PRESS_LEFT, -1}}},
+    {"Tab", NULL, "The next view, or the next view of the open row, as Right does; Shift-Tab or "
+     "Left goes back one",
      in_pair, next_tab, {{PRESS_TAB, 1}, {PRESS_BACK_TAB, -1}, {PRESS_RIGHT, 1}, {PRESS_LEFT, -1}}},
     {"j k", NULL, "Down and up, as the arrows do", always, move,
      {{'j', 1}, {'k', -1}, {PRESS_DOWN, 1}, {PRESS_UP, -1}}},
@@ -356,6 +411,8 @@ void keys_press(Session *session, Key key)
     if (session->in_filter && key != PRESS_UP && key != PRESS_DOWN) {
         session->in_filter = key != PRESS_ENTER && key != PRESS_ESCAPE;
         input_edit(&session_view_state(session)->filter, key == PRESS_ESCAPE ? CONTROL('U') : key);
+        if (!session->in_filter)
+            view_state_apply_filter(session_view_state(session));
         return;
     }
     Arena *arena = arena_new();

@@ -19,10 +19,20 @@ typedef struct ViewState {
     struct ViewState *parent; /* the view that Esc goes back to; NULL for a tab */
     OwnedRowId subject;       /* the parent's row that this view was opened from */
 
+    /* A ring of the views that were opened together (View.children), in their order. A view that
+     * was opened alone is its own sibling. */
+    struct ViewState *sibling;
+    bool first_sibling;
+
     const Column *sort;
     bool reversed, toggled;
     Input filter;
+    char *search; /* the filter as it was last given to the job, on the heap; or NULL */
     Listing listing;
+
+    RowWindow window; /* of `listing`; the total is UNKNOWN if the view has no window */
+    Number sought;    /* the position that the job was last asked for */
+    bool seeking;     /* the cursor goes to `sought` once that row is loaded */
 
     size_t cursor, top; /* the indexes of `cursor_row` and of the first visible row */
     OwnedRowId cursor_row;
@@ -37,9 +47,22 @@ typedef struct ViewState {
     bool job_done;
 } ViewState;
 
-/* Opening copies `subject`. Closing frees the state and returns its parent, which stays open. */
+/* Opening copies `subject`. Closing frees the state and its siblings, and returns their parent,
+ * which stays open. */
 ViewState *view_state_open(const View *view, ViewState *parent, RowId subject);
 ViewState *view_state_close(ViewState *state);
+
+/* Whether one of `views`, which ends with NULL, applies to `subject`. Unless `live`, that excludes
+ * the views that need a job. */
+bool view_state_can_open(const View *const *views, const Snapshot *snapshot, RowId subject,
+                         bool live);
+
+/* Opens those views as siblings, and returns the first; or NULL if there is none. */
+ViewState *view_state_open_siblings(const View *const *views, ViewState *parent,
+                                    const Snapshot *snapshot, RowId subject, bool live);
+
+/* Leaves this view for its next (+1) or previous (-1) sibling, which it returns. */
+ViewState *view_state_switch(ViewState *state, int step);
 
 /* Returns `context` with this view, its subject and its job value filled in. */
 ViewContext view_state_context(ViewState *state, ViewContext context);
@@ -50,6 +73,12 @@ void view_state_sync(ViewState *state, const ViewContext *context);
 /* Starts the view's job if necessary, and takes its latest value. Returns true if that changed. */
 bool view_state_update_job(ViewState *state, ViewContext context, Watch *watch);
 void view_state_restart_job(ViewState *state); /* takes effect at the next update */
+
+/* Call this when the operator has finished changing the filter. */
+void view_state_apply_filter(ViewState *state);
+
+/* Whether the rows are a part of a longer list, in that list's order. */
+bool view_state_follows_window(const ViewState *state);
 
 const void *view_state_row(const ViewState *state); /* the row under the cursor, or NULL */
 void view_state_move(ViewState *state, long rows);

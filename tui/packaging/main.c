@@ -70,15 +70,22 @@ static void print_commands(const Usage *usage, bool changes_pair)
     }
 }
 
-static void print_view(const View *view)
+typedef ARRAY(const View *) Views;
+
+/* Several views have the same children, which are printed only once. */
+static void print_view(Arena *arena, const View *view, Views *printed)
 {
-    for (; view; view = view->child) {
-        printf(".SS %s\n", view->name);
-        print_sentence(view->help);
-        for (size_t i = 0; i < view->column_count; i++)
-            if (view->columns[i].help)
-                print_item(view->columns[i].title, NULL, view->columns[i].help);
-    }
+    FOR_EACH (const View *, earlier, *printed)
+        if (*earlier == view)
+            return;
+    *ARRAY_PUSH(arena, *printed) = view;
+    printf(".SS %s\n", view->name);
+    print_sentence(view->help);
+    for (size_t i = 0; i < view->column_count; i++)
+        if (view->columns[i].help)
+            print_item(view->columns[i].title, NULL, view->columns[i].help);
+    for (const View *const *child = view->children; child && *child; child++)
+        print_view(arena, *child, printed);
 }
 
 static void fill_man_page(const Usage *usage, const char *placeholder)
@@ -97,9 +104,12 @@ static void fill_man_page(const Usage *usage, const char *placeholder)
         FOR_EACH (const Field, field, keys.fields)
             print_item(field->label.items[0].text, NULL, field->value.items[0].text);
     } else if (str_equal(placeholder, "VIEWS")) {
-        print_view(&VIEW_PAIRS);
+        Views printed = {0};
+        print_view(usage->arena, &VIEW_PAIRS, &printed);
         for (size_t i = 0; i < TAB_COUNT; i++)
-            print_view(TABS[i]);
+            print_view(usage->arena, TABS[i], &printed);
+        for (const View *const *view = WAITING_VIEWS; *view; view++)
+            print_view(usage->arena, *view, &printed);
     } else if (str_equal(placeholder, "KEYS")) {
         for (size_t i = 0; i < CONFIG_KEY_COUNT; i++)
             print_item(CONFIG_KEYS[i].name, NULL, CONFIG_KEYS[i].help);

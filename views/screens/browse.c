@@ -206,7 +206,14 @@ static void group_detail(ViewRow row, Panel *panel)
 
 static JobRequest job(const ViewContext *context)
 {
-    return (JobRequest){&JOB_BROWSE, context->subject.broker, context->subject.name};
+    return (JobRequest){&JOB_BROWSE, context->subject.broker, .subject = context->subject.name};
+}
+
+static bool is_dlq(const Snapshot *snapshot, RowId subject)
+{
+    const DestinationRow *row = catalog_destination(snapshot->catalog, subject.broker,
+                                                    (DestinationKind)subject.kind, subject.name);
+    return !subject.qualifier && row && row->dlq;
 }
 
 const View VIEW_CAUSES = {
@@ -219,5 +226,7 @@ const View VIEW_CAUSES = {
     .row_id = group_row_id,
     .detail = group_detail,
     .job = job,
-    .child = &VIEW_MESSAGES,
+    .keeps_job = true,
+    .applies = is_dlq,
+    .children = VIEWS(&VIEW_MESSAGES),
 };

@@ -204,6 +204,7 @@ const View VIEW_QUEUES = {
     .row_id = destination_row_id,
     .detail = destination_detail,
     .needs = DETAIL_COLUMNS,
+    .children = DESTINATION_VIEWS,
     .toggle = "advisories",
 };
 
@@ -303,5 +304,5 @@ const View VIEW_DLQS = {
     .row_id = destination_row_id,
     .detail = dlq_detail,
     .job = dlq_job,
-    .child = &VIEW_CAUSES,
+    .children = DESTINATION_VIEWS,
 };

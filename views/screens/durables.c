@@ -143,4 +143,5 @@ const View VIEW_DURABLES = {
     .rows = rows,
     .row_id = row_id,
     .detail = detail,
+    .children = DESTINATION_VIEWS,
 };

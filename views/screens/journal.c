@@ -259,7 +259,7 @@ static void page(const ViewContext *context, Page *page)
 
 static JobRequest job(const ViewContext *context)
 {
-    return (JobRequest){&JOB_SCAN, context->subject.broker, context->subject.qualifier};
+    return (JobRequest){&JOB_SCAN, context->subject.broker, .subject = context->subject.qualifier};
 }
 
 const View VIEW_JOURNAL = {
@@ -275,7 +275,7 @@ const View VIEW_JOURNAL = {
     .row_id = row_id,
     .detail = detail,
     .job = job,
-    .child = &VIEW_JOURNAL_FILES,
+    .children = VIEWS(&VIEW_JOURNAL_FILES),
 };
 
 /* The Files view: the journal files that one destination pins, or all of them. */

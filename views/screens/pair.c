@@ -173,4 +173,5 @@ const View VIEW_PAIR = {
     .rows = rows,
     .row_id = row_id,
     .detail = detail,
+    .children = DESTINATION_VIEWS,
 };

@@ -233,5 +233,5 @@ const View VIEW_STORES = {
     .rows = rows,
     .row_id = row_id,
     .detail = detail,
-    .child = &VIEW_JOURNAL,
+    .children = VIEWS(&VIEW_JOURNAL),
 };

@@ -35,6 +35,7 @@ typedef struct {
     TableRows rows;
     SortKey *keys; /* one for each row */
     bool textual, descending;
+    int (*compare_texts)(const char *a, const char *b);
 } Sorter;
 
 int row_id_compare_objects(RowId a, RowId b)
@@ -53,7 +54,7 @@ int row_id_compare(RowId a, RowId b)
 
 bool column_is_textual(const Column *column)
 {
-    return column->kind == COLUMN_NAME || column->kind == COLUMN_TEXT;
+    return column->kind != COLUMN_FIGURE && column->kind != COLUMN_SPARKLINE;
 }
 
 static int compare_keys(const Sorter *sorter, SortKey a, SortKey b)
@@ -62,7 +63,7 @@ static int compare_keys(const Sorter *sorter, SortKey a, SortKey b)
     bool b_unknown = sorter->textual ? !b.text : isnan(b.figure);
     if (a_unknown || b_unknown)
         return a_unknown - b_unknown;
-    int order = sorter->textual ? strcasecmp(a.text, b.text)
+    int order = sorter->textual ? sorter->compare_texts(a.text, b.text)
                                 : (a.figure > b.figure) - (a.figure < b.figure);
     return sorter->descending ? -order : order;
 }
@@ -148,7 +149,9 @@ void sort_rows(const ViewContext *context, TableRows rows, const Column *column,
     Arena *arena = context->arena;
     TableRows unsorted = {arena_alloc(arena, rows.count, sizeof *rows.items), .count = rows.count};
     SortKey *keys = arena_alloc(arena, rows.count, sizeof *keys);
-    Sorter sorter = {context->view, unsorted, keys, column_is_textual(column), descending};
+    Sorter sorter = {context->view, unsorted,
+                     keys,          column_is_textual(column),
+                     descending,    column->kind == COLUMN_ID ? strverscmp : strcasecmp};
     Slot *slots = arena_alloc(arena, rows.count, sizeof *slots);
     for (size_t i = 0; i < rows.count; i++) {
         unsorted.items[i] = rows.items[i];

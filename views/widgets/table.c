@@ -126,7 +126,7 @@ static Line format_cell(const Table *table, const Column *column, const void *ro
     Line text = line_of(arena, cell.style, cell.text ? cell.text : "?");
     if (table->overrun)
         return text;
-    return (column->kind == COLUMN_NAME ? line_clip_middle : line_clip)(arena, text, width);
+    return (column->kind == COLUMN_TEXT ? line_clip : line_clip_middle)(arena, text, width);
 }
 
 static Line title(const Table *table, const Column *column)

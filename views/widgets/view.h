@@ -38,9 +38,11 @@ typedef struct {
     const Snapshot *live;     /* for roles and the verdict, which are never paused */
     const void *job_value;    /* the latest value of the view's job, or NULL */
     bool job_done;
-    RowId subject;     /* the row of the parent view that this view was opened from */
-    bool toggled;      /* see View.toggle */
-    int width, height; /* of the screen; the height is 0 in printed output */
+    RowId subject;       /* the row of the parent view that this view was opened from */
+    RowId outer_subject; /* the subject of that parent view */
+    const char *search;  /* see View.searches; NULL if there is none */
+    bool toggled;        /* see View.toggle */
+    int width, height;   /* of the screen; the height is 0 in printed output */
 } ViewContext;
 
 typedef struct {
@@ -66,6 +68,7 @@ Cell cell_none(void);          /* the column does not apply to this row */
 typedef enum {
     COLUMN_FIGURE,    /* right-aligned; sorts the largest first */
     COLUMN_NAME,      /* left-aligned and filtered; clipped in the middle */
+    COLUMN_ID,        /* like a name, but the numbers in it sort by their value */
     COLUMN_TEXT,      /* left-aligned and filtered; clipped at the end */
     COLUMN_SPARKLINE, /* has no title, and cannot be sorted on */
 } ColumnKind;
@@ -91,6 +94,12 @@ typedef struct {
     Line summary;        /* beside the table's title */
     const char *empty;   /* shown if there are no rows; NULL if the list is not known */
 } Page;
+
+/* The part of a long list that is loaded. */
+typedef struct {
+    Number first; /* the position of its first row in the list, counted from 0 */
+    Number total; /* the rows of the whole list so far; UNKNOWN before the first part arrives */
+} RowWindow;
 
 struct View {
     const char *name;
@@ -123,15 +132,29 @@ struct View {
      * that was marked may have left the list since. */
     Target (*target)(const ViewContext *context, RowId row);
 
+    /* For a list that its job gives in parts. In the view's own order, a cursor that leaves the
+     * loaded rows makes the console call job_seek(). Any other order sorts only those rows. */
+    RowWindow (*window)(const ViewContext *context);
+
+    /* The views that Enter opens on a row, instead of the row's details; ends with NULL. They are
+     * siblings: all have the row as their subject, one is shown, and Tab shows the next. */
+    const View *const *children;
+
+    /* Whether this child has anything to show for `subject`. NULL if it always has. */
+    bool (*applies)(const Snapshot *snapshot, RowId subject);
+
+    bool keeps_job;     /* the job goes on while a sibling is shown */
+    bool searches;      /* the text typed after / goes to the job, and filters no rows */
     Detail needs;       /* how much to poll of each destination for the columns */
     bool newest_first;  /* a cursor on the first row stays there as rows arrive */
-    const View *child;  /* the view that Enter opens on a row, instead of the row's details */
     const char *toggle; /* names the rows that are hidden until the v key sets `toggled` */
 };
 
 /* Adds a row that does not exist in the snapshot, by copying the struct `row` into the arena. */
 #define ROWS_ADD_COPY(arena, rows, row) \
     (*ARRAY_PUSH(arena, rows) = memcpy(arena_alloc(arena, 1, sizeof(row)), &(row), sizeof(row)))
+
+#define VIEWS(...) ((const View *const[]){__VA_ARGS__, NULL})
 
 #define VIEW_COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)
 
