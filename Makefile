@@ -25,7 +25,7 @@ CFLAGS   ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 export WERROR ?= $(if $(filter lint% test% fuzz,$(MAKECMDGOALS)),-Werror)
 JOBS     := $(shell nproc)
 
-PACKAGES := ncursesw libssh2 libcurl libcjson inih expat zlib sqlite3 openssl
+PACKAGES := ncursesw libssh2 libcurl libcjson inih expat zlib sqlite3 openssl libmicrohttpd
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wcast-qual \
             -Wwrite-strings -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 # Asked for only when something is compiled, so that `make test` can install them first.

@@ -13,7 +13,7 @@ LAYERS = [
     ["tui/packaging"],
     ["tui"],
     ["tui/cli"],
-    ["tui/console"],
+    ["tui/console", "tui/daemon"],
     ["views"],
     ["actions"],
     ["actions/repair"],
@@ -22,7 +22,7 @@ LAYERS = [
     ["actions/brokers", "actions/messages"],
     ["actions/common"],
     ["actions/engine"],
-    ["probes/watch"],
+    ["probes/watch", "probes/notify"],
     ["probes/history", "probes/messages"],
     ["probes/checks"],
     ["probes/kahadb"],  # Journal records contain OpenWire messages.

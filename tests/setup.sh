@@ -7,7 +7,8 @@ set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
 
 build_packages='gcc libc6-dev make pkg-config libssh2-1-dev libcurl4-openssl-dev libcjson-dev
-    libinih-dev libexpat1-dev libncurses-dev zlib1g-dev libsqlite3-dev libssl-dev openssh-client'
+    libinih-dev libexpat1-dev libncurses-dev zlib1g-dev libsqlite3-dev libssl-dev
+    libmicrohttpd-dev openssh-client'
 python_packages='python3-pytest python3-pytest-xdist python3-stomp python3-pyte'
 lab_packages='default-jdk-headless libactivemq-java libgeronimo-jacc-1.1-spec-java
     liblog4j1.2-java libjolokia-core-java libjetty9-java libderby-java libderbyclient-java

@@ -28,9 +28,10 @@ typedef ARRAY(Setting) Settings;
 
 /* Names that other tools use, and amqtop's key for each. */
 static const char *const SYNONYMS[][2] = {
-    {"host", "ssh"},      {"hostname", "ssh"},        {"hosts", "brokers"},
-    {"url", "jolokia"},   {"jolokia_url", "jolokia"}, {"username", "user"},
-    {"pass", "password"}, {"passwd", "password"},     {"identityfile", "ssh_key"},
+    {"host", "ssh"},           {"hostname", "ssh"},           {"hosts", "brokers"},
+    {"url", "jolokia"},        {"jolokia_url", "jolokia"},    {"username", "user"},
+    {"pass", "password"},      {"passwd", "password"},        {"identityfile", "ssh_key"},
+    {"webhook", "notify_url"}, {"webhook_url", "notify_url"},
 };
 
 static const char *suggest_key(Arena *arena, const char *name)
@@ -503,13 +504,18 @@ static const char *selection_for(const Sources *sources)
     return buf_finish(&command, arena);
 }
 
-/* The command is shown to people, so it omits a password that was given with -o. */
+static bool may_be_secret(const ConfigKey *key)
+{
+    return str_ends(key->name, "password") || str_starts(key->name, "notify_");
+}
+
+/* The command is shown to people, so it omits a secret that was given with -o. */
 static const char *command_for(const Sources *sources, const char *selection)
 {
     Buf command = {0};
     buf_printf(&command, "amqtop%s", selection);
     for (size_t i = 0; i < sources->overrides.count && sources->request->overrides.items; i++)
-        if (!str_ends(sources->overrides.items[i].setting.key->name, "password"))
+        if (!may_be_secret(sources->overrides.items[i].setting.key))
             add_option(&command, "-o", sources->request->overrides.items[i]);
     return buf_finish(&command, sources->arena);
 }

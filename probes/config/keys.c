@@ -18,6 +18,12 @@ const ConfigKey CONFIG_KEYS[] = {
     {"theme", &VALUE_THEME, PAIR(theme),
      .help = "The console's colours: dark, light, high-contrast, mono, or a theme file (default: "
              "dark)"},
+    {"notify_command", &VALUE_COMMAND, PAIR(notify_command),
+     .help = "A shell command that gets each notice of amqtop watch, as one line of JSON on its "
+             "standard input"},
+    {"notify_url", &VALUE_WEBHOOK, PAIR(notify_url),
+     .help = "A URL to which amqtop watch posts each notice, such as a webhook of Slack or "
+             "Mattermost"},
 
     {"ssh", &VALUE_DESTINATION, BROKER(ssh),
      .help = "The broker's SSH destination, [USER@]HOST[:PORT], or none to use only Jolokia "

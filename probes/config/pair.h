@@ -75,6 +75,8 @@ typedef struct {
     bool read_only;           /* --read-only was given, so `allow` is empty */
     const char *canary_queue; /* NULL for the default */
     const char *theme;        /* a shipped theme's name, or a file */
+    /* The receivers of the notices of `amqtop watch`. Either may contain a secret. */
+    const char *notify_command, *notify_url;
     Thresholds thresholds;
     Mutes mutes;
 } PairConfig;

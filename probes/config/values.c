@@ -47,6 +47,16 @@ static const char *check_url(const RawValue *raw, Error *error)
     return none ? "none" : address_check_url(raw->arena, raw->text, error);
 }
 
+/* The error does not quote the value. */
+static const char *check_webhook(const RawValue *raw, Error *error)
+{
+    if (strcasecmp(raw->text, "none") == 0)
+        return "none";
+    if (!url_parse(raw->arena, raw->text, &(Url){0}))
+        return REFUSE(error, "must be one URL that starts with https:// or http://, or none");
+    return raw->text;
+}
+
 static const char *check_transport(const RawValue *raw, Error *error)
 {
     if (strchr(raw->text, '@'))
@@ -245,6 +255,7 @@ static const char *check_log(const RawValue *raw, Error *error)
 const ValueKind VALUE_LOG = {check_log, store_text};
 const ValueKind VALUE_DESTINATION = {check_destination, store_unless_none};
 const ValueKind VALUE_URL = {check_url, store_unless_none};
+const ValueKind VALUE_WEBHOOK = {check_webhook, store_unless_none};
 const ValueKind VALUE_LOCAL_PATH = {check_local_path, store_text};
 const ValueKind VALUE_REMOTE_PATH = {check_remote_path, store_text};
 const ValueKind VALUE_COMMAND = {check_command, store_text};

@@ -27,6 +27,9 @@ extern const ValueKind VALUE_DESTINATION, VALUE_URL, VALUE_LOCAL_PATH, VALUE_REM
     VALUE_COMMAND, VALUE_SECRET, VALUE_VARIABLE, VALUE_USER, VALUE_THEME, VALUE_TRANSPORT,
     VALUE_QUEUE;
 
+/* Also a `const char *`: a URL whose path, query and login are secret. */
+extern const ValueKind VALUE_WEBHOOK;
+
 extern const ValueKind VALUE_SWITCH;      /* bool */
 extern const ValueKind VALUE_SSH_CLIENT;  /* SshClient */
 extern const ValueKind VALUE_JOLOKIA_VIA; /* JolokiaVia */

@@ -11,7 +11,7 @@
  * a new kind of secret cannot leak. */
 static const char *show(Arena *arena, const ValueKind *kind, const void *field)
 {
-    if (kind == &VALUE_SECRET || kind == &VALUE_COMMAND)
+    if (kind == &VALUE_SECRET || kind == &VALUE_COMMAND || kind == &VALUE_WEBHOOK)
         return *(const char *const *)field ? "***" : NULL;
     if (kind == &VALUE_DESTINATION || kind == &VALUE_LOCAL_PATH || kind == &VALUE_REMOTE_PATH ||
         kind == &VALUE_LOG || kind == &VALUE_USER || kind == &VALUE_URL || kind == &VALUE_VARIABLE)
@@ -69,5 +69,7 @@ Strings config_commands(Arena *arena, const PairConfig *pair)
             if (*(const char *const *)field)
                 *ARRAY_PUSH(arena, commands) = *(const char *const *)field;
         }
+    if (pair->notify_url)
+        *ARRAY_PUSH(arena, commands) = pair->notify_url;
     return commands;
 }

@@ -8,7 +8,7 @@
  * contain a password. */
 char *config_dump(Arena *arena, const PairConfig *pair);
 
-/* Returns the configured commands, borrowed. Any word of a command may be a secret. */
+/* Returns the configured commands and the webhook, borrowed. Any part of them may be a secret. */
 Strings config_commands(Arena *arena, const PairConfig *pair);
 
 #endif

@@ -27,6 +27,7 @@ typedef struct {
     bool reviewing;   /* for `amqtop review`: save the findings for the next review to compare */
     bool ask_ssh;     /* the operator can be prompted for an SSH passphrase or password */
     bool ask_jolokia; /* the operator can be prompted for a Jolokia login after a 401 */
+    bool unattended;  /* nobody would start amqtop again, so a refused login is retried, slowly */
 } WatchOptions;
 
 /* Borrows `pair` until watch_stop(), which returns promptly, and cancels and frees every job. */
