@@ -525,7 +525,8 @@ static bool build_pair(Sources *sources, PairConfig *pair, Error *error)
     FOR_EACH (const char *, text, sources->request->overrides)
         if (!add_override(sources, *text, error))
             return false;
-    *pair = (PairConfig){.name = sources->pair.name, .thresholds = DEFAULT_THRESHOLDS};
+    *pair =
+        (PairConfig){.name = sources->pair.name, .mouse = true, .thresholds = DEFAULT_THRESHOLDS};
     pair->selection = selection_for(sources);
     pair->command = command_for(sources, pair->selection);
     Settings settings = settings_for(sources, NULL);

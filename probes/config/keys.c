@@ -18,6 +18,9 @@ const ConfigKey CONFIG_KEYS[] = {
     {"theme", &VALUE_THEME, PAIR(theme),
      .help = "The console's colours: dark, light, high-contrast, mono, or a theme file (default: "
              "dark)"},
+    {"mouse", &VALUE_SWITCH, PAIR(mouse),
+     .help = "no to leave the mouse to the terminal, which then selects text without Shift "
+             "(default: yes)"},
     {"notify_command", &VALUE_COMMAND, PAIR(notify_command),
      .help = "A shell command that gets each notice of amqtop watch, as one line of JSON on its "
              "standard input"},

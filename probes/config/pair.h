@@ -77,6 +77,7 @@ typedef struct {
     const char *theme;        /* a shipped theme's name, or a file */
     /* The receivers of the notices of `amqtop watch`. Either may contain a secret. */
     const char *notify_command, *notify_url;
+    bool mouse; /* the console takes clicks and the wheel */
     Thresholds thresholds;
     Mutes mutes;
 } PairConfig;

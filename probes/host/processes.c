@@ -271,10 +271,10 @@ static void compute_io_rates(ProcessTable *table, const ProcessTable *previous)
     Millis elapsed = table->reading.answered - previous->reading.answered;
     io->read_ms = latency(previous->reads, table->reads);
     io->write_ms = latency(previous->writes, table->writes);
-    io->read_rate = trend_of_counter(arena, previous->io.read_rate, previous->reads.bytes,
-                                     table->reads.bytes, elapsed);
-    io->write_rate = trend_of_counter(arena, previous->io.write_rate, previous->writes.bytes,
-                                      table->writes.bytes, elapsed);
+    io->read_rate = trend_of_fast_counter(arena, previous->io.read_rate, previous->reads.bytes,
+                                          table->reads.bytes, elapsed);
+    io->write_rate = trend_of_fast_counter(arena, previous->io.write_rate, previous->writes.bytes,
+                                           table->writes.bytes, elapsed);
 }
 
 /* A busy host has thousands of locks, so only those of a JVM keep their `since`. */

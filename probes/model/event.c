@@ -60,6 +60,23 @@ const char *event_kind_name(EventKind kind)
     return KINDS[kind].name;
 }
 
+/* The limit is told from the text, so that the events in an existing history are named right too.
+ */
+const char *event_name(const Event *event)
+{
+    static const struct {
+        const char *words, *name;
+    } LIMITS[] = {
+        {"Usage Manager ", "memory-limit"},
+        {"Temp Store is Full", "temp-full"},
+        {"Job Scheduler Store is Full", "scheduler-full"},
+    };
+    for (size_t i = 0; event->kind == EVENT_STORE_FULL && i < COUNT_OF(LIMITS); i++)
+        if (event->text && strstr(event->text, LIMITS[i].words))
+            return LIMITS[i].name;
+    return event_kind_name(event->kind);
+}
+
 Tone event_kind_tone(EventKind kind)
 {
     return KINDS[kind].tone;

@@ -112,6 +112,11 @@ typedef struct {
 
 /* Returns a name such as "lock-lost". The history stores these names, so they never change. */
 const char *event_kind_name(EventKind kind);
+
+/* Returns the name to show for the event. It is that of its kind, except that EVENT_STORE_FULL is
+ * named after the limit that was reached, such as "memory-limit". */
+const char *event_name(const Event *event);
+
 Tone event_kind_tone(EventKind kind);
 
 /* Returns an event whose numbers are all UNKNOWN. */

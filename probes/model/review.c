@@ -51,6 +51,16 @@ int review_exit_code(const Review *review)
     return SEVERITIES[worst].exit_code;
 }
 
+Number review_count(const Review *review, Severity severity)
+{
+    if (!review)
+        return UNKNOWN;
+    Number count = 0;
+    FOR_EACH (const Finding, finding, review->findings)
+        count += finding->severity == severity && !finding->muted_because;
+    return !count && review_exit_code(review) == EXIT_UNKNOWN ? UNKNOWN : count;
+}
+
 int finding_compare(const void *a, const void *b)
 {
     const Finding *one = a, *other = b;

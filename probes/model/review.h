@@ -74,6 +74,10 @@ const Finding *findings_find(Findings sorted, const Finding *like); /* or NULL *
 
 bool review_ran_in_full(const Review *review, const char *id);
 
+/* Counts the findings of that severity that are not muted. Returns UNKNOWN if `review` is NULL, or
+ * if there are none but a check lacked access. */
+Number review_count(const Review *review, Severity severity);
+
 /* The exit code follows the worst finding that is not muted. If no finding is critical and any
  * check lacked access, it is EXIT_UNKNOWN. */
 int review_exit_code(const Review *review);

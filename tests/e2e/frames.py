@@ -9,8 +9,8 @@ import pyte
 from lab import wait_until
 from screen import Screen
 
-BANNER = re.compile(r" ([A-Z][A-Z-]{6,})(?:, STORE CONTESTED)?  (.*?) +(?:read-only|actions on)"
-                    r"  (\d\d):(\d\d):(\d\d) $")
+BANNER = re.compile(r" ([A-Z][A-Z-]{6,})(?:, STORE CONTESTED)?(?:, \d+ critical[a-z ]*?)?"
+                    r"  (.*?) +(?:read-only|actions on)  (\d\d):(\d\d):(\d\d) $")
 DAY = 86400
 EVIDENCE_LIMIT = 5  # seconds
 

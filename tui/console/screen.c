@@ -104,12 +104,11 @@ static Lines question(const Session *session, Arena *arena, int height)
     return lines_slice(lines, 0, height);
 }
 
-/* The fleet is sorted worst first, so only its first two pairs need checking. */
 static const Snapshot *other_critical_pair(const Session *session)
 {
-    for (size_t i = 0; session->fleet && i < MIN(session->fleet->pairs.count, 2); i++) {
+    for (size_t i = 0; session->fleet && i < session->fleet->pairs.count; i++) {
         const Snapshot *other = session->fleet->pairs.items[i];
-        if (other->pair != session->live->pair && snapshot_exit_code(other) == EXIT_CRITICAL)
+        if (other->pair != session->live->pair && banner_tone(other) == TONE_CRITICAL)
             return other;
     }
     return NULL;
@@ -169,11 +168,8 @@ static Lines whole_screen(Session *session, const ViewContext *context)
 static Lines verdict_only(const Session *session, const ViewContext *context)
 {
     Lines lines = top_lines(session, context->arena);
-    Line badge = banner_verdict(context->arena, context->live);
-    /* The clipped badge could read as just HEALTHY. */
-    if (context->live->contested == YES && line_width(badge) > session->width)
-        badge = line_of(context->arena, STYLE_ALARM, "CONTESTED");
-    lines_add(context->arena, &lines, badge);
+    lines_add(context->arena, &lines,
+              banner_verdict(context->arena, context->live, session->width));
     lines_add(context->arena, &lines, line_of(context->arena, STYLE_LABEL, " window too small"));
     return lines;
 }

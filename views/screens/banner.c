@@ -9,12 +9,45 @@ static bool is_alarming(const Snapshot *snapshot)
     return snapshot->verdict == VERDICT_SPLIT_BRAIN || snapshot->contested == YES;
 }
 
-Line banner_verdict(Arena *arena, const Snapshot *snapshot)
+Tone banner_tone(const Snapshot *snapshot)
 {
-    Tone tone = is_alarming(snapshot) ? TONE_CRITICAL : verdict_tone(snapshot->verdict);
-    return line_format(arena, style_of_badge(tone), " %s%s ",
-                       format_upper(arena, verdict_name(snapshot->verdict)),
-                       snapshot->contested == YES ? ", STORE CONTESTED" : "");
+    if (is_alarming(snapshot) || review_count(snapshot->review, SEVERITY_CRITICAL) > 0)
+        return TONE_CRITICAL;
+    Tone tone = verdict_tone(snapshot->verdict);
+    return tone == TONE_GOOD && !snapshot->review ? TONE_PLAIN : tone;
+}
+
+Line banner_verdict(Arena *arena, const Snapshot *snapshot, int width)
+{
+    Style style = style_of_badge(banner_tone(snapshot));
+    bool contested = snapshot->contested == YES;
+    Number critical = review_count(snapshot->review, SEVERITY_CRITICAL);
+    const char *state =
+        arena_printf(arena, "%s%s", format_upper(arena, verdict_name(snapshot->verdict)),
+                     contested ? ", STORE CONTESTED" : "");
+    const char *count = format_count(arena, figure_of(critical));
+    Line badge = critical > 0 ? line_format(arena, style, " %s, %s ", state,
+                                            format_plural(arena, critical, "critical finding"))
+                              : line_format(arena, style, " %s ", state);
+    if (line_width(badge) > width && critical > 0)
+        badge = line_format(arena, style, " %s, %s critical ", state, count);
+    if (line_width(badge) > width && (contested || critical > 0))
+        badge = line_format(arena, style, "%s%s%s%s", contested ? "CONTESTED " : "",
+                            critical > 0 ? count : "", critical > 0 ? " critical " : "",
+                            format_upper(arena, verdict_name(snapshot->verdict)));
+    return badge;
+}
+
+static Line right_part(const ViewContext *context)
+{
+    bool allows_actions = context->pair && context->pair->allow.count;
+    if (context->width < NARROW_WIDTH)
+        return (Line){0};
+    Line line = line_of(context->arena, allows_actions ? STYLE_WARNING : STYLE_LABEL,
+                        allows_actions ? " actions on" : " read-only");
+    line_printf(context->arena, &line, STYLE_LABEL, "  %s ",
+                format_clock(context->arena, context->live->wall_at));
+    return line;
 }
 
 /* Returns everything before the reason. The pair's name is clipped so that the verdict stays
@@ -27,20 +60,9 @@ static Line left_part(const ViewContext *context)
                 line_clip_middle(arena, line_of(arena, STYLE_TITLE, context->live->pair),
                                  context->width / 5));
     line_add(arena, &line, STYLE_TEXT, " ");
-    line_append(arena, &line, banner_verdict(arena, context->live));
+    int room = context->width - line_width(line) - line_width(right_part(context)) - 1;
+    line_append(arena, &line, banner_verdict(arena, context->live, room));
     line_add(arena, &line, STYLE_TEXT, " ");
-    return line;
-}
-
-static Line right_part(const ViewContext *context)
-{
-    bool allows_actions = context->pair && context->pair->allow.count;
-    if (context->width < NARROW_WIDTH)
-        return (Line){0};
-    Line line = line_of(context->arena, allows_actions ? STYLE_WARNING : STYLE_LABEL,
-                        allows_actions ? " actions on" : " read-only");
-    line_printf(context->arena, &line, STYLE_LABEL, "  %s ",
-                format_clock(context->arena, context->live->wall_at));
     return line;
 }
 

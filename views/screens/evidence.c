@@ -1,4 +1,6 @@
 /* The Evidence view: the verdict and everything that it is based on, with nothing clipped. */
+#include <limits.h>
+
 #include "views/screens/banner.h"
 #include "views/screens/broker.h"
 #include "views/screens/tabs.h"
@@ -41,7 +43,7 @@ static Panel verdict_panel(const ViewContext *context)
     const Snapshot *snapshot = context->live;
     Panel panel = panel_new(arena, snapshot->pair);
     line_add(arena, &panel.title, STYLE_TEXT, " ");
-    line_append(arena, &panel.title, banner_verdict(arena, snapshot));
+    line_append(arena, &panel.title, banner_verdict(arena, snapshot, INT_MAX));
     panel_text(&panel, "reason", STYLE_TEXT, snapshot->reason);
     if (snapshot->contested == YES)
         panel_text(&panel, "store", STYLE_CRITICAL,

@@ -1,6 +1,7 @@
 #include "views/screens/pairs.h"
 
 #include "probes/base/str.h"
+#include "views/screens/banner.h"
 #include "views/screens/finding.h"
 
 static const char *state_name(const Snapshot *snapshot)
@@ -10,9 +11,9 @@ static const char *state_name(const Snapshot *snapshot)
                : verdict_name(snapshot->verdict);
 }
 
-static Tone tone_of(const Snapshot *snapshot)
+static bool has_critical_finding(const Snapshot *snapshot)
 {
-    return snapshot->contested == YES ? TONE_CRITICAL : verdict_tone(snapshot->verdict);
+    return review_count(snapshot->review, SEVERITY_CRITICAL) > 0;
 }
 
 static Cell name(ViewRow row)
@@ -23,18 +24,12 @@ static Cell name(ViewRow row)
 static Cell verdict(ViewRow row)
 {
     return (Cell){format_upper(row.context->arena, state_name(row.item)), fleet_urgency(row.item),
-                  .style = style_of_tone(tone_of(row.item))};
+                  .style = style_of_tone(banner_tone(row.item))};
 }
 
 static Cell findings_of(const Snapshot *snapshot, Severity severity)
 {
-    if (!snapshot->review)
-        return cell_count(UNKNOWN);
-    Number count = 0;
-    FOR_EACH (const Finding, finding, snapshot->review->findings)
-        count += finding->severity == severity && !finding->muted_because;
-    bool unchecked = !count && review_exit_code(snapshot->review) == EXIT_UNKNOWN;
-    return cell_figure(figure_of(unchecked ? UNKNOWN : count),
+    return cell_figure(figure_of(review_count(snapshot->review, severity)),
                        style_of_tone(severity_tone(severity)));
 }
 
@@ -69,19 +64,23 @@ static Cell dead(ViewRow row)
 
 static Cell reason(ViewRow row)
 {
-    return cell_text(((const Snapshot *)row.item)->reason, STYLE_TEXT);
+    const Snapshot *snapshot = row.item;
+    if (snapshot_exit_code(snapshot) == EXIT_OK && has_critical_finding(snapshot))
+        return cell_text(snapshot->review->findings.items[0].summary, STYLE_CRITICAL);
+    return cell_text(snapshot->reason, STYLE_TEXT);
 }
 
 static const Column COLUMNS[] = {
     {"PAIR", COLUMN_NAME, 12, 0, name, NULL, "The pair's name in the config file"},
     {"VERDICT", COLUMN_FIGURE, 11, 0, verdict, NULL,
      "The verdict, or CONTESTED after a split-brain; sorts the worst first"},
-    {"CRIT", COLUMN_FIGURE, 4, 1, critical, format_count, "Critical findings that are not muted"},
+    {"CRIT", COLUMN_FIGURE, 4, 0, critical, format_count, "Critical findings that are not muted"},
     {"WARN", COLUMN_FIGURE, 4, 2, warnings, format_count, "Warnings that are not muted"},
     {"QUEUED", COLUMN_FIGURE, 9, 3, queued, format_count,
      "Messages in the pair's queues, other than DLQs"},
     {"DEAD", COLUMN_FIGURE, 7, 4, dead, format_count, "Messages in the pair's DLQs"},
-    {"REASON", COLUMN_TEXT, 32, 0, reason, NULL, "The reason for the verdict"},
+    {"REASON", COLUMN_TEXT, 32, 0, reason, NULL,
+     "The reason for the verdict, or the worst critical finding of a healthy pair"},
 };
 
 static TableRows rows(const ViewContext *context)
@@ -101,7 +100,7 @@ static RowId row_id(const void *row)
 static void detail(ViewRow row, Panel *panel)
 {
     const Snapshot *snapshot = row.item;
-    panel_text(panel, state_name(snapshot), style_of_tone(tone_of(snapshot)), snapshot->reason);
+    panel_text(panel, state_name(snapshot), style_of_tone(banner_tone(snapshot)), snapshot->reason);
     FOR_EACH (const ProcedureMarker, marker, snapshot->markers.procedures)
         panel_text(panel, "procedure", STYLE_WARNING,
                    procedure_marker_describe(row.context->arena, marker));
@@ -142,14 +141,20 @@ Line pairs_summary_line(Arena *arena, const Fleet *fleet)
 {
     Line line =
         line_of(arena, STYLE_TITLE, format_plural(arena, (Number)fleet->pairs.count, "pair"));
+    Number critical = 0;
     for (size_t i = 0; i < fleet->pairs.count; i++) {
         const Snapshot *snapshot = fleet->pairs.items[i];
+        if (has_critical_finding(snapshot))
+            critical += review_count(snapshot->review, SEVERITY_CRITICAL);
         size_t count = count_with_state(fleet, i);
         if (!count)
             continue;
         line_add(arena, &line, STYLE_TEXT, i ? ", " : ": ");
-        line_printf(arena, &line, style_of_tone(tone_of(snapshot)), "%zu %s", count,
+        line_printf(arena, &line, style_of_tone(banner_tone(snapshot)), "%zu %s", count,
                     state_name(snapshot));
     }
+    if (critical)
+        line_printf(arena, &line, STYLE_CRITICAL, "; %s",
+                    format_plural(arena, critical, "critical finding"));
     return line;
 }

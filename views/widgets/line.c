@@ -94,6 +94,12 @@ void line_pad(Arena *arena, Line *line, int width)
     line_repeat(arena, line, STYLE_TEXT, " ", width - line_width(*line));
 }
 
+void line_set_target(Line line, ClickTarget target)
+{
+    FOR_EACH (TextSpan, span, line)
+        span->target = target;
+}
+
 /* A position in a line. It is either before a byte of a span, or at the end of the line. */
 typedef struct {
     Line line;

@@ -34,11 +34,18 @@ typedef enum {
 Style style_of_tone(Tone tone);
 Style style_of_badge(Tone tone);
 
+/* What a click on a piece of text refers to. */
+typedef struct {
+    enum { CLICK_NOTHING, CLICK_TAB, CLICK_SIBLING, CLICK_COLUMN, CLICK_ROW } kind;
+    size_t index; /* among the tabs, the sibling views, or the listing's columns or rows */
+} ClickTarget;
+
 typedef struct {
     const char *text;
     int width;
     Style style;
     bool under_cursor;
+    ClickTarget target;
 } TextSpan;
 
 typedef ARRAY(TextSpan) Line;
@@ -53,6 +60,7 @@ void line_printf(Arena *arena, Line *line, Style style, const char *format, ...)
 void line_repeat(Arena *arena, Line *line, Style style, const char *text, int times);
 void line_append(Arena *arena, Line *line, Line more);
 void line_pad(Arena *arena, Line *line, int width); /* with spaces, up to `width` */
+void line_set_target(Line line, ClickTarget target);
 
 /* Each of these returns a new line, with an ellipsis where text was removed. */
 Line line_clip(Arena *arena, Line line, int width);

@@ -217,8 +217,8 @@ static Trend sampled_rate(const Progress *progress)
     for (size_t i = 0; progress->open && i < activity->samples.count; i++) {
         const ActivitySample *sample = activity->samples.items[i];
         Number bytes = bytes_in_sample(progress, sample);
-        rate = trend_of_counter(progress->facts->arena, rate, before, bytes,
-                                sample->counters.uptime - then);
+        rate = trend_of_fast_counter(progress->facts->arena, rate, before, bytes,
+                                     sample->counters.uptime - then);
         before = bytes;
         then = sample->counters.uptime;
     }
@@ -231,8 +231,8 @@ static Trend overall_rate(const Progress *progress, WallTime until)
     const Event *first = run_first(progress->run, EVENT_REPLAY_BEGAN);
     if (!first || progress->checking || !known(first->at) || !known(until))
         return (Trend){0};
-    return trend_of_counter(progress->facts->arena, (Trend){0}, 0,
-                            progress->facts->recovery->bytes_done, until - first->at);
+    return trend_of_fast_counter(progress->facts->arena, (Trend){0}, 0,
+                                 progress->facts->recovery->bytes_done, until - first->at);
 }
 
 static void estimate_time_left(const Progress *progress)
@@ -402,7 +402,7 @@ static Millis check_for_stall(const BrokerFacts *facts, Millis stall_after)
         return idle;
     }
     recovery->eta = UNKNOWN;
-    recovery->rate = trend_of_counter(arena, (Trend){0}, 0, 0, idle);
+    recovery->rate = trend_of_fast_counter(arena, (Trend){0}, 0, 0, idle);
     add_evidence(facts, "process: bytes read and CPU time flat for %s; `stall_after` is %s",
                  format_duration(arena, (double)idle), format_duration(arena, (double)stall_after));
     return idle;

@@ -327,7 +327,7 @@ static Event *same_problem(Events events, const Event *problem)
         Event *last = &events.items[i];
         if (event_is_lifecycle(last->kind) || last->at / MINUTE != problem->at / MINUTE)
             break;
-        if (last->kind == problem->kind &&
+        if (str_equal(event_name(last), event_name(problem)) &&
             (!names_destination(problem) || str_equal(last->text, problem->text)))
             return last;
     }
