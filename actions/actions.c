@@ -1,6 +1,7 @@
 /* The one list of actions. engine/action.h explains what an action is, and how it is run. */
 #include <strings.h>
 
+#include "actions/clients/clients.h"
 #include "actions/contain/contain.h"
 #include "actions/engine/action.h"
 #include "actions/messages/messages.h"
@@ -9,13 +10,10 @@ extern const Action ACTION_CANARY, ACTION_STOP, ACTION_START, ACTION_FAILOVER, A
     ACTION_DISCARD_STORE, ACTION_REPAIR;
 
 const Action *const ACTIONS[] = {
-    &ACTION_EXPORT,        &ACTION_PURGE,
-    &ACTION_RETRY,         &ACTION_RESTORE,
-    &ACTION_UNSUBSCRIBE,   &ACTION_CANARY,
-    &ACTION_STOP,          &ACTION_START,
-    &ACTION_FAILOVER,      &ACTION_REBUILD_INDEX,
-    &ACTION_DISCARD_STORE, &ACTION_CONTAIN,
-    &ACTION_REPAIR,        NULL,
+    &ACTION_EXPORT,        &ACTION_PURGE,   &ACTION_RETRY,    &ACTION_RESTORE,
+    &ACTION_UNSUBSCRIBE,   &ACTION_PAUSE,   &ACTION_RESUME,   &ACTION_CANARY,
+    &ACTION_STOP,          &ACTION_START,   &ACTION_FAILOVER, &ACTION_REBUILD_INDEX,
+    &ACTION_DISCARD_STORE, &ACTION_CONTAIN, &ACTION_REPAIR,   NULL,
 };
 
 AllowWords action_allow_words(Arena *arena)

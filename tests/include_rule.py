@@ -19,6 +19,7 @@ LAYERS = [
     ["actions/repair"],
     ["actions/contain"],
     ["actions/stores"],
+    ["actions/clients"],
     ["actions/brokers", "actions/messages"],
     ["actions/common"],
     ["actions/engine"],

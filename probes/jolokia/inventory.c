@@ -134,13 +134,15 @@ static bool consumers_are_hidden(const Inventory *inventory, const JolokiaRespon
     return false;
 }
 
-/* Turns XID_[7_globalId&amp;67_branchId&amp;62] of an MBean name into XID:[7,globalId=67,...]. */
+/* Turns XID_[7_globalId&amp;67_branchId&amp;62] of an MBean name into XID:[7,globalId=67,...].
+ * Every other _ was a colon, as between the numbers of a JBoss id. */
 static const char *decode_xid(Arena *arena, const char *encoded)
 {
     Buf xid = {0};
     for (const char *at = encoded; *at;) {
         const char *rest = str_after(at, "&amp;");
-        buf_add(&xid, rest ? "=" : *at != '_' ? at : at[1] == '[' ? ":" : ",", 1);
+        bool comma = str_starts(at, "_globalId") || str_starts(at, "_branchId");
+        buf_add(&xid, rest ? "=" : comma ? "," : *at == '_' ? ":" : at, 1);
         at = rest ? rest : at + 1;
     }
     return buf_finish(&xid, arena);
@@ -153,7 +155,8 @@ static bool add_recovered(void *context, const char *mbean, const cJSON *attribu
     const char *xid = jmx_name_part(arena, mbean, "xid");
     if (!xid || !known(json_get_number(attributes, "FormatId")))
         return false;
-    *ARRAY_PUSH(arena, inventory->transactions) = (XaTransaction){decode_xid(arena, xid), true};
+    *ARRAY_PUSH(arena, inventory->transactions) =
+        (XaTransaction){decode_xid(arena, xid), .recovered = true};
     return true;
 }
 
@@ -163,11 +166,15 @@ static void merge_transactions(Inventory *inventory)
     XaTransaction *all = inventory->transactions.items;
     SORT(inventory->transactions, name_compare);
     size_t kept = 0;
-    for (size_t i = 0; i < inventory->transactions.count; i++)
-        if (kept && str_equal(all[kept - 1].xid, all[i].xid))
-            all[kept - 1].recovered |= all[i].recovered;
-        else
+    for (size_t i = 0; i < inventory->transactions.count; i++) {
+        if (!kept || !str_equal(all[kept - 1].xid, all[i].xid)) {
             all[kept++] = all[i];
+            continue;
+        }
+        all[kept - 1].recovered |= all[i].recovered;
+        FOR_EACH (const TransactionWork, work, all[i].works)
+            transaction_works_add(shared_arena(inventory), &all[kept - 1].works, *work);
+    }
     inventory->transactions.count = kept;
 }
 

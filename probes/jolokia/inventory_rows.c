@@ -1,6 +1,7 @@
 #include "probes/jolokia/inventory_rows.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "probes/base/shared.h"
@@ -94,16 +95,44 @@ static Number count_journals(const char *ids)
     return count;
 }
 
-/* A store's Transactions attribute, which may be NULL, lists local transactions and destinations
- * too. An XA transaction looks like XID:[7,globalId=676c,branchId=6272]. */
+/* Takes a number, and the text that must follow it, off `*at`. UNKNOWN if they are not there. */
+static Number take_count(const char **at, const char *then)
+{
+    char *end;
+    Number count = isdigit((unsigned char)**at) ? strtoll(*at, &end, 10) : UNKNOWN;
+    if (!known(count) || !str_starts(end, then))
+        return UNKNOWN;
+    *at = end + strlen(then);
+    return count;
+}
+
+/* Takes "type: QUEUE\nname: orders\n+3,-1;" off `*at`, which is 3 sends and 1 ack. */
+static bool take_work(Arena *arena, const char **at, TransactionWork *work)
+{
+    const char *queue = str_after(*at, "type: QUEUE\nname: ");
+    const char *name = queue ? queue : str_after(*at, "type: TOPIC\nname: ");
+    const char *end = name ? strstr(name, "\n+") : NULL;
+    if (!end)
+        return false;
+    *at = end + strlen("\n+");
+    work->destination =
+        arena_printf(arena, "%s://%.*s", queue ? "queue" : "topic", (int)(end - name), name);
+    return known(work->sends = take_count(at, ",-")) && known(work->acks = take_count(at, ";"));
+}
+
+/* A store's Transactions attribute, which may be NULL, lists local transactions too. An XA
+ * transaction looks like "1:28;XID:[7,globalId=676c,branchId=6272];\n", and its work follows. */
 static void add_open_transactions(Inventory *inventory, const char *transactions)
 {
     Arena *arena = shared_arena(inventory);
     for (const char *at = transactions; at && (at = strstr(at, ";XID:["));) {
         size_t length = strcspn(++at, ";");
-        *ARRAY_PUSH(arena, inventory->transactions) =
-            (XaTransaction){.xid = arena_strndup(arena, at, length)};
+        XaTransaction *transaction = ARRAY_PUSH(arena, inventory->transactions);
+        transaction->xid = arena_strndup(arena, at, length);
         at += length;
+        at += str_starts(at, ";\n") ? strlen(";\n") : 0;
+        for (TransactionWork work; take_work(arena, &at, &work);)
+            *ARRAY_PUSH(arena, transaction->works) = work;
     }
 }
 

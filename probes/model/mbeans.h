@@ -6,6 +6,7 @@
 #include "probes/base/arena.h"
 #include "probes/base/number.h"
 #include "probes/model/reading.h"
+#include "probes/model/transactions.h"
 #include "probes/model/trend.h"
 
 typedef enum { PRODUCT_NONE, PRODUCT_CLASSIC, PRODUCT_ARTEMIS } Product;
@@ -77,7 +78,8 @@ typedef struct {
 /* An XA transaction that is neither committed nor rolled back. */
 typedef struct {
     const char *xid;
-    bool recovered; /* the broker found it prepared when it started */
+    bool recovered;         /* the broker found it prepared when it started */
+    TransactionWorks works; /* empty if no store lists it; the history does not store this */
 } XaTransaction;
 
 /* A queue that has no MBean, because another queue has the same MBean name. */

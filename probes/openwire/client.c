@@ -165,8 +165,22 @@ void openwire_free(OpenWire *client)
     free(client->current);
     arena_free(client->current_arena);
     buf_free(&client->command);
+    buf_free(&client->reply_data);
     buf_free(&client->transaction);
     arena_free(client->arena);
+}
+
+bool openwire_list_prepared(OpenWire *client, Arena *arena, Xids *xids, Deadline deadline,
+                            Error *error)
+{
+    Buf *command = protocol_begin(client, TYPE_TRANSACTION_INFO);
+    protocol_add_id(client, TYPE_CONNECTION_ID);
+    loose_add_nulls(command, 1); /* no transaction */
+    loose_add_integer(command, TRANSACTION_RECOVER, 1);
+    return protocol_request(client, deadline, error) &&
+           (codec_read_xids(arena, bytes_of(&client->reply_data), xids) ||
+            FAIL(error, ERROR_MALFORMED, "%s sent no readable list of its prepared transactions",
+                 client->address));
 }
 
 /* Browsing */

@@ -13,6 +13,7 @@
 #define AMQTOP_OPENWIRE_CLIENT_H
 
 #include "probes/base/number.h"
+#include "probes/model/xid.h"
 #include "probes/openwire/connection.h"
 #include "probes/openwire/jms.h"
 
@@ -40,6 +41,10 @@ bool openwire_list_queues(OpenWire *client, Arena *arena, Strings *queues, Deadl
 /* The broker's time at some moment during the call, from the timestamp of an advisory. UNKNOWN if
  * advisories are turned off or denied. */
 bool openwire_read_clock(OpenWire *client, WallTime *stamp, Deadline deadline, Error *error);
+
+/* The prepared XA transactions, as a transaction manager's recovery asks for them. */
+bool openwire_list_prepared(OpenWire *client, Arena *arena, Xids *xids, Deadline deadline,
+                            Error *error);
 
 /* Starts to browse. `selector` may be NULL. The broker creates the queue if it does not exist. It
  * ends the browse early, and silently, at maxBrowsePageSize or when it is short of memory. */

@@ -5,7 +5,6 @@
 #include "probes/openwire/codec.h"
 #include "probes/openwire/protocol.h"
 
-enum { TRANSACTION_BEGIN = 0, TRANSACTION_COMMIT = 2, TRANSACTION_ROLLBACK = 4 };
 enum { DESTINATION_REMOVE = 1 };
 
 bool openwire_consume(OpenWire *client, const char *queue, const char *selector, int prefetch,
@@ -123,6 +122,19 @@ bool openwire_rollback(OpenWire *client, Deadline deadline, Error *error)
         return true;
     begin_transaction_command(client, TRANSACTION_ROLLBACK);
     return protocol_request(client, deadline, error);
+}
+
+bool openwire_resolve(OpenWire *client, const Xid *xid, bool commit, Deadline deadline,
+                      Error *error)
+{
+    Buf *command = protocol_begin(client, TYPE_TRANSACTION_INFO);
+    protocol_add_id(client, TYPE_CONNECTION_ID);
+    loose_add_type(command, TYPE_XA_TRANSACTION_ID);
+    loose_add_integer(command, xid->format, 4);
+    loose_add_bytes(command, xid->global);
+    loose_add_bytes(command, xid->branch);
+    loose_add_integer(command, commit ? TRANSACTION_COMMIT_PREPARED : TRANSACTION_ROLLBACK, 1);
+    return protocol_request_change(client, deadline, error);
 }
 
 bool openwire_remove_queue(OpenWire *client, const char *queue, Deadline deadline, Error *error)

@@ -57,6 +57,11 @@ void openwire_begin(OpenWire *client);
 bool openwire_commit(OpenWire *client, Deadline deadline, Error *error);
 bool openwire_rollback(OpenWire *client, Deadline deadline, Error *error);
 
+/* Commits or rolls back a prepared XA transaction, as its transaction manager would. The broker
+ * also rolls back one that is not prepared, so `xid` must be from openwire_list_prepared(). */
+bool openwire_resolve(OpenWire *client, const Xid *xid, bool commit, Deadline deadline,
+                      Error *error);
+
 /* Removes the queue with its messages. The broker refuses while it has a consumer or a browser. */
 bool openwire_remove_queue(OpenWire *client, const char *queue, Deadline deadline, Error *error);
 

@@ -120,6 +120,39 @@ bool codec_peek_ack(ByteSpan frame, int64_t *broker_sequence)
     return frame.data != NULL;
 }
 
+const char *codec_peek_connection(Arena *arena, ByteSpan frame)
+{
+    bool is_ack = take_frame_start(&frame, false) == TYPE_ACK;
+    bytes_take(&frame, LOOSE_COMMAND_HEAD);
+    if (is_ack) {
+        loose_take_destination(&frame, NULL);
+        loose_take_object(&frame); /* the transaction */
+    }
+    loose_expect(&frame, loose_take_type(&frame) == (is_ack ? TYPE_CONSUMER_ID : TYPE_PRODUCER_ID));
+    const char *connection = loose_take_text(&frame, arena);
+    return frame.data ? connection : NULL;
+}
+
+static ByteSpan take_copy(ByteSpan *wire, Arena *arena)
+{
+    ByteSpan bytes = loose_take_bytes(wire);
+    return bytes.data ? bytes_copy(arena, bytes) : bytes;
+}
+
+bool codec_read_xids(Arena *arena, ByteSpan array, Xids *xids)
+{
+    *xids = (Xids){0};
+    size_t count = loose_take_flag(&array) ? (uint16_t)loose_take_integer(&array, 2) : 0;
+    while (array.data && xids->count < count) {
+        loose_expect(&array, loose_take_type(&array) == TYPE_XA_TRANSACTION_ID);
+        Xid *xid = ARRAY_PUSH(arena, *xids);
+        xid->format = (int32_t)loose_take_integer(&array, 4);
+        xid->global = take_copy(&array, arena);
+        xid->branch = take_copy(&array, arena);
+    }
+    return array.data && !array.length;
+}
+
 bool codec_read_subscription(Arena *arena, ByteSpan frame, JmsSubscription *subscription)
 {
     loose_expect(&frame, take_frame_start(&frame, true) == TYPE_SUBSCRIPTION_INFO);

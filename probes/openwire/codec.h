@@ -4,6 +4,7 @@
 #ifndef AMQTOP_OPENWIRE_CODEC_H
 #define AMQTOP_OPENWIRE_CODEC_H
 
+#include "probes/model/xid.h"
 #include "probes/openwire/jms.h"
 
 enum { OPENWIRE_FRAME_LIMIT = 256 * 1024 * 1024 }; /* the default activemq.xml allows 100 MiB */
@@ -17,6 +18,12 @@ bool codec_peek_times(ByteSpan frame, WallTime *timestamp, WallTime *expiration)
 
 /* The same for a MessageAck: the broker sequence id of the last message that it covers. */
 bool codec_peek_ack(ByteSpan frame, int64_t *broker_sequence);
+
+/* The id of the connection of a message's producer, or of a MessageAck's consumer; or NULL. */
+const char *codec_peek_connection(Arena *arena, ByteSpan frame);
+
+/* Reads an array of XATransactionIds, and copies their bytes into the arena. */
+bool codec_read_xids(Arena *arena, ByteSpan array, Xids *xids);
 
 /* Each adds a frame of version 11, which 12 reads too. */
 void codec_add_message(Buf *frames, const JmsMessage *message);

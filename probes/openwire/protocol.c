@@ -128,14 +128,17 @@ static void take_broker_info(OpenWire *client, ByteSpan *frame)
 }
 
 /* A reply to an earlier command is dropped. */
-static void take_reply(OpenWire *client, ByteSpan *frame, bool refused)
+static void take_reply(OpenWire *client, ByteSpan *frame, int64_t type)
 {
     if (loose_take_integer(frame, 4) != client->commands)
         return;
     client->answered = client->commands;
     client->reply_error.kind = ERROR_NONE;
-    if (refused)
+    buf_clear(&client->reply_data);
+    if (type == TYPE_EXCEPTION_RESPONSE)
         take_exception(frame, &client->reply_error);
+    else if (type == TYPE_DATA_ARRAY_RESPONSE && frame->length)
+        buf_add(&client->reply_data, frame->data, frame->length);
 }
 
 static void take_connection_error(OpenWire *client, ByteSpan *frame)
@@ -175,8 +178,9 @@ static bool take_frame(OpenWire *client, ByteSpan frame)
     bytes_take(&frame, LOOSE_COMMAND_HEAD);
     if (type == TYPE_DISPATCH)
         take_dispatch(client, &frame);
-    else if (type == TYPE_RESPONSE || type == TYPE_EXCEPTION_RESPONSE)
-        take_reply(client, &frame, type == TYPE_EXCEPTION_RESPONSE);
+    else if (type == TYPE_RESPONSE || type == TYPE_EXCEPTION_RESPONSE ||
+             type == TYPE_DATA_ARRAY_RESPONSE)
+        take_reply(client, &frame, type);
     else if (type == TYPE_CONNECTION_ERROR)
         take_connection_error(client, &frame);
     else if (type == TYPE_BROKER_INFO)

@@ -8,6 +8,15 @@
 
 enum { ONLY_SESSION = 1, ONLY_PRODUCER = 1 };
 
+/* The operations of a TransactionInfo. */
+enum {
+    TRANSACTION_BEGIN = 0,
+    TRANSACTION_COMMIT = 2,
+    TRANSACTION_COMMIT_PREPARED = 3,
+    TRANSACTION_ROLLBACK = 4,
+    TRANSACTION_RECOVER = 5,
+};
+
 /* A received MessageDispatch, from its message on. */
 typedef struct Dispatch {
     struct Dispatch *next;
@@ -32,6 +41,7 @@ typedef struct OpenWire {
     Buf command; /* being built */
     int32_t commands, answered;
     Error reply_error; /* the exception in the last reply, if any */
+    Buf reply_data;    /* the marshalled array in the last reply, if any */
 
     int64_t consumers, consumer; /* how many were started; the id of the present one, or 0 */
     JmsDestination source;

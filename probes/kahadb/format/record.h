@@ -11,7 +11,7 @@
 #ifndef AMQTOP_KAHADB_FORMAT_RECORD_H
 #define AMQTOP_KAHADB_FORMAT_RECORD_H
 
-#include "probes/base/bytes.h"
+#include "probes/model/xid.h"
 
 /* A record is its size (4 bytes), its type (1 byte, KAHA_USER_RECORD), its command (1 byte), the
  * length of the rest (a varint), and a protobuf message. */
@@ -37,7 +37,7 @@ typedef enum {
 typedef enum { KAHA_QUEUE, KAHA_TOPIC, KAHA_TEMP_QUEUE, KAHA_TEMP_TOPIC } KahaDestinationType;
 
 /* mKahaDB stores a local transaction as an XA transaction with this format id. */
-enum { KAHA_LOCAL_XA_FORMAT = 61616 };
+enum { KAHA_LOCAL_XA_FORMAT = XID_LOCAL_FORMAT };
 
 typedef struct {
     ByteSpan key; /* the same bytes in each record of a transaction; absent outside a transaction */

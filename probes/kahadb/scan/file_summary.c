@@ -88,21 +88,16 @@ static void add_text(Buf *name, ByteSpan text)
         *nul = '?';
 }
 
-static void add_hex(Buf *name, const char *label, ByteSpan bytes)
+static ByteSpan xid_part(ByteSpan bytes)
 {
-    static const char DIGITS[] = "0123456789abcdef";
-    buf_add_text(name, label);
-    for (size_t i = 0; i < bytes.length && i < MAX_XID_PART_BYTES; i++)
-        buf_add(name, (char[]){DIGITS[bytes.data[i] >> 4], DIGITS[bytes.data[i] & 15]}, 2);
+    return (ByteSpan){bytes.data, MIN(bytes.length, MAX_XID_PART_BYTES)};
 }
 
 static void format_transaction(Buf *name, const KahaTransaction *transaction)
 {
     if (transaction->xa && transaction->number != KAHA_LOCAL_XA_FORMAT) {
-        buf_printf(name, "XID:[%d", (int)(int32_t)transaction->number);
-        add_hex(name, ",globalId=", transaction->global);
-        add_hex(name, ",branchId=", transaction->branch);
-        buf_add_text(name, "]");
+        xid_add_text(name, &(Xid){(int32_t)transaction->number, xid_part(transaction->global),
+                                  xid_part(transaction->branch)});
         return;
     }
     buf_add_text(name, "TX:");
