@@ -5,11 +5,13 @@
 #include <string.h>
 
 #include "probes/base/debug_log.h"
+#include "probes/base/str.h"
 #include "probes/checks/findings/review.h"
 #include "probes/link/ssh.h"
 #include "tui/cli/args.h"
 #include "tui/cli/command_table.h"
 #include "tui/cli/usage.h"
+#include "tui/console/theme.h"
 #include "tui/version.h"
 
 static void prepare_process(void)
@@ -50,6 +52,20 @@ static bool load_pairs(Arena *arena, Args *args, Error *error)
     return true;
 }
 
+/* Every command refuses a wrong theme on its command line. One in the config file stops only the
+ * console, so that a lost theme file cannot silence the checks that cron runs. */
+static bool check_theme(const Args *args, Error *error)
+{
+    Theme theme;
+    FOR_EACH (const char *, setting, args->config.overrides) {
+        const char *name = str_after(*setting, "theme=");
+        if (name &&
+            !theme_load(args->pairs.count ? args->pairs.items[0].theme : name, &theme, error))
+            return false;
+    }
+    return true;
+}
+
 /* The arguments are not logged: an override or a selector may contain a secret. */
 static bool start_debug_log(const Args *args, Error *error)
 {
@@ -70,9 +86,7 @@ static int run(Arena *arena, Strings words)
         usage_print_help(arena, command_name(&args));
     else if (args.version)
         printf("amqtop %s\n", VERSION);
-    else if (args.needs_no_pair)
-        return args.run(&args, NULL);
-    else if (load_pairs(arena, &args, &error))
+    else if ((args.needs_no_pair || load_pairs(arena, &args, &error)) && check_theme(&args, &error))
         return args.run(&args, args.pairs.items);
     else
         return command_fail(error.text);

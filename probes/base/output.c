@@ -22,8 +22,18 @@ bool output_fail(const char *path, Error *error)
     return FAIL(error, ERROR_FAILED, "cannot save %s: %s", path, strerror(errno));
 }
 
+bool output_names_file(const char *path, Error *error)
+{
+    return strcmp(path, "-") != 0 ||
+           FAIL(error, ERROR_MALFORMED,
+                "- does not stand for standard input or output here; give a path, or ./- for a "
+                "file of that name");
+}
+
 bool output_can_create(const char *path, Error *error)
 {
+    if (!output_names_file(path, error))
+        return false;
     struct stat status;
     if (lstat(path, &status) == 0)
         errno = EEXIST;

@@ -9,6 +9,9 @@
 
 const char *output_timestamp(Arena *arena, WallTime time); /* for a file name: 20260302T091240Z */
 
+/* Refuses "-", which would otherwise be taken as the name of a file. */
+bool output_names_file(const char *path, Error *error);
+
 /* Checks that `path` does not exist and that its directory is writable. It creates nothing. */
 bool output_can_create(const char *path, Error *error);
 

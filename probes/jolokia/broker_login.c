@@ -1,5 +1,6 @@
 #include "probes/jolokia/broker_login.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,6 +24,7 @@ typedef struct {
 struct BrokerLogin {
     const LoginConfig *config;
     Asker asker;
+    atomic_bool wants_retry;
 
     /* Held while the password is fetched or prompted for, so that this happens once for both
      * brokers. Guards the three members below, and is taken before `mutex`. */
@@ -37,6 +39,7 @@ struct BrokerLogin {
     ARRAY(Credential) credentials; /* the configured one, then those typed */
     ARRAY(char *) passwords;       /* to wipe */
     ARRAY(BrokerAttempts) attempts_by_broker;
+    size_t before_retry; /* how many of the credentials are from before the latest retry */
 };
 
 BrokerLogin *broker_login_new(const LoginConfig *config, Asker asker)
@@ -65,12 +68,14 @@ static bool same_credential(Credential a, Credential b)
     return str_equal(a.user, b.user) && str_equal(a.password, b.password);
 }
 
-static void add_credential(BrokerLogin *login, Credential fresh)
+/* After a retry the operator may type a refused password again, since the broker's side may have
+ * been fixed. */
+static void add_credential(BrokerLogin *login, Credential fresh, bool typed)
 {
     pthread_mutex_lock(&login->mutex);
     bool is_new = true;
-    FOR_EACH (const Credential, old, login->credentials)
-        is_new = is_new && !same_credential(*old, fresh);
+    for (size_t i = typed ? login->before_retry : 0; i < login->credentials.count; i++)
+        is_new = is_new && !same_credential(login->credentials.items[i], fresh);
     if (is_new) {
         char *password = *ARRAY_PUSH(login->arena, login->passwords) =
             arena_strdup(login->arena, fresh.password);
@@ -148,7 +153,7 @@ static void fetch_from_command(BrokerLogin *login, const Wakeup *cancel)
                   result.status ? "failed" : "printed no password", result.status);
     } else {
         char *password = xasprintf("%.*s", (int)length, result.output.data);
-        add_credential(login, (Credential){login->config->user, password});
+        add_credential(login, (Credential){login->config->user, password}, false);
         secret_free(password);
     }
     child_result_free(&result);
@@ -163,7 +168,7 @@ static void fetch(BrokerLogin *login, const Wakeup *cancel)
     if (config->password_command)
         fetch_from_command(login, cancel);
     else if (password && *password)
-        add_credential(login, (Credential){config->user, password});
+        add_credential(login, (Credential){config->user, password}, false);
     else if (config->password_env)
         error_set(&login->fetch_error, ERROR_LOGIN,
                   "password_env names %s, which is %s; export the password in it",
@@ -240,10 +245,27 @@ static bool ask_operator(BrokerLogin *login, const BrokerConfig *broker, bool ag
     }
     bool answered = password != NULL;
     if (answered)
-        add_credential(login, (Credential){user, password});
+        add_credential(login, (Credential){user, password}, true);
     secret_free(password);
     secret_free(typed_user);
     return answered;
+}
+
+void broker_login_retry(BrokerLogin *login)
+{
+    login->wants_retry = true;
+}
+
+/* The caller holds `prompt_mutex`. */
+static void start_again(BrokerLogin *login, const Wakeup *cancel)
+{
+    pthread_mutex_lock(&login->mutex);
+    login->before_retry = login->credentials.count;
+    FOR_EACH (BrokerAttempts, attempts, login->attempts_by_broker)
+        attempts->prompts = 0;
+    pthread_mutex_unlock(&login->mutex);
+    login->declined = false;
+    fetch(login, cancel);
 }
 
 bool broker_login_refused(BrokerLogin *login, const BrokerConfig *broker, Credential sent,
@@ -252,6 +274,8 @@ bool broker_login_refused(BrokerLogin *login, const BrokerConfig *broker, Creden
     advance(login, broker, sent, 0);
     if (!lock_prompt(login, cancel))
         return FAIL(error, ERROR_CANCELLED, "the Jolokia login was cancelled");
+    if (atomic_exchange(&login->wants_retry, false))
+        start_again(login, cancel);
     Position position = position_of(login, broker);
     while (!position.next.user && login->asker.ask && !login->declined &&
            position.prompts < MAX_PROMPTS) {
@@ -259,6 +283,7 @@ bool broker_login_refused(BrokerLogin *login, const BrokerConfig *broker, Creden
         if (!answered && cancel && wakeup_is_signalled(*cancel))
             break;
         login->declined = !answered;
+        login->wants_retry = false; /* this prompt has met the request */
         position = advance(login, broker, (Credential){0}, 1);
     }
     if (!position.next.user)

@@ -1,8 +1,8 @@
 /* The user and password for Jolokia or OpenWire, shared by every connection that uses them.
  *
  * The configured password is fetched on first use. After a 401 the operator is prompted. A
- * password that a broker has refused is never sent to that broker's Jolokia again, so polling
- * cannot lock the account. Thread-safe. */
+ * password that a broker has refused is not sent to that broker's Jolokia again unless the
+ * operator types it again, so polling cannot lock the account. Thread-safe. */
 #ifndef AMQTOP_JOLOKIA_BROKER_LOGIN_H
 #define AMQTOP_JOLOKIA_BROKER_LOGIN_H
 
@@ -36,5 +36,9 @@ bool broker_login_for_openwire(BrokerLogin *login, const BrokerConfig *broker, c
  * credential to try; otherwise the error says what is missing. */
 bool broker_login_refused(BrokerLogin *login, const BrokerConfig *broker, Credential sent,
                           const Wakeup *cancel, Error *error);
+
+/* Makes the next 401 fetch the configured password and prompt again, even if the operator has
+ * declined or has run out of attempts. It does not wait. */
+void broker_login_retry(BrokerLogin *login);
 
 #endif

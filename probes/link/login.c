@@ -85,11 +85,11 @@ static const char *usage_key(const SshLogin *login, LoginQuestion question,
 static char *cached_or_ask(SshLogin *login, CachedAnswer **answers, LoginQuestion question)
 {
     CachedAnswer *answer = find_or_add(answers, question.text);
-    bool refused =
-        answer->text && strings_contain(login->used_answers, usage_key(login, question, answer));
+    bool used = strings_contain(login->used_answers, usage_key(login, question, answer));
+    bool refused = answer->text && used;
     if (refused)
         question.preface = "That was not accepted. ";
-    if (refused || !answer->serial) {
+    if (refused || !answer->serial || (login->was_refused && !answer->text && !used)) {
         secret_free(answer->text);
         answer->text = ask_operator(login, question);
         answer->serial++;

@@ -28,6 +28,7 @@ typedef struct {
     Deadline deadline;          /* is extended by the time spent at prompts */
     _Atomic Millis *last_heard; /* is set whenever the host sends something */
     Strings used_answers; /* which cached answers this attempt has already given, and to whom */
+    bool was_refused;     /* the last attempt failed, so a declined passphrase is asked for again */
 } SshLogin;
 
 typedef struct {

@@ -39,6 +39,7 @@ struct Ssh {
     SessionState state;
     Error cause; /* why the session is DOWN, or last was */
     Millis retry_at;
+    bool was_refused;    /* the next attempt follows a refused login */
     Streams new_streams; /* on the heap */
 };
 
@@ -105,7 +106,7 @@ static bool add_new_streams(Ssh *ssh, const SshBackend *backend, void *session, 
     return wanted;
 }
 
-static void run_session(Ssh *ssh)
+static void run_session(Ssh *ssh, bool was_refused)
 {
     const SshBackend *backend =
         ssh->config->ssh_client == SSH_CLIENT_OPENSSH ? &OPENSSH_BACKEND : &LIBSSH2_BACKEND;
@@ -113,7 +114,10 @@ static void run_session(Ssh *ssh)
     SshLogin login = {.arena = arena_new(),
                       .prompter = &ssh->prompter,
                       .deadline = deadline_in(timeout, &ssh->quit),
-                      .last_heard = &ssh->last_heard};
+                      .last_heard = &ssh->last_heard,
+                      .was_refused = was_refused};
+    if (was_refused)
+        prompter_forget(&ssh->prompter);
     Error error = {0};
     Millis login_started = clock_now();
     login.target = target_resolve(login.arena, ssh->config, login.deadline, &error);
@@ -147,13 +151,14 @@ static void *session_thread(void *argument)
     for (;;) {
         pthread_mutex_lock(&ssh->lock);
         wakeup_clear(ssh->wake);
-        bool wanted = ssh->state == CONNECTING;
+        bool wanted = ssh->state == CONNECTING, was_refused = ssh->was_refused;
+        ssh->was_refused = was_refused && !wanted;
         pthread_mutex_unlock(&ssh->lock);
         if (wait_for(ssh->wake.fd, POLLIN, deadline_in(wanted ? 0 : HOUR, &ssh->quit)) ==
             WAIT_CANCELLED)
             return NULL;
         if (wanted)
-            run_session(ssh);
+            run_session(ssh, was_refused);
     }
 }
 
@@ -212,6 +217,16 @@ bool ssh_expects_prompt(Ssh *ssh, Deadline deadline)
     }
     arena_free(arena);
     return expected;
+}
+
+void ssh_retry_login(Ssh *ssh)
+{
+    pthread_mutex_lock(&ssh->lock);
+    if (ssh->state == DOWN && ssh->cause.kind == ERROR_LOGIN) {
+        ssh->retry_at = 0;
+        ssh->was_refused = true;
+    }
+    pthread_mutex_unlock(&ssh->lock);
 }
 
 /* Starts a login if the back-off has passed. Sets `error` unless the session is UP. */

@@ -11,8 +11,8 @@
  * never write to known_hosts.
  *
  * A session connects on first use, and reconnects with back-off after it breaks. While the
- * session is down, every use fails at once with the last cause. A refused login is not retried,
- * since retries could lock the account. */
+ * session is down, every use fails at once with the last cause. A refused login is retried only
+ * at the operator's request, since retries could lock the account. */
 #ifndef AMQTOP_LINK_SSH_H
 #define AMQTOP_LINK_SSH_H
 
@@ -34,6 +34,9 @@ Ssh *ssh_new(const BrokerConfig *config, Asker asker);
 
 /* Returns promptly, even if the host is frozen. Close every stream first. Takes NULL. */
 void ssh_free(Ssh *ssh);
+
+/* If the login was refused, the next use tries once more, and prompts afresh. Does not wait. */
+void ssh_retry_login(Ssh *ssh);
 
 /* Whether the login is likely to prompt the operator. Does not contact the host. */
 bool ssh_expects_prompt(Ssh *ssh, Deadline deadline);

@@ -108,6 +108,17 @@ void watch_poll_now(Watch *watch)
     observations_wake_all(&watch->observations);
 }
 
+void watch_refresh(Watch *watch)
+{
+    for (const BrokerLinks *links = watch->links; links < watch->links + PAIR_SIZE; links++) {
+        if (links->ssh)
+            ssh_retry_login(links->ssh);
+        if (links->login)
+            broker_login_retry(links->login);
+    }
+    watch_poll_now(watch);
+}
+
 void watch_set_detail(Watch *watch, Detail detail)
 {
     if (atomic_exchange(&watch->observations.shown_detail, detail) >= detail)

@@ -46,6 +46,10 @@ const Snapshot *watch_snapshot(Watch *watch);
 /* Runs every probe now. */
 void watch_poll_now(Watch *watch);
 
+/* The same, at the operator's request: a login that was refused or declined is also asked for
+ * again. */
+void watch_refresh(Watch *watch);
+
 /* Says which attributes of the destinations are on the screen. The others are read less often. */
 void watch_set_detail(Watch *watch, Detail detail);
 

@@ -73,12 +73,14 @@ static void errors_name_the_line_and_the_fix(void **state)
 {
     (void)state;
     static const char *const CASES[][2] = {
-        {"\ngod = red\n", ":2: there is no role \"god\"; use one of text, faint"},
+        {"\ngod = red\n",
+         ":2: there is no role \"god\"; did you mean good? Use one of text, faint"},
         {"good = gren\n", ":1: \"gren\" is not a colour; use 0 to 255, default, black"},
         {"good = 256\n", ":1: \"256\" is not a colour"},
         {"good = red on\n", ":1: \"on\" is not a colour"},
         {"good = #00ff00\n", ":1: good has no colour; give a name or a number"},
-        {"base = drak\n", ":1: there is no theme \"drak\"; use one of dark, light"},
+        {"base = drak\n",
+         ":1: there is no theme \"drak\"; did you mean dark? Use one of dark, light"},
     };
     Theme theme;
     Error error = {0};

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "probes/base/output.h"
 #include "probes/base/spelling.h"
 #include "probes/base/str.h"
 #include "probes/config/keys.h"
@@ -60,8 +61,8 @@ static const Option *find_option(Arena *arena, const Action *action, const char 
 }
 
 /* Returns the value, or NULL on an error. `value_name` is NULL for a flag, whose value is "". */
-static const char *take_value(Parser *parser, const char *word, const char *value_name,
-                              Error *error)
+static const char *take_any_value(Parser *parser, const char *word, const char *value_name,
+                                  Error *error)
 {
     const char *name = option_name(parser->arena, word), *rest = word + strlen(name);
     if (!value_name && *rest)
@@ -73,6 +74,18 @@ static const char *take_value(Parser *parser, const char *word, const char *valu
         return parser->words.items[parser->next++];
     else
         error_set(error, ERROR_MALFORMED, "%s needs a value: %s %s", name, name, value_name);
+    return NULL;
+}
+
+/* An option that takes - for standard input or output says so in the name of its value. */
+static const char *take_value(Parser *parser, const char *word, const char *value_name,
+                              Error *error)
+{
+    const char *value = take_any_value(parser, word, value_name, error);
+    bool is_path = str_equal(value_name, "FILE") || str_equal(value_name, "PATH");
+    if (!value || !is_path || output_names_file(value, error))
+        return value;
+    error_set(error, error->kind, "%s: %s", option_name(parser->arena, word), error->text);
     return NULL;
 }
 

@@ -102,7 +102,8 @@ static int show_text(Arena *arena, ReplayCursor *replay, const Args *args)
                                      str_join(arena, names, ", ")));
 }
 
-static int step_through(Arena *arena, ReplayCursor *replay, const Args *args, const char *theme)
+static int step_through(Arena *arena, ReplayCursor *replay, const Args *args,
+                        const PairConfig *pair)
 {
     ReplayFrames frames = replay_cursor_frames(replay);
     WallTime latest = frames.items[frames.count - 1].at;
@@ -114,7 +115,8 @@ static int step_through(Arena *arena, ReplayCursor *replay, const Args *args, co
         return command_fail("replay needs a terminal; without one, use --json or --show");
     Error error = {0};
     int exit_code = 0;
-    bool ran = console_replay(replay, frame_at(frames, at), theme, &exit_code, &error);
+    bool ran = console_replay(replay, frame_at(frames, at), pair ? pair->theme : args->theme,
+                              !pair || pair->mouse, &exit_code, &error);
     return ran ? exit_code : command_fail(error.text);
 }
 
@@ -138,7 +140,7 @@ int command_replay(const Args *args, const PairConfig *pair)
     int code = !replay      ? command_fail(error.text)
                : args->show ? show_text(arena, replay, args)
                : args->json ? print_json(replay, NULL)
-                            : step_through(arena, replay, args, pair ? pair->theme : args->theme);
+                            : step_through(arena, replay, args, pair);
     if (replay)
         replay_cursor_close(replay);
     arena_free(arena);

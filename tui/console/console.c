@@ -8,6 +8,7 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "tui/console/keys.h"
+#include "tui/console/mouse.h"
 #include "tui/console/prompt.h"
 #include "tui/console/screen.h"
 #include "tui/console/terminal.h"
@@ -36,6 +37,7 @@ typedef struct {
     Watch *watch;         /* of the open pair; NULL in the pair list and in a replay */
     Watch *asking_watch;  /* the watch whose login question is on the screen */
 
+    bool uses_mouse;
     Millis last_key_at; /* keys typed into a login question do not count */
     bool changed;       /* since the last frame */
 } Console;
@@ -149,11 +151,11 @@ static void handle_requests(Console *console)
 {
     Session *session = console->session;
     if (session->wants_refresh && console->watch) {
-        watch_poll_now(console->watch);
+        watch_refresh(console->watch);
         view_state_restart_job(session_view_state(session));
     } else if (session->wants_refresh) {
         for (size_t i = 0; i < console->pairs.count; i++)
-            watch_poll_now(console->watches[i]);
+            watch_refresh(console->watches[i]);
     }
     if (session->wants_repaint)
         terminal_repaint();
@@ -168,7 +170,9 @@ static void handle_requests(Console *console)
 static void read_keys(Console *console)
 {
     Key key = 0;
-    for (int i = 0; i < KEYS_PER_FRAME && !console->session->wants_quit && terminal_read_key(&key);
+    Mouse mouse = {0};
+    for (int i = 0;
+         i < KEYS_PER_FRAME && !console->session->wants_quit && terminal_read_key(&key, &mouse);
          i++) {
         console->changed = true;
         if (console->session->question) {
@@ -176,8 +180,13 @@ static void read_keys(Console *console)
             continue;
         }
         console->last_key_at = clock_now();
-        keys_press(console->session, key);
+        if (key == PRESS_MOUSE)
+            mouse_apply(console->session, mouse);
+        else
+            keys_press(console->session, key);
         handle_requests(console);
+        if (!console->session->live || !console->session->width)
+            return; /* another session is shown, and a click needs its first frame */
     }
 }
 
@@ -261,7 +270,7 @@ static void draw(Console *console)
 
 static bool run_event_loop(Console *console, const Theme *theme, int *exit_code, Error *error)
 {
-    if (!terminal_open(theme, error)) {
+    if (!terminal_open(theme, console->uses_mouse, error)) {
         close_pair(console);
         return false;
     }
@@ -298,7 +307,7 @@ bool console_run(PairConfigs pairs, int *exit_code, Error *error)
     if (!theme_load(pairs.items[0].theme, &theme, error))
         return false;
     Console console = {pairs, xcalloc(pairs.count, sizeof(Watch *)),
-                       .session = &console.list_session};
+                       .session = &console.list_session, .uses_mouse = pairs.items[0].mouse};
     console.list_session.tabs[0] = view_state_open(&VIEW_PAIRS, NULL, (RowId){0});
     for (size_t i = 0; i < pairs.count; i++)
         console.watches[i] =
@@ -315,13 +324,16 @@ bool console_run(PairConfigs pairs, int *exit_code, Error *error)
     return ran;
 }
 
-bool console_replay(ReplayCursor *replay, size_t frame, const char *theme_name, int *exit_code,
-                    Error *error)
+bool console_replay(ReplayCursor *replay, size_t frame, const char *theme_name, bool use_mouse,
+                    int *exit_code, Error *error)
 {
     Theme theme;
     if (!theme_load(theme_name, &theme, error))
         return false;
-    Console console = {.replay = replay, .frame_shown = frame, .session = &console.pair_session};
+    Console console = {.replay = replay,
+                       .frame_shown = frame,
+                       .session = &console.pair_session,
+                       .uses_mouse = use_mouse};
     session_init(&console.pair_session);
     console.pair_session.frames = replay_cursor_frames(replay);
     console.pair_session.frame = frame;

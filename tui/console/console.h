@@ -18,7 +18,7 @@
 bool console_run(PairConfigs pairs, int *exit_code, Error *error);
 
 /* Runs the console on recorded history, starting at `frame`. `theme_name` may be NULL. */
-bool console_replay(ReplayCursor *replay, size_t frame, const char *theme_name, int *exit_code,
-                    Error *error);
+bool console_replay(ReplayCursor *replay, size_t frame, const char *theme_name, bool use_mouse,
+                    int *exit_code, Error *error);
 
 #endif

@@ -1,4 +1,4 @@
-/* The keys that the operator presses, and a line of text that is being typed. */
+/* The keys and mouse buttons that the operator presses, and a line of text that is being typed. */
 #ifndef AMQTOP_TUI_CONSOLE_INPUT_H
 #define AMQTOP_TUI_CONSOLE_INPUT_H
 
@@ -24,7 +24,14 @@ enum {
     PRESS_HOME,
     PRESS_END,
     PRESS_BACK_TAB,
+    PRESS_MOUSE,
 };
+
+typedef struct {
+    enum { MOUSE_OTHER, MOUSE_LEFT, MOUSE_WHEEL_UP, MOUSE_WHEEL_DOWN } button;
+    int x, y;     /* the cell, counted from 0 */
+    bool repeats; /* the second click of a double click */
+} Mouse;
 
 enum { INPUT_LIMIT = 4096 }; /* bytes; the same as a terminal's line in canonical mode */
 

@@ -21,10 +21,11 @@ static Line tabs_as(const Session *session, Arena *arena, TabsForm form)
         bool current = i == session->tab;
         if (form == TABS_TIGHT)
             line_add(arena, &line, STYLE_TEXT, " ");
-        line_printf(arena, &line, current ? STYLE_TAB : STYLE_ACCENT, "%s%zu ", pad, i + 1);
+        Line tab = line_format(arena, current ? STYLE_TAB : STYLE_ACCENT, "%s%zu ", pad, i + 1);
         if (current || form != TABS_DIGITS)
-            line_printf(arena, &line, current ? STYLE_TAB : STYLE_LABEL, "%s%s", TABS[i]->name,
-                        pad);
+            line_printf(arena, &tab, current ? STYLE_TAB : STYLE_LABEL, "%s%s", TABS[i]->name, pad);
+        line_set_target(tab, (ClickTarget){CLICK_TAB, i});
+        line_append(arena, &line, tab);
     }
     return line;
 }

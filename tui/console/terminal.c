@@ -1,9 +1,11 @@
 #include "tui/console/terminal.h"
 
 #include <curses.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <term.h>
 #include <termios.h>
@@ -12,7 +14,13 @@
 #include "probes/base/buf.h"
 #include "tui/console/signals.h"
 
-enum { ESCAPE_DELAY_MS = 25 };
+enum { ESCAPE_DELAY_MS = 25, MOUSE_REPORT_DELAY_MS = 200, DOUBLE_CLICK_MS = 400 };
+
+/* The mouse is not left to curses, which follows the terminal's description. That of tmux names
+ * only the X10 form of a report, which ends at column 223. Mode 1000 asks for presses and releases,
+ * and mode 1006 for the SGR form. A terminal that lacks mode 1006 sends the X10 form. */
+static const char MOUSE_ON[] = "\033[?1006h\033[?1000h", MOUSE_OFF[] = "\033[?1000l\033[?1006l";
+enum { KEY_SGR_MOUSE = 0x7000, KEY_X10_MOUSE }; /* above all the key codes of curses */
 
 typedef struct {
     attr_t attributes;
@@ -20,6 +28,7 @@ typedef struct {
 } Pen;
 
 static SCREEN *screen;
+static bool has_mouse_reports;
 static Pen pens[2][STYLE_COUNT]; /* indexed by "under the cursor", then by style */
 
 _Static_assert(2 * STYLE_COUNT < 64, "a terminal of 8 colours has only 64 pairs");
@@ -60,6 +69,7 @@ static void prepare_reset_sequence(void)
 {
     static const char *const CAPABILITIES[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
     Buf sequences = {0};
+    buf_add_text(&sequences, has_mouse_reports ? MOUSE_OFF : "");
     for (size_t i = 0; i < COUNT_OF(CAPABILITIES); i++) {
         const char *sequence = tigetstr(CAPABILITIES[i]);
         buf_add_text(&sequences, sequence ? sequence : "");
@@ -88,7 +98,20 @@ static void ignore_flow_control(void)
     def_prog_mode();
 }
 
-bool terminal_open(const Theme *theme, Error *error)
+static void set_mouse_mode(const char *sequence)
+{
+    if (has_mouse_reports)
+        (void)!write(STDOUT_FILENO, sequence, strlen(sequence));
+}
+
+static void define_mouse_keys(void)
+{
+    define_key(NULL, KEY_MOUSE);
+    define_key("\033[<", KEY_SGR_MOUSE);
+    define_key("\033[M", KEY_X10_MOUSE);
+}
+
+bool terminal_open(const Theme *theme, bool use_mouse, Error *error)
 {
     /* This must come first, or curses would install its own handlers, which are not signal-safe. */
     signals_begin(STDOUT_FILENO);
@@ -101,6 +124,7 @@ bool terminal_open(const Theme *theme, Error *error)
                     "`amqtop status`",
                     type ? type : "");
     }
+    has_mouse_reports = use_mouse && tigetstr("kmous");
     prepare_reset_sequence();
     ignore_flow_control();
     cbreak();
@@ -111,15 +135,25 @@ bool terminal_open(const Theme *theme, Error *error)
     set_escdelay(ESCAPE_DELAY_MS);
     typeahead(-1);
     make_pens(theme);
+    if (has_mouse_reports)
+        define_mouse_keys();
+    set_mouse_mode(MOUSE_ON);
     return true;
+}
+
+void terminal_leave(void)
+{
+    if (isendwin())
+        return;
+    set_mouse_mode(MOUSE_OFF);
+    endwin();
 }
 
 void terminal_close(void)
 {
-    if (!isendwin()) {
+    if (!isendwin())
         flushinp(); /* the rest of a password must not reach the shell */
-        endwin();
-    }
+    terminal_leave();
     delscreen(screen);
     signals_end();
 }
@@ -142,9 +176,11 @@ void terminal_show(Lines rows)
 {
     if (signals_was_stopped()) /* the rows were made before the stop, and are outdated */
         return;
-    if (isendwin())
+    if (isendwin()) {
         /* Otherwise curses restores keypad mode only after the next key, which it then misreads. */
         keypad(stdscr, TRUE);
+        set_mouse_mode(MOUSE_ON);
+    }
     erase();
     /* To fill the last cell, curses reads the cell to its left, which does not exist in a window
      * one cell wide. */
@@ -169,8 +205,8 @@ void terminal_repaint(void)
 static int resume_after_stop(void)
 {
     int signal_number = signals_await_foreground();
-    if (!signal_number && !isendwin())
-        endwin();
+    if (!signal_number)
+        terminal_leave();
     return signal_number;
 }
 
@@ -180,7 +216,7 @@ int terminal_wait(Wakeup wakeup, Millis timeout)
                            {.fd = wakeup.fd, .events = POLLIN}};
     int signal_number = signals_poll(fds, COUNT_OF(fds), timeout);
     if (signal_number == SIGTSTP) {
-        endwin(); /* the next frame restarts curses, with a new snapshot */
+        terminal_leave(); /* the next frame restarts curses, with a new snapshot */
         signal_number = signals_suspend();
     }
     if (!signal_number && signals_was_stopped())
@@ -206,6 +242,8 @@ static Key named_key(wint_t code)
         {KEY_BTAB, PRESS_BACK_TAB},
         {KEY_ENTER, PRESS_ENTER},
         {KEY_BACKSPACE, PRESS_BACKSPACE},
+        {KEY_SGR_MOUSE, PRESS_MOUSE},
+        {KEY_X10_MOUSE, PRESS_MOUSE},
     };
     for (size_t i = 0; i < COUNT_OF(NAMED); i++)
         if (NAMED[i].code == code)
@@ -213,13 +251,63 @@ static Key named_key(wint_t code)
     return PRESS_OTHER;
 }
 
-bool terminal_read_key(Key *key)
+typedef struct {
+    int button, x, y; /* as xterm numbers them; the cell is counted from 1 */
+} MouseReport;
+
+enum { BUTTON_LEFT = 0, BUTTON_RELEASED = 3, BUTTON_WHEEL_UP = 64, BUTTON_WHEEL_DOWN = 65 };
+
+/* Reads "BUTTON;X;Y", and then M for a press or m for a release. */
+static MouseReport read_sgr_report(void)
+{
+    int numbers[3] = {0}, last = ';';
+    for (size_t i = 0; i < COUNT_OF(numbers) && last == ';'; i++)
+        while ((last = getch()) >= '0' && last <= '9' && numbers[i] < SHRT_MAX)
+            numbers[i] = numbers[i] * 10 + last - '0';
+    return (MouseReport){last == 'M' ? numbers[0] : BUTTON_RELEASED, numbers[1], numbers[2]};
+}
+
+/* Reads three bytes, each a number plus 32. */
+static MouseReport read_x10_report(void)
+{
+    int button = getch() - ' ', x = getch() - ' ', y = getch() - ' ';
+    return (MouseReport){button, x, y};
+}
+
+static bool repeats_click(Mouse click)
+{
+    static Mouse first;
+    static Millis first_at;
+    bool repeats = first_at && clock_now() - first_at < DOUBLE_CLICK_MS && first.x == click.x &&
+                   first.y == click.y;
+    first = click;
+    first_at = repeats ? 0 : clock_now();
+    return repeats;
+}
+
+static Mouse read_mouse(wint_t form)
+{
+    timeout(MOUSE_REPORT_DELAY_MS); /* the rest of a report must not be taken for keys */
+    MouseReport report = form == KEY_SGR_MOUSE ? read_sgr_report() : read_x10_report();
+    nodelay(stdscr, TRUE);
+    Mouse mouse = {MOUSE_OTHER, report.x - 1, .y = report.y - 1};
+    if (report.button == BUTTON_WHEEL_UP || report.button == BUTTON_WHEEL_DOWN)
+        mouse.button = report.button == BUTTON_WHEEL_UP ? MOUSE_WHEEL_UP : MOUSE_WHEEL_DOWN;
+    else if (report.button == BUTTON_LEFT && mouse.x >= 0 && mouse.y >= 0)
+        mouse.button = MOUSE_LEFT;
+    mouse.repeats = mouse.button == MOUSE_LEFT && repeats_click(mouse);
+    return mouse;
+}
+
+bool terminal_read_key(Key *key, Mouse *mouse)
 {
     if (isendwin())
         return false;
     wint_t code = 0;
     int kind = get_wch(&code);
     *key = kind == KEY_CODE_YES ? named_key(code) : (Key)code;
+    if (*key == PRESS_MOUSE)
+        *mouse = read_mouse(code);
     return kind != ERR;
 }
 

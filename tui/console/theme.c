@@ -4,6 +4,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "probes/base/spelling.h"
 #include "probes/base/str.h"
 #include "probes/config/ini.h"
 
@@ -60,12 +61,24 @@ static int index_of(const char *const *words, const char *word)
     return -1;
 }
 
-static const char *join_words(Arena *arena, const char *const *words)
+static Strings list_of(Arena *arena, const char *const *words)
 {
     Strings all = {0};
     while (*words)
         *ARRAY_PUSH(arena, all) = *words++;
-    return str_join(arena, all, ", ");
+    return all;
+}
+
+static const char *join_words(Arena *arena, const char *const *words)
+{
+    return str_join(arena, list_of(arena, words), ", ");
+}
+
+/* Returns "did you mean WORD? Use", or just "use". */
+static const char *suggest(Arena *arena, const char *typed, const char *const *words)
+{
+    const char *nearest = spelling_nearest(typed, list_of(arena, words));
+    return nearest ? arena_printf(arena, "did you mean %s? Use", nearest) : "use";
 }
 
 static int colour_of(const char *word)
@@ -107,8 +120,8 @@ static bool set_role(Arena *arena, const IniEntry *entry, Theme *theme, Error *e
 {
     int role = index_of(ROLES, entry->key);
     if (role < 0)
-        return FAIL(error, ERROR_MALFORMED, "there is no role \"%s\"; use one of %s", entry->key,
-                    join_words(arena, ROLES));
+        return FAIL(error, ERROR_MALFORMED, "there is no role \"%s\"; %s one of %s", entry->key,
+                    suggest(arena, entry->key, ROLES), join_words(arena, ROLES));
     Strings alternatives = str_split(arena, entry->value, "|");
     if (!alternatives.count || *entry->value == '#')
         return FAIL(error, ERROR_MALFORMED,
@@ -147,8 +160,8 @@ static bool load_shipped(Arena *arena, const char *name, Theme *theme, Error *er
 {
     int index = index_of(SHIPPED_NAMES, name);
     if (index < 0)
-        return FAIL(error, ERROR_MALFORMED, "there is no theme \"%s\"; use one of %s", name,
-                    join_words(arena, SHIPPED_NAMES));
+        return FAIL(error, ERROR_MALFORMED, "there is no theme \"%s\"; %s one of %s", name,
+                    suggest(arena, name, SHIPPED_NAMES), join_words(arena, SHIPPED_NAMES));
     Ini ini;
     return ini_read_text(arena, name, SHIPPED_TEXTS[index], &ini, error) &&
            set_roles(arena, &ini, theme, error);
@@ -177,8 +190,8 @@ static bool load(Arena *arena, const char *name, Theme *theme, Error *error)
         return load_shipped(arena, name, theme, error);
     if (strpbrk(name, "/.") || access(name, F_OK) == 0)
         return load_file(arena, name, theme, error);
-    return FAIL(error, ERROR_MALFORMED, "there is no theme \"%s\"; use a file, or one of %s", name,
-                join_words(arena, SHIPPED_NAMES));
+    return FAIL(error, ERROR_MALFORMED, "there is no theme \"%s\"; %s a file, or one of %s", name,
+                suggest(arena, name, SHIPPED_NAMES), join_words(arena, SHIPPED_NAMES));
 }
 
 bool theme_load(const char *name, Theme *theme, Error *error)

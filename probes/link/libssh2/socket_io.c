@@ -102,8 +102,7 @@ static LIBSSH2_DISCONNECT_FUNC(on_disconnect)
         arena_strndup(io->login->arena, message ? message : "", message ? (size_t)message_len : 0);
     const char *alias = io->login->target->alias;
     if (!io->logged_in && strcasestr(text, "authentication"))
-        error_set(&io->error, ERROR_LOGIN,
-                  "login refused by %s (%s); set `ssh_key`, then start amqtop again", alias, text);
+        error_set(&io->error, ERROR_LOGIN, "login refused by %s (%s); set `ssh_key`", alias, text);
     else
         error_set(&io->error, ERROR_UNREACHABLE, "%s ended the session: %s", alias, text);
 }

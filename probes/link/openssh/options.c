@@ -187,9 +187,8 @@ static bool explain_refusal(Arena *arena, const SshTarget *target, Strings lines
     for (size_t i = 0; i < COUNT_OF(phrases); i++)
         FOR_EACH (const char *, line, lines)
             if (strstr(*line, phrases[i].phrase)) {
-                error_set(error, phrases[i].kind, "%s (%s); make `%s` work%s", phrases[i].summary,
-                          *line, target_ssh_command(arena, target),
-                          phrases[i].kind == ERROR_LOGIN ? ", then start amqtop again" : "");
+                error_set(error, phrases[i].kind, "%s (%s); make `%s` work", phrases[i].summary,
+                          *line, target_ssh_command(arena, target));
                 return true;
             }
     return false;
