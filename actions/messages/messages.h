@@ -16,7 +16,7 @@
  *   queue_session        one queue's OpenWire connection and JMX counters
  *
  * restore.c sends a message file through resend, which can resume without sending a message twice,
- * and verifies the result in restore_read_back. export.c and unsubscribe.c read the journals,
+ * and verifies the result in send_check. export.c and unsubscribe.c read the journals,
  * because a browse cannot show all of a long queue, nor any of a durable subscription's backlog.
  *
  * Unless its comment says otherwise, a function in this directory that returns false or NULL has

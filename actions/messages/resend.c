@@ -2,10 +2,12 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include "actions/common/connector.h"
+#include "actions/common/mbeans.h"
 #include "probes/base/state.h"
 #include "probes/base/str.h"
 #include "probes/base/versioned.h"
@@ -134,6 +136,7 @@ typedef struct {
     Task *task;
     const ResendOptions *resend;
     const char *path, *queue; /* the progress file, and the queue of receipts */
+    const JmxBroker *broker;
     OpenWire *client;
     bool has_receipts;
     int receipts;
@@ -263,17 +266,53 @@ static bool commit(Sender *sender)
            (!sender->has_receipts || sender->receipts < MAX_RECEIPTS || renew_receipts(sender));
 }
 
+/* Returns how many bytes one transaction may add to the queue, or INT64_MAX if that is unknown. A
+ * queue's cache fills 70% of its memory limit, and stays there. */
+static Number read_allowance(const Sender *sender, const Destination *row)
+{
+    Task *task = sender->task;
+    QueueStats stats;
+    bool read = mbeans_queue_stats(task, &(JmxQueue){row->name, sender->broker, row},
+                                   QUEUE_STATS_BASIC, &stats);
+    task->error = (Error){0};
+    if (!read || stats.memory_limit <= 0 || !known(stats.memory_bytes))
+        return INT64_MAX;
+    return MAX(1, MIN(stats.memory_limit / 5, (stats.memory_limit - stats.memory_bytes) / 2));
+}
+
+/* Messages count against their queue's memory limit until they are committed, so a transaction that
+ * filled the limit would wait in flow control for its own commit. A new queue has no MBean that
+ * shows its limit until the first message has been sent. */
+static Number memory_allowance(const Sender *sender)
+{
+    SendCheck *check = sender->resend->check;
+    Task *task = check->task;
+    Number smallest = INT64_MAX;
+    bool refreshed = false;
+    FOR_EACH (SendTarget, target, check->targets) {
+        if (!target->allowance && target->destination.kind == JMS_QUEUE) {
+            if (target->evidence.sent && !refreshed)
+                refreshed = task_refresh(task, REFRESH_LISTS);
+            const DestinationRow *row = send_check_row(check, &task->now, target);
+            if (row || target->evidence.sent)
+                target->allowance = row ? read_allowance(sender, row->destination) : INT64_MAX;
+        }
+        smallest = target->allowance ? MIN(smallest, target->allowance) : smallest;
+    }
+    return smallest;
+}
+
 static bool send_one(Sender *sender, Arena *scratch, JmsMessage *message)
 {
     if (sender->next.sent++ == sender->done->sent) {
-        sender->allowance = sender->resend->memory_allowance(sender->resend->context);
+        sender->allowance = memory_allowance(sender);
         openwire_begin(sender->client);
     }
     sender->bytes += message->body.length + message->properties.length;
     resend_prepare(scratch, message, message->destination);
     if (!openwire_send(sender->client, message, reply_deadline(sender), &sender->task->error))
         return false;
-    sender->resend->note_sent(sender->resend->context, message);
+    send_check_note(sender->resend->check, message);
     return true;
 }
 
@@ -339,11 +378,14 @@ bool resend_file(Task *task, const ResendOptions *resend, ResendProgress *progre
                      resend,
                      resend_progress_path(task, resend),
                      receipt_queue(task, resend),
+                     mbeans_open(task, resend->broker),
                      .done = progress,
                      .sent = sent};
     *sent = 0;
-    bool finished = sender.path && connect_exclusively(&sender) && find_resume_point(&sender) &&
-                    resend->begin(resend->context) && send_all(&sender);
+    send_check_begin(resend->check);
+    bool finished = sender.path && sender.broker && connect_exclusively(&sender) &&
+                    find_resume_point(&sender) &&
+                    (!resend->begin || resend->begin(resend->context)) && send_all(&sender);
     if (sender.client)
         openwire_close(sender.client);
     return finished;

@@ -8,11 +8,10 @@
 #ifndef AMQTOP_ACTIONS_MESSAGES_RESEND_H
 #define AMQTOP_ACTIONS_MESSAGES_RESEND_H
 
-#include "actions/engine/task.h"
+#include "actions/messages/send_check.h"
 #include "probes/openwire/message_file.h"
 
 #define ORIGINAL_ID_PROPERTY "amqtopOriginalId"
-#define RECEIPT_QUEUE_PREFIX "amqtop.restore."
 
 /* Prepares a message for openwire_send() to `to`. Its old id goes into ORIGINAL_ID_PROPERTY, and
  * the fields that a broker set on it are cleared. Its headers, body and other properties stay. */
@@ -30,14 +29,11 @@ typedef struct {
     const char *name; /* sendings of one file under different names have separate progress */
     Number round; /* if it differs from the saved round, the sending starts from the beginning */
 
-    /* Called once the progress has been saved, before the first message is sent. */
+    /* Called once the progress has been saved, before the first message is sent; or NULL. */
     bool (*begin)(void *context);
     /* Called for each message that has yet to be sent, which it may change, using `scratch`. */
     ResendChoice (*choose)(void *context, Arena *scratch, JmsMessage *message, Number number);
-    /* Called after each send, when the message has its new id. */
-    void (*note_sent)(void *context, const JmsMessage *message);
-    /* Returns how many bytes of the broker's memory the next transaction may use. */
-    Number (*memory_allowance)(void *context);
+    SendCheck *check; /* has every destination already, and is told of each send */
     void *context;
 } ResendOptions;
 

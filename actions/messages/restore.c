@@ -1,14 +1,12 @@
 /* `restore`: sends the messages of an export or a backup, and verifies that they have arrived. */
 #include <inttypes.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "actions/common/broker_config.h"
 #include "actions/common/connector.h"
 #include "actions/common/queue_guards.h"
 #include "actions/engine/guards.h"
 #include "actions/messages/messages.h"
-#include "actions/messages/restore_read_back.h"
 #include "actions/messages/restore_state.h"
 #include "probes/base/format.h"
 #include "probes/base/sort.h"
@@ -20,46 +18,9 @@
 
 /* The steps and the report */
 
-/* Returns how many bytes one transaction may add to the queue, or INT64_MAX if that is unknown. A
- * queue's cache fills 70% of its memory limit, and stays there. */
-static Number read_allowance(Restore *restore, const Destination *row)
-{
-    Task *task = restore->task;
-    QueueStats stats;
-    bool read = mbeans_queue_stats(task, &(JmxQueue){row->name, restore->broker, row},
-                                   QUEUE_STATS_BASIC, &stats);
-    task->error = (Error){0};
-    if (!read || stats.memory_limit <= 0 || !known(stats.memory_bytes))
-        return INT64_MAX;
-    return MAX(1, MIN(stats.memory_limit / 5, (stats.memory_limit - stats.memory_bytes) / 2));
-}
-
-/* Messages count against their queue's memory limit until they are committed, so a transaction that
- * filled the limit would wait in flow control for its own commit. A new queue has no MBean that
- * shows its limit until the first message has been sent. */
-static Number memory_allowance(void *context)
-{
-    Restore *restore = context;
-    Task *task = restore->task;
-    Number smallest = INT64_MAX;
-    bool refreshed = false;
-    FOR_EACH (RestoreTarget, target, restore->targets) {
-        if (!target->allowance && target->destination.kind == JMS_QUEUE) {
-            if (target->evidence.sent && !refreshed)
-                refreshed = task_refresh(task, REFRESH_LISTS);
-            const DestinationRow *row = restore_row(restore, &task->now, target);
-            if (row || target->evidence.sent)
-                target->allowance = row ? read_allowance(restore, row->destination) : INT64_MAX;
-        }
-        smallest = target->allowance ? MIN(smallest, target->allowance) : smallest;
-    }
-    return smallest;
-}
-
 static bool send_messages(Task *task, void *argument)
 {
     Restore *restore = argument;
-    restore_take_baseline(restore);
     return resend_file(task, &restore->resend, &restore->progress, &restore->sent) ||
            error_wrap(&task->error, "stopped after %s; run the same command again to resume: %s",
                       task_messages(task, restore->progress.sent), task->error.text);
@@ -77,54 +38,7 @@ static void plan_sending(Restore *restore)
                      .command = resend_command(task, &restore->resend),
                      .check = "the broker commits each transaction", .run = send_messages,
                      .argument = restore});
-    plan_step(task,
-              (Step){"verify", "Read back",
-                     .command = "Jolokia: read the counters of each destination and subscription\n"
-                                "read the journal files that have been written to\n"
-                                "OpenWire: browse the first message, if that loads no memory",
-                     .check = "no source disagrees, and one proves that all messages arrived",
-                     .run = restore_read_back, .argument = restore});
-}
-
-static void report_target(Restore *restore, const RestoreTarget *target)
-{
-    Task *task = restore->task;
-    Arena *arena = task->arena;
-    const char *name = jms_destination_text(arena, target->destination);
-    const DestinationRow *row = restore_row(restore, &task->now, target);
-    const RestoreVerdict *verdict = &target->verdict;
-    if (target >= restore->targets.items + RESTORE_TARGETS_SHOWN && !verdict->problem)
-        return;
-    if (row && known(row->destination->depth))
-        report_note(task, TONE_PLAIN, "depth", "%s: %s before, %s now", name,
-                    task_count(task, target->before.depth),
-                    task_count(task, row->destination->depth));
-    if (verdict->arrived == YES)
-        report_note(task, TONE_GOOD, "verified", "%s to %s, by: %s",
-                    task_messages(task, target->evidence.sent), name,
-                    str_join(arena, verdict->confirmed_by, ", "));
-    else if (verdict->problem)
-        report_note(task, verdict->arrived == NO ? TONE_CRITICAL : TONE_UNKNOWN, "unproved",
-                    "%s: %s", name, verdict->problem);
-    if (restore_expiry_shortened(&target->evidence))
-        report_note(task, TONE_WARNING, "expiry",
-                    "%s: the broker has set the messages to expire, the first on %s; keep the file",
-                    name, format_date(arena, target->evidence.stored_expiry));
-}
-
-static void put_targets(Restore *restore)
-{
-    Task *task = restore->task;
-    JsonOut *json = &task->json;
-    json_begin_array(json, "destinations");
-    FOR_EACH (const RestoreTarget, target, restore->targets) {
-        json_begin_object(json, NULL);
-        json_put_text(json, "name", jms_destination_text(task->arena, target->destination));
-        json_put_flag(json, "verified", target->verdict.arrived);
-        json_put_texts(json, "witnesses", target->verdict.confirmed_by);
-        json_end_object(json);
-    }
-    json_end_array(json);
+    send_check_plan(&restore->check);
 }
 
 static void report(Task *task)
@@ -133,22 +47,18 @@ static void report(Task *task)
     const ResendProgress *progress = &restore->progress;
     Number earlier = progress->sent - restore->sent;
     bool verified = progress->finished || !restore->file.count;
-    FOR_EACH (const RestoreTarget, target, restore->targets)
+    FOR_EACH (const SendTarget, target, restore->check.targets)
         verified = verified && (!target->evidence.sent || target->verdict.arrived == YES);
     report_note(
         task, verified ? TONE_GOOD : TONE_WARNING, verified ? "restored" : "sent", "%s%s",
         task_messages(task, restore->sent),
         earlier ? arena_printf(task->arena, ", and %s by earlier runs", task_count(task, earlier))
                 : "");
-    FOR_EACH (const RestoreTarget, target, restore->targets)
-        report_target(restore, target);
+    send_check_report(&restore->check);
     if (earlier)
         report_note(task, TONE_UNKNOWN, "earlier",
                     "the broker committed the %s of earlier runs; this run has not verified them",
                     task_messages(task, earlier));
-    if (restore->elsewhere.count)
-        report_note(task, TONE_WARNING, "also in", "%s, according to the journal",
-                    str_join(task->arena, restore->elsewhere, ", "));
     if (progress->deferred)
         report_note(task, TONE_WARNING, "expired",
                     "%s left in the file; run it again with --expired revive to send them",
@@ -158,7 +68,6 @@ static void report(Task *task)
     json_put_number(&task->json, "restored_before", earlier);
     json_put_number(&task->json, "expired", progress->deferred);
     json_put_number(&task->json, "never_removed", restore->stayed);
-    put_targets(restore);
 }
 
 /* Topics. A message cannot be sent to one subscription: every subscriber receives it. */
@@ -260,7 +169,7 @@ static Step subscribe_step(Restore *restore)
 }
 
 /* Adds every receiver of the target's topic to `others`, except the file's own subscription. */
-static void find_other_receivers(Restore *restore, const RestoreTarget *target, Strings *others)
+static void find_other_receivers(Restore *restore, const SendTarget *target, Strings *others)
 {
     Task *task = restore->task;
     Arena *arena = task->arena;
@@ -284,7 +193,7 @@ static void find_other_receivers(Restore *restore, const RestoreTarget *target, 
                 subscription->selector ? " where " : "", or_empty(subscription->selector));
     }
     /* A topic's ConsumerCount includes its durable subscriptions, even those that are offline. */
-    const DestinationRow *row = restore_row(restore, &task->now, target);
+    const DestinationRow *row = send_check_row(&restore->check, &task->now, target);
     if (row && row->destination->consumers > durables)
         *ARRAY_PUSH(arena, *others) =
             format_plural(arena, row->destination->consumers - durables, "non-durable subscriber");
@@ -301,7 +210,7 @@ static bool confirm_publishing(Restore *restore)
 {
     Task *task = restore->task;
     const char *shared = NULL;
-    FOR_EACH (const RestoreTarget, target, restore->targets) {
+    FOR_EACH (const SendTarget, target, restore->check.targets) {
         const char *topic = target->destination.name;
         Strings others = {0};
         if (target->destination.kind != JMS_TOPIC)
@@ -464,8 +373,7 @@ static bool load_progress(Restore *restore)
                               name,
                               .begin = record_parts,
                               .choose = choose,
-                              .note_sent = restore_note_sent,
-                              .memory_allowance = memory_allowance,
+                              .check = &restore->check,
                               .context = restore};
     if (!resend_progress_load(task, resend, &restore->progress))
         return false;
@@ -485,10 +393,10 @@ static bool load_progress(Restore *restore)
 static bool check_targets(Restore *restore)
 {
     Task *task = restore->task;
-    if (restore->from.count && !restore->targets.count && !restore->progress.at)
+    if (restore->from.count && !restore->check.targets.count && !restore->progress.at)
         return TASK_FAIL(task, "%s has no message to send from %.200s; check --from",
                          restore->file.path, str_join(task->arena, restore->from, ", "));
-    FOR_EACH (const RestoreTarget, target, restore->targets) {
+    FOR_EACH (const SendTarget, target, restore->check.targets) {
         if (target->destination.kind > JMS_TOPIC)
             return TASK_FAIL(task, "%s was a temporary destination; restore with --to QUEUE",
                              jms_destination_text(task->arena, target->destination));
@@ -502,9 +410,9 @@ static bool check_targets(Restore *restore)
 static void plan_targets(Restore *restore)
 {
     Task *task = restore->task;
-    for (size_t i = 0; i < restore->targets.count && i < RESTORE_TARGETS_SHOWN; i++) {
-        const RestoreTarget *target = &restore->targets.items[i];
-        const DestinationRow *row = restore_row(restore, &task->planned, target);
+    for (size_t i = 0; i < restore->check.targets.count && i < SEND_TARGETS_SHOWN; i++) {
+        const SendTarget *target = &restore->check.targets.items[i];
+        const DestinationRow *row = send_check_row(&restore->check, &task->planned, target);
         const char *state = !row ? ", which is not listed: it will be created" : "";
         if (row && known(row->destination->depth))
             state = arena_printf(task->arena, ", behind the %s already there",
@@ -514,11 +422,11 @@ static void plan_targets(Restore *restore)
                   jms_destination_text(task->arena, target->destination),
                   task_broker_name(task, restore->resend.broker), state);
     }
-    if (restore->targets.count > RESTORE_TARGETS_SHOWN)
+    if (restore->check.targets.count > SEND_TARGETS_SHOWN)
         plan_note(task, TONE_PLAIN, "", "and %zu more destinations: %s in all",
-                  restore->targets.count - RESTORE_TARGETS_SHOWN,
+                  restore->check.targets.count - SEND_TARGETS_SHOWN,
                   task_messages(task, restore->planned));
-    if (!restore->targets.count)
+    if (!restore->check.targets.count)
         plan_note(task, TONE_PLAIN, "target", "there is no message to send");
 }
 
@@ -588,12 +496,16 @@ static bool plan(Task *task)
     Restore *restore = task->state;
     restore->broker = mbeans_open(task, active_broker(&task->planned));
     if (!restore->broker || (restore->to && !jms_check_name(restore->to, &task->error)) ||
-        !restore_check_file(restore, task->request->operands.items->name) ||
-        !load_progress(restore) || !restore_count_messages(restore) || !check_targets(restore))
+        !restore_check_file(restore, task->request->operands.items->name))
+        return false;
+    restore->check = (SendCheck){task, restore->broker->index,
+                                 "The file is unchanged, and --to QUEUE sends it elsewhere",
+                                 .subscription = restore->file.origin.subscription};
+    if (!load_progress(restore) || !restore_count_messages(restore) || !check_targets(restore))
         return false;
     plan_targets(restore);
     plan_file(restore);
-    if (restore->targets.count)
+    if (restore->check.targets.count)
         broker_plan_header_changes(task, restore->broker);
     if (!ask_about_expired(restore) || !restore_plan_topics(restore))
         return false;
@@ -606,9 +518,9 @@ static bool plan(Task *task)
 static bool have_not_grown(Task *task)
 {
     const Restore *restore = task->state;
-    FOR_EACH (const RestoreTarget, target, restore->targets) {
-        const DestinationRow *then = restore_row(restore, &task->planned, target);
-        const DestinationRow *now = restore_row(restore, &task->now, target);
+    FOR_EACH (const SendTarget, target, restore->check.targets) {
+        const DestinationRow *then = send_check_row(&restore->check, &task->planned, target);
+        const DestinationRow *now = send_check_row(&restore->check, &task->now, target);
         if (now &&
             !queue_has_not_grown(task, now->destination->name, then ? then->destination->depth : 0,
                                  now->destination->depth))
@@ -621,7 +533,7 @@ static bool have_not_grown(Task *task)
 static bool makes_no_copies(Task *task)
 {
     const Restore *restore = task->state;
-    FOR_EACH (const RestoreTarget, target, restore->targets)
+    FOR_EACH (const SendTarget, target, restore->check.targets)
         if (target->destination.kind == JMS_QUEUE &&
             !broker_check_send(task, restore->broker,
                                (DestinationName){DESTINATION_QUEUE, target->destination.name}))

@@ -6,31 +6,10 @@
 #include "probes/base/str.h"
 #include "probes/messages/selector.h"
 
-const DestinationRow *restore_row(const Restore *restore, const PairState *state,
-                                  const RestoreTarget *target)
+SendTarget *restore_target_of(Restore *restore, const JmsMessage *message)
 {
-    size_t broker = restore->resend.broker;
-    DestinationKind kind =
-        target->destination.kind == JMS_QUEUE ? DESTINATION_QUEUE : DESTINATION_TOPIC;
-    return mbeans_inventory(state, broker) ? catalog_destination(state->snapshot->catalog, broker,
-                                                                 kind, target->destination.name)
-                                           : NULL;
-}
-
-/* A destination's messages are adjacent in a file, so the search starts at the last hit. */
-RestoreTarget *restore_target_of(Restore *restore, const JmsMessage *message)
-{
-    JmsDestination destination = restore->to ? jms_queue(restore->to) : message->destination;
-    for (size_t i = 0; i < restore->targets.count; i++) {
-        size_t at = (restore->last_target + i) % restore->targets.count;
-        if (jms_same_destination(restore->targets.items[at].destination, destination))
-            return &restore->targets.items[restore->last_target = at];
-    }
-    restore->last_target = restore->targets.count;
-    RestoreTarget *target = ARRAY_PUSH(restore->task->arena, restore->targets);
-    destination.name = arena_strdup(restore->task->arena, destination.name);
-    *target = (RestoreTarget){destination, .before.depth = UNKNOWN};
-    return target;
+    return send_check_target(&restore->check,
+                             restore->to ? jms_queue(restore->to) : message->destination);
 }
 
 static int compare_with_in_doubt(const void *number, const void *item)

@@ -1,4 +1,4 @@
-/* One source that disagrees is enough to fail a restore. To succeed, one of these has to prove it:
+/* One source that disagrees is enough to fail the check. To succeed, one of these has to prove it:
  *
  *   - the journal, which identifies each message by its id;
  *   - the broker's counters, if they rose by exactly the number sent;
@@ -6,14 +6,14 @@
  *
  * For example, 100 messages were sent, and EnqueueCount rose by 130. Other producers may account
  * for any part of that, so the counters alone leave the result unknown. If the journal has all 100
- * ids, the restore is verified. If it has only 99, the restore has failed. */
-#include "actions/messages/restore_verify.h"
+ * ids, the sending is verified. If it has only 99, it has failed. */
+#include "actions/messages/send_verdict.h"
 
 #include "probes/base/format.h"
 
 enum { IMMINENT_EXPIRY = 10 * SECOND }; /* an expiry this near leaves the operator no time to act */
 
-bool restore_expiry_shortened(const RestoreEvidence *evidence)
+bool send_expiry_shortened(const SendEvidence *evidence)
 {
     return evidence->stored_expiry &&
            (!evidence->sent_expiry || evidence->stored_expiry < evidence->sent_expiry);
@@ -31,18 +31,18 @@ static const char *describe_shortfall(Arena *arena, const char *what, Number cou
 }
 
 /* A broker counts an expired message as dequeued too. */
-static Number taken_by_consumers(const RestoreEvidence *evidence)
+static Number taken_by_consumers(const SendEvidence *evidence)
 {
     return known(evidence->dequeued) && known(evidence->expired)
                ? evidence->dequeued - evidence->expired
                : UNKNOWN;
 }
 
-static bool have_expired(const RestoreEvidence *evidence, WallTime now)
+static bool have_expired(const SendEvidence *evidence, WallTime now)
 {
     bool consumed = known(evidence->depth_before) &&
                     taken_by_consumers(evidence) >= evidence->depth_before + evidence->sent;
-    Millis margin = restore_expiry_shortened(evidence) ? IMMINENT_EXPIRY : 0;
+    Millis margin = send_expiry_shortened(evidence) ? IMMINENT_EXPIRY : 0;
     if (evidence->stored_expiry && evidence->stored_expiry <= now + margin && !consumed)
         return true;
     if (evidence->expired <= 0 || !known(evidence->enqueued) || !known(evidence->depth_before))
@@ -52,11 +52,11 @@ static bool have_expired(const RestoreEvidence *evidence, WallTime now)
     return evidence->expired > evidence->depth_before + from_others;
 }
 
-static const char *find_problem(Arena *arena, const RestoreEvidence *evidence, WallTime now)
+static const char *find_problem(Arena *arena, const SendEvidence *evidence, WallTime now)
 {
     if (have_expired(evidence, now))
-        return restore_expiry_shortened(evidence) ? "the broker makes the messages expire at once"
-                                                  : "some of the messages have expired already";
+        return send_expiry_shortened(evidence) ? "the broker makes the messages expire at once"
+                                               : "some of the messages have expired already";
     if (falls_short(evidence->enqueued, evidence->sent))
         return describe_shortfall(arena, "the destination counts", evidence->enqueued,
                                   evidence->sent);
@@ -77,9 +77,9 @@ static const char *find_problem(Arena *arena, const RestoreEvidence *evidence, W
                                    : NULL;
 }
 
-RestoreVerdict restore_verdict(Arena *arena, const RestoreEvidence *evidence, WallTime now)
+SendVerdict send_verdict(Arena *arena, const SendEvidence *evidence, WallTime now)
 {
-    RestoreVerdict verdict = {NO, .problem = find_problem(arena, evidence, now)};
+    SendVerdict verdict = {NO, .problem = find_problem(arena, evidence, now)};
     if (verdict.problem)
         return verdict;
     Number sent = evidence->sent,

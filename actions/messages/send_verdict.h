@@ -1,8 +1,8 @@
-/* Decides whether the messages that `restore` sent to a destination have arrived. The evidence
+/* Decides whether the messages that an action sent to a destination have arrived. The evidence
  * comes from sources that are independent of the sending: the broker's counters, the journal and a
  * browse. This module does no I/O. */
-#ifndef AMQTOP_ACTIONS_MESSAGES_RESTORE_VERIFY_H
-#define AMQTOP_ACTIONS_MESSAGES_RESTORE_VERIFY_H
+#ifndef AMQTOP_ACTIONS_MESSAGES_SEND_VERDICT_H
+#define AMQTOP_ACTIONS_MESSAGES_SEND_VERDICT_H
 
 #include "probes/base/arena.h"
 #include "probes/base/clock.h"
@@ -16,7 +16,7 @@ typedef struct {
     /* How much the broker's counters have risen. Other clients add to all of them. */
     Number enqueued, dequeued, expired, depth;
     Number depth_before;
-    bool subscription; /* the messages are for the file's durable subscription */
+    bool subscription; /* the messages are for one durable subscription */
     Number backlog;    /* how many more messages that subscription has had, delivered or not */
 
     /* The messages found by id in the journal records that were written since. */
@@ -27,17 +27,17 @@ typedef struct {
     /* Whether a browse found the first message intact. NO if it is changed or certainly missing. */
     Tristate browsed;
     WallTime stored_expiry; /* the earliest expiry in the journal or the browse, or 0 */
-} RestoreEvidence;
+} SendEvidence;
 
 typedef struct {
     Tristate arrived;     /* TRI_UNKNOWN if no source disagrees, but none proves the arrival */
     const char *problem;  /* unless `arrived` is YES, a clause that says why not */
     Strings confirmed_by; /* the sources that agree: "counters", "backlog", "journal", "browse" */
-} RestoreVerdict;
+} SendVerdict;
 
-RestoreVerdict restore_verdict(Arena *arena, const RestoreEvidence *evidence, WallTime now);
+SendVerdict send_verdict(Arena *arena, const SendEvidence *evidence, WallTime now);
 
 /* Whether the broker has given the messages an earlier expiry than they were sent with. */
-bool restore_expiry_shortened(const RestoreEvidence *evidence);
+bool send_expiry_shortened(const SendEvidence *evidence);
 
 #endif

@@ -1,0 +1,70 @@
+/* Verifies that the messages which an action has sent have arrived. It gathers the evidence from
+ * which send_verdict.h decides. It only browses: a consumer would take messages, and would draw
+ * others over a network bridge. */
+#ifndef AMQTOP_ACTIONS_MESSAGES_SEND_CHECK_H
+#define AMQTOP_ACTIONS_MESSAGES_SEND_CHECK_H
+
+#include "actions/engine/task.h"
+#include "actions/messages/journal_tail.h"
+#include "actions/messages/send_verdict.h"
+#include "probes/openwire/jms.h"
+
+#define RECEIPT_QUEUE_PREFIX "amqtop.restore." /* see resend.h */
+
+enum { SEND_TARGETS_SHOWN = 8 };
+
+/* The broker's counters for a destination at one moment. Any of them may be UNKNOWN. */
+typedef struct {
+    Number enqueued, dequeued, expired, depth;
+    Number backlog; /* all messages that the subscription has had, delivered or not */
+} SendCounters;
+
+/* A destination that receives some of the messages. */
+typedef struct {
+    JmsDestination destination;
+    Number planned;               /* messages */
+    SendCounters before;          /* as of just before the sending */
+    const char *first_id;         /* the new JMSMessageID of the first message sent */
+    unsigned long first_checksum; /* the CRC-32 of that message's body */
+    Number allowance; /* bytes of its memory that one transaction may use; 0 until read */
+    SendEvidence evidence;
+    SendVerdict verdict;
+} SendTarget;
+
+/* The caller sets the first three members, and the subscription if there is one. */
+typedef struct {
+    Task *task;
+    size_t broker;
+    const char *advice;           /* ends the error if messages are missing; or NULL */
+    JmsSubscription subscription; /* the durable subscription that a topic's messages are for */
+
+    ARRAY(SendTarget) targets;
+    size_t last_target; /* where the next search of `targets` starts */
+    const char
+        *connection;     /* the prefix of the ids of this run's messages; NULL before the first */
+    JournalTail journal; /* has no source if the journals cannot be read */
+    Strings elsewhere;   /* some other destinations that the journal shows those ids in */
+} SendCheck;
+
+/* Returns the destination's target, and adds it if it is new. */
+SendTarget *send_check_target(SendCheck *check, JmsDestination destination);
+
+/* Returns the target's row in the broker's inventory, borrowed from `state`, or NULL if it is not
+ * listed. */
+const DestinationRow *send_check_row(const SendCheck *check, const PairState *state,
+                                     const SendTarget *target);
+
+/* Call this before the sending, once every target is known. Reads the counters from the latest
+ * refresh, and lists the journal files. */
+void send_check_begin(SendCheck *check);
+
+/* Call this after each send, when the message has its new id. All must use one connection. */
+void send_check_note(SendCheck *check, const JmsMessage *message);
+
+/* Adds the step that verifies. It must run only if everything that was sent has been committed. */
+void send_check_plan(SendCheck *check);
+
+/* Reports each target's depth and verdict, and adds the array `destinations` to the JSON. */
+void send_check_report(const SendCheck *check);
+
+#endif
