@@ -1,0 +1,244 @@
+#include "probes/jolokia/clients.h"
+
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/jolokia/client_rows.h"
+
+enum {
+    REPLY_LIMIT = 128 * MIB,
+    /* Each pattern makes the JVM go through all its MBeans. Above these numbers, one pattern for
+     * all costs it less than a pattern for each. */
+    MAX_SINGLE_DESTINATIONS = 20,
+    MAX_SINGLE_CONNECTIONS = 20,
+    WATCH_GAP = 200,     /* between two readings of the connections */
+    WATCH_GAP_FACTOR = 4 /* or this many times as long as a reading took, if that is more */
+};
+
+/* Collects requests for lists, and sends them a bulk at a time. */
+typedef struct {
+    JolokiaCall call;
+    const BrokerStats *stats;
+    Clients *clients;
+    Arena *scratch;
+    Bulk bulk;
+    const ClientRows *rows[BULK_CAPACITY];
+} Reader;
+
+static bool has_failed(const Reader *reader)
+{
+    return reader->clients->reading.error.kind;
+}
+
+/* Sends the requests that have been collected, and adds their rows. */
+static void flush(Reader *reader)
+{
+    Clients *clients = reader->clients;
+    Error *error = &clients->reading.error;
+    if (reader->bulk.count && !has_failed(reader))
+        call_post(&reader->call, &reader->bulk, REPLY_LIMIT);
+    for (size_t i = 0; i < reader->bulk.count && !has_failed(reader); i++) {
+        const ClientRows *rows = reader->rows[i];
+        JmxCounts counts;
+        if (jmx_each(&reader->bulk.responses[i], rows->what, rows->add_row, clients, &counts,
+                     error) &&
+            counts.unreadable)
+            jmx_fail_truncated(rows->what, error);
+    }
+    bulk_free(&reader->bulk);
+    reader->bulk = (Bulk){0};
+    client_rows_sort(clients);
+}
+
+/* `pattern` is appended to the Broker MBean's name. */
+static void request(Reader *reader, const ClientRows *rows, const char *pattern)
+{
+    if (reader->bulk.count == BULK_CAPACITY)
+        flush(reader);
+    reader->rows[reader->bulk.count] = rows;
+    bulk_read(&reader->bulk, arena_printf(reader->scratch, "%s,%s", reader->stats->mbean, pattern),
+              rows->attributes);
+}
+
+/* A connection has an MBean under its address and another under its client id. The first also
+ * exists before the login, and never collides with another, but the broker can be told to omit
+ * it. */
+static void read_all_connections(Reader *reader)
+{
+    reader->clients->connections.count = 0;
+    request(reader, &ROWS_CONNECTIONS, "connectionViewType=remoteAddress,*");
+    flush(reader);
+    if (!reader->clients->connections.count && reader->stats->connections != 0)
+        request(reader, &ROWS_CONNECTIONS, "connectionViewType=clientId,*");
+    flush(reader);
+}
+
+static void watch_connections(Reader *reader, const Clients *previous)
+{
+    Clients *clients = reader->clients;
+    Millis until = clock_now() + clients->scope.watch_for, gap = 0;
+    for (const Clients *before = previous;; before = clients) {
+        Millis started = clock_now();
+        read_all_connections(reader);
+        client_rows_sight(clients, before, started);
+        gap = (clock_now() - started) * WATCH_GAP_FACTOR;
+        gap = gap > WATCH_GAP ? gap : WATCH_GAP;
+        if (has_failed(reader) || clock_now() + gap > until ||
+            wait_for(-1, 0, deadline_in(gap, reader->call.deadline.cancel)) == WAIT_CANCELLED)
+            return;
+    }
+}
+
+static void add_client_id(Reader *reader, Strings *ids, const Client *client)
+{
+    if (client->id && ids->count <= MAX_SINGLE_CONNECTIONS && !strings_contain(*ids, client->id))
+        *ARRAY_PUSH(reader->scratch, *ids) = client->id;
+}
+
+/* Reads the connections of the consumers and producers, for their addresses. */
+static void read_their_connections(Reader *reader)
+{
+    Strings ids = {0};
+    FOR_EACH (const ClientConsumer, consumer, reader->clients->consumers)
+        add_client_id(reader, &ids, &consumer->client);
+    FOR_EACH (const ClientProducer, producer, reader->clients->producers)
+        add_client_id(reader, &ids, &producer->client);
+    if (ids.count > MAX_SINGLE_CONNECTIONS) {
+        read_all_connections(reader);
+        return;
+    }
+    FOR_EACH (const char *, id, ids)
+        request(reader, &ROWS_CONNECTIONS,
+                arena_printf(reader->scratch, "connectionViewType=clientId,connectionName=%s,*",
+                             jmx_encode_part(reader->scratch, *id)));
+    flush(reader);
+}
+
+/* A consumer of a wildcard or a list has its MBean under that name, and not under the destinations
+ * that it reads. JMX writes the star of a wildcard as &ast;. A list has no mark of its own, since
+ * its commas become underscores, but it contains the name. */
+static void request_destination(Reader *reader, const DestinationName *destination)
+{
+    const char *type = destination->kind == DESTINATION_TOPIC ? "Topic" : "Queue";
+    const char *name = jmx_encode_part(reader->scratch, destination->name);
+    request(reader, &ROWS_CONSUMERS,
+            arena_printf(reader->scratch,
+                         "destinationType=%s,destinationName=*%s*,endpoint=Consumer,*", type, name));
+    if (reader->clients->scope.producers)
+        request(reader, &ROWS_PRODUCERS,
+                arena_printf(reader->scratch,
+                             "destinationType=%s,destinationName=*%s*,endpoint=Producer,*", type,
+                             name));
+}
+
+static void read_endpoints(Reader *reader)
+{
+    const ClientScope *scope = &reader->clients->scope;
+    bool all = scope->everything || scope->destinations.count > MAX_SINGLE_DESTINATIONS;
+    if (all) {
+        request(reader, &ROWS_CONSUMERS, "endpoint=Consumer,*");
+    } else if (scope->destinations.count) {
+        FOR_EACH (const DestinationName, destination, scope->destinations)
+            request_destination(reader, destination);
+        request(reader, &ROWS_CONSUMERS, "destinationName=*>*,endpoint=Consumer,*");
+        request(reader, &ROWS_CONSUMERS, "destinationName=*&ast;*,endpoint=Consumer,*");
+    }
+    if (scope->producers && all)
+        request(reader, &ROWS_PRODUCERS, "endpoint=Producer,*");
+    if (scope->producers)
+        request(reader, &ROWS_PRODUCERS, "endpoint=dynamicProducer,*");
+    if (scope->bridges) {
+        request(reader, &ROWS_BRIDGES, "connector=*,networkConnectorName=*,networkBridge=*");
+        request(reader, &ROWS_NETWORK_CONNECTORS,
+                "connector=networkConnectors,networkConnectorName=*");
+    }
+    flush(reader);
+}
+
+/* The consumers of one queue, which lie side by side in the sorted list. */
+typedef struct {
+    ClientConsumer *items;
+    size_t count;
+} Peers;
+
+static bool is_uneven(Peers peers)
+{
+    bool idles = false, holds = false;
+    FOR_EACH (const ClientConsumer, consumer, peers) {
+        idles |= consumer->unacked == 0;
+        holds |= consumer->unacked >= HOARDED_MESSAGES;
+    }
+    return idles && holds && peers.items[0].kind == DESTINATION_QUEUE;
+}
+
+/* Message groups explain why one consumer has all the messages. A queue lists every group, so only
+ * the queues where that matters are asked. A failure leaves the answer unknown. */
+static void read_groups(Reader *reader)
+{
+    Clients *clients = reader->clients;
+    Bulk bulk = {0};
+    Peers asked[BULK_CAPACITY] = {0};
+    for (size_t i = 0, end = 0; i < clients->consumers.count && bulk.count < BULK_CAPACITY;
+         i = end) {
+        ClientConsumer *all = clients->consumers.items;
+        while (end < clients->consumers.count && all[end].kind == all[i].kind &&
+               str_equal(all[end].destination, all[i].destination))
+            end++;
+        if (!is_uneven(asked[bulk.count] = (Peers){&all[i], end - i}))
+            continue;
+        bulk_read_one(&bulk,
+                      arena_printf(reader->scratch, "%s,destinationType=Queue,destinationName=%s",
+                                   reader->stats->mbean,
+                                   jmx_encode_part(reader->scratch, all[i].destination)),
+                      "MessageGroups");
+    }
+    bool answered = bulk.count && jolokia_post(reader->call.jolokia, &bulk, REPLY_LIMIT,
+                                               reader->call.deadline, &(Error){0});
+    for (size_t i = 0; answered && i < bulk.count; i++) {
+        cJSON *groups = response_parse(&bulk.responses[i]);
+        FOR_EACH (ClientConsumer, consumer, asked[i])
+            consumer->grouped = cJSON_IsObject(groups) ? tristate(groups->child) : TRI_UNKNOWN;
+        cJSON_Delete(groups);
+    }
+    bulk_free(&bulk);
+}
+
+static ClientScope copy_scope(Arena *arena, ClientScope scope)
+{
+    ClientScope copy = scope;
+    copy.destinations.count = copy.destinations.capacity = 0;
+    FOR_EACH (const DestinationName, destination, scope.destinations)
+        *ARRAY_PUSH(arena, copy.destinations) =
+            (DestinationName){destination->kind, arena_strdup(arena, destination->name)};
+    copy.producers |= scope.everything;
+    copy.connections |= scope.everything;
+    copy.bridges |= scope.everything;
+    return copy;
+}
+
+/* The connections are read after the consumers, so that each consumer finds its own. */
+const Clients *jolokia_read_clients(Jolokia *jolokia, const BrokerStats *stats, ClientScope scope,
+                                    const Clients *previous, Deadline deadline)
+{
+    Clients *clients = SHARED_NEW(Clients);
+    clients->scope = copy_scope(shared_arena(clients), scope);
+    Reader reader = {call_begin(jolokia, deadline, &clients->reading), stats, clients,
+                     .scratch = arena_new()};
+    read_endpoints(&reader);
+    if (clients->scope.connections)
+        watch_connections(&reader, previous);
+    else
+        read_their_connections(&reader);
+    if (!has_failed(&reader))
+        read_groups(&reader);
+    arena_free(reader.scratch);
+    if (!call_end(&reader.call)) {
+        *clients = (Clients){clients->reading, .scope = clients->scope};
+        return clients;
+    }
+    if (clients->scope.connections && !clients->connections.count && clients->consumers.count &&
+        stats->connections > 0)
+        clients->caveat = "the broker hides its connections from JMX; see suppressMBean";
+    client_rows_join(clients, stats);
+    client_rows_carry_over(clients, previous);
+    return clients;
+}
