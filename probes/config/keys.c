@@ -108,6 +108,9 @@ const ConfigKey CONFIG_KEYS[] = {
     {"unacked_after", &VALUE_DURATION, LIMIT(unacked_after),
      .help = "Warn if an online durable subscriber acknowledges nothing for this long (default: "
              "1h)"},
+    {"stuck_after", &VALUE_DURATION, LIMIT(stuck_after),
+     .help = "Warn if a consumer holds messages for this long, and acknowledges none (default: "
+             "1m)"},
     {"backlog_over", &VALUE_COUNT, LIMIT(backlog_over),
      .help = "Queue depth above which a backlog is a warning, in messages (default: 100)"},
     {"lag_over", &VALUE_DURATION, LIMIT(lag_over),

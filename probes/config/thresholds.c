@@ -5,6 +5,7 @@ const Thresholds DEFAULT_THRESHOLDS = {
     .trend_window = 10 * MINUTE,
     .orphan_after = DAY,
     .unacked_after = HOUR,
+    .stuck_after = MINUTE,
     .lag_over = HOUR,
     .full_within = 3 * DAY,
     .rebuild_over = 10 * MINUTE,

@@ -12,6 +12,7 @@ typedef struct {
     Millis trend_window;
     Millis orphan_after;
     Millis unacked_after;
+    Millis stuck_after;
     Millis lag_over;
     Millis full_within;
     Millis rebuild_over;

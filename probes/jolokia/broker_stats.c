@@ -13,7 +13,7 @@ enum { REPLY_LIMIT = 1 * MIB };
 static const char BROKER_ATTRIBUTES[] =
     "Slave BrokerId BrokerVersion UptimeMillis TransportConnectors CurrentConnectionsCount "
     "StatisticsEnabled TotalEnqueueCount TotalDequeueCount StorePercentUsage MemoryPercentUsage "
-    "TempPercentUsage StoreLimit MemoryLimit TempLimit";
+    "TempPercentUsage StoreLimit MemoryLimit TempLimit TotalConnectionsCount";
 
 typedef struct {
     Arena *arena;
@@ -69,6 +69,8 @@ static void parse_usage(BrokerStats *stats, const cJSON *broker)
     bool counts = json_get_flag(broker, "StatisticsEnabled") != NO;
     stats->uptime_ms = json_get_number(broker, "UptimeMillis");
     stats->connections = json_get_number(broker, "CurrentConnectionsCount");
+    stats->connections_closed = number_add(json_get_number(broker, "TotalConnectionsCount"),
+                                           number_multiply(stats->connections, -1));
     stats->enqueued = counts ? json_get_number(broker, "TotalEnqueueCount") : UNKNOWN;
     stats->dequeued = counts ? json_get_number(broker, "TotalDequeueCount") : UNKNOWN;
     stats->store_percent = json_get_number(broker, "StorePercentUsage");
@@ -101,8 +103,11 @@ static bool parse_broker(BrokerStats *stats, const cJSON *broker)
     stats->slave = json_get_flag(broker, "Slave");
     const cJSON *connectors = json_get(broker, "TransportConnectors");
     for (const cJSON *uri = connectors ? connectors->child : NULL; uri; uri = uri->next)
-        if (cJSON_IsString(uri) && strstr(uri->valuestring, "://"))
+        if (cJSON_IsString(uri) && strstr(uri->valuestring, "://")) {
             *ARRAY_PUSH(arena, stats->transports) = arena_strdup(arena, uri->valuestring);
+            *ARRAY_PUSH(arena, stats->connectors) =
+                jmx_encode_part(arena, uri->string ? uri->string : "");
+        }
     parse_usage(stats, broker);
     if (stats->slave != TRI_UNKNOWN)
         return true;

@@ -3,6 +3,7 @@
 #include "probes/base/shared.h"
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
+#include "probes/model/names.h"
 
 enum { SIGHTING_LIFETIME = 3 * MINUTE };
 
@@ -67,8 +68,8 @@ static bool add_consumer(void *context, const char *mbean, const cJSON *attribut
         return false;
     *ARRAY_PUSH(arena, clients->consumers) = (ClientConsumer){
         .client = parse_client(clients, attributes),
-        .id = arena_printf(arena, "%s:%lld:%lld", connection, (long long)session,
-                           (long long)number),
+        .id =
+            arena_printf(arena, "%s:%lld:%lld", connection, (long long)session, (long long)number),
         .mbean = arena_strdup(arena, mbean),
         .kind = parse_kind(attributes),
         .destination = arena_strdup(arena, destination),
@@ -165,14 +166,14 @@ const ClientRows ROWS_BRIDGES = {
 const ClientRows ROWS_NETWORK_CONNECTORS = {"the network connectors", "Name Duplex",
                                             add_network_connector};
 
-#define SORT_UNIQUE(array, compare)                                                     \
-    do {                                                                                \
-        SORT(array, compare);                                                           \
-        size_t kept = 0;                                                                \
-        for (size_t i = 0; i < (array).count; i++)                                      \
-            if (!kept || compare(&(array).items[kept - 1], &(array).items[i]) != 0)     \
-                (array).items[kept++] = (array).items[i];                               \
-        (array).count = kept;                                                           \
+#define SORT_UNIQUE(array, compare)                                                 \
+    do {                                                                            \
+        SORT(array, compare);                                                       \
+        size_t kept = 0;                                                            \
+        for (size_t i = 0; i < (array).count; i++)                                  \
+            if (!kept || compare(&(array).items[kept - 1], &(array).items[i]) != 0) \
+                (array).items[kept++] = (array).items[i];                           \
+        (array).count = kept;                                                       \
     } while (0)
 
 /* While a client takes over its own id from a dead socket, two connections have that id. */
@@ -270,11 +271,17 @@ void client_rows_sight(Clients *clients, const Clients *before, Millis now)
             continue;
         Sighting *kept = ARRAY_PUSH(arena, clients->sightings);
         *kept = *sighting;
-        kept->client = (Client){arena_strdup(arena, sighting->client.id),
-                                arena_strdup(arena, sighting->client.address),
-                                .own = sighting->client.own};
+        kept->client =
+            (Client){arena_strdup(arena, sighting->client.id),
+                     arena_strdup(arena, sighting->client.address), .own = sighting->client.own};
     }
     SORT(clients->sightings, client_compare);
+}
+
+/* The first rate is given early, because a command has only two readings, a second apart. */
+static Trend extend_rate(Arena *arena, Trend rate, Number from, Number to, Millis elapsed)
+{
+    return (rate.count ? trend_of_counter : trend_of_fast_counter)(arena, rate, from, to, elapsed);
 }
 
 void client_rows_carry_over(Clients *clients, const Clients *previous)
@@ -286,11 +293,11 @@ void client_rows_carry_over(Clients *clients, const Clients *previous)
     FOR_EACH (ClientConsumer, now, clients->consumers) {
         const ClientConsumer *old = FIND(now, previous->consumers, consumer_compare);
         if (old)
-            now->rate = trend_of_counter(arena, old->rate, old->dequeued, now->dequeued, elapsed);
+            now->rate = extend_rate(arena, old->rate, old->dequeued, now->dequeued, elapsed);
     }
     FOR_EACH (ClientProducer, now, clients->producers) {
         const ClientProducer *old = FIND(now, previous->producers, producer_compare);
         if (old)
-            now->rate = trend_of_counter(arena, old->rate, old->sent, now->sent, elapsed);
+            now->rate = extend_rate(arena, old->rate, old->sent, now->sent, elapsed);
     }
 }

@@ -122,7 +122,8 @@ static void request_destination(Reader *reader, const DestinationName *destinati
     const char *name = jmx_encode_part(reader->scratch, destination->name);
     request(reader, &ROWS_CONSUMERS,
             arena_printf(reader->scratch,
-                         "destinationType=%s,destinationName=*%s*,endpoint=Consumer,*", type, name));
+                         "destinationType=%s,destinationName=*%s*,endpoint=Consumer,*", type,
+                         name));
     if (reader->clients->scope.producers)
         request(reader, &ROWS_PRODUCERS,
                 arena_printf(reader->scratch,

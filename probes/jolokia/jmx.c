@@ -17,6 +17,20 @@ char *jmx_name_part(Arena *arena, const char *mbean, const char *key)
     return NULL;
 }
 
+/* No ObjectName can contain a newline, so such a name has no MBean, and may be spelled anyhow. */
+const char *jmx_encode_part(Arena *arena, const char *name)
+{
+    Buf part = {0};
+    for (; *name; name++) {
+        const char *entity = *name == '?' ? "&qe;" : *name == '=' ? "&amp;" : "&ast;";
+        if (strchr("?=*", *name))
+            buf_add_text(&part, entity);
+        else
+            buf_add(&part, strchr(":,'\"\n", *name) ? "_" : name, 1);
+    }
+    return buf_finish(&part, arena);
+}
+
 const char *jmx_text(const cJSON *attributes, const char *name)
 {
     const char *text = json_get_text(attributes, name);

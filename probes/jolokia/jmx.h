@@ -7,6 +7,9 @@
 /* Gives the value of one key in an ObjectName, whose keys come in any order; or NULL. */
 char *jmx_name_part(Arena *arena, const char *mbean, const char *key);
 
+/* Writes a name as ActiveMQ does in an ObjectName. The result has no wildcard and no separator. */
+const char *jmx_encode_part(Arena *arena, const char *name);
+
 /* Like json_get_text(), but also NULL where the agent has replaced the value with an error
  * message or with "[Object limit exceeded]". */
 const char *jmx_text(const cJSON *attributes, const char *name);

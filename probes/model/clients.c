@@ -14,7 +14,8 @@ const char *client_host(Arena *arena, const Client *client)
     const char *host = scheme_end ? scheme_end + strlen("://") : client->address;
     host += *host == '/'; /* Java prints an address without a name as /10.0.0.7 */
     const char *port = strrchr(host, ':');
-    size_t length = port && known(number_parse(port + 1, 10)) ? (size_t)(port - host) : strlen(host);
+    size_t length =
+        port && known(number_parse(port + 1, 10)) ? (size_t)(port - host) : strlen(host);
     bool bracketed = length > 2 && host[0] == '[' && host[length - 1] == ']';
     return bracketed ? arena_strndup(arena, host + 1, length - 2)
                      : arena_strndup(arena, host, length);

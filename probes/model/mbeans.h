@@ -26,7 +26,9 @@ typedef struct {
     WallTime jvm_started_at; /* or UNKNOWN */
     Number uptime_ms;        /* of the broker, including the time as a standby */
     Strings transports;      /* the connectors' URIs as configured, whether they listen or not */
+    Strings connectors;      /* as MBeans name them, in the same order; not in the history */
     Number connections;
+    Number connections_closed; /* since the start; the history does not store this */
     Number enqueued, dequeued; /* since the start, including advisory messages */
     Number store_percent, memory_percent, temp_percent;
     Number store_limit, memory_limit, temp_limit; /* bytes */
@@ -121,6 +123,10 @@ typedef struct {
     const char *next_job; /* when the first job is due, as the broker formats it */
     Number jobs;          /* as of `jobs_at`; UNKNOWN if counting would load the broker */
     Millis jobs_at;       /* when a count was last considered; 0 if never */
+
+    /* The history stores neither of these two. */
+    Trend closing;                 /* of BrokerStats.connections_closed */
+    const struct Clients *clients; /* as much as was needed (clients.h); or NULL */
 } Inventory;
 
 #endif

@@ -49,3 +49,11 @@ const char *destination_name_problem(const char *name)
         return "drops the spaces around a name, and would reach another destination";
     return NULL;
 }
+
+const char *broker_connector_uri(const BrokerStats *stats, const char *connector)
+{
+    for (size_t i = 0; i < stats->connectors.count; i++)
+        if (str_equal(stats->connectors.items[i], connector))
+            return stats->transports.items[i];
+    return NULL;
+}

@@ -19,4 +19,7 @@ bool subscription_has_key(const Subscription *subscription, const char *key);
 const Subscription *subscription_find(const Inventory *inventory, const char *client_id,
                                       const char *name);
 
+/* The URI of the transport connector with that name in its MBean. Borrowed, or NULL. */
+const char *broker_connector_uri(const BrokerStats *stats, const char *connector);
+
 #endif

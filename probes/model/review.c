@@ -98,3 +98,8 @@ const Idleness *review_idleness(const Review *review, const char *client_id, con
     Idleness key = {.client_id = client_id, .name = name};
     return review ? FIND(&key, review->subscriptions, by_name) : NULL;
 }
+
+const Holding *review_holding(const Review *review, const char *consumer)
+{
+    return review ? FIND(&consumer, review->holdings, name_compare) : NULL;
+}

@@ -49,6 +49,17 @@ typedef struct {
     Number dispatched;
 } Idleness;
 
+/* How long one consumer has had its unacknowledged messages. JMX has no such times either. */
+typedef struct {
+    const char *consumer; /* its id */
+    Number dispatched, dequeued;
+    WallTime unacked_since; /* it has held messages and acknowledged none since this time */
+    WallTime given_at;      /* when it was last seen to get a message, or first seen */
+    /* The messages that it held at `marked_at` are all acknowledged once `dequeued` is `mark`. */
+    Number mark;
+    WallTime marked_at;
+} Holding;
+
 typedef struct {
     WallTime at;
     Findings findings;  /* worst first; muted ones after the rest */
@@ -60,6 +71,10 @@ typedef struct {
     ARRAY(Idleness) subscriptions; /* sorted by client id, then name */
     const char *broker_id; /* the broker start that the subscriptions' counters are from, or NULL */
     WallTime subscriptions_at; /* when the subscriptions were read */
+
+    /* These are from the same broker start. */
+    ARRAY(Holding) holdings;   /* sorted by consumer */
+    Number connections_closed; /* at `subscriptions_at` */
 } Review;
 
 const char *severity_name(Severity severity);
@@ -84,5 +99,8 @@ int review_exit_code(const Review *review);
 
 /* Returns NULL if `review` is NULL, or has no such subscription. */
 const Idleness *review_idleness(const Review *review, const char *client_id, const char *name);
+
+/* Returns NULL if `review` is NULL, or did not see that consumer hold messages. */
+const Holding *review_holding(const Review *review, const char *consumer);
 
 #endif
