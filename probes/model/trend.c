@@ -88,6 +88,25 @@ Trend trend_copy(Arena *arena, Trend trend)
     return trend;
 }
 
+double trend_usual_seconds(Trend trend)
+{
+    assert(trend.count > 0);
+    float sorted[TREND_SAMPLES] = {0};
+    for (size_t i = 0; i < trend.count; i++) {
+        float seconds = trend_sample(trend, i).seconds;
+        size_t at = i;
+        for (; at > 0 && sorted[at - 1] > seconds; at--)
+            sorted[at] = sorted[at - 1];
+        sorted[at] = seconds;
+    }
+    return sorted[(trend.count - 1) / 2];
+}
+
+bool trend_is_gap(TrendSample sample, double usual_seconds)
+{
+    return sample.seconds > 4 * usual_seconds;
+}
+
 double trend_at(Trend trend, size_t index)
 {
     return index < trend.count ? trend_sample(trend, index).per_second : NAN;

@@ -41,6 +41,13 @@ Trend trend_copy(Arena *arena, Trend trend);
 
 TrendSample trend_sample(Trend trend, size_t index); /* `index` is below `trend.count` */
 
+/* Returns the median length of the samples, of which there must be one. */
+double trend_usual_seconds(Trend trend);
+
+/* Whether readings were missed during the sample, so that its rate is only a mean over that time.
+ */
+bool trend_is_gap(TrendSample sample, double usual_seconds);
+
 /* These return a change per second, or NAN while the trend is unknown. */
 double trend_at(Trend trend, size_t index);
 double trend_latest(Trend trend);

@@ -1,5 +1,6 @@
 #include "tui/console/body.h"
 
+#include <limits.h>
 #include <sys/param.h>
 
 #include "tui/console/box.h"
@@ -12,7 +13,9 @@ enum {
     MAX_LEAD_LINES = 4,   /* the Evidence view has the rest */
     TALL_TABLE_HEIGHT = 32,
     MIN_PREVIEW_HEIGHT = 8,
-    MAX_PREVIEW_HEIGHT = 13,
+    MAX_ROW_LINES = 3, /* of a row that wraps, unless it is under the cursor */
+    GUTTER = 3,
+    MAX_PLOTS_HEIGHT = 14, /* above a table */
     PREVIEW_COLUMN_WIDTH = 60,
 };
 
@@ -89,38 +92,64 @@ static Line after_gutter(Arena *arena, Line content, bool selected, int width)
     return line;
 }
 
-static Line row_line(const ViewState *state, const Table *table, size_t index, int width)
+static Lines row_lines(const ViewState *state, const Table *table, size_t index)
 {
     bool selected = view_state_is_selected(state, state->listing.rows.items[index]);
-    Line line = after_gutter(table->context->arena, table_row(table, index), selected, width);
-    FOR_EACH (TextSpan, span, line) {
-        span->under_cursor = index == state->cursor;
-        if (selected && span->style == STYLE_TEXT)
-            span->style = STYLE_SELECTED;
+    Lines lines = table_row_lines(table, index, index == state->cursor ? INT_MAX : MAX_ROW_LINES);
+    FOR_EACH (Line, line, lines) {
+        *line = after_gutter(table->context->arena, *line, selected && line == lines.items,
+                             table->width);
+        FOR_EACH (TextSpan, span, *line) {
+            span->under_cursor = index == state->cursor;
+            span->target = (ClickTarget){CLICK_ROW, index};
+            if (selected && span->style == STYLE_TEXT)
+                span->style = STYLE_SELECTED;
+        }
     }
-    return line;
+    return lines;
 }
 
-static void scroll_to_cursor(ViewState *state, size_t shown)
+static int height_of_row(const ViewState *state, const Table *table, size_t index)
 {
-    size_t count = state->listing.rows.count;
-    state->top = MIN(state->top, MIN(state->cursor, count - MIN(count, shown)));
-    if (state->cursor >= state->top + shown)
-        state->top = state->cursor + 1 - shown;
+    return state->view->wraps ? (int)row_lines(state, table, index).count : 1;
+}
+
+/* Returns the first row of a page of `height` lines that ends with the row `last`. */
+static size_t top_of_page(const ViewState *state, const Table *table, size_t last, int height)
+{
+    height -= height_of_row(state, table, last);
+    while (last > 0 && (height -= height_of_row(state, table, last - 1)) >= 0)
+        last--;
+    return last;
+}
+
+/* Returns the lines that the heading and all rows need, or a number over `limit`. */
+static int height_of_rows(const ViewState *state, const ViewContext *context, int limit)
+{
+    Table table = table_fit(context, &state->listing, inner_width(context));
+    int height = 1;
+    for (size_t i = 0; i < state->listing.rows.count && height <= limit; i++)
+        height += height_of_row(state, &table, i);
+    return height;
 }
 
 static void add_rows(Session *session, const ViewContext *context, Lines *lines, int height)
 {
     ViewState *state = session_view_state(session);
-    int width = inner_width(context);
-    Table table = table_fit(context, &state->listing, width);
+    size_t count = state->listing.rows.count;
+    Table table = table_fit(context, &state->listing, inner_width(context));
     lines_add(context->arena, lines,
-              after_gutter(context->arena, table_heading(&table), false, width));
-    session->page_size = MAX(height - (int)lines->count, 1);
-    scroll_to_cursor(state, (size_t)session->page_size);
-    size_t end = MIN(state->top + (size_t)session->page_size, state->listing.rows.count);
-    for (size_t i = state->top; i < end; i++)
-        lines_add(context->arena, lines, row_line(state, &table, i, width));
+              after_gutter(context->arena, table_heading(&table), false, table.width));
+    int room = MAX(height - (int)lines->count, 1);
+    size_t cursor = MIN(state->cursor, count - 1);
+    size_t earliest = top_of_page(state, &table, cursor, room);
+    size_t latest = top_of_page(state, &table, count - 1, room);
+    state->top = MAX(MIN(state->top, MIN(cursor, latest)), earliest);
+    session->page_size = 0;
+    for (size_t i = state->top; i < count && (i == state->top || (int)lines->count < height); i++) {
+        lines_append(context->arena, lines, row_lines(state, &table, i));
+        session->page_size += i == state->top || (int)lines->count <= height;
+    }
 }
 
 /* Shares `height` lines equally among the page's notes. */
@@ -141,13 +170,13 @@ static Lines rows_box(Session *session, const ViewContext *context, const Page *
     const ViewState *state = session_view_state(session);
     int inside = height - BOX_MARGIN_HEIGHT;
     bool has_rows = state->listing.rows.count > 0;
-    long unused = inside - 1 - (long)state->listing.rows.count;
+    int unused = inside - height_of_rows(state, context, inside);
     Box box = {
         .title = breadcrumbs(arena, state, context->width),
         .corner = page->summary,
         .note = selection_and_filter(arena, state),
         .border = STYLE_BORDER,
-        .content = notes_within(context, page, has_rows ? (int)MAX(inside / 3, unused) : inside),
+        .content = notes_within(context, page, has_rows ? MAX((inside + 1) / 3, unused) : inside),
         .unpadded = true,
     };
     const char *empty = state->listing.unfiltered ? "No row matches the filter." : page->empty;
@@ -187,6 +216,44 @@ static Lines help_page(Session *session, const ViewContext *context, int height)
     return scrolled(session, context->arena, box, &session->help_scroll, height);
 }
 
+static bool is_wide(const ViewContext *context)
+{
+    return inner_width(context) >= 2 * PREVIEW_COLUMN_WIDTH;
+}
+
+/* Returns `right` beside `left`, starting `x` cells in. */
+static Lines side_by_side(Arena *arena, Lines left, int x, Lines right)
+{
+    Lines padded = {0};
+    for (size_t i = 0; i < MAX(left.count, right.count); i++)
+        lines_add(arena, &padded, line_fit(arena, i < left.count ? left.items[i] : (Line){0}, x));
+    return lines_beside(arena, padded, right);
+}
+
+/* Adds the plots, after a blank line, in what is left of `height` lines. */
+static void add_plots(const ViewContext *context, Lines *lines, Plots plots, int height)
+{
+    int gap = lines->count > 0;
+    Lines drawn =
+        plots_draw(context->arena, plots, inner_width(context), height - (int)lines->count - gap);
+    if (drawn.count && gap)
+        lines_add(context->arena, lines, (Line){0});
+    lines_append(context->arena, lines, drawn);
+}
+
+/* Returns all fields of a row's details, with the plots beside them on a wide screen. Otherwise the
+ * plots follow, if the fields leave enough of `height`. */
+static Lines details(const ViewContext *context, const Panel *panel, int height)
+{
+    int width = inner_width(context), x = width * 2 / 5;
+    if (panel->plots.count && is_wide(context))
+        return side_by_side(context->arena, panel_lines(panel, x - GUTTER), x,
+                            plots_draw(context->arena, panel->plots, width - x, height));
+    Lines lines = panel_lines(panel, width);
+    add_plots(context, &lines, panel->plots, height);
+    return lines;
+}
+
 static Lines detail_page(Session *session, const ViewContext *context, const Page *page, int height)
 {
     ViewState *state = session_view_state(session);
@@ -196,7 +263,11 @@ static Lines detail_page(Session *session, const ViewContext *context, const Pag
     if (!row)
         panel_paragraphs(&panel, STYLE_WARNING, "This row is no longer in the list.");
     Lines content = wrapped_notes(context, page);
-    lines_append(context->arena, &content, panel_lines(&panel, inner_width(context)));
+    int room = height - BOX_MARGIN_HEIGHT - (int)content.count;
+    if (panel.plots.count && !is_wide(context)) /* the page scrolls, so the plots always follow */
+        room = MAX(room, (int)(panel_lines(&panel, inner_width(context)).count + 1 +
+                               panel.plots.count * PLOT_GOOD_HEIGHT));
+    lines_append(context->arena, &content, details(context, &panel, room));
     return scrolled(session, context->arena, box_of_panel(&panel, content), &state->scroll, height);
 }
 
@@ -210,6 +281,7 @@ static Lines sections_page(Session *session, const ViewContext *context, const P
                page->summary, .border = STYLE_BORDER, .content = wrapped_notes(context, page)};
     FOR_EACH (const Panel, panel, page->panels)
         lines_add_section(&box.content, panel, inner_width(context));
+    add_plots(context, &box.content, page->plots, height - BOX_MARGIN_HEIGHT);
     return scrolled(session, context->arena, box, &session_view_state(session)->scroll, height);
 }
 
@@ -220,25 +292,38 @@ static Line more_hint(Arena *arena, const char *key)
     return hint;
 }
 
-/* Shows the details of the row under the cursor, in two columns on a wide screen. */
-static Lines preview(const ViewContext *context, const void *row, int height)
+/* Boxes the details of a row. On a wide screen, a text that is too long takes two columns. */
+static Box preview_box(const ViewContext *context, const void *row, int height)
 {
-    enum { GUTTER = 3 };
-    Arena *arena = context->arena;
     Panel panel = view_detail(context, row);
-    int shown = height - BOX_MARGIN_HEIGHT;
-    int columns = inner_width(context) >= 2 * PREVIEW_COLUMN_WIDTH ? 2 : 1;
-    Lines all = panel_lines(&panel, inner_width(context) / columns - GUTTER * (columns - 1));
-    Box box = box_of_panel(&panel, (Lines){0});
-    for (int i = 0; i < columns; i++) {
-        FOR_EACH (Line, line, box.content)
-            line_pad(arena, line, i * inner_width(context) / columns);
-        box.content =
-            lines_beside(arena, box.content, lines_slice(all, (size_t)i * (size_t)shown, shown));
+    int shown = height - BOX_MARGIN_HEIGHT, half = inner_width(context) / 2;
+    Box box = box_of_panel(&panel, details(context, &panel, shown));
+    if ((int)box.content.count > shown && !panel.plots.count && is_wide(context)) {
+        Lines all = panel_lines(&panel, half - GUTTER);
+        box.content = side_by_side(context->arena, lines_slice(all, 0, shown), half,
+                                   lines_slice(all, (size_t)shown, INT_MAX));
     }
-    if (all.count > (size_t)columns * (size_t)shown)
-        box.status = more_hint(arena, "d");
-    return box_draw(arena, box, context->width, height);
+    if ((int)box.content.count > shown)
+        box.status = more_hint(context->arena, "d");
+    return box;
+}
+
+/* Shows the details of the row under the cursor, and those of the next rows while there is room. */
+static Lines preview(const ViewState *state, const ViewContext *context, int height)
+{
+    Lines lines = {0};
+    TableRows rows = state->listing.rows;
+    for (size_t i = state->cursor; (int)lines.count < height; i++) {
+        int left = height - (int)lines.count;
+        Box box = preview_box(context, rows.items[i], left);
+        if (i > state->cursor)
+            box.status = (Line){0}; /* d opens only the row under the cursor */
+        int needed = (int)box.content.count + BOX_MARGIN_HEIGHT;
+        bool is_last = i + 1 == rows.count || left - needed < MIN_PREVIEW_HEIGHT;
+        lines_append(context->arena, &lines,
+                     box_draw(context->arena, box, context->width, is_last ? left : needed));
+    }
+    return lines;
 }
 
 static int width_of_panel(const ViewContext *context, size_t index, size_t count)
@@ -271,12 +356,24 @@ static Lines panels(const ViewContext *context, const Page *page, int max_height
 }
 
 /* The preview gets the lines that the rows do not need. On a tall screen it is always shown. */
-static int height_of_preview(const ViewState *state, size_t note_lines, int height)
+static int height_of_preview(int spare, int height)
 {
-    long spare = height - BOX_MARGIN_HEIGHT - (long)(note_lines + 1 + state->listing.rows.count);
     if (height >= TALL_TABLE_HEIGHT)
-        return MAX_PREVIEW_HEIGHT;
-    return spare >= MIN_PREVIEW_HEIGHT ? (int)MIN(spare, MAX_PREVIEW_HEIGHT) : 0;
+        return MAX(spare, height * 2 / 5);
+    return spare >= MIN_PREVIEW_HEIGHT ? spare : 0;
+}
+
+/* Draws the page's plots side by side. They get the `spare` lines, within limits, and at least
+ * enough to be read if the table can do with what is left of `height`. */
+static Lines plots_box(const ViewContext *context, const Page *page, int spare, int height)
+{
+    int least = PLOT_GOOD_HEIGHT + BOX_MARGIN_HEIGHT;
+    if (!page->plots.count || height - least < MIN_TABLE_HEIGHT)
+        return (Lines){0};
+    height = MIN(MAX(spare, least), MIN(MAX_PLOTS_HEIGHT, height - MIN_TABLE_HEIGHT));
+    Box box = {.border = STYLE_BORDER};
+    add_plots(context, &box.content, page->plots, height - BOX_MARGIN_HEIGHT);
+    return box_draw(context->arena, box, context->width, height);
 }
 
 static Lines table_page(Session *session, const ViewContext *context, const Page *page, int height)
@@ -290,11 +387,15 @@ static Lines table_page(Session *session, const ViewContext *context, const Page
                  panels(context, page, height - (int)lines.count - MIN_TABLE_HEIGHT));
     height -= (int)lines.count;
     const ViewState *state = session_view_state(session);
-    size_t note_lines = wrapped_notes(context, page).count;
-    int preview_height = view_state_row(state) ? height_of_preview(state, note_lines, height) : 0;
+    int spare = height - BOX_MARGIN_HEIGHT - (int)wrapped_notes(context, page).count -
+                height_of_rows(state, context, height);
+    Lines plots = plots_box(context, page, spare, height);
+    lines_append(arena, &lines, plots);
+    height -= (int)plots.count;
+    int preview_height =
+        view_state_row(state) ? height_of_preview(spare - (int)plots.count, height) : 0;
     lines_append(arena, &lines, rows_box(session, context, page, height - preview_height));
-    if (preview_height)
-        lines_append(arena, &lines, preview(context, view_state_row(state), preview_height));
+    lines_append(arena, &lines, preview(state, context, preview_height));
     return lines;
 }
 
@@ -305,9 +406,12 @@ static Line sibling_tabs(Arena *arena, const ViewState *shown)
     while (!state->first_sibling)
         state = state->sibling;
     Line line = line_of(arena, STYLE_TEXT, " ");
+    size_t index = 0;
     do {
-        line_printf(arena, &line, state == shown ? STYLE_TAB : STYLE_LABEL, " %s ",
-                    state->view->name);
+        Line tab =
+            line_format(arena, state == shown ? STYLE_TAB : STYLE_LABEL, " %s ", state->view->name);
+        line_set_target(tab, (ClickTarget){CLICK_SIBLING, index++});
+        line_append(arena, &line, tab);
         state = state->sibling;
     } while (!state->first_sibling);
     line_add(arena, &line, STYLE_TEXT, " ");

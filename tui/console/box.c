@@ -78,18 +78,6 @@ void line_add_key_hint(Arena *arena, Line *bar, const char *keys, const char *ef
     line_printf(arena, bar, STYLE_LABEL, " %s ", effect);
 }
 
-Lines lines_beside(Arena *arena, Lines left, Lines right)
-{
-    Lines joined = {0};
-    for (size_t i = 0; i < MAX(left.count, right.count); i++) {
-        Line line = {0};
-        line_append(arena, &line, i < left.count ? left.items[i] : (Line){0});
-        line_append(arena, &line, i < right.count ? right.items[i] : (Line){0});
-        lines_add(arena, &joined, line);
-    }
-    return joined;
-}
-
 Lines lines_slice(Lines lines, size_t first, int count)
 {
     if (first >= lines.count || count <= 0)

@@ -26,9 +26,6 @@ Lines box_draw_scrolled(Arena *arena, Box box, int width, int height, size_t *sc
 /* Adds one item, such as "Esc back", to a key bar. */
 void line_add_key_hint(Arena *arena, Line *bar, const char *keys, const char *effect);
 
-/* Appends each line of `right` to the same line of `left`, which may be empty. */
-Lines lines_beside(Arena *arena, Lines left, Lines right);
-
 /* Returns at most `count` lines, starting at `first`. The result borrows from `lines`. */
 Lines lines_slice(Lines lines, size_t first, int count);
 

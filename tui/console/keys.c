@@ -4,6 +4,7 @@
 
 #include "probes/base/shared.h"
 #include "tui/console/box.h"
+#include "views/screens/history.h"
 #include "views/screens/tabs.h"
 
 /* The conditions under which a binding applies. */
@@ -107,6 +108,11 @@ static bool can_go_back(const Session *session)
     const ViewState *state = session_view_state(session);
     return on_text(session) ? session->in_help || state->in_detail || state->parent
                             : state->parent || *state->filter.text || state->selected.count;
+}
+
+static bool on_history(const Session *session)
+{
+    return session_view_state(session)->view == &VIEW_HISTORY;
 }
 
 static bool off_evidence(const Session *session)
@@ -276,6 +282,12 @@ static void toggle_pause(Session *session, int unused)
     shared_release(was);
 }
 
+static void step_span(Session *session, int step)
+{
+    size_t wanted = session->span + (size_t)step;
+    session->span = wanted < HISTORY_SPANS ? wanted : session->span;
+}
+
 static void step_frames(Session *session, int frames)
 {
     long last = (long)session->frames.count - 1, wanted = (long)session->frame + frames;
@@ -341,6 +353,8 @@ static const Binding BINDINGS[] = {
     {"Esc", "back", "Go back; on a table, first clear the filter and then the selection",
      can_go_back, go_back, {{PRESS_ESCAPE, 0}}},
     {"C", "contain", "In a split-brain: plan its containment", can_contain, contain, {{'C', 0}}},
+    {"[ ]", "span", "In a queue's history: a shorter or a longer time", on_history, step_span,
+     {{'[', -1}, {']', 1}}},
     {"[ ]", "step", "In a replay: the previous or next snapshot", in_replay, step_frames,
      {{'[', -1}, {']', 1}}},
     {"{ }", "change", "In a replay: the previous or next change of role, verdict or finding",
@@ -370,7 +384,7 @@ static const Binding BINDINGS[] = {
     {"s", NULL, "Scheduled jobs and prepared transactions", off_waiting, show_waiting, {{'s', 0}}},
     {"p", "pause", "Pause or resume the lists; roles and verdict stay live",
      can_pause, toggle_pause, {{'p', 0}}},
-    {"r", "refresh", "Poll everything again now", when_live, toggle_flag, {{'r', FLAG_REFRESH}}},
+    {"r", "refresh", "Poll everything now, and ask again for a refused login", when_live, toggle_flag, {{'r', FLAG_REFRESH}}},
     {"I", "reverse", "Reverse the sort", on_table, reverse_sort, {{'I', 0}}},
     {"Space", "select", "Select or deselect the row", on_row, toggle_selection, {{' ', 1}}},
     {"1-9", NULL, "Go to that view", in_pair, show_tab,

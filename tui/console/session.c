@@ -47,6 +47,7 @@ ViewContext session_view_context(Session *session, Arena *arena)
                            .pair = session->pair,
                            .snapshot = session->paused ? session->paused : session->live,
                            .live = session->live,
+                           .span = session->span,
                            .width = session->width,
                            .height = session->height};
     context = view_state_context(state, context);

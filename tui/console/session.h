@@ -23,6 +23,7 @@ typedef struct {
 
     const char *notice; /* a string constant that says why the last key did nothing, or NULL */
 
+    size_t span; /* see ViewContext.span */
     int width, height;
     int page_size; /* the rows or lines that the last frame showed */
 

@@ -8,7 +8,8 @@
 
 /* The width that a panel's border and padding (4) and its labels (9) take. */
 enum { FRAME_WIDTH = 4 + 9 };
-enum { SHORT_SCREEN = 28, TALL_SCREEN = 36, TALL_CHART = 3, MAX_GAUGE_WIDTH = 40, WIDE_IO = 60 };
+enum { SHORT_SCREEN = 28, TALL_SCREEN = 36, MAX_GAUGE_WIDTH = 40, WIDE_IO = 60 };
+enum { RATE_WIDTH = 7 };
 
 /* While nothing is wrong, these sources only repeat the role, so a short screen leaves them out. */
 static bool repeats_role(const Broker *broker, EvidenceSource source)
@@ -112,33 +113,70 @@ static void add_usages(Panel *panel, const BrokerStats *stats, int width, bool t
             add_two_usages(panel, &usages[i], width);
 }
 
-static void add_chart(Panel *panel, const char *label, Chart chart, int width, int height)
+static void add_rate(Panel *panel, const char *label, Chart chart, int sparkline_width)
 {
-    enum { RATE_WIDTH = 7 };
-    Arena *arena = panel->arena;
-    Lines bars = chart_draw(arena, chart, width - RATE_WIDTH, height);
-    double rate = trend_latest(chart.trend);
-    for (size_t i = 0; i < bars.count; i++) {
-        bool last = i + 1 == bars.count;
-        Line line = line_of(arena, isnan(rate) ? STYLE_UNKNOWN : STYLE_TEXT,
-                            last ? format_rate(arena, rate) : "");
-        line_pad(arena, &line, RATE_WIDTH);
-        line_append(arena, &line, bars.items[i]);
-        panel_add(panel, last ? label : "", line);
-    }
+    Line *line = &panel_figure(panel, label, format_rate, trend_latest(chart.trend))->value;
+    line_pad(panel->arena, line, RATE_WIDTH);
+    line_append(panel->arena, line, chart_sparkline(panel->arena, chart, sparkline_width));
 }
 
-static void add_traffic(const ViewContext *context, Panel *panel, size_t index, int width,
-                        int height)
+/* Returns NULL unless the broker's traffic is known and current. */
+static const Inventory *traffic_of(const ViewContext *context, size_t index)
 {
     const Catalog *catalog = context->live->catalog;
-    const Inventory *inventory = catalog->inventories[index];
     const ListState *state = &catalog->destinations_state;
-    if (!inventory || !state->known || context->live->at >= state->stale_at)
+    return state->known && context->live->at < state->stale_at ? catalog->inventories[index] : NULL;
+}
+
+static double peak_of(Trend one, Trend other)
+{
+    return fmax(chart_peak(one), chart_peak(other));
+}
+
+/* The two sparklines share a scale, which a line below them states. */
+static void add_traffic(Panel *panel, const Inventory *inventory, int width, bool tall)
+{
+    Arena *arena = panel->arena;
+    int samples = tall ? 0 : MAX(MIN(width - RATE_WIDTH, TREND_SAMPLES), 0);
+    double peak = peak_of(inventory->in, inventory->out), seconds = 0;
+    add_rate(panel, "in", (Chart){inventory->in, STYLE_INFLOW, .peak = peak}, samples);
+    add_rate(panel, "out", (Chart){inventory->out, STYLE_OUTFLOW, .peak = peak}, samples);
+    for (size_t i = 1; i <= inventory->in.count && i <= (size_t)samples; i++)
+        seconds += trend_sample(inventory->in, inventory->in.count - i).seconds;
+    if (seconds > 0)
+        panel_printf(panel, "", STYLE_FAINT, "last %s, peak %s",
+                     format_duration(arena, seconds * SECOND), format_rate(arena, peak));
+}
+
+void broker_plot_traffic(const ViewContext *context, Plots *plots, size_t index)
+{
+    Arena *arena = context->arena;
+    const Inventory *inventory = traffic_of(context, index);
+    if (!inventory || context->height < TALL_SCREEN)
         return;
-    double peak = fmax(chart_peak(inventory->in), chart_peak(inventory->out));
-    add_chart(panel, "in", (Chart){inventory->in, STYLE_INFLOW, .peak = peak}, width, height);
-    add_chart(panel, "out", (Chart){inventory->out, STYLE_OUTFLOW, .peak = peak}, width, height);
+    const char *name = context->live->brokers[index].name;
+    Plot in = {arena_printf(arena, "%s in", name), format_rate, STYLE_INFLOW,
+               .peak = peak_of(inventory->in, inventory->out)};
+    Plot out = {arena_printf(arena, "%s out", name), format_rate, STYLE_OUTFLOW, .peak = in.peak};
+    *ARRAY_PUSH(arena, *plots) = plot_of_rate(arena, in, inventory->in);
+    *ARRAY_PUSH(arena, *plots) = plot_of_rate(arena, out, inventory->out);
+}
+
+static const char *format_byte_rate(Arena *arena, double figure)
+{
+    return arena_printf(arena, "%s/s", format_bytes(arena, figure));
+}
+
+void broker_plot_io(Arena *arena, Plots *plots, const Broker *broker)
+{
+    if (!broker->io.source || !broker->io.write_rate.count)
+        return;
+    Plot reads = {arena_printf(arena, "%s reads", broker->name), format_byte_rate, STYLE_OUTFLOW,
+                  .in_bytes = true};
+    Plot writes = {arena_printf(arena, "%s writes", broker->name), format_byte_rate, STYLE_INFLOW,
+                   .in_bytes = true};
+    *ARRAY_PUSH(arena, *plots) = plot_of_rate(arena, reads, broker->io.read_rate);
+    *ARRAY_PUSH(arena, *plots) = plot_of_rate(arena, writes, broker->io.write_rate);
 }
 
 static void add_disk(Panel *panel, const Filesystem *filesystem, int gauge_width)
@@ -183,8 +221,8 @@ Line broker_progress_bar(Arena *arena, const Recovery *recovery, int width)
 static Line io_line(Arena *arena, const char *verb, Trend rate, double millis)
 {
     Line line = line_of(arena, STYLE_LABEL, verb);
-    line_printf(arena, &line, rate.count ? STYLE_TEXT : STYLE_UNKNOWN, " %s/s",
-                format_bytes(arena, trend_latest(rate)));
+    line_printf(arena, &line, rate.count ? STYLE_TEXT : STYLE_UNKNOWN, " %s",
+                format_byte_rate(arena, trend_latest(rate)));
     if (!isnan(millis))
         line_printf(arena, &line, STYLE_TEXT, millis < 9.95 ? " (%.1f ms)" : " (%.0f ms)", millis);
     return line;
@@ -231,9 +269,8 @@ Panel broker_overview(const ViewContext *context, size_t index)
     bool tall = context->height >= TALL_SCREEN;
     Panel panel = role_panel(context, broker, context->height < SHORT_SCREEN);
     add_recovery(&panel, broker, width);
-    add_traffic(context, &panel, index, width, tall ? TALL_CHART : 1);
-    if (tall)
-        panel_add(&panel, "", (Line){0});
+    if (traffic_of(context, index))
+        add_traffic(&panel, traffic_of(context, index), width, tall);
     if (has_usages(broker))
         add_usages(&panel, broker->stats, width, tall);
     add_disk(&panel, &broker->filesystem, gauge_width_within(width));

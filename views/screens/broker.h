@@ -7,6 +7,11 @@
 /* The broker's role, evidence and gauges, sized for half of the screen. */
 Panel broker_overview(const ViewContext *context, size_t index);
 
+/* Each adds two plots, if their figures are known. Traffic is plotted only on a tall screen, since
+ * the overview has its sparklines otherwise. */
+void broker_plot_traffic(const ViewContext *context, Plots *plots, size_t index);
+void broker_plot_io(Arena *arena, Plots *plots, const Broker *broker);
+
 /* Everything known about the broker, as text, including its paths on its host. */
 Panel broker_in_full(const ViewContext *context, size_t index);
 

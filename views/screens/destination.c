@@ -86,6 +86,7 @@ void destination_detail(ViewRow row, Panel *panel)
     if (!is_topic(row)) {
         panel_count(panel, "depth", destination->depth);
         figures_add_growth(panel, destination->growth, format_growth);
+        figures_plot_level(panel, "depth", format_count, destination->depth, destination->growth);
         figures_add_tristate(panel, "paused", destination->paused,
                              cell_text("yes: consumers get nothing", STYLE_CRITICAL),
                              cell_text("no", STYLE_TEXT));

@@ -122,6 +122,7 @@ static void detail(ViewRow row, Panel *panel)
     }
     panel_count(panel, "pending", subscription->pending);
     figures_add_growth(panel, subscription->growth, format_growth);
+    figures_plot_level(panel, "pending", format_count, subscription->pending, subscription->growth);
     panel_count(panel, "in flight", subscription->in_flight);
     panel_count(panel, "enqueued", subscription->enqueued);
     panel_count(panel, "dequeued", subscription->dequeued);

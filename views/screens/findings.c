@@ -142,5 +142,6 @@ const View VIEW_FINDINGS = {
     .row_id = row_id,
     .detail = detail,
     .source = source,
+    .wraps = true,
     .toggle = "all checks",
 };

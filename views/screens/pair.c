@@ -5,8 +5,6 @@
 #include "views/screens/finding.h"
 #include "views/screens/tabs.h"
 
-enum { FRAME_WIDTH = 4 }; /* the width of the table's border and padding */
-
 /* A row of the Queues view or of the Durables view. */
 typedef struct {
     const DestinationRow *queue; /* exactly one of `queue` and `durable` is set */
@@ -128,9 +126,7 @@ static void note_worst_finding(const ViewContext *context, Page *page)
     Arena *arena = context->arena;
     Line line = line_of(arena, finding_style(worst), finding_severity_label(arena, worst));
     line_printf(arena, &line, STYLE_TEXT, " %s", worst->summary);
-    Line hint = line_of(arena, STYLE_LABEL, " (see Findings)");
-    line = line_clip(arena, line, context->width - FRAME_WIDTH - line_width(hint));
-    line_append(arena, &line, hint);
+    line_add(arena, &line, STYLE_LABEL, " (see Findings)");
     lines_add(arena, &page->notes, line);
 }
 
@@ -148,11 +144,14 @@ static void note_procedures(const ViewContext *context, Page *page)
 static void page(const ViewContext *context, Page *page)
 {
     const Catalog *catalog = context->snapshot->catalog;
+    Tone tone = verdict_tone(context->live->verdict);
     if (banner_clips_reason(context))
-        page->lead = line_of(context->arena, style_of_tone(verdict_tone(context->live->verdict)),
+        page->lead = line_of(context->arena, tone == TONE_GOOD ? STYLE_TEXT : style_of_tone(tone),
                              context->live->reason);
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
         *ARRAY_PUSH(context->arena, page->panels) = broker_overview(context, i);
+        broker_plot_traffic(context, &page->plots, i);
+    }
     note_procedures(context, page);
     note_worst_finding(context, page);
     page_list_state(context, page, &catalog->destinations_state, NULL);

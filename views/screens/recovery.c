@@ -228,6 +228,8 @@ static void page(const ViewContext *context, Page *page)
         if (!broker->recovery && !broker->diagnosis)
             add_idle_broker(context, page, broker);
     *ARRAY_PUSH(context->arena, page->panels) = past_recoveries(context);
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        broker_plot_io(context->arena, &page->plots, &brokers[i]);
 }
 
 const View VIEW_RECOVERY = {

@@ -210,6 +210,7 @@ static void detail(ViewRow row, Panel *panel)
     if (store->kind != STORE_TRANSACTIONS)
         panel_figure(panel, "index", format_bytes, figure_of(store->index_bytes));
     figures_add_growth(panel, store->growth, format_byte_growth);
+    figures_plot_level(panel, "used", format_bytes, store->used_bytes, store->growth);
     if (store->scan)
         panel_text(panel, "pinned by", STYLE_TEXT, pinned_by(row).text);
     if (KINDS[store->kind].has_destinations)

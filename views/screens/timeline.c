@@ -48,7 +48,7 @@ static Cell kind(ViewRow row)
     const Event *event = event_of(row);
     Tone tone = event_kind_tone(event->kind);
     bool is_highlighted = event->kind == EVENT_BOTH_ACTIVE || event->kind == EVENT_UNCLEAN_TAKEOVER;
-    return cell_text(event_kind_name(event->kind),
+    return cell_text(event_name(event),
                      is_highlighted ? style_of_badge(tone) : style_of_tone(tone));
 }
 
@@ -80,6 +80,18 @@ static Cell text(ViewRow row)
     return cell_text(event->text, STYLE_TEXT);
 }
 
+/* The line about a reached limit begins with hundreds of characters of figures, which only the
+ * details show. */
+static Cell text_in_brief(ViewRow row)
+{
+    Cell cell = text(row);
+    bool has_figures = event_of(row)->kind == EVENT_STORE_FULL && str_starts(cell.text, "Usage(");
+    const char *end_of_figures = has_figures ? strstr(cell.text, "%: ") : NULL;
+    if (end_of_figures)
+        cell.text = end_of_figures + strlen("%: ");
+    return cell;
+}
+
 static const Column COLUMNS[] = {
     {"TIME", COLUMN_FIGURE, 14, 0, when, NULL, "By this machine's clock and time zone"},
     {"!", COLUMN_TEXT, 2, 0, warning_sign, NULL,
@@ -88,7 +100,7 @@ static const Column COLUMNS[] = {
     {"EVENT", COLUMN_NAME, 16, 0, kind, NULL, "The kind of event"},
     {"FROM", COLUMN_TEXT, 6, 1, source, NULL,
      "The source: the broker's log, the kernel's log, or amqtop's own observation"},
-    {"WHAT", COLUMN_TEXT, 28, 0, text, NULL, "The log line, or amqtop's description"},
+    {"WHAT", COLUMN_TEXT, 28, 0, text_in_brief, NULL, "The log line, or amqtop's description"},
 };
 
 static void add_row(Arena *arena, TableRows *rows, Row row)
@@ -224,6 +236,7 @@ const View VIEW_TIMELINE = {
     .row_id = row_id,
     .detail = detail,
     .source = timeline_of,
+    .wraps = true,
     .newest_first = true,
     .toggle = "minor events",
 };

@@ -63,33 +63,21 @@ static void scale(Chart chart, size_t first, double heights[TREND_SAMPLES])
         heights[i] = high > low ? (heights[i] - low) / (high - low) : 0;
 }
 
-Lines chart_draw(Arena *arena, Chart chart, int width, int height)
-{
-    int bar_width = width > TREND_SAMPLES ? 1 + (width - 1) / TREND_SAMPLES : 1;
-    size_t max_samples = width > 0 ? (size_t)(width / bar_width) : 0;
-    size_t first = chart.trend.count > max_samples ? chart.trend.count - max_samples : 0;
-    double heights[TREND_SAMPLES];
-    scale(chart, first, heights);
-
-    /* The tallest bar stops short of the row above, so that stacked sparklines do not merge. */
-    int tallest = height * BAR_STEPS - 2;
-    Lines lines = {0};
-    for (int row = height - 1; row >= 0; row--) {
-        Line line = {0};
-        for (size_t i = first; i < chart.trend.count; i++) {
-            int steps = 1 + steps_of(heights[i], tallest - 1) - row * BAR_STEPS;
-            steps = steps < 0 ? 0 : steps > BAR_STEPS ? BAR_STEPS : steps;
-            line_repeat(arena, &line, heights[i] > 0 ? chart.style : STYLE_BORDER, glyph_bar(steps),
-                        bar_width);
-        }
-        line_repeat(arena, &line, STYLE_BORDER, row ? " " : glyph(GLYPH_GAUGE_EMPTY),
-                    width - line_width(line));
-        lines_add(arena, &lines, line);
-    }
-    return lines;
-}
-
 Line chart_sparkline(Arena *arena, Chart chart, int width)
 {
-    return chart_draw(arena, chart, width, 1).items[0];
+    /* The tallest bar stops short of the row above, so that stacked sparklines do not merge. */
+    enum { TALLEST = BAR_STEPS - 2 };
+    size_t max_samples = width > 0 ? (size_t)width : 0;
+    size_t first = chart.trend.count > max_samples ? chart.trend.count - max_samples : 0;
+    double heights[TREND_SAMPLES], usual = chart.trend.count ? trend_usual_seconds(chart.trend) : 0;
+    scale(chart, first, heights);
+
+    Line line = {0};
+    for (size_t i = first; i < chart.trend.count; i++) {
+        bool gap = trend_is_gap(trend_sample(chart.trend, i), usual);
+        line_add(arena, &line, heights[i] > 0 && !gap ? chart.style : STYLE_BORDER,
+                 gap ? glyph(GLYPH_GAUGE_EMPTY) : glyph_bar(1 + steps_of(heights[i], TALLEST - 1)));
+    }
+    line_repeat(arena, &line, STYLE_BORDER, glyph(GLYPH_GAUGE_EMPTY), width - line_width(line));
+    return line;
 }

@@ -1,4 +1,5 @@
-/* Gauges, progress bars and sparklines. Each is exactly `width` character cells wide. */
+/* Gauges, progress bars and sparklines. Each is exactly `width` character cells wide. plot.h has
+ * the charts with a scale. */
 #ifndef AMQTOP_VIEWS_WIDGETS_CHART_H
 #define AMQTOP_VIEWS_WIDGETS_CHART_H
 
@@ -23,8 +24,8 @@ typedef struct {
 
 double chart_peak(Trend trend);
 
-/* Draws the newest samples that fit, oldest first. Dots fill the space that has no samples yet. */
-Lines chart_draw(Arena *arena, Chart chart, int width, int height);
+/* Draws the newest samples that fit, oldest first. Dots stand for a gap in the readings, and fill
+ * the space that has no samples yet. */
 Line chart_sparkline(Arena *arena, Chart chart, int width);
 
 #endif

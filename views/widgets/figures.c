@@ -22,6 +22,15 @@ void figures_add_rate(Panel *panel, const char *label, Chart chart)
     Field *field = panel_figure(panel, label, format_rate, trend_latest(chart.trend));
     line_pad(panel->arena, &field->value, RATE_WIDTH);
     add_sparkline(panel, field, chart);
+    Plot plot = {label, format_rate, .style = chart.style};
+    *ARRAY_PUSH(panel->arena, panel->plots) = plot_of_rate(panel->arena, plot, chart.trend);
+}
+
+void figures_plot_level(Panel *panel, const char *title, Formatter *format, Number level,
+                        Trend growth)
+{
+    Plot plot = {title, format, STYLE_WARNING, .in_bytes = format == format_bytes};
+    *ARRAY_PUSH(panel->arena, panel->plots) = plot_of_level(panel->arena, plot, growth, level);
 }
 
 void figures_add_growth(Panel *panel, Trend trend, Formatter *format)

@@ -14,6 +14,7 @@ static const char *const GLYPHS[][2] = {
     [GLYPH_HORIZONTAL] = {"-", "─"},  [GLYPH_VERTICAL] = {"|", "│"},
     [GLYPH_TOP_LEFT] = {"+", "╭"},    [GLYPH_TOP_RIGHT] = {"+", "╮"},
     [GLYPH_BOTTOM_LEFT] = {"+", "╰"}, [GLYPH_BOTTOM_RIGHT] = {"+", "╯"},
+    [GLYPH_SCALE_TICK] = {"+", "┤"},  [GLYPH_TIME_TICK] = {"+", "┴"},
 };
 
 static const char *const BARS[2][BAR_STEPS + 1] = {

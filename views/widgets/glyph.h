@@ -20,6 +20,8 @@ typedef enum {
     GLYPH_TOP_RIGHT,
     GLYPH_BOTTOM_LEFT,
     GLYPH_BOTTOM_RIGHT,
+    GLYPH_SCALE_TICK,
+    GLYPH_TIME_TICK,
 } Glyph;
 
 const char *glyph(Glyph which);

@@ -290,3 +290,15 @@ void lines_append(Arena *arena, Lines *lines, Lines more)
     FOR_EACH (const Line, line, more)
         lines_add(arena, lines, *line);
 }
+
+Lines lines_beside(Arena *arena, Lines left, Lines right)
+{
+    Lines joined = {0};
+    for (size_t i = 0; i < MAX(left.count, right.count); i++) {
+        Line line = {0};
+        line_append(arena, &line, i < left.count ? left.items[i] : (Line){0});
+        line_append(arena, &line, i < right.count ? right.items[i] : (Line){0});
+        lines_add(arena, &joined, line);
+    }
+    return joined;
+}

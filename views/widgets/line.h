@@ -81,4 +81,7 @@ Lines line_wrap_indented(Arena *arena, Line line, int width, int indent);
 void lines_add(Arena *arena, Lines *lines, Line line);
 void lines_append(Arena *arena, Lines *lines, Lines more);
 
+/* Appends each line of `right` to the same line of `left`, which may be empty. */
+Lines lines_beside(Arena *arena, Lines left, Lines right);
+
 #endif

@@ -2,8 +2,7 @@
 #ifndef AMQTOP_VIEWS_WIDGETS_PANEL_H
 #define AMQTOP_VIEWS_WIDGETS_PANEL_H
 
-#include "probes/base/format.h"
-#include "views/widgets/line.h"
+#include "views/widgets/plot.h"
 
 typedef struct {
     Line label;
@@ -19,6 +18,7 @@ typedef struct {
     Style border;
     bool printed; /* it is printed as text, so the terminal wraps whatever is too long */
     ARRAY(Field) fields;
+    Plots plots; /* for a row's details; drawn in the space that the fields leave */
 } Panel;
 
 Panel panel_new(Arena *arena, const char *title);

@@ -4,8 +4,10 @@
 #include <sys/param.h>
 
 #include "views/widgets/glyph.h"
+#include "views/widgets/text.h"
 
 enum { MIN_GAP = 1, MAX_GAP = 5, MIN_TEXT_WIDTH = 8, MAX_ALIGNED_WIDTH = 48 };
+enum { MIN_WRAP_WIDTH = 40 };
 
 /* Returns the width at which nothing is clipped. A title needs one more cell for the sort arrow. */
 static int wanted_width(const ListedColumn *listed)
@@ -86,6 +88,7 @@ static Table table_new(const ViewContext *context, const Listing *listing)
 Table table_fit(const ViewContext *context, const Listing *listing, int width)
 {
     Table table = table_new(context, listing);
+    table.width = width;
     for (size_t i = 0; i < listing->columns.count; i++)
         table.widths[i] = usual_width(&listing->columns.items[i]);
     while (total_width(&table) > width && drop_highest(&table))
@@ -141,18 +144,20 @@ static Line title(const Table *table, const Column *column)
                        before ? column->title : arrow);
 }
 
-/* Returns the line for `row`, or the heading if `row` is NULL. */
-static Line join_cells(const Table *table, const void *row)
+/* Returns the first `count` columns of `row`, or of the heading if `row` is NULL. */
+static Line join_cells(const Table *table, const void *row, size_t count)
 {
     Arena *arena = table->context->arena;
     Line line = {0};
     int pending_spaces = 0; /* added only before content, so that a line has no trailing spaces */
-    for (size_t i = 0; i < table->listing->columns.count; i++) {
+    for (size_t i = 0; i < count; i++) {
         const Column *column = table->listing->columns.items[i].column;
         int width = table->widths[i];
         if (!width)
             continue;
         Line content = row ? format_cell(table, column, row, width) : title(table, column);
+        if (!row)
+            line_set_target(content, (ClickTarget){CLICK_COLUMN, i});
         int slack = MAX(width - line_width(content), 0);
         int before = column->kind == COLUMN_FIGURE ? slack : 0;
         pending_spaces += gap_before(table, i);
@@ -168,10 +173,50 @@ static Line join_cells(const Table *table, const void *row)
 
 Line table_heading(const Table *table)
 {
-    return join_cells(table, NULL);
+    return join_cells(table, NULL, table->listing->columns.count);
 }
 
 Line table_row(const Table *table, size_t index)
 {
-    return join_cells(table, table->listing->rows.items[index]);
+    return join_cells(table, table->listing->rows.items[index], table->listing->columns.count);
+}
+
+/* Splits off as many words as fit in `width`, or a part of the first word. */
+static const char *take_line(Arena *arena, const char **rest, int width)
+{
+    const char *text = *rest;
+    size_t length = text_fit(text, width), end = length;
+    while (text[length] && end > 0 && text[end] != ' ')
+        end--;
+    end = end ? end : length;
+    *rest = text + end + strspn(text + end, " ");
+    return arena_strndup(arena, text, end);
+}
+
+/* A narrow column would need too many lines, so its text continues under the second column. */
+Lines table_row_lines(const Table *table, size_t index, int max_lines)
+{
+    Arena *arena = table->context->arena;
+    size_t last = table->listing->columns.count - 1;
+    int start = total_width(table) - table->widths[last];
+    Lines lines = {0};
+    if (!table->context->view->wraps || start + MIN_TEXT_WIDTH > table->width) {
+        lines_add(arena, &lines, table_row(table, index));
+        return lines;
+    }
+    const void *row = table->listing->rows.items[index];
+    Cell cell = table->listing->columns.items[last].column->cell((ViewRow){table->context, row});
+    const char *rest = text_clean(arena, cell.text ? cell.text : "?");
+    for (Line line = join_cells(table, row, last); !lines.count || *rest; line = (Line){0}) {
+        bool is_final = (int)lines.count + 1 >= max_lines;
+        line_pad(arena, &line, start);
+        line_add(arena, &line, cell.style,
+                 is_final ? rest : take_line(arena, &rest, table->width - start));
+        lines_add(arena, &lines, line_clip(arena, line, table->width));
+        if (is_final)
+            break;
+        if (table->width - start < MIN_WRAP_WIDTH)
+            start = table->widths[0] + gap_before(table, 1);
+    }
+    return lines;
 }

@@ -9,6 +9,7 @@ typedef struct {
     const Listing *listing;
     int *widths;  /* one for each column of the listing; 0 if the column was dropped */
     int gap;      /* spaces between two columns */
+    int width;    /* what the table was fitted to */
     bool overrun; /* a long text is not clipped, and pushes the rest of its row to the right */
 } Table;
 
@@ -20,5 +21,8 @@ Table table_in_full(const ViewContext *context, const Listing *listing);
 
 Line table_heading(const Table *table);
 Line table_row(const Table *table, size_t index);
+
+/* Returns a row of a fitted table, in one line unless its view wraps. */
+Lines table_row_lines(const Table *table, size_t index, int max_lines);
 
 #endif

@@ -42,6 +42,7 @@ typedef struct {
     RowId outer_subject; /* the subject of that parent view */
     const char *search;  /* see View.searches; NULL if there is none */
     bool toggled;        /* see View.toggle */
+    size_t span;         /* which length of time the History view shows */
     int width, height;   /* of the screen; the height is 0 in printed output */
 } ViewContext;
 
@@ -90,6 +91,7 @@ typedef ARRAY(const void *) TableRows;
 typedef struct {
     Line lead;           /* a sentence above everything */
     ARRAY(Panel) panels; /* side by side above the table; with no table, stacked and scrolled */
+    Plots plots;         /* below the panels, if there is room */
     Lines notes;         /* above the rows: why they are missing, old or only a sample */
     Line summary;        /* beside the table's title */
     const char *empty;   /* shown if there are no rows; NULL if the list is not known */
@@ -143,6 +145,7 @@ struct View {
     /* Whether this child has anything to show for `subject`. NULL if it always has. */
     bool (*applies)(const Snapshot *snapshot, RowId subject);
 
+    bool wraps;         /* the last column is a sentence, which continues on further lines */
     bool keeps_job;     /* the job goes on while a sibling is shown */
     bool searches;      /* the text typed after / goes to the job, and filters no rows */
     Detail needs;       /* how much to poll of each destination for the columns */
