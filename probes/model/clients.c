@@ -67,6 +67,12 @@ const ClientConnection *clients_find_connection(const Clients *clients, const ch
                      : NULL;
 }
 
+bool sighting_is_loop(const Sighting *sighting, Millis now)
+{
+    Millis earliest = sighting->reconnected_at[RECONNECTS_KEPT - 1];
+    return earliest && now - earliest <= LOOP_WINDOW && !sighting->client.own;
+}
+
 int client_compare(const void *a, const void *b)
 {
     const Client *one = a, *other = b;

@@ -65,7 +65,7 @@ typedef struct {
 
 enum { HOARDED_MESSAGES = 10 }; /* a consumer that holds fewer is never said to hoard */
 
-enum { RECONNECTS_KEPT = 3 };
+enum { RECONNECTS_KEPT = 3, LOOP_WINDOW = 2 * MINUTE }; /* this many in that time are a loop */
 
 /* Where a client id was last seen connected from. A new address or port is a new connection. */
 typedef struct {
@@ -114,6 +114,9 @@ const char *client_list_title(Arena *arena, ClientList list);
 
 /* The result is borrowed, or NULL. */
 const ClientConnection *clients_find_connection(const Clients *clients, const char *client_id);
+
+/* Whether the client has reconnected several times in the last minutes before `now`. */
+bool sighting_is_loop(const Sighting *sighting, Millis now);
 
 /* The orders of the lists above. */
 int client_compare(const void *a, const void *b); /* for any struct that begins with a Client */

@@ -49,6 +49,13 @@ typedef struct {
     Number dispatched;
 } Idleness;
 
+typedef enum {
+    CONSUMER_WORKING,
+    CONSUMER_MAYBE_STUCK, /* it acknowledges nothing, and may be a browser or work in batches */
+    CONSUMER_HOARDING,
+    CONSUMER_STUCK,
+} ConsumerState;
+
 /* How long one consumer has had its unacknowledged messages. JMX has no such times either. */
 typedef struct {
     const char *consumer; /* its id */
@@ -58,6 +65,7 @@ typedef struct {
     /* The messages that it held at `marked_at` are all acknowledged once `dequeued` is `mark`. */
     Number mark;
     WallTime marked_at;
+    ConsumerState state; /* the history does not store this */
 } Holding;
 
 typedef struct {

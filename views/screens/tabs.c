@@ -2,12 +2,14 @@
 
 #include "views/screens/history.h"
 
-const View *const TABS[] = {&VIEW_PAIR,   &VIEW_QUEUES,   &VIEW_DLQS,     &VIEW_DURABLES,
-                            &VIEW_STORES, &VIEW_RECOVERY, &VIEW_FINDINGS, &VIEW_TIMELINE};
+const View *const TABS[] = {&VIEW_PAIR,     &VIEW_QUEUES,   &VIEW_DLQS,
+                            &VIEW_DURABLES, &VIEW_STORES,   &VIEW_RECOVERY,
+                            &VIEW_FINDINGS, &VIEW_TIMELINE, &VIEW_CLIENTS};
 const size_t TAB_COUNT = COUNT_OF(TABS);
 
 const View *const DESTINATION_VIEWS[] = {
     &VIEW_CAUSES,
+    &VIEW_CLIENTS,
     &VIEW_HISTORY,
     NULL,
 };

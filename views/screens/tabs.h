@@ -10,7 +10,7 @@
 #include "views/widgets/view.h"
 
 extern const View VIEW_PAIR, VIEW_QUEUES, VIEW_DLQS, VIEW_DURABLES, VIEW_STORES, VIEW_RECOVERY,
-    VIEW_FINDINGS, VIEW_TIMELINE;
+    VIEW_FINDINGS, VIEW_TIMELINE, VIEW_CLIENTS;
 
 /* In the order of their number keys, so there are at most nine. */
 extern const View *const TABS[];

@@ -149,6 +149,7 @@ struct View {
     bool keeps_job;     /* the job goes on while a sibling is shown */
     bool searches;      /* the text typed after / goes to the job, and filters no rows */
     Detail needs;       /* how much to poll of each destination for the columns */
+    bool shows_clients; /* all clients are polled while this view is shown */
     bool newest_first;  /* a cursor on the first row stays there as rows arrive */
     const char *toggle; /* names the rows that are hidden until the v key sets `toggled` */
 };
