@@ -65,9 +65,30 @@ static void put_step(JsonOut *out, const ListedStep *listed)
     json_put_text(out, "command", listed->step.command);
     json_put_text(out, "check", listed->step.check);
     json_put_text(out, "state", STEP_STATES[listed->state]);
+    json_put_flag(out, "fell_short", tristate(listed->fell_short));
     json_begin_array(out, "notes");
     FOR_EACH (const ReportLine, line, listed->notes)
         json_put_text(out, NULL, line->text);
+    json_end_array(out);
+    json_end_object(out);
+}
+
+static const char *text_of(ReportLines lines, ReportPart part)
+{
+    const ReportLine *line = report_lines_find(lines, part);
+    return line ? line->text : NULL;
+}
+
+static void put_summary(JsonOut *out, const ActionStatus *status)
+{
+    json_begin_object(out, "summary");
+    json_put_text(out, "effect", text_of(status->plan, PART_EFFECT));
+    json_put_text(out, "outage", text_of(status->plan, PART_OUTAGE));
+    json_put_number(out, "outage_ms", status->outage);
+    json_begin_array(out, "risks");
+    FOR_EACH (const ReportLine, line, status->plan)
+        if (line->part == PART_RISK)
+            json_put_text(out, NULL, line->text);
     json_end_array(out);
     json_end_object(out);
 }
@@ -82,6 +103,7 @@ void action_status_put_intent(JsonOut *out, const ActionStatus *status)
         json_put_text(out, NULL, operand_name(arena, operand));
     json_end_array(out);
     json_put_texts(out, "overrides", status->overridden);
+    put_summary(out, status);
     put_lines(out, "plan", status->plan);
     json_begin_array(out, "steps");
     FOR_EACH (const ListedStep, listed, status->steps)
@@ -96,5 +118,9 @@ void action_status_put_outcome(JsonOut *out, const ActionStatus *status)
     json_put_text(out, "error", status->error);
     json_put_text(out, "guard", status->guard);
     put_lines(out, "report", status->report);
+    json_begin_object(out, "next");
+    json_put_text(out, "text", text_of(status->report, PART_NEXT));
+    json_put_text(out, "command", status->next_command);
+    json_end_object(out);
     json_put_members(out, status->details);
 }

@@ -23,8 +23,8 @@ typedef enum {
 typedef enum {
     PART_DETAIL,
     PART_EFFECT,
-    PART_RISK,
     PART_OUTAGE,
+    PART_RISK,
     PART_RESULT,
     PART_NEXT
 } ReportPart;
@@ -43,6 +43,7 @@ typedef struct {
     Step step; /* must be first, for task_step_number() */
     StepState state;
     ReportLines notes;
+    bool fell_short; /* It let the action go on, but did not achieve or verify what it was for. */
 } ListedStep;
 
 /* What the task is doing at the moment. */
@@ -66,8 +67,7 @@ typedef struct {
     const char *pair; /* NULL if the task has no pair */
     Stage stage;
     ReportLines plan, report;
-    Millis outage;       /* expected; 0 for none, or UNKNOWN */
-    const Request *next; /* the step that the report recommends, or NULL; valid at STAGE_ENDED */
+    Millis outage; /* expected; 0 for none, or UNKNOWN */
     ARRAY(ListedStep) steps;
     StepProgress progress;
     Prompt prompt;
@@ -76,9 +76,11 @@ typedef struct {
 
     /* These are valid at STAGE_ENDED. */
     Result result;
-    const char *error;   /* NULL on success */
-    const char *guard;   /* the name of the guard that refused, or NULL */
-    const char *details; /* the action's own JSON object */
+    const char *error;        /* NULL on success */
+    const char *guard;        /* the name of the guard that refused, or NULL */
+    const Request *next;      /* the next step, if it is an action */
+    const char *next_command; /* the same, as a command that runs as it is */
+    const char *details;      /* the action's own JSON object */
 } ActionStatus;
 
 const ReportLine *report_lines_find(ReportLines lines, ReportPart part); /* the first, or NULL */

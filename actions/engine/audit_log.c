@@ -87,15 +87,16 @@ bool audit_log_intent(Task *task, const ActionStatus *status, AuditEntry *entry)
     token_make(entry->id);
     if (!write_entry(task, status, entry, false))
         return false;
-    watch_note_action(task->watch, arena_printf(task->arena, "begun: %s, by %s",
-                                                request_command(task->arena, task->request),
-                                                task_operator(task)));
+    watch_note_action(task->watch, WHOLE_PAIR,
+                      arena_printf(task->arena, "begun: %s, by %s",
+                                   request_command(task->arena, task->request),
+                                   task_operator(task)));
     return true;
 }
 
 bool audit_log_outcome(Task *task, const ActionStatus *status, const AuditEntry *entry)
 {
-    watch_note_action(task->watch,
+    watch_note_action(task->watch, WHOLE_PAIR,
                       arena_printf(task->arena, "%s: %s%s%s", result_name(status->result),
                                    request_command(task->arena, task->request),
                                    status->error ? ": " : "", status->error ? status->error : ""));

@@ -177,11 +177,18 @@ static void record_result(Engine *engine, Result result)
         last->release(last->resource);
     }
     json_end_object(&task->json);
+    if (result == RESULT_DONE)
+        report_next(task, NULL, "Nothing is left to do");
     ActionStatus *status = run_begin_change(&engine->run);
     status->result = result;
     if (result != RESULT_DONE && result != RESULT_PLANNED)
         status->error = arena_strdup(task->arena, task->error.text);
     status->guard = engine->run.guard;
+    status->next = engine->run.next;
+    if (status->next)
+        status->next_command =
+            arena_printf(task->arena, "%s %s", task->pair ? task->pair->command : "amqtop",
+                         request_command(task->arena, status->next));
     status->details = buf_finish(&task->json.text, task->arena);
     run_end_change(&engine->run);
 }
@@ -300,7 +307,7 @@ Engine *engine_new(const PairConfig *pair, const Request *request)
                  .cancel = &engine->run.cancel, .run = &engine->run},
         .run = {.cancel = wakeup_open(),
                 .answered = wakeup_open(),
-                .status = {.request = own, .pair = pair ? pair->name : NULL}},
+                .status = {.request = own, .pair = pair ? pair->name : NULL, .outage = UNKNOWN}},
     };
     pthread_mutex_init(&engine->run.mutex, NULL);
     json_begin_object(&engine->task.json, NULL);

@@ -40,8 +40,11 @@ const char *operand_name(Arena *arena, const Operand *operand)
 
 Request request_copy(Arena *arena, const Request *request)
 {
-    Request copy = {request->action, .confirm = arena_strdup(arena, request->confirm),
-                    .dry_run = request->dry_run, .interactive = request->interactive,
+    Request copy = {request->action,
+                    .operand_title = arena_strdup(arena, request->operand_title),
+                    .confirm = arena_strdup(arena, request->confirm),
+                    .dry_run = request->dry_run,
+                    .interactive = request->interactive,
                     .waits_at_plan = request->waits_at_plan};
     FOR_EACH (const Operand, operand, request->operands)
         request_add_operand(arena, &copy, *operand);

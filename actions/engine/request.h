@@ -16,7 +16,8 @@ typedef struct {
 
 typedef struct {
     const Action *action;
-    ARRAY(Operand) operands; /* without duplicates */
+    ARRAY(Operand) operands;   /* without duplicates */
+    const char *operand_title; /* what to call a single operand, in place of its name; or NULL */
     ARRAY(OptionValue) options;
     Strings overrides;   /* names of guards */
     const char *confirm; /* the value of --confirm, or NULL */

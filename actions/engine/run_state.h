@@ -26,6 +26,7 @@ typedef struct RunState {
     ARRAY(Deferred) deferred;
     ARRAY(Caution) cautions; /* second confirmations, to be asked after the first */
     const char *confirming;  /* what the first confirmation does */
+    const Request *next;     /* from report_next(); the action may still be adding to it */
     const char *guard;       /* the name of the guard that refused, or NULL */
     Millis progress_shown_at;
     ListedStep *running; /* points into `status.steps`, or NULL */

@@ -144,6 +144,14 @@ size_t task_step_count(const Task *task)
     return task->run->status.steps.count;
 }
 
+bool task_succeeded(const Task *task)
+{
+    FOR_EACH (const ListedStep, listed, task->run->status.steps)
+        if (listed->state != STEP_DONE && listed->state != STEP_DONE_BEFORE)
+            return false;
+    return true;
+}
+
 /* The plan and the report */
 
 static void add_line(Task *task, ReportLines *lines, ReportLine line)
@@ -221,8 +229,7 @@ Request *report_next(Task *task, const Action *action, const char *format, ...)
         request->action = action;
     if (report_lines_find(task->run->status.report, PART_NEXT))
         return request;
-    run_begin_change(task->run)->next = request;
-    run_end_change(task->run);
+    task->run->next = request;
     add_line(task, &task->run->status.report, (ReportLine){TONE_PLAIN, "next", text, PART_NEXT});
     return request;
 }
@@ -241,6 +248,16 @@ void step_note(Task *task, Tone tone, const char *format, ...)
         run->status.stage < STAGE_RUNNING ? &run->status.plan : &run->status.report;
     add_line(task, run->running ? &run->running->notes : outside,
              (ReportLine){tone, "", text, PART_DETAIL});
+    if (tone == TONE_CRITICAL)
+        step_fell_short(task);
+}
+
+void step_fell_short(Task *task)
+{
+    run_begin_change(task->run);
+    if (task->run->running)
+        task->run->running->fell_short = true;
+    run_end_change(task->run);
 }
 
 void plan_step(Task *task, Step step)

@@ -80,6 +80,7 @@ const char *task_operator(Task *task);                     /* USER@HOST of this 
 /* Counts from 1. `step` must be the pointer that the engine passed to a ResumeOps function. */
 size_t task_step_number(const Task *task, const Step *step);
 size_t task_step_count(const Task *task);
+bool task_succeeded(const Task *task); /* for `report`: whether every step is done */
 
 /* The pair. A broker is named by its index in the pair. */
 
@@ -157,6 +158,10 @@ void step_status(Task *task, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Adds a permanent note under the running step. Outside a step, the note goes to the plan or to the
  * report, so that code can be shared between the three. */
 void step_note(Task *task, Tone tone, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Says that the running step has not achieved or verified what it is for, although the action goes
+ * on. The step then gets no tick. A note in TONE_CRITICAL implies this. */
+void step_fell_short(Task *task);
 
 /* Questions to the operator. Each question has an option that answers it in advance. A result of
  * false or NULL sets the task's error. */

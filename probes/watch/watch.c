@@ -128,10 +128,10 @@ void watch_set_detail(Watch *watch, Detail detail)
     observations_end_update(&watch->observations);
 }
 
-void watch_note_action(Watch *watch, const char *text)
+void watch_note_action(Watch *watch, size_t broker, const char *text)
 {
     recorder_add_event(watch->recorder,
-                       event_new(EVENT_ACTION, FROM_AMQTOP, WHOLE_PAIR, clock_wall(), text));
+                       event_new(EVENT_ACTION, FROM_AMQTOP, broker, clock_wall(), text));
 }
 
 bool watch_prompts_done(Watch *watch)

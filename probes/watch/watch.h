@@ -53,8 +53,9 @@ void watch_refresh(Watch *watch);
 /* Says which attributes of the destinations are on the screen. The others are read less often. */
 void watch_set_detail(Watch *watch, Detail detail);
 
-/* Adds a line about an action to the timeline and the history. Copies `text`. Thread-safe. */
-void watch_note_action(Watch *watch, const char *text);
+/* Adds a line about an action to the timeline and the history. `broker` is the broker that the
+ * action has stopped, or else WHOLE_PAIR. Copies `text`. Thread-safe. */
+void watch_note_action(Watch *watch, size_t broker, const char *text);
 
 /* False while an SSH login that is expected to prompt is still in progress. The console stays on
  * the plain terminal until then. */

@@ -1,8 +1,10 @@
 /* Runs any action from the command line: starts the engine, prints its status as it changes, and
  * passes on the operator's answers. */
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "actions/engine/engine.h"
@@ -12,6 +14,8 @@
 #include "tui/console/prompt.h"
 #include "views/output/action_status_text.h"
 #include "views/screens/action_status.h"
+
+enum { PROMPT_LINES = 4 };
 
 static Wakeup wakeup;
 static volatile sig_atomic_t interrupted;
@@ -43,10 +47,29 @@ static bool read_line(char line[INPUT_LIMIT + 1])
     return false;
 }
 
-static void ask_operator(Engine *engine, const Prompt *prompt)
+/* A plan that is longer than the terminal has scrolled its summary away by the time of the prompt.
+ */
+static void repeat_summary(Arena *arena, Printer *printer, const ActionStatus *status)
 {
+    struct winsize size;
+    size_t unused;
+    if (!printer->width || ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || !size.ws_row ||
+        action_status_lines(arena, status, printer->width, INT_MAX, &unused).count + PROMPT_LINES <=
+            size.ws_row)
+        return;
+    Panel summary = panel_new(arena, "In short");
+    action_status_add_summary(&summary, status->plan, 0);
+    printer->begun = true;
+    print_panel(printer, &summary);
+}
+
+static void ask_operator(Engine *engine, const ActionStatus *status)
+{
+    const Prompt *prompt = &status->prompt;
     Arena *arena = arena_new();
     Printer printer = printer_for(stderr);
+    if (prompt->confirmation && !*prompt->text)
+        repeat_summary(arena, &printer, status);
     print_sentence(&printer, (Line){0});
     if (*prompt->text)
         print_sentence(&printer, line_of(arena, STYLE_WARNING, prompt->text));
@@ -73,7 +96,7 @@ static const ActionStatus *follow_action(Engine *engine, Watch *watch, StatusPri
         if (interrupted && !status->cancelling)
             engine_cancel(engine);
         else if (status->prompt.text && !status->cancelling)
-            ask_operator(engine, &status->prompt);
+            ask_operator(engine, status);
         else if (watch)
             prompt_answer_on_terminal(watch);
         shared_release(status);

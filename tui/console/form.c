@@ -2,21 +2,25 @@
 
 #include <sys/param.h>
 
+#include "probes/base/str.h"
+
 enum { LABEL_WIDTH = 24 };
 
 Form form_of(Arena *arena, Request fixed)
 {
     const Action *action = fixed.action;
     Form form = {.fixed = fixed};
-    if (action->operand == OPERAND_FILE)
-        *ARRAY_PUSH(arena, form.fields) =
-            (FormField){SETS_OPERAND, "FILE", .help = "An export or a backup file on this machine"};
+    if (action->operand == OPERAND_FILE && !fixed.operands.count)
+        *ARRAY_PUSH(arena, form.fields) = (FormField){
+            SETS_OPERAND, "FILE", "An export or a backup file on this machine", .required = true};
     for (const ActionOption *option = action->options; option && option->name; option++)
-        if (!option->answers_prompt && !option->replaces_pair && !request_has(&fixed, option->name))
+        if (!option->answers_prompt && !option->replaces_pair && !option->is_variant &&
+            !request_has(&fixed, option->name))
             *ARRAY_PUSH(arena, form.fields) =
-                (FormField){SETS_OPTION, option->name, option->help, .is_flag = !option->value};
+                (FormField){SETS_OPTION, option->name, option->help, option->required,
+                            .is_flag = !option->value};
     for (const Guard *const *guard = action->guards; guard && *guard; guard++)
-        if ((*guard)->overridable)
+        if ((*guard)->overridable && !strings_contain(fixed.overrides, (*guard)->name))
             *ARRAY_PUSH(arena, form.fields) =
                 (FormField){SETS_OVERRIDE, (*guard)->name, OVERRIDE_HELP, .is_flag = true};
     return form;
@@ -36,27 +40,37 @@ void form_press(Form *form, Key key)
         input_edit(&field->input, key);
 }
 
-bool form_request(const Form *form, Arena *arena, Request *request)
+bool form_go_to_missing(Form *form)
 {
-    *request = request_copy(arena, &form->fixed);
+    FOR_EACH (const FormField, field, form->fields)
+        if (field->required && !*field->input.text) {
+            form->cursor = (size_t)(field - form->fields.items);
+            return true;
+        }
+    return false;
+}
+
+Request form_request(const Form *form, Arena *arena)
+{
+    Request request = request_copy(arena, &form->fixed);
     FOR_EACH (const FormField, field, form->fields) {
         if (!field->on && !*field->input.text)
             continue;
         if (field->kind == SETS_OPERAND)
-            request_add_operand(arena, request, (Operand){field->input.text, NULL});
+            request_add_operand(arena, &request, (Operand){field->input.text, NULL});
         else if (field->kind == SETS_OPTION)
-            request_add_option(arena, request, field->name, field->input.text);
+            request_add_option(arena, &request, field->name, field->input.text);
         else
-            *ARRAY_PUSH(arena, request->overrides) = field->name;
+            *ARRAY_PUSH(arena, request.overrides) = field->name;
     }
-    return request->operands.count || request->action->operand != OPERAND_FILE;
+    return request;
 }
 
 static Line field_line(Arena *arena, const FormField *field, bool current, int width)
 {
-    Line line =
-        line_format(arena, current ? STYLE_ACCENT : STYLE_TEXT, "%s %s%s", current ? ">" : " ",
-                    field->kind == SETS_OVERRIDE ? "--override " : "", field->name);
+    Line line = line_format(arena, current ? STYLE_ACCENT : STYLE_TEXT, "%s %s%s%s",
+                            current ? ">" : " ", field->kind == SETS_OVERRIDE ? "--override " : "",
+                            field->name, field->required ? " (required)" : "");
     line_pad(arena, &line, MAX(LABEL_WIDTH, line_width(line) + 1));
     int available = MAX(width - line_width(line), 2);
     if (field->is_flag)

@@ -14,7 +14,7 @@ typedef enum { SETS_OPERAND, SETS_OPTION, SETS_OVERRIDE } FormFieldKind;
 typedef struct {
     FormFieldKind kind;
     const char *name, *help;
-    bool is_flag, on;
+    bool required, is_flag, on;
     Input input;
 } FormField;
 
@@ -30,8 +30,10 @@ Form form_of(Arena *arena, Request fixed);
 /* Tab and the arrows move between fields, Space toggles a flag, and other keys edit the text. */
 void form_press(Form *form, Key key);
 
-/* Builds the request. Returns false if the required FILE operand is still empty. */
-bool form_request(const Form *form, Arena *arena, Request *request);
+/* If a required field is still empty, moves the cursor there and returns true. */
+bool form_go_to_missing(Form *form);
+
+Request form_request(const Form *form, Arena *arena);
 
 Lines form_lines(const Form *form, Arena *arena, int width);
 

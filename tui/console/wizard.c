@@ -8,13 +8,18 @@
 #include "probes/base/str.h"
 #include "tui/console/box.h"
 #include "views/screens/action_status.h"
-#include "views/screens/tabs.h"
 
-enum { TITLE_WIDTH = 26, MAX_REASON_LINES = 3, MAX_PROMPT_LINES = 6 };
+enum { MAX_REASON_LINES = 3, MAX_PROMPT_LINES = 6 };
 
 bool wizard_is_running(const Wizard *wizard)
 {
     return wizard->status && wizard->status->stage == STAGE_RUNNING;
+}
+
+const Action *wizard_action(const Wizard *wizard)
+{
+    const ActionStatus *status = wizard->status;
+    return status && status->stage != STAGE_ENDED ? status->request->action : NULL;
 }
 
 static void abandon_task(Wizard *wizard)
@@ -30,32 +35,18 @@ static void reset(Wizard *wizard, WizardPage page)
 {
     abandon_task(wizard);
     arena_free(wizard->arena);
-    *wizard = (Wizard){page, page ? arena_new() : NULL, .engine = wizard->engine};
+    *wizard = (Wizard){page, page ? arena_new() : NULL, .engine = wizard->engine,
+                       .changed_pair = wizard->changed_pair};
 }
 
-static MenuTargets targets_in(const ViewState *state, Arena *arena)
+static MenuRows rows_in(const ViewState *state, Arena *arena)
 {
-    MenuTargets targets = {0};
+    MenuRows rows = {.marked = state->selected.count};
     FOR_EACH (const OwnedRowId, entry, state->selected)
-        *ARRAY_PUSH(arena, targets.rows) = entry->row_id;
-    if (!state->selected.count && view_state_row(state))
-        *ARRAY_PUSH(arena, targets.rows) = state->cursor_row.row_id;
-    for (; state; state = state->parent)
-        if (state->view == &VIEW_CAUSES)
-            targets.dlq = state->subject.row_id.name;
-    return targets;
-}
-
-/* Returns the index of the action that the banner recommends, or 0. */
-static size_t most_urgent(ActionMenu menu, const Snapshot *live)
-{
-    const char *name = snapshot_needs_containment(live) ? "contain"
-                       : live->contested == YES         ? "repair"
-                                                        : NULL;
-    for (size_t i = 0; i < menu.count; i++)
-        if (str_equal(menu.items[i].request.action->name, name))
-            return i;
-    return 0;
+        *ARRAY_PUSH(arena, rows.rows) = entry->row_id;
+    if (!rows.marked && view_state_row(state))
+        *ARRAY_PUSH(arena, rows.rows) = state->cursor_row.row_id;
+    return rows;
 }
 
 void wizard_open(Wizard *wizard, const ViewState *state, const ViewContext *context)
@@ -67,9 +58,7 @@ void wizard_open(Wizard *wizard, const ViewState *state, const ViewContext *cont
     reset(wizard, WIZARD_MENU);
     ViewContext menu_context = *context;
     menu_context.arena = wizard->arena;
-    wizard->menu = action_menu_build(&menu_context, targets_in(state, wizard->arena));
-    if (!state->selected.count)
-        wizard->cursor = most_urgent(wizard->menu, context->live);
+    wizard->menu = menu_open(action_menu_build(&menu_context, rows_in(state, wizard->arena)));
 }
 
 static void ask_for_plan(Wizard *wizard)
@@ -80,30 +69,32 @@ static void ask_for_plan(Wizard *wizard)
     wizard->scroll = 0;
 }
 
+/* Copies `request`, which may belong to the status that this releases. */
+static void begin(Wizard *wizard, const Request *request)
+{
+    const ActionStatus *owner = shared_retain(wizard->status);
+    reset(wizard, WIZARD_TASK);
+    wizard->form = form_of(wizard->arena, request_copy(wizard->arena, request));
+    shared_release(owner);
+    ask_for_plan(wizard);
+}
+
 void wizard_begin(Wizard *wizard, const Action *action)
 {
-    if (wizard_is_running(wizard)) {
+    if (wizard_is_running(wizard))
         wizard->page = WIZARD_TASK;
-        return;
-    }
-    reset(wizard, WIZARD_TASK);
-    wizard->form = form_of(wizard->arena, (Request){.action = action});
-    ask_for_plan(wizard);
+    else
+        begin(wizard, &(Request){.action = action});
 }
 
 static void press_in_menu(Wizard *wizard, Key key)
 {
-    size_t count = wizard->menu.count;
-    const MenuItem *item = &wizard->menu.items[wizard->cursor];
-    if (key == 'j' || key == PRESS_DOWN) {
-        wizard->cursor = (wizard->cursor + 1) % count;
-    } else if (key == 'k' || key == PRESS_UP) {
-        wizard->cursor = (wizard->cursor + count - 1) % count;
-    } else if (key == PRESS_ESCAPE || key == 'a' || key == 'q') {
-        reset(wizard, WIZARD_CLOSED);
-    } else if (key == PRESS_ENTER && !item->why_not) {
+    const MenuItem *item = menu_current(&wizard->menu);
+    if (key == PRESS_ENTER && item && !item->why_not) {
         wizard->form = form_of(wizard->arena, item->request);
         ask_for_plan(wizard);
+    } else if (key != PRESS_ENTER && !menu_press(&wizard->menu, key)) {
+        reset(wizard, WIZARD_CLOSED);
     }
 }
 
@@ -164,6 +155,8 @@ static void press_in_task(Wizard *wizard, Key key)
         return;
     if (wizard_is_running(wizard)) {
         (asked ? press_at_prompt : press_while_running)(wizard, key);
+    } else if (ended && key == 'n' && status->next) {
+        begin(wizard, status->next);
     } else if (key == PRESS_TAB && wizard->form.fields.count) {
         abandon_task(wizard);
         wizard->page = WIZARD_OPTIONS;
@@ -172,6 +165,13 @@ static void press_in_task(Wizard *wizard, Key key)
     } else if (asked) {
         press_at_prompt(wizard, key);
     }
+}
+
+static bool may_have_changed_pair(const ActionStatus *status)
+{
+    return !status->request->action->read_only &&
+           (status->result == RESULT_DONE || status->result == RESULT_FAILED ||
+            status->result == RESULT_UNKNOWN);
 }
 
 static void take_status(Wizard *wizard, const ActionStatus *status)
@@ -185,6 +185,7 @@ static void take_status(Wizard *wizard, const ActionStatus *status)
         wizard->scroll = 0;
         wizard->follows_step = status->stage == STAGE_RUNNING;
         wizard->asked_to_cancel = false;
+        wizard->changed_pair |= status->stage == STAGE_ENDED && may_have_changed_pair(status);
     }
     shared_release(before);
     wizard->status = status;
@@ -207,23 +208,24 @@ bool wizard_press(Wizard *wizard, Key key)
     return wizard->page != WIZARD_CLOSED || !is_for_views(key);
 }
 
-/* Suggests the latest backup as the file, because most restores undo a purge. */
-static void suggest_file(Wizard *wizard, const PairConfig *pair)
+/* Suggests the latest backup as a FILE operand, because most restores undo a purge. */
+static void ask_for_missing(Wizard *wizard, const PairConfig *pair)
 {
-    Input *input = &wizard->form.fields.items[0].input;
-    const char *backup = audit_log_last_backup(wizard->arena, pair->name);
-    snprintf(input->text, sizeof input->text, "%s", backup ? backup : "");
+    FormField *field = &wizard->form.fields.items[wizard->form.cursor];
+    const char *backup =
+        field->kind == SETS_OPERAND ? audit_log_last_backup(wizard->arena, pair->name) : NULL;
+    snprintf(field->input.text, sizeof field->input.text, "%s", backup ? backup : "");
     wizard->page = WIZARD_OPTIONS;
 }
 
 static void start_task(Wizard *wizard, const PairConfig *pair, Watch *watch)
 {
-    Request request;
     wizard->wants_task = false;
-    if (!form_request(&wizard->form, wizard->arena, &request)) {
-        suggest_file(wizard, pair);
+    if (form_go_to_missing(&wizard->form)) {
+        ask_for_missing(wizard, pair);
         return;
     }
+    Request request = form_request(&wizard->form, wizard->arena);
     request.interactive = request.waits_at_plan = true;
     wizard->engine = engine_new(pair, &request);
     engine_start(wizard->engine, watch, watch_wakeup(watch));
@@ -274,46 +276,15 @@ const ActionStatus *wizard_free(Wizard *wizard)
     return status;
 }
 
-static Line item_line(Arena *arena, const MenuItem *item, bool current, int width)
-{
-    Style style = item->why_not ? STYLE_FAINT : item->on_rows ? STYLE_TITLE : STYLE_TEXT;
-    Line line = line_of(arena, STYLE_ACCENT, current ? "> " : "  ");
-    line_append(arena, &line,
-                line_clip_middle(arena, line_of(arena, style, item->title), width * 2 / 3));
-    line_pad(arena, &line, MAX(TITLE_WIDTH, line_width(line) + 2));
-    line_printf(arena, &line, item->why_not ? STYLE_FAINT : STYLE_LABEL, "%s%s",
-                item->why_not ? "off: " : "",
-                item->why_not ? item->why_not : item->request.action->help);
-    line = line_fit(arena, line, width);
-    FOR_EACH (TextSpan, span, line)
-        span->under_cursor = current;
-    return line;
-}
-
 static Lines menu_page(Wizard *wizard, Arena *arena, int width, int height)
 {
-    const MenuItem *current = &wizard->menu.items[wizard->cursor];
-    Line reason = current->why_not
-                      ? line_of(arena, STYLE_WARNING, current->why_not)
-                      : line_of(arena, STYLE_LABEL,
-                                "Enter shows the plan. Nothing is changed until you confirm it.");
-    Lines below = panel_sentence(arena, reason, width, MAX_REASON_LINES);
-    Box box = {line_of(arena, STYLE_TITLE, "Actions"), .border = STYLE_ACCENT};
-    FOR_EACH (const MenuItem, item, wizard->menu)
-        lines_add(arena, &box.content,
-                  item_line(arena, item, item == current, width - BOX_MARGIN_WIDTH));
-    height = MAX(height - MAX_REASON_LINES + 1, BOX_MARGIN_HEIGHT + 1);
-    size_t shown = (size_t)(height - BOX_MARGIN_HEIGHT);
-    size_t scroll = wizard->cursor < shown ? 0 : wizard->cursor - shown + 1;
-    Lines lines = box_draw_scrolled(arena, box, width, height, &scroll);
-    lines_append(arena, &lines, below);
-    return lines;
+    return menu_lines(&wizard->menu, arena, width, height);
 }
 
 static Lines options_page(Wizard *wizard, Arena *arena, int width, int height)
 {
     int inner = width - BOX_MARGIN_WIDTH;
-    Box box = {line_of(arena, STYLE_TITLE, request_command(arena, &wizard->form.fixed)),
+    Box box = {line_of(arena, STYLE_TITLE, request_title(arena, &wizard->form.fixed)),
                line_of(arena, STYLE_LABEL, "options"), .border = STYLE_ACCENT,
                .content = form_lines(&wizard->form, arena, inner)};
     if (wizard->options_error)
@@ -351,11 +322,11 @@ static Lines task_page(Wizard *wizard, Arena *arena, int width, int height)
         return (Lines){0};
     Lines below = footer(wizard, arena, width);
     height = MAX(height - (int)below.count, BOX_MARGIN_HEIGHT + 1);
-    size_t live_end = 0;
+    size_t live_end = 0, shown = (size_t)(height - BOX_MARGIN_HEIGHT);
     Box box = {line_of(arena, STYLE_TITLE, action_status_title(arena, status)),
                action_status_stage_line(arena, status), .border = STYLE_ACCENT,
-               .content = action_status_lines(arena, status, width - BOX_MARGIN_WIDTH, &live_end)};
-    size_t shown = (size_t)(height - BOX_MARGIN_HEIGHT);
+               .content = action_status_lines(arena, status, width - BOX_MARGIN_WIDTH, (int)shown,
+                                              &live_end)};
     if (wizard->follows_step)
         wizard->scroll = live_end > shown ? live_end - shown : 0;
     wizard->page_size = (int)shown;
@@ -379,6 +350,8 @@ static void add_task_keys(const Wizard *wizard, Arena *arena, Line *bar)
                       status && status->stage == STAGE_ENDED ? "close"
                       : asked && running                     ? "decline"
                                                              : "cancel");
+    if (status && status->stage == STAGE_ENDED && status->next)
+        line_add_key_hint(arena, bar, "n", "next step");
     if (!running && wizard->form.fields.count)
         line_add_key_hint(arena, bar, "Tab", "options");
     line_add_key_hint(arena, bar, "Up Down PgDn", "scroll");
@@ -398,9 +371,10 @@ Line wizard_keys(const Wizard *wizard, Arena *arena)
     }
     line_add_key_hint(arena, &bar, "Esc", "close");
     line_add_key_hint(arena, &bar, "Enter", "plan");
-    line_add_key_hint(arena, &bar, wizard->page == WIZARD_MENU ? "j k" : "Tab", "move");
-    if (wizard->page == WIZARD_OPTIONS)
-        line_add_key_hint(arena, &bar, "Space", "toggle");
+    bool in_menu = wizard->page == WIZARD_MENU;
+    line_add_key_hint(arena, &bar, in_menu ? "Up Down" : "Tab", "move");
+    line_add_key_hint(arena, &bar, in_menu ? "Type" : "Space",
+                      in_menu ? "a name to find it" : "toggle");
     return bar;
 }
 

@@ -1,6 +1,6 @@
 /* Takes the operator through an action in the console:
  *
- *   menu --Enter--> plan --confirmation--> running --> result
+ *   menu --Enter--> plan --confirmation--> running --> result --n--> the plan of the next step
  *                   |  ^
  *               Tab v  | Enter
  *                  options
@@ -14,8 +14,8 @@
 
 #include "actions/engine/engine.h"
 #include "tui/console/form.h"
+#include "tui/console/menu.h"
 #include "tui/console/view_state.h"
-#include "views/screens/action_menu.h"
 
 typedef enum { WIZARD_CLOSED, WIZARD_MENU, WIZARD_OPTIONS, WIZARD_TASK } WizardPage;
 
@@ -23,8 +23,7 @@ typedef enum { WIZARD_CLOSED, WIZARD_MENU, WIZARD_OPTIONS, WIZARD_TASK } WizardP
 typedef struct {
     WizardPage page;
     Arena *arena; /* owns the menu and the form */
-    ActionMenu menu;
-    size_t cursor;
+    Menu menu;
     Form form;
     const char *options_error; /* why the options were refused, or NULL */
 
@@ -37,6 +36,7 @@ typedef struct {
     int page_size;        /* the lines of the status that the last frame showed */
     bool follows_step;    /* scroll automatically to the running step */
     bool asked_to_cancel; /* the next key, if it is y, cancels the running action */
+    bool changed_pair; /* an action has ended that may have changed it; the console clears this */
 } Wizard;
 
 /* Opens the menu for the view's selected rows, or returns to a task that was left running. */
@@ -52,6 +52,9 @@ bool wizard_press(Wizard *wizard, Key key);
 bool wizard_update(Wizard *wizard, const PairConfig *pair, Watch *watch);
 
 bool wizard_is_running(const Wizard *wizard); /* a confirmed task has not ended yet */
+
+/* The action that is being planned or run, or NULL. */
+const Action *wizard_action(const Wizard *wizard);
 
 /* Cancels the task and waits for it. If the task was running, returns its final status, which the
  * caller releases. Otherwise returns NULL. */

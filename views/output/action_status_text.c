@@ -12,11 +12,9 @@ static void print_plan(StatusPrinter *output, Arena *arena, const ActionStatus *
         return;
     Panel panel =
         panel_new(arena, arena_printf(arena, "Plan: %s", action_status_title(arena, status)));
-    action_status_add_notes(&panel, status->plan, output->plan_lines_printed);
-    if (output->plan_lines_printed && !output->steps_listed)
-        print_fields(&output->printer, &panel);
-    else
-        print_panel(&output->printer, &panel);
+    action_status_add_summary(&panel, status->plan, output->plan_lines_printed);
+    action_status_add_details(&panel, status->plan, output->plan_lines_printed);
+    print_panel(&output->printer, &panel);
     output->plan_lines_printed = status->plan.count;
 }
 
@@ -59,7 +57,7 @@ static void print_steps(StatusPrinter *output, Arena *arena, const ActionStatus 
         if (!output->step_announced && listed->state != STEP_DONE_BEFORE)
             announce_step(output, arena, status);
         Panel notes = panel_new(arena, "");
-        action_status_add_notes(&notes, listed->notes, output->step_notes_printed);
+        action_status_add_details(&notes, listed->notes, output->step_notes_printed);
         if (!output->terse)
             print_fields(&output->printer, &notes);
         output->step_notes_printed = listed->notes.count;
@@ -89,6 +87,17 @@ static void print_progress(StatusPrinter *output, Arena *arena, const ActionStat
     }
 }
 
+static void print_report(StatusPrinter *output, Arena *arena, const ActionStatus *status)
+{
+    if (status->stage != STAGE_ENDED || !status->report.count)
+        return;
+    Panel report = panel_new(arena, "Report");
+    action_status_add_summary(&report, status->report, 0);
+    panel_optional(&report, "", STYLE_ACCENT, status->next_command);
+    action_status_add_details(&report, status->report, 0);
+    print_panel(&output->printer, &report);
+}
+
 void status_printer_update(StatusPrinter *output, const ActionStatus *status)
 {
     Arena *arena = arena_new();
@@ -102,10 +111,7 @@ void status_printer_update(StatusPrinter *output, const ActionStatus *status)
     print_steps(output, arena, status);
     if (!output->terse) {
         print_progress(output, arena, status);
-        Panel report = panel_new(arena, "Report");
-        action_status_add_notes(&report, status->report, 0);
-        if (status->stage == STAGE_ENDED && status->report.count)
-            print_panel(&output->printer, &report);
+        print_report(output, arena, status);
     }
     fflush(output->printer.out);
     arena_free(arena);

@@ -1,26 +1,34 @@
 #include "views/screens/action_status.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "probes/base/format.h"
+#include "probes/base/path.h"
 #include "probes/base/str.h"
 #include "views/widgets/chart.h"
 #include "views/widgets/text.h"
 
-enum { GAUGE_WIDTH = 20 };
+enum { GAUGE_WIDTH = 20, MIN_SUMMARY_LINES = 3 };
+
+const char *request_title(Arena *arena, const Request *request)
+{
+    const char *action = request->action->name;
+    if (request->operands.count > 1)
+        return arena_printf(arena, "%s %zu targets", action, request->operands.count);
+    if (!request->operands.count)
+        return action;
+    const char *name = operand_name(arena, request->operands.items);
+    if (request->action->operand == OPERAND_FILE)
+        name = path_name(name);
+    return arena_printf(arena, "%s %s", action,
+                        request->operand_title ? request->operand_title : name);
+}
 
 const char *action_status_title(Arena *arena, const ActionStatus *status)
 {
-    const Request *request = status->request;
-    Buf title = {0};
-    buf_add_text(&title, request->action->name);
-    if (request->operands.count == 1)
-        buf_printf(&title, " %s", operand_name(arena, request->operands.items));
-    else if (request->operands.count)
-        buf_printf(&title, " %zu targets", request->operands.count);
-    if (status->pair)
-        buf_printf(&title, " on %s", status->pair);
-    return buf_finish(&title, arena);
+    const char *title = request_title(arena, status->request);
+    return status->pair ? arena_printf(arena, "%s on %s", title, status->pair) : title;
 }
 
 static void add_text(Panel *panel, const char *label, Style style, const char *text)
@@ -29,10 +37,32 @@ static void add_text(Panel *panel, const char *label, Style style, const char *t
         panel_list(panel, label, style, str_split(panel->arena, text, "\n"));
 }
 
-void action_status_add_notes(Panel *panel, ReportLines notes, size_t first)
+static int severity_of(const ReportLine *note)
+{
+    return note->tone == TONE_CRITICAL ? 2
+                                       : note->tone == TONE_WARNING || note->tone == TONE_UNKNOWN;
+}
+
+static void add_part(Panel *panel, ReportLines notes, size_t first, ReportPart part)
+{
+    const char *label = part == PART_RISK ? "risk" : NULL;
+    for (int severity = 2; severity >= 0; severity--)
+        for (const ReportLine *note = notes.items + first; note < notes.items + notes.count; note++)
+            if (note->part == part && severity_of(note) == severity)
+                add_text(panel, label ? label : note->label, style_of_tone(note->tone), note->text);
+}
+
+void action_status_add_summary(Panel *panel, ReportLines notes, size_t first)
+{
+    for (ReportPart part = PART_EFFECT; part <= PART_NEXT && first < notes.count; part++)
+        add_part(panel, notes, first, part);
+}
+
+void action_status_add_details(Panel *panel, ReportLines notes, size_t first)
 {
     for (const ReportLine *note = notes.items; first < notes.count; first++)
-        add_text(panel, note[first].label, style_of_tone(note[first].tone), note[first].text);
+        if (note[first].part == PART_DETAIL)
+            add_text(panel, note[first].label, style_of_tone(note[first].tone), note[first].text);
 }
 
 void action_status_add_step_details(Panel *panel, const Step *step)
@@ -64,14 +94,15 @@ Line action_status_progress_line(Arena *arena, const StepProgress *progress)
 
 Line prompt_instruction(Arena *arena, const Prompt *prompt)
 {
+    const char *does = prompt->does ? prompt->does : "go ahead";
     if (prompt->confirmation && !*prompt->confirmation)
-        return line_of(arena, STYLE_TEXT, "Press Enter to go ahead");
+        return line_format(arena, STYLE_TEXT, "Press Enter to %s", does);
     Line line = line_of(arena, STYLE_TEXT, "Type ");
     line_add(arena, &line, STYLE_ACCENT,
              prompt->confirmation ? prompt->confirmation
                                   : str_join(arena, prompt->choices, " or "));
     if (prompt->confirmation)
-        line_add(arena, &line, STYLE_TEXT, " to go ahead; anything else cancels");
+        line_printf(arena, &line, STYLE_TEXT, " to %s; anything else cancels", does);
     else if (prompt->default_choice)
         line_printf(arena, &line, STYLE_TEXT, "; Enter alone takes %s", prompt->default_choice);
     return line;
@@ -117,13 +148,34 @@ Line action_status_stage_line(Arena *arena, const ActionStatus *status)
     return line_of(arena, STYLE_LABEL, status->cancelling ? "cancelling" : WORDS[status->stage]);
 }
 
-static void add_notes_section(Arena *arena, Lines *lines, const char *title, ReportLines notes,
-                              int width)
+static void add_section(Arena *arena, Lines *lines, const char *title, ReportLines notes,
+                        bool with_summary, int width)
 {
     Panel panel = panel_new(arena, title);
-    action_status_add_notes(&panel, notes, 0);
+    if (with_summary)
+        action_status_add_summary(&panel, notes, 0);
+    action_status_add_details(&panel, notes, 0);
     if (panel.fields.count)
         lines_add_section(lines, &panel, width);
+}
+
+/* Adds the summary of `notes`, shortened if it would end below line `height`, and then the rest. A
+ * summary that was shortened is repeated in full. */
+static void add_opening(Arena *arena, Lines *lines, const ActionStatus *status, ReportLines notes,
+                        int width, int height)
+{
+    Panel summary = panel_new(arena, "");
+    action_status_add_summary(&summary, notes, 0);
+    if (status->stage == STAGE_ENDED && status->next) {
+        Line key = line_of(arena, STYLE_ACCENT, "Press n");
+        line_printf(arena, &key, STYLE_TEXT, " to see the plan of: %s",
+                    request_title(arena, status->next));
+        panel_add(&summary, "", key);
+    }
+    bool cut = false;
+    int room = MAX(height - (int)lines->count, MIN_SUMMARY_LINES);
+    lines_append(arena, lines, panel_lines_within(&summary, width, room, &cut));
+    add_section(arena, lines, "Details", notes, cut, width);
 }
 
 static Lines step_lines(Arena *arena, const ActionStatus *status, const ListedStep *listed,
@@ -137,9 +189,11 @@ static Lines step_lines(Arena *arena, const ActionStatus *status, const ListedSt
         [STEP_DONE] = {"[x]", STYLE_GOOD},       [STEP_DONE_BEFORE] = {"[x]", STYLE_FAINT},
         [STEP_FAILED] = {"[!]", STYLE_CRITICAL},
     };
+    StepState shown =
+        listed->state == STEP_DONE && listed->fell_short ? STEP_FAILED : listed->state;
     Panel panel = panel_new(arena, "");
-    panel_paragraphs(&panel, STATES[listed->state].style,
-                     arena_printf(arena, "%s %s%s", STATES[listed->state].box, listed->step.title,
+    panel_paragraphs(&panel, STATES[shown].style,
+                     arena_printf(arena, "%s %s%s", STATES[shown].box, listed->step.title,
                                   listed->state == STEP_DONE_BEFORE ? " (done before)" : ""));
     if (listed->state == STEP_RUNNING || listed->state == STEP_FAILED ||
         (listed->state == STEP_NOT_RUN && status->stage != STAGE_RUNNING))
@@ -152,8 +206,10 @@ static Lines step_lines(Arena *arena, const ActionStatus *status, const ListedSt
 static size_t add_steps(Arena *arena, Lines *lines, const ActionStatus *status, int width)
 {
     size_t live_end = 0;
-    if (lines->count && status->steps.count)
+    if (lines->count && status->steps.count) {
         lines_add(arena, lines, (Line){0});
+        lines_add(arena, lines, line_of(arena, STYLE_TITLE, "Steps"));
+    }
     FOR_EACH (const ListedStep, listed, status->steps) {
         lines_append(arena, lines, step_lines(arena, status, listed, width));
         live_end = listed->state == STEP_NOT_RUN ? live_end : lines->count;
@@ -169,16 +225,18 @@ static bool has_run(const ActionStatus *status)
     return false;
 }
 
-Lines action_status_lines(Arena *arena, const ActionStatus *status, int width, size_t *live_end)
+Lines action_status_lines(Arena *arena, const ActionStatus *status, int width, int height,
+                          size_t *live_end)
 {
     Lines lines = {0};
-    if (status->stage == STAGE_ENDED)
+    bool ended = status->stage == STAGE_ENDED,
+         ran = has_run(status) || status->result == RESULT_DONE;
+    if (ended)
         lines = line_wrap(arena, action_status_result_line(arena, status), width);
-    add_notes_section(arena, &lines, "Report", status->report, width);
-    if (!has_run(status))
-        add_notes_section(arena, &lines, "Plan", status->plan, width);
+    if (ended || !ran)
+        add_opening(arena, &lines, status, ran ? status->report : status->plan, width, height);
     *live_end = add_steps(arena, &lines, status, width);
-    if (has_run(status))
-        add_notes_section(arena, &lines, "Plan", status->plan, width);
+    if (ran)
+        add_section(arena, &lines, "Plan", status->plan, true, width);
     return lines;
 }
