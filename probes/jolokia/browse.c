@@ -267,6 +267,56 @@ const Browse *jolokia_browse(Jolokia *jolokia, const Destination *queue, Deadlin
     return browse;
 }
 
+static bool visit_messages(const JmxBrowse *browse, JsonSpan list, Error *error)
+{
+    JsonWalk walk = {.over = list};
+    bool ok = true;
+    while (ok && json_next(&walk)) {
+        cJSON *fields = json_parse(walk.value);
+        ok = browse->visit(browse->context, fields, error);
+        cJSON_Delete(fields);
+    }
+    return ok && (!walk.broken || jmx_fail_truncated("the messages", error));
+}
+
+/* The name is read again after the browse, to be sure that the MBean was still this queue's. */
+static bool read_page(JolokiaCall *call, JmxBrowse *browse)
+{
+    static const char *const OPERATIONS[2][2] = {
+        {"browse()", "browse(java.lang.String)"},
+        {"browseAsTable()", "browseAsTable(java.lang.String)"}};
+    const char *mbean = browse->queue->mbean;
+    bool selects = browse->selector != NULL;
+    Bulk bulk = {0};
+    const JolokiaResponse *messages =
+        bulk_query(&bulk, mbean, OPERATIONS[browse->lacks_bodies][selects],
+                   (Strings){&browse->selector, .count = selects}, NULL);
+    const JolokiaResponse *after = bulk_read(&bulk, mbean, SIZE_ATTRIBUTES);
+    Error *error = &call->reading->error;
+    bool posted = call_post(call, &bulk, REPLY_LIMIT);
+    bool read = posted && parse_size(after, browse->queue, &(QueueSize){0}, error) &&
+                response_check(messages, "the messages", error) &&
+                visit_messages(browse, messages->value, error);
+    bulk_free(&bulk);
+    browse->lacks_bodies |= !posted && error->kind == ERROR_TOO_LARGE;
+    return read;
+}
+
+bool jolokia_browse_page(Jolokia *jolokia, JmxBrowse *browse, Deadline deadline, Error *error)
+{
+    Reading reading;
+    JolokiaCall call = call_begin(jolokia, deadline, &reading);
+    QueueSize size;
+    bool read = read_size(&call, browse->queue, &size);
+    bool with_bodies = read && bodies_fit(size);
+    browse->lacks_bodies = !with_bodies;
+    read = read && (read_page(&call, browse) ||
+                    (with_bodies && browse->lacks_bodies && read_page(&call, browse)));
+    if (!read)
+        *error = reading.error;
+    return read;
+}
+
 static bool read_head(JolokiaCall *call, const Destination *queue, WallTime *sent_at)
 {
     QueueSize size;

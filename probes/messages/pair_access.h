@@ -33,4 +33,13 @@ static inline void access_progress(const PairAccess *access, Number done, Number
         access->progress(access->context, done, total, unit);
 }
 
+/* If so, sets the error. */
+static inline bool access_is_cancelled(const PairAccess *access, Error *error)
+{
+    bool cancelled = access->cancel && wakeup_is_signalled(*access->cancel);
+    if (cancelled)
+        error_set(error, ERROR_CANCELLED, "cancelled");
+    return cancelled;
+}
+
 #endif

@@ -7,7 +7,7 @@
  * these sources that is safe and has every message:
  *
  *   a browse      of a short queue, if the broker would load next to nothing for it
- *   the journals  over SSH, with the non-persistent messages from a browse if that is safe
+ *   the journals  over SSH, which have only the persistent messages
  *
  * If neither has every message, the reader takes the best that is safe, down to the first page that
  * JMX shows, and says what is missing. Only one thread at a time may use a reader. */
@@ -47,7 +47,7 @@ typedef struct {
 typedef struct {
     Number matched;
     Number next; /* the `skip` that continues the query; the source's `total` once it has ended */
-    Number gone; /* messages that could not be read, as after a consumer has taken them */
+    Number gone; /* messages that could not be read, or searched to their end */
 } QueryResult;
 
 /* The message lasts until the visitor returns. Returning false stops the read with `error`. */

@@ -173,23 +173,6 @@ const Selector *selector_compile(Arena *arena, const char *text)
 
 /* Headers and properties */
 
-static Value real_property(const JmsProperty *property)
-{
-    uint64_t bits = 0;
-    for (size_t i = 0; i < property->value.length; i++)
-        bits = bits << 8 | property->value.data[i];
-    union {
-        uint64_t bits;
-        double real;
-    } wide = {bits};
-    union {
-        uint32_t bits;
-        float real;
-    } narrow = {(uint32_t)bits};
-    return property->type == PROPERTY_DOUBLE ? (Value){VALUE_DOUBLE, .real = wide.real}
-                                             : (Value){VALUE_FLOAT, .real = narrow.real};
-}
-
 static Value property_value(Arena *scratch, const JmsMessage *message, const char *name)
 {
     static const ValueType TYPES[PROPERTY_BIG_STRING + 1] = {
@@ -205,7 +188,7 @@ static Value property_value(Arena *scratch, const JmsMessage *message, const cha
         const char *text = property_text(scratch, &walk.at);
         ValueType type = TYPES[walk.at.type];
         return text                  ? string(text)
-               : type >= VALUE_FLOAT ? real_property(&walk.at)
+               : type >= VALUE_FLOAT ? (Value){type, .real = property_real(&walk.at)}
                                      : (Value){type, .integer = property_number(&walk.at)};
     }
     return NULL_VALUE;
@@ -632,4 +615,18 @@ bool selector_may_throw(Arena *scratch, const char *text)
     Evaluation e = {selector, scratch, &(JmsMessage){0}, .next = 0};
     disjunction(&e);
     return e.may_throw || e.malformed || e.next != selector->tokens.count;
+}
+
+bool selector_check(const char *text, Error *error)
+{
+    Arena *scratch = arena_new();
+    const Selector *selector = selector_compile(scratch, text);
+    Evaluation e = {selector, scratch, &(JmsMessage){0}, .next = 0};
+    disjunction(&e);
+    bool parsed = !e.malformed && e.next == selector->tokens.count;
+    arena_free(scratch);
+    return parsed || FAIL(error, ERROR_MALFORMED,
+                          "the selector \"%.200s\" is not valid; write one such as "
+                          "region = 'eu' AND JMSPriority > 4",
+                          text);
 }

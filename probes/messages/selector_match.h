@@ -1,5 +1,6 @@
 /* Evaluates a JMS selector on a message from the journal, as ActiveMQ would on the same message in
- * memory. This is only used for counting: the broker alone decides which messages are removed. */
+ * memory. This is used for reading and counting: the broker alone decides which messages are
+ * removed. */
 #ifndef AMQTOP_MESSAGES_SELECTOR_MATCH_H
 #define AMQTOP_MESSAGES_SELECTOR_MATCH_H
 
@@ -18,5 +19,8 @@ Tristate selector_match(const Selector *selector, Arena *scratch, const JmsMessa
 /* Whether some message could make the broker throw an exception: through arithmetic on a value that
  * is not a number, or by comparing a double on the left with a float on the right. */
 bool selector_may_throw(Arena *scratch, const char *text);
+
+/* Whether the text has a selector's syntax. The broker may still refuse it for its types. */
+bool selector_check(const char *text, Error *error);
 
 #endif

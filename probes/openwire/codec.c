@@ -105,52 +105,49 @@ bool codec_peek_times(ByteSpan frame, WallTime *timestamp, WallTime *expiration)
     return frame.data != NULL;
 }
 
+/* Takes a MessageAck as far as its type, which it gives. */
+static int take_ack_head(ByteSpan *frame, ByteSpan *consumer)
+{
+    loose_expect(frame, take_frame_start(frame, false) == TYPE_ACK);
+    bytes_take(frame, LOOSE_COMMAND_HEAD);
+    loose_take_destination(frame, NULL);
+    loose_take_object(frame); /* the transaction */
+    *consumer = loose_take_object(frame);
+    return (int)loose_take_integer(frame, 1);
+}
+
 bool codec_peek_ack(ByteSpan frame, int64_t *broker_sequence)
 {
     JmsId last = {0};
-    loose_expect(&frame, take_frame_start(&frame, false) == TYPE_ACK);
-    bytes_take(&frame, LOOSE_COMMAND_HEAD);
-    loose_take_destination(&frame, NULL);
-    loose_take_object(&frame); /* the transaction */
-    loose_take_object(&frame); /* the consumer */
-    bytes_take(&frame, 1);     /* the type of the ack */
+    take_ack_head(&frame, &(ByteSpan){0});
     loose_take_object(&frame); /* the first message */
     take_id(&frame, NULL, &last);
     *broker_sequence = last.broker_sequence;
     return frame.data != NULL;
 }
 
-const char *codec_peek_connection(Arena *arena, ByteSpan frame)
+bool codec_read_ack(Arena *arena, ByteSpan frame, const char **consumer, int *type)
 {
-    bool is_ack = take_frame_start(&frame, false) == TYPE_ACK;
-    bytes_take(&frame, LOOSE_COMMAND_HEAD);
-    if (is_ack) {
-        loose_take_destination(&frame, NULL);
-        loose_take_object(&frame); /* the transaction */
+    ByteSpan id;
+    *type = take_ack_head(&frame, &id);
+    *consumer = NULL;
+    if (loose_take_type(&id) == TYPE_CONSUMER_ID) {
+        const char *connection = loose_take_text(&id, arena);
+        long long session = loose_take_integer(&id, 8), number = loose_take_integer(&id, 8);
+        *consumer =
+            arena_printf(arena, "%s:%lld:%lld", connection ? connection : "null", session, number);
     }
-    loose_expect(&frame, loose_take_type(&frame) == (is_ack ? TYPE_CONSUMER_ID : TYPE_PRODUCER_ID));
-    const char *connection = loose_take_text(&frame, arena);
-    return frame.data ? connection : NULL;
+    return frame.data != NULL;
 }
 
-static ByteSpan take_copy(ByteSpan *wire, Arena *arena)
+bool codec_copy_message(Arena *arena, const JmsMessage *message, JmsMessage *copy, Error *error)
 {
-    ByteSpan bytes = loose_take_bytes(wire);
-    return bytes.data ? bytes_copy(arena, bytes) : bytes;
-}
-
-bool codec_read_xids(Arena *arena, ByteSpan array, Xids *xids)
-{
-    *xids = (Xids){0};
-    size_t count = loose_take_flag(&array) ? (uint16_t)loose_take_integer(&array, 2) : 0;
-    while (array.data && xids->count < count) {
-        loose_expect(&array, loose_take_type(&array) == TYPE_XA_TRANSACTION_ID);
-        Xid *xid = ARRAY_PUSH(arena, *xids);
-        xid->format = (int32_t)loose_take_integer(&array, 4);
-        xid->global = take_copy(&array, arena);
-        xid->branch = take_copy(&array, arena);
-    }
-    return array.data && !array.length;
+    Buf frame = {0};
+    codec_add_message(&frame, message);
+    bool copied = codec_read_message(arena, bytes_copy(arena, bytes_of(&frame)), copy);
+    buf_free(&frame);
+    return copied || FAIL(error, ERROR_MALFORMED, "the message %.200s could not be encoded",
+                          jms_id_text(arena, &message->id));
 }
 
 bool codec_read_subscription(Arena *arena, ByteSpan frame, JmsSubscription *subscription)

@@ -25,6 +25,14 @@ const char *codec_peek_connection(Arena *arena, ByteSpan frame);
 /* Reads an array of XATransactionIds, and copies their bytes into the arena. */
 bool codec_read_xids(Arena *arena, ByteSpan array, Xids *xids);
 
+typedef enum { ACK_POISON = 1 } AckType;
+
+/* Reads who acknowledged a message. `*consumer` is NULL if the broker itself removed it. */
+bool codec_read_ack(Arena *arena, ByteSpan frame, const char **consumer, int *type);
+
+/* Copies the message, and all that it points to, into the arena. */
+bool codec_copy_message(Arena *arena, const JmsMessage *message, JmsMessage *copy, Error *error);
+
 /* Each adds a frame of version 11, which 12 reads too. */
 void codec_add_message(Buf *frames, const JmsMessage *message);
 void codec_add_subscription(Buf *frames, const JmsSubscription *subscription,

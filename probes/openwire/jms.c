@@ -15,6 +15,11 @@ const char *jms_kind_name(JmsBodyKind kind)
     return KINDS[kind - JMS_PLAIN];
 }
 
+const char *jms_scheme(JmsDestinationKind kind)
+{
+    return SCHEMES[kind - JMS_QUEUE];
+}
+
 JmsDestination jms_queue(const char *name)
 {
     return (JmsDestination){JMS_QUEUE, name};
@@ -29,7 +34,7 @@ const char *jms_destination_text(Arena *arena, JmsDestination destination)
 {
     if (!destination.name)
         return NULL;
-    return arena_printf(arena, "%s%s", SCHEMES[destination.kind - JMS_QUEUE], destination.name);
+    return arena_printf(arena, "%s%s", jms_scheme(destination.kind), destination.name);
 }
 
 bool jms_check_name(const char *name, Error *error)

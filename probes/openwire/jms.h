@@ -10,6 +10,13 @@
 #include "probes/base/clock.h"
 #include "probes/base/error.h"
 
+/* The broker gives a dead letter this property. */
+#define CAUSE_PROPERTY "dlqDeliveryFailureCause"
+
+/* When amqtop sends a message again under a new id, these have its previous id and its first. */
+#define ORIGINAL_ID_PROPERTY "amqtopOriginalId"
+#define FIRST_ID_PROPERTY "amqtopFirstId"
+
 /* The values of these two are OpenWire's type codes. */
 typedef enum {
     JMS_PLAIN = 23,
@@ -70,6 +77,8 @@ typedef struct {
 } JmsSubscription;
 
 const char *jms_kind_name(JmsBodyKind kind); /* "text" */
+
+const char *jms_scheme(JmsDestinationKind kind); /* "queue://" */
 
 JmsDestination jms_queue(const char *name);
 bool jms_same_destination(JmsDestination a, JmsDestination b);

@@ -43,17 +43,8 @@ static ByteSpan from_base64(Arena *arena, const char *text)
 
 static const char *real_as_json(Arena *arena, const JmsProperty *property)
 {
-    ByteSpan value = property->value;
-    union {
-        int64_t bits;
-        double real;
-    } wide = {loose_take_integer(&value, value.length)};
-    union {
-        int32_t bits;
-        float real;
-    } narrow = {(int32_t)wide.bits};
     bool is_double = property->type == PROPERTY_DOUBLE;
-    double real = is_double ? wide.real : narrow.real;
+    double real = property_real(property);
     return arena_printf(arena, isfinite(real) ? "%.*g" : "\"%.*g\"", is_double ? 17 : 9, real);
 }
 

@@ -1,5 +1,6 @@
 #include "probes/openwire/properties.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -40,9 +41,14 @@ PropertyWalk properties_walk(ByteSpan map)
     return (PropertyWalk){.rest = map, .left = count > 0 ? (uint32_t)count : 0};
 }
 
+PropertyWalk stream_walk(ByteSpan values)
+{
+    return (PropertyWalk){.rest = values, .left = UINT32_MAX, .unnamed = true};
+}
+
 bool properties_next(PropertyWalk *walk)
 {
-    ByteSpan rest = walk->rest, name = loose_take_utf(&rest);
+    ByteSpan rest = walk->rest, name = walk->unnamed ? (ByteSpan){0} : loose_take_utf(&rest);
     uint8_t type = (uint8_t)loose_take_integer(&rest, 1);
     ByteSpan value = take_value(&rest, type, 0);
     if (!walk->left || !rest.data)
@@ -67,6 +73,99 @@ Number property_number(const JmsProperty *property)
     Number number = loose_take_integer(&value, value.length);
     return property->type == PROPERTY_CHAR ? (uint16_t)number : number;
 }
+
+double property_real(const JmsProperty *property)
+{
+    ByteSpan value = property->value;
+    union {
+        int64_t bits;
+        double real;
+    } wide = {loose_take_integer(&value, value.length)};
+    union {
+        int32_t bits;
+        float real;
+    } narrow = {(int32_t)wide.bits};
+    return property->type == PROPERTY_DOUBLE ? wide.real : narrow.real;
+}
+
+/* With the fewest digits that give the same number again. */
+static const char *format_real(Arena *arena, const JmsProperty *property)
+{
+    bool is_float = property->type == PROPERTY_FLOAT;
+    double real = property_real(property);
+    const char *text = arena_printf(arena, "%.*g", is_float ? 7 : 15, real);
+    bool same = (is_float ? strtof(text, NULL) : strtod(text, NULL)) == real;
+    return same ? text : arena_printf(arena, "%.*g", is_float ? 9 : 17, real);
+}
+
+static const char *format_char(Arena *arena, unsigned code)
+{
+    if (code && code < 0x80)
+        return arena_printf(arena, "%c", code);
+    if (code < 0x800)
+        return arena_printf(arena, "%c%c", 0xc0 | code >> 6, 0x80 | (code & 0x3f));
+    return arena_printf(arena, "%c%c%c", 0xe0 | code >> 12, 0x80 | (code >> 6 & 0x3f),
+                        0x80 | (code & 0x3f));
+}
+
+static const char *format_hex(Arena *arena, ByteSpan bytes)
+{
+    static const char DIGITS[] = "0123456789abcdef";
+    char *text = arena_alloc(arena, bytes.length + 1, 2);
+    for (size_t i = 0; i < bytes.length; i++) {
+        text[2 * i] = DIGITS[bytes.data[i] >> 4];
+        text[2 * i + 1] = DIGITS[bytes.data[i] & 15];
+    }
+    return text;
+}
+
+/* NOLINTBEGIN(misc-no-recursion): properties_next() has checked the depth */
+static const char *format_nested(Arena *arena, const JmsProperty *property)
+{
+    Arena *scratch = arena_new();
+    PropertyWalk walk = properties_walk(property->value);
+    walk.unnamed = property->type == PROPERTY_LIST;
+    Buf text = {0};
+    buf_add_text(&text, walk.unnamed ? "[" : "{");
+    for (const char *separator = ""; properties_next(&walk); separator = ", ")
+        buf_printf(&text, "%s%s", separator, property_format_named(scratch, &walk.at));
+    buf_add_text(&text, walk.unnamed ? "]" : "}");
+    arena_free(scratch);
+    return buf_finish(&text, arena);
+}
+
+const char *property_format(Arena *arena, const JmsProperty *property)
+{
+    switch (property->type) {
+    case PROPERTY_NULL:
+        return "null";
+    case PROPERTY_BOOLEAN:
+        return property_number(property) ? "true" : "false";
+    case PROPERTY_CHAR:
+        return format_char(arena, (unsigned)property_number(property));
+    case PROPERTY_FLOAT:
+    case PROPERTY_DOUBLE:
+        return format_real(arena, property);
+    case PROPERTY_STRING:
+    case PROPERTY_BIG_STRING:
+        return property_text(arena, property);
+    case PROPERTY_BYTES:
+        return format_hex(arena, property->value);
+    case PROPERTY_MAP:
+    case PROPERTY_LIST:
+        return format_nested(arena, property);
+    default:
+        return arena_printf(arena, "%lld", (long long)property_number(property));
+    }
+}
+
+const char *property_format_named(Arena *arena, const JmsProperty *property)
+{
+    const char *name = java_text_read(arena, property->name);
+    const char *value = property_format(arena, property);
+    return name ? arena_printf(arena, "%s=%s", name, value) : value;
+}
+/* NOLINTEND(misc-no-recursion) */
 
 /* A missing property has no bytes, and the type PROPERTY_NULL. */
 static JmsProperty find(ByteSpan map, const char *name)

@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     ByteSpan rest;
     uint32_t left;
+    bool unnamed;
     JmsProperty at;
 } PropertyWalk;
 
@@ -41,11 +42,20 @@ typedef struct {
 PropertyWalk properties_walk(ByteSpan map);
 bool properties_next(PropertyWalk *walk);
 
+/* The same for the values of a StreamMessage, which have no names. */
+PropertyWalk stream_walk(ByteSpan values);
+
 /* NULL or UNKNOWN for a property of another type. A boolean is 0 or 1. */
 const char *property_text(Arena *arena, const JmsProperty *property);
 Number property_number(const JmsProperty *property);
 
-/* The same by name. A missing property also gives NULL or UNKNOWN. */
+double property_real(const JmsProperty *property); /* of a float or a double */
+
+/* A value of any type as text for people, and the same as NAME=VALUE. Bytes are in hex. */
+const char *property_format(Arena *arena, const JmsProperty *property);
+const char *property_format_named(Arena *arena, const JmsProperty *property);
+
+/* A text or a number by name. A missing property also gives NULL or UNKNOWN. */
 const char *properties_text(Arena *arena, ByteSpan map, const char *name);
 Number properties_number(ByteSpan map, const char *name);
 

@@ -55,16 +55,6 @@
 
 #include "probes/base/str.h"
 
-/* Consecutive records of one file, with their place in the order of the replay. */
-typedef struct {
-    JournalPos order; /* the id of the file that had the records first, then that of this file */
-    const LoadedJournal *journal;
-    size_t from, to;
-    bool copied;
-} Segment;
-
-typedef ARRAY(Segment) Segments;
-
 typedef struct {
     Replay *replay;
     ReplayMode mode;
@@ -287,7 +277,8 @@ static void play_record(Replayer *replayer, const RecordSummary *record, Journal
     }
 }
 
-static void play_segment(Replayer *replayer, const Segment *segment, const FileSummary *summary)
+static void play_segment(Replayer *replayer, const ReplaySegment *segment,
+                         const FileSummary *summary)
 {
     Replay *replay = replayer->replay;
     replayer->names = file_summary_names(summary);
@@ -307,17 +298,19 @@ static void play_segment(Replayer *replayer, const Segment *segment, const FileS
 
 /* Copies are redundant while the file that they were compacted from exists. A rebuild then skips
  * the whole compaction file, including what a broker has appended to it. */
-static Segments plan_segments(const JournalSet *journals, ReplayMode mode)
+ReplaySegments replay_segments(const JournalSet *journals, ReplayMode mode)
 {
-    Segments segments = {0};
+    ReplaySegments segments = {0};
     FOR_EACH (const LoadedJournal, journal, journals->loaded) {
         Number id = journal->file.id, source = journal->facts.compacted_from;
         bool redundant = source && journal_set_find(journals, source);
         size_t copies = mode == REPLAY_REBUILD ? 0 : journal->facts.compacted_records;
         if (copies && !redundant)
-            *HEAP_PUSH(segments) = (Segment){journal_pos(source, id), journal, 0, copies, true};
+            *HEAP_PUSH(segments) =
+                (ReplaySegment){journal_pos(source, id), journal, 0, copies, true};
         if (!redundant || mode != REPLAY_REBUILD)
-            *HEAP_PUSH(segments) = (Segment){journal_pos(id, id), journal, copies, SIZE_MAX, false};
+            *HEAP_PUSH(segments) =
+                (ReplaySegment){journal_pos(id, id), journal, copies, SIZE_MAX, false};
     }
     SORT(segments, u64_compare);
     return segments;
@@ -365,7 +358,7 @@ bool replay_run(Replay *replay, const JournalSet *journals, const KahaIndex *ind
     if (index)
         subscribe_from_index(&replay->set, journals, index);
 
-    Segments segments = plan_segments(journals, mode);
+    ReplaySegments segments = replay_segments(journals, mode);
     FileSummary spare = {0};
     const FileSummary *summary = &spare;
     for (size_t i = 0; i < segments.count && summary; i++)

@@ -40,6 +40,19 @@ bool replay_run(Replay *replay, const JournalSet *journals, const KahaIndex *ind
                 Error *error);
 void replay_free(Replay *replay);
 
+/* Consecutive records of one file, from index `from` up to `to`, with their place in a replay. */
+typedef struct {
+    JournalPos order; /* the id of the file that had the records first, then that of this file */
+    const LoadedJournal *journal;
+    size_t from, to;
+    bool copied; /* by ack compaction */
+} ReplaySegment;
+
+typedef ARRAY(ReplaySegment) ReplaySegments;
+
+/* The records in the order in which a replay plays them. The caller frees `items`. */
+ReplaySegments replay_segments(const JournalSet *journals, ReplayMode mode);
+
 /* Whether REPLAY_HISTORY and REPLAY_REBUILD are sure to leave the same messages. */
 bool replay_modes_agree(const JournalSet *journals, const KahaIndex *index);
 

@@ -3,6 +3,7 @@
 #include "probes/base/path.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
+#include "probes/kahadb/scan/pending_records.h"
 #include "probes/kahadb/scan/pins.h"
 #include "probes/kahadb/scan/rebuild_changes.h"
 #include "probes/kahadb/scan/reconcile.h"
@@ -257,17 +258,20 @@ static const PendingMessage *message_of(const StoreScanner *scanner, const Backl
 BacklogEntries store_scanner_backlog(const StoreScanner *scanner, size_t row)
 {
     BacklogEntries entries = {0};
+    size_t owners = 0;
     for (uint32_t i = 0; i < scanner->usage.owners.count; i++) {
         const BacklogOwner *owner = &scanner->usage.owners.items[i];
         if (!owner_is(owner, row))
             continue;
+        owners++;
         FOR_EACH (const uint32_t, member, owner->destination->members) {
             BacklogEntry entry = {*member, i};
             if (backlog_has(owner->subscription, message_of(scanner, &entry)))
                 *HEAP_PUSH(entries) = entry;
         }
     }
-    SORT(entries, compare_entries);
+    if (owners > 1)
+        SORT(entries, compare_entries);
     return entries;
 }
 
@@ -286,35 +290,45 @@ bool pending_read_record(BlockCache *blocks, const char *path, const PendingMess
             return false;
         *error = (Error){0};
     }
-    if (!bytes.length || !kaha_next_record(&bytes, record) ||
-        (record->command != KAHA_ADD && record->command != KAHA_UPDATE) ||
-        !fingerprints_equal(fingerprint_of(record->message_id), message->id))
-        *record = (KahaRecord){0};
+    *record = pending_record_parse(bytes, message);
     return true;
+}
+
+PendingIndexes store_scanner_pending(const StoreScanner *scanner, const char *target)
+{
+    BacklogEntries entries =
+        store_scanner_backlog(scanner, file_usage_row(&scanner->usage, target));
+    PendingIndexes indexes = {0};
+    FOR_EACH (const BacklogEntry, entry, entries)
+        if (!repeats(entries, entry))
+            *HEAP_PUSH(indexes) = entry->message;
+    free(entries.items);
+    return indexes;
+}
+
+typedef struct {
+    PendingVisitor *visit;
+    void *context;
+    Number gone;
+} PendingRead;
+
+static bool visit_unless_gone(void *context, const KahaRecord *record, Error *error)
+{
+    PendingRead *read = context;
+    read->gone += !record->whole.data;
+    return !record->whole.data || read->visit(read->context, record, error);
 }
 
 bool store_scanner_read_pending(StoreScanner *scanner, const char *target, PendingVisitor *visit,
                                 void *context, Number *gone, Error *error)
 {
-    BacklogEntries entries =
-        store_scanner_backlog(scanner, file_usage_row(&scanner->usage, target));
-    BlockCache blocks = {scanner->journals.source, .block_bytes = RECORD_BLOCK_BYTES};
-    bool ok = true;
-    *gone = 0;
-    FOR_EACH (const BacklogEntry, entry, entries) {
-        if (!ok || repeats(entries, entry))
-            continue;
-        KahaRecord record;
-        const PendingMessage *message = message_of(scanner, entry);
-        const char *path = journal_set_find(&scanner->journals, pos_file(message->pos))->file.path;
-        ok = pending_read_record(&blocks, path, message, &record, error);
-        if (ok && record.whole.data)
-            ok = visit(context, &record, error);
-        else
-            *gone += ok;
-    }
-    block_cache_free(&blocks);
-    free(entries.items);
+    PendingIndexes indexes = store_scanner_pending(scanner, target);
+    PendingRead read = {visit, context, 0};
+    PendingRecords request = {&scanner->journals, &scanner->replay.set,       indexes.items,
+                              indexes.count,      .visit = visit_unless_gone, .context = &read};
+    bool ok = pending_records_read(&request, error);
+    *gone = read.gone;
+    free(indexes.items);
     return ok;
 }
 

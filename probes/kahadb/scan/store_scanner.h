@@ -51,6 +51,11 @@ void store_scanner_disconnect(StoreScanner *scanner);
 /* The result is borrowed. shared_retain() keeps it beyond the life of the scanner. */
 const StoreScan *store_scanner_result(const StoreScanner *scanner);
 
+typedef ARRAY(uint32_t) PendingIndexes; /* into the replay's `messages` */
+
+/* Lists the target's pending messages in order, each once. The caller frees `items`. */
+PendingIndexes store_scanner_pending(const StoreScanner *scanner, const char *target);
+
 /* Receives the KAHA_ADD or KAHA_UPDATE of one message, whose `payload` is OpenWire. The record is
  * valid until the call returns. Returning false stops with `error`. */
 typedef bool PendingVisitor(void *context, const KahaRecord *record, Error *error);

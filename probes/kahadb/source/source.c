@@ -250,6 +250,13 @@ bool kaha_read(KahaSource *source, const char *path, Number offset, size_t lengt
     return true;
 }
 
+void kaha_prefetch(KahaSource *source, FileRange range)
+{
+    range.length = MIN(range.length, source->chunk);
+    if (source->ops->prefetch && source->options.rate <= 0)
+        source->ops->prefetch(source->self, range);
+}
+
 /* A chunk ends just past the allocated blocks of a sparse file, because the caller may stop there.
  * The last chunk asks for one byte too many, so that its short read shows the end of the file. */
 static FileRange chunk_at(const KahaSource *source, const KahaFile *file, Number offset)
@@ -268,12 +275,10 @@ bool kaha_read_next(KahaSource *source, const KahaFile *file, const KahaFile *ne
     FileRange chunk = chunk_at(source, file, offset);
     if (!read_chunk(source, chunk, bytes, ended, error))
         return false;
-    if (!source->ops->prefetch || source->options.rate > 0)
-        return true;
     offset += (Number)chunk.length;
     if (!*ended && offset != file->allocated_bytes + HOLE_PROBE_BYTES)
-        source->ops->prefetch(source->self, chunk_at(source, file, offset));
+        kaha_prefetch(source, chunk_at(source, file, offset));
     else if (*ended && next)
-        source->ops->prefetch(source->self, chunk_at(source, next, 0));
+        kaha_prefetch(source, chunk_at(source, next, 0));
     return true;
 }

@@ -83,6 +83,15 @@ bool journal_changes_since(KahaSource *source, Arena *arena, const char *directo
 bool kaha_read(KahaSource *source, const char *path, Number offset, size_t length, Buf *bytes,
                Error *error);
 
+typedef struct {
+    const char *path;
+    Number offset;
+    size_t length;
+} FileRange;
+
+/* Starts the kaha_read() that is to come next, so that the host reads while amqtop parses. */
+void kaha_prefetch(KahaSource *source, FileRange range);
+
 /* Appends the next chunk of a file that is read from start to end, and prefetches the one after. At
  * the end of the file it sets `*ended`, and prefetches the start of `next`, which may be NULL. */
 bool kaha_read_next(KahaSource *source, const KahaFile *file, const KahaFile *next, Number offset,
@@ -109,12 +118,6 @@ typedef struct {
     time_t now;                     /* by that machine's clock, just before the files were listed */
     bool on_network;                /* the files are read past that machine's page cache */
 } DirectoryContents;
-
-typedef struct {
-    const char *path;
-    Number offset;
-    size_t length;
-} FileRange;
 
 /* The operations that a KahaSource needs from the machine that has the files. */
 typedef struct {
