@@ -31,3 +31,16 @@ const char *transaction_work_text(Arena *arena, TransactionWork work)
     const char *acks = format_plural(arena, work.acks, "ack");
     return !work.acks ? sends : !work.sends ? acks : arena_printf(arena, "%s, %s", sends, acks);
 }
+
+void transaction_works_put(JsonOut *out, const char *key, TransactionWorks works)
+{
+    json_begin_array(out, key);
+    FOR_EACH (const TransactionWork, work, works) {
+        json_begin_object(out, NULL);
+        json_put_text(out, "destination", work->destination);
+        json_put_number(out, "sends", work->sends);
+        json_put_number(out, "acks", work->acks);
+        json_end_object(out);
+    }
+    json_end_array(out);
+}

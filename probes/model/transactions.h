@@ -5,6 +5,7 @@
 #include "probes/base/arena.h"
 #include "probes/base/clock.h"
 #include "probes/base/error.h"
+#include "probes/base/json_out.h"
 #include "probes/base/number.h"
 
 /* What a transaction does to one destination. A store has only the persistent messages. */
@@ -22,6 +23,7 @@ void transaction_works_add(Arena *arena, TransactionWorks *works, TransactionWor
 TransactionWork transaction_works_sum(TransactionWorks works, const char *destination);
 
 const char *transaction_work_text(Arena *arena, TransactionWork work); /* "3 sends, 1 ack" */
+void transaction_works_put(JsonOut *out, const char *key, TransactionWorks works);
 
 typedef struct {
     const char *xid;        /* see xid.h; as the broker spells it, if the journals were not read */
