@@ -222,7 +222,14 @@ static bool is_still_prepared(Task *task)
 static bool has_no_manager(Task *task)
 {
     const Resolve *resolve = task->state;
-    return transaction_manager_is_gone(task, resolve->broker, resolve->connections);
+    Connections all;
+    if (!connections_read(task, resolve->broker, false, &all))
+        return false;
+    const char *sign = transaction_manager_sign(task->arena, &all, resolve->connections);
+    return !sign || TASK_FAIL(task,
+                              "a transaction manager may still finish the transaction, because %s. "
+                              "Let it do so, or stop that application first",
+                              sign);
 }
 
 static bool can_be_saved(Task *task)
