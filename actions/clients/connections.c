@@ -11,7 +11,8 @@ static void release_clients(void *clients)
 
 bool connections_read(Task *task, const JmxBroker *broker, bool everything, Connections *all)
 {
-    const Clients **owned = task_defer(task, release_clients, ARENA_NEW(task->arena, const Clients *));
+    const Clients **owned =
+        task_defer(task, release_clients, ARENA_NEW(task->arena, const Clients *));
     *owned = jolokia_read_clients(broker->jolokia, broker->stats,
                                   (ClientScope){everything, .connections = true}, NULL,
                                   task_timeout(task, MBEAN_LIMIT));

@@ -4,6 +4,7 @@
  * A client id outlives its connection: a client with the failover transport is back within moments,
  * under the same id. So the plan is for one socket, which is known by its remote address. That
  * address is in the name of the MBean that is stopped, unless the broker is set to leave it out. */
+#include <string.h>
 #include <sys/param.h>
 
 #include "actions/clients/clients.h"
@@ -75,8 +76,9 @@ static const ClientConnection *find_named(Task *task, const Connections *all)
         return found;
     const char *caveat = all->clients->caveat;
     if (found)
-        error_set(&task->error, ERROR_FAILED, "%zu connections are named %.200s; give one of %.600s",
-                  addresses.count, name, str_join(task->arena, addresses, ", "));
+        error_set(&task->error, ERROR_FAILED,
+                  "%zu connections are named %.200s; give one of %.600s", addresses.count, name,
+                  str_join(task->arena, addresses, ", "));
     else
         error_set(&task->error, ERROR_FAILED,
                   "the broker shows no connection with the client id or address %.200s; %s", name,
@@ -254,7 +256,8 @@ static void plan_ids(Task *task, const Held *held)
         plan_note(task, TONE_PLAIN, "", "and %zu more, which --json lists",
                   held->ids.count - IDS_SHOWN);
     if (!held->ids.count)
-        plan_note(task, TONE_PLAIN, "", "The broker does not show which; usually they are among the oldest");
+        plan_note(task, TONE_PLAIN, "",
+                  "The broker does not show which; usually they are among the oldest");
 }
 
 static void plan_held(Task *task, const Held *held)
@@ -348,10 +351,11 @@ static void plan_losses(Task *task, const Disconnect *self, const Clients *clien
                   format_plural(task->arena, topics, "non-durable subscription"),
                   task_messages(task, count_held(self, HELD_TOPIC)));
     if (self->temporary.count)
-        plan_risk(task, temporary_messages(self) ? TONE_CRITICAL : TONE_WARNING, "temporary",
-                  "Deletes its %s, with %s; replies to them are lost",
-                  format_plural(task->arena, (Number)self->temporary.count, "temporary destination"),
-                  task_messages(task, temporary_messages(self)));
+        plan_risk(
+            task, temporary_messages(self) ? TONE_CRITICAL : TONE_WARNING, "temporary",
+            "Deletes its %s, with %s; replies to them are lost",
+            format_plural(task->arena, (Number)self->temporary.count, "temporary destination"),
+            task_messages(task, temporary_messages(self)));
     if (self->may_own_more)
         plan_risk(task, TONE_UNKNOWN, "temporary",
                   "Deletes its temporary destinations; whether it has any is unknown");
@@ -464,7 +468,8 @@ static bool plan(Task *task)
 static void report(Task *task)
 {
     const Disconnect *self = task->state;
-    const char *back = self->closed == YES && self->successor ? self->successor->client.address : NULL;
+    const char *back =
+        self->closed == YES && self->successor ? self->successor->client.address : NULL;
     json_put_flag(&task->json, "closed", self->closed);
     json_put_text(&task->json, "reconnected_from", back);
     if (self->closed != YES)
@@ -485,7 +490,8 @@ const Action ACTION_DISCONNECT = {
     .help = "Close a client's connection, freeing its messages",
     .example = "disconnect billing-1",
     .operand = OPERAND_CLIENT,
-    .guards = (const Guard *const[]){MESSAGE_GUARDS, &GUARD_SAME_CONNECTION, &GUARD_TEMPORARY, NULL},
+    .guards =
+        (const Guard *const[]){MESSAGE_GUARDS, &GUARD_SAME_CONNECTION, &GUARD_TEMPORARY, NULL},
     .state_size = sizeof(Disconnect),
     .plan = plan,
     .report = report,

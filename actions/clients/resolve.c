@@ -85,8 +85,9 @@ static bool parse(Task *task)
 static bool list_prepared(Task *task, Xids *xids)
 {
     OpenWire *client = connector_open(task, active_broker(&task->now));
-    bool listed = client && openwire_list_prepared(client, task->arena, xids,
-                                                   task_timeout(task, CONNECTOR_LIMIT), &task->error);
+    bool listed =
+        client && openwire_list_prepared(client, task->arena, xids,
+                                         task_timeout(task, CONNECTOR_LIMIT), &task->error);
     if (client)
         openwire_close(client);
     return listed;
@@ -259,8 +260,9 @@ static bool save_record(void *context, const KahaRecord *record, Error *error)
     bool saved = codec_read_message(scratch, record->payload, &message) ||
                  FAIL(error, ERROR_MALFORMED,
                       "a message of the transaction cannot be decoded; see amqtop journal");
-    message.destination = (JmsDestination){
-        of_topic ? JMS_TOPIC : JMS_QUEUE, (const char *)bytes_copy(scratch, record->destination).data};
+    message.destination =
+        (JmsDestination){of_topic ? JMS_TOPIC : JMS_QUEUE,
+                         (const char *)bytes_copy(scratch, record->destination).data};
     saved = saved && backup_add(of_topic ? &resolve->of_topics : &resolve->of_queues, &message);
     arena_free(scratch);
     step_progress(task, resolve->saved += saved, resolve->destroyed, "messages");
@@ -331,8 +333,8 @@ static bool await_outcome(Task *task, const Resolve *resolve, KahaCommand *outco
     return true;
 }
 
-/* Whether the broker's recovery list, and its stores' MBeans, no longer have the transaction. */
-static Tristate has_ended(Task *task, const Resolve *resolve)
+/* Whether the broker no longer lists the transaction as prepared. Also polls its MBeans again. */
+static Tristate has_ended(Task *task)
 {
     Xids xids;
     if (!task_refresh(task, REFRESH_LISTS) || !list_prepared(task, &xids))
@@ -355,7 +357,7 @@ static bool verify(Task *task, Resolve *resolve, bool accepted)
     KahaCommand outcome = KAHA_PREPARE;
     if (resolve->parts.count && !await_outcome(task, resolve, &outcome))
         outcome = KAHA_PREPARE;
-    resolve->ended = has_ended(task, resolve);
+    resolve->ended = has_ended(task);
     if (outcome != KAHA_PREPARE && (outcome == KAHA_COMMIT) != resolve->commits) {
         error_set(&task->error, ERROR_FAILED,
                   "the journal shows that the transaction was %s, so its transaction manager "
@@ -363,10 +365,10 @@ static bool verify(Task *task, Resolve *resolve, bool accepted)
                   past(!resolve->commits));
         return abandon(task, resolve);
     }
-    resolve->verified = resolve->ended == YES &&
-                        (outcome != KAHA_PREPARE ||
-                         (accepted && has_store_lists(task) &&
-                          !in_stores(task, resolve->summary.broker_xid)));
+    resolve->verified =
+        resolve->ended == YES &&
+        (outcome != KAHA_PREPARE ||
+         (accepted && has_store_lists(task) && !in_stores(task, resolve->summary.broker_xid)));
     task->error = (Error){0};
     bool closed = !(accepted || resolve->verified) ||
                   (close_backup(&resolve->of_queues) && close_backup(&resolve->of_topics));
@@ -386,7 +388,8 @@ static bool send_outcome(Task *task, void *argument)
 {
     Resolve *resolve = argument;
     /* Saving may have taken long, and the broker also rolls back what is no longer prepared. */
-    OpenWire *client = is_still_prepared(task) ? connector_open(task, resolve->broker->index) : NULL;
+    OpenWire *client =
+        is_still_prepared(task) ? connector_open(task, resolve->broker->index) : NULL;
     if (!client)
         return abandon(task, resolve);
     bool accepted = openwire_resolve(client, &resolve->xid, resolve->commits,
@@ -422,12 +425,13 @@ static void plan_summary(Task *task, const Resolve *resolve, bool saves)
     const PreparedTransaction *summary = &resolve->summary;
     TransactionWork total = known(resolve->destroyed) ? transaction_works_sum(summary->works, NULL)
                                                       : (TransactionWork){NULL, UNKNOWN, UNKNOWN};
-    plan_effect(task,
-                resolve->commits
-                    ? "Commits it: delivers the %s that it sent, and removes the %s that it consumed"
-                    : "Rolls it back: destroys the %s that it sent, and redelivers the %s that it "
-                      "consumed",
-                task_messages(task, total.sends), task_count(task, total.acks));
+    plan_effect(
+        task,
+        resolve->commits
+            ? "Commits it: delivers the %s that it sent, and removes the %s that it consumed"
+            : "Rolls it back: destroys the %s that it sent, and redelivers the %s that it "
+              "consumed",
+        task_messages(task, total.sends), task_count(task, total.acks));
     plan_risk(task, TONE_WARNING, "heuristic",
               "If its other resources %s, work is lost or done twice", past(!resolve->commits));
     WallTime began = known(summary->first_sent_at) ? summary->first_sent_at : summary->not_before;
@@ -466,7 +470,6 @@ static bool plan(Task *task)
     if (saves && !(plan_backup(task, "queue://", "queues", &resolve->of_queues) &&
                    plan_backup(task, "topic://", "topics", &resolve->of_topics)))
         return false;
-    resolve->of_topics.unpublished = !resolve->commits;
     if (saves)
         plan_step(task, (Step){"save",
                                resolve->commits ? "Save the messages that it consumed"
@@ -475,14 +478,15 @@ static bool plan(Task *task)
     const char *command =
         arena_printf(task->arena, "OpenWire TransactionInfo %s %s",
                      resolve->commits ? "COMMIT_TWO_PHASE" : "ROLLBACK", resolve->summary.xid);
-    plan_step(task, (Step){"resolve",
-                           resolve->commits ? "Commit the transaction" : "Roll the transaction back",
-                           .command = command,
-                           .check = resolve->parts.count
-                                        ? "the journal has that outcome, and the broker no longer "
-                                          "lists the transaction"
-                                        : "neither the broker nor its stores list the transaction",
-                           send_outcome, resolve});
+    plan_step(task,
+              (Step){"resolve",
+                     resolve->commits ? "Commit the transaction" : "Roll the transaction back",
+                     .command = command,
+                     .check = resolve->parts.count
+                                  ? "the journal has that outcome, and the broker no longer "
+                                    "lists the transaction"
+                                  : "neither the broker nor its stores list the transaction",
+                     send_outcome, resolve});
     return true;
 }
 

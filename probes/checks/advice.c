@@ -193,7 +193,7 @@ static const char *cannot_send_back(const Command *command)
         const DestinationRow *row =
             catalog_destination(command->snapshot->catalog, active, DESTINATION_QUEUE, *name);
         if (row && row->destination->paused == YES)
-            return "the queue is paused";
+            return "the queue is paused, until `amqtop resume NAME`";
     }
     if (strings_contain(command->words, "--finish-rotation"))
         return NULL;
@@ -215,6 +215,10 @@ static const struct {
     {"retry", {is_contested, lacks_one_active, has_unsafe_queue, cannot_send_back}},
     {"unsubscribe", {is_contested, lacks_one_active, lacks_ssh, has_no_kahadb}},
     {"restore", {is_contested, lacks_one_active}},
+    {"pause", {is_contested, lacks_one_active}},
+    {"resume", {is_contested, lacks_one_active}},
+    {"disconnect", {is_contested, lacks_one_active}},
+    {"resolve", {is_contested, lacks_one_active}},
     {"canary", {is_contested, lacks_one_active}},
     {"stop", {lacks_ssh}},
     {"start", {is_contested, lacks_ssh, has_procedure, start_deletes_all, would_not_wait}},

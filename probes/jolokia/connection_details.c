@@ -21,8 +21,9 @@ static bool read_pattern(Jolokia *jolokia, const BrokerStats *stats, const Patte
                          Collector collector, Deadline deadline, Error *error)
 {
     Bulk bulk = {0};
-    const JolokiaResponse *response = bulk_read(
-        &bulk, arena_printf(collector.arena, "%s,%s", stats->mbean, read->pattern), read->attributes);
+    const JolokiaResponse *response =
+        bulk_read(&bulk, arena_printf(collector.arena, "%s,%s", stats->mbean, read->pattern),
+                  read->attributes);
     JmxCounts counts;
     bool done = jolokia_post(jolokia, &bulk, REPLY_LIMIT, deadline, error) &&
                 jmx_each(response, read->what, read->add, &collector, &counts, error) &&
@@ -116,7 +117,8 @@ bool jolokia_read_dispatched(Jolokia *jolokia, const Destination *queue, Arena *
 {
     Bulk bulk = {0};
     const JolokiaResponse *all = ask_for_dispatched(&bulk, arena, queue, 0);
-    const JolokiaResponse *exhausted = ask_for_dispatched(&bulk, arena, queue, DEFAULT_REDELIVERIES);
+    const JolokiaResponse *exhausted =
+        ask_for_dispatched(&bulk, arena, queue, DEFAULT_REDELIVERIES);
     bool read = jolokia_post(jolokia, &bulk, REPLY_LIMIT, deadline, error) &&
                 parse_ids(all, arena, &ids->all, error) &&
                 parse_ids(exhausted, arena, &ids->exhausted, error);

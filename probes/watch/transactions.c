@@ -49,7 +49,8 @@ static void add_scanned(PreparedTransactions *list, const StoreScanner *scanner,
         prepared_summarize(scanner, *each, arena, entry);
     }
     if (store_scanner_result(scanner)->damage.count)
-        list->caveat = "The journals are damaged, so the list may be incomplete; see amqtop journal.";
+        list->caveat =
+            "The journals are damaged, so the list may be incomplete; see amqtop journal.";
 }
 
 static bool read_journals(Job *job, PreparedTransactions *list, const Inventory *inventory,

@@ -103,11 +103,11 @@ static Fixture *random_pair(Random *random)
 
 static Operand operand_for(const Action *action)
 {
-    static const Operand OPERANDS[OPERAND_KINDS] = {[OPERAND_QUEUE] = {.name = "orders"},
-                                                    [OPERAND_DLQ] = {.name = "orders"},
-                                                    [OPERAND_SUBSCRIPTION] = {"c", "n"},
-                                                    [OPERAND_FILE] = {.name = "saved.jsonl"},
-                                                    [OPERAND_BROKER] = {.name = "mq-b"}};
+    static const Operand OPERANDS[OPERAND_KINDS] = {
+        [OPERAND_QUEUE] = {.name = "orders"},       [OPERAND_DLQ] = {.name = "orders"},
+        [OPERAND_SUBSCRIPTION] = {"c", "n"},        [OPERAND_FILE] = {.name = "saved.jsonl"},
+        [OPERAND_BROKER] = {.name = "mq-b"},        [OPERAND_CLIENT] = {.name = "c"},
+        [OPERAND_TRANSACTION] = {.name = "XID:[7]"}};
     return OPERANDS[action->operand];
 }
 

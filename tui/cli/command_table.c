@@ -12,6 +12,8 @@ const Command COMMANDS[] = {
      .example = "doctor mq-a mq-b"},
     {"journal", command_journal, "Show what pins each journal file, and any damage",
      .example = "journal --dir /srv/copy/kahadb", .operand = "[STORE]"},
+    {"transactions", command_transactions, "List the prepared XA transactions",
+     .example = "transactions --json"},
     {"replay", command_replay, "Step through the recorded history, or a bundle",
      .example = "replay --at 03:10", .operand = "[BUNDLE]", .operand_replaces_pair = true},
     {"bundle", command_bundle, "Save the state, history and logs in one file",

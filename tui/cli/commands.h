@@ -34,7 +34,7 @@ struct Args {
 };
 
 CommandRun command_console, command_status, command_review, command_doctor, command_replay,
-    command_bundle, command_journal, command_action;
+    command_bundle, command_journal, command_transactions, command_action;
 
 /* Polls the pair once, and returns when the snapshot has settled. Login prompts appear on the
  * terminal. The caller releases the snapshot and stops the watch. */

@@ -15,5 +15,6 @@ const View *const DESTINATION_VIEWS[] = {
 };
 
 const View *const WAITING_VIEWS[] = {
+    &VIEW_TRANSACTIONS,
     NULL,
 };

@@ -23,6 +23,7 @@ extern const View *const DESTINATION_VIEWS[];
 
 /* What the broker has stored but not yet put on any queue. The s key opens these over any view. */
 extern const View *const WAITING_VIEWS[];
+extern const View VIEW_TRANSACTIONS;
 
 /* The verdict's reason and both brokers' evidence in full. The e key opens it over any view. */
 extern const View VIEW_EVIDENCE;

@@ -20,7 +20,9 @@ static Cell xid(ViewRow row)
 static Cell state(ViewRow row)
 {
     const PreparedTransaction *self = transaction_of(row);
-    return cell_text(self->recovered ? "recovered" : self->prepared == YES ? "prepared" : NULL,
+    return cell_text(self->recovered         ? "recovered"
+                     : self->prepared == YES ? "prepared"
+                                             : NULL,
                      STYLE_WARNING);
 }
 
@@ -28,8 +30,8 @@ static Cell age(ViewRow row)
 {
     const PreparedTransaction *self = transaction_of(row);
     bool exact = known(self->first_sent_at);
-    Cell cell = cell_figure(figures_age(row.context, exact ? self->first_sent_at : self->not_before),
-                            STYLE_TEXT);
+    Cell cell = cell_figure(
+        figures_age(row.context, exact ? self->first_sent_at : self->not_before), STYLE_TEXT);
     if (!exact && !isnan(cell.figure))
         cell.text = arena_printf(row.context->arena, "<%s",
                                  format_duration(row.context->arena, cell.figure));

@@ -99,7 +99,7 @@ static void check_consumer_lag(CheckRun *run, const DestinationRow *row)
                  messages_text(run, queue->in_flight));
     if (queue->paused == YES) {
         run->finding->cause = "The queue is paused.";
-        run->finding->advice = "Resume it, once you know why it was paused.";
+        finding_advise(run, "Once you know why it was paused, `amqtop resume NAME` ends that.");
     } else if (!dequeued && queue->in_flight > 0) {
         run->finding->cause = "The queue's consumers have received messages, but acknowledge none.";
         run->finding->advice =
@@ -528,9 +528,11 @@ static const Check CHECKS[] = {
     {"prepared-transaction", .run = check_transactions,
      .cause = "The transaction manager stopped before it sent the outcome, and has not recovered "
               "the transaction.",
-     .advice = "Let the transaction manager run its recovery. If it never will, learn what the "
-               "other resources did, then call heuristicCommit or heuristicRollback on the "
-               "RecoveredXaTransaction MBean, which exists from the broker's next start."},
+     .advice =
+         "Let the transaction manager run its recovery. `amqtop transactions` shows what the "
+         "transaction holds. If the manager never recovers it, learn what the other resources "
+         "did, and do the same with `amqtop resolve NAME --commit` or "
+         "`amqtop resolve NAME --rollback`."},
     {"hidden-destination", .run = check_hidden,
      .cause = "JMX writes : , ' and \" in a name as _, so a:b and a_b get one MBean. That MBean "
               "shows and acts on the first destination. The messages of the second are missing "
