@@ -23,8 +23,10 @@ static const struct {
         {"Consumer lag: a queue's messages are not consumed as fast as they arrive.",
          "Start or add consumers for that queue. If nobody needs its messages, `amqtop purge NAME` "
          "saves and removes them."},
+    [GROWTH_PAUSED] = {PAUSED_CAUSE, RESUME_COMMAND},
     [GROWTH_TRANSACTION] = {"An unfinished XA transaction pins the files that it spans.",
-                            "See the finding prepared-transaction."},
+                            "`amqtop transactions` lists the prepared ones, and the finding "
+                            "prepared-transaction says how to resolve one."},
     [GROWTH_TX_STORE] = {"Transactions over several stores whose outcome is not yet known.",
                          "See the finding prepared-transaction."},
     [GROWTH_SCHEDULER] =
@@ -63,8 +65,10 @@ static Backlog empty_backlog(const Catalog *catalog, const Store *store)
 static BacklogSource queue_source(const DestinationRow *row)
 {
     const Destination *it = row->destination;
-    return (BacklogSource){row->dlq ? GROWTH_DLQ : GROWTH_CONSUMER_LAG, NULL, it->name, it->depth,
-                           it->stored_bytes};
+    GrowthCause cause = row->dlq            ? GROWTH_DLQ
+                        : it->paused == YES ? GROWTH_PAUSED
+                                            : GROWTH_CONSUMER_LAG;
+    return (BacklogSource){cause, NULL, it->name, it->depth, it->stored_bytes};
 }
 
 static BacklogSource subscription_source(const Catalog *catalog, const SubscriptionRow *row)

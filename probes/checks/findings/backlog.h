@@ -8,8 +8,12 @@
 #define DEAD_LETTER_COMMANDS                                                    \
     "Once the cause is fixed, `amqtop retry NAME` sends the messages back. If " \
     "nobody needs them, `amqtop purge NAME` saves and removes them."
+#define RESUME_COMMAND \
+    "Once you know why it was paused, `amqtop resume NAME` lets it dispatch again."
 #define SUBSCRIPTION_COMMAND \
     "If it is not coming back, `amqtop unsubscribe NAME` saves its messages and removes it."
+
+#define PAUSED_CAUSE "The queue is paused."
 
 /* Why a store is as large as it is. */
 typedef enum {
@@ -19,6 +23,7 @@ typedef enum {
     GROWTH_OFFLINE_SUBSCRIBER,
     GROWTH_SLOW_SUBSCRIBER,
     GROWTH_CONSUMER_LAG,
+    GROWTH_PAUSED,
     GROWTH_TRANSACTION,
     GROWTH_TX_STORE,
     GROWTH_SCHEDULER,

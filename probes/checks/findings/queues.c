@@ -29,6 +29,13 @@ static void add_queue_evidence(CheckRun *run, const DestinationRow *row)
                      bytes_text(run, queue->stored_bytes), row->store->label);
 }
 
+/* While a queue is paused, no advice about its consumers can help. */
+static void blame_pause(CheckRun *run)
+{
+    run->finding->cause = PAUSED_CAUSE;
+    finding_advise(run, RESUME_COMMAND);
+}
+
 static void check_dlq_depth(CheckRun *run, const DestinationRow *row)
 {
     const Destination *queue = row->destination;
@@ -65,6 +72,8 @@ static void check_no_consumers(CheckRun *run, const DestinationRow *row)
     finding_raise(run, severity, queue->name, "Queue %s holds %s and has no consumer", queue->name,
                   messages_text(run, queue->depth));
     add_queue_evidence(run, row);
+    if (queue->paused == YES)
+        finding_advise(run, "Start the consumer. The queue is also paused. " RESUME_COMMAND);
 }
 
 static void check_consumer_lag(CheckRun *run, const DestinationRow *row)
@@ -98,8 +107,7 @@ static void check_consumer_lag(CheckRun *run, const DestinationRow *row)
     add_evidence(run, "consumers: %s, with %s in flight", count_text(run, queue->consumers),
                  messages_text(run, queue->in_flight));
     if (queue->paused == YES) {
-        run->finding->cause = "The queue is paused.";
-        finding_advise(run, "Once you know why it was paused, `amqtop resume NAME` ends that.");
+        blame_pause(run);
     } else if (!dequeued && queue->in_flight > 0) {
         run->finding->cause = "The queue's consumers have received messages, but acknowledge none.";
         run->finding->advice =
@@ -215,6 +223,8 @@ static void check_destination_blocked(CheckRun *run, const DestinationRow *row)
     if (destination->blocked_sends > 0)
         add_evidence(run, "blocked sends since the start: %s",
                      count_text(run, destination->blocked_sends));
+    if (destination->paused == YES)
+        blame_pause(run);
 }
 
 static bool raise_if_limit_reached(CheckRun *run, const char *element, Number percent, Number limit)
