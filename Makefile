@@ -1,5 +1,5 @@
 # make            build build/amqtop
-# make install    install it under PREFIX, with its man page and completions; also `make deb`
+# make install    install it under PREFIX, with its man page, completions and unit; also `make deb`
 # make demo       install what is missing, start a real broker pair, open the console on it
 # make test       install what is missing, run the tests under ASan and UBSan
 # make test-destructive  interrupt and resume each action that changes a store
@@ -122,20 +122,23 @@ $(BUILD)/packaging: $(PACKAGER:%.c=$(BUILD)/release/%.o) $(BUILD)/release/libamq
 $(SHIPPED): $(BUILD)/packaging
 	@$< $(@F) >$@
 
-SHARE = $(DESTDIR)$(PREFIX)/share
+SHARE    = $(DESTDIR)$(PREFIX)/share
+UNIT_DIR = $(DESTDIR)$(PREFIX)/lib/systemd/system
 
 install: all
 	install -D -m 755 $(BUILD)/amqtop "$(DESTDIR)$(PREFIX)/bin/amqtop"
 	install -D -m 644 $(BUILD)/amqtop.1 "$(SHARE)/man/man1/amqtop.1"
 	install -D -m 644 $(BUILD)/amqtop.bash "$(SHARE)/bash-completion/completions/amqtop"
 	install -D -m 644 $(BUILD)/_amqtop "$(SHARE)/zsh/site-functions/_amqtop"
+	install -D -m 644 -t "$(UNIT_DIR)" tui/packaging/amqtop-watch@.service
 	install -D -m 644 -t "$(SHARE)/doc/amqtop" README.md
 	find docs -type f -exec install -D -m 644 {} "$(SHARE)/doc/amqtop/{}" ';'
 	install -D -m 644 -t "$(SHARE)/doc/amqtop/themes" themes/*
 
 uninstall:
 	rm -f "$(DESTDIR)$(PREFIX)/bin/amqtop" "$(SHARE)/man/man1/amqtop.1" \
-	    "$(SHARE)/bash-completion/completions/amqtop" "$(SHARE)/zsh/site-functions/_amqtop"
+	    "$(SHARE)/bash-completion/completions/amqtop" "$(SHARE)/zsh/site-functions/_amqtop" \
+	    "$(UNIT_DIR)/amqtop-watch@.service"
 	rm -rf "$(SHARE)/doc/amqtop"
 
 deb: all

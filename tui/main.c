@@ -6,7 +6,6 @@
 
 #include "probes/base/debug_log.h"
 #include "probes/base/str.h"
-#include "probes/checks/findings/review.h"
 #include "probes/link/ssh.h"
 #include "tui/cli/args.h"
 #include "tui/cli/command_table.h"
@@ -36,20 +35,6 @@ static const char *command_name(const Args *args)
 {
     const Action *action = args->request.action;
     return action ? action->name : args->command ? args->command->name : NULL;
-}
-
-static bool load_pairs(Arena *arena, Args *args, Error *error)
-{
-    if (args->all && (args->config.pair || args->config.hosts))
-        return FAIL(error, ERROR_MALFORMED, "give --all or one pair, not both");
-    if (args->all || args->run == command_console
-            ? !config_load_all(arena, &args->config, &args->pairs, error)
-            : !config_load(arena, &args->config, ARRAY_PUSH(arena, args->pairs), error))
-        return false;
-    FOR_EACH (const PairConfig, pair, args->pairs)
-        if (!review_validate_mutes(pair, error))
-            return false;
-    return true;
 }
 
 /* Every command refuses a wrong theme on its command line. One in the config file stops only the
@@ -86,7 +71,8 @@ static int run(Arena *arena, Strings words)
         usage_print_help(arena, command_name(&args));
     else if (args.version)
         printf("amqtop %s\n", VERSION);
-    else if ((args.needs_no_pair || load_pairs(arena, &args, &error)) && check_theme(&args, &error))
+    else if ((args.needs_no_pair || command_load_pairs(arena, &args, &args.pairs, &error)) &&
+             check_theme(&args, &error))
         return args.run(&args, args.pairs.items);
     else
         return command_fail(error.text);

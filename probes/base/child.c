@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -152,7 +154,9 @@ static ErrorKind collect(pid_t pid, const int pipes[2], size_t limit, ChildResul
     for (;;) {
         siginfo_t exit_info = {0};
         waitid(P_PID, (id_t)pid, &exit_info, WEXITED | WNOHANG | WNOWAIT);
-        int timeout = exit_info.si_pid ? 0 : fds[0].fd < 0 ? 1 : EXIT_CHECK_INTERVAL;
+        int timeout = exit_info.si_pid                 ? 0
+                      : pipes[0] >= 0 && fds[0].fd < 0 ? 1
+                                                       : EXIT_CHECK_INTERVAL;
         int ready = poll(fds, COUNT_OF(fds), timeout);
         if (ready == 0 && exit_info.si_pid)
             return ERROR_NONE;
@@ -202,6 +206,25 @@ bool child_run(Strings arguments, size_t output_limit, ChildResult *result, Dead
     }
     close(output[0]);
     close(errors[0]);
+    return ran;
+}
+
+/* The input is a file in memory, so that no write can block, however long the input is. */
+bool child_feed(Strings arguments, const char *input, int *status, Deadline deadline, Error *error)
+{
+    int fd = memfd_create("input", MFD_CLOEXEC);
+    ChildSpec spec = {.arguments = arguments, .streams = {fd, CHILD_NO_STREAM, CHILD_NO_STREAM}};
+    ChildResult result = {0};
+    pid_t pid = 0;
+    bool ran = fd >= 0 && dprintf(fd, "%s", input) >= 0 && lseek(fd, 0, SEEK_SET) == 0
+                   ? child_start(&spec, &pid, error)
+                   : FAIL(error, ERROR_FAILED, "cannot prepare the input of %s: %s",
+                          arguments.items[0], strerror(errno));
+    if (fd >= 0)
+        close(fd);
+    ran = ran && finish(pid, collect(pid, (int[]){-1, -1}, 0, &result, deadline),
+                        arguments.items[0], 0, &result, error);
+    *status = result.status;
     return ran;
 }
 

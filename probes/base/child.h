@@ -36,4 +36,8 @@ bool child_run(Strings arguments, size_t output_limit, ChildResult *result, Dead
                Error *error);
 void child_result_free(ChildResult *result);
 
+/* Runs a program with `input` on its stdin, which it need not read, and discards its output.
+ * Otherwise like child_run(). */
+bool child_feed(Strings arguments, const char *input, int *status, Deadline deadline, Error *error);
+
 #endif

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "probes/base/child.h"
 #include "probes/base/str.h"
@@ -11,25 +12,35 @@ enum {
     MAX_PROMPTS = 3,
     COMMAND_TIMEOUT = 30 * SECOND,
     COMMAND_OUTPUT_LIMIT = 64 * 1024,
-    LOCK_POLL_INTERVAL = 20
+    LOCK_POLL_INTERVAL = 20,
+    FETCH_INTERVAL = MINUTE,
+    RETRY_INTERVAL = 31 * MINUTE, /* directories commonly forget a failure after 30 minutes */
+    MAX_RETRY_FACTOR = 4,
 };
+
+/* No refused password is sent again before this time, by any BrokerLogin. */
+static _Atomic Millis next_retry_at;
 
 /* The two brokers may have different passwords, so each tries the credentials independently. */
 typedef struct {
     const char *broker;
     size_t refused; /* the broker has refused this many credentials, from the first on */
     int prompts;
+    Millis refused_at;
+    int retries; /* since the broker last accepted a credential */
 } BrokerAttempts;
 
 struct BrokerLogin {
     const LoginConfig *config;
     Asker asker;
+    bool unattended;
     atomic_bool wants_retry;
 
     /* Held while the password is fetched or prompted for, so that this happens once for both
-     * brokers. Guards the three members below, and is taken before `mutex`. */
+     * brokers. Guards the four members below, and is taken before `mutex`. */
     pthread_mutex_t prompt_mutex;
     bool fetched, declined;
+    Millis fetched_at;
     Error fetch_error;
 
     /* Guards the members below. It is never held for long, so a broker that is logged in does
@@ -49,6 +60,11 @@ BrokerLogin *broker_login_new(const LoginConfig *config, Asker asker)
     pthread_mutex_init(&login->prompt_mutex, NULL);
     pthread_mutex_init(&login->mutex, NULL);
     return login;
+}
+
+void broker_login_set_unattended(BrokerLogin *login)
+{
+    login->unattended = true;
 }
 
 void broker_login_free(BrokerLogin *login)
@@ -74,7 +90,9 @@ static void add_credential(BrokerLogin *login, Credential fresh, bool typed)
 {
     pthread_mutex_lock(&login->mutex);
     bool is_new = true;
-    for (size_t i = typed ? login->before_retry : 0; i < login->credentials.count; i++)
+    /* An unattended retry sends the last credential, and a password may have been changed back. */
+    size_t first = login->unattended ? MAX(login->credentials.count, 1) - 1 : 0;
+    for (size_t i = typed ? login->before_retry : first; i < login->credentials.count; i++)
         is_new = is_new && !same_credential(login->credentials.items[i], fresh);
     if (is_new) {
         char *password = *ARRAY_PUSH(login->arena, login->passwords) =
@@ -111,8 +129,10 @@ static Position advance(BrokerLogin *login, const BrokerConfig *broker, Credenti
     BrokerAttempts *attempts = attempts_of(login, broker);
     const Credential *all = login->credentials.items;
     size_t count = login->credentials.count;
-    if (attempts->refused < count && same_credential(all[attempts->refused], refused))
+    if (attempts->refused < count && same_credential(all[attempts->refused], refused)) {
         attempts->refused++;
+        attempts->refused_at = clock_now();
+    }
     Position position = {.prompts = attempts->prompts += prompts, .has_credentials = count > 0};
     if (attempts->refused < count)
         position.next = all[attempts->refused];
@@ -164,6 +184,7 @@ static void fetch(BrokerLogin *login, const Wakeup *cancel)
     const LoginConfig *config = login->config;
     const char *password = config->password_env ? getenv(config->password_env) : config->password;
     login->fetched = true;
+    login->fetched_at = clock_now();
     login->fetch_error = (Error){0};
     if (config->password_command)
         fetch_from_command(login, cancel);
@@ -268,6 +289,44 @@ static void start_again(BrokerLogin *login, const Wakeup *cancel)
     fetch(login, cancel);
 }
 
+/* A broker whose retries fail waits longer each time, so that the others get their turn. */
+static bool take_turn_to_retry(BrokerLogin *login, const BrokerConfig *broker)
+{
+    Millis now = clock_now(), allowed_at = next_retry_at;
+    pthread_mutex_lock(&login->mutex);
+    BrokerAttempts *attempts = attempts_of(login, broker);
+    Millis pause = (Millis)RETRY_INTERVAL * MIN(attempts->retries + 1, MAX_RETRY_FACTOR);
+    bool taken = now - attempts->refused_at >= pause && now >= allowed_at &&
+                 atomic_compare_exchange_strong(&next_retry_at, &allowed_at, now + RETRY_INTERVAL);
+    attempts->retries += taken;
+    pthread_mutex_unlock(&login->mutex);
+    return taken;
+}
+
+/* The caller holds `prompt_mutex`, and has no credential left for the broker. */
+static void retry_if_due(BrokerLogin *login, const BrokerConfig *broker, Position position,
+                         const Wakeup *cancel)
+{
+    if (position.has_credentials ? !take_turn_to_retry(login, broker)
+                                 : clock_now() - login->fetched_at < FETCH_INTERVAL)
+        return;
+    fetch(login, cancel);
+    pthread_mutex_lock(&login->mutex);
+    attempts_of(login, broker)->refused = MAX(login->credentials.count, 1) - 1;
+    pthread_mutex_unlock(&login->mutex);
+}
+
+void broker_login_accepted(BrokerLogin *login, const BrokerConfig *broker, Credential sent)
+{
+    pthread_mutex_lock(&login->mutex);
+    BrokerAttempts *attempts = attempts_of(login, broker);
+    if (sent.user && attempts->retries) {
+        attempts->retries = 0;
+        next_retry_at = 0;
+    }
+    pthread_mutex_unlock(&login->mutex);
+}
+
 bool broker_login_refused(BrokerLogin *login, const BrokerConfig *broker, Credential sent,
                           const Wakeup *cancel, Error *error)
 {
@@ -277,6 +336,10 @@ bool broker_login_refused(BrokerLogin *login, const BrokerConfig *broker, Creden
     if (atomic_exchange(&login->wants_retry, false))
         start_again(login, cancel);
     Position position = position_of(login, broker);
+    if (!position.next.user && login->unattended) {
+        retry_if_due(login, broker, position, cancel);
+        position = position_of(login, broker);
+    }
     while (!position.next.user && login->asker.ask && !login->declined &&
            position.prompts < MAX_PROMPTS) {
         bool answered = ask_operator(login, broker, position.last_refused.user != NULL, cancel);

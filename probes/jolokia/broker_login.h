@@ -2,7 +2,8 @@
  *
  * The configured password is fetched on first use. After a 401 the operator is prompted. A
  * password that a broker has refused is not sent to that broker's Jolokia again unless the
- * operator types it again, so polling cannot lock the account. Thread-safe. */
+ * operator types it again, so polling cannot lock the account; but see
+ * broker_login_set_unattended(). Thread-safe. */
 #ifndef AMQTOP_JOLOKIA_BROKER_LOGIN_H
 #define AMQTOP_JOLOKIA_BROKER_LOGIN_H
 
@@ -15,6 +16,12 @@ typedef struct BrokerLogin BrokerLogin;
 /* Does no I/O, and borrows `config`. */
 BrokerLogin *broker_login_new(const LoginConfig *config, Asker asker);
 void broker_login_free(BrokerLogin *login); /* takes NULL */
+
+/* Makes the password be fetched and tried again, 31 minutes or more after it was refused. Many
+ * brokers may share one account, so the whole process makes only one such attempt in that time,
+ * unless the attempt succeeds. A password_command that failed is run again each minute. Call this
+ * before the first use. */
+void broker_login_set_unattended(BrokerLogin *login);
 
 /* The strings last as long as the BrokerLogin. */
 typedef struct {
@@ -31,6 +38,9 @@ Credential broker_login_current(BrokerLogin *login, const BrokerConfig *broker,
  * could not be fetched. */
 bool broker_login_for_openwire(BrokerLogin *login, const BrokerConfig *broker, const Wakeup *cancel,
                                Credential *credential, Error *error);
+
+/* Call this after a successful reply to `sent`. */
+void broker_login_accepted(BrokerLogin *login, const BrokerConfig *broker, Credential sent);
 
 /* Call this after a 401 to `sent`. It may prompt the operator. True if there is another
  * credential to try; otherwise the error says what is missing. */

@@ -130,8 +130,11 @@ bool call_post(JolokiaCall *call, Bulk *bulk, size_t reply_limit)
             buf_free(&reply.body);
             continue;
         }
-        if (replied && reply.status != HTTP_UNAUTHORIZED)
+        if (replied && reply.status != HTTP_UNAUTHORIZED) {
+            if (reply.status / 100 == 2)
+                broker_login_accepted(call->jolokia->login, call->jolokia->config, login);
             return bulk_parse_reply(bulk, reply.status, &reply.body, error);
+        }
         buf_free(&reply.body);
         if (!replied || !find_other_login(call, login))
             return false;

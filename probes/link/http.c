@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -123,6 +124,7 @@ struct Http {
     Url url; /* zeroed if the URL is invalid */
     const char *ca_file;
     Tunnel *tunnel; /* or NULL */
+    bool is_webhook, may_use_proxy;
     CURLM *multi;
     CURL *curl;
     struct curl_slist *headers;
@@ -230,6 +232,20 @@ Http *http_new(const char *url, const char *ca_file, Ssh *tunnel)
     return http;
 }
 
+Http *http_new_webhook(const char *url)
+{
+    Http *http = http_new(url, NULL, NULL);
+    http->is_webhook = true;
+    if (!http->url.host)
+        return http;
+    http->url.shown = arena_printf(http->arena, "%s:%d", http->url.host, http->url.port);
+    http->may_use_proxy = strncasecmp(url, "https:", strlen("https:")) == 0 &&
+                          (getenv("https_proxy") || getenv("HTTPS_PROXY"));
+    if (http->may_use_proxy)
+        curl_easy_setopt(http->curl, CURLOPT_PROXY, NULL);
+    return http;
+}
+
 static void stop_sending(Http *http)
 {
     if (http->sending)
@@ -257,7 +273,7 @@ void http_free(Http *http)
 /* libcurl cannot abort a DNS lookup of its own, so it is given the addresses. */
 static bool resolve_host(Http *http, Deadline deadline, Error *error)
 {
-    if (http->tunnel || http->addresses || strchr(http->url.host, ':'))
+    if (http->tunnel || http->may_use_proxy || http->addresses || strchr(http->url.host, ':'))
         return true;
     Arena *arena = arena_new();
     Strings addresses;
@@ -393,7 +409,7 @@ static void explain_by_table(const Http *http, CURLcode result, Error *error)
     for (size_t i = 0; i < COUNT_OF(FAILURES); i++)
         if (FAILURES[i].result == result)
             error_set(error, FAILURES[i].kind, "%s %s%s (%s)", FAILURES[i].before, http->url.shown,
-                      FAILURES[i].after, detail);
+                      http->is_webhook ? "" : FAILURES[i].after, detail);
 }
 
 static void explain(const Http *http, CURLcode result, Error *error)
@@ -408,7 +424,7 @@ static void explain(const Http *http, CURLcode result, Error *error)
         return;
     else if (timed_out && is_connected(http))
         error_set(error, ERROR_TIMEOUT, "no reply in time from %s", http->url.shown);
-    else if (timed_out || result == CURLE_COULDNT_CONNECT)
+    else if (timed_out || (result == CURLE_COULDNT_CONNECT && !http->may_use_proxy))
         explain_connect(http, error);
     else
         explain_by_table(http, result, error);

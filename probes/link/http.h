@@ -24,6 +24,11 @@ typedef struct {
 /* Does no I/O. Copies the strings; borrows `tunnel`, which is NULL for a direct connection.
  * `ca_file` may be NULL. TLS is always verified. */
 Http *http_new(const char *url, const char *ca_file, Ssh *tunnel);
+
+/* For a URL that is a secret: errors name only its host and port. It may contain a login. An
+ * https:// URL is reached through the environment's https_proxy, as with curl. */
+Http *http_new_webhook(const char *url);
+
 void http_free(Http *http); /* takes NULL */
 
 /* True for a complete reply with any status; redirects are not followed. Without `once` the

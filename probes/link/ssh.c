@@ -18,6 +18,8 @@ enum {
     MIN_BACKOFF = 500,
     MAX_BACKOFF = 5 * SECOND,
     UNTRUSTED_BACKOFF = 30 * SECOND,
+    FIRST_REFUSAL_BACKOFF = MINUTE,
+    REFUSAL_BACKOFF = 16 * MINUTE,
     STABLE_AFTER = 5 * SECOND, /* a session that lasted this long reconnects at once */
     PROMPT_POLL_INTERVAL = 50,
 };
@@ -39,8 +41,9 @@ struct Ssh {
     SessionState state;
     Error cause; /* why the session is DOWN, or last was */
     Millis retry_at;
-    bool was_refused;    /* the next attempt follows a refused login */
-    Streams new_streams; /* on the heap */
+    Millis refusal_backoff; /* before the next attempt, if this one is refused; 0 for never */
+    bool was_refused;       /* the next attempt follows a refused login */
+    Streams new_streams;    /* on the heap */
 };
 
 void link_init(void)
@@ -62,7 +65,11 @@ static void go_down(Ssh *ssh, const Error *cause, Millis backoff)
 {
     ssh->state = DOWN;
     ssh->cause = *cause;
-    ssh->retry_at = cause->kind == ERROR_LOGIN ? INT64_MAX : clock_now() + backoff;
+    ssh->retry_at = clock_now() + (cause->kind == ERROR_LOGIN ? ssh->refusal_backoff : backoff);
+    if (cause->kind == ERROR_LOGIN && !ssh->refusal_backoff)
+        ssh->retry_at = INT64_MAX;
+    else if (cause->kind == ERROR_LOGIN)
+        ssh->refusal_backoff = REFUSAL_BACKOFF;
     FOR_EACH (Stream *, stream, ssh->new_streams)
         stream_end(*stream, cause);
     ssh->new_streams.count = 0;
@@ -85,6 +92,7 @@ static void go_up(Ssh *ssh)
     pthread_mutex_lock(&ssh->lock);
     ssh->state = UP;
     ssh->cause = (Error){0};
+    ssh->refusal_backoff = ssh->refusal_backoff ? FIRST_REFUSAL_BACKOFF : 0;
     wakeup_signal(ssh->attempt_done);
     pthread_mutex_unlock(&ssh->lock);
 }
@@ -174,6 +182,13 @@ Ssh *ssh_new(const BrokerConfig *config, Asker asker)
                  .lock = PTHREAD_MUTEX_INITIALIZER};
     ssh->thread = thread_start(session_thread, ssh);
     return ssh;
+}
+
+void ssh_set_unattended(Ssh *ssh)
+{
+    pthread_mutex_lock(&ssh->lock);
+    ssh->refusal_backoff = FIRST_REFUSAL_BACKOFF;
+    pthread_mutex_unlock(&ssh->lock);
 }
 
 void ssh_free(Ssh *ssh)

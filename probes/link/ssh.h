@@ -12,7 +12,7 @@
  *
  * A session connects on first use, and reconnects with back-off after it breaks. While the
  * session is down, every use fails at once with the last cause. A refused login is retried only
- * at the operator's request, since retries could lock the account. */
+ * at the operator's request, since retries could lock the account; but see ssh_set_unattended(). */
 #ifndef AMQTOP_LINK_SSH_H
 #define AMQTOP_LINK_SSH_H
 
@@ -31,6 +31,10 @@ void link_done(void);
 
 /* Does no I/O. Borrows `config` until ssh_free(); `config->ssh` must be set. */
 Ssh *ssh_new(const BrokerConfig *config, Asker asker);
+
+/* Makes a refused login be retried after a minute, which suits a host that is still booting, and
+ * from then on less often than pam_faillock or fail2ban count. Call it before the first use. */
+void ssh_set_unattended(Ssh *ssh);
 
 /* Returns promptly, even if the host is frozen. Close every stream first. Takes NULL. */
 void ssh_free(Ssh *ssh);

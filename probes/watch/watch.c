@@ -57,6 +57,10 @@ static void open_links(Watch *watch, size_t index, WatchOptions options)
         links->login = open_login(
             watch, config,
             options.ask_jolokia ? observations_login_asker(&watch->observations, asker) : nobody);
+    if (options.unattended && links->ssh)
+        ssh_set_unattended(links->ssh);
+    if (options.unattended && links->login && (index == 0 || links->login != watch->links[0].login))
+        broker_login_set_unattended(links->login);
 }
 
 Watch *watch_start(const PairConfig *pair, WatchOptions options)

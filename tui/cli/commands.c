@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "probes/base/shared.h"
+#include "probes/checks/findings/review.h"
 #include "tui/console/console.h"
 #include "tui/console/prompt.h"
-#include "views/output/doctor.h"
 #include "views/output/prometheus.h"
 #include "views/output/review_report.h"
 #include "views/output/status_json.h"
@@ -92,10 +92,15 @@ static bool has_idle_core(void)
     return !read || number_parse(runnable, 10) <= TASKS_PER_CORE * sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-/* Polls each pair once, in parallel, and returns a sorted fleet, which the caller releases. The
- * next pair starts only while a CPU is idle, or after MAX_START_DELAY milliseconds. Too many SSH
- * logins at once would time out, and healthy hosts would be reported as unreachable. A pair that
- * really is unreachable uses no CPU, so it does not delay the others. */
+/* The next pair starts only while a CPU is idle, or after MAX_START_DELAY milliseconds. Too many
+ * SSH logins at once would time out, and healthy hosts would be reported as unreachable. A pair
+ * that really is unreachable uses no CPU, so it does not delay the others. */
+bool command_may_start_pair(Millis previous_at)
+{
+    return has_idle_core() || clock_now() - previous_at >= MAX_START_DELAY;
+}
+
+/* Polls each pair once, in parallel, and returns a sorted fleet, which the caller releases. */
 static const Fleet *poll_pairs(PairConfigs pairs, WatchOptions options)
 {
     Fleet *fleet = SHARED_NEW(Fleet);
@@ -103,7 +108,7 @@ static const Fleet *poll_pairs(PairConfigs pairs, WatchOptions options)
     size_t max_busy = max_pairs_at_once(), next = 0, busy = 0;
     for (Millis started_at = 0; fleet->pairs.count < pairs.count;) {
         if (busy < max_busy && next < pairs.count &&
-            (!busy || has_idle_core() || clock_now() - started_at >= MAX_START_DELAY)) {
+            (!busy || command_may_start_pair(started_at))) {
             watches[busy++] = start_poll(&pairs.items[next++], options);
             started_at = clock_now();
         }
@@ -130,6 +135,29 @@ const void *command_wait_for_job(Watch *watch, Job *job,
     return last;
 }
 
+bool command_load_pairs(Arena *arena, const Args *args, PairConfigs *pairs, Error *error)
+{
+    if (args->all && (args->config.pair || args->config.hosts))
+        return FAIL(error, ERROR_MALFORMED, "give --all or one pair, not both");
+    if (args->all || args->run == command_console
+            ? !config_load_all(arena, &args->config, pairs, error)
+            : !config_load(arena, &args->config, ARRAY_PUSH(arena, *pairs), error))
+        return false;
+    FOR_EACH (const PairConfig, pair, *pairs)
+        if (!review_validate_mutes(pair, error))
+            return false;
+    return true;
+}
+
+bool command_can_watch(const char *who, PairConfigs pairs, Error *error)
+{
+    size_t max_pairs = max_pairs_at_once();
+    return pairs.count <= max_pairs ||
+           FAIL(error, ERROR_TOO_LARGE, "%s can watch %zu pairs here, not %zu; %s", who, max_pairs,
+                pairs.count,
+                max_pairs < MAX_PAIRS ? "raise ulimit -Hn, or use --pair" : "use --pair");
+}
+
 int command_fail(const char *message)
 {
     fputs("amqtop: ", stderr);
@@ -147,12 +175,8 @@ int command_console(const Args *args, const PairConfig *pair)
         return command_fail("the console needs a terminal; without one, use amqtop status");
     Error error = {0};
     int exit_code = 0;
-    size_t max_pairs = max_pairs_at_once();
-    if (args->pairs.count > max_pairs)
-        error_set(&error, ERROR_TOO_LARGE, "the console can watch %zu pairs here, not %zu; %s",
-                  max_pairs, args->pairs.count,
-                  max_pairs < MAX_PAIRS ? "raise ulimit -Hn, or use --pair" : "use --pair");
-    else if (console_run(args->pairs, &exit_code, &error))
+    if (command_can_watch("the console", args->pairs, &error) &&
+        console_run(args->pairs, &exit_code, &error))
         return exit_code;
     return command_fail(error.text);
 }
@@ -204,21 +228,5 @@ int command_review(const Args *args, const PairConfig *pair)
         status_print_json(stdout, fleet->pairs.items[0]);
     int code = fleet_exit_code(fleet, exit_code_of_review);
     shared_release(fleet);
-    return code;
-}
-
-int command_doctor(const Args *args, const PairConfig *pair)
-{
-    const Snapshot *snapshot = NULL;
-    Watch *watch = command_poll_pair(pair, &snapshot);
-    const DoctorReport *report = watch_doctor(watch, snapshot);
-    Arena *arena = arena_new();
-    ActionReadinessList actions = readiness_of_actions(arena, pair, watch);
-    (args->json ? doctor_print_json : doctor_print_text)(stdout, report, actions);
-    arena_free(arena);
-    int code = doctor_exit_code(report);
-    shared_release(report);
-    shared_release(snapshot);
-    watch_stop(watch);
     return code;
 }

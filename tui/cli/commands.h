@@ -29,12 +29,22 @@ struct Args {
     bool needs_no_pair; /* the command reads a local file or directory instead */
     const char *theme, *debug_log;
     const char *operand; /* a read-only command's operand, or NULL */
-    const char *output, *at, *show, *dir, *rate;
-    bool all, json, markdown, prometheus, help, version;
+    const char *output, *at, *show, *dir, *rate, *listen;
+    bool all, json, markdown, prometheus, notify, help, version;
 };
 
 CommandRun command_console, command_status, command_review, command_doctor, command_replay,
-    command_bundle, command_journal, command_transactions, command_action;
+    command_bundle, command_journal, command_watch, command_transactions, command_action;
+
+/* Reads the configuration of the pairs that the command line selects, into an empty `pairs`. */
+bool command_load_pairs(Arena *arena, const Args *args, PairConfigs *pairs, Error *error);
+
+/* Raises the limit on open files, and fails if the pairs are still too many to watch at once. `who`
+ * begins the error's text. */
+bool command_can_watch(const char *who, PairConfigs pairs, Error *error);
+
+/* Whether to connect to one more pair now. `previous_at` is when the last one was started. */
+bool command_may_start_pair(Millis previous_at);
 
 /* Polls the pair once, and returns when the snapshot has settled. Login prompts appear on the
  * terminal. The caller releases the snapshot and stops the watch. */

@@ -155,6 +155,8 @@ static double count_findings(const Review *review, const char *id, Severity seve
 static void findings(const Series *series)
 {
     const Review *review = series->snapshot->review;
+    if (!review)
+        return;
     FOR_EACH (const CheckResult, check, review->checks)
         for (Severity severity = SEVERITY_INFO; severity <= SEVERITY_CRITICAL; severity++)
             SAMPLE(series, count_findings(review, check->id, severity), "id", check->id, "severity",
@@ -163,6 +165,8 @@ static void findings(const Series *series)
 
 static void unavailable_checks(const Series *series)
 {
+    if (!series->snapshot->review)
+        return;
     double count = 0;
     FOR_EACH (const CheckResult, check, series->snapshot->review->checks)
         count += check->lacks_access;

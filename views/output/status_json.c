@@ -281,27 +281,32 @@ static void put_stores(StatusJson *report)
     json_end_array(json);
 }
 
+void json_put_finding(JsonOut *json, const char *key, const Finding *finding)
+{
+    json_begin_object(json, key);
+    json_put_text(json, "id", finding->id);
+    json_put_text(json, "severity", severity_name(finding->severity));
+    json_put_text(json, "subject", finding->subject);
+    json_put_text(json, "summary", finding->summary);
+    json_put_texts(json, "evidence", finding->evidence);
+    json_put_text(json, "cause", finding->cause);
+    json_put_text(json, "advice", finding->advice);
+    json_put_text(json, "change", change_name(finding->change));
+    if (begin_object(json, "muted", finding->muted_because)) {
+        json_put_text(json, "reason", finding->muted_because);
+        json_put_time(json, "until", finding->muted_until);
+        json_end_object(json);
+    }
+    json_end_object(json);
+}
+
 static void put_findings(StatusJson *report, const char *key, Findings findings)
 {
     JsonOut *json = &report->json;
     json_begin_array(json, key);
     FOR_EACH (const Finding, finding, findings) {
         flush(report);
-        json_begin_object(json, NULL);
-        json_put_text(json, "id", finding->id);
-        json_put_text(json, "severity", severity_name(finding->severity));
-        json_put_text(json, "subject", finding->subject);
-        json_put_text(json, "summary", finding->summary);
-        json_put_texts(json, "evidence", finding->evidence);
-        json_put_text(json, "cause", finding->cause);
-        json_put_text(json, "advice", finding->advice);
-        json_put_text(json, "change", change_name(finding->change));
-        if (begin_object(json, "muted", finding->muted_because)) {
-            json_put_text(json, "reason", finding->muted_because);
-            json_put_time(json, "until", finding->muted_until);
-            json_end_object(json);
-        }
-        json_end_object(json);
+        json_put_finding(json, NULL, finding);
     }
     json_end_array(json);
 }

@@ -5,11 +5,14 @@
 
 #include <stdio.h>
 
+#include "probes/base/json_out.h"
 #include "probes/model/fleet.h"
 
 void status_print_json(FILE *out, const Snapshot *snapshot);
 
 /* Prints the same object for each pair of the fleet, for --all. */
 void pairs_print_json(FILE *out, const Fleet *fleet);
+
+void json_put_finding(JsonOut *json, const char *key, const Finding *finding);
 
 #endif

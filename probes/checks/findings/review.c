@@ -50,7 +50,7 @@ static int by_urgency(const void *a, const void *b)
     return finding_compare(a, b);
 }
 
-static FindingChange change_since(const Finding *before, const Finding *now)
+FindingChange finding_change_since(const Finding *before, const Finding *now)
 {
     if (!before)
         return CHANGE_NEW;
@@ -89,7 +89,7 @@ static void compare_with(Review *review, const Review *last)
     review->compared_with = last->at;
     findings_sort(review->findings);
     FOR_EACH (Finding, finding, review->findings)
-        finding->change = change_since(findings_find(open, finding), finding);
+        finding->change = finding_change_since(findings_find(open, finding), finding);
     FOR_EACH (const Finding, old, open) {
         if (findings_find(review->findings, old))
             continue;

@@ -17,6 +17,9 @@ const Review *review_run(const CheckInput *input);
 /* Like review_run(), but runs only one group of checks. */
 const Review *review_run_group(const CheckInput *input, const CheckGroup *group);
 
+/* CHANGE_NEW if `before` is NULL; otherwise CHANGE_WORSE or CHANGE_SAME. */
+FindingChange finding_change_since(const Finding *before, const Finding *now);
+
 /* Fails if a mute names a finding id that does not exist. */
 bool review_validate_mutes(const PairConfig *pair, Error *error);
 
