@@ -77,14 +77,12 @@ class Screen:
         """Open the menu of actions, and take the one with that title, such as "stop mq-a"."""
         self.press("a")
         self.wait_for("─ Actions ─")
-        for _ in range(40):
-            current = self.wait_for(r"│ > (\S+(?: \S+)*)")[1]
-            if current == title:
-                self.press("Enter")
-                return
-            self.press("j")
-            self.wait_for_no(f"> {re.escape(current)}  ")
-        raise AssertionError(f"the menu has no {title}:\n{self.capture()}")
+        self.type(title)
+        current = self.wait_for(f"{re.escape(title[-8:])}. ─╮", r"│ > (\S+(?: \S+)*)")[1]
+        if current != title:  # the same action on the row comes first
+            self.press("Up")
+            self.wait_for(f"│ > {re.escape(title)}  ")
+        self.press("Enter")
 
     def answer(self, word: str) -> None:
         """Wait for the prompt that asks for `word`, and type it."""

@@ -114,10 +114,10 @@ def test_odd_names_stay_text(console, amqtop):
 
 def test_a_pause_holds_the_lists(console, lab):
     console.type("2/fresh\np")
-    console.wait_for("PAUSED")
+    console.wait_for("FROZEN")
     lab.a.broker.load.send("fresh", 1)
     console.press("r")
-    console.wait_for("HEALTHY", "PAUSED for [2-9]s", "No row matches")
+    console.wait_for("HEALTHY", "FROZEN for [2-9]s", "No row matches")
     console.press("p")
     console.wait_for("fresh +queue +1 ")
 
@@ -163,7 +163,7 @@ def test_a_question_waits_for_the_typing_to_end(screen, lab):
         screen.type("p/ord")
         screen.wait_for("filter: ord")
         relay.thaw()
-        screen.wait_for("PAUSED for [3-9]s", "filter: ord")
+        screen.wait_for("FROZEN for [3-9]s", "filter: ord")
         screen.type("ers\n")
         screen.wait_for("Login", "> ▏")
         screen.press("Escape")

@@ -190,11 +190,11 @@ def test_the_console_scans_on_request(amqtop, lab):
         screen.press("5")
         screen.wait_for("not scanned")
         screen.press("Enter")
-        screen.wait_for(r"db-1 +Aa+.*B.*>", f"A={DLQ}", "every file", f"A +{DLQ} +1 ")
+        screen.wait_for(r"db-1 +Aa+.*B.*>", f"A={DLQ}", "the whole store", f"A +{DLQ} +1 ")
         screen.press("j", "Enter")
         screen.wait_for(f"db-1.log .* 1 message of {DLQ}", "acks for db-1")
         screen.press("Escape")
-        screen.wait_for("every file")
+        screen.wait_for("the whole store")
         screen.press("Escape")
         screen.wait_for(r"PINNED BY", "KahaDB .* ActiveMQ.DLQ")
 

@@ -111,7 +111,7 @@ static void the_pair_view(void **state)
         "│ ActiveMQ.DLQ     DLQ             12          ? ············   no consumer    │\n"
         "│                                                                              │\n"
         "╰───────────────────────────────────────────────────────────────────── 1 of 3 ─╯\n"
-        " ? help  Enter details  / filter  < > sort  e evidence  p pause  q quit         \n";
+        " ? help  Enter details  / filter  < > sort  e evidence  p freeze view  q quit   \n";
     assert_string_equal(after(""), EXPECTED);
 }
 
@@ -183,7 +183,7 @@ static void a_pause_freezes_the_lists_but_not_the_verdict(void **state)
     later->verdict = VERDICT_NO_ACTIVE;
     later->brokers[0].role = ROLE_DOWN;
     const char *screen = after("");
-    assert_in_order(screen, "NO-ACTIVE", "PAUSED for 1m 15s");
+    assert_in_order(screen, "NO-ACTIVE", "VIEW FROZEN for 1m 15s");
     assert_in_order(screen, "DOWN", "orders.new");
     assert_null(strstr(screen, "HEALTHY"));
     assert_in_order(after("p"), "OLD, read 1m 15s ago", "q.c");
@@ -309,19 +309,91 @@ static void an_action_keeps_the_rows_that_were_selected(void **state)
     show_depths(3, 2, 1);
     assert_in_order(after("2ja"), "export q.b", "purge q.b");
     show_depths(1, 9, 5);
-    assert_string_equal(chosen_command("j\n"), "purge q.b");
+    assert_string_equal(chosen_command("\n"), "purge q.b");
     assert_in_order(after("\033g  /q.a\na"), "off: export takes one queue", "purge 2 queues");
-    assert_string_equal(chosen_command("\n"), "");
-    assert_string_equal(chosen_command("j\n"), "purge q.b q.c");
+    assert_string_equal(chosen_command("exp\n"), "");
+    assert_string_equal(chosen_command("\033\n"), "purge q.b q.c");
 }
 
 static void an_action_that_is_off_says_why(void **state)
 {
     (void)state;
     session.pair = pair_allowing("purge");
-    const char *menu = after("2/nothing\na");
-    assert_in_order(menu, "off: stop is not allowed on prod", "off: choose a queue");
-    assert_string_equal(chosen_command("\nj\nj\n\033"), "");
+    assert_contains(after("2/nothing\na"), "off: stop is not allowed on prod");
+    assert_null(strstr(after(""), "purge"));
+    assert_contains(cursor_after("pur"), "off: choose a queue");
+    assert_string_equal(chosen_command("\n\033\nj\n\033"), "");
+}
+
+static const PairConfig *pair_allowing_all(void)
+{
+    AllowWords words = action_allow_words(test_arena());
+    return pair_allowing(arena_printf(test_arena(), "%s %s",
+                                      str_join(test_arena(), words.in_all, " "),
+                                      str_join(test_arena(), words.not_in_all, " ")));
+}
+
+static void the_menu_lists_the_row_apart_from_the_pair_within_80x24(void **state)
+{
+    (void)state;
+    session.pair = pair_allowing_all();
+    const char *menu = after("3a");
+    assert_in_order(menu, "The DLQ ActiveMQ.DLQ", "> retry ActiveMQ.DLQ");
+    assert_in_order(menu, "retry ActiveMQ.DLQ", "The pair prod");
+    FOR_EACH (const MenuItem, item, session.wizard.menu.actions.items)
+        if (item->section != MENU_ELSEWHERE)
+            assert_contains(item->section == MENU_PAIR ? strstr(menu, "The pair") : menu,
+                            item->title);
+    assert_null(strstr(menu, "unsubscribe"));
+    assert_contains(after("stop x"), "No action starts with that");
+    assert_string_equal(chosen_command("\n"), "");
+    assert_string_equal(chosen_command("\177mq-b\n"), "stop mq-b");
+}
+
+static void the_menu_opens_on_the_likely_action(void **state)
+{
+    (void)state;
+    session.pair = pair_allowing_all();
+    assert_string_equal(chosen_command("4a\n"), "unsubscribe billing prices");
+    assert_string_equal(chosen_command("\0331a\n"), "purge orders.new");
+    Snapshot *snapshot = show(sample_busy_catalog());
+    snapshot->brokers[1].role = ROLE_DOWN;
+    assert_string_equal(chosen_command("\033a\n"), "start mq-b");
+    assert_string_equal(chosen_command("\0332a\n"), "purge orders.new");
+    snapshot->contested = YES;
+    snapshot->markers.contested = &(ContestedMarker){0};
+    assert_string_equal(chosen_command("\033a\n"), "repair");
+    snapshot->verdict = VERDICT_SPLIT_BRAIN;
+    assert_string_equal(chosen_command("\033a\n"), "contain");
+}
+
+static void the_banner_advises_nothing_while_a_procedure_runs(void **state)
+{
+    (void)state;
+    session.pair = pair_allowing_all();
+    session.width = 200;
+    Snapshot *snapshot = show(sample_busy_catalog());
+    ProcedureMarker *marker = ARRAY_PUSH(shared_arena(snapshot), snapshot->markers.procedures);
+    *marker = (ProcedureMarker){"contain", .command = "contain"};
+    snapshot->contested = YES;
+    assert_contains(after(""), "Press C");
+    marker->running = true;
+    assert_null(strstr(after(""), "Press C"));
+    snapshot->markers.contested = &(ContestedMarker){0};
+    assert_null(strstr(after(""), "run repair"));
+    marker->running = false;
+    assert_contains(after(""), "run repair");
+}
+
+static void after_an_action_nothing_stays_selected_or_frozen(void **state)
+{
+    (void)state;
+    show_depths(3, 2, 1);
+    assert_in_order(after("2  p"), "FROZEN", "2 selected");
+    show_depths(-1, -1, 1);
+    session_forget_lists(&session);
+    assert_null(strstr(after(""), "selected"));
+    assert_null(strstr(after(""), "q.a"));
 }
 
 static const ActionStatus *random_status(Random *random)
@@ -415,6 +487,10 @@ int main(void)
         SCREEN_TEST(any_keys_at_any_size_give_a_whole_and_clean_screen),
         SCREEN_TEST(an_action_keeps_the_rows_that_were_selected),
         SCREEN_TEST(an_action_that_is_off_says_why),
+        SCREEN_TEST(the_menu_lists_the_row_apart_from_the_pair_within_80x24),
+        SCREEN_TEST(the_menu_opens_on_the_likely_action),
+        SCREEN_TEST(the_banner_advises_nothing_while_a_procedure_runs),
+        SCREEN_TEST(after_an_action_nothing_stays_selected_or_frozen),
         SCREEN_TEST(the_wizard_fits_any_screen),
         SCREEN_TEST(the_help_explains_every_column),
         SCREEN_TEST(status_gives_the_verdict_first_and_the_top_rows),

@@ -23,6 +23,13 @@ enum {
     PAIR_LIST_INTERVAL = 250,
 };
 
+/* After an action, the stores that have a scan are scanned again, so that PINNED BY is true. */
+typedef struct {
+    WallTime since; /* when the action ended */
+    size_t next;    /* an index into the catalog's stores */
+    Job *job;
+} Rescan;
+
 typedef struct {
     PairConfigs pairs;    /* borrowed; empty in a replay */
     Watch **watches;      /* one for each pair */
@@ -40,6 +47,7 @@ typedef struct {
     bool uses_mouse;
     Millis last_key_at; /* keys typed into a login question do not count */
     bool changed;       /* since the last frame */
+    Rescan rescan;
 } Console;
 
 static void close_question(Session *session)
@@ -130,6 +138,8 @@ static int close_pair(Console *console)
         return EXIT_OK;
     int code = end_action(&console->pair_session.wizard);
     session_free(&console->pair_session);
+    job_release(console->rescan.job);
+    console->rescan = (Rescan){0};
     if (console->watch)
         watch_set_detail(console->watch, DETAIL_BRIEF);
     console->watch = NULL;
@@ -203,6 +213,21 @@ static bool needs_redraw(const Snapshot *before, const Snapshot *now)
            before->review != now->review || before->timeline != now->timeline;
 }
 
+/* One store at a time, because each scan takes an SSH session. */
+static void update_rescan(Rescan *rescan, const Catalog *catalog, Watch *watch)
+{
+    if (rescan->job && !job_is_done(rescan->job))
+        return;
+    job_release(rescan->job);
+    rescan->job = NULL;
+    while (rescan->since && !rescan->job && rescan->next < catalog->stores.count) {
+        const Store *store = &catalog->stores.items[rescan->next++];
+        if (store->scan && store->scan->scanned_at < rescan->since)
+            rescan->job = watch_start_job(
+                watch, (JobRequest){&JOB_SCAN, store->broker, .subject = store->directory});
+    }
+}
+
 static void update_pair(Console *console, Arena *arena)
 {
     Session *session = console->session;
@@ -214,6 +239,12 @@ static void update_pair(Console *console, Arena *arena)
     session_set_snapshot(session, snapshot);
     session->fleet = console->list_session.fleet;
     console->changed |= wizard_update(&session->wizard, session->pair, console->watch);
+    if (session->wizard.changed_pair) {
+        session->wizard.changed_pair = false;
+        session_forget_lists(session);
+        console->rescan = (Rescan){clock_wall(), .job = console->rescan.job};
+    }
+    update_rescan(&console->rescan, snapshot->catalog, console->watch);
     console->changed |=
         view_state_update_job(state, session_view_context(session, arena), console->watch);
 }

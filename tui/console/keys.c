@@ -47,7 +47,8 @@ static bool can_act(const Session *session)
 
 static bool can_contain(const Session *session)
 {
-    return can_act(session) && snapshot_needs_containment(session->live);
+    return can_act(session) && !wizard_is_running(&session->wizard) &&
+           snapshot_needs_containment(session->live);
 }
 
 static bool on_table(const Session *session)
@@ -382,7 +383,7 @@ static const Binding BINDINGS[] = {
     {"e", "evidence", "The verdict's reason and each broker's evidence, in full",
      off_evidence, show_evidence, {{'e', 0}}},
     {"s", NULL, "Scheduled jobs and prepared transactions", off_waiting, show_waiting, {{'s', 0}}},
-    {"p", "pause", "Pause or resume the lists; roles and verdict stay live",
+    {"p", "freeze view", "Freeze or unfreeze the lists on the screen; roles and verdict stay live",
      can_pause, toggle_pause, {{'p', 0}}},
     {"r", "refresh", "Poll everything now, and ask again for a refused login", when_live, toggle_flag, {{'r', FLAG_REFRESH}}},
     {"I", "reverse", "Reverse the sort", on_table, reverse_sort, {{'I', 0}}},

@@ -138,11 +138,12 @@ static Lines head_of_pair(const Session *session, const ViewContext *context)
                               other->pair));
     const Snapshot *paused = session->paused;
     if (paused)
-        add_band(session, arena, &lines,
-                 arena_printf(arena,
-                              "PAUSED for %s: lists are from %s, the verdict is live. p resumes",
-                              format_duration(arena, (double)(session->live->at - paused->at)),
-                              format_clock(arena, paused->wall_at)));
+        add_band(
+            session, arena, &lines,
+            arena_printf(arena,
+                         "VIEW FROZEN for %s: lists are from %s, the verdict is live. p unfreezes",
+                         format_duration(arena, (double)(session->live->at - paused->at)),
+                         format_clock(arena, paused->wall_at)));
     const char *reminder = wizard_reminder(&session->wizard, arena);
     if (reminder)
         add_band(session, arena, &lines, reminder);

@@ -35,6 +35,15 @@ void session_set_snapshot(Session *session, const Snapshot *snapshot)
     session->live = snapshot;
 }
 
+void session_forget_lists(Session *session)
+{
+    shared_release(session->paused);
+    session->paused = NULL;
+    for (size_t i = 0; i < TAB_COUNT; i++)
+        for (ViewState *state = session->tabs[i]; state; state = state->parent)
+            view_state_forget(state);
+}
+
 ViewState *session_view_state(const Session *session)
 {
     return session->tabs[session->tab];
@@ -48,6 +57,7 @@ ViewContext session_view_context(Session *session, Arena *arena)
                            .snapshot = session->paused ? session->paused : session->live,
                            .live = session->live,
                            .span = session->span,
+                           .acting = wizard_acts_on_brokers(&session->wizard),
                            .width = session->width,
                            .height = session->height};
     context = view_state_context(state, context);

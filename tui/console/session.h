@@ -48,6 +48,9 @@ void session_set_snapshot(Session *session, const Snapshot *snapshot);
 
 bool session_lists_pairs(const Session *session);
 
+/* For after an action: no view may go on showing, or keep selected, what was there before it. */
+void session_forget_lists(Session *session);
+
 ViewState *session_view_state(const Session *session);
 
 /* Returns the context of the current view, and brings the view's rows up to date. */

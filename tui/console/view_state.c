@@ -158,6 +158,25 @@ void view_state_restart_job(ViewState *state)
     state->job = NULL;
 }
 
+static void discard_job(ViewState *state)
+{
+    view_state_restart_job(state);
+    shared_release(state->job_value);
+    state->job_value = NULL;
+    state->job_done = false;
+}
+
+void view_state_forget(ViewState *state)
+{
+    ViewState *each = state;
+    do {
+        view_state_clear_selection(each);
+        if (each->view->job)
+            discard_job(each);
+        each = each->sibling;
+    } while (each != state);
+}
+
 void view_state_apply_filter(ViewState *state)
 {
     const char *search = *state->filter.text ? state->filter.text : NULL;
@@ -165,10 +184,8 @@ void view_state_apply_filter(ViewState *state)
         return;
     free(state->search);
     state->search = search ? xstrdup(search) : NULL;
-    view_state_restart_job(state);
-    shared_release(state->job_value); /* the old rows must not pass for the new search's */
-    state->job_value = NULL;
-    state->job_done = state->seeking = false;
+    discard_job(state); /* the old rows must not pass for the new search's */
+    state->seeking = false;
     state->sought = 0;
     state->cursor = 0;
 }

@@ -74,6 +74,9 @@ void view_state_sync(ViewState *state, const ViewContext *context);
 bool view_state_update_job(ViewState *state, ViewContext context, Watch *watch);
 void view_state_restart_job(ViewState *state); /* takes effect at the next update */
 
+/* Drops the selection and the job's result, of this view and its siblings. The job starts again. */
+void view_state_forget(ViewState *state);
+
 /* Call this when the operator has finished changing the filter. */
 void view_state_apply_filter(ViewState *state);
 

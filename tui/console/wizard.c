@@ -16,10 +16,10 @@ bool wizard_is_running(const Wizard *wizard)
     return wizard->status && wizard->status->stage == STAGE_RUNNING;
 }
 
-const Action *wizard_action(const Wizard *wizard)
+bool wizard_acts_on_brokers(const Wizard *wizard)
 {
     const ActionStatus *status = wizard->status;
-    return status && status->stage != STAGE_ENDED ? status->request->action : NULL;
+    return status && status->stage != STAGE_ENDED && status->request->action->resume;
 }
 
 static void abandon_task(Wizard *wizard)

@@ -53,8 +53,8 @@ bool wizard_update(Wizard *wizard, const PairConfig *pair, Watch *watch);
 
 bool wizard_is_running(const Wizard *wizard); /* a confirmed task has not ended yet */
 
-/* The action that is being planned or run, or NULL. */
-const Action *wizard_action(const Wizard *wizard);
+/* Whether a procedure, such as `contain`, is being planned or run. */
+bool wizard_acts_on_brokers(const Wizard *wizard);
 
 /* Cancels the task and waits for it. If the task was running, returns its final status, which the
  * caller releases. Otherwise returns NULL. */

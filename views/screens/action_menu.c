@@ -198,13 +198,6 @@ static const char *urgent_action(const Snapshot *live)
     return live->contested == YES ? "repair" : NULL;
 }
 
-static const char *action_for_row(const Target *target)
-{
-    if (target->likely)
-        return target->likely;
-    return target->paused == YES && !target->message_id ? "resume" : KINDS[target->kind].likely;
-}
-
 static bool is_for_running_broker(const Snapshot *live, const Request *request)
 {
     for (size_t i = 0; request->action->operand == OPERAND_BROKER && i < PAIR_SIZE; i++)
@@ -228,8 +221,11 @@ static size_t find_likely(const ActionMenu *menu, const Snapshot *live, Targets 
                           bool marked)
 {
     const Target *first = targets.count ? targets.items : &(Target){0};
-    const char *wanted[] = {marked ? NULL : urgent_action(live), action_for_row(first),
-                            first->kind == OPERAND_NONE ? "start" : NULL, KINDS[first->kind].likely,
+    const char *wanted[] = {marked ? NULL : urgent_action(live),
+                            marked ? NULL : first->likely,
+                            first->paused == YES && !first->message_id ? "resume" : NULL,
+                            first->kind == OPERAND_NONE ? "start" : NULL,
+                            KINDS[first->kind].likely,
                             first->kind == OPERAND_NONE ? "canary" : NULL};
     for (size_t i = 0; i < COUNT_OF(wanted); i++) {
         const MenuItem *item = find_item(menu, live, wanted[i]);

@@ -66,13 +66,23 @@ static Line left_part(const ViewContext *context)
     return line;
 }
 
+static bool is_procedure_running(const ViewContext *context)
+{
+    FOR_EACH (const ProcedureMarker, marker, context->live->markers.procedures)
+        if (marker->running)
+            return true;
+    return false;
+}
+
 static Line reason(const ViewContext *context)
 {
     Line line = line_of(context->arena, STYLE_TEXT, context->live->reason);
-    if (context->pair && snapshot_needs_containment(context->live))
+    bool advises = !context->acting && !is_procedure_running(context);
+    if (snapshot_needs_containment(context->live) && context->pair && advises)
         line_add(context->arena, &line, STYLE_TEXT, ". Press C to contain it");
     else if (context->live->contested == YES && !snapshot_needs_containment(context->live))
-        line_add(context->arena, &line, STYLE_TEXT, ". A plain restart is unsafe: run repair");
+        line_printf(context->arena, &line, STYLE_TEXT, ". A plain restart is unsafe%s",
+                    advises ? ": run repair" : "");
     return line;
 }
 

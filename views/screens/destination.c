@@ -22,6 +22,16 @@ RowId destination_row_id(const void *row)
     return (RowId){self->destination->name, NULL, (int)self->destination->kind, self->broker};
 }
 
+Target destination_target(const ViewContext *context, RowId row)
+{
+    if (row.kind != DESTINATION_QUEUE)
+        return (Target){0};
+    const DestinationRow *queue =
+        catalog_destination(context->live->catalog, row.broker, DESTINATION_QUEUE, row.name);
+    return (Target){queue && queue->dlq ? OPERAND_DLQ : OPERAND_QUEUE, row.name,
+                    .paused = queue ? queue->destination->paused : TRI_UNKNOWN};
+}
+
 Cell destination_name(ViewRow row)
 {
     return cell_text(destination_of(row)->name,
@@ -203,6 +213,7 @@ const View VIEW_QUEUES = {
     .per_broker = true,
     .rows = queue_rows,
     .row_id = destination_row_id,
+    .target = destination_target,
     .detail = destination_detail,
     .needs = DETAIL_COLUMNS,
     .children = DESTINATION_VIEWS,
@@ -238,9 +249,7 @@ static Cell level(ViewRow row)
 
 static Cell found_by(ViewRow row)
 {
-    const Destination *queue = destination_of(row);
-    const char *text = !queue->dlq_flag ? "name" : queue->dlq_name ? "flag, name" : "flag";
-    return cell_text(text, STYLE_LABEL);
+    return cell_text(destination_of(row)->dlq_flag ? "broker says so" : "of its name", STYLE_LABEL);
 }
 
 static const Column DLQ_COLUMNS[] = {
@@ -252,8 +261,9 @@ static const Column DLQ_COLUMNS[] = {
     {"OLDEST", COLUMN_FIGURE, 8, 2, oldest, format_duration,
      "The age of the first message; read when the view opens, and when you press r"},
     {"CONS", COLUMN_FIGURE, 5, 5, destination_consumers, format_count, "Consumers"},
-    {"FOUND BY", COLUMN_TEXT, 11, 4, found_by, NULL,
-     "How the DLQ was recognised: by the broker's flag, which a restart clears, or by name"},
+    {"DLQ BECAUSE", COLUMN_TEXT, 14, 4, found_by, NULL,
+     "What says that this is a DLQ: the broker, once it has sent a dead letter there since its "
+     "start, or else the queue's name"},
     {"STORE", COLUMN_NAME, 16, 6, destination_store, NULL, "The store that contains the queue"},
 };
 
@@ -303,6 +313,7 @@ const View VIEW_DLQS = {
     .per_broker = true,
     .rows = dlq_rows,
     .row_id = destination_row_id,
+    .target = destination_target,
     .detail = dlq_detail,
     .job = dlq_job,
     .children = DESTINATION_VIEWS,

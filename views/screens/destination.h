@@ -5,6 +5,7 @@
 #include "views/widgets/view.h"
 
 RowId destination_row_id(const void *row);
+Target destination_target(const ViewContext *context, RowId row);
 void destination_detail(ViewRow row, Panel *panel);
 
 Cell destination_name(ViewRow row);

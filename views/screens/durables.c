@@ -102,6 +102,12 @@ static RowId row_id(const void *row)
     return (RowId){self->subscription->client_id, self->subscription->name, .broker = self->broker};
 }
 
+static Target target(const ViewContext *context, RowId row)
+{
+    (void)context;
+    return (Target){OPERAND_SUBSCRIPTION, row.name, .qualifier = row.qualifier};
+}
+
 static void detail(ViewRow row, Panel *panel)
 {
     const Subscription *subscription = subscription_of(row);
@@ -143,6 +149,7 @@ const View VIEW_DURABLES = {
     .per_broker = true,
     .rows = rows,
     .row_id = row_id,
+    .target = target,
     .detail = detail,
     .children = DESTINATION_VIEWS,
 };

@@ -5,6 +5,8 @@
 
 #include "probes/base/buf.h"
 #include "probes/base/str.h"
+#include "probes/model/names.h"
+#include "views/screens/destination.h"
 #include "views/screens/journal_map.h"
 #include "views/widgets/figures.h"
 
@@ -15,6 +17,8 @@ enum {
     SCREEN_ROWS_PER_MAP_LINE = 8,
     EVERY_FILE = -1, /* the RowId kind of the row that stands for the whole store */
 };
+
+#define WHOLE_STORE "(the whole store)"
 
 /* The first row stands for the whole store, and its `destination` is NULL. */
 typedef struct {
@@ -51,7 +55,7 @@ static Cell name(ViewRow row)
 {
     const ScannedDestination *destination = destination_of(row);
     return destination ? cell_text(destination->name, STYLE_TEXT)
-                       : cell_text("every file", STYLE_LABEL);
+                       : cell_text(WHOLE_STORE, STYLE_LABEL);
 }
 
 static Cell pending(ViewRow row)
@@ -123,8 +127,23 @@ static RowId row_id(const void *row)
 {
     const ScannedDestination *destination = ((const ScannedRow *)row)->destination;
     if (!destination)
-        return (RowId){"every file", .kind = EVERY_FILE};
+        return (RowId){WHOLE_STORE, .kind = EVERY_FILE};
     return (RowId){destination->name, destination->name, .kind = (int)destination->kind};
+}
+
+/* A scan knows a subscription only by its key, which the broker's list turns into its two names. */
+static Target target(const ViewContext *context, RowId row)
+{
+    const char *queue = row.kind == SCANNED_QUEUE ? queue_in_address(row.name) : NULL;
+    if (queue)
+        return destination_target(context,
+                                  (RowId){queue, NULL, DESTINATION_QUEUE, context->subject.broker});
+    FOR_EACH (const SubscriptionRow, listed, context->live->catalog->subscriptions)
+        if (row.kind == SCANNED_SUBSCRIPTION &&
+            subscription_has_key(listed->subscription, row.name))
+            return (Target){OPERAND_SUBSCRIPTION, listed->subscription->client_id,
+                            .qualifier = listed->subscription->name};
+    return (Target){0};
 }
 
 static void add_flaws(Panel *panel, const char *label, Style style, Flaws flaws)
@@ -266,13 +285,14 @@ const View VIEW_JOURNAL = {
     .name = "Journal",
     .title = "Destinations",
     .help = "What pins the store's journal files. The map has one character for each file. Enter "
-            "lists the files that a row pins. d on the row \"every file\" shows damage and broker "
+            "lists the files that a row pins. d on the row " WHOLE_STORE " shows damage and broker "
             "starts. r scans again.",
     .page = page,
     VIEW_COLUMNS(COLUMNS),
     .sort = 4,
     .rows = rows,
     .row_id = row_id,
+    .target = target,
     .detail = detail,
     .job = job,
     .children = VIEWS(&VIEW_JOURNAL_FILES),
@@ -395,6 +415,15 @@ static RowId file_row_id(const void *row)
     return (RowId){.name = ((const FileRow *)row)->name};
 }
 
+/* An action applies to the destination whose files are listed. */
+static Target file_target(const ViewContext *context, RowId row)
+{
+    (void)row;
+    ViewContext outer = *context;
+    outer.subject = context->outer_subject;
+    return target(&outer, context->subject);
+}
+
 static void file_detail(ViewRow row, Panel *panel)
 {
     Arena *arena = row.context->arena;
@@ -429,5 +458,6 @@ const View VIEW_JOURNAL_FILES = {
     VIEW_COLUMNS(FILE_COLUMNS),
     .rows = file_rows,
     .row_id = file_row_id,
+    .target = file_target,
     .detail = file_detail,
 };

@@ -108,6 +108,16 @@ static RowId row_id(const void *row)
                           : VIEW_DURABLES.row_id(backlog->durable);
 }
 
+/* This view is about the brokers first, so a broker that is down outranks the row. */
+static Target target(const ViewContext *context, RowId row)
+{
+    Target found = (row.qualifier ? VIEW_DURABLES.target : destination_target)(context, row);
+    const Broker *brokers = context->live->brokers;
+    if (brokers[0].role == ROLE_DOWN || brokers[1].role == ROLE_DOWN)
+        found.likely = "start";
+    return found;
+}
+
 static void detail(ViewRow row, Panel *panel)
 {
     const Backlog *backlog = row.item;
@@ -171,6 +181,7 @@ const View VIEW_PAIR = {
     .per_broker = true,
     .rows = rows,
     .row_id = row_id,
+    .target = target,
     .detail = detail,
     .children = DESTINATION_VIEWS,
 };

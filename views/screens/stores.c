@@ -150,6 +150,14 @@ static RowId row_id(const void *row)
     return (RowId){store->label, store->directory, .broker = store->broker};
 }
 
+static Target target(const ViewContext *context, RowId row)
+{
+    const Store *store = catalog_store(context->live->catalog, row.broker, row.qualifier);
+    if (!store || !KINDS[store->kind].has_destinations)
+        return (Target){0};
+    return (Target){OPERAND_STORE, row.qualifier, .title = row.name};
+}
+
 typedef struct {
     /* the extra slot takes the item that drops out */
     const Destination *items[MAX_DESTINATIONS + 1];
@@ -233,6 +241,7 @@ const View VIEW_STORES = {
     .per_broker = true,
     .rows = rows,
     .row_id = row_id,
+    .target = target,
     .detail = detail,
     .children = VIEWS(&VIEW_JOURNAL),
 };

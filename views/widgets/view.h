@@ -42,6 +42,7 @@ typedef struct {
     RowId outer_subject; /* the subject of that parent view */
     const char *search;  /* see View.searches; NULL if there is none */
     bool toggled;        /* see View.toggle */
+    bool acting;         /* this console is planning or running a procedure */
     size_t span;         /* which length of time the History view shows */
     int width, height;   /* of the screen; the height is 0 in printed output */
 } ViewContext;
