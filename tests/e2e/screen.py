@@ -73,6 +73,21 @@ class Screen:
     def type(self, text: str) -> None:
         self._tmux("send-keys", "-l", "--", text)
 
+    def mouse(self, button: int, x: int, y: int, times: int = 1) -> None:
+        """Press and release a button as xterm reports it. The cell is counted from 0."""
+        report = f"\x1b[<{button};{x + 1};{y + 1}"
+        self._tmux("send-keys", "-H", *(f"{report}M{report}m" * times).encode().hex(" ").split())
+
+    def click(self, text: str, x: int | None = None, times: int = 1) -> None:
+        """Click where `text` first is, or in column `x` of that line."""
+        lines = self.wait_until(lambda shown: text in shown, text).splitlines()
+        y = next(number for number, line in enumerate(lines) if text in line)
+        self.mouse(0, lines[y].index(text) if x is None else x, y, times)
+
+    def show_sibling(self, name: str) -> None:
+        """Go to one of the views that Enter has opened."""
+        self.click(f" {name} ")
+
     def choose(self, title: str) -> None:
         """Open the menu of actions, and take the one with that title, such as "stop mq-a"."""
         self.press("a")
@@ -134,10 +149,15 @@ class Screen:
 
     @property
     def modes(self) -> str:
-        """The terminal's settings, the screen in use, the cursor and the keypad."""
+        """The terminal's settings, the screen in use, the cursor, the keypad and the mouse."""
         tty, flags = self._tmux(
-            "display", "-p", "#{pane_tty} #{alternate_on}#{cursor_flag}#{keypad_flag}").split()
+            "display", "-p", "#{pane_tty} #{alternate_on}#{cursor_flag}#{keypad_flag}"
+            "#{mouse_any_flag}#{mouse_sgr_flag}").split()
         return flags + subprocess.check_output(["stty", "-g", "-F", tty], text=True)
+
+    @property
+    def reports_mouse(self) -> bool:
+        return self._tmux("display", "-p", "#{mouse_any_flag}#{mouse_sgr_flag}") == "11\n"
 
     @property
     def restored(self) -> bool:

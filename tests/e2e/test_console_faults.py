@@ -15,7 +15,7 @@ def test_a_failover_is_followed_and_never_called_a_split_brain(amqtop):
         for kill in (True, False):
             new = lab.failover(kill=kill)
             old = lab.other(new)
-            screen.wait_for(f"NO-STANDBY +{new.name} is active, {old.name} is not running")
+            screen.wait_for(f"NO-STANDBY.* {new.name} is active, {old.name} is not running")
             old.broker.start("standby")
             screen.wait_for(f"HEALTHY +{new.name} is active", r"orders +queue +7")
         assert b"SPLIT" not in recording.read_bytes()

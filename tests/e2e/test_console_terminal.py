@@ -181,3 +181,63 @@ def test_an_unusable_terminal_is_named(screen, start, term):
     assert screen.exit_code() == 3
     screen.wait_for(f'type "{term}"; set TERM')
     assert screen.restored
+
+
+@pytest.mark.parametrize("term", ["tmux-256color", "xterm-256color"])
+def test_both_forms_of_mouse_report_are_read_also_after_a_suspend(screen, start, term):
+    start(TERM=term)
+    screen.wait_for("q quit")
+    screen.press("C-z")
+    wait_until(lambda: screen.restored, "the terminal to be restored")
+    screen.type("fg\n")
+    wait_until(lambda: screen.reports_mouse, "mouse reports")
+    screen.click("5 Stores")
+    screen.wait_for("─ Stores ─")
+    # In the X10 form, the column of the first click is the byte of the key q.
+    screen.press("-H", *b"\x1b[M q(\x1b[M#q(\x1b[M -\"".hex(" ").split())
+    screen.wait_for("─ Queues ─")
+
+
+def test_the_mouse_can_be_left_to_the_terminal(screen, start):
+    start("-o", "mouse=no")
+    screen.wait_for("q quit")
+    assert not screen.reports_mouse
+
+
+def test_r_asks_again_for_a_declined_ssh_login(screen, start):
+    start(key=False)
+
+    def decline():
+        text = screen.wait_until(lambda text: re.search(r"q quit|Login|assword.*:\s*\Z", text))
+        if "q quit" not in text:
+            screen.press("Escape" if "Login" in text else "C-d")
+            screen.wait_until(lambda now: now != text)
+        return len(re.findall("ssh +login refused", text)) == 2
+
+    def log_in():
+        text = screen.wait_until(lambda text: "Login" in text or text.count("DOWN") == 2)
+        if "Login" in text:
+            screen.type(SSH_PASSWORD)
+            screen.wait_for("•" * len(SSH_PASSWORD))
+            screen.press("Enter")
+            screen.wait_for_no("•")
+        return "Login" not in text
+
+    wait_until(decline, "both logins to be refused")
+    screen.press("r")
+    wait_until(log_in, "both logins")
+
+
+@pytest.mark.parametrize("command", [["status"], ["doctor"], ["purge", "q"], ["replay", "x.amqtop"],
+                                     ["journal", "--dir", "."]])
+def test_every_command_refuses_an_unknown_theme(amqtop, config, command):
+    result = amqtop.run(*command, "--config", config(), "--theme", "drak")
+    assert result.returncode == 3 and 'no theme "drak"; did you mean dark?' in result.stderr
+
+
+@pytest.mark.parametrize("command", [["bundle", "--output"], ["export", "q", "--output"],
+                                     ["status", "--debug-log"], ["journal", "--dir"]])
+def test_a_dash_is_not_taken_for_a_file(amqtop, config, command):
+    result = amqtop.run(*command, "-", "--config", config())
+    assert result.returncode == 3 and f"{command[-1]}: - does not stand for" in result.stderr
+    assert not (amqtop.home / "-").exists()

@@ -10,6 +10,7 @@
 #include "tests/unit/sample_pair.h"
 #include "tests/unit/unit.h"
 #include "tui/console/keys.h"
+#include "tui/console/mouse.h"
 #include "tui/console/screen.h"
 #include "views/output/status_text.h"
 #include "views/screens/tabs.h"
@@ -92,7 +93,7 @@ static void assert_in_order(const char *text, const char *first, const char *sec
 static void the_pair_view(void **state)
 {
     (void)state;
-    session.height = 18;
+    session.height = 19;
     static const char EXPECTED[] =
         " prod  HEALTHY  mq-a serves, mq-b waits for the lock        read-only  14:02:11 \n"
         " 1 Pair 2 Queues 3 DLQs 4 Durables 5 Stores 6 Recovery 7 Findings 8 Timeline    \n"
@@ -100,6 +101,7 @@ static void the_pair_view(void **state)
         "│ lock    held by pid 2143             ││ lock  waiting                        │\n"
         "│ in      240/s  ▂▂▂▃▃▃▃▄▄▄▄▄▅▅▅▅▅▆▆▆  ││ disk  ■■····  40%  600 MiB free      │\n"
         "│ out     0/s    ▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁  ││                                      │\n"
+        "│         last 1m 40s, peak 240/s      ││                                      │\n"
         "│ store   ■■■··  61%  temp ·····   0%  ││                                      │\n"
         "│ memory  ■····  12%  heap          ?  ││                                      │\n"
         "│ disk    ■■····  40%  600 MiB free    ││                                      │\n"
@@ -451,6 +453,93 @@ static void the_help_explains_every_column(void **state)
     }
 }
 
+static Review *add_review(Snapshot *snapshot, int findings, const char *summary)
+{
+    Review *review = SHARED_NEW(Review);
+    for (int i = 0; i < findings; i++)
+        *ARRAY_PUSH(shared_arena(review), review->findings) =
+            (Finding){"producers-blocked", arena_printf(shared_arena(review), "q%d", i),
+                      SEVERITY_CRITICAL, .summary = summary};
+    snapshot->review = shared_adopt(snapshot, review);
+    return review;
+}
+
+static bool banner_is_green(void)
+{
+    FOR_EACH (const TextSpan, span, screen_lines(&session, test_arena()).items[0])
+        if (span->style == STYLE_BADGE_GOOD || span->style == STYLE_GOOD)
+            return true;
+    return false;
+}
+
+static void the_banner_is_green_only_without_a_critical_finding(void **state)
+{
+    (void)state;
+    assert_false(banner_is_green()); /* the checks have not run */
+    Review *review = add_review(show(sample_busy_catalog()), 2, "Blocked");
+    review->findings.items[1].muted_because = "known";
+    assert_contains(after(""), " HEALTHY, 1 critical finding ");
+    for (session.width = 8; session.width < 120; session.width++) {
+        assert_false(banner_is_green());
+        assert_contains(arena_strndup(test_arena(), after(""), (size_t)session.width), "1 crit");
+    }
+    review->findings.items[0].muted_because = "known";
+    assert_true(banner_is_green());
+    assert_null(strstr(after(""), "critical"));
+}
+
+static void findings_wrap_and_the_cursors_is_whole(void **state)
+{
+    (void)state;
+    const char *words = "word word word word word word word word word word word word word word ";
+    add_review(show(sample_busy_catalog()), 30,
+               arena_printf(test_arena(), "%s%s%s%sthe-point", words, words, words, words));
+    for (const char *key = "7jjjjjjjj\006\006k\002Gkg"; *key; key++)
+        assert_contains(cursor_after((char[]){*key, 0}), "the-point");
+}
+
+static const char *after_mouse(Mouse mouse)
+{
+    mouse_apply(&session, mouse);
+    return capture(false);
+}
+
+static void the_mouse_follows_the_layout(void **state)
+{
+    (void)state;
+    show_depths(3, 2, 1);
+    assert_contains(after_mouse((Mouse){MOUSE_LEFT, 12, .y = 1}), "─ Queues ─");
+    after_mouse((Mouse){MOUSE_LEFT, 77, .y = 6});
+    assert_contains(capture(true), "q.c");
+    assert_contains(after_mouse((Mouse){MOUSE_LEFT, 3, .y = 3}), "NAME▲");
+    assert_in_order(after_mouse((Mouse){MOUSE_LEFT, 3, .y = 3}), "NAME▼", "q.c");
+    after_mouse((Mouse){.button = MOUSE_WHEEL_DOWN});
+    assert_contains(capture(true), "q.a");
+    assert_contains(after_mouse((Mouse){MOUSE_LEFT, 9, 6, .repeats = true}), "Queues › q.a");
+}
+
+static void no_click_starts_an_action(void **state)
+{
+    (void)state;
+    session.pair = pair_allowing("purge stop");
+    const char *menu = after("2a");
+    for (int cell = 0; cell < session.width * session.height; cell += 7)
+        mouse_apply(&session,
+                    (Mouse){MOUSE_LEFT, cell % session.width, cell / session.width, true});
+    assert_false(session.wizard.wants_task);
+    assert_string_equal(after(""), menu);
+}
+
+static void a_large_screen_is_filled_with_charts(void **state)
+{
+    (void)state;
+    session.width = 160;
+    session.height = 45;
+    assert_in_order(after("1"), "mq-a in  240/s", "300/s┤");
+    assert_in_order(after("2"), "depth  81,204", "┴-1m");
+    assert_in_order(after("d"), "depth  81,204", "out  0/s");
+}
+
 static void status_gives_the_verdict_first_and_the_top_rows(void **state)
 {
     (void)state;
@@ -493,6 +582,11 @@ int main(void)
         SCREEN_TEST(after_an_action_nothing_stays_selected_or_frozen),
         SCREEN_TEST(the_wizard_fits_any_screen),
         SCREEN_TEST(the_help_explains_every_column),
+        SCREEN_TEST(the_banner_is_green_only_without_a_critical_finding),
+        SCREEN_TEST(findings_wrap_and_the_cursors_is_whole),
+        SCREEN_TEST(the_mouse_follows_the_layout),
+        SCREEN_TEST(no_click_starts_an_action),
+        SCREEN_TEST(a_large_screen_is_filled_with_charts),
         SCREEN_TEST(status_gives_the_verdict_first_and_the_top_rows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
