@@ -413,7 +413,7 @@ static const ActionStatus *random_status(Random *random)
         *ARRAY_PUSH(arena, status->steps) =
             (ListedStep){{.title = note.label, .command = note.text},
                          (StepState)random_below(random, STEP_FAILED + 1),
-                         status->plan};
+                         .notes = status->plan};
     status->progress = (StepProgress){"busy", "bytes", (Number)random_below(random, 99),
                                       (Number)random_below(random, 9)};
     if (random_below(random, 2))
