@@ -16,7 +16,7 @@ long = pytest.mark.long
 # JBoss's format, with bytes that the broker writes in its own way.
 JBOSS = Xid(131077, bytes(range(0xE0, 0x100)), b"\x00\x01" * 10)
 # A TransactionInfo that wants a reply, and that has an XA transaction's id.
-OUTCOME = rb"(?s)\x07....\x01\x01\x78.{20,200}\x01\x70"
+OUTCOME = rb"\x07....\x01\x01\x78.{20,200}\x01\x70"
 
 
 @pytest.fixture(scope="module")
@@ -157,7 +157,7 @@ def test_each_action_needs_its_word_and_is_audited(act, amqtop, broker):
         assert refused.code == 2 and f"{words[0]} is not allowed" in refused.json["error"]
     assert act("pause", "audited", allow="pause").code == 0
     assert act("resume", "audited", allow="resume").code == 0
-    log, = amqtop.home.rglob("audit.jsonl")
+    log, = amqtop.state_home.rglob("audit.jsonl")
     assert [json.loads(line)["action"] for line in log.read_text().splitlines()] == [
         "pause", "pause", "resume", "resume"]
 
@@ -198,8 +198,7 @@ def test_a_connection_that_took_the_id_since_the_plan_is_left_alone(amqtop, lab,
         first.close()
         wait_until(lambda: "taken" not in addresses(broker))
         with broker.load.client("taken") as second:
-            done = answer("taken")
-            assert (done.code, done.json["guard"]) == (2, "same-connection"), done
+            assert answer("taken") == 2
             second.send("taken", "still connected")
 
 

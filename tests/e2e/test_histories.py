@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 
 from histories.deliveries import compare
-from histories.generator import ACTIONS, generate
+from histories.generator import ACTION_GROUPS, action_of, generate
 from histories.runner import run
 from histories.settings import DAY_MS, FILTERS, PREALLOCATIONS, PRICES, VIRTUAL_TOPIC
 from histories.steps import ENDINGS, Consume, Event, Send, Unsubscribe
@@ -14,8 +14,8 @@ from histories.steps import ENDINGS, Consume, Event, Send, Unsubscribe
 # A rebuild; a repair with redelivered messages and a restart onto a compaction file; and a purge
 # beyond the memory limit of a broker that sets the user of each message.
 QUICK_SEEDS = (6, 37, 56)
-ALL_SEEDS = range(1, 201)
-SEEDS_OF_NEWER_RELEASES = range(1, 51)
+ALL_SEEDS = range(1, 401)
+SEEDS_OF_NEWER_RELEASES = [*range(1, 51), *range(201, 241)]
 
 
 def has(kind, holds=lambda step: True):
@@ -72,16 +72,17 @@ def actions_by_feature(seeds):
 
 def test_the_seeds_bring_every_feature_to_every_action():
     met = actions_by_feature(ALL_SEEDS)
-    assert not [(name, action) for name in FEATURES for action in ACTIONS
+    assert not [(name, action) for name in FEATURES for group in ACTION_GROUPS for action in group
                 if action not in met[name]]
 
 
 def test_the_seeds_of_newer_releases_have_every_feature():
     assert set(actions_by_feature(SEEDS_OF_NEWER_RELEASES)) == set(FEATURES)
+    assert set(map(action_of, SEEDS_OF_NEWER_RELEASES)) == set(map(action_of, ALL_SEEDS))
 
 
 def test_a_seed_always_gives_the_same_history():
-    assert generate(7) == generate(7) != generate(7 + len(ACTIONS))
+    assert generate(7) == generate(7) != generate(7 + len(ACTION_GROUPS[0]))
 
 
 @pytest.mark.parametrize("got, words", [

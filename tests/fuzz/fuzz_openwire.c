@@ -1,4 +1,5 @@
-/* A message or a subscription as KahaDB stores it, less its length; and a message's properties. */
+/* A message or a subscription as KahaDB stores it, less its length; a message's properties; and the
+ * broker's list of prepared transactions. */
 #include "probes/openwire/codec.h"
 #include "probes/openwire/message_line.h"
 #include "probes/openwire/properties.h"
@@ -71,11 +72,27 @@ static bool check_subscription(Arena *arena, ByteSpan frame)
     return true;
 }
 
+static bool check_xids(Arena *arena, ByteSpan array)
+{
+    Xids xids;
+    if (!codec_read_xids(arena, array, &xids))
+        return false;
+    FOR_EACH (const Xid, xid, xids) {
+        Xid again;
+        const char *text = xid_text(arena, xid);
+        CHECK(xid_parse(arena, text, &again) && str_equal(xid_text(arena, &again), text));
+        xid_broker_text(arena, xid);
+    }
+    return true;
+}
+
 bool fuzz_one(Arena *arena, ByteSpan input)
 {
     Buf bytes = {0};
     bytes_add_string(&bytes, input.data, input.length);
     ByteSpan frame = bytes_copy(arena, bytes_of(&bytes));
     buf_free(&bytes);
-    return check_message(arena, frame) || check_subscription(arena, frame);
+    codec_peek_connection(arena, frame);
+    return check_xids(arena, input) || check_message(arena, frame) ||
+           check_subscription(arena, frame);
 }

@@ -16,6 +16,7 @@ import org.apache.activemq.broker.BrokerFactory;
 import org.apache.activemq.broker.BrokerService;
 import org.apache.activemq.command.ActiveMQDestination;
 import org.apache.activemq.command.ActiveMQMessage;
+import org.apache.activemq.command.FlushCommand;
 import org.apache.activemq.command.XATransactionId;
 import org.apache.activemq.store.PersistenceAdapter;
 import org.apache.activemq.store.kahadb.*;
@@ -30,6 +31,7 @@ public class Driver {
     static final int PATIENCE_MS = 60_000;
 
     static BrokerService broker;
+    static final Map<String, Client> holders = new HashMap<>();
 
     public static void main(String[] folders) throws IOException {
         PrintStream replies = System.out;
@@ -57,6 +59,12 @@ public class Driver {
                 case "depths" -> reply.put("depths", depths());
                 case "await-jobs" -> awaitJobs();
                 case "together" -> reply.put("replies", together(request.get("clients")));
+                case "hold" -> {
+                    Client client = new Client(request, reply);
+                    holders.put(request.get("client").asText(), client);
+                    client.run();
+                }
+                case "release" -> reply.put("connected", release(request.get("client").asText()));
                 default -> {
                     try (Client client = new Client(request, reply)) {
                         client.run();
@@ -81,6 +89,16 @@ public class Driver {
     static void stop() throws Exception {
         broker.stop();
         broker.waitUntilStopped();
+    }
+
+    /** Closes a client that holds messages. Returns whether it was still connected. */
+    static boolean release(String clientId) {
+        try (Client client = holders.remove(clientId)) {
+            client.connection.syncSendPacket(new FlushCommand());
+            return true;
+        } catch (JMSException closed) {
+            return false;
+        }
     }
 
     static Map<String, Long> depths() {
@@ -191,6 +209,7 @@ public class Driver {
                 case "send" -> send();
                 case "consume" -> consume();
                 case "drain" -> drain();
+                case "hold" -> hold();
                 case "unsubscribe" -> session.unsubscribe(request.get("name").asText());
                 case "resolve" -> resolve();
                 case "jobs" -> listJobs();
@@ -313,6 +332,13 @@ public class Driver {
                 }
             }
             end();
+        }
+
+        void hold() throws Exception {
+            session = connection.createSession(false, Session.CLIENT_ACKNOWLEDGE);
+            MessageConsumer consumer = consumer();
+            for (int left = request.get("count").asInt(); left > 0; left--)
+                done.add(Objects.requireNonNull(consumer.receive(PATIENCE_MS), "too few messages").getJMSMessageID());
         }
 
         void drain() throws Exception {

@@ -24,7 +24,13 @@ from .settings import (DAY_MS, FILTERS, INVOICES, PLAIN_QUEUES, PREALLOCATIONS, 
                        RETRIES, SMALL_MEMORY_KB, VIRTUAL_QUEUES, VIRTUAL_TOPIC, WORK, Settings)
 from .steps import EU, Consume, Event, Send, Source, Step, Unsubscribe
 
-ACTIONS = ("rebuild-index", "repair", "purge", "retry", "unsubscribe", "split-brain")
+# Seeds 1 to 200 take turns among the first group, 201 to 400 among the second, and so on. A new
+# action therefore goes into a new group, and leaves the histories of those seeds as they are.
+ACTION_GROUPS = (
+    ("rebuild-index", "repair", "purge", "retry", "unsubscribe", "split-brain"),
+    ("move", "copy", "purge-id", "send", "delete", "pause", "disconnect", "resolve"))
+SEEDS_PER_GROUP = 200
+ACTIONS = tuple(action for group in ACTION_GROUPS for action in group)
 
 # What each client of one broker does during a split-brain.
 Load = list[list[Send | Consume]]
@@ -50,7 +56,8 @@ class History:
 
 
 def action_of(seed: int) -> str:
-    return ACTIONS[seed % len(ACTIONS)]
+    group = ACTION_GROUPS[(seed - 1) // SEEDS_PER_GROUP % len(ACTION_GROUPS)]
+    return group[seed % len(group)]
 
 
 def generate(seed: int) -> History:
@@ -67,7 +74,7 @@ class _Generator:
         self.subscriptions: list[Source] = []
         self.removed: list[Source] = []
         self.next_number = 1
-        self.prepares = self.chance(0.3)
+        self.prepares = self.chance(0.3) or self.action == "resolve"
         self.compacted = False
         self.endings = ["none", "none"]
         if self.chance(0.6):
@@ -85,7 +92,7 @@ class _Generator:
         preallocation = choice(PREALLOCATIONS)
         # That strategy writes a MiB at a time, so only a longer file has more than one chunk.
         long_files = preallocation == "chunked_zeros" and chance(0.3)
-        small_memory = chance(0.6 if self.action == "purge" else 0.25)
+        small_memory = chance(0.6 if self.action in ("purge", "move") else 0.25)
         return Settings(
             journal_kb=1100 if long_files else choice((64, 128, 256)),
             preallocation=preallocation, filters=filters,
@@ -259,6 +266,8 @@ class _Generator:
         self.steps.append(self.plain(PRICES if self.action == "unsubscribe" else queue, 9))
         if self.action == "retry":
             self.steps.append(self.take(Source(queue), "reject", 6))
+        if self.action == "resolve":
+            self.steps.append(replace(self.varied(*self.some_destinations()), ending="xa-prepared"))
 
     def load(self) -> Load:
         """A producer, a producer with transactions, and a consumer."""

@@ -1,6 +1,7 @@
 """The clients' own record of what brokers accepted from them, and of what they consumed."""
 
 from collections import defaultdict
+from typing import Any
 
 from .driver import Reply
 from .settings import RETRIES, Settings
@@ -22,6 +23,9 @@ class Ledger:
         self.consumed: Numbers = defaultdict(set)
         self.maybe_consumed: Numbers = defaultdict(set)
         self.subscriptions: set[Source] = set()
+        # What each transaction that was left prepared sends and acknowledges, by its format id.
+        self.prepared_sends: defaultdict[int, list[tuple[str, int]]] = defaultdict(list)
+        self.prepared_acks: dict[int, tuple[Source, list[int]]] = {}
         self._settings = settings
 
     def enter(self, step: Send | Consume | Unsubscribe, reply: Reply) -> None:
@@ -30,6 +34,8 @@ class Ledger:
             self.accepted.pop(step.subscription, None)
             return
         certain, uncertain = reply.get("done", []), reply.get("unconfirmed", [])
+        if step.ending == "xa-prepared":
+            self._enter_prepared(step, certain)
         if step.ending == "xa-prepared" or _comes_back(step):
             certain, uncertain = [], certain + uncertain
         elif step.ending not in (*COMMITTING, "reject"):
@@ -39,7 +45,7 @@ class Ledger:
         elif not step.delay_ms and not step.expires_at_once:
             for column, sends in ((self.accepted, certain), (self.maybe_accepted, uncertain)):
                 for address, n in sends:
-                    for source in self._receivers(address, n):
+                    for source in self.receivers(address, n):
                         column[source].add(n)
 
     def disagreements(self, source: Source, delivered: set[int]) -> set[int]:
@@ -47,18 +53,26 @@ class Ledger:
         owed = self.accepted[source] - self.consumed[source] - self.maybe_consumed[source]
         return (owed - delivered) | (self.consumed[source] & delivered)
 
+    def receivers(self, address: str, n: int) -> list[Source]:
+        if address.startswith("topic://"):
+            return [each for each in self.subscriptions
+                    if each.source == address and (is_eu(n) or not each.selector)]
+        return [Source(queue) for queue in (address, *self._settings.copies(address))]
+
+    def _enter_prepared(self, step: Send | Consume, done: list[Any]) -> None:
+        """Driver.java names a transaction by the number of its first message, or by its serial."""
+        if isinstance(step, Consume):
+            self.prepared_acks[step.serial] = step.origin, done
+            return
+        for address, n in done:
+            self.prepared_sends[n - (n - step.first) % step.batch].append((address, n))
+
     def _enter_consumed(self, origin: Source, certain: list[int], uncertain: list[int]) -> None:
         if origin.name:
             self.subscriptions.add(origin)
         source = origin if origin.name else Source(origin.source)
         self.consumed[source].update(certain)
         self.maybe_consumed[source].update(uncertain)
-
-    def _receivers(self, address: str, n: int) -> list[Source]:
-        if address.startswith("topic://"):
-            return [each for each in self.subscriptions
-                    if each.source == address and (is_eu(n) or not each.selector)]
-        return [Source(queue) for queue in (address, *self._settings.copies(address))]
 
 
 def _comes_back(step: Send | Consume) -> bool:

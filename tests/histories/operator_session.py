@@ -89,12 +89,16 @@ class Session:
                    f"{self.commands[-1]}\n{outcome}")
         return outcome
 
+    def look(self, *words: str) -> Outcome:
+        """Run a command that only reads."""
+        outcome = self._amqtop.act(self._worker.config, *words, timeout=600)
+        if outcome.code:
+            raise Fault(f"amqtop {shlex.join(words)}: {outcome}")
+        return outcome
+
     def undo(self, outcome: Outcome, origin: Source) -> Source:
         """Run the command that a report gives as its undo. Returns where that puts the messages."""
-        texts = [line["text"] for line in outcome.json["report"] if line["label"] == "to undo"]
-        if not texts:
-            raise Fault(f"the report gives no undo:\n{outcome.said('report')}")
-        words = shlex.split(texts[0])[1:]
+        words = undo_commands(outcome)[0]
         require_success(self.run_once(words))
         return Source(f"queue://{words[words.index('--to') + 1]}") if "--to" in words else origin
 
@@ -113,8 +117,16 @@ class Session:
 
 def _word(words: Sequence[str]) -> str:
     """The confirmation that the manual asks for."""
-    return {"purge": words[1:2], "retry": words[1:2], "unsubscribe": words[2:3],
+    by_operand = "purge retry move copy send delete pause resume disconnect".split()
+    return {**dict.fromkeys(by_operand, words[1:2]), "unsubscribe": words[2:3],
             "contain": ["mq-a" if "mq-b" in words else "mq-b"]}.get(words[0], ["lab"])[0]
+
+
+def undo_commands(outcome: Outcome) -> list[list[str]]:
+    texts = [line["text"] for line in outcome.json["report"] if line["label"] == "to undo"]
+    if not texts:
+        raise Fault(f"the report gives no undo:\n{outcome.said('report')}")
+    return [shlex.split(text)[1:] for text in texts]
 
 
 def advised(words: Sequence[str], advice: str) -> list[str]:

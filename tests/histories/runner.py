@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lab.release import RELEASE
 
-from . import judge_messages, judge_split_brain, judge_stores
+from . import judge_clients, judge_messages, judge_split_brain, judge_stores
 from .generator import History, generate
 from .operator_session import Fault, Session
 from .worker import Worker
@@ -18,7 +18,10 @@ from .worker import Worker
 JUDGES: dict[str, Callable[[Session], None]] = {
     "rebuild-index": judge_stores.rebuild_index, "repair": judge_stores.repair,
     "purge": judge_messages.purge, "retry": judge_messages.retry,
-    "unsubscribe": judge_messages.unsubscribe, "split-brain": judge_split_brain.split_brain}
+    "unsubscribe": judge_messages.unsubscribe, "split-brain": judge_split_brain.split_brain,
+    "move": judge_messages.move, "copy": judge_messages.copy, "purge-id": judge_messages.purge_ids,
+    "send": judge_messages.send, "delete": judge_messages.delete, "pause": judge_clients.pause,
+    "disconnect": judge_clients.disconnect, "resolve": judge_clients.resolve}
 
 # "refused" passed too, after a refusal that had a reason. "broken" could not be judged, because a
 # broker or a client failed; it never counts as a pass.

@@ -58,8 +58,7 @@ class Jms:
 
     def run(self, command: str, name: str, *arguments: object) -> None:
         """For a benchmark: `browse NAME FILE` exports, and `consume NAME FILE COUNT` purges."""
-        _run([JAVA, *self._flags, "-cp", f"{_compiled()}:{_class_path()}", SOURCE.stem, self._uri,
-              command, name, *arguments])
+        _run([*java_command(SOURCE, self._flags), self._uri, command, name, *arguments])
 
     def _dump(self, command: str, name: str, *arguments: object) -> list[Dump]:
         with tempfile.NamedTemporaryFile() as file:
@@ -74,18 +73,23 @@ def essence(message: Dump) -> Dump:
     return {**message, "id": None, "properties": properties}
 
 
+def java_command(source: Path, flags: Sequence[str] = tuple(CHEAP_JVM)) -> list[str]:
+    """Runs a program that uses ActiveMQ's client, and that is compiled only once."""
+    return [str(JAVA), *flags, "-cp", f"{_compiled(source)}:{_class_path()}", source.stem]
+
+
 def _class_path() -> str:
     return ":".join(str(jar(name)) for name in JARS)
 
 
-def _compiled() -> Path:
+def _compiled(source: Path) -> Path:
     """The directory of classes, which appears in one step, since tests run side by side."""
-    directory = ROOT / "build/java" / hashlib.sha256(SOURCE.read_bytes()).hexdigest()[:16]
+    directory = ROOT / "build/java" / hashlib.sha256(source.read_bytes()).hexdigest()[:16]
     if not directory.exists():
         directory.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=directory.parent) as scratch:
             _run([JAVA, *CHEAP_JVM, "-m", "jdk.compiler/com.sun.tools.javac.Main", "-encoding",
-                  "UTF-8", "-cp", _class_path(), "-d", f"{scratch}/classes", SOURCE])
+                  "UTF-8", "-cp", _class_path(), "-d", f"{scratch}/classes", source])
             try:
                 os.rename(f"{scratch}/classes", directory)
             except OSError:

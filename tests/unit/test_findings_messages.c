@@ -43,7 +43,7 @@ static Recorded *worsening(Millis now, Millis started)
     Number size = now / MINUTE;
     recorded->store = sized(now, size * size, size * size)->store;
     recorded->inventory.gc_ms = now / 2;
-    *ARRAY_PUSH(test_arena(), recorded->inventory.transactions) = (XaTransaction){"XID:[1]", false};
+    *ARRAY_PUSH(test_arena(), recorded->inventory.transactions) = (XaTransaction){.xid = "XID:[1]"};
     recorded_queue(recorded, "DLQ", size);
     recorded_queue(recorded, "orders", 1000 + size)->consumers = 1;
     return recorded;
@@ -120,6 +120,19 @@ static void blocked_sends_count_while_they_are_recent(void **state)
     assert_outcome(queues(now, recorded_past(before, NULL)), "producers-blocked", OUTCOME_PASSED);
     now->stats.store_percent = 100;
     raised(queues(now, NULL), "producers-blocked", SEVERITY_CRITICAL);
+}
+
+static void every_finding_about_a_paused_queue_blames_the_pause(void **state)
+{
+    (void)state;
+    Recorded *now = working(2 * HOURS, 5000, 1500);
+    now->destinations[0].paused = YES;
+    now->destinations[0].blocked_sends = 3;
+    const Review *review = queues(now, recorded_past(working(HOURS, 4000, 500), NULL));
+    assert_contains(raised(review, "consumer-lag", SEVERITY_WARNING)->advice, "resume");
+    assert_contains(raised(review, "producers-blocked", SEVERITY_WARNING)->advice, "resume");
+    now->destinations[0].consumers = 0;
+    assert_contains(raised(queues(now, NULL), "no-consumers", SEVERITY_WARNING)->advice, "resume");
 }
 
 static void depths_are_unreliable_until_the_next_start(void **state)
@@ -287,6 +300,7 @@ int main(void)
         cmocka_unit_test(no_trend_spans_a_restart_or_less_than_its_window),
         cmocka_unit_test(lag_is_the_backlog_at_the_consumers_rate),
         cmocka_unit_test(blocked_sends_count_while_they_are_recent),
+        cmocka_unit_test(every_finding_about_a_paused_queue_blames_the_pause),
         cmocka_unit_test(depths_are_unreliable_until_the_next_start),
         cmocka_unit_test(garbage_collection_is_a_share_of_the_window),
         cmocka_unit_test(a_split_brain_raises_each_subject_once),

@@ -4,7 +4,10 @@
 #include "probes/openwire/loose.h"
 #include "tests/unit/unit.h"
 
-#define BYTES(text) {(const unsigned char *)(text), sizeof(text) - 1}
+#define BYTES(text)                                     \
+    {                                                   \
+        (const unsigned char *)(text), sizeof(text) - 1 \
+    }
 
 static ByteSpan random_part(Random *random)
 {
@@ -41,7 +44,9 @@ static void an_xid_comes_back_from_its_text(void **state)
         const char *text = xid_text(test_arena(), &xid);
         assert_true(xid_parse(test_arena(), text, &parsed));
         assert_same_xid(&xid, &parsed);
-        assert_false(xid_parse(test_arena(), arena_strndup(test_arena(), text, random_below(&random, strlen(text))), &parsed));
+        assert_false(xid_parse(
+            test_arena(), arena_strndup(test_arena(), text, random_below(&random, strlen(text))),
+            &parsed));
     }
     Xid local = {XID_LOCAL_FORMAT, BYTES("ID:host-1-2-3:4"), BYTES("17")}, parsed;
     assert_string_equal(xid_text(test_arena(), &local), "TX:ID:host-1-2-3:4:17");
@@ -54,8 +59,12 @@ static void the_broker_writes_bytes_without_padding_and_with_their_sign(void **s
 {
     (void)state;
     Xid plain = {7, BYTES("\x01\xff"), BYTES("b")};
-    assert_string_equal(xid_broker_text(test_arena(), &plain), "XID:[7,globalId=1ffffffff,branchId=62]");
-    Xid jboss = {131077, BYTES("\0\0\0\0\0\0\0\0\0\0\xff\xff\x7f\0\0\x01\xff\xff\xff\xfe\0\0\0\x10\0\0\0\x0bnode"), BYTES("b")};
+    assert_string_equal(xid_broker_text(test_arena(), &plain),
+                        "XID:[7,globalId=1ffffffff,branchId=62]");
+    Xid jboss = {
+        131077,
+        BYTES("\0\0\0\0\0\0\0\0\0\0\xff\xff\x7f\0\0\x01\xff\xff\xff\xfe\0\0\0\x10\0\0\0\x0bnode"),
+        BYTES("b")};
     assert_string_equal(xid_broker_text(test_arena(), &jboss),
                         "XID:[131077,globalId=0:ffff7f000001:-2:10:b,branchId=62]");
 }
