@@ -9,6 +9,17 @@
 #define SORT(array, compare) \
     ((array).count ? qsort((array).items, (array).count, sizeof *(array).items, compare) : (void)0)
 
+/* Sorts, and keeps one of each run of equal items. */
+#define SORT_UNIQUE(array, compare)                                                 \
+    do {                                                                            \
+        SORT(array, compare);                                                       \
+        size_t kept = 0;                                                            \
+        for (size_t i = 0; i < (array).count; i++)                                  \
+            if (!kept || compare(&(array).items[kept - 1], &(array).items[i]) != 0) \
+                (array).items[kept++] = (array).items[i];                           \
+        (array).count = kept;                                                       \
+    } while (0)
+
 #define FIND(key, array, compare)                                                               \
     ((array).count ? bsearch(key, (array).items, (array).count, sizeof *(array).items, compare) \
                    : NULL)

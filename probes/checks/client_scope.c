@@ -11,8 +11,7 @@ enum {
     LOOP_PER_MINUTE = 4,
 };
 
-Turnover connection_turnover(const BrokerStats *stats, const Inventory *inventory,
-                             const Review *last_poll, WallTime now)
+Turnover connection_turnover(const Inventory *inventory, const Review *last_poll, WallTime now)
 {
     Trend trend = inventory->closing;
     if (trend.count)
@@ -20,9 +19,9 @@ Turnover connection_turnover(const BrokerStats *stats, const Inventory *inventor
                           llroundf(trend.seconds * SECOND)};
     if (!last_poll || !str_equal(last_poll->broker_id, inventory->broker_id) ||
         last_poll->connections_closed < 0 || last_poll->subscriptions_at < 0 ||
-        stats->connections_closed < 0)
+        inventory->connections_closed < 0)
         return (Turnover){.closed = UNKNOWN};
-    return (Turnover){stats->connections_closed - last_poll->connections_closed,
+    return (Turnover){inventory->connections_closed - last_poll->connections_closed,
                       now - last_poll->subscriptions_at};
 }
 
@@ -54,7 +53,8 @@ static bool may_be_near_a_limit(const BrokerStats *stats)
 {
     FOR_EACH (const char *const, uri, stats->transports) {
         Number limit = connection_limit(*uri);
-        if (known(limit) && (double)stats->connections * FULL >= (double)limit * CONNECTIONS_WARNING)
+        if (known(limit) &&
+            (double)stats->connections * FULL >= (double)limit * CONNECTIONS_WARNING)
             return true;
     }
     return false;
@@ -76,9 +76,10 @@ static bool has_lasting_backlog(const Destination *queue)
  * memory shows whether messages stay. */
 static bool may_have_stuck_consumer(const Destination *destination)
 {
-    bool messages_stay = destination->kind == DESTINATION_QUEUE
-                             ? has_lasting_backlog(destination)
-                             : destination->memory_percent > 0 || !(trend_latest(destination->out) > 0);
+    bool messages_stay =
+        destination->kind == DESTINATION_QUEUE
+            ? has_lasting_backlog(destination)
+            : destination->memory_percent > 0 || !(trend_latest(destination->out) > 0);
     return destination->in_flight != 0 && messages_stay &&
            (destination->consumers > 1 || !(trend_latest(destination->out) > 0));
 }
@@ -86,7 +87,8 @@ static bool may_have_stuck_consumer(const Destination *destination)
 static bool may_lag(const Destination *queue, const Thresholds *thresholds)
 {
     return queue->depth > thresholds->backlog_over &&
-           !(trend_mean(queue->out) * (double)thresholds->lag_over / SECOND >= (double)queue->depth);
+           !(trend_mean(queue->out) * (double)thresholds->lag_over / SECOND >=
+             (double)queue->depth);
 }
 
 static int compare_subscriptions(const void *left, const void *right)

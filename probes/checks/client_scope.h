@@ -18,8 +18,7 @@ typedef struct {
 
 /* Uses the inventory's trend. A single poll has none, and compares with `last_poll`, which may be
  * NULL. */
-Turnover connection_turnover(const BrokerStats *stats, const Inventory *inventory,
-                             const Review *last_poll, WallTime now);
+Turnover connection_turnover(const Inventory *inventory, const Review *last_poll, WallTime now);
 
 /* Whether enough connections have closed for one client to be reconnecting in a loop. */
 bool turnover_may_be_loop(Turnover turnover);

@@ -94,15 +94,17 @@ void history_save_events(History *history, Events events)
     db_fallback_write(&history->fallback, events.items[0].at, write_events, &events);
 }
 
-/* The next poll needs only the subscriptions. Saving the whole review would compress thousands of
- * findings every few seconds. */
+/* The next poll needs only the times of the subscriptions and the consumers. Saving the whole
+ * review would compress thousands of findings every few seconds. */
 static Review idleness_of(const Review *review)
 {
     return (Review){.at = review->at,
                     .compared_with = UNKNOWN,
                     .subscriptions = review->subscriptions,
                     .broker_id = review->broker_id,
-                    .subscriptions_at = review->subscriptions_at};
+                    .subscriptions_at = review->subscriptions_at,
+                    .holdings = review->holdings,
+                    .connections_closed = review->connections_closed};
 }
 
 static void write_review(DbFallback *fallback, const void *argument)

@@ -196,12 +196,19 @@ static SCHEMA(IDLENESS, NAME("client_id", client_id), NAME("name", name),
               VALUE("dispatched", dispatched), ENUM("orphaned", orphaned, TRISTATES));
 #undef OF
 
+#define OF Holding
+static SCHEMA(HOLDING, NAME("consumer", consumer), VALUE("dispatched", dispatched),
+              VALUE("dequeued", dequeued), VALUE("unacked_since", unacked_since),
+              VALUE("given_at", given_at), VALUE("mark", mark), VALUE("marked_at", marked_at));
+#undef OF
+
 #define OF Review
 SCHEMA(REVIEW_SCHEMA, INSTANT("at", at), LIST("findings", findings, FINDING),
        LIST("gone", gone, FINDING), LIST("unseen", unchecked, FINDING),
        LIST("checks", checks, CHECK), VALUE("compared_with", compared_with),
        LIST("subscriptions", subscriptions, IDLENESS), VALUE("broker_id", broker_id),
-       VALUE("subscriptions_at", subscriptions_at));
+       VALUE("subscriptions_at", subscriptions_at), LIST("holdings", holdings, HOLDING),
+       VALUE("connections_closed", connections_closed));
 #undef OF
 
 #define OF Recovery

@@ -166,16 +166,6 @@ const ClientRows ROWS_BRIDGES = {
 const ClientRows ROWS_NETWORK_CONNECTORS = {"the network connectors", "Name Duplex",
                                             add_network_connector};
 
-#define SORT_UNIQUE(array, compare)                                                 \
-    do {                                                                            \
-        SORT(array, compare);                                                       \
-        size_t kept = 0;                                                            \
-        for (size_t i = 0; i < (array).count; i++)                                  \
-            if (!kept || compare(&(array).items[kept - 1], &(array).items[i]) != 0) \
-                (array).items[kept++] = (array).items[i];                           \
-        (array).count = kept;                                                       \
-    } while (0)
-
 /* While a client takes over its own id from a dead socket, two connections have that id. */
 static int compare_connections(const void *a, const void *b)
 {

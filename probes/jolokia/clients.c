@@ -1,5 +1,7 @@
 #include "probes/jolokia/clients.h"
 
+#include <sys/param.h>
+
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/jolokia/client_rows.h"
@@ -10,8 +12,11 @@ enum {
      * all costs it less than a pattern for each. */
     MAX_SINGLE_DESTINATIONS = 20,
     MAX_SINGLE_CONNECTIONS = 20,
-    WATCH_GAP = 200,     /* between two readings of the connections */
-    WATCH_GAP_FACTOR = 4 /* or this many times as long as a reading took, if that is more */
+    /* While connections are watched, the gap between two requests is WATCH_GAP, or this many times
+     * as long as a reading took. The watch ends early if no client logs in for WATCH_QUIET. */
+    WATCH_GAP = 100,
+    WATCH_GAP_FACTOR = 2,
+    WATCH_QUIET = 3 * SECOND / 2,
 };
 
 /* Collects requests for lists, and sends them a bulk at a time. */
@@ -72,19 +77,34 @@ static void read_all_connections(Reader *reader)
     flush(reader);
 }
 
+static Number count_logins(Reader *reader)
+{
+    Bulk bulk = {0};
+    const JolokiaResponse *total =
+        bulk_read_one(&bulk, reader->stats->mbean, "TotalConnectionsCount");
+    Number count = call_post(&reader->call, &bulk, MIB) ? json_span_number(total->value) : UNKNOWN;
+    bulk_free(&bulk);
+    return count;
+}
+
+/* Reads the connections, and again whenever a client has logged in. */
 static void watch_connections(Reader *reader, const Clients *previous)
 {
     Clients *clients = reader->clients;
-    Millis until = clock_now() + clients->scope.watch_for, gap = 0;
-    for (const Clients *before = previous;; before = clients) {
-        Millis started = clock_now();
+    Millis read_at = clock_now(), until = read_at + clients->scope.watch_for;
+    Number logins = clients->scope.watch_for ? count_logins(reader) : UNKNOWN;
+    read_all_connections(reader);
+    client_rows_sight(clients, previous, read_at);
+    Millis gap = MAX(WATCH_GAP, (clock_now() - read_at) * WATCH_GAP_FACTOR);
+    while (!has_failed(reader) && clock_now() + gap <= MIN(until, read_at + WATCH_QUIET) &&
+           wait_for(-1, 0, deadline_in(gap, reader->call.deadline.cancel)) != WAIT_CANCELLED) {
+        clients->waited += gap;
+        Number before = logins;
+        if ((logins = count_logins(reader)) == before)
+            continue;
+        read_at = clock_now();
         read_all_connections(reader);
-        client_rows_sight(clients, before, started);
-        gap = (clock_now() - started) * WATCH_GAP_FACTOR;
-        gap = gap > WATCH_GAP ? gap : WATCH_GAP;
-        if (has_failed(reader) || clock_now() + gap > until ||
-            wait_for(-1, 0, deadline_in(gap, reader->call.deadline.cancel)) == WAIT_CANCELLED)
-            return;
+        client_rows_sight(clients, clients, read_at);
     }
 }
 
@@ -143,9 +163,9 @@ static void read_endpoints(Reader *reader)
         request(reader, &ROWS_CONSUMERS, "destinationName=*>*,endpoint=Consumer,*");
         request(reader, &ROWS_CONSUMERS, "destinationName=*&ast;*,endpoint=Consumer,*");
     }
-    if (scope->producers && all)
+    if (scope->all_producers || (scope->producers && all))
         request(reader, &ROWS_PRODUCERS, "endpoint=Producer,*");
-    if (scope->producers)
+    if (scope->all_producers || scope->producers)
         request(reader, &ROWS_PRODUCERS, "endpoint=dynamicProducer,*");
     if (scope->bridges) {
         request(reader, &ROWS_BRIDGES, "connector=*,networkConnectorName=*,networkBridge=*");
@@ -154,12 +174,6 @@ static void read_endpoints(Reader *reader)
     }
     flush(reader);
 }
-
-/* The consumers of one queue, which lie side by side in the sorted list. */
-typedef struct {
-    ClientConsumer *items;
-    size_t count;
-} Peers;
 
 static bool is_uneven(Peers peers)
 {
@@ -178,18 +192,14 @@ static void read_groups(Reader *reader)
     Clients *clients = reader->clients;
     Bulk bulk = {0};
     Peers asked[BULK_CAPACITY] = {0};
-    for (size_t i = 0, end = 0; i < clients->consumers.count && bulk.count < BULK_CAPACITY;
-         i = end) {
-        ClientConsumer *all = clients->consumers.items;
-        while (end < clients->consumers.count && all[end].kind == all[i].kind &&
-               str_equal(all[end].destination, all[i].destination))
-            end++;
-        if (!is_uneven(asked[bulk.count] = (Peers){&all[i], end - i}))
+    for (Peers peers = {0}; bulk.count < BULK_CAPACITY && clients_next_peers(clients, &peers);) {
+        if (!is_uneven(peers))
             continue;
+        asked[bulk.count] = peers;
         bulk_read_one(&bulk,
                       arena_printf(reader->scratch, "%s,destinationType=Queue,destinationName=%s",
                                    reader->stats->mbean,
-                                   jmx_encode_part(reader->scratch, all[i].destination)),
+                                   jmx_encode_part(reader->scratch, peers.items->destination)),
                       "MessageGroups");
     }
     bool answered = bulk.count && jolokia_post(reader->call.jolokia, &bulk, REPLY_LIMIT,
@@ -210,7 +220,7 @@ static ClientScope copy_scope(Arena *arena, ClientScope scope)
     FOR_EACH (const DestinationName, destination, scope.destinations)
         *ARRAY_PUSH(arena, copy.destinations) =
             (DestinationName){destination->kind, arena_strdup(arena, destination->name)};
-    copy.producers |= scope.everything;
+    copy.all_producers |= scope.everything;
     copy.connections |= scope.everything;
     copy.bridges |= scope.everything;
     return copy;

@@ -67,6 +67,18 @@ const ClientConnection *clients_find_connection(const Clients *clients, const ch
                      : NULL;
 }
 
+bool clients_next_peers(const Clients *clients, Peers *peers)
+{
+    ClientConsumer *all = clients->consumers.items;
+    size_t first = peers->items ? (size_t)(peers->items - all) + peers->count : 0, end = first;
+    while (end < clients->consumers.count && all[end].kind == all[first].kind &&
+           str_equal(all[end].destination, all[first].destination))
+        end++;
+    if (end > first)
+        *peers = (Peers){&all[first], end - first};
+    return end > first;
+}
+
 bool sighting_is_loop(const Sighting *sighting, Millis now)
 {
     Millis earliest = sighting->reconnected_at[RECONNECTS_KEPT - 1];

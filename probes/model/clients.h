@@ -80,7 +80,8 @@ typedef struct {
     bool everything;
     ARRAY(DestinationName) destinations; /* their consumers, each with its address */
     bool producers;                      /* also the producers that send to `destinations` */
-    bool connections;                    /* all connections */
+    bool all_producers;
+    bool connections; /* all connections */
     Millis watch_for; /* the connections are read repeatedly for this long, to see reconnects */
     bool bridges;
 } ClientScope;
@@ -88,6 +89,7 @@ typedef struct {
 /* One reading of an active broker. It is a shared value. The history stores none of it. */
 typedef struct Clients {
     Reading reading;
+    Millis waited;                       /* how much of the reading was spent between requests */
     ClientScope scope;                   /* the lists may have more than it asked for */
     ARRAY(ClientConnection) connections; /* sorted by client id; those without one come last */
     ARRAY(ClientConsumer) consumers;     /* sorted by kind, destination and id */
@@ -114,6 +116,15 @@ const char *client_list_title(Arena *arena, ClientList list);
 
 /* The result is borrowed, or NULL. */
 const ClientConnection *clients_find_connection(const Clients *clients, const char *client_id);
+
+/* The consumers that subscribed to one name. They lie side by side in the sorted list. */
+typedef struct {
+    ClientConsumer *items;
+    size_t count;
+} Peers;
+
+/* Moves `peers`, which starts zeroed, to the next name. False after the last. */
+bool clients_next_peers(const Clients *clients, Peers *peers);
 
 /* Whether the client has reconnected several times in the last minutes before `now`. */
 bool sighting_is_loop(const Sighting *sighting, Millis now);

@@ -124,8 +124,9 @@ typedef struct {
     Number jobs;          /* as of `jobs_at`; UNKNOWN if counting would load the broker */
     Millis jobs_at;       /* when a count was last considered; 0 if never */
 
-    /* The history stores neither of these two. */
-    Trend closing;                 /* of BrokerStats.connections_closed */
+    /* The history stores none of these three. */
+    Number connections_closed;     /* as in the BrokerStats of that time */
+    Trend closing;                 /* of `connections_closed` */
     const struct Clients *clients; /* as much as was needed (clients.h); or NULL */
 } Inventory;
 

@@ -18,13 +18,12 @@ enum {
 
 /* `status` must be quick, so it does not look for reconnects. */
 static void add_reconnects(ClientScope *scope, ObservationStore *observations,
-                           const BrokerStats *stats, const Inventory *inventory, bool once,
-                           const Wakeup *stop)
+                           const Inventory *inventory, bool once, const Wakeup *stop)
 {
     if (once && !observations->reviewing && !scope->everything)
         return;
     const Review *last_poll = once ? observations_await_last_poll(observations, stop) : NULL;
-    Turnover turnover = connection_turnover(stats, inventory, last_poll, clock_wall());
+    Turnover turnover = connection_turnover(inventory, last_poll, clock_wall());
     if (!turnover_may_be_loop(turnover))
         return;
     scope->connections = true;
@@ -64,15 +63,15 @@ Millis client_probe_run(Jolokia *jolokia, ObservationStore *observations,
     inventory->connections_closed = stats->connections_closed;
     /* The count is the difference of two counters, and so may fall by one for a moment. */
     if (previous)
-        inventory->closing = trend_of_level(
-            shared_arena(inventory), previous->closing, previous->connections_closed,
-            stats->connections_closed, inventory->reading.asked - previous->reading.asked);
+        inventory->closing = trend_of_level(shared_arena(inventory), previous->closing,
+                                            previous->connections_closed, stats->connections_closed,
+                                            inventory->reading.asked - previous->reading.asked);
 
     Arena *scratch = arena_new();
     ClientScope scope = client_scope_for_checks(scratch, &observations->pair->thresholds, stats,
                                                 inventory, previous);
     scope.everything = observations->shows_clients;
-    add_reconnects(&scope, observations, stats, inventory, once, stop);
+    add_reconnects(&scope, observations, inventory, once, stop);
     const Clients *clients = NULL;
     if (once && scope.everything)
         clients = read_for_rates(jolokia, stats, scope, stop);

@@ -1,9 +1,12 @@
 #include "probes/watch/observation_store.h"
 
+#include <poll.h>
+
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/checks/judge.h"
 #include "probes/history/scan_summaries.h"
+#include "probes/model/clients.h"
 
 enum { SUSPEND_THRESHOLD = 2 * SECOND }; /* the mutex is taken at least once a second */
 
@@ -19,6 +22,7 @@ void observations_init(ObservationStore *observations, const PairConfig *pair)
 {
     *observations =
         (ObservationStore){.pair = pair, .news = wakeup_open(), .locked_at = clock_now()};
+    observations->history_read = wakeup_open();
     pthread_mutex_init(&observations->mutex, NULL);
     replace_scans(observations, scan_summaries_read(pair->name));
     for (size_t i = 0; i < PAIR_SIZE; i++)
@@ -33,6 +37,8 @@ void observations_destroy(ObservationStore *observations)
         for (size_t probe = 0; probe < PROBE_COUNT; probe++)
             wakeup_close(observations->wake[i][probe]);
     wakeup_close(observations->news);
+    wakeup_close(observations->history_read);
+    shared_release(observations->last_poll);
     pthread_mutex_destroy(&observations->mutex);
 }
 
@@ -95,6 +101,23 @@ void observations_release(const Observations observed[PAIR_SIZE])
     for_each_part(observed, shared_release);
 }
 
+const Review *observations_await_last_poll(ObservationStore *observations, const Wakeup *cancel)
+{
+    wait_for(observations->history_read.fd, POLLIN, deadline_in(MINUTE, cancel));
+    lock(observations);
+    const Review *last_poll = observations->last_poll;
+    pthread_mutex_unlock(&observations->mutex);
+    return last_poll;
+}
+
+void observations_set_last_poll(ObservationStore *observations, const Review *last_poll)
+{
+    lock(observations);
+    observations->last_poll = shared_retain(last_poll);
+    pthread_mutex_unlock(&observations->mutex);
+    wakeup_signal(observations->history_read);
+}
+
 Observations *observations_begin_update(ObservationStore *observations, size_t broker)
 {
     lock(observations);
@@ -123,9 +146,14 @@ Detail observations_detail(const ObservationStore *observations)
 
 static bool is_inventory_due(const ObservationStore *observations, const Observations *observed)
 {
-    return !observed->inventory_attempt.tried_at ||
-           (observed->inventory && !observed->inventory_attempt.error.kind &&
-            observed->inventory->detail < observations_detail(observations));
+    const Inventory *inventory = observed->inventory;
+    if (!observed->inventory_attempt.tried_at)
+        return true;
+    if (!inventory || observed->inventory_attempt.error.kind)
+        return false;
+    bool has_clients = inventory->clients && inventory->clients->scope.everything;
+    return inventory->detail < observations_detail(observations) ||
+           (observations->shows_clients && !has_clients);
 }
 
 static void schedule_probes(ObservationStore *observations, const Snapshot *snapshot, size_t i)

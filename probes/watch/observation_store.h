@@ -5,6 +5,7 @@
 
 #include "probes/base/ask.h"
 #include "probes/model/observations.h"
+#include "probes/model/review.h"
 
 /* Each broker has one worker for each probe, so that a stuck probe delays no other. */
 typedef enum {
@@ -22,13 +23,17 @@ typedef struct ObservationStore {
     Wakeup news;                         /* signalled after each update */
     Wakeup wake[PAIR_SIZE][PROBE_COUNT]; /* signalled when a probe should run early */
     Asker login_asker;
+    bool reviewing;      /* as in WatchOptions */
+    Wakeup history_read; /* signalled once `last_poll` has been set */
 
-    pthread_mutex_t mutex; /* guards the next two members */
+    pthread_mutex_t mutex; /* guards the next three members */
+    const Review *last_poll;
     Observations observed[PAIR_SIZE];
     Millis locked_at;
 
     _Atomic bool healthy;        /* the verdict after the last update */
     _Atomic Detail shown_detail; /* which attributes of destinations are on the screen */
+    _Atomic bool shows_clients;  /* a view or a command lists all clients */
     _Atomic Millis refreshed_at; /* when an action last refreshed the pair; else 0 */
 } ObservationStore;
 
@@ -44,6 +49,11 @@ void observations_release(const Observations observed[PAIR_SIZE]);
 /* Which attributes of the destinations to read now: all of them during an action, and otherwise
  * those on the screen. */
 Detail observations_detail(const ObservationStore *observations);
+
+/* The recorder passes on the history's latest poll, or NULL, once at its start. The second function
+ * waits for that, or for `cancel`, and gives a borrowed value. */
+void observations_set_last_poll(ObservationStore *observations, const Review *last_poll);
+const Review *observations_await_last_poll(ObservationStore *observations, const Wakeup *cancel);
 
 /* Takes the mutex, and gives one broker's observations for the caller to change. */
 Observations *observations_begin_update(ObservationStore *observations, size_t broker);

@@ -185,6 +185,8 @@ static void *run(void *argument)
 {
     Recorder *recorder = argument;
     recorder->history = history_open(recorder->observations->pair, clock_wall());
+    observations_set_last_poll(recorder->observations,
+                               history_recent(recorder->history, clock_wall())->last_poll);
     Deadline next = deadline_in(0, recorder->stop);
     while (wait_for(recorder->wake.fd, POLLIN, next) != WAIT_CANCELLED) {
         wakeup_clear(recorder->wake);

@@ -67,6 +67,8 @@ Watch *watch_start(const PairConfig *pair, WatchOptions options)
 {
     Watch *watch = xcalloc(1, sizeof *watch);
     observations_init(&watch->observations, pair);
+    watch->observations.reviewing = options.reviewing;
+    watch->observations.shows_clients = options.clients;
     watch->stop = wakeup_open();
     watch->questions = questions_new(watch->observations.news);
     for (size_t i = 0; i < PAIR_SIZE; i++) {
@@ -123,9 +125,11 @@ void watch_refresh(Watch *watch)
     watch_poll_now(watch);
 }
 
-void watch_set_detail(Watch *watch, Detail detail)
+void watch_set_detail(Watch *watch, Detail detail, bool shows_clients)
 {
-    if (atomic_exchange(&watch->observations.shown_detail, detail) >= detail)
+    bool showed_clients = atomic_exchange(&watch->observations.shows_clients, shows_clients);
+    if (atomic_exchange(&watch->observations.shown_detail, detail) >= detail &&
+        showed_clients >= shows_clients)
         return;
     /* An empty update wakes the probes that are now due. */
     observations_begin_update(&watch->observations, 0);

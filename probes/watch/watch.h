@@ -25,6 +25,7 @@ typedef struct Watch Watch;
 typedef struct {
     bool once;        /* for a command: read the lists once; the first settled snapshot is final */
     bool reviewing;   /* for `amqtop review`: save the findings for the next review to compare */
+    bool clients;     /* for `amqtop clients`: read every client, twice for the rates */
     bool ask_ssh;     /* the operator can be prompted for an SSH passphrase or password */
     bool ask_jolokia; /* the operator can be prompted for a Jolokia login after a 401 */
     bool unattended;  /* nobody would start amqtop again, so a refused login is retried, slowly */
@@ -50,8 +51,9 @@ void watch_poll_now(Watch *watch);
  * again. */
 void watch_refresh(Watch *watch);
 
-/* Says which attributes of the destinations are on the screen. The others are read less often. */
-void watch_set_detail(Watch *watch, Detail detail);
+/* Says which attributes of the destinations are on the screen, and whether the clients are. The
+ * other attributes are read less often, and clients only for a check that needs them. */
+void watch_set_detail(Watch *watch, Detail detail, bool shows_clients);
 
 /* Adds a line about an action to the timeline and the history. `broker` is the broker that the
  * action has stopped, or else WHOLE_PAIR. Copies `text`. Thread-safe. */

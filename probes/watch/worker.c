@@ -14,6 +14,7 @@
 #include "probes/jolokia/broker_stats.h"
 #include "probes/jolokia/inventory.h"
 #include "probes/jolokia/services.h"
+#include "probes/watch/client_probe.h"
 
 enum {
     ROLE_INTERVAL = SECOND,
@@ -318,8 +319,12 @@ static Millis probe_inventory(Worker *worker, const Observations *observed)
     if (scheduler && !inventory->reading.error.kind)
         jolokia_read_jobs(jolokia_of(worker), stats, scheduler->allocated_bytes,
                           observed->inventory, inventory, within(worker, LIST_LIMIT));
+    Reading whole = inventory->reading;
+    if (!whole.error.kind)
+        whole.answered += client_probe_run(jolokia_of(worker), worker->observations, observed,
+                                           inventory, worker->once, worker->stop);
     Observations *latest = begin_update(worker);
-    Millis interval = record_attempt(worker, &latest->inventory_attempt, &inventory->reading);
+    Millis interval = record_attempt(worker, &latest->inventory_attempt, &whole);
     if (!inventory->reading.error.kind)
         REPLACE_SHARED(latest->inventory, shared_retain(inventory));
     /* Every update during the read has requested another read, which is no longer needed. */

@@ -12,6 +12,8 @@ const Command COMMANDS[] = {
      .example = "watch --all --listen 9417"},
     {"doctor", command_doctor, "Test access to the brokers, and suggest fixes",
      .example = "doctor mq-a mq-b"},
+    {"clients", command_clients, "List connections, consumers, producers and bridges",
+     .example = "clients --pair prod --json"},
     {"journal", command_journal, "Show what pins each journal file, and any damage",
      .example = "journal --dir /srv/copy/kahadb", .operand = "[STORE]"},
     {"transactions", command_transactions, "List the prepared XA transactions",

@@ -9,6 +9,7 @@
 #include "probes/checks/findings/review.h"
 #include "tui/console/console.h"
 #include "tui/console/prompt.h"
+#include "views/output/clients_print.h"
 #include "views/output/prometheus.h"
 #include "views/output/review_report.h"
 #include "views/output/status_json.h"
@@ -227,6 +228,19 @@ int command_review(const Args *args, const PairConfig *pair)
     else
         status_print_json(stdout, fleet->pairs.items[0]);
     int code = fleet_exit_code(fleet, exit_code_of_review);
+    shared_release(fleet);
+    return code;
+}
+
+int command_clients(const Args *args, const PairConfig *pair)
+{
+    const Fleet *fleet = poll_pairs(args->pairs, (WatchOptions){.clients = true});
+    const Snapshot *snapshot = fleet->pairs.items[0];
+    if (args->json)
+        clients_print_json(stdout, snapshot);
+    else
+        clients_print_text(stdout, pair, snapshot);
+    int code = clients_exit_code(snapshot);
     shared_release(fleet);
     return code;
 }

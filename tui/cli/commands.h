@@ -33,8 +33,9 @@ struct Args {
     bool all, json, markdown, prometheus, notify, help, version;
 };
 
-CommandRun command_console, command_status, command_review, command_doctor, command_replay,
-    command_bundle, command_journal, command_watch, command_transactions, command_action;
+CommandRun command_console, command_status, command_review, command_clients, command_doctor,
+    command_replay, command_bundle, command_journal, command_watch, command_transactions,
+    command_action;
 
 /* Reads the configuration of the pairs that the command line selects, into an empty `pairs`. */
 bool command_load_pairs(Arena *arena, const Args *args, PairConfigs *pairs, Error *error);

@@ -141,7 +141,7 @@ static int close_pair(Console *console)
     job_release(console->rescan.job);
     console->rescan = (Rescan){0};
     if (console->watch)
-        watch_set_detail(console->watch, DETAIL_BRIEF);
+        watch_set_detail(console->watch, DETAIL_BRIEF, false);
     console->watch = NULL;
     console->session = console->replay ? NULL : &console->list_session;
     return code;
@@ -232,7 +232,8 @@ static void update_pair(Console *console, Arena *arena)
 {
     Session *session = console->session;
     ViewState *state = session_view_state(session);
-    watch_set_detail(console->watch, state->in_detail ? DETAIL_FULL : state->view->needs);
+    watch_set_detail(console->watch, state->in_detail ? DETAIL_FULL : state->view->needs,
+                     state->view->shows_clients);
     wakeup_clear(watch_wakeup(console->watch));
     const Snapshot *snapshot = watch_snapshot(console->watch);
     console->changed |= needs_redraw(session->live, snapshot);

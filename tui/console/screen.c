@@ -11,17 +11,19 @@
 
 enum { MIN_WIDTH = 30, MIN_HEIGHT = 8, QUESTION_WIDTH = 72, MAX_PROMPT_LINES = 6 };
 
-typedef enum { TABS_PADDED, TABS_TIGHT, TABS_DIGITS } TabsForm;
+typedef enum { TABS_PADDED, TABS_TIGHT, TABS_JOINED, TABS_DIGITS } TabsForm;
 
 static Line tabs_as(const Session *session, Arena *arena, TabsForm form)
 {
-    const char *pad = form == TABS_TIGHT ? "" : " ";
+    bool tight = form == TABS_TIGHT || form == TABS_JOINED;
+    const char *pad = tight ? "" : " ";
     Line line = line_of(arena, STYLE_TEXT, pad);
     for (size_t i = 0; i < TAB_COUNT; i++) {
         bool current = i == session->tab;
-        if (form == TABS_TIGHT)
+        if (tight)
             line_add(arena, &line, STYLE_TEXT, " ");
-        Line tab = line_format(arena, current ? STYLE_TAB : STYLE_ACCENT, "%s%zu ", pad, i + 1);
+        Line tab = line_format(arena, current ? STYLE_TAB : STYLE_ACCENT, "%s%zu%s", pad, i + 1,
+                               form == TABS_JOINED ? "" : " ");
         if (current || form != TABS_DIGITS)
             line_printf(arena, &tab, current ? STYLE_TAB : STYLE_LABEL, "%s%s", TABS[i]->name, pad);
         line_set_target(tab, (ClickTarget){CLICK_TAB, i});

@@ -8,8 +8,8 @@
 void clients_print_text(FILE *out, const PairConfig *pair, const Snapshot *snapshot)
 {
     Printer printer = printer_for(out);
-    ViewContext context = {arena_new(), &VIEW_CLIENTS, pair, snapshot, snapshot,
-                           .width = printer.width};
+    ViewContext context = {arena_new(), &VIEW_CLIENTS, pair,
+                           snapshot,    snapshot,      .width = printer.width};
     print_table(&printer, &context, SIZE_MAX);
     arena_free(context.arena);
 }

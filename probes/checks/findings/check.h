@@ -161,6 +161,6 @@ bool require_host(CheckRun *run, const BrokerFacts *facts);
 bool require_store(CheckRun *run, const BrokerFacts *facts);
 
 extern const CheckGroup INCIDENT_CHECKS, FAILOVER_CHECKS, CAPACITY_CHECKS, SETTING_CHECKS,
-    SUBSCRIPTION_CHECKS, QUEUE_CHECKS, GROWTH_CHECKS;
+    SUBSCRIPTION_CHECKS, QUEUE_CHECKS, CONSUMER_CHECKS, CONNECTION_CHECKS, GROWTH_CHECKS;
 
 #endif

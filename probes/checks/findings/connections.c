@@ -7,9 +7,9 @@
 #include "probes/checks/findings/clients.h"
 
 enum {
-    FULL = 100,           /* percent */
-    HIGH_TURNOVER = 60,   /* connections in a minute */
-    MIN_SHORT_LIVED = 5,  /* that were seen from one host, before that host is named */
+    FULL = 100,          /* percent */
+    HIGH_TURNOVER = 60,  /* connections in a minute */
+    MIN_SHORT_LIVED = 5, /* that were seen from one host, before that host is named */
     MAX_CITED_HOSTS = 3,
     BRIDGE_START = 10 * SECOND, /* a broker that has just started has not connected its bridges */
 };
@@ -96,7 +96,8 @@ static void check_reconnects(CheckRun *run)
         return;
     const Inventory *inventory = run->snapshot->catalog->inventories[broker];
     run->review->connections_closed = inventory->connections_closed;
-    Turnover turnover = connection_turnover(inventory, run->recent->last_poll, run->snapshot->wall_at);
+    Turnover turnover =
+        connection_turnover(inventory, run->recent->last_poll, run->snapshot->wall_at);
     if (!clients || !clients->scope.connections) {
         if (!known(turnover.closed))
             check_skip(run, "it needs an earlier poll since the broker last started");
@@ -130,8 +131,9 @@ static void check_connector(CheckRun *run, const Clients *clients, const char *n
             FOR_EACH (const Client *const, client, connected)
                 if (str_equal(client_host(scratch, *client), hosts.items[i].host))
                     *ARRAY_PUSH(scratch, from_host) = *client;
-            add_evidence(run, "%s from %.100s, such as %.200s", count_text(run, hosts.items[i].count),
-                         hosts.items[i].host, client_name(from_host.items[0]));
+            add_evidence(run, "%s from %.100s, such as %.200s",
+                         count_text(run, hosts.items[i].count), hosts.items[i].host,
+                         client_name(from_host.items[0]));
         }
     }
     arena_free(scratch);
@@ -181,8 +183,9 @@ static const Check CHECKS[] = {
     {"connections-near-limit", .run = check_limits,
      .cause = "A client leaks connections, or there are more clients than maximumConnections in "
               "the connector's URI allows for.",
-     .advice = "Restart the application that leaks; `amqtop clients` lists every connection. If all "
-               "are needed, raise maximumConnections on both hosts, and the limit on open files."},
+     .advice =
+         "Restart the application that leaks; `amqtop clients` lists every connection. If all "
+         "are needed, raise maximumConnections on both hosts, and the limit on open files."},
     {"bridge-down", .run = check_bridges,
      .cause = "The other broker is down, cannot be reached, or refuses the connector's login.",
      .advice = "The broker's log gives the reason, after \"Could not start network bridge\". The "

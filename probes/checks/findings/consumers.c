@@ -46,7 +46,11 @@ static void for_each_group(CheckRun *run, size_t broker, const Clients *clients,
  * to have gone back. Otherwise that means a new subscription, after a reconnect. */
 static Holding continue_holding(const Holding *old, const ClientConsumer *consumer, WallTime now)
 {
-    Holding holding = {consumer->id, consumer->dispatched, consumer->dequeued, now, now,
+    Holding holding = {consumer->id,
+                       consumer->dispatched,
+                       consumer->dequeued,
+                       now,
+                       now,
                        .mark = number_add(consumer->dequeued, consumer->unacked),
                        .marked_at = now};
     if (!old || old->unacked_since <= 0 || old->given_at <= 0 || old->marked_at <= 0 ||
@@ -99,7 +103,8 @@ static bool may_fill_a_batch(const Group *group, const ClientConsumer *consumer,
                              const Holding *holding)
 {
     const Thresholds *thresholds = group->run->thresholds;
-    const ClientConnection *connection = clients_find_connection(group->clients, consumer->client.id);
+    const ClientConnection *connection =
+        clients_find_connection(group->clients, consumer->client.id);
     bool receives = holding->given_at > holding->unacked_since &&
                     group->now - holding->given_at < thresholds->stuck_after;
     bool small_batch = consumer->dequeued > 0 && has_room(consumer) &&
@@ -111,7 +116,8 @@ static bool may_fill_a_batch(const Group *group, const ClientConsumer *consumer,
 }
 
 /* Why a consumer that acknowledges nothing may still be in order, or NULL. */
-static const char *excuse(const Group *group, const ClientConsumer *consumer, const Holding *holding)
+static const char *excuse(const Group *group, const ClientConsumer *consumer,
+                          const Holding *holding)
 {
     if (looks_like_browser(consumer))
         return "it may be a browser, which holds only copies";
@@ -203,7 +209,8 @@ static void track_holdings(const Group *group)
     FOR_EACH (const ClientConsumer, consumer, group->peers) {
         if (!holds_messages(consumer))
             continue;
-        Holding holding = continue_holding(review_holding(last, consumer->id), consumer, group->now);
+        Holding holding =
+            continue_holding(review_holding(last, consumer->id), consumer, group->now);
         holding.state = judge_consumer(group, consumer, &holding);
         add_holding(run, holding);
         if (holding.state == CONSUMER_WORKING && (!last || consumer->dequeued == 0) &&
@@ -342,10 +349,11 @@ static void raise_hoarding(const Group *group)
     add_evidence(run, "%s of them have waited in its buffer for at least %s",
                  count_text(run, holding->mark - worst->dequeued),
                  duration_text(run, group->now - holding->marked_at));
-    advise_on_client(run, &worst->client,
-                     "Lower the client's prefetch, with jms.prefetchPolicy.queuePrefetch in its URL "
-                     "or activemq.prefetchSize in STOMP. `amqtop disconnect NAME` gives its "
-                     "messages to the other consumers now.");
+    advise_on_client(
+        run, &worst->client,
+        "Lower the client's prefetch, with jms.prefetchPolicy.queuePrefetch in its URL "
+        "or activemq.prefetchSize in STOMP. `amqtop disconnect NAME` gives its "
+        "messages to the other consumers now.");
 }
 
 static void check_hoarding(CheckRun *run)

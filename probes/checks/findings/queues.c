@@ -5,6 +5,7 @@
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
 #include "probes/checks/findings/backlog.h"
+#include "probes/checks/findings/clients.h"
 #include "probes/checks/findings/usage_limit.h"
 
 enum { FULL = 100 }; /* percent */
@@ -106,6 +107,9 @@ static void check_consumer_lag(CheckRun *run, const DestinationRow *row)
                  count_text(run, old->depth));
     add_evidence(run, "consumers: %s, with %s in flight", count_text(run, queue->consumers),
                  messages_text(run, queue->in_flight));
+    cite_clients(run, "read by",
+                 clients_reading(run->arena, clients_of(run, row->broker),
+                                 (DestinationName){queue->kind, queue->name}));
     if (queue->paused == YES) {
         blame_pause(run);
     } else if (!dequeued && queue->in_flight > 0) {
@@ -180,8 +184,8 @@ static Events logged_since_active(CheckRun *run, EventKind kind)
 }
 
 /* The broker counts only the sends that block their connection's thread, and only after the wait is
- * over. JMX lists no anonymous or STOMP producer. So only the log can prove that a producer is
- * waiting. */
+ * over. A producer's MBean shows only such a send too. So for a producer with a window, only the
+ * log can prove that it is waiting. */
 static void raise_full(CheckRun *run, const DestinationRow *row)
 {
     const Destination *destination = row->destination;
@@ -197,15 +201,22 @@ static void raise_full(CheckRun *run, const DestinationRow *row)
         if (rest && (strchr(" ,", *rest) || str_starts(rest, ". ")))
             proof = line;
     }
-    bool in_use = proof || destination->blocked_sends > 0 || destination->producers > 0;
+    ClientList blocked = blocked_producers(run, row->broker, destination);
+    bool in_use =
+        proof || blocked.count || destination->blocked_sends > 0 || destination->producers > 0;
     finding_raise(run, in_use ? SEVERITY_CRITICAL : SEVERITY_WARNING,
                   destination_subject(run, destination),
                   "The memory limit of %s is reached, so any send to it has to wait",
                   destination_title(run, destination));
+    DestinationName name = {destination->kind, destination->name};
+    const Clients *clients = clients_of(run, row->broker);
+    cite_clients(run, blocked.count ? "blocked now" : "sent to by",
+                 blocked.count ? blocked : clients_sending_to(run->arena, clients, name));
+    cite_clients(run, "read by", clients_reading(run->arena, clients, name));
     if (proof)
         add_evidence(run, "%s: %.300s", date_text(run, proof->at), proof->text);
     else if (!in_use)
-        add_evidence(run, "no producer is listed, and none is known to have waited");
+        add_evidence(run, "no producer is known to have waited");
 }
 
 static void check_destination_blocked(CheckRun *run, const DestinationRow *row)
@@ -227,27 +238,30 @@ static void check_destination_blocked(CheckRun *run, const DestinationRow *row)
         blame_pause(run);
 }
 
-static bool raise_if_limit_reached(CheckRun *run, const char *element, Number percent, Number limit)
+static bool raise_if_limit_reached(CheckRun *run, size_t broker, const char *element,
+                                   Number percent, Number limit)
 {
     if (percent < FULL)
         return false;
     finding_raise(run, SEVERITY_CRITICAL, arena_printf(run->arena, "%s limit", element),
                   "The broker's %s limit is reached, so its producers have to wait", element);
     add_evidence(run, "%s%% of %s is used", count_text(run, percent), bytes_text(run, limit));
+    cite_clients(run, "blocked now", blocked_producers(run, broker, NULL));
     return true;
 }
 
 static void check_usage_limits(CheckRun *run, size_t broker, const BrokerStats *stats)
 {
-    if (raise_if_limit_reached(run, "storeUsage", stats->store_percent, stats->store_limit))
+    if (raise_if_limit_reached(run, broker, "storeUsage", stats->store_percent, stats->store_limit))
         store_limit_explain(run, broker);
-    if (raise_if_limit_reached(run, "memoryUsage", stats->memory_percent, stats->memory_limit)) {
+    if (raise_if_limit_reached(run, broker, "memoryUsage", stats->memory_percent,
+                               stats->memory_limit)) {
         usage_limit_cite(run, broker, "memoryUsage", stats->memory_limit);
         run->finding->advice = "Start consumers for the queues that use the most memory, which the "
                                "Queues view shows. If that backlog is normal, raise -Xmx with "
                                "memoryUsage, and give each queue a memoryLimit.";
     }
-    if (raise_if_limit_reached(run, "tempUsage", stats->temp_percent, stats->temp_limit)) {
+    if (raise_if_limit_reached(run, broker, "tempUsage", stats->temp_percent, stats->temp_limit)) {
         usage_limit_cite(run, broker, "tempUsage", stats->temp_limit);
         run->finding->advice = "Non-persistent messages fill the temp store: find the queue or the "
                                "slow subscriber that has them. The limit can be no more than the "

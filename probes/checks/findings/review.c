@@ -11,8 +11,8 @@
 static const double WORSE_FACTOR = 1.1;
 
 static const CheckGroup *const GROUPS[] = {
-    &INCIDENT_CHECKS,     &FAILOVER_CHECKS, &CAPACITY_CHECKS, &SETTING_CHECKS,
-    &SUBSCRIPTION_CHECKS, &QUEUE_CHECKS,    &GROWTH_CHECKS,   NULL,
+    &INCIDENT_CHECKS, &FAILOVER_CHECKS, &CAPACITY_CHECKS,   &SETTING_CHECKS, &SUBSCRIPTION_CHECKS,
+    &QUEUE_CHECKS,    &CONSUMER_CHECKS, &CONNECTION_CHECKS, &GROWTH_CHECKS,  NULL,
 };
 
 static void run_checks(Review *review, const CheckInput *input, const CheckGroup *group)
@@ -120,7 +120,7 @@ static const Review *run_groups(const CheckInput *input, const CheckGroup *const
 {
     Review *review = SHARED_NEW(Review);
     review->at = input->snapshot->wall_at;
-    review->compared_with = review->subscriptions_at = UNKNOWN;
+    review->compared_with = review->subscriptions_at = review->connections_closed = UNKNOWN;
     for (; *groups; groups++)
         run_checks(review, input, *groups);
     if (input->recent->last_review)

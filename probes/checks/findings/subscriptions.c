@@ -8,6 +8,7 @@
  * time with messages pending proves that a subscription is orphaned. */
 #include "probes/base/str.h"
 #include "probes/checks/findings/backlog.h"
+#include "probes/checks/findings/clients.h"
 
 #include <assert.h>
 
@@ -194,7 +195,8 @@ typedef struct {
     const Subscription *subscription;
     const Idleness *idleness;
     const char *subject;
-    ActiveTime active; /* of the subscription's broker */
+    ActiveTime active;      /* of the subscription's broker */
+    const Clients *clients; /* of that broker; or NULL */
 } Subscriber;
 
 /* Returns the broker whose subscriptions can be checked; or PAIR_SIZE, and reports the gap. */
@@ -221,7 +223,8 @@ static void for_each_subscriber(CheckRun *run, size_t broker,
     FOR_EACH (const Subscription, subscription, inventory->subscriptions) {
         Subscriber subscriber = {
             subscription, review_idleness(run->review, subscription->client_id, subscription->name),
-            arena_printf(scratch, "%s:%s", subscription->client_id, subscription->name), active};
+            arena_printf(scratch, "%s:%s", subscription->client_id, subscription->name), active,
+            clients_of(run, broker)};
         if (subscription->online == TRI_UNKNOWN || !known(subscription->dequeued) ||
             !known(subscription->pending))
             check_unavailable(run, "Jolokia returned no figures for %s", subscriber.subject);
@@ -329,6 +332,13 @@ static void check_online(CheckRun *run, const Subscriber *subscriber)
                       "Subscription %s is online, and has acknowledged none of its messages for %s",
                       subscriber->subject, duration_text(run, waited));
         add_subscription_evidence(run, subscriber);
+        const ClientConnection *connection =
+            subscriber->clients
+                ? clients_find_connection(subscriber->clients, subscription->client_id)
+                : NULL;
+        if (connection)
+            add_evidence(run, "its subscriber is %s",
+                         client_title(run->arena, &connection->client));
     } else if (!run->result->gap && (subscription->dequeued == 0 || !run->recent->last_poll)) {
         check_skip(run, "%s has messages, and has been watched for less than %s",
                    subscriber->subject, duration_text(run, run->thresholds->unacked_after));
