@@ -138,7 +138,7 @@ static void start_watching(const Daemon *daemon, WatchedPair *watched)
     watched->watch = watch_start(pair, (WatchOptions){.unattended = true});
     /* Otherwise some of the figures that are served would be carried over from earlier polls. */
     if (daemon->server)
-        watch_set_detail(watched->watch, DETAIL_COLUMNS);
+        watch_set_detail(watched->watch, DETAIL_COLUMNS, false);
     watched->notifier = notifier_start(pair, watched->watch);
 }
 

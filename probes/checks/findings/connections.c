@@ -1,6 +1,7 @@
 /* Checks for connections that come and go, that are too many, or that are missing. */
 #include <math.h>
 
+#include "probes/base/format.h"
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
 #include "probes/checks/client_scope.h"
