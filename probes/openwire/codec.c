@@ -150,6 +150,40 @@ bool codec_copy_message(Arena *arena, const JmsMessage *message, JmsMessage *cop
                           jms_id_text(arena, &message->id));
 }
 
+const char *codec_peek_connection(Arena *arena, ByteSpan frame)
+{
+    ByteSpan ack = frame, id = {0};
+    take_ack_head(&ack, &id);
+    if (!ack.data) {
+        take_frame_start(&frame, false);
+        bytes_take(&frame, LOOSE_COMMAND_HEAD);
+        id = loose_take_object(&frame);
+    }
+    loose_expect(&id, loose_take_type(&id) == (ack.data ? TYPE_CONSUMER_ID : TYPE_PRODUCER_ID));
+    const char *connection = loose_take_text(&id, arena);
+    return id.data ? connection : NULL;
+}
+
+static ByteSpan take_copy(ByteSpan *wire, Arena *arena)
+{
+    ByteSpan bytes = loose_take_bytes(wire);
+    return bytes.data ? bytes_copy(arena, bytes) : bytes;
+}
+
+bool codec_read_xids(Arena *arena, ByteSpan array, Xids *xids)
+{
+    *xids = (Xids){0};
+    size_t count = loose_take_flag(&array) ? (uint16_t)loose_take_integer(&array, 2) : 0;
+    while (array.data && xids->count < count) {
+        loose_expect(&array, loose_take_type(&array) == TYPE_XA_TRANSACTION_ID);
+        Xid *xid = ARRAY_PUSH(arena, *xids);
+        xid->format = (int32_t)loose_take_integer(&array, 4);
+        xid->global = take_copy(&array, arena);
+        xid->branch = take_copy(&array, arena);
+    }
+    return array.data && !array.length;
+}
+
 bool codec_read_subscription(Arena *arena, ByteSpan frame, JmsSubscription *subscription)
 {
     loose_expect(&frame, take_frame_start(&frame, true) == TYPE_SUBSCRIPTION_INFO);

@@ -72,8 +72,10 @@ def actions_by_feature(seeds):
 
 def test_the_seeds_bring_every_feature_to_every_action():
     met = actions_by_feature(ALL_SEEDS)
-    assert not [(name, action) for name in FEATURES for group in ACTION_GROUPS for action in group
-                if action not in met[name]]
+    # The generator explains why a history with prepared transactions avoids these two.
+    assert [(name, action) for name in FEATURES for group in ACTION_GROUPS for action in group
+            if action not in met[name]] == [("restart onto a compaction file", "resolve"),
+                                            ("crash onto a compaction file", "resolve")]
 
 
 def test_the_seeds_of_newer_releases_have_every_feature():

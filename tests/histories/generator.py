@@ -87,7 +87,8 @@ class _Generator:
 
     def choose_settings(self) -> Settings:
         chance, choice = self.chance, self.random.choice
-        filters = choice(FILTERS) if chance(0.3) else ()
+        # The actions of a later group have fewer seeds each, and must still meet every layout.
+        filters = choice(FILTERS) if chance(0.3 if self.action in ACTION_GROUPS[0] else 0.5) else ()
         scheduler = chance(0.4)
         preallocation = choice(PREALLOCATIONS)
         # That strategy writes a MiB at a time, so only a longer file has more than one chunk.
