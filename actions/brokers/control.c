@@ -178,7 +178,7 @@ void plan_store_unused_check(Task *task)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (control_is_fenced(task, i))
-            plan_note(task, TONE_CRITICAL, "fenced",
+            plan_risk(task, TONE_CRITICAL, "fenced",
                       "%s is unreachable. You confirm that it cannot reach the store; amqtop "
                       "cannot check that",
                       task_broker_name(task, i));
@@ -225,18 +225,54 @@ void control_report_verdict(Task *task)
                 verdict_name(snapshot->verdict), snapshot->reason);
 }
 
+static size_t broker_to_start(const Task *task)
+{
+    bool down[] = {task_broker(task, 0)->role == ROLE_DOWN,
+                   task_broker(task, 1)->role == ROLE_DOWN};
+    return down[0] ? 0 : down[1] ? 1 : NO_BROKER;
+}
+
+void control_report_next(Task *task)
+{
+    const Snapshot *snapshot = task->now.snapshot;
+    const ProcedureMarker *unfinished = snapshot->markers.procedures.items;
+    size_t down = broker_to_start(task);
+    if (snapshot_needs_containment(snapshot)) {
+        report_next(task, action_find("contain"), "Contain the split-brain");
+    } else if (snapshot->markers.procedures.count) {
+        report_next(task, NULL, "%s; %s", procedure_marker_describe(task->arena, unfinished),
+                    unfinished->running ? "wait for it"
+                                        : procedure_marker_advice(task->arena, unfinished));
+    } else if (snapshot->contested == YES) {
+        report_next(task, action_find("repair"), "Repair the store before any broker is started");
+    } else if (down != NO_BROKER) {
+        const char *name = task_broker_name(task, down);
+        Request *start = report_next(
+            task, action_find("start"), "The pair has no %s. Start %s once %s",
+            broker_with_clients(&task->now) == NO_BROKER ? "active broker" : "standby", name,
+            task_succeeded(task) ? "its host is ready for it" : "the cause is fixed");
+        request_add_operand(task->arena, start, (Operand){name, NULL});
+    } else if (snapshot->verdict != VERDICT_HEALTHY) {
+        report_next(task, NULL, "Watch the pair until it is healthy: %s", snapshot->reason);
+    }
+}
+
 void control_report(Task *task, size_t index)
 {
     const Snapshot *snapshot = task->now.snapshot;
     const Broker *broker = &snapshot->brokers[index];
     const HoldMarker *hold = task_hold(task, index);
+    control_report_next(task);
     control_report_verdict(task);
-    if (hold)
-        report_note(task, TONE_WARNING, "hold", "%s is %s %s. `amqtop start %s` releases it",
-                    broker->name,
-                    hold->method || hold->survives_reboot == YES ? "held, and the hold"
-                                                                 : "only marked as held, which",
+    if (hold && (hold->method || hold->survives_reboot == YES))
+        report_note(task, TONE_WARNING, "hold",
+                    "%s is held, and the hold %s. `amqtop start %s` releases it", broker->name,
                     hold_reboot_clause(hold->survives_reboot), broker->name);
+    else if (hold)
+        report_note(task, TONE_WARNING, "hold",
+                    "%s is only marked as held, so a supervisor or a reboot can still start it. "
+                    "`amqtop start %s` removes the mark",
+                    broker->name, broker->name);
     json_put_text(&task->json, "verdict", verdict_name(snapshot->verdict));
     json_put_text(&task->json, "role", role_name(broker->role));
     json_put_flag(&task->json, "held", snapshot->markers.known ? tristate(hold) : TRI_UNKNOWN);

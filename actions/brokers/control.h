@@ -62,4 +62,7 @@ Tristate control_was_killed(Task *task, size_t broker);
 void control_report(Task *task, size_t index);
 void control_report_verdict(Task *task); /* only the verdict's line, and no JSON */
 
+/* Recommends what brings the pair nearer to healthy, unless the report has a next step already. */
+void control_report_next(Task *task);
+
 #endif

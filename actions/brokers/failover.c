@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "actions/brokers/control.h"
+#include "actions/brokers/outage.h"
 #include "actions/brokers/step_hold.h"
 #include "actions/brokers/step_start.h"
 #include "actions/brokers/step_stop.h"
@@ -129,7 +130,7 @@ static bool scan_journals(Task *task, Failover *failover)
             return false;
         const StoreScan *scan = scanner ? store_scanner_result(scanner) : NULL;
         if (!scan)
-            plan_note(task, TONE_WARNING, "journals",
+            plan_risk(task, TONE_WARNING, "journals",
                       "The journal files cannot be read, so the failover will not be verified: %s",
                       error.text);
         else if (scan->damage.count || scan->version_problem)
@@ -245,6 +246,7 @@ static bool compare(Task *task, void *argument)
         return depth_check_run(task, &record, false, &failover->check);
     failover->check = (DepthCheck){TRI_UNKNOWN, .why = "Jolokia gave no depths before the stop"};
     step_note(task, TONE_WARNING, "Not compared: %s", failover->check.why);
+    step_fell_short(task);
     return true;
 }
 
@@ -287,17 +289,24 @@ static bool plan_stop(Task *task, Failover *failover)
     const char *old = task_broker(task, failover->old)->name,
                *standby = task_broker(task, failover->standby)->name;
     choose_timeout(task, failover);
-    plan_note(task, TONE_WARNING, "outage",
-              "Clients of %s are disconnected until %s is active, and non-persistent messages are "
-              "lost. If that takes over %s with no recovery advancing, %s is started again",
-              old, standby, format_duration(task->arena, (double)failover->timeout), old);
+    plan_effect(task, "Stops %s so that %s takes over, verifies %s, and restarts %s as the standby",
+                old, standby, standby, old);
+    plan_confirmation(task, "stop %s and make %s the active broker", old, standby);
+    if (task_broker(task, failover->standby)->role == ROLE_ACTIVE)
+        outage_plan_unchanged(task);
+    else
+        outage_plan_takeover(task, failover->standby);
+    plan_risk(task, TONE_WARNING, "lost",
+              "Clients of %s are disconnected, and non-persistent messages are lost. If the "
+              "takeover takes over %s with no recovery advancing, %s is started again",
+              old, format_duration(task->arena, (double)failover->timeout), old);
     if (task_broker(task, failover->old)->role == ROLE_ACTIVE) {
         procedure_repeat(task, "ready");
         if (!scan_journals(task, failover))
             return false;
     }
     if (!depth_check_inventory(task) && !procedure_is_resumed(task))
-        plan_note(task, TONE_WARNING, "depths",
+        plan_risk(task, TONE_WARNING, "depths",
                   "The depths will not be compared, because Jolokia does not report them");
     plan_step(task, (Step){"ready", "Check readiness, and record the depths",
                            "A standby that cannot take over turns this test into an outage.",
@@ -334,6 +343,23 @@ static bool plan_checks(Task *task, Failover *failover)
     return true;
 }
 
+/* For a run that stops no broker: it resumes after the takeover, or gives up. */
+static void plan_summary_of_end(Task *task, const Failover *failover, bool gives_up)
+{
+    const char *old = task_broker_name(task, failover->old);
+    if (gives_up)
+        plan_effect(task, "Starts %s again, and ends the failover", old);
+    else
+        plan_effect(task, "Finishes the failover: verifies %s, and starts %s as the standby",
+                    task_broker_name(task, failover->standby), old);
+    plan_confirmation(task, "start %s and end the failover", old);
+    if (broker_with_clients(&task->now) == NO_BROKER)
+        outage_plan_restart(task, failover->old, (Restart){0});
+    else
+        outage_plan_unchanged(task);
+    plan_risk(task, TONE_PLAIN, "lost", "No message is touched, and no broker is stopped");
+}
+
 static bool plan(Task *task)
 {
     Failover *failover = task->state;
@@ -348,7 +374,10 @@ static bool plan(Task *task)
     if (!make_release_step(task, failover->old, &failover->release) ||
         !make_start_step(task, failover->old, ROLE_UNKNOWN, &failover->restart))
         return false;
-    if (!rolls_back && !procedure_get(task, NOTE_FAILURE))
+    bool gives_up = rolls_back || procedure_get(task, NOTE_FAILURE);
+    if (is_past_takeover(task))
+        plan_summary_of_end(task, failover, gives_up);
+    if (!gives_up)
         return (is_past_takeover(task) || plan_stop(task, failover)) && plan_checks(task, failover);
     plan_step(task, failover->release);
     plan_step(task, failover->restart);
@@ -361,17 +390,22 @@ static bool plan(Task *task)
 static void report_recovery(Task *task, const Failover *failover)
 {
     const char *standby = task_broker_name(task, failover->standby);
-    if (failover->check.journals_have_more)
+    if (failover->check.journals_have_more) {
+        request_add_option(task->arena,
+                           report_next(task, action_find("rebuild-index"),
+                                       "Rebuild the index, to bring the missing messages back"),
+                           "--distrust-index", "");
         report_note(task, TONE_WARNING, "to recover",
                     "the journal files still contain the messages, but the index of %s lacks them. "
                     "`amqtop rebuild-index --distrust-index` brings them back",
                     standby);
-    else if (failover->check.read_back.agrees == YES)
+    } else if (failover->check.read_back.agrees == YES) {
         report_note(task, TONE_WARNING, "to recover",
                     "%s has every message that is in its journal files. Non-persistent messages "
                     "cannot be recovered. If the hosts do not share the store, `amqtop failover` "
                     "goes back to the store of %s",
                     standby, task_broker_name(task, failover->old));
+    }
 }
 
 static void report(Task *task)
@@ -380,6 +414,14 @@ static void report(Task *task)
     Millis took = procedure_get_number(task, NOTE_TAKEOVER);
     const char *old = task_broker(task, failover->old)->name;
     const char *standby = task_broker(task, failover->standby)->name;
+    if (task_succeeded(task) && procedure_rolls_back(task))
+        report_result(task, TONE_PLAIN, "The failover is ended: %s", task->now.snapshot->reason);
+    else if (task_succeeded(task))
+        report_result(
+            task, TONE_GOOD, "%s took over%s, no stored message is missing, and %s is the standby",
+            standby,
+            known(took) ? arena_printf(task->arena, " within %.1f s", (double)took / SECOND) : "",
+            old);
     if (known(took))
         report_note(task, TONE_PLAIN, "takeover", "%s took over from %s within %.1f s", standby,
                     old, (double)took / SECOND);

@@ -1,5 +1,6 @@
 /* `amqtop start BROKER` */
 #include "actions/brokers/control.h"
+#include "actions/brokers/outage.h"
 #include "actions/brokers/step_start.h"
 #include "actions/common/broker_config.h"
 #include "actions/common/canary.h"
@@ -89,6 +90,29 @@ static bool canary_if_active(Task *task, void *unused)
     return true;
 }
 
+static void plan_summary(Task *task, size_t index, bool runs)
+{
+    const Broker *broker = task_broker(task, index), *peer = task_broker(task, pair_peer(index));
+    if (runs)
+        plan_effect(task, "%s is already running, so nothing will be started", broker->name);
+    else
+        plan_effect(task, "Starts %s, which %s", broker->name,
+                    peer->has_store_open ? "will wait as the standby"
+                                         : "will open the store and become active");
+    plan_confirmation(task, runs ? "check %s and release any hold on it" : "start %s",
+                      broker->name);
+    if (runs || peer->has_store_open)
+        outage_plan_unchanged(task);
+    else
+        outage_plan_restart(task, index, (Restart){0});
+    if (runs || peer->has_store_open)
+        plan_risk(task, TONE_PLAIN, "lost", "No message is touched, and no client is disconnected");
+    else
+        plan_risk(task, TONE_PLAIN, "lost",
+                  "No message is removed. After an unclean stop, %s first recovers the store",
+                  broker->name);
+}
+
 static bool plan(Task *task)
 {
     size_t index = *(size_t *)task->state = named_broker(task);
@@ -98,13 +122,14 @@ static bool plan(Task *task)
     plan_note(task, TONE_PLAIN, "now", "%s, %s", broker->why, peer->why);
     if (task_host(task, index) && broker->role == ROLE_UNKNOWN)
         return TASK_FAIL(task, "%s may be running already: %s", broker->name, broker->why);
-    if (task_host(task, index) && task_host(task, index)->own)
-        plan_note(task, TONE_WARNING, "running",
-                  "%s is already running, so nothing will be started", broker->name);
+    bool runs = task_host(task, index) && task_host(task, index)->own;
+    plan_summary(task, index, runs);
+    if (runs)
+        plan_note(task, TONE_WARNING, "running", "%s", broker->why);
     broker_warn_of_start(task, index);
     const HoldMarker *hold = task_hold(task, index);
     if (hold)
-        plan_note(task, TONE_WARNING, "hold", "This releases the hold: %s",
+        plan_risk(task, TONE_WARNING, "hold", "This releases the hold: %s",
                   hold_marker_describe(task->arena, hold));
     if (!plan_broker_start(task, index, ROLE_UNKNOWN))
         return false;
@@ -117,7 +142,11 @@ static bool plan(Task *task)
 
 static void report(Task *task)
 {
-    control_report(task, *(const size_t *)task->state);
+    size_t index = *(const size_t *)task->state;
+    if (task_succeeded(task))
+        report_result(task, verdict_tone(task->now.snapshot->verdict), "%s, and the pair is %s",
+                      task_broker(task, index)->why, verdict_name(task->now.snapshot->verdict));
+    control_report(task, index);
 }
 
 const Action ACTION_START = {

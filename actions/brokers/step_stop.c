@@ -384,6 +384,12 @@ static void note_how_it_ended(Task *task, BrokerStop *stopping)
     }
     report_kill(task, stopping);
     bool killed = control_was_killed(task, stopping->broker) == YES;
+    /* A second process is not the broker, which may go on running. */
+    if (!stopping->only_pid)
+        watch_note_action(task->watch, stopping->broker,
+                          arena_printf(task->arena, "was %s by amqtop %s, run by %s",
+                                       killed ? "killed" : "stopped", task->request->action->name,
+                                       task_operator(task)));
     FOR_EACH (const TargetProcess, target, stopping->targets)
         if (are_gone)
             step_note(task, killed ? TONE_WARNING : TONE_GOOD, "Pid %" PRId64 " %s within %s",
@@ -483,12 +489,12 @@ static void warn_of_kill_limit(Task *task, const BrokerStop *stopping, StopLimit
 {
     const char *name = stopping->name;
     if (needs_jmx && has_jmx_off(task_installation(task, stopping->broker)))
-        plan_note(task, TONE_CRITICAL, "SIGKILL",
+        plan_risk(task, TONE_CRITICAL, "SIGKILL",
                   "Stopping %s sends SIGKILL at once: bin/activemq stop needs JMX, and "
                   "activemq.xml has useJmx=\"false\"",
                   name);
     else if (limit.limit == 0)
-        plan_note(task, TONE_CRITICAL, "SIGKILL",
+        plan_risk(task, TONE_CRITICAL, "SIGKILL",
                   "Stopping %s sends SIGKILL at once: %s does not set %s", name, limit.place,
                   limit.setting);
     else if (limit.limit != INT64_MAX)

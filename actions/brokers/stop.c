@@ -1,5 +1,6 @@
 /* `amqtop stop BROKER` */
 #include "actions/brokers/control.h"
+#include "actions/brokers/outage.h"
 #include "actions/brokers/step_hold.h"
 #include "actions/brokers/step_stop.h"
 #include "actions/common/broker_config.h"
@@ -23,26 +24,39 @@ static bool has_clients(const Broker *broker)
     return broker->role == ROLE_ACTIVE || (broker->role == ROLE_HUNG && broker->has_store_open);
 }
 
-static void warn_of_outage(Task *task, const Broker *broker, const Broker *peer)
+static void plan_outage_and_risk(Task *task, size_t index)
 {
     const Snapshot *snapshot = task->now.snapshot;
-    if (snapshot->verdict == VERDICT_SPLIT_BRAIN)
-        plan_note(task, TONE_CRITICAL, "split-brain",
+    const Broker *broker = &snapshot->brokers[index], *peer = &snapshot->brokers[pair_peer(index)];
+    if (snapshot->verdict == VERDICT_SPLIT_BRAIN) {
+        plan_outage(task, 0, "the clients of %s must reconnect to %s", broker->name, peer->name);
+        plan_risk(task, TONE_CRITICAL, "split-brain",
                   "A stop loses the messages that exist only in this broker's memory, and may "
                   "delete journal files. `amqtop contain` saves both first");
-    else if (broker->role == ROLE_ACTIVE && snapshot->verdict == VERDICT_HEALTHY)
-        plan_note(task, TONE_WARNING, "outage",
-                  "%s is the only active broker: its clients are disconnected until %s has taken "
-                  "over, and its non-persistent messages are lost",
-                  broker->name, peer->name);
-    else if (has_clients(broker))
-        plan_note(task, TONE_CRITICAL, "outage",
-                  "%s is the only active broker, and no standby is ready: clients will have no "
-                  "broker, and its non-persistent messages are lost. %s",
-                  broker->name, peer->why);
+        return;
+    }
+    if (!has_clients(broker))
+        outage_plan_unchanged(task);
+    else if (snapshot->verdict == VERDICT_HEALTHY)
+        outage_plan_takeover(task, pair_peer(index));
+    else
+        plan_outage(task, UNKNOWN, "clients will have no broker, since no standby is ready: %s",
+                    peer->why);
+    if (has_clients(broker))
+        plan_risk(task, snapshot->verdict == VERDICT_HEALTHY ? TONE_WARNING : TONE_CRITICAL, "lost",
+                  "%s is the only active broker: its clients are disconnected, and its "
+                  "non-persistent messages are lost",
+                  broker->name);
     else if (broker->role == ROLE_STANDBY)
-        plan_note(task, TONE_WARNING, "standby", "There will be no standby to take over from %s",
+        plan_risk(task, TONE_WARNING, "standby", "There will be no standby to take over from %s",
                   peer->name);
+    else if (broker->role == ROLE_UNKNOWN)
+        plan_risk(task, TONE_WARNING, "lost",
+                  "The role of %s is unknown. If it is active, its clients are disconnected, and "
+                  "its non-persistent messages are lost",
+                  broker->name);
+    else
+        plan_risk(task, TONE_PLAIN, "lost", "No message is lost: %s has no clients", broker->name);
 }
 
 /* In a split-brain that has not been contained, neither broker is the survivor yet. */
@@ -78,18 +92,22 @@ static bool plan(Task *task)
     const Broker *broker = &snapshot->brokers[index];
     *(size_t *)task->state = index;
     plan_note(task, TONE_PLAIN, "now", "%s", broker->why);
-    warn_of_outage(task, broker, &snapshot->brokers[pair_peer(index)]);
+    bool wants_hold = request_has(task->request, "--hold");
+    plan_effect(task, "Stops %s, which is %s%s", broker->name, role_name(broker->role),
+                wants_hold ? ", and keeps it from restarting until you start it" : "");
+    plan_confirmation(task, "stop %s%s", broker->name,
+                      has_clients(broker) ? " and disconnect its clients" : "");
+    plan_outage_and_risk(task, index);
     if (has_clients(broker))
         broker_warn_of_takeover(task);
     const char *problem = task_installation(task, index)->launcher.problem;
     if (problem && !task->pair->brokers[index].start)
-        plan_note(task, TONE_WARNING, "start",
-                  "amqtop cannot start it again until `start` is set: %s", problem);
+        plan_risk(task, TONE_WARNING, "start",
+                  "amqtop cannot start %s again until `start` is set: %s", broker->name, problem);
     FOR_EACH (const ProcedureMarker, marker, snapshot->markers.procedures)
         plan_note(task, TONE_WARNING, "procedure", "%s",
                   procedure_marker_describe(task->arena, marker));
     const char *risk = risk_to_confirm(task, snapshot, index);
-    bool wants_hold = request_has(task->request, "--hold");
     return (!risk ||
             task_confirm(task, "--force", "force",
                          arena_printf(task->arena, "stop %s all the same", broker->name), risk)) &&
@@ -111,7 +129,11 @@ static const Guard GUARD_AS_CONFIRMED = {"same-processes", GUARD_PLAN, is_as_con
 
 static void report(Task *task)
 {
-    control_report(task, *(const size_t *)task->state);
+    size_t index = *(const size_t *)task->state;
+    if (task_succeeded(task))
+        report_result(task, TONE_PLAIN, "%s is stopped, and %s", task_broker_name(task, index),
+                      task_broker(task, pair_peer(index))->why);
+    control_report(task, index);
 }
 
 const Action ACTION_STOP = {

@@ -280,7 +280,7 @@ void broker_warn_of_takeover(Task *task)
 {
     const char *stranded = describe_stranded_jobs(task);
     if (stranded)
-        plan_note(task, TONE_CRITICAL, "scheduler", "%s", stranded);
+        plan_risk(task, TONE_CRITICAL, "scheduler", "%s", stranded);
     size_t active = broker_with_clients(&task->now);
     if (active != NO_BROKER)
         broker_warn_of_start(task, pair_peer(active));

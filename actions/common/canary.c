@@ -318,8 +318,10 @@ bool canary_run(Task *task, size_t broker)
     const char *skipped = why_skipped(task, side_effects);
     if (skipped || side_effects.risk)
         step_note(task, TONE_WARNING, "%s", skipped ? skipped : side_effects.risk);
-    if (skipped)
+    if (skipped) {
+        step_fell_short(task);
         return true;
+    }
     token_make(canary.token);
     step_status(task, "Sending and receiving on %s", canary.queue);
     bool proved = check_queue(&canary) && (canary.receiver = connector_open(task, canary.broker)) &&
@@ -368,9 +370,22 @@ static bool plan(Task *task)
     task->confirmation = NULL;
     plan_note(task, TONE_PLAIN, "target", "%s, the queue %s", task_broker_name(task, broker),
               queue_of(task));
-    plan_note(task, TONE_PLAIN, "lost", "nothing: the canary consumes only its own message");
+    plan_effect(task, "Sends one test message through %s, and receives it again",
+                task_broker_name(task, broker));
+    plan_confirmation(task, "send the test message");
+    plan_outage(task, 0, "other clients are not disturbed");
+    plan_risk(task, TONE_PLAIN, "lost",
+              "Nothing is lost: the canary consumes only its own message");
     plan_step(task, canary_step(task, broker));
     return true;
+}
+
+static void report(Task *task)
+{
+    size_t broker = active_broker(&task->planned);
+    if (task_succeeded(task))
+        report_result(task, TONE_GOOD, "%s stored the test message, and delivered it",
+                      task_broker_name(task, broker));
 }
 
 const Action ACTION_CANARY = {
@@ -380,4 +395,5 @@ const Action ACTION_CANARY = {
     .guards = (const Guard *const[]){&GUARD_ROLES_KNOWN, &GUARD_ONE_ACTIVE, &GUARD_UNCONTESTED,
                                      &GUARD_TRANSPORT, &GUARD_SAME_BROKER, &GUARD_COPIES, NULL},
     .plan = plan,
+    .report = report,
 };

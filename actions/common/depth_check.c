@@ -432,6 +432,8 @@ bool depth_check_run(Task *task, const DepthRecord *record, bool restarted, Dept
     if (!check_against_journals(task, record, check))
         return false;
     step_note(task, TONES[check->verified], "%s: %s", RESULTS[check->verified], check->why);
+    if (check->verified != YES)
+        step_fell_short(task);
     return true;
 }
 

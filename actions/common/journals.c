@@ -1,8 +1,8 @@
 #include "actions/common/journals.h"
 
-#include "probes/base/shared.h"
 #include "probes/history/scan_summaries.h"
 #include "probes/messages/pair_stores.h"
+#include "probes/watch/observation_store.h"
 
 enum { MEBIBYTE = 1 << 20 };
 
@@ -46,7 +46,8 @@ StoreScanner *journals_scan(Task *task, const Store *store, Error *error)
         kaha_source_disconnect(source);
     if (!scanner)
         return NULL;
-    shared_release(scan_summaries_add(task->pair->name, store_scanner_result(scanner)));
+    observations_set_scans(watch_observations(task->watch),
+                           scan_summaries_add(task->pair->name, store_scanner_result(scanner)));
     return task_defer(task, free_scanner, scanner);
 }
 

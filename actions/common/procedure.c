@@ -161,15 +161,21 @@ static void add_once(Arena *arena, Strings *ids, const char *id)
         *ARRAY_PUSH(arena, *ids) = arena_strdup(arena, id);
 }
 
-/* Sets the commands that resume and roll back this run. They leave out `--override procedure`, so
- * that resuming does not discard another procedure again. */
-static void set_commands(Task *task, ProcedureMarker *marker)
+/* Leaves out `--override procedure`, so that resuming does not discard another procedure again. */
+static Request request_to_resume(Task *task)
 {
     Request again = request_copy(task->arena, task->request);
     again.overrides = (Strings){0};
     FOR_EACH (const char *, name, task->request->overrides)
         if (!str_equal(*name, GUARD_NO_PROCEDURE.name))
             *ARRAY_PUSH(task->arena, again.overrides) = *name;
+    return again;
+}
+
+/* Sets the commands that resume and roll back this run. */
+static void set_commands(Task *task, ProcedureMarker *marker)
+{
+    Request again = request_to_resume(task);
     marker->command = request_command(task->arena, &again);
     if (!action_option(again.action, ROLLBACK))
         return;
@@ -318,6 +324,8 @@ static void leave_marker(Task *task, Procedure *procedure)
     procedure->marker.problem = arena_strdup(task->arena, task->error.text);
     if (!procedure->unsaved)
         write_marker(task, procedure);
+    *report_next(task, task->request->action, "Fix the cause, and then resume where this stopped") =
+        request_to_resume(task);
     report_note(task, TONE_WARNING, "unfinished", "%s",
                 procedure_marker_advice(task->arena, &procedure->marker));
 }

@@ -142,6 +142,10 @@ static bool ask_for_fencing(Task *task, void *unused)
 {
     (void)unused;
     const ContainSide *loser = &((ContainState *)task->state)->loser;
+    request_add_option(
+        task->arena,
+        report_next(task, &ACTION_CONTAIN, "Fence %s by hand, and then finish", loser->name),
+        "--fenced", task_broker_name(task, loser->broker));
     return TASK_FAIL(task,
                      "%s was not stopped and may still be writing, since its host cannot be "
                      "reached. Now %s",
@@ -172,11 +176,12 @@ static bool plan_stop(Task *task)
     const ContainState *state = task->state;
     const ContainSide *loser = &state->loser;
     if (control_is_fenced(task, loser->broker)) {
-        plan_note(task, TONE_WARNING, "fenced", "you confirm that %s is off", loser->name);
+        plan_risk(task, TONE_WARNING, "fenced",
+                  "You confirm that %s is off; amqtop cannot check that", loser->name);
         return true;
     }
     if (!task_host(task, loser->broker)) {
-        plan_note(task, TONE_CRITICAL, "unreachable",
+        plan_risk(task, TONE_CRITICAL, "unreachable",
                   "amqtop can save the messages, but cannot stop %s: %s", loser->name,
                   how_to_fence(task, loser->broker));
         plan_step(task, (Step){"fence", arena_printf(task->arena, "Fence %s by hand", loser->name),

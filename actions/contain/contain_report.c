@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "actions/brokers/control.h"
 #include "actions/common/procedure.h"
 #include "probes/base/format.h"
 
@@ -17,11 +18,6 @@ void contain_plan_cause(Task *task)
 {
     const ContainState *state = task->state;
     plan_note(task, TONE_PLAIN, "likely cause", "%s", cause_text(task));
-    if (state->lockless == YES)
-        plan_note(
-            task, TONE_WARNING, "lock",
-            "%s has no lock that keeps another broker out, so it will be active without a lock",
-            state->survivor.name);
     json_put_text(&task->json, "cause", split_brain_cause_named(state->record.cause)->word);
     json_put_time(&task->json, "both_active_from", state->record.overlap_began_at);
 }
@@ -47,7 +43,7 @@ static const char *describe_hold(Task *task, const ContainSide *side)
         markers_find_hold(&task->now.snapshot->markers, side->recorded->broker);
     if (state->by_pid || !hold)
         return ", but amqtop knows of no hold that prevents a restart";
-    return hold->method ? " and held down" : " and marked as held, which only amqtop obeys";
+    return hold->method ? " and held down" : ", though a supervisor or a reboot can still start it";
 }
 
 static void report_state(Task *task)
@@ -84,14 +80,19 @@ static void report_state(Task *task)
     json_put_flag(&task->json, "contested_marked", tristate(state->marked));
 }
 
+static Tristate survivor_is_lockless(const Task *task)
+{
+    const ContainState *state = task->state;
+    return survivor_restarted_at(task) > state->record.began_at
+               ? tristate(!task_broker(task, state->survivor.broker)->owns_lock)
+               : state->lockless;
+}
+
 static void report_survivor(Task *task)
 {
     const ContainState *state = task->state;
-    WallTime restarted_at = survivor_restarted_at(task);
-    bool restarted = known(restarted_at);
-    Tristate lockless = restarted_at > state->record.began_at
-                            ? tristate(!task_broker(task, state->survivor.broker)->owns_lock)
-                            : state->lockless;
+    bool restarted = known(survivor_restarted_at(task));
+    Tristate lockless = survivor_is_lockless(task);
     if (restarted)
         report_note(task, TONE_CRITICAL, "restarted",
                     "%s closed the store and opened it again. Its in-memory messages are gone, "
@@ -198,9 +199,38 @@ static void report_saved(Task *task)
     json_end_array(&task->json);
 }
 
+static void report_result_and_next(Task *task)
+{
+    const ContainState *state = task->state;
+    const char *survivor = state->survivor.name, *loser = state->loser.name;
+    if (state->none_active)
+        report_result(task, TONE_WARNING,
+                      "Both brokers are down, and the store is still contested");
+    else
+        report_result(task, TONE_WARNING,
+                      "Only %s is active%s, and %s is %s. The store is still contested", survivor,
+                      survivor_is_lockless(task) == YES ? ", without a lock" : "", loser,
+                      task_host(task, state->loser.broker) ? "stopped" : "fenced, by your word");
+    Request *repair =
+        contain_loser_is_stuck(task)
+            ? report_next(task, action_find("repair"),
+                          "The killed process of %s waits in the kernel. Reset its host, or else "
+                          "fix its mount, and then repair the store",
+                          loser)
+            : report_next(task, action_find("repair"),
+                          "Repair the store, and start no broker before that. The plan shows what "
+                          "can be recovered");
+    if (control_is_fenced(task, state->loser.broker))
+        request_add_option(task->arena, repair, "--fenced", state->record.loser.broker);
+}
+
 void contain_report(Task *task)
 {
     const ContainState *state = task->state;
+    if (state->verified)
+        report_result_and_next(task);
+    else
+        control_report_next(task);
     report_state(task);
     report_survivor(task);
     report_overlap(task);
@@ -215,13 +245,4 @@ void contain_report(Task *task)
             "%s stops if it reads an overwritten record. Its own check for expired messages can "
             "cause that, and runs every 30 s unless expireMessagesPeriod is set",
             state->survivor.name);
-    if (state->verified && contain_loser_is_stuck(task))
-        report_note(task, TONE_WARNING, "next",
-                    "the killed process of %s waits in the kernel. Reset its host, or else fix its "
-                    "mount; then run amqtop repair",
-                    state->loser.name);
-    else if (state->verified)
-        report_note(
-            task, TONE_PLAIN, "next",
-            "amqtop repair --dry-run shows what can be recovered; amqtop repair recovers it");
 }

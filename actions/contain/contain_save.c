@@ -228,8 +228,9 @@ static bool plan_backup(Task *task)
     FreeSpace space;
     BackupSpec backup_spec;
     if (request_has(task->request, "--no-backup")) {
-        plan_note(task, TONE_CRITICAL, "no copy",
-                  "journal files that the loser deletes as it stops cannot be recovered");
+        plan_risk(task, TONE_CRITICAL, "no copy",
+                  "Without a backup, journal files that the loser deletes as it stops cannot be "
+                  "recovered");
         return task_allows(task, "no-backup");
     }
     bool found = find_files(task, &files);
@@ -238,7 +239,7 @@ static bool plan_backup(Task *task)
         if (found && task->pair->brokers[files.broker].backup_dir)
             return !task_is_cancelled(task) &&
                    error_wrap(&task->error, "%s, or give --no-backup", task->error.text);
-        plan_note(task, TONE_CRITICAL, "no copy", "the store cannot be backed up: %s",
+        plan_risk(task, TONE_CRITICAL, "no copy", "The store cannot be backed up: %s",
                   task->error.text);
         return !task_is_cancelled(task);
     }

@@ -96,8 +96,9 @@ static const StoreWriter *choose_survivor(Task *task, StoreWriters writers,
             *ARRAY_PUSH(task->arena, names) = writer->name;
     if (!strings_contain(names, default_choice->name) && names.count)
         default_choice = writer_named(writers, names.items[0]);
-    return writer_named(writers, task_choose(task, "--keep", "Which broker survives?", names,
-                                             default_choice->name));
+    return writer_named(writers,
+                        task_choose(task, "--keep", "Which broker survives? The other is stopped.",
+                                    names, default_choice->name));
 }
 
 /* The confirmation text never chooses the survivor, since a typo could stop the wrong broker. */
@@ -329,16 +330,16 @@ static bool decide(Task *task)
         return decide_after_the_end(task, has_writer ? writers.items : NULL);
     if (writers.count < 2)
         return TASK_FAIL(task, "the roles are changing: %s. Run it again", snapshot->reason);
-    if (snapshot->verdict == VERDICT_SPLIT_BRAIN)
-        plan_note(task, TONE_CRITICAL, "split-brain", "%s", snapshot->reason);
     SurvivorChoice choice = split_brain_choose_survivor(task->arena, writers);
-    FOR_EACH (const StoreWriter, writer, writers)
-        plan_writer(task, writer);
     put_writers(task, writers, choice.writer);
     plan_note(task, TONE_PLAIN, "recommended",
               "keep %s: %s. This is a judgement, not a proof: each broker has overwritten records "
               "of the other.",
               choice.writer->name, choice.reason);
+    FOR_EACH (const StoreWriter, writer, writers)
+        plan_writer(task, writer);
+    if (snapshot->verdict == VERDICT_SPLIT_BRAIN)
+        plan_note(task, TONE_CRITICAL, "split-brain", "%s", snapshot->reason);
     const StoreWriter *survivor = choose_survivor(task, writers, choice.writer);
     const StoreWriter *loser = survivor ? split_brain_choose_loser(writers, survivor) : NULL;
     if (!loser || !matches_confirmation(task, survivor, loser))
@@ -348,28 +349,45 @@ static bool decide(Task *task)
     return true;
 }
 
+static void plan_for_no_survivor(Task *task, const char *survivor)
+{
+    plan_effect(task, "Keeps both brokers from starting, and backs up the store for amqtop repair");
+    plan_confirmation(task, "hold both brokers down until amqtop repair starts %s", survivor);
+    plan_outage(task, UNKNOWN, "no broker serves now, nor until amqtop repair has started %s",
+                survivor);
+    plan_risk(task, TONE_CRITICAL, "no survivor",
+              "Neither broker has the store open, so there is no memory to save");
+}
+
 static void plan_outcome(Task *task)
 {
     const ContainState *state = task->state;
     const char *survivor = state->survivor.name, *loser = state->loser.name;
     if (state->none_active) {
-        plan_note(task, TONE_CRITICAL, "no survivor",
-                  "neither broker has the store open, so there is no memory to save. Both will be "
-                  "held down, and amqtop repair will start %s",
-                  survivor);
+        plan_for_no_survivor(task, survivor);
         return;
     }
+    if (state->had_ended || control_is_fenced(task, state->loser.broker)) {
+        plan_effect(task, "Keeps %s active, saves what it can, and leaves %s down", survivor,
+                    loser);
+        plan_confirmation(task, "leave %s down and keep %s", loser, survivor);
+        plan_outage(task, 0, "%s goes on serving its clients", survivor);
+    } else {
+        bool reachable = task_host(task, state->loser.broker);
+        plan_effect(task, "Keeps %s active, saves what it can, and %s %s", survivor,
+                    reachable ? "stops" : "asks you to fence", loser);
+        plan_confirmation(task, "%s %s and keep %s", reachable ? "stop" : "give up", loser,
+                          survivor);
+        plan_outage(task, 0, "the clients of %s must reconnect to %s", loser, survivor);
+    }
+    if (state->lockless != NO)
+        plan_risk(task, state->lockless == YES ? TONE_CRITICAL : TONE_WARNING, "lock",
+                  "%s %s serve without a lock, so any broker that starts before amqtop repair "
+                  "causes another split-brain",
+                  survivor, state->lockless == YES ? "will" : "may");
+    plan_risk(task, TONE_CRITICAL, "loser",
+              "Messages that only %s accepted are not delivered until amqtop repair", loser);
     plan_note(task, TONE_GOOD, "survivor", "%s stays active", survivor);
-    if (state->had_ended)
-        plan_note(task, TONE_CRITICAL, "loser",
-                  "%s has closed the store, and will be held down. Messages that only this broker "
-                  "accepted are not delivered until amqtop repair",
-                  loser);
-    else
-        plan_note(task, TONE_CRITICAL, "loser",
-                  "%s will be stopped%s. Its clients are disconnected, and messages that only this "
-                  "broker accepted are not delivered until amqtop repair",
-                  loser, state->by_pid ? "" : " and held down");
 }
 
 bool contain_plan_sides(Task *task)

@@ -18,6 +18,7 @@ bool contain_warn_and_continue(Task *task, const char *what)
     if (task_is_cancelled(task))
         return false;
     step_note(task, TONE_WARNING, "%s: %s", what, task->error.text);
+    step_fell_short(task);
     return true;
 }
 

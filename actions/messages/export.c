@@ -686,7 +686,10 @@ static bool plan(Task *task)
     if (!(from_journals ? export_plan_journals : export_plan_from_pair)(task))
         return false;
     plan_note(task, TONE_PLAIN, "file", "%s, which only you can read", export->path);
-    plan_note(task, TONE_PLAIN, "lost", "nothing: every message stays where it is");
+    plan_effect(task, "Copies the messages of %s to a file", export->queue);
+    plan_confirmation(task, "write the file");
+    plan_outage(task, 0, "producers and consumers carry on");
+    plan_risk(task, TONE_PLAIN, "lost", "Nothing is lost: every message stays where it is");
     return true;
 }
 
@@ -716,6 +719,9 @@ static void report(Task *task)
     if (!export->writer)
         return;
     Number count = message_writer_count(export->writer);
+    if (task_succeeded(task))
+        report_result(task, TONE_GOOD, "Copied %s of %s to the file", task_messages(task, count),
+                      export->queue);
     report_note(task, export->complete ? TONE_GOOD : TONE_WARNING, "exported", "%s to %s",
                 task_messages(task, count), export->path);
     report_source(task);
@@ -731,7 +737,8 @@ static void report(Task *task)
 }
 
 static const ActionOption OPTIONS[] = {
-    {"--output", "FILE", .help = "The file to write, which must not exist (required)"},
+    {"--output", "FILE", .help = "The file to write, which must not exist (required)",
+     .required = true},
     {"--broker", "BROKER", .help = "Browse the queue on this broker, and do not read the journals"},
     {"--store", "STORE",
      .help =

@@ -41,6 +41,14 @@ static void plan_sending(Restore *restore)
     send_check_plan(&restore->check);
 }
 
+static const char *targets_text(const Restore *restore)
+{
+    Arena *arena = restore->task->arena;
+    size_t count = restore->check.targets.count;
+    return count == 1 ? jms_destination_text(arena, restore->check.targets.items->destination)
+                      : format_plural(arena, (Number)count, "destination");
+}
+
 static void report(Task *task)
 {
     Restore *restore = task->state;
@@ -49,6 +57,19 @@ static void report(Task *task)
     bool verified = progress->finished || !restore->file.count;
     FOR_EACH (const SendTarget, target, restore->check.targets)
         verified = verified && (!target->evidence.sent || target->verdict.arrived == YES);
+    if (task_succeeded(task))
+        report_result(task, verified ? TONE_GOOD : TONE_WARNING, "Sent %s to %s",
+                      task_messages(task, restore->sent), targets_text(restore));
+    if (task_succeeded(task) && progress->deferred) {
+        Request *revive = report_next(task, task->request->action,
+                                      "If the expired messages are still wanted, send them too");
+        request_add_operand(task->arena, revive, task->request->operands.items[0]);
+        FOR_EACH (const OptionValue, option, task->request->options)
+            if (!str_equal(option->name, "--expired") && !str_equal(option->name, "--again"))
+                request_add_option(task->arena, revive, option->name, option->value);
+        request_add_option(task->arena, revive, "--expired", "revive");
+        revive->overrides = task->request->overrides;
+    }
     report_note(
         task, verified ? TONE_GOOD : TONE_WARNING, verified ? "restored" : "sent", "%s%s",
         task_messages(task, restore->sent),
@@ -444,13 +465,13 @@ static void plan_file(Restore *restore)
               task_messages(task, file->count), or_unknown(origin->made_by),
               or_unknown(origin->source), format_date(task->arena, file->made_at));
     if (origin->pair && !str_equal(origin->pair, task->pair->name))
-        plan_note(task, TONE_WARNING, "", "The file is from the pair %s, not %s", origin->pair,
-                  task->pair->name);
+        plan_risk(task, TONE_WARNING, "other pair", "The file is from the pair %s, not %s",
+                  origin->pair, task->pair->name);
     if (!origin->removes && (!file->finished || file->shortfall))
         plan_note(task, TONE_WARNING, "", "The file is incomplete: %s",
                   file->shortfall ? file->shortfall : "the export was interrupted");
     if (!origin->removes && !restore->to)
-        plan_note(task, TONE_WARNING, "",
+        plan_risk(task, TONE_WARNING, "twice",
                   "The file is a copy: a message that is still in the queue will be there twice");
     if (restore->stayed)
         plan_note(task, TONE_PLAIN, "", "Left out, because they were never removed: %s",
@@ -460,12 +481,12 @@ static void plan_file(Restore *restore)
                   task_messages(task, restore->progress.sent));
     if (restore->first.finished &&
         restore->planned + restore->progress.sent > restore->first.deferred)
-        plan_note(task, TONE_WARNING, "twice",
-                  "%s, which expired while the file was being restored",
+        plan_risk(task, TONE_WARNING, "twice",
+                  "Sends %s a second time, which expired while the file was being restored",
                   task_messages(task, restore->planned + restore->progress.sent -
                                           restore->first.deferred));
-    plan_note(task, TONE_PLAIN, "lost",
-              "nothing. Messages get new ids, and the property %s keeps the old id",
+    plan_risk(task, TONE_PLAIN, "lost",
+              "Nothing is lost. Messages get new ids, and the property %s keeps the old id",
               ORIGINAL_ID_PROPERTY);
 }
 
@@ -509,6 +530,11 @@ static bool plan(Task *task)
         broker_plan_header_changes(task, restore->broker);
     if (!ask_about_expired(restore) || !restore_plan_topics(restore))
         return false;
+    const char *count =
+        task_messages(task, restore->planned - (restore->revives ? 0 : restore->expired));
+    plan_effect(task, "Sends %s from the file to %s", count, targets_text(restore));
+    plan_confirmation(task, "send %s to %s", count, targets_text(restore));
+    plan_outage(task, 0, "producers and consumers carry on");
     if (restore->file.count)
         plan_sending(restore);
     return true;

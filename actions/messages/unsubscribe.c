@@ -8,6 +8,7 @@
 #include "actions/messages/backup.h"
 #include "actions/messages/journal_gc.h"
 #include "actions/messages/messages.h"
+#include "probes/base/format.h"
 #include "probes/base/output.h"
 #include "probes/base/spelling.h"
 #include "probes/kahadb/scan/durable_backlog.h"
@@ -534,16 +535,19 @@ static void plan_losses(Task *task, const Removal *removal, const char *problem)
 {
     if (request_has(task->request, NO_BACKUP) &&
         (removal->pending != 0 || !topic_is_empty(task, removal)))
-        plan_note(task, TONE_CRITICAL, "lost", "the subscription's pending messages, permanently%s",
+        plan_risk(task, TONE_CRITICAL, "lost", "The pending messages of %s are lost for good%s",
+                  removal->name,
                   removal->pending == 0 ? "; a count of 0 does not prove that it has none" : "");
     else if (removal->scans)
-        plan_note(task, TONE_PLAIN, "lost",
-                  "no persistent message: messages published until the removal are saved too. The "
-                  "undo command puts the messages on a queue");
+        plan_risk(task, TONE_PLAIN, "lost",
+                  "No persistent message of %s is lost, but an undo can only put them on a queue",
+                  removal->name);
     else
-        plan_note(task, TONE_PLAIN, "lost",
-                  "messages published until the removal. The broker counts none pending%s%s",
-                  problem ? ", which the journals cannot confirm: " : "", problem ? problem : "");
+        plan_risk(task, TONE_PLAIN, "lost",
+                  "Messages published for %s until the removal are lost. The broker counts none "
+                  "pending%s%s",
+                  removal->name, problem ? ", which the journals cannot confirm: " : "",
+                  problem ? problem : "");
 }
 
 static bool plan_removal(Task *task, Unsubscribe *all, Removal *removal)
@@ -588,6 +592,26 @@ static bool plan_removal(Task *task, Unsubscribe *all, Removal *removal)
     return plan_removal_step(task, removal);
 }
 
+static const char *subscriptions_text(Task *task, const Unsubscribe *all)
+{
+    return all->removals.count == 1
+               ? arena_printf(task->arena, "the subscription %s", all->removals.items->name)
+               : format_plural(task->arena, (Number)all->removals.count, "subscription");
+}
+
+static void plan_summary(Task *task, const Unsubscribe *all)
+{
+    Number pending = 0;
+    FOR_EACH (const Removal, removal, all->removals)
+        pending = number_add(pending, removal->pending);
+    plan_effect(task, "Removes %s, and %s %s. Later messages are not kept for the subscriber",
+                subscriptions_text(task, all),
+                request_has(task->request, NO_BACKUP) ? "discards" : "backs up",
+                task_messages(task, pending));
+    plan_confirmation(task, "remove %s", subscriptions_text(task, all));
+    plan_outage(task, 0, "publishers and other subscribers carry on");
+}
+
 static bool plan(Task *task)
 {
     Unsubscribe *all = task->state;
@@ -600,6 +624,7 @@ static bool plan(Task *task)
     FOR_EACH (Removal, removal, all->removals)
         if (!plan_removal(task, all, removal))
             return false;
+    plan_summary(task, all);
     journal_gc_plan(task, &all->gc, all->broker);
     return true;
 }
@@ -662,6 +687,9 @@ static void report(Task *task)
         saved += removal->saved;
     }
     json_end_array(&task->json);
+    if (task_succeeded(task))
+        report_result(task, TONE_GOOD, "Removed %s, and saved %s", subscriptions_text(task, all),
+                      task_messages(task, saved));
     const Backup *only = all->removals.count == 1 ? &all->removals.items->backup : NULL;
     json_put_number(&task->json, "saved", saved);
     json_put_text(&task->json, "backup", only && only->writer ? only->path : NULL);

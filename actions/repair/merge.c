@@ -182,11 +182,6 @@ static bool is_acknowledged(const RecordIndex *index, const MessageRefs *refs,
     return false;
 }
 
-static bool has_complete_browse(const RecordIndex *index, const RepairDestination *destination)
-{
-    return index->browsed && !(destination->partial_in & IN_BROWSE);
-}
-
 /* Rule 4. A broker that deletes a queue does not know what the other broker has put in it, or still
  * has in memory. The record does not say which broker wrote it. An add whose commit comes after the
  * deletion creates the queue again. */

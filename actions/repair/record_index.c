@@ -342,6 +342,11 @@ bool is_surely_since_split(const RecordIndex *index, WallTime sent_at)
     return may_be_since_split(index, sent_at) && sent_at >= index->split_at;
 }
 
+bool has_complete_browse(const RecordIndex *index, const RepairDestination *destination)
+{
+    return index->browsed && !(destination->partial_in & IN_BROWSE);
+}
+
 Number messages_to_deliver(const RepairDestination *destination)
 {
     return destination->counts.intact + destination->counts.from_copy +

@@ -338,6 +338,8 @@ bool message_refs_next(const RecordIndex *index, MessageRefs *refs);
 bool may_be_since_split(const RecordIndex *index, WallTime sent_at);
 bool is_surely_since_split(const RecordIndex *index, WallTime sent_at); /* if the clocks agree */
 
+bool has_complete_browse(const RecordIndex *index, const RepairDestination *destination);
+
 bool repair_has_cause(const RecordIndex *index); /* the store is contested or damaged */
 
 #endif

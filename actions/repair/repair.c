@@ -1,5 +1,6 @@
 /* The `repair` action: its plan, its last steps and its guards. state.h describes the whole. */
 #include "actions/brokers/control.h"
+#include "actions/brokers/outage.h"
 #include "actions/brokers/step_start.h"
 #include "actions/common/broker_config.h"
 #include "actions/common/canary.h"
@@ -27,6 +28,8 @@ static bool compare(Task *task, void *unused)
     if (!repair->built || !repair_compare(task) || !repair_save_report(task))
         return false;
     procedure_set(task, "unverified", repair->unverified ? repair->unverified : "");
+    if (repair->unverified)
+        step_fell_short(task);
     return !repair->unverified || request_has(task->request, "--unverified") ||
            TASK_FAIL(task,
                      "not verified: %s. %s is active on the new store. Run `amqtop repair` to "
@@ -135,6 +138,34 @@ static bool plan_start(Task *task)
     return true;
 }
 
+/* `reading` is how long the plan took to read the sources.
+ * With both brokers down, the build reads them again, writes the new store, and scans that. */
+static void plan_summary(Task *task, Millis reading)
+{
+    enum { PASSES = 3 };
+    const Repair *repair = task->state;
+    const char *survivor = task_broker_name(task, repair->survivor);
+    bool serves = broker_with_clients(&task->now) != NO_BROKER;
+    if (!repair->index)
+        plan_effect(task, "Finishes the repair, with the new store that an earlier run built");
+    if (serves && procedure_has_done(task, "swap")) {
+        plan_confirmation(task, "finish the repair");
+        outage_plan_unchanged(task);
+    } else {
+        plan_confirmation(
+            task, serves ? "stop %s and restart it on a new store" : "start %s on a new store",
+            survivor);
+        Number bytes = 0;
+        FOR_EACH (const StorePart, part, repair->files.parts)
+            bytes = number_add(bytes, part->journal_bytes);
+        outage_plan_restart(task, repair->survivor,
+                            (Restart){repair->index ? repair->merge.bytes : bytes,
+                                      (Number)repair->merge.messages.count, PASSES * reading});
+    }
+    plan_risk(task, TONE_WARNING, "service", "The pair has no standby until you start %s",
+              task_broker_name(task, pair_peer(repair->survivor)));
+}
+
 static bool plan(Task *task)
 {
     Repair *repair = task->state;
@@ -145,22 +176,20 @@ static bool plan(Task *task)
     if (procedure_rolls_back(task))
         return repair_plan_rollback(task);
     /* Until the files are moved, a broker may have changed them since an earlier run. */
+    Millis began = clock_now();
     if (!procedure_has_begun(task, "aside")) {
         procedure_repeat(task, "build");
         if (!repair_read_and_merge(task, READ_FOR_PLAN))
             return false;
         repair_summarize_plan(task);
     }
+    plan_summary(task, clock_now() - began);
     /* That step refuses if a broker has made a store of its own in the emptied directory. */
     if (!procedure_has_begun(task, "swap"))
         procedure_repeat(task, "aside");
     if (!procedure_has_done(task, "swap") && broker_with_clients(&task->now) == repair->survivor)
         memory_export_plan_filler(task);
     plan_note(task, TONE_PLAIN, "old store", "goes to %s", repair_path(task, "old"));
-    plan_note(task, TONE_WARNING, "service",
-              "no broker is active until %s has replayed the new store; %s stays held",
-              task_broker_name(task, repair->survivor),
-              task_broker_name(task, pair_peer(repair->survivor)));
     store_plan_archive(task, &repair->files, repair_path(task, "old"));
     return store_plan_other_index(task, &repair->files, repair_path(task, "old")) &&
            repair_plan_swap(task) && plan_start(task);
@@ -170,13 +199,18 @@ static void report(Task *task)
 {
     const Repair *repair = task->state;
     const char *other = task_broker_name(task, pair_peer(repair->survivor));
-    if (procedure_rolls_back(task))
-        return;
-    repair_summarize_result(task);
-    if (procedure_has_done(task, "clear"))
-        report_note(task, TONE_WARNING, "next",
-                    "%s is not a standby until you run `amqtop start %s`%s", other, other,
-                    repair->contested ? "; first fix what caused the split-brain" : "");
+    if (!procedure_rolls_back(task))
+        repair_summarize_result(task);
+    else if (task_succeeded(task))
+        report_result(task, TONE_WARNING,
+                      "The repair is undone, and the store is as it was before");
+    if (!procedure_rolls_back(task) && procedure_has_done(task, "clear")) {
+        Request *start = report_next(
+            task, action_find("start"), "%s %s as the standby",
+            repair->contested ? "Fix what caused the split-brain, and then start" : "Start", other);
+        request_add_operand(task->arena, start, (Operand){other, NULL});
+    }
+    control_report_next(task);
 }
 
 /* Guards. They check what the plan has read, so they pass if the plan had nothing to read. */

@@ -206,9 +206,84 @@ static void summarize_merge(Task *task, NoteFunction *note, const char *key)
     json_end_object(&task->json);
 }
 
+/* What the repair gives back */
+
+typedef struct {
+    Number delivers, maybe_duplicate;
+    Number not_on_disk; /* found only in a broker's memory, or in a backup */
+    Number from_loser; /* in the loser's memory and not the survivor's; UNKNOWN without an export */
+    bool more_from_loser; /* that count may be too low */
+} Recovered;
+
+/* A message that the survivor did not show may just be beyond what a browse reached. */
+static bool only_loser_had(const RecordIndex *index, const KeptMessage *message)
+{
+    return message->found_in & IN_LOSER_EXPORT &&
+           !(message->found_in & (IN_SURVIVOR_EXPORT | IN_BROWSE)) &&
+           (has_complete_browse(index, message->ref->destination) ||
+            is_surely_since_split(index, message->ref->sent_at));
+}
+
+static Recovered count_recovered(const Repair *repair)
+{
+    const RecordIndex *index = repair->index;
+    Recovered found = {.from_loser = UNKNOWN};
+    FOR_EACH (RepairSource *const, source, index->sources)
+        if ((*source)->found_in & IN_LOSER_EXPORT)
+            found.from_loser = 0;
+    FOR_EACH (const KeptMessage, message, repair->merge.messages) {
+        const RepairDestination *destination = message->ref->destination;
+        found.delivers++;
+        found.maybe_duplicate += message->maybe_duplicate;
+        found.not_on_disk += message_is_resent(message);
+        found.from_loser = number_add(found.from_loser, only_loser_had(index, message));
+        found.more_from_loser |= destination->kind == DESTINATION_TOPIC ||
+                                 destination->partial_in & IN_MEMORY || !index->browsed;
+    }
+    return found;
+}
+
+/* "1,200 messages, of which 37 only mq-b had" */
+static const char *recovered_text(Task *task, Recovered found)
+{
+    const ContestedMarker *marker = task->planned.snapshot->markers.contested;
+    Buf text = {0};
+    buf_add_text(&text, task_messages(task, found.delivers));
+    if (known(found.from_loser))
+        buf_printf(&text, ", with %s%s recovered from %s", found.more_from_loser ? "at least " : "",
+                   task_count(task, found.from_loser),
+                   marker && marker->loser ? marker->loser : "the stopped broker");
+    else if (found.not_on_disk)
+        buf_printf(&text, ", with %s recovered from memory or a backup",
+                   task_count(task, found.not_on_disk));
+    else if (((const Repair *)task->state)->contested)
+        buf_add_text(&text, " from both brokers' records");
+    return buf_finish(&text, task->arena);
+}
+
+static const char *harm_text(Task *task, Recovered found)
+{
+    LossBounds lost = ((const Repair *)task->state)->merge.lost;
+    return arena_printf(task->arena, "Messages lost: %s. Perhaps delivered twice: %s",
+                        bounds_text(task->arena, lost),
+                        found.maybe_duplicate ? task_count(task, found.maybe_duplicate) : "none");
+}
+
+static Tone harm_tone(const Repair *repair, Recovered found)
+{
+    LossBounds lost = repair->merge.lost;
+    return lost.at_least                           ? TONE_CRITICAL
+           : lost.at_most || found.maybe_duplicate ? TONE_WARNING
+                                                   : TONE_GOOD;
+}
+
 void repair_summarize_plan(Task *task)
 {
     const Repair *repair = task->state;
+    Recovered found = count_recovered(repair);
+    plan_effect(task, "Replaces the store with a new one of %s. The old files are kept",
+                recovered_text(task, found));
+    plan_risk(task, harm_tone(repair, found), "harm", "%s", harm_text(task, found));
     Paragraph paragraph = {task, plan_note, "sources", MAX_LINES, 0};
     FOR_EACH (const char *const, source, repair->sources)
         add_line(&paragraph, TONE_PLAIN, *source);
@@ -257,12 +332,31 @@ static void summarize_files(Task *task)
     json_put_text(&task->json, "report_json", json);
 }
 
+static void summarize_outcome(Task *task)
+{
+    const Repair *repair = task->state;
+    const char *survivor = task_broker_name(task, repair->survivor);
+    if (!repair->built) {
+        report_result(
+            task, TONE_PLAIN,
+            "The new store is in place; the report of the run that built it has the figures");
+        return;
+    }
+    Recovered found = count_recovered(repair);
+    report_result(task, repair->unverified ? TONE_WARNING : harm_tone(repair, found),
+                  "%s %s a new store of %s. %s", survivor,
+                  task_broker(task, repair->survivor)->role == ROLE_ACTIVE ? "is active on" : "has",
+                  recovered_text(task, found), harm_text(task, found));
+    json_put_number(&task->json, "recovered_from_loser", found.from_loser);
+}
+
 void repair_summarize_result(Task *task)
 {
     const Repair *repair = task->state;
     json_put_flag(&task->json, "verified", tristate(!repair->unverified));
     if (!procedure_has_done(task, "swap"))
         return;
+    summarize_outcome(task);
     if (repair->unverified)
         report_note(task, TONE_CRITICAL, "not verified", "%s", repair->unverified);
     else

@@ -1,6 +1,7 @@
 #include "actions/repair/swap.h"
 
 #include "actions/brokers/control.h"
+#include "actions/brokers/outage.h"
 #include "actions/brokers/step_hold.h"
 #include "actions/brokers/step_stop.h"
 #include "actions/common/procedure.h"
@@ -156,10 +157,18 @@ bool repair_plan_rollback(Task *task)
     Repair *repair = task->state;
     if (!procedure_is_resumed(task))
         return TASK_FAIL(task, "no repair is unfinished, so there is none to roll back");
-    plan_note(task, TONE_WARNING, "after",
-              "the store is as it was before the repair, and brokers that "
-              "were stopped or held stay so");
-    if (!procedure_has_begun(task, "aside")) {
+    bool moved = procedure_has_begun(task, "aside");
+    plan_effect(task, moved ? "Stops both brokers, and puts the old store back"
+                            : "Ends the repair, which has moved no file yet");
+    plan_confirmation(task, moved ? "put the old store back" : "end the repair");
+    if (moved)
+        plan_outage(task, UNKNOWN, "no broker serves until you repair the store or start one");
+    else
+        outage_plan_unchanged(task);
+    plan_risk(task, TONE_WARNING, "after",
+              "The store is as damaged as before the repair, and brokers that were stopped or held "
+              "stay so");
+    if (!moved) {
         plan_step(task, (Step){"give-up", "End the repair", .run = end_unchanged});
         return true;
     }

@@ -80,8 +80,9 @@ static void note_losses(Task *task, const StoreFiles *files)
     if (losses.shown > DESTINATIONS_SHOWN)
         plan_note(task, TONE_WARNING, "", "and %zu more, which --json lists",
                   losses.shown - DESTINATIONS_SHOWN);
-    plan_note(task, TONE_CRITICAL, "loses", "%s%s, %s and %s",
-              losses.counted ? "" : "as far as the journals can be read, ",
+    plan_risk(task, TONE_CRITICAL, "loses", "%s %s, %s and %s",
+              losses.counted ? "The brokers lose"
+                             : "As far as the journals can be read, the brokers lose",
               task_messages(task, losses.messages), format_plural(arena, losses.queues, "queue"),
               format_plural(arena, losses.subscriptions, "durable subscription"));
     plan_note(task, TONE_PLAIN, "instead",
@@ -156,13 +157,17 @@ static bool plan_discard(Task *task, Discard *discard)
               store_work_name(arena, work), work->files.root,
               format_plural(arena, journals, "journal file"),
               format_bytes(arena, figure_of(bytes)));
+    plan_effect(task,
+                "Moves the files of %s to a backup, so that the next broker starts without them",
+                store_work_name(arena, work));
+    plan_confirmation(task, "discard %s with all its messages", store_work_name(arena, work));
     note_losses(task, &work->files);
     plan_note(task, TONE_PLAIN, "files go to", "%s on %s; nothing is deleted", work->backup,
               task_broker_name(task, work->files.broker));
     store_plan_archive(task, &work->files, work->backup);
     if (clears_contested_marker(task))
-        plan_note(task, TONE_WARNING, "contested",
-                  "the contested marker is removed, which gives up the chance of a repair");
+        plan_risk(task, TONE_WARNING, "contested",
+                  "The contested marker is removed, which gives up the chance of a repair");
     plan_step(task, (Step){"move", "Move the journals and the index aside",
                            "A broker that finds neither starts with an empty store.",
                            store_move_command(arena, &work->files, work->backup, FILES_ALL),
@@ -187,9 +192,15 @@ static bool plan(Task *task)
         if (needs_hold(task, i) && !plan_broker_hold(task, i))
             return false;
     plan_store_unused_check(task);
+    plan_outage(task, UNKNOWN, "both brokers are down, and stay so until you start one");
     if (!procedure_rolls_back(task))
         return plan_discard(task, discard);
     const StoreWork *work = &discard->work;
+    plan_effect(task, "Puts the files of %s back from the backup",
+                store_work_name(task->arena, work));
+    plan_confirmation(task, "put the old files back");
+    plan_risk(task, TONE_PLAIN, "lost",
+              "Nothing is deleted: files created since are moved to the backup");
     plan_step(task,
               (Step){"put-back", "Put the journals and the index back",
                      "Any file that has been created since goes to the backup's displaced/.",
@@ -205,6 +216,12 @@ static void report(Task *task)
     const char *host = task_broker_name(task, work->files.broker);
     bool aside =
         procedure_has_begun(task, "move") && !(procedure_rolls_back(task) && discard->done);
+    if (task_succeeded(task))
+        report_result(
+            task, TONE_PLAIN,
+            procedure_rolls_back(task)
+                ? "The old files are back in the store"
+                : "The old files are in a backup, and a broker will start without their messages");
     json_put_text(&task->json, "backup", aside ? work->backup : NULL);
     if (!aside)
         report_note(task, TONE_PLAIN, "files", "are all in the store");

@@ -10,6 +10,7 @@
  * --rollback puts the old index back. That works even after a broker has used the new index, as
  * long as the old index can catch up; see can_catch_up(). */
 #include "actions/brokers/control.h"
+#include "actions/brokers/outage.h"
 #include "actions/brokers/step_hold.h"
 #include "actions/brokers/step_start.h"
 #include "actions/brokers/step_stop.h"
@@ -169,10 +170,6 @@ static bool plan_put_back(Task *task)
                   "the old index of these stores no longer fits the journal files, so they keep "
                   "the new index:");
     rebuild_note_list(task, plan_note, TONE_WARNING, "", kept_new);
-    if (broker_with_clients(&task->now) != NO_BROKER)
-        plan_note(task, TONE_WARNING, "outage",
-                  "both brokers are stopped and started again. What clients have sent and consumed "
-                  "since the rebuild is preserved");
     if (!plan_stops(task, NULL))
         return false;
     plan_step(
@@ -220,10 +217,30 @@ static bool confirm_nothing_moved(Task *task, void *argument)
     return true;
 }
 
+static void plan_summary_of_rollback(Task *task, const Rebuild *rebuild)
+{
+    bool serves = broker_with_clients(&task->now) != NO_BROKER;
+    plan_effect(task, "%s, and starts the brokers that ran before the rebuild",
+                rebuild->moved_before ? "Stops both brokers, puts the old index back"
+                                      : "Leaves the old index in place");
+    plan_confirmation(task, "undo the rebuild%s",
+                      serves && rebuild->moved_before ? ", which restarts both brokers" : "");
+    if (serves && !rebuild->moved_before)
+        outage_plan_unchanged(task);
+    else if (rebuild->initial[rebuild->first] == WAS_RUNNING)
+        outage_plan_restart(task, rebuild->first, (Restart){0});
+    else
+        plan_outage(task, UNKNOWN, "no broker serves until you start one");
+    plan_risk(task, TONE_PLAIN, "harm",
+              "Whatever was wrong with the old index stays so. What clients have sent and consumed "
+              "since the rebuild is preserved");
+}
+
 static bool plan_rollback(Task *task)
 {
     Rebuild *rebuild = task->state;
     rebuild->put_back = procedure_get(task, "put_back") != NULL;
+    plan_summary_of_rollback(task, rebuild);
     plan_note(task, TONE_PLAIN, "undoes", "the rebuild of %s in %s",
               store_work_name(task->arena, &rebuild->work), rebuild->work.files.root);
     if (!rebuild->moved_before)
@@ -353,6 +370,7 @@ static bool compare(Task *task, void *argument)
         return depth_check_run(task, &rebuild->record, rebuild->started_before, &rebuild->check);
     rebuild->check =
         (DepthCheck){failure ? NO : TRI_UNKNOWN, .why = failure ? failure : unverified};
+    step_fell_short(task);
     return true;
 }
 
@@ -507,12 +525,33 @@ static bool survey(Task *task, Rebuild *rebuild)
     procedure_repeat(task, "baseline");
     procedure_repeat(task, "backup");
     procedure_repeat(task, "correct");
-    procedure_set_number(task, "opening_ms", rebuild_startup_time(task, rebuild->first));
+    procedure_set_number(task, "opening_ms", outage_opening_time(task, rebuild->first));
     note_target(task, rebuild);
     const Inventory *inventory = depth_check_inventory(task);
     DepthRecord counted =
         inventory ? depth_record_before_stop(task->arena, inventory) : (DepthRecord){0};
     return rebuild_survey(task, &counted, true) && rebuild_plan_costs(task);
+}
+
+static void plan_summary(Task *task, const Rebuild *rebuild)
+{
+    const char *store = store_work_name(task->arena, &rebuild->work);
+    if (rebuild->moved_before) {
+        plan_effect(task, "Finishes rebuilding the index of %s", store);
+        plan_confirmation(task, "finish the rebuild");
+        plan_risk(task, TONE_PLAIN, "harm",
+                  "Nothing more is removed: the old index is in the backup");
+    } else {
+        plan_effect(task,
+                    "Stops both brokers, moves the index of %s to a backup, and has %s build a new "
+                    "one from the journals",
+                    store, task_broker_name(task, rebuild->first));
+        plan_confirmation(task, "stop both brokers and rebuild the index");
+    }
+    if (!rebuild->moved_before && broker_with_clients(&task->now) != NO_BROKER)
+        plan_risk(task, TONE_WARNING, "lost",
+                  "Clients are disconnected, and non-persistent messages are lost");
+    rebuild_plan_outage(task);
 }
 
 static bool plan(Task *task)
@@ -533,6 +572,7 @@ static bool plan(Task *task)
         note_target(task, rebuild);
     else if (!survey(task, rebuild))
         return false;
+    plan_summary(task, rebuild);
     const StoreWork *work = &rebuild->work;
     if (!store_plan_other_index(task, &work->files, work->backup))
         return false;
@@ -609,7 +649,7 @@ static void report_times(Task *task, const Rebuild *rebuild)
 {
     Arena *arena = task->arena;
     Millis before = procedure_get_number(task, "opening_ms");
-    Millis after = rebuild_startup_time(task, rebuild->first);
+    Millis after = outage_opening_time(task, rebuild->first);
     Millis outage = number_add(procedure_get_number(task, "up_at"),
                                number_multiply(procedure_get_number(task, "down_at"), -1));
     report_note(task, TONE_PLAIN, "time",
@@ -667,6 +707,12 @@ static void report_rebuild(Task *task, Rebuild *rebuild)
 static void report(Task *task)
 {
     Rebuild *rebuild = task->state;
+    if (task_succeeded(task))
+        report_result(task, procedure_rolls_back(task) ? TONE_PLAIN : TONE_GOOD, "%s, and %s",
+                      procedure_rolls_back(task)       ? "The rebuild is undone"
+                      : rebuild->check.verified == YES ? "The index is rebuilt and verified"
+                                                       : "The index is rebuilt",
+                      task->now.snapshot->reason);
     if (procedure_rolls_back(task))
         report_rollback(task, rebuild);
     else

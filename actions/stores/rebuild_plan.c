@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "actions/brokers/outage.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/model/names.h"
@@ -151,8 +152,24 @@ static void compare_with_broker(Task *task, const DepthRecord *counted, Changes 
         add_unknown_to_broker(task, counted, changes);
 }
 
+static void plan_risks(Task *task, const Changes *changes)
+{
+    if (changes->lost.count)
+        plan_risk(task, TONE_CRITICAL, "harm", "The rebuild loses data: %s%s",
+                  changes->lost.items[0], changes->lost.count > 1 ? ". More is listed below" : "");
+    if (changes->reappearing.count)
+        plan_risk(task, TONE_WARNING, "harm", "Brings back what was deleted, as listed below");
+    if (changes->caveats.count)
+        plan_risk(task, TONE_WARNING, "harm",
+                  "The old index was not fully compared, so what it alone records may be lost");
+    if (!changes->lost.count && !changes->reappearing.count && !changes->caveats.count)
+        plan_risk(task, TONE_PLAIN, "harm",
+                  "No stored message or subscription is lost or brought back");
+}
+
 static void note_changes(Task *task, const Changes *changes)
 {
+    plan_risks(task, changes);
     rebuild_note_list(task, plan_note, TONE_CRITICAL, "loses", changes->lost);
     if (!changes->lost.count)
         plan_note(task, TONE_PLAIN, "loses", "%s",
@@ -263,11 +280,7 @@ bool rebuild_survey(Task *task, const DepthRecord *counted, bool for_plan)
 /* What a rebuild costs, in time and disk space */
 
 enum {
-    /* A broker replays 350,000 messages of 1 KB in 23 s from a local disk. */
-    REPLAY_BYTES_A_SECOND = 20 << 20,
-    REPLAY_MESSAGES_A_SECOND = 15000,
-    RESTART_TIME = 15 * SECOND,
-
+    COPY_BYTES_A_SECOND = 100 << 20,
     INDEX_BYTES_A_MESSAGE = 400,
     SPARE_BYTES = 8 << 20, /* for db.redo, and for the first writes to the journal */
 };
@@ -314,35 +327,26 @@ BackupSpec rebuild_backup_spec(const Task *task)
     return (BackupSpec){rebuild->work.backup, kinds, NEVER_SHARED};
 }
 
-Millis rebuild_startup_time(const Task *task, size_t broker)
+void rebuild_plan_outage(Task *task)
 {
-    const LogTail *log = task->now.observed[broker].log;
-    if (!log || !log->events)
-        return UNKNOWN;
-    WallTime began = UNKNOWN;
-    Millis took = UNKNOWN;
-    FOR_EACH (const Event, event, log->events->events) {
-        if (event->kind == EVENT_BOOT || event->kind == EVENT_WAITING)
-            began = UNKNOWN;
-        else if (!known(began) &&
-                 (event->kind == EVENT_OPENING || event->kind == EVENT_REPLAY_BEGAN))
-            began = event->at;
-        else if (event->kind == EVENT_STARTED)
-            took = known(began) && event->at >= began ? event->at - began : UNKNOWN;
-    }
-    return took;
+    const Rebuild *rebuild = task->state;
+    Totals totals = totals_of(rebuild);
+    Number copied =
+        rebuild->moved_before || !rebuild_backup_spec(task).kinds ? 0 : totals.journal_bytes;
+    if (rebuild->started_before && broker_with_clients(&task->now) != NO_BROKER)
+        outage_plan_unchanged(task);
+    else
+        outage_plan_restart(task, rebuild->first,
+                            (Restart){totals.journal_bytes, totals.messages,
+                                      MAX(copied, 0) / (COPY_BYTES_A_SECOND / SECOND)});
 }
 
 static void note_time(Task *task, Totals totals)
 {
     Arena *arena = task->arena;
-    double by_bytes = figure_of(totals.journal_bytes) / REPLAY_BYTES_A_SECOND;
-    double by_count = (double)totals.messages / REPLAY_MESSAGES_A_SECOND;
-    double replay = SECOND * (by_count > by_bytes ? by_count : by_bytes);
-    plan_note(task, TONE_WARNING, "time",
-              "no broker is active for about %s, to restart and replay %s in %s. That assumes a "
-              "local disk; allow several times as long on NFS",
-              format_duration(arena, replay + RESTART_TIME),
+    plan_note(task, TONE_PLAIN, "time",
+              "the outage is to restart, and to replay %s in %s. Its estimate assumes a local "
+              "disk; allow several times as long on NFS",
               format_bytes(arena, figure_of(totals.journal_bytes)),
               format_plural(arena, totals.journals, "journal file"));
     if (totals.correction_bytes > SPARE_BYTES)

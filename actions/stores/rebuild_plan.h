@@ -54,6 +54,9 @@ enum { REBUILD_MOVES = FILES_INDEX | FILES_TEMP }; /* what a rebuild moves out o
  * that, both brokers must be stopped. Returns false only if cancelled. */
 bool rebuild_survey(Task *task, const DepthRecord *counted, bool for_plan);
 
+/* Adds the outage to the plan. Its estimate is better after the survey. */
+void rebuild_plan_outage(Task *task);
+
 /* Call this after the survey. Adds the time, the backlog and the free space to the plan, and may
  * set `objections.space`. False sets the task's error. */
 bool rebuild_plan_costs(Task *task);
@@ -67,9 +70,6 @@ const char *rebuild_objection(const Task *task);
 
 BackupSpec rebuild_backup_spec(const Task *task);
 Number rebuild_index_bytes(const StoreFiles *files); /* UNKNOWN if no part has an index */
-
-/* How long the broker's latest start took once it had the lock, by its log; or UNKNOWN. */
-Millis rebuild_startup_time(const Task *task, size_t broker);
 
 /* Adds the first few of `lines` through `note`, which is plan_note() or report_note(). */
 typedef void NoteFunction(Task *task, Tone tone, const char *label, const char *format, ...)

@@ -95,6 +95,7 @@ const char *store_work_name(Arena *arena, const StoreWork *work)
 
 void store_work_report_pair(Task *task)
 {
+    control_report_next(task);
     control_report_verdict(task);
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (task_hold(task, i))

@@ -393,6 +393,52 @@ static bool has_failed(const BrokerFacts *facts, BrokerRun current)
            exit_of(current, facts->table->clock, (ProcessRef){0}).cause < CAUSE_STOPPED_CLEANLY;
 }
 
+/* The event of the action that stopped the broker, if the broker has not started since; or NULL. */
+static const Event *find_stop_by_action(const Snapshot *snapshot, size_t broker)
+{
+    const Event *stop = NULL;
+    Events events = snapshot_events(snapshot);
+    FOR_EACH (const Event, event, events) {
+        if (event->broker == broker && event->kind == EVENT_ACTION)
+            stop = event;
+        else if (event->broker == broker &&
+                 (event->kind == EVENT_BOOT || event->kind == EVENT_WAITING ||
+                  event->kind == EVENT_STARTED ||
+                  (event->kind == EVENT_ROLE && event->count == ROLE_STARTING)))
+            stop = NULL;
+    }
+    return stop;
+}
+
+/* Any other cause says more than the stop does: the broker was failing before it was stopped. */
+static bool shows_only_an_exit(const Diagnosis *diagnosis)
+{
+    static const ExitCause PLAIN[] = {CAUSE_STOPPED_CLEANLY, CAUSE_KILLED, CAUSE_ENDED_WAITING};
+    for (size_t i = 0; i < COUNT_OF(PLAIN); i++)
+        if (str_equal(diagnosis->cause, EXITS[PLAIN[i]].word))
+            return !diagnosis->crash_loop;
+    return false;
+}
+
+void diagnosis_credit_actions(Snapshot *snapshot)
+{
+    Arena *arena = shared_arena(snapshot);
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        Broker *broker = &snapshot->brokers[i];
+        if (broker->role != ROLE_DOWN || !broker->diagnosis ||
+            !shows_only_an_exit(broker->diagnosis))
+            continue;
+        const Event *stop = find_stop_by_action(snapshot, i);
+        if (!stop)
+            continue;
+        Diagnosis *diagnosis = ARENA_NEW(arena, Diagnosis);
+        *diagnosis = *broker->diagnosis;
+        diagnosis->summary = arena_strdup(arena, stop->text);
+        diagnosis->attempts = 0;
+        broker->diagnosis = diagnosis;
+    }
+}
+
 void diagnosis_judge(BrokerFacts *facts, BrokerRun *failed_opening)
 {
     if (!facts->table || facts->role == ROLE_UNKNOWN)
