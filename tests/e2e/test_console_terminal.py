@@ -191,7 +191,7 @@ def test_both_forms_of_mouse_report_are_read_also_after_a_suspend(screen, start,
     wait_until(lambda: screen.restored, "the terminal to be restored")
     screen.type("fg\n")
     wait_until(lambda: screen.reports_mouse, "mouse reports")
-    screen.click("5 Stores")
+    screen.click("Stores")
     screen.wait_for("─ Stores ─")
     # In the X10 form, the column of the first click is the byte of the key q.
     screen.press("-H", *b"\x1b[M q(\x1b[M#q(\x1b[M -\"".hex(" ").split())

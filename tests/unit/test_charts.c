@@ -140,7 +140,7 @@ static void a_history_shows_gaps_and_no_rate_across_a_restart(void **state)
     assert_contains(depth, "┴13:30");
     assert_contains(in, "in  10/s  peak 10/s");
     assert_contains(in, "████···················█");
-    assert_contains(in, "███·███");
+    assert_contains(drawn(page.plots.items[2], 190, 4), "███··███");
     assert_contains(drawn(history_page(3).plots.items[0], 100, 4), "┴03-01");
 }
 

@@ -96,7 +96,7 @@ static void the_pair_view(void **state)
     session.height = 19;
     static const char EXPECTED[] =
         " prod  HEALTHY  mq-a serves, mq-b waits for the lock        read-only  14:02:11 \n"
-        " 1 Pair 2 Queues 3 DLQs 4 Durables 5 Stores 6 Recovery 7 Findings 8 Timeline    \n"
+        " 1Pair 2Queues 3DLQs 4Durables 5Stores 6Recovery 7Findings 8Timeline 9Clients   \n"
         "╭─ mq-a  ACTIVE ──────── has the lock ─╮╭─ mq-b  STANDBY ──────────────────────╮\n"
         "│ lock    held by pid 2143             ││ lock  waiting                        │\n"
         "│ in      240/s  ▂▂▂▃▃▃▃▄▄▄▄▄▅▅▅▅▅▆▆▆  ││ disk  ■■····  40%  600 MiB free      │\n"
@@ -137,7 +137,7 @@ static void details_never_turn_into_those_of_another_row(void **state)
 {
     (void)state;
     show_depths(3, 2, 1);
-    assert_contains(after("2\n"), "name       q.a");
+    assert_contains(after("2d"), "name       q.a");
     show_depths(-1, 2, 1);
     assert_in_order(after(""), "q.a", "This row is no longer in the list.");
     assert_contains(cursor_after("\033"), "q.b");
@@ -466,7 +466,8 @@ static Review *add_review(Snapshot *snapshot, int findings, const char *summary)
 
 static bool banner_is_green(void)
 {
-    FOR_EACH (const TextSpan, span, screen_lines(&session, test_arena()).items[0])
+    Line banner = screen_lines(&session, test_arena()).items[0];
+    FOR_EACH (const TextSpan, span, banner)
         if (span->style == STYLE_BADGE_GOOD || span->style == STYLE_GOOD)
             return true;
     return false;

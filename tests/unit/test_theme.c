@@ -90,7 +90,8 @@ static void errors_name_the_line_and_the_fix(void **state)
         assert_contains(error.text, CASES[i][1]);
     }
     assert_false(theme_load("drak", &theme, &error));
-    assert_contains(error.text, "use a file, or one of dark, light, high-contrast, mono");
+    assert_contains(error.text,
+                    "did you mean dark? Use a file, or one of dark, light, high-contrast, mono");
 }
 
 static void a_damaged_file_loads_or_says_why_not(void **state)

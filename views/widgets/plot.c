@@ -121,9 +121,10 @@ static void add_cell(Arena *arena, Line *line, Style style, double fraction, int
 
 static Millis tick_interval(Millis length, int width)
 {
-    static const Millis INTERVALS[] = {5 * SECOND,  10 * SECOND, 30 * SECOND, MINUTE,   5 * MINUTE,
-                                       10 * MINUTE, 30 * MINUTE, HOUR,        3 * HOUR, 6 * HOUR,
-                                       12 * HOUR,   DAY,         2 * DAY,     7 * DAY};
+    static const Millis INTERVALS[] = {5 * SECOND, 10 * SECOND, 30 * SECOND, MINUTE,
+                                       5 * MINUTE, 10 * MINUTE, 15 * MINUTE, 30 * MINUTE,
+                                       HOUR,       2 * HOUR,    3 * HOUR,    6 * HOUR,
+                                       12 * HOUR,  DAY,         2 * DAY,     7 * DAY};
     for (size_t i = 0; i < COUNT_OF(INTERVALS); i++)
         if (INTERVALS[i] * width >= length * MIN_TICK_SPACING)
             return INTERVALS[i];
@@ -195,7 +196,7 @@ static Lines draw(Arena *arena, const Plot *plot, int width, int height)
     double top = round_up(tallest, plot->in_bytes);
 
     Lines lines = {0};
-    lines_add(arena, &lines, title_of(arena, plot, highest));
+    lines_add(arena, &lines, line_clip(arena, title_of(arena, plot, highest), width));
     for (int row = rows - 1; row >= 0; row--) {
         Line line = scale_of_row(arena, plot, top, row, rows);
         for (int x = 0; x < cells; x++)
