@@ -3,6 +3,7 @@
  * broker delivers them only to the subscriber. */
 #include <unistd.h>
 
+#include "actions/common/client_names.h"
 #include "actions/common/queue_guards.h"
 #include "actions/engine/guards.h"
 #include "actions/messages/backup.h"
@@ -111,9 +112,11 @@ static bool are_offline(Task *task)
         if (!row)
             return false;
         if (row->online != NO)
-            return TASK_FAIL(task, "%.200s %s online; stop its subscriber first",
-                             subscription_key(task->arena, row->client_id, row->name),
-                             row->online == YES ? "is" : "may be");
+            return TASK_FAIL(
+                task, "%.200s %s online; first stop %s",
+                subscription_key(task->arena, row->client_id, row->name),
+                row->online == YES ? "is" : "may be",
+                name_subscriber(task, mbeans_open(task, active_broker(&task->now)), row));
     }
     return true;
 }

@@ -36,12 +36,14 @@ def destination(name: str) -> str:
 
 
 class Client:
-    def __init__(self, port: int, client_id: str | None = None) -> None:
+    def __init__(self, port: int, client_id: str | None = None, source: str | None = None) -> None:
+        """`source` is another loopback address to connect from, such as 127.0.0.7."""
         self._messages: queue.Queue[Message] = queue.Queue()
         self._outcomes: queue.Queue[str | None] = queue.Queue()  # None, or what went wrong
         self._ids = map(str, itertools.count())
         self._stomp = stomp.Connection12([(LOOPBACK, port)], auto_decode=False,
-                                         reconnect_attempts_max=1)
+                                         reconnect_attempts_max=1,
+                                         bind_host_port=(source, 0) if source else None)
         self._stomp.set_listener("lab", self)
         try:
             self._stomp.connect(headers={"client-id": client_id} if client_id else {})

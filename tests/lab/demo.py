@@ -12,11 +12,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from .client import Client
 from .errors import LabError
 from .options import CATCH_ALL, Options
 from .pair import Lab
 from .recovery import REPLAY_LINE
-from .traffic import live_traffic, seed
+from .traffic import live_traffic, payload, seed
 
 OPTIONS = Options(filters=["queue orders.>", "queue invoices.>", "topic prices", CATCH_ALL],
                   scheduler=True, store_limit_mb=512)
@@ -27,6 +28,8 @@ SPLIT_OPTIONS = replace(OPTIONS,
                         policy_entries='<policyEntry queue=">" expireMessagesPeriod="0"/>')
 
 BACKLOG = 240_000  # messages: enough for a replay that can be watched
+
+STUCK_CLIENT, STUCK_HOST, STUCK_QUEUE = "warehouse-3", "127.0.0.23", "orders.confirmed"
 
 
 def rebuild_indexes(lab: Lab) -> None:
@@ -48,6 +51,17 @@ def split_brain(lab: Lab) -> None:
     lab.delete_lock()
 
 
+def stuck_consumer(lab: Lab) -> Client:
+    """A consumer on another address that takes its prefetch, and acknowledges nothing."""
+    load = lab.a.broker.load
+    load.send(STUCK_QUEUE, 500, body=payload())
+    client = load.client(STUCK_CLIENT, STUCK_HOST)
+    client.subscribe(STUCK_QUEUE, prefetch=1000)
+    for _ in range(500):
+        client.receive()
+    return client
+
+
 class Scenario(NamedTuple):
     """What is done to the pair before its traffic flows, and after."""
     before: Callable[[Lab], object] = lambda lab: None
@@ -60,6 +74,7 @@ SCENARIOS = {
     "no-standby": Scenario(after=lambda lab: lab.b.broker.stop()),
     "split-brain": Scenario(before=split_brain, options=SPLIT_OPTIONS),
     "recovery": Scenario(after=rebuild_indexes),
+    "stuck-consumer": Scenario(before=stuck_consumer),
 }
 
 
@@ -77,7 +92,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def demo_config(lab: Lab) -> Path:
     """With limits so short that the orphan and the trends show within a minute."""
-    return lab.config(allow="all", orphan_after="20s", trend_window="20s")
+    return lab.config(allow="all", orphan_after="20s", trend_window="20s", stuck_after="10s")
 
 
 def environment(lab: Lab) -> dict[str, str]:

@@ -1,10 +1,13 @@
 """Puts messages, dead letters and subscriptions on a broker."""
 
-from collections.abc import Mapping
-from contextlib import ExitStack
+import socket
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from typing import Literal
 
 from .client import Client, Message
+from .errors import LabError
+from .ports import LOOPBACK
 
 ODD_NAMES = ["it's \"quoted\"", "$(touch pwned)`id`", "esc\x1b[31mred\x07bell", "注文.キュー",
              "back\\slash %s%n", "long." + "x" * 995]
@@ -17,9 +20,24 @@ class Load:
         self._port = port
         self._cleanup = cleanup
 
-    def client(self, client_id: str | None = None) -> Client:
+    def client(self, client_id: str | None = None, source: str | None = None) -> Client:
         """A connection that stays open until it, or the lab, is closed."""
-        return self._cleanup.enter_context(Client(self._port, client_id))
+        return self._cleanup.enter_context(Client(self._port, client_id, source))
+
+    @contextmanager
+    def crowd(self, count: int, queue: str) -> Iterator[None]:
+        """Many idle consumers, each on a bare socket, since a Client has a thread."""
+        with ExitStack() as links:
+            for number in range(count):
+                link = links.enter_context(socket.create_connection((LOOPBACK, self._port)))
+                link.sendall(f"CONNECT\nclient-id:{queue}-{number}\n\n\0SUBSCRIBE\n"
+                             f"destination:/queue/{queue}\nreceipt:1\n\n\0".encode())
+                reply = b""
+                while b"RECEIPT" not in reply:
+                    if not (more := link.recv(4096)):
+                        raise LabError(f"the broker refused client {number}: {reply!r}")
+                    reply += more
+            yield
 
     def send(self, name: str, count: int = 1, *, size: int = 0, body: str | bytes | None = None,
              headers: Mapping[str, str] | None = None) -> None:

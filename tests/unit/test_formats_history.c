@@ -75,6 +75,7 @@ static const Catalog CATALOG = {
             .broker_id = "ID:mq-b-1", .has_destinations = true, .has_subscriptions = true}}};
 
 static const Review REVIEW = {
+    .connections_closed = UNKNOWN,
     .at = 1772442760000, .compared_with = 501, .broker_id = "ID:mq-a-1", .subscriptions_at = 502,
     .findings = ONE(Finding, .id = "dlq-not-empty", .subject = "DLQ", .severity = SEVERITY_CRITICAL,
         .summary = "DLQ has 3", .evidence = TEXTS("depth 3", "no consumer"), .cause = "poison",
@@ -235,6 +236,7 @@ static void a_history_is_continued(void **state)
     assert_int_equal(recent->earlier.items[0]->catalog->stores.items[0].used_bytes, 202);
     assert_string_equal(review_text(recent->last_review), review_text(&REVIEW));
     Review idleness = {.at = 1772442760000,
+                       .connections_closed = UNKNOWN,
                        .compared_with = UNKNOWN,
                        .subscriptions = REVIEW.subscriptions,
                        .broker_id = "ID:mq-a-1",
