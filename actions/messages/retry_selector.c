@@ -4,7 +4,7 @@
 
 #include "probes/base/buf.h"
 #include "probes/base/str.h"
-#include "probes/jolokia/dlq_groups.h"
+#include "probes/messages/dlq_groups.h"
 #include "probes/messages/selector.h"
 #include "probes/model/names.h"
 

@@ -4,7 +4,6 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/sort.h"
-#include "probes/jolokia/dlq_groups.h"
 #include "probes/jolokia/jmx.h"
 
 enum {
@@ -260,9 +259,7 @@ const Browse *jolokia_browse(Jolokia *jolokia, const Destination *queue, Deadlin
     Browse *browse = SHARED_NEW(Browse);
     JolokiaCall call = call_begin(jolokia, deadline, &browse->reading);
     read_browse(&call, queue, browse);
-    if (call_end(&call))
-        dlq_group_messages(shared_arena(browse), browse);
-    else
+    if (!call_end(&call))
         *browse = (Browse){.reading = browse->reading, .depth = UNKNOWN};
     return browse;
 }

@@ -3,6 +3,7 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/jolokia/jmx.h"
+#include "probes/jolokia/scheduler.h"
 
 typedef struct {
     Arena *arena;
@@ -94,11 +95,6 @@ enum {
     COUNT_INTERVAL = 10 * MINUTE,
 };
 
-static const char *scheduler_of(Arena *arena, const BrokerStats *stats)
-{
-    return arena_printf(arena, "%s,service=JobScheduler,name=JMS", stats->mbean);
-}
-
 /* With no job, JobSchedulerView formats the time -1, which is in 1969 or 1970, by time zone. */
 static bool parse_next_job(const JolokiaResponse *response, Arena *arena, const char **due,
                            Error *error)
@@ -117,7 +113,7 @@ bool jolokia_read_next_job(Jolokia *jolokia, const BrokerStats *stats, Arena *ar
 {
     Bulk bulk = {0};
     const JolokiaResponse *response =
-        bulk_read_one(&bulk, scheduler_of(arena, stats), "NextScheduleTime");
+        bulk_read_one(&bulk, scheduler_mbean(arena, stats), "NextScheduleTime");
     bool read = jolokia_post(jolokia, &bulk, MIB, deadline, error) &&
                 parse_next_job(response, arena, due, error);
     bulk_free(&bulk);
@@ -130,7 +126,7 @@ static Number count_jobs(Jolokia *jolokia, const BrokerStats *stats, Arena *aren
 {
     Bulk bulk = {0};
     const JolokiaResponse *response =
-        bulk_read_one(&bulk, scheduler_of(arena, stats), "ScheduledMessageCount");
+        bulk_read_one(&bulk, scheduler_mbean(arena, stats), "ScheduledMessageCount");
     Error ignored;
     bool read = jolokia_post(jolokia, &bulk, MIB, deadline, &ignored) &&
                 response_check(response, "the scheduler", &ignored);

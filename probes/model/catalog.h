@@ -72,16 +72,4 @@ const Store *catalog_store(const Catalog *catalog, size_t broker, const char *di
 
 int catalog_compare_stores(const void *a, const void *b); /* the order of `stores` */
 
-/* When the first message in each dead letter queue was sent. DlqHeads is a shared value. */
-typedef struct {
-    size_t broker;
-    const char *queue;
-    WallTime sent_at; /* or UNKNOWN */
-} DlqHead;
-
-typedef struct {
-    Reading reading;
-    ARRAY(DlqHead) heads;
-} DlqHeads;
-
 #endif

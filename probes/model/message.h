@@ -40,19 +40,11 @@ typedef struct {
     Strings caveats;    /* what the source cannot see, each a sentence */
 } MessageSource;
 
-/* The messages that have the same origin, and the same cause apart from ids and numbers. */
-typedef struct {
-    const char *origin, *cause; /* never NULL */
-    ARRAY(const Message *) messages;
-    WallTime oldest, newest; /* or UNKNOWN */
-} MessageGroup;
-
 /* The first messages of a queue, as many as JMX shows. */
 typedef struct {
     Reading reading;
     Number depth; /* if this exceeds `messages.count`, the messages are only a sample */
     ARRAY(Message) messages;
-    ARRAY(MessageGroup) groups; /* largest first */
     const char *caveat;         /* why the messages have no bodies, or NULL */
 } Browse;
 

@@ -4,20 +4,13 @@
 #include <stdlib.h>
 
 #include "probes/base/shared.h"
-#include "probes/base/str.h"
-#include "probes/checks/judge.h"
 #include "probes/history/scan_summaries.h"
 #include "probes/host/bundle_text.h"
-#include "probes/jolokia/browse.h"
 #include "probes/messages/pair_stores.h"
 #include "probes/watch/journal_check.h"
 #include "probes/watch/recorder.h"
 
-enum {
-    BROWSE_LIMIT = 30 * SECOND,
-    MAX_DLQ_HEADS = 200, /* each costs the broker a page of messages in memory */
-    PROGRESS_INTERVAL = SECOND / 10,
-};
+enum { PROGRESS_INTERVAL = SECOND / 10 };
 
 static void *run(void *argument)
 {
@@ -149,94 +142,25 @@ Jolokia *job_connect(Job *job, size_t broker)
     return jolokia_new(links->config, links->login, links->ssh);
 }
 
-/* When two brokers write to a store, a read from it can fail, and a failed read stops the
- * broker. */
-static bool may_browse(Job *job, Error *error)
+void job_access_open(Job *job, JobAccess *access, AccessProgress *progress, void *context)
 {
-    Observations observed[PAIR_SIZE];
-    observations_copy(job->list->observations, observed);
-    Snapshot *now = judge_pair(job->list->observations->pair, observed, clock_now(), clock_wall());
-    bool suspect = now->verdict == VERDICT_SPLIT_BRAIN ? now->contested != NO : now->wants_resample;
-    bool safe = now->contested != YES && job->snapshot->contested != YES && !suspect;
-    shared_release(now);
-    observations_release(observed);
-    return safe ||
-           FAIL(error, ERROR_FORBIDDEN,
-                "messages are not browsed while the store is contested: a failed read "
-                "would stop the broker, and lose the messages that exist only in its memory");
+    observations_copy(job->list->observations, access->observed);
+    access->pair = (PairAccess){
+        .pair = job->list->observations->pair,
+        .links = job->list->links,
+        .snapshot = recorder_snapshot(job->list->recorder),
+        .observed = access->observed,
+        .cancel = &job->cancel,
+        .progress = progress,
+        .context = context,
+    };
 }
 
-static const Destination *find_queue(Job *job, Error *error)
+void job_access_close(JobAccess *access)
 {
-    FOR_EACH (const DestinationRow, row, job->snapshot->catalog->destinations)
-        if (row->broker == job->request.broker && row->destination->kind == DESTINATION_QUEUE &&
-            str_equal(row->destination->name, job->request.subject))
-            return row->destination;
-    error_set(error, ERROR_FAILED, "%s no longer lists the queue %s; open it again from the list",
-              job->list->links[job->request.broker].config->name, job->request.subject);
-    return NULL;
+    shared_release(access->pair.snapshot);
+    observations_release(access->observed);
 }
-
-static void browse(Job *job)
-{
-    Reading refusal = {clock_now(), clock_now(), {0}};
-    const Destination *queue = find_queue(job, &refusal.error);
-    if (!queue || !may_browse(job, &refusal.error)) {
-        Browse *empty = SHARED_NEW(Browse);
-        *empty = (Browse){.reading = refusal, .depth = UNKNOWN};
-        job_publish(job, empty);
-        return;
-    }
-    Jolokia *jolokia = job_connect(job, job->request.broker);
-    job_publish(job, jolokia_browse(jolokia, queue, deadline_in(BROWSE_LIMIT, &job->cancel)));
-    jolokia_free(jolokia);
-}
-
-const JobKind JOB_BROWSE = {browse};
-
-static void publish_heads(Job *job, const DlqHeads *so_far)
-{
-    DlqHeads *heads = SHARED_NEW(DlqHeads);
-    shared_keep(heads, job->snapshot->catalog);
-    heads->reading = so_far->reading;
-    heads->reading.answered = clock_now();
-    FOR_EACH (const DlqHead, head, so_far->heads)
-        *ARRAY_PUSH(shared_arena(heads), heads->heads) = *head;
-    job_publish(job, heads);
-}
-
-static void read_heads_of(Job *job, size_t broker, DlqHeads *found)
-{
-    Error *error = &found->reading.error;
-    Jolokia *jolokia = job_connect(job, broker);
-    FOR_EACH (const DestinationRow, row, job->snapshot->catalog->destinations) {
-        if (!row->dlq || row->broker != broker || row->destination->depth == 0 || error->kind)
-            continue;
-        DlqHead head = {broker, row->destination->name, UNKNOWN};
-        if (found->heads.count == MAX_DLQ_HEADS)
-            error_set(error, ERROR_TOO_LARGE, "only %d DLQs are browsed at once; %s", MAX_DLQ_HEADS,
-                      "open another to see its oldest message");
-        else if (may_browse(job, error) &&
-                 jolokia_read_head_timestamp(jolokia, row->destination, &head.sent_at,
-                                             deadline_in(BROWSE_LIMIT, &job->cancel), error))
-            *ARRAY_PUSH(shared_arena(found), found->heads) = head;
-        publish_heads(job, found);
-    }
-    jolokia_free(jolokia);
-}
-
-static void read_heads(Job *job)
-{
-    DlqHeads *found = SHARED_NEW(DlqHeads);
-    found->reading.asked = clock_now();
-    for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (job->snapshot->catalog->inventories[i])
-            read_heads_of(job, i, found);
-    publish_heads(job, found);
-    shared_release(found);
-}
-
-const JobKind JOB_DLQ_HEADS = {read_heads};
 
 static void fetch_bundle_texts(Job *job)
 {

@@ -20,11 +20,20 @@ typedef struct {
     Number position; /* the row of a long list that is wanted first; see job_seek() */
 } JobRequest;
 
-/* Gives a Browse of the queue `subject` on `broker`. */
-extern const JobKind JOB_BROWSE;
+/* Gives a MessagePage of the queue `subject` on `broker`, or with a `qualifier`, of that client's
+ * durable subscription. `search`, and `origin` with `cause`, select messages. It gives the list in
+ * parts, and runs until it is released or fails. */
+extern const JobKind JOB_MESSAGES;
 
-/* Gives the DlqHeads of the current catalog. Each result has more heads, until the job is done. */
-extern const JobKind JOB_DLQ_HEADS;
+/* Gives a MessagePage with the groups of the queue `subject` on `broker`. It uses `search`. */
+extern const JobKind JOB_DLQ_GROUPS;
+
+/* Each gives OldestMessages. The first never browses, and reads again now and then until it is
+ * released. The second reads once, and browses a DLQ if its journals cannot be read. */
+extern const JobKind JOB_OLDEST, JOB_OLDEST_DEAD_LETTERS;
+
+/* Gives the ScheduledJobs of the pair. */
+extern const JobKind JOB_SCHEDULED;
 
 /* Gives the BundleTexts of `broker`. */
 extern const JobKind JOB_BUNDLE_TEXTS;

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "probes/jolokia/jolokia.h"
+#include "probes/messages/pair_access.h"
 #include "probes/watch/job.h"
 
 struct JobKind {
@@ -44,5 +45,16 @@ Number job_position(Job *job);
 bool job_await_seek(Job *job, Number position);
 
 Jolokia *job_connect(Job *job, size_t broker); /* the caller frees it */
+
+/* The pair as it is now, for probes/messages. It must not be moved while it is open. */
+typedef struct {
+    PairAccess pair;
+    Observations observed[PAIR_SIZE];
+} JobAccess;
+
+typedef void AccessProgress(void *context, Number done, Number total, const char *unit);
+
+void job_access_open(Job *job, JobAccess *access, AccessProgress *progress, void *context);
+void job_access_close(JobAccess *access);
 
 #endif

@@ -70,6 +70,10 @@ static Buf body_of(const RecordSpec *spec)
     }
     if (spec->rewritten_from)
         add_number(&body, 1, (size_t)spec->rewritten_from);
+    add_text(&body, 2, spec->job);
+    for (size_t field = 1; field < COUNT_OF(spec->numbers); field++)
+        if (spec->numbers[field])
+            add_number(&body, field, (size_t)spec->numbers[field]);
     add_text(&body, 3, spec->id);
     add_text(&body, spec->command == KAHA_TRACE ? 1 : 4, spec->payload);
     add_text(&body, of_message ? 5 : 2, spec->subscription);

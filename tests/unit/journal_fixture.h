@@ -12,6 +12,8 @@ typedef struct {
     int transaction;
     bool spans_stores; /* the transaction is as mKahaDB writes it */
     int rewritten_from;
+    const char *job;     /* the id in a scheduler's command */
+    int64_t numbers[10]; /* further fields, by their number */
 } RecordSpec;
 
 /* Adds a batch of one record, with a checksum. */

@@ -9,7 +9,7 @@
 #include "probes/base/str.h"
 #include "probes/jolokia/broker_stats.h"
 #include "probes/jolokia/browse.h"
-#include "probes/jolokia/dlq_groups.h"
+#include "probes/messages/dlq_groups.h"
 #include "probes/jolokia/inventory.h"
 #include "probes/jolokia/jolokia_write.h"
 #include "probes/jolokia/queue_stats.h"
@@ -308,10 +308,7 @@ static void dead_letters_are_grouped(void **state)
                "[" OK("[" DEAD_LETTERS "]") "," QUEUE_SIZE("a_b", 9) "]");
     const Browse *browse = browse_queue();
     const Message *messages = browse->messages.items;
-    const MessageGroup *largest = browse->groups.items;
-    assert_true(browse->depth == 3 && browse->groups.count == 2 && largest->messages.count == 2);
-    assert_string_equal(largest->cause, "order # failed");
-    assert_true(largest->oldest == 5250 && largest->newest == 7000 && messages[0].sent_at == 9000);
+    assert_true(browse->depth == 3 && messages[0].sent_at == 9000);
     assert_true(str_equal(messages[0].body, "00 ff") && messages[0].body_cut);
     assert_string_equal(messages[1].body, "cut \ufffd");
     assert_string_equal(messages[2].body_kind, "object or stream");
@@ -365,7 +362,7 @@ static void damaged_replies_give_an_error_or_whole_rows(void **state)
         REPLY_WITH("[" QUEUE_SIZE("a_b", 9) "]",
                    "[" OK("[" DEAD_LETTERS "]") "," QUEUE_SIZE("a_b", 9) "]");
         const Browse *browse = browse_queue();
-        assert_int_equal(browse->groups.count > 0, browse->messages.count > 0);
+        assert_true(!browse->reading.error.kind || !browse->messages.count);
     }
     agent.damage = NULL;
 }

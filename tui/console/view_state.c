@@ -243,7 +243,8 @@ static void shift_window(ViewState *state, RowWindow window)
 {
     state->top = (size_t)MAX((Number)state->top + state->window.first - window.first, 0);
     state->window = window;
-    if (state->seeking && !state->in_detail && is_in_own_order(state))
+    bool lost_place = state->cursor_row_gone && view_state_follows_window(state);
+    if ((state->seeking || lost_place) && !state->in_detail && is_in_own_order(state))
         approach_sought(state);
 }
 

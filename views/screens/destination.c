@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "probes/base/str.h"
+#include "probes/model/oldest_messages.h"
 #include "views/screens/tabs.h"
 #include "views/widgets/figures.h"
 
@@ -122,6 +122,54 @@ void destination_detail(ViewRow row, Panel *panel)
     panel_text(panel, "MBean", STYLE_FAINT, destination->mbean);
 }
 
+/* The age of a queue's oldest message, which the job of the Queues and DLQs views reads. */
+
+static const OldestMessage *oldest_of(ViewRow row)
+{
+    const DestinationRow *self = row.item;
+    const OldestMessage *found =
+        oldest_message_of(row.context->job_value, self->broker, self->destination->name);
+    return found && known(found->sent_at) ? found : NULL;
+}
+
+/* The message may have been consumed since it was read, so its age does not go on growing. */
+static Cell oldest(ViewRow row)
+{
+    if (is_topic(row) || destination_of(row)->depth == 0)
+        return cell_none();
+    const OldestMessage *found = oldest_of(row);
+    return cell_figure(found ? fmax((double)found->read_at - (double)found->sent_at, 0) : NAN,
+                       STYLE_TEXT);
+}
+
+static void detail_with_oldest(ViewRow row, Panel *panel)
+{
+    destination_detail(row, panel);
+    const OldestMessages *all = row.context->job_value;
+    const OldestMessage *found = oldest_of(row);
+    if (is_topic(row) || destination_of(row)->depth == 0)
+        return;
+    if (found)
+        panel_printf(panel, "oldest", STYLE_TEXT, "sent %s",
+                     format_date(panel->arena, found->sent_at));
+    else
+        panel_printf(panel, "oldest", STYLE_UNKNOWN, "? %s", all ? all->error.text : "");
+}
+
+static void summarize_oldest(const ViewContext *context, Page *page)
+{
+    Arena *arena = context->arena;
+    const OldestMessages *all = context->job_value;
+    if (!all || (!all->queues.count && !all->error.kind))
+        return;
+    line_add(arena, &page->summary, STYLE_LABEL, page->summary.count ? "; " : "");
+    if (all->queues.count)
+        line_printf(arena, &page->summary, STYLE_LABEL, "oldest read %s ago",
+                    format_duration(arena, fmax((double)(context->live->at - all->read_at), 0)));
+    else
+        line_add(arena, &page->summary, STYLE_UNKNOWN, "oldest not known; d says why");
+}
+
 /* The Queues view: queues and topics. */
 
 static Cell rate_in(ViewRow row)
@@ -166,6 +214,8 @@ static const Column QUEUE_COLUMNS[] = {
      "Queue, topic or DLQ; or paused, for a queue that dispatches nothing"},
     {"DEPTH", COLUMN_FIGURE, 7, 0, destination_depth, format_count,
      "Messages not yet acknowledged; a topic has no depth of its own"},
+    {"OLDEST", COLUMN_FIGURE, 7, 3, oldest, format_duration,
+     "The age of the oldest persistent message, when it was last read from the store"},
     {"GROWTH", COLUMN_FIGURE, 9, 9, destination_growth, format_growth,
      "The change in depth over the last 24 polls"},
     {"IN", COLUMN_FIGURE, 6, 1, rate_in, format_rate,
@@ -202,11 +252,19 @@ static void queue_page(const ViewContext *context, Page *page)
     page_list_state(context, page, &catalog->destinations_state, "There are no queues or topics.");
     if (context->toggled)
         page->summary = line_of(context->arena, STYLE_LABEL, "with advisories");
+    summarize_oldest(context, page);
+}
+
+static JobRequest queue_job(const ViewContext *context)
+{
+    bool listed = context->live->catalog->destinations_state.known && context->live->settled;
+    return (JobRequest){.kind = listed ? &JOB_OLDEST : NULL};
 }
 
 const View VIEW_QUEUES = {
     .name = "Queues",
-    .help = "Every queue and topic, the deepest first.",
+    .help = "Every queue and topic, the deepest first. Enter opens a queue's messages, and Tab then "
+            "its clients and its history.",
     .page = queue_page,
     VIEW_COLUMNS(QUEUE_COLUMNS),
     .sort = 2,
@@ -214,33 +272,14 @@ const View VIEW_QUEUES = {
     .rows = queue_rows,
     .row_id = destination_row_id,
     .target = destination_target,
-    .detail = destination_detail,
+    .detail = detail_with_oldest,
+    .job = queue_job,
     .needs = DETAIL_COLUMNS,
     .children = DESTINATION_VIEWS,
     .toggle = "advisories",
 };
 
-/* The DLQs view: dead letter queues, with the age of the first message in each. */
-
-static const DlqHead *head_of(ViewRow row)
-{
-    const DestinationRow *self = row.item;
-    const DlqHeads *heads = row.context->job_value;
-    if (!heads)
-        return NULL;
-    FOR_EACH (const DlqHead, head, heads->heads)
-        if (head->broker == self->broker && str_equal(head->queue, self->destination->name))
-            return head;
-    return NULL;
-}
-
-static Cell oldest(ViewRow row)
-{
-    if (destination_of(row)->depth == 0)
-        return cell_none();
-    const DlqHead *head = head_of(row);
-    return cell_figure(head ? figures_age(row.context, head->sent_at) : NAN, STYLE_TEXT);
-}
+/* The DLQs view: dead letter queues. */
 
 static Cell level(ViewRow row)
 {
@@ -276,32 +315,17 @@ static TableRows dlq_rows(const ViewContext *context)
     return found;
 }
 
-static void dlq_detail(ViewRow row, Panel *panel)
-{
-    destination_detail(row, panel);
-    const DlqHead *head = head_of(row);
-    if (head && known(head->sent_at))
-        panel_text(panel, "oldest", STYLE_TEXT, format_date(row.context->arena, head->sent_at));
-}
-
 static void dlq_page(const ViewContext *context, Page *page)
 {
-    Arena *arena = context->arena;
     page_list_state(context, page, &context->snapshot->catalog->destinations_state,
                     "There are no dead letter queues.");
-    const DlqHeads *heads = context->job_value;
-    if (heads && heads->reading.error.kind)
-        page_note(context, page, STYLE_WARNING,
-                  arena_printf(arena, "Oldest messages: %s", heads->reading.error.text));
-    else if (heads && context->job_done)
-        line_printf(arena, &page->summary, STYLE_LABEL, "oldest read %s ago",
-                    format_duration(arena, (double)(context->live->at - heads->reading.answered)));
+    summarize_oldest(context, page);
 }
 
 static JobRequest dlq_job(const ViewContext *context)
 {
-    bool listed = context->live->catalog->destinations_state.known;
-    return (JobRequest){.kind = listed ? &JOB_DLQ_HEADS : NULL};
+    bool listed = context->live->catalog->destinations_state.known && context->live->settled;
+    return (JobRequest){.kind = listed ? &JOB_OLDEST_DEAD_LETTERS : NULL};
 }
 
 const View VIEW_DLQS = {
@@ -314,7 +338,7 @@ const View VIEW_DLQS = {
     .rows = dlq_rows,
     .row_id = destination_row_id,
     .target = destination_target,
-    .detail = dlq_detail,
+    .detail = detail_with_oldest,
     .job = dlq_job,
     .children = DESTINATION_VIEWS,
 };

@@ -1,5 +1,7 @@
 #include "views/screens/tabs.h"
 
+#include "views/screens/browse.h"
+#include "views/screens/scheduled.h"
 #include "views/screens/history.h"
 
 const View *const TABS[] = {&VIEW_PAIR,     &VIEW_QUEUES,   &VIEW_DLQS,
@@ -9,12 +11,14 @@ const size_t TAB_COUNT = COUNT_OF(TABS);
 
 const View *const DESTINATION_VIEWS[] = {
     &VIEW_CAUSES,
+    &VIEW_MESSAGES,
     &VIEW_CLIENTS,
     &VIEW_HISTORY,
     NULL,
 };
 
 const View *const WAITING_VIEWS[] = {
+    &VIEW_SCHEDULED,
     &VIEW_TRANSACTIONS,
     NULL,
 };

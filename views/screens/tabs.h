@@ -28,7 +28,4 @@ extern const View VIEW_TRANSACTIONS;
 /* The verdict's reason and both brokers' evidence in full. The e key opens it over any view. */
 extern const View VIEW_EVIDENCE;
 
-/* VIEW_CAUSES is opened from a row that is a queue, and VIEW_MESSAGES is its child. */
-extern const View VIEW_CAUSES, VIEW_MESSAGES;
-
 #endif

@@ -16,7 +16,7 @@ static const Column BROKER = {"BROKER", COLUMN_NAME, 10, .cell = broker_name};
 
 bool listing_is_descending(const Listing *listing)
 {
-    return column_is_textual(listing->order.sort) == listing->order.reversed;
+    return listing->ascends == listing->order.reversed;
 }
 
 static void measure(Arena *arena, ListedColumn *listed, const char *text)
@@ -88,6 +88,7 @@ bool listing_update(Listing *listing, const ViewContext *context, ListingOrder o
         .job_value = context->job_value,
         .job_done = context->job_done,
         .toggled = context->toggled,
+        .ascends = column_is_textual(order.sort) || (view->ascending && order.sort == &view->columns[view->sort]),
     };
     if (is_current(listing, &fresh))
         return false;

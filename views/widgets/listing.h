@@ -26,6 +26,7 @@ typedef struct {
     Arena *arena;
     const void *source, *job_value;
     bool toggled, job_done;
+    bool ascends; /* unless the order is reversed */
 } Listing;
 
 /* Returns true if the listing was rebuilt. */

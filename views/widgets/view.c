@@ -36,6 +36,12 @@ Cell cell_none(void)
     return cell_text("-", STYLE_FAINT);
 }
 
+const void *view_no_source(const Snapshot *snapshot)
+{
+    (void)snapshot;
+    return NULL;
+}
+
 Page view_page(const ViewContext *context)
 {
     Page page = {0};

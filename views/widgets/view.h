@@ -147,6 +147,7 @@ struct View {
     bool (*applies)(const Snapshot *snapshot, RowId subject);
 
     bool wraps;         /* the last column is a sentence, which continues on further lines */
+    bool ascending; /* the column `sort` has figures, and puts the smallest first */
     bool keeps_job;     /* the job goes on while a sibling is shown */
     bool searches;      /* the text typed after / goes to the job, and filters no rows */
     Detail needs;       /* how much to poll of each destination for the columns */
@@ -162,6 +163,9 @@ struct View {
 #define VIEWS(...) ((const View *const[]){__VA_ARGS__, NULL})
 
 #define VIEW_COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)
+
+/* The `source` of a view whose rows come from its job alone. */
+const void *view_no_source(const Snapshot *snapshot);
 
 Page view_page(const ViewContext *context);
 Panel view_detail(const ViewContext *context, const void *row);

@@ -55,13 +55,15 @@ static uint64_t take_varint(ByteSpan *rest)
     return 0;
 }
 
-/* Fields that a later broker may add go to slot 0, which is cleared at the end. */
-static bool read_fields(ByteSpan message, Fields *fields)
+/* Field `base` + N goes to slot N. Fields without a slot, such as those that a later broker may
+ * add, go to slot 0, which is cleared at the end. */
+static bool read_fields_after(ByteSpan message, uint64_t base, Fields *fields)
 {
     *fields = (Fields){0};
     while (message.length) {
         uint64_t tag = take_varint(&message), type = tag & 7;
-        size_t slot = tag >> 3 < FIELD_SLOTS ? (size_t)(tag >> 3) : 0;
+        uint64_t number = (tag >> 3) - base;
+        size_t slot = number < FIELD_SLOTS ? (size_t)number : 0;
         if (type == VARINT) {
             fields->numbers[slot] = (int64_t)take_varint(&message);
             fields->has_number |= 1U << slot;
@@ -76,6 +78,11 @@ static bool read_fields(ByteSpan message, Fields *fields)
     }
     fields->bytes[0] = (ByteSpan){0};
     return message.data != NULL;
+}
+
+static bool read_fields(ByteSpan message, Fields *fields)
+{
+    return read_fields_after(message, 0, fields);
 }
 
 static bool read_transaction(ByteSpan info, KahaTransaction *transaction)
@@ -153,6 +160,13 @@ size_t kaha_record_size(ByteSpan header)
     return agree && type == KAHA_USER_RECORD ? size : 0;
 }
 
+static ByteSpan body_of(ByteSpan record)
+{
+    bytes_take(&record, KAHA_RECORD_HEADER_BYTES + 1);
+    take_varint(&record);
+    return record;
+}
+
 bool kaha_next_record(ByteSpan *rest, KahaRecord *record)
 {
     size_t size = kaha_record_size(*rest);
@@ -160,11 +174,34 @@ bool kaha_next_record(ByteSpan *rest, KahaRecord *record)
     *record = (KahaRecord){.whole = bytes_take(rest, fits ? size : rest->length)};
     if (!fits || record->whole.data[KAHA_RECORD_HEADER_BYTES] > KAHA_REWRITTEN)
         return false;
-    ByteSpan body = record->whole;
-    bytes_take(&body, KAHA_RECORD_HEADER_BYTES);
-    record->command = (KahaCommand)kaha_take_uint(&body, 1);
-    take_varint(&body);
-    return read_command(body, record);
+    record->command = (KahaCommand)record->whole.data[KAHA_RECORD_HEADER_BYTES];
+    return read_command(body_of(record->whole), record);
+}
+
+bool kaha_read_job(const KahaRecord *record, KahaJob *job)
+{
+    enum { LAST = FIELD_SLOTS - 1 };
+    Fields fields, later;
+    if (!read_fields(body_of(record->whole), &fields) ||
+        !read_fields_after(body_of(record->whole), LAST, &later))
+        return false;
+    const int64_t *numbers = fields.numbers;
+    if (record->command == KAHA_DESTROY_SCHEDULER)
+        *job = (KahaJob){.time = INT64_MIN, .next_time = INT64_MAX};
+    else if (record->command == KAHA_REMOVE_JOBS)
+        *job = (KahaJob){.time = numbers[2], .next_time = numbers[3]};
+    else if (record->command != KAHA_ADD_JOB)
+        *job = (KahaJob){fields.bytes[2], numbers[3], numbers[4], .runs = (int32_t)numbers[5]};
+    else
+        *job = (KahaJob){.id = fields.bytes[2],
+                         .start_time = numbers[3],
+                         .cron = fields.bytes[4],
+                         .delay = numbers[5],
+                         .period = numbers[6],
+                         .repeat = (int32_t)later.numbers[7 - LAST],
+                         .message = later.bytes[8 - LAST],
+                         .next_time = later.numbers[9 - LAST]};
+    return record->command >= KAHA_REMOVE_JOBS || (job->id.length && job->id.data[0]);
 }
 
 const char *kaha_scheme(KahaDestinationType type)

@@ -31,7 +31,12 @@ typedef enum {
     KAHA_ACK_MAP,
     KAHA_UPDATE,
     KAHA_FIRST_SCHEDULER, /* from here up to KAHA_REWRITTEN: only in a scheduler's store */
-    KAHA_REWRITTEN = 16,
+    KAHA_ADD_JOB = KAHA_FIRST_SCHEDULER,
+    KAHA_RESCHEDULE_JOB,
+    KAHA_REMOVE_JOB,
+    KAHA_REMOVE_JOBS,
+    KAHA_DESTROY_SCHEDULER,
+    KAHA_REWRITTEN,
 } KahaCommand;
 
 typedef enum { KAHA_QUEUE, KAHA_TOPIC, KAHA_TEMP_QUEUE, KAHA_TEMP_TOPIC } KahaDestinationType;
@@ -68,6 +73,26 @@ typedef struct {
 /* Takes the first record off `rest`, which must not be empty. Returns false if a broker could not
  * load the record. It is then skipped, and if its size is wrong, so is all of `rest`. */
 bool kaha_next_record(ByteSpan *rest, KahaRecord *record);
+
+enum { KAHA_ANY_TIME = -1 }; /* the `time` of a KAHA_REMOVE_JOB that names only the id */
+
+/* A record of a scheduler's store. Times are milliseconds since 1970. The two commands that remove
+ * many jobs have no id, and remove those that are due from `time` to `next_time`. */
+typedef struct {
+    ByteSpan id;
+    int64_t time;      /* when the job was due before this record */
+    int64_t next_time; /* when it is due after an add or a reschedule */
+    int32_t runs;      /* KAHA_RESCHEDULE_JOB: how often the job has run */
+
+    /* Only KAHA_ADD_JOB has the rest. */
+    int64_t start_time, delay, period;
+    int32_t repeat;
+    ByteSpan cron;
+    ByteSpan message; /* in OpenWire */
+} KahaJob;
+
+/* Reads the fields of a scheduler's command, as kaha_next_record() gave it. */
+bool kaha_read_job(const KahaRecord *record, KahaJob *job);
 
 /* Finds the next add in a damaged range, and moves `rest` past the message id. Only the record's
  * destination and id are set, and no checksum covers them. Names over 120 bytes are not found. */

@@ -1,0 +1,81 @@
+/* JOB_OLDEST and JOB_OLDEST_DEAD_LETTERS. */
+#include <sys/param.h>
+
+#include "probes/base/shared.h"
+#include "probes/base/sort.h"
+#include "probes/messages/oldest.h"
+#include "probes/model/oldest_messages.h"
+#include "probes/watch/job_run.h"
+
+enum {
+    /* The index lacks what came after the broker's last checkpoint, so a second reading follows
+     * soon. */
+    FIRST_INTERVAL = 6 * SECOND,
+    INTERVAL = 30 * SECOND,
+    IDLE_RATIO = 10, /* with thousands of queues, rest this many times as long as a reading took */
+};
+
+typedef struct {
+    Job *job;
+    const Catalog *catalog; /* owns the queues' names */
+    size_t broker;
+    bool shows_progress;
+    OldestMessages found; /* the array is on the heap */
+} OldestReading;
+
+static void publish(const OldestReading *reading)
+{
+    OldestMessages *oldest = SHARED_NEW(OldestMessages);
+    shared_keep(oldest, reading->catalog);
+    oldest->error = reading->found.error;
+    oldest->read_at = clock_now();
+    FOR_EACH (const OldestMessage, queue, reading->found.queues)
+        *ARRAY_PUSH(shared_arena(oldest), oldest->queues) = *queue;
+    SORT(oldest->queues, oldest_messages_compare);
+    job_publish(reading->job, oldest);
+}
+
+static void add_queue(void *context, const char *queue, WallTime sent_at)
+{
+    OldestReading *reading = context;
+    *HEAP_PUSH(reading->found.queues) =
+        (OldestMessage){queue, reading->broker, sent_at, clock_wall()};
+    if (reading->shows_progress && job_progress_is_due(reading->job))
+        publish(reading);
+}
+
+static void read_oldest(Job *job, bool may_browse, bool shows_progress)
+{
+    JobAccess access;
+    job_access_open(job, &access, NULL, NULL);
+    OldestReading reading = {job, access.pair.snapshot->catalog, .shows_progress = shows_progress};
+    for (; reading.broker < PAIR_SIZE; reading.broker++) {
+        Error error = {0};
+        if (reading.catalog->inventories[reading.broker] &&
+            !oldest_read(&access.pair, reading.broker, may_browse, add_queue, &reading, &error))
+            reading.found.error = error;
+    }
+    publish(&reading);
+    free(reading.found.queues.items);
+    job_access_close(&access);
+}
+
+static void read_repeatedly(Job *job)
+{
+    for (bool first = true;; first = false) {
+        Millis started_at = clock_now();
+        read_oldest(job, false, first);
+        Millis rest = MAX(first ? FIRST_INTERVAL : INTERVAL, (clock_now() - started_at) * IDLE_RATIO);
+        if (wait_for(-1, 0, deadline_in(rest, &job->cancel)) == WAIT_CANCELLED)
+            return;
+    }
+}
+
+const JobKind JOB_OLDEST = {read_repeatedly};
+
+static void read_for_dlqs(Job *job)
+{
+    read_oldest(job, true, true);
+}
+
+const JobKind JOB_OLDEST_DEAD_LETTERS = {read_for_dlqs};
