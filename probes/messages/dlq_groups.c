@@ -62,7 +62,8 @@ struct DlqGroups {
     Number ungrouped;
 };
 
-/* A DlqGroups is a shared value only so that the lists that were copied from it keep its strings. */
+/* A DlqGroups is a shared value only so that the lists that were copied from it keep its strings.
+ */
 DlqGroups *dlq_groups_new(void)
 {
     return SHARED_NEW(DlqGroups);

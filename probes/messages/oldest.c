@@ -66,8 +66,8 @@ static WallTime read_sent_at(BlockCache *blocks, KahaFiles files, JournalPos pos
     return read && sent_at > 0 ? sent_at : UNKNOWN;
 }
 
-/* A failure only leaves queues for JMX. A running broker changes its index during the read. */
-static void read_index(Search *search, KahaSource *source, const Store *store)
+/* A failure only leaves queues out. A running broker changes its index during the read. */
+static void read_index(Search *search, KahaSource *source, const Store *store, Error *failure)
 {
     const PairAccess *access = search->access;
     KahaStore kaha = scan_kaha_store(search->arena, &access->observed[store->broker], store);
@@ -95,6 +95,8 @@ static void read_index(Search *search, KahaSource *source, const Store *store)
             search->visit(search->context, row->destination->name, sent_at);
         ok = !error.kind || error.kind == ERROR_MALFORMED || error.kind == ERROR_NOT_FOUND;
     }
+    if (!ok)
+        *failure = error;
     index_close(&index);
     block_cache_free(&blocks);
 }
@@ -107,15 +109,15 @@ static bool holds_wanted(const Search *search, const Store *store)
     return false;
 }
 
-static void read_indexes(Search *search)
+static void read_indexes(Search *search, Error *error)
 {
     const PairAccess *access = search->access;
     KahaSource *source =
         scan_source(&access->links[search->broker], &access->observed[search->broker],
-                    (KahaSourceOptions){.cancel = access->cancel}, &(Error){0});
+                    (KahaSourceOptions){.cancel = access->cancel}, error);
     FOR_EACH (const Store, store, access->snapshot->catalog->stores)
         if (source && holds_wanted(search, store))
-            read_index(search, source, store);
+            read_index(search, source, store, error);
     kaha_source_free(source);
 }
 
@@ -147,7 +149,7 @@ static void ask_broker_for_rest(Search *search, Error *error)
                        .jolokia = jolokia_new(links->config, links->login, links->ssh)};
     int asked = 0;
     FOR_EACH (const DestinationRow, row, access->snapshot->catalog->destinations) {
-        if (!flag_if_wanted(search, row))
+        if (!row->dlq || !flag_if_wanted(search, row))
             continue;
         if (asked++ == MOST_JMX_QUEUES) {
             error_set(error, ERROR_TOO_LARGE,
@@ -169,19 +171,27 @@ static void ask_broker_for_rest(Search *search, Error *error)
     jolokia_free(queue.jolokia);
 }
 
-bool oldest_read(const PairAccess *access, size_t broker, OldestVisitor *visit, void *context,
-                 Error *error)
+bool oldest_read(const PairAccess *access, size_t broker, bool browses_dlqs, OldestVisitor *visit,
+                 void *context, Error *error)
 {
     const Snapshot *snapshot = access->snapshot;
     Arena *arena = arena_new();
     Search search = {access,  broker, visit,
                      context, arena,  arena_alloc(arena, snapshot->catalog->destinations.count, 1)};
     *error = (Error){0};
-    if (snapshot->contested != YES) /* two brokers have written to a contested index */
-        read_indexes(&search);
+    Error unread = {
+        ERROR_NOT_FOUND,
+        "the store's index has none of the queue's messages; they are new, or not persistent"};
+    if (snapshot->contested == YES)
+        error_set(&unread, ERROR_FORBIDDEN, "two brokers have written to the store's index");
+    else
+        read_indexes(&search, &unread);
     const BrokerStats *stats = snapshot->brokers[broker].stats;
-    if (!access_is_cancelled(access, error) && stats && stats->mbean)
+    if (!access_is_cancelled(access, error) && browses_dlqs && stats && stats->mbean)
         ask_broker_for_rest(&search, error);
+    FOR_EACH (const DestinationRow, row, snapshot->catalog->destinations)
+        if (!error->kind && flag_if_wanted(&search, row))
+            *error = unread;
     arena_free(arena);
     return !error->kind;
 }

@@ -10,8 +10,9 @@ typedef void OldestVisitor(void *context, const char *queue, WallTime sent_at);
 
 /* Visits each queue of the broker that has messages, as soon as its time is known. A failure says
  * why some queues were not visited. Over SSH it reads a few pages of the index and one record for
- * each queue. For what the index lacks, it asks JMX for the first message where that is safe. */
-bool oldest_read(const PairAccess *access, size_t broker, OldestVisitor *visit, void *context,
-                 Error *error);
+ * each queue. With `browses_dlqs`, it asks JMX for the first message of a DLQ that the index lacks,
+ * where that is safe. */
+bool oldest_read(const PairAccess *access, size_t broker, bool browses_dlqs, OldestVisitor *visit,
+                 void *context, Error *error);
 
 #endif

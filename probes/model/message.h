@@ -45,7 +45,7 @@ typedef struct {
     Reading reading;
     Number depth; /* if this exceeds `messages.count`, the messages are only a sample */
     ARRAY(Message) messages;
-    const char *caveat;         /* why the messages have no bodies, or NULL */
+    const char *caveat; /* why the messages have no bodies, or NULL */
 } Browse;
 
 #endif

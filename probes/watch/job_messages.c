@@ -24,9 +24,9 @@ enum {
     WINDOW_BYTES = 16 * 1024 * 1024,
     WINDOW_TIME = SECOND / 2,
     SCREEN_ROWS = 100,
-    FIRST_STEP = 8,      /* rows on each side; small, because a message may have many megabytes */
-    MARGIN_DIVISOR = 8,  /* the window moves when the cursor is within this part of its edge */
-    MAX_SKIPPED = 64,    /* reading this many unwanted messages is quicker than another request */
+    FIRST_STEP = 8,     /* rows on each side; small, because a message may have many megabytes */
+    MARGIN_DIVISOR = 8, /* the window moves when the cursor is within this part of its edge */
+    MAX_SKIPPED = 64,   /* reading this many unwanted messages is quicker than another request */
 };
 
 typedef struct {
@@ -150,7 +150,8 @@ static void append(Window *window, const JmsMessage *message, Number position)
                    : (Message){.sent_at = UNKNOWN, .size = UNKNOWN, .position = position};
     *HEAP_PUSH(window->rows) = row;
     if (message)
-        window->bytes += (Number)(message->properties.length + message->body.length + row->body_length);
+        window->bytes +=
+            (Number)(message->properties.length + message->body.length + row->body_length);
 }
 
 typedef struct {
@@ -327,11 +328,11 @@ static void group_messages(Job *job)
         MessageQuery search = {.filter.text = job->request.search};
         QueryResult result = {0};
         browsing.groups = dlq_groups_new();
-        status->complete =
-            reader_read(browsing.reader, (MessageQuery){0}, count_message, browsing.groups, &result,
-                        &status->error) &&
-            (!search.filter.text || reader_read(browsing.reader, search, count_match,
-                                                browsing.groups, &(QueryResult){0}, &status->error));
+        status->complete = reader_read(browsing.reader, (MessageQuery){0}, count_message,
+                                       browsing.groups, &result, &status->error) &&
+                           (!search.filter.text ||
+                            reader_read(browsing.reader, search, count_match, browsing.groups,
+                                        &(QueryResult){0}, &status->error));
         status->unread = result.gone;
     }
     end(&browsing);

@@ -65,7 +65,8 @@ static void read_repeatedly(Job *job)
     for (bool first = true;; first = false) {
         Millis started_at = clock_now();
         read_oldest(job, false, first);
-        Millis rest = MAX(first ? FIRST_INTERVAL : INTERVAL, (clock_now() - started_at) * IDLE_RATIO);
+        Millis rest =
+            MAX(first ? FIRST_INTERVAL : INTERVAL, (clock_now() - started_at) * IDLE_RATIO);
         if (wait_for(-1, 0, deadline_in(rest, &job->cancel)) == WAIT_CANCELLED)
             return;
     }

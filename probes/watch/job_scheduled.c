@@ -32,9 +32,10 @@ static bool read_journals(const PairAccess *access, size_t broker, ScheduledJobs
         return false;
     const Installation *installation = observed->table->installation;
     const char *directory = installation ? installation->xml.scheduler : NULL;
-    bool read = directory ? scheduler_replay(source, directory, arena, scheduled, error)
-                          : FAIL(error, ERROR_NOT_FOUND,
-                                 "no scheduler's directory was found in the configuration of %s", name);
+    bool read = directory
+                    ? scheduler_replay(source, directory, arena, scheduled, error)
+                    : FAIL(error, ERROR_NOT_FOUND,
+                           "no scheduler's directory was found in the configuration of %s", name);
     kaha_source_free(source);
     if (read) {
         scheduled->method = "journals";
@@ -64,8 +65,9 @@ static bool read_jmx(Job *job, const PairAccess *access, size_t broker, Schedule
         arena_printf(arena, read ? "From JMX on %s." : "%s runs no scheduler.", active->name);
     if (scheduled->jobs.count)
         scheduled->caveat = arena_printf(
-            arena, "These are only the jobs that are due next. Listing the others through JMX "
-                   "would load them all into the broker, and the journals could not be read: %s",
+            arena,
+            "These are only the jobs that are due next. Listing the others through JMX "
+            "would load them all into the broker, and the journals could not be read: %s",
             journals->text);
     return true;
 }
@@ -89,8 +91,8 @@ static void read_scheduled(Job *job)
     Error journals = {0}, jmx = {0};
     if (!read_journals(&access.pair, broker, scheduled, &journals) &&
         !read_jmx(job, &access.pair, broker, scheduled, &journals, &jmx))
-        error_set(&scheduled->error, journals.kind, "the scheduled jobs could not be read: %s; and %s",
-                  journals.text, jmx.text);
+        error_set(&scheduled->error, journals.kind,
+                  "the scheduled jobs could not be read: %s; and %s", journals.text, jmx.text);
     job_publish(job, scheduled);
     job_access_close(&access);
 }

@@ -9,11 +9,11 @@
 #include "probes/base/str.h"
 #include "probes/jolokia/broker_stats.h"
 #include "probes/jolokia/browse.h"
-#include "probes/messages/dlq_groups.h"
 #include "probes/jolokia/inventory.h"
 #include "probes/jolokia/jolokia_write.h"
 #include "probes/jolokia/queue_stats.h"
 #include "probes/link/http.h"
+#include "probes/messages/dlq_groups.h"
 
 /* clang-format off */
 #define OK(value) "{'request':{'type':'read'},'value':" value ",'timestamp':1,'status':200}"

@@ -5,9 +5,18 @@
 #include "tests/unit/journal_fixture.h"
 
 /* The numbers of each command are its protobuf fields, by field number. */
-#define ADD_JOB(name, due, repeat) {KAHA_ADD_JOB, .job = (name), .numbers = {[7] = (repeat), [9] = (due)}}
-#define RESCHEDULE(name, was, due, runs) {KAHA_RESCHEDULE_JOB, .job = (name), .numbers = {[3] = (was), (due), (runs)}}
-#define REMOVE_JOB(name, due) {KAHA_REMOVE_JOB, .job = (name), .numbers = {[3] = (due)}}
+#define ADD_JOB(name, due, repeat)                                              \
+    {                                                                           \
+        KAHA_ADD_JOB, .job = (name), .numbers = { [7] = (repeat), [9] = (due) } \
+    }
+#define RESCHEDULE(name, was, due, runs)                                              \
+    {                                                                                 \
+        KAHA_RESCHEDULE_JOB, .job = (name), .numbers = { [3] = (was), (due), (runs) } \
+    }
+#define REMOVE_JOB(name, due)                                      \
+    {                                                              \
+        KAHA_REMOVE_JOB, .job = (name), .numbers = { [3] = (due) } \
+    }
 
 /* Gives each job as ID@DUE*REPEATS. */
 static const char *replay(const RecordSpec *records, size_t count, bool damaged)

@@ -260,7 +260,7 @@ static Lines detail_page(Session *session, const ViewContext *context, const Pag
     const void *row = view_state_row(state);
     Panel panel =
         row ? view_detail(context, row) : panel_new(context->arena, state->cursor_row.row_id.name);
-    if (!row)
+    if (!row && (!context->view->window || known(state->window.total)))
         panel_paragraphs(&panel, STYLE_WARNING, "This row is no longer in the list.");
     Lines content = wrapped_notes(context, page);
     int room = height - BOX_MARGIN_HEIGHT - (int)content.count;

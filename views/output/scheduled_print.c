@@ -6,8 +6,9 @@
 void scheduled_print_text(FILE *out, const Snapshot *snapshot, const ScheduledJobs *scheduled)
 {
     Printer printer = printer_for(out);
-    ViewContext context = {arena_new(),           &VIEW_SCHEDULED,  .snapshot = snapshot,  .live = snapshot,
-                           .job_value = scheduled, .job_done = true, .width = printer.width};
+    ViewContext context = {arena_new(),           &VIEW_SCHEDULED,        .snapshot = snapshot,
+                           .live = snapshot,      .job_value = scheduled, .job_done = true,
+                           .width = printer.width};
     print_table(&printer, &context, SIZE_MAX);
     arena_free(context.arena);
 }

@@ -225,15 +225,21 @@ static Target message_target(const ViewContext *context, RowId row)
 
 static JobRequest message_job(const ViewContext *context)
 {
-    RowId holder = holder_of(context), group = context->view == &VIEW_GROUP ? context->subject : (RowId){0};
-    return (JobRequest){&JOB_MESSAGES,        holder.broker,           holder.name, holder.qualifier,
-                        .origin = group.name, .cause = group.qualifier, .search = context->search};
+    RowId holder = holder_of(context),
+          group = context->view == &VIEW_GROUP ? context->subject : (RowId){0};
+    return (JobRequest){&JOB_MESSAGES,
+                        holder.broker,
+                        holder.name,
+                        holder.qualifier,
+                        .origin = group.name,
+                        .cause = group.qualifier,
+                        .search = context->search};
 }
 
-#define MESSAGE_TABLE                                                                          \
+#define MESSAGE_TABLE                                                                            \
     .page = page, VIEW_COLUMNS(MESSAGE_COLUMNS), .rows = message_rows, .row_id = message_row_id, \
-    .detail = message_detail, .source = view_no_source, .job = message_job, .target = message_target, \
-    .window = message_window, .searches = true, .ascending = true
+    .detail = message_detail, .source = view_no_source, .job = message_job,                      \
+    .target = message_target, .window = message_window, .searches = true, .ascending = true
 
 const View VIEW_MESSAGES = {
     .name = "Messages",

@@ -263,8 +263,9 @@ static JobRequest queue_job(const ViewContext *context)
 
 const View VIEW_QUEUES = {
     .name = "Queues",
-    .help = "Every queue and topic, the deepest first. Enter opens a queue's messages, and Tab then "
-            "its clients and its history.",
+    .help =
+        "Every queue and topic, the deepest first. Enter opens a queue's messages, and Tab then "
+        "its clients and its history.",
     .page = queue_page,
     VIEW_COLUMNS(QUEUE_COLUMNS),
     .sort = 2,
@@ -298,7 +299,7 @@ static const Column DLQ_COLUMNS[] = {
      "The change in depth over the last 24 polls, with a chart of the depth"},
     {NULL, COLUMN_SPARKLINE, 10, 3, level, NULL, NULL},
     {"OLDEST", COLUMN_FIGURE, 8, 2, oldest, format_duration,
-     "The age of the first message; read when the view opens, and when you press r"},
+     "The age of the oldest message; read when the view opens, and when you press r"},
     {"CONS", COLUMN_FIGURE, 5, 5, destination_consumers, format_count, "Consumers"},
     {"DLQ BECAUSE", COLUMN_TEXT, 14, 4, found_by, NULL,
      "What says that this is a DLQ: the broker, once it has sent a dead letter there since its "

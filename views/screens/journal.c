@@ -281,6 +281,12 @@ static JobRequest job(const ViewContext *context)
     return (JobRequest){&JOB_SCAN, context->subject.broker, .subject = context->subject.qualifier};
 }
 
+static bool has_messages(const Snapshot *snapshot, RowId subject)
+{
+    const Store *store = catalog_store(snapshot->catalog, subject.broker, subject.qualifier);
+    return !store || store->kind != STORE_SCHEDULER;
+}
+
 const View VIEW_JOURNAL = {
     .name = "Journal",
     .title = "Destinations",
@@ -295,6 +301,7 @@ const View VIEW_JOURNAL = {
     .target = target,
     .detail = detail,
     .job = job,
+    .applies = has_messages,
     .children = VIEWS(&VIEW_JOURNAL_FILES),
 };
 

@@ -22,7 +22,8 @@ static Cell due_in(ViewRow row)
 static Cell due(ViewRow row)
 {
     const ScheduledJob *job = job_of(row);
-    return cell_text(known(job->due_at) ? format_date(row.context->arena, job->due_at) : job->due_text,
+    return cell_text(known(job->due_at) ? format_date(row.context->arena, job->due_at)
+                                        : job->due_text,
                      STYLE_TEXT);
 }
 
@@ -105,7 +106,8 @@ static void page(const ViewContext *context, Page *page)
             page->empty = "No jobs are scheduled.";
         if (scheduled->jobs.count > MAX_ROWS)
             page_note(context, page, STYLE_WARNING,
-                      arena_printf(arena, "Only the next %s of %s; `amqtop scheduled --json` has all",
+                      arena_printf(arena,
+                                   "Only the next %s of %s; `amqtop scheduled --json` has all",
                                    format_count(arena, MAX_ROWS),
                                    format_plural(arena, (Number)scheduled->jobs.count, "job")));
     }
@@ -114,6 +116,15 @@ static void page(const ViewContext *context, Page *page)
 static JobRequest job(const ViewContext *context)
 {
     return (JobRequest){.kind = context->live->settled ? &JOB_SCHEDULED : NULL};
+}
+
+/* It is opened either on its own, or from the row of the scheduler's store. */
+static bool applies(const Snapshot *snapshot, RowId subject)
+{
+    if (!subject.name)
+        return true;
+    const Store *store = catalog_store(snapshot->catalog, subject.broker, subject.qualifier);
+    return store && store->kind == STORE_SCHEDULER;
 }
 
 const View VIEW_SCHEDULED = {
@@ -128,6 +139,7 @@ const View VIEW_SCHEDULED = {
     .detail = detail,
     .source = view_no_source,
     .job = job,
+    .applies = applies,
     .keeps_job = true,
     .ascending = true,
 };

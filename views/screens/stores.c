@@ -4,6 +4,7 @@
 
 #include "probes/base/str.h"
 #include "views/screens/journal.h"
+#include "views/screens/scheduled.h"
 #include "views/screens/tabs.h"
 #include "views/widgets/figures.h"
 
@@ -243,5 +244,5 @@ const View VIEW_STORES = {
     .row_id = row_id,
     .target = target,
     .detail = detail,
-    .children = VIEWS(&VIEW_JOURNAL),
+    .children = VIEWS(&VIEW_JOURNAL, &VIEW_SCHEDULED),
 };

@@ -1,8 +1,8 @@
 #include "views/screens/tabs.h"
 
 #include "views/screens/browse.h"
-#include "views/screens/scheduled.h"
 #include "views/screens/history.h"
+#include "views/screens/scheduled.h"
 
 const View *const TABS[] = {&VIEW_PAIR,     &VIEW_QUEUES,   &VIEW_DLQS,
                             &VIEW_DURABLES, &VIEW_STORES,   &VIEW_RECOVERY,
@@ -10,11 +10,7 @@ const View *const TABS[] = {&VIEW_PAIR,     &VIEW_QUEUES,   &VIEW_DLQS,
 const size_t TAB_COUNT = COUNT_OF(TABS);
 
 const View *const DESTINATION_VIEWS[] = {
-    &VIEW_CAUSES,
-    &VIEW_MESSAGES,
-    &VIEW_CLIENTS,
-    &VIEW_HISTORY,
-    NULL,
+    &VIEW_CAUSES, &VIEW_MESSAGES, &VIEW_CLIENTS, &VIEW_HISTORY, NULL,
 };
 
 const View *const WAITING_VIEWS[] = {

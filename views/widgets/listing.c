@@ -88,7 +88,8 @@ bool listing_update(Listing *listing, const ViewContext *context, ListingOrder o
         .job_value = context->job_value,
         .job_done = context->job_done,
         .toggled = context->toggled,
-        .ascends = column_is_textual(order.sort) || (view->ascending && order.sort == &view->columns[view->sort]),
+        .ascends = column_is_textual(order.sort) ||
+                   (view->ascending && order.sort == &view->columns[view->sort]),
     };
     if (is_current(listing, &fresh))
         return false;

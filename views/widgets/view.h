@@ -147,7 +147,7 @@ struct View {
     bool (*applies)(const Snapshot *snapshot, RowId subject);
 
     bool wraps;         /* the last column is a sentence, which continues on further lines */
-    bool ascending; /* the column `sort` has figures, and puts the smallest first */
+    bool ascending;     /* the column `sort` has figures, and puts the smallest first */
     bool keeps_job;     /* the job goes on while a sibling is shown */
     bool searches;      /* the text typed after / goes to the job, and filters no rows */
     Detail needs;       /* how much to poll of each destination for the columns */
