@@ -18,6 +18,8 @@ const Command COMMANDS[] = {
      .example = "journal --dir /srv/copy/kahadb", .operand = "[STORE]"},
     {"transactions", command_transactions, "List the prepared XA transactions",
      .example = "transactions --json"},
+    {"scheduled", command_scheduled, "List the messages that the scheduler will send later",
+     .example = "scheduled --json"},
     {"replay", command_replay, "Step through the recorded history, or a bundle",
      .example = "replay --at 03:10", .operand = "[BUNDLE]", .operand_replaces_pair = true},
     {"bundle", command_bundle, "Save the state, history and logs in one file",

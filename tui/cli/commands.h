@@ -34,8 +34,8 @@ struct Args {
 };
 
 CommandRun command_console, command_status, command_review, command_clients, command_doctor,
-    command_replay, command_bundle, command_journal, command_watch, command_transactions,
-    command_action;
+    command_replay, command_bundle, command_journal, command_scheduled, command_watch,
+    command_transactions, command_action;
 
 /* Reads the configuration of the pairs that the command line selects, into an empty `pairs`. */
 bool command_load_pairs(Arena *arena, const Args *args, PairConfigs *pairs, Error *error);

@@ -1,0 +1,1 @@
+#include "probes/messages/dlq_groups.h"
