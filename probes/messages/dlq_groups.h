@@ -2,7 +2,8 @@
 #ifndef AMQTOP_MESSAGES_DLQ_GROUPS_H
 #define AMQTOP_MESSAGES_DLQ_GROUPS_H
 
-#include "probes/model/message.h"
+#include "probes/model/message_page.h"
+#include "probes/openwire/jms.h"
 
 /* The origin and the cause of messages that have none. */
 #define DLQ_NO_ORIGIN "sent here directly"
