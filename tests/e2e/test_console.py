@@ -51,7 +51,7 @@ def test_queues_sort_filter_and_open(console):
     console.wait_for("Q.deep", "Q.busy", r"2 of \d+ match /queue q")
     console.type("<<")
     console.wait_for("NAME▲", "Q.busy", "Q.deep")
-    console.type("g\n")
+    console.type("gd")
     console.wait_for("name +Q.busy", "depth +30", "consumers +1", "in flight +7", "queue Q.>")
     console.press("Escape")
     console.wait_for("NAME▲")
@@ -65,7 +65,7 @@ def test_a_wide_screen_has_every_column_and_the_details(console):
     console.resize(160, 50)
     console.type("2/Q.busy\n")
     console.wait_for(
-        "NAME +KIND +▼DEPTH +GROWTH +IN +OUT +CONS +PROD +INFLIGHT +EXPIRED +MEM +STORE",
+        "NAME +KIND +▼DEPTH +OLDEST +GROWTH +IN +OUT +CONS +PROD +INFLIGHT +EXPIRED +MEM +STORE",
         r"Q.busy +queue +30 .* 1 +0 +7 +0 +0% +queue Q.>", "in flight +7")
 
 
@@ -74,12 +74,13 @@ def test_dead_letters_open_down_to_a_body(console):
     console.press("3")
     console.wait_for(r"oldest read", r"ActiveMQ.DLQ +423 .* \d+s ")
     console.press("Enter")
-    console.wait_for("DLQs › ActiveMQ.DLQ", "Only a sample: the first 400 of 423 messages",
-                     "queue://quotes +397 .*[Ee]xpired", "queue://payments +3 ")
+    console.wait_for("DLQs › ActiveMQ.DLQ", "From ", "queue://quotes +420 .*[Ee]xpired",
+                     "queue://payments +3 ")
     console.press("j", "Enter")
-    console.wait_for("› queue://payments", "Only a sample", "card", "1 of 3")
+    console.wait_for("› queue://payments", "card", "1 of 3")
     console.press("Enter")
-    console.wait_for(r"Body \(text\)", '"card":', re.escape(r'"declined\x1b[2J"}'), "JMS")
+    console.wait_for(r"Body \(text as indented JSON", re.escape(r'"card": "declined\x1b[2J"'),
+                     "JMS")
     for title in ("› queue://payments", "DLQs › ActiveMQ.DLQ ─", "─ DLQs ─"):
         console.press("Escape")
         console.wait_for(title)
@@ -106,7 +107,7 @@ def test_odd_names_stay_text(console, amqtop):
     console.wait_for(r"1 of \d+ match")
     console.type("/long.\n")
     console.wait_for(r"│ long\.x+…x+ +queue")
-    console.press("Enter")
+    console.press("d")
     name = console.wait_for(r"name +(long(?s:.*?))kind")[1]
     assert name.count("x") == 995
     assert not (amqtop.home / "pwned").exists()

@@ -7,6 +7,7 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/model/message.h"
+#include "probes/model/message_page.h"
 #include "tests/unit/sample_pair.h"
 #include "tests/unit/unit.h"
 #include "tui/console/keys.h"
@@ -113,7 +114,7 @@ static void the_pair_view(void **state)
         "│ ActiveMQ.DLQ     DLQ             12          ? ············   no consumer    │\n"
         "│                                                                              │\n"
         "╰───────────────────────────────────────────────────────────────────── 1 of 3 ─╯\n"
-        " ? help  Enter details  / filter  < > sort  e evidence  p freeze view  q quit   \n";
+        " ? help  Enter open  d details  / filter  < > sort  e evidence  p freeze view  q quit   \n";
     assert_string_equal(after(""), EXPECTED);
 }
 
@@ -232,27 +233,78 @@ static void long_sentences_are_one_key_away(void **state)
     assert_in_order(after("eG"), "the-fix", "/opt/activemq");
 }
 
-static Browse *browse_of(const Message *message, Number depth)
+/* Stands for the job: gives the rows from `first` on, of a list with `total` messages. */
+static MessagePage *load_messages(Number first, Number count, Number total)
 {
-    Browse *browse = SHARED_NEW(Browse);
-    Arena *arena = shared_arena(browse);
-    browse->depth = depth;
-    *ARRAY_PUSH(arena, browse->messages) = *message;
-    MessageGroup *group = ARRAY_PUSH(arena, browse->groups);
-    *group = (MessageGroup){"queue://orders", "poison", .oldest = UNKNOWN, .newest = UNKNOWN};
-    *ARRAY_PUSH(arena, group->messages) = browse->messages.items;
-    return browse;
+    static MessageSource source = {"journals", "the journals in /k", .complete = YES};
+    MessagePage *page = SHARED_NEW(MessagePage);
+    Arena *arena = shared_arena(page);
+    *page = (MessagePage){.source = &source, .complete = true, .first = first, .total = total};
+    for (Number position = first; position < first + count; position++) {
+        Message *message = ARENA_NEW(arena, Message);
+        *message = (Message){arena_printf(arena, "ID:h:%d", (int)position + 1), UNKNOWN,
+                             .body_kind = "text", .body = "one\r\ntwo\033", .body_length = 9,
+                             .position = position};
+        *ARRAY_PUSH(arena, page->messages) = message;
+    }
+    shared_release(session_view_state(&session)->job_value);
+    session_view_state(&session)->job_value = page;
+    return page;
 }
 
-static void a_sample_says_so_at_every_level(void **state)
+static void a_long_list_is_loaded_in_parts(void **state)
 {
     (void)state;
-    assert_contains(after("3\n"), "Reading the messages");
-    Message message = {"ID:1", UNKNOWN, .body_kind = "text", .body = "one\r\ntwo\033"};
-    session_view_state(&session)->job_value = browse_of(&message, 12);
-    assert_in_order(after(""), "Only a sample: the first 1 of 12 messages", "poison");
-    assert_in_order(after("\n"), "Only a sample", "one\\r\\ntwo\\x1b");
-    assert_in_order(after("\n"), "Only a sample", "│ two\\x1b ");
+    assert_contains(after("2\n"), "Reading the messages; Esc cancels");
+    load_messages(0, 100, 1000000);
+    assert_in_order(after(""), "From the journals in /k.", " 1 of 1,000,000");
+    assert_contains(after("G"), "loading");
+    assert_int_equal(session_view_state(&session)->sought, 999999);
+    load_messages(999900, 100, 1000000);
+    assert_contains(cursor_after("k"), "ID:h:999999 ");
+    const char *before = after("kkk");
+    load_messages(999000, 1000, 1000000);
+    assert_string_equal(after(""), before);
+    assert_contains(after(">"), "sorts only the loaded rows");
+}
+
+static void the_newest_can_be_asked_for_before_the_list_has_come(void **state)
+{
+    (void)state;
+    after("2\nG");
+    load_messages(400, 100, 500);
+    assert_contains(cursor_after(""), "ID:h:500 ");
+    assert_contains(after("\n"), "│ two\\x1b ");
+}
+
+static void a_list_that_lacks_the_newest_says_so_at_every_level(void **state)
+{
+    (void)state;
+    after("2\n");
+    MessageSource head = {"jmx", "JMX", .total = 2, .depth = 12, .lacks_newest = true};
+    load_messages(0, 2, 2)->source = &head;
+    assert_in_order(after(""), "Only the oldest 2 of 12", "one\\r\\ntwo\\x1b");
+    assert_in_order(after("\n"), "Only the oldest 2 of 12", "Body (text");
+}
+
+static void a_search_never_shows_the_rows_of_the_one_before(void **state)
+{
+    (void)state;
+    after("2\n");
+    load_messages(0, 12, 12);
+    assert_in_order(after(">"), "ID:h:9 ", "ID:h:10 ");
+    assert_contains(after("/x"), "ID:h:1 ");
+    assert_null(strstr(after("\n"), "ID:h:"));
+    assert_string_equal(session_view_state(&session)->search, "x");
+}
+
+static void tab_goes_round_the_views_of_a_row(void **state)
+{
+    (void)state;
+    assert_contains(after("2\n"), " Messages  Clients  History ");
+    assert_contains(after("\t\t\t"), "Reading the messages");
+    assert_contains(after("\033"), "▼DEPTH");
+    assert_contains(after("3\n"), " Causes  Messages  Clients  History ");
 }
 
 static void show_random_pair(Random *random)
@@ -573,7 +625,11 @@ int main(void)
         SCREEN_TEST(a_list_that_could_not_be_read_does_not_look_empty),
         SCREEN_TEST(a_split_brain_puts_both_figures_together),
         SCREEN_TEST(long_sentences_are_one_key_away),
-        SCREEN_TEST(a_sample_says_so_at_every_level),
+        SCREEN_TEST(a_long_list_is_loaded_in_parts),
+        SCREEN_TEST(the_newest_can_be_asked_for_before_the_list_has_come),
+        SCREEN_TEST(a_list_that_lacks_the_newest_says_so_at_every_level),
+        SCREEN_TEST(a_search_never_shows_the_rows_of_the_one_before),
+        SCREEN_TEST(tab_goes_round_the_views_of_a_row),
         SCREEN_TEST(any_keys_at_any_size_give_a_whole_and_clean_screen),
         SCREEN_TEST(an_action_keeps_the_rows_that_were_selected),
         SCREEN_TEST(an_action_that_is_off_says_why),
