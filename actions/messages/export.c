@@ -8,13 +8,13 @@
 #include "actions/messages/messages.h"
 #include "probes/base/format.h"
 #include "probes/base/output.h"
-#include "probes/base/sort.h"
 #include "probes/base/spelling.h"
 #include "probes/base/str.h"
 #include "probes/checks/roles/split_brain.h"
 #include "probes/checks/stores.h"
 #include "probes/messages/browse_all.h"
 #include "probes/messages/browse_limits.h"
+#include "probes/messages/unstored.h"
 #include "probes/model/names.h"
 #include "probes/openwire/codec.h"
 #include "probes/openwire/message_file.h"
@@ -210,57 +210,12 @@ static bool export_plan_journals(Task *task)
 
 /* Non-persistent messages
  *
- * The broker does not count its non-persistent messages, so their number is the queue's depth less
- * the messages in the journals. Fetching them takes a browse, whose selector sees only what the
- * queue has paged in. The queue pages them in last, once all its persistent messages are in or its
- * memory is full (StoreQueueCursor.getNextCursor). That can use much of the broker's memory, so it
- * is done only for messages that are known to be there. */
+ * Fetching them takes a browse, whose selector sees only what the queue has paged in. The queue
+ * pages them in last, once all its persistent messages are in or its memory is full
+ * (StoreQueueCursor.getNextCursor). That can use much of the broker's memory, so it is done only
+ * for messages that are known to be there. */
 
 enum { BROWSE_TIMEOUT = 30 * MINUTE };
-
-/* The queue's counters are read this many times before a scan, and as many times after it. */
-enum { EXPORT_READINGS = 3 };
-typedef ARRAY(QueueStats) ExportReadings;
-
-typedef struct {
-    Number min, max;
-} Range;
-
-static int compare_numbers(const void *a, const void *b)
-{
-    return ORDER(*(const Number *)a, *(const Number *)b);
-}
-
-/* Counts the non-persistent messages while producers change the depth. Each reading has both the
- * depth and the exact size of the queue's records in the store, and that size shows how many of the
- * scanned messages existed at the reading. The median discards a reading that fell in the middle of
- * a send. */
-static Number count_by_sizes(Task *task, const StoreScanner *scanner,
-                             const ExportReadings *readings)
-{
-    const char *name = address_of(task);
-    ARRAY(Number) counts = {0};
-    FOR_EACH (const QueueStats, stats, *readings) {
-        Number stored = store_scanner_count_first(scanner, name, stats->stored_bytes);
-        if (known(stored) && stats->depth >= stored)
-            *ARRAY_PUSH(task->arena, counts) = stats->depth - stored;
-    }
-    SORT(counts, compare_numbers);
-    return counts.count >= EXPORT_READINGS - 1 ? counts.items[counts.count / 2] : UNKNOWN;
-}
-
-/* Bounds the number of messages that are in no journal. The scan saw the queue at some moment
- * between the last reading before it and the first reading after it. */
-static Range count_missing(Task *task, const StoreScanner *scanner, const ExportReadings *readings,
-                           Number stored)
-{
-    const QueueStats *before = &readings->items[EXPORT_READINGS - 1], *after = before + 1;
-    Number left = after->dequeued - before->dequeued;
-    Range range = {before->depth - left - stored, after->depth + left - stored};
-    range.min = range.min > 0 ? range.min : 0;
-    Number count = range.min < range.max ? count_by_sizes(task, scanner, readings) : UNKNOWN;
-    return known(count) && count >= range.min ? (Range){count, count} : range;
-}
 
 static Number paged_in(const QueueStats *stats)
 {
@@ -281,7 +236,7 @@ static bool page_in(Task *task, OpenWire *client, const JmxQueue *queue)
            TASK_FAIL(task, "the broker did not finish a browse in time");
 }
 
-static bool page_in_all(Task *task, OpenWire *client, const JmxQueue *queue, Range missing)
+static bool page_in_all(Task *task, OpenWire *client, const JmxQueue *queue, UnstoredCount missing)
 {
     QueueStats stats;
     if (!mbeans_queue_stats(task, queue, QUEUE_STATS_CURSOR, &stats))
@@ -315,7 +270,7 @@ static bool add_browsed(void *task, const JmsMessage *message, Error *error)
     return export_add(task, message, error);
 }
 
-static bool browse_non_persistent(Task *task, const JmxQueue *queue, Range missing)
+static bool browse_non_persistent(Task *task, const JmxQueue *queue, UnstoredCount missing)
 {
     Export *export = task->state;
     OpenWire *client = connector_open(task, queue->broker->index);
@@ -338,17 +293,16 @@ static bool browse_non_persistent(Task *task, const JmxQueue *queue, Range missi
 /* After export_read_journals(), adds the messages that are in no journal. Fails unless the file
  * then has the whole queue. */
 static bool export_add_non_persistent(Task *task, const JmxQueue *queue,
-                                      const StoreScanner *scanner, const ExportReadings *readings)
+                                      const StoreScanner *scanner, const QueueReadings *readings)
 {
     Export *export = task->state;
-    const QueueStats *before = &readings->items[EXPORT_READINGS - 1];
+    const QueueStats *before = &readings->items[UNSTORED_READINGS - 1];
     Number stored = export->expected;
     export->expected = before->depth;
-    FOR_EACH (const QueueStats, stats, *readings)
-        if (stats->depth < 0 || !known(stats->dequeued))
-            return TASK_FAIL(task, "the queue's depth is unknown, so it may have non-persistent "
-                                   "messages, which no journal has");
-    Range missing = count_missing(task, scanner, readings, stored);
+    UnstoredCount missing = unstored_count(scanner, address_of(task), readings, stored);
+    if (missing.max == INT64_MAX)
+        return TASK_FAIL(task, "the queue's depth is unknown, so it may have non-persistent "
+                               "messages, which no journal has");
     if (missing.max <= 0) {
         export->non_persistent = 0;
         return true;
@@ -485,9 +439,9 @@ static bool suggest_journals(Task *task, const Sources *sources)
                       task->error.text, buf_finish(&option, task->arena));
 }
 
-static bool take_readings(Task *task, const JmxQueue *queue, ExportReadings *readings)
+static bool take_readings(Task *task, const JmxQueue *queue, QueueReadings *readings)
 {
-    for (int i = 0; i < EXPORT_READINGS; i++)
+    for (int i = 0; i < UNSTORED_READINGS; i++)
         if (!mbeans_queue_stats(task, queue, QUEUE_STATS_BASIC, ARRAY_PUSH(task->arena, *readings)))
             return false;
     return true;
@@ -496,7 +450,7 @@ static bool take_readings(Task *task, const JmxQueue *queue, ExportReadings *rea
 static bool read_and_compare(Task *task, const Sources *sources)
 {
     const JmxQueue *queue = &sources->browse.queue;
-    ExportReadings readings = {0};
+    QueueReadings readings = {0};
     StoreScanner *scanner = NULL;
     if (take_readings(task, queue, &readings))
         scanner = journals_scan_for(task, address_of(task), &task->error);

@@ -5,10 +5,6 @@
 
 #include "probes/base/json.h"
 #include "probes/jolokia/jolokia.h"
-#include "probes/model/message.h"
-
-/* Fetches only the headers if the bodies would be too large. */
-const Browse *jolokia_browse(Jolokia *jolokia, const Destination *queue, Deadline deadline);
 
 typedef struct {
     const Destination *queue;
@@ -20,7 +16,7 @@ typedef struct {
     bool lacks_bodies; /* output: they were too large, so the messages are also in no order */
 } JmxBrowse;
 
-bool jolokia_browse_page(Jolokia *jolokia, JmxBrowse *browse, Deadline deadline, Error *error);
+bool jolokia_browse(Jolokia *jolokia, JmxBrowse *browse, Deadline deadline, Error *error);
 
 /* Reads the JMSTimestamp of the first message, and no bodies. UNKNOWN if the queue is empty. */
 bool jolokia_read_head_timestamp(Jolokia *jolokia, const Destination *queue, WallTime *sent_at,

@@ -115,8 +115,8 @@ static bool browse_jmx(Collector *collector, const char *selector, Error *error)
 {
     const LiveQueue *queue = collector->queue;
     JmxBrowse browse = {queue->row, selector, collect_fields, .context = collector};
-    bool read = jolokia_browse_page(
-        queue->jolokia, &browse, access_timeout(queue->access, queue->broker, REPLY_LIMIT), error);
+    bool read = jolokia_browse(queue->jolokia, &browse,
+                               access_timeout(queue->access, queue->broker, REPLY_LIMIT), error);
     collector->browsed->lacks_bodies = browse.lacks_bodies;
     return read;
 }

@@ -6,6 +6,7 @@
 #include "probes/base/spelling.h"
 #include "probes/base/str.h"
 #include "probes/messages/browse_limits.h"
+#include "probes/messages/unstored.h"
 #include "probes/model/names.h"
 
 enum {
@@ -99,21 +100,6 @@ static void describe_browse(MessageList *list)
                          "object or a stream.");
 }
 
-/* The fewest and the most messages of the queue that can be in no journal. The scan saw the queue
- * at some moment between the two readings. */
-typedef struct {
-    Number least, most;
-} Unstored;
-
-static Unstored count_unstored(const QueueStats *before, const QueueStats *after, Number stored)
-{
-    if (before->depth < 0 || after->depth < 0 || !known(before->dequeued) ||
-        !known(after->dequeued))
-        return (Unstored){0, INT64_MAX};
-    Number left = after->dequeued - before->dequeued;
-    return (Unstored){before->depth - left - stored, after->depth + left - stored};
-}
-
 /* Only a broker that may be active can have messages that the journals lack. */
 static bool may_be_active(const MessageList *list)
 {
@@ -125,14 +111,16 @@ static bool may_be_active(const MessageList *list)
     return false;
 }
 
-static Unstored estimate_unstored(const MessageList *list, const QueueStats *before)
+static UnstoredCount estimate_unstored(const MessageList *list, const QueueReadings *readings)
 {
-    if (list->live.row)
-        return count_unstored(before, &list->live.stats, list->stored.total);
+    const StoredBacklog *stored = &list->stored;
+    if (list->live.row && stored->parts.count)
+        return unstored_count(stored->parts.items[0].scanner, list->target, readings,
+                              stored->total);
     /* An offline subscription is given no non-persistent messages. */
     const Subscription *subscription = find_subscription(list);
     bool none = subscription ? subscription->online == NO : !may_be_active(list);
-    return (Unstored){0, none ? 0 : INT64_MAX};
+    return (UnstoredCount){0, none ? 0 : INT64_MAX};
 }
 
 static void describe_stores(MessageList *list)
@@ -161,17 +149,17 @@ static void describe_stores(MessageList *list)
     }
 }
 
-static void describe_journals(MessageList *list, Unstored unstored)
+static void describe_journals(MessageList *list, UnstoredCount unstored)
 {
     MessageSource *source = &list->source;
     source->method = "journals";
     source->total = list->stored.total;
-    source->complete = unstored.least > 0 ? NO : unstored.most > 0 ? TRI_UNKNOWN : YES;
-    if (unstored.least > 0)
+    source->complete = unstored.min > 0 ? NO : unstored.max > 0 ? TRI_UNKNOWN : YES;
+    if (unstored.min > 0)
         add_caveat(list, "The journals lack %s%s of the queue, such as non-persistent ones.",
-                   unstored.least < unstored.most ? "at least " : "",
-                   format_plural(list->arena, unstored.least, "message"));
-    else if (unstored.most > 0)
+                   unstored.min < unstored.max ? "at least " : "",
+                   format_plural(list->arena, unstored.min, "message"));
+    else if (unstored.max > 0)
         add_caveat(list, "The journals have no non-persistent messages, and there may be some.");
     describe_stores(list);
 }
@@ -218,22 +206,34 @@ static bool has_whole_browse(const MessageList *list)
     return list->browsed.arena && !list->browsed.shortfall;
 }
 
-static Unstored try_journals(MessageList *list, Error *why_not)
+/* If the broker stops answering, the journals are still of use. */
+static void take_readings(MessageList *list, QueueReadings *readings)
 {
     LiveQueue *live = &list->live;
-    QueueStats before = live->stats;
-    if (!live->access->links[live->broker].ssh)
+    for (int i = 0; live->row && i < UNSTORED_READINGS; i++)
+        if (live_queue_refresh(live, &(Error){0}))
+            *ARRAY_PUSH(list->arena, *readings) = live->stats;
+        else
+            live->row = NULL;
+}
+
+static UnstoredCount try_journals(MessageList *list, Error *why_not)
+{
+    const LiveQueue *live = &list->live;
+    QueueReadings readings = {0};
+    if (!live->access->links[live->broker].ssh) {
         error_set(why_not, ERROR_FAILED, "the journals are read over SSH; set `ssh` for %s",
                   broker_of(list)->name);
-    else if (stored_backlog_open(&list->stored, live->access, live->broker, list->target,
-                                 why_not) &&
-             live->row && !live_queue_refresh(live, &(Error){0}))
-        live->row = NULL;
-    return estimate_unstored(list, &before);
+    } else {
+        take_readings(list, &readings);
+        if (stored_backlog_open(&list->stored, live->access, live->broker, list->target, why_not))
+            take_readings(list, &readings);
+    }
+    return estimate_unstored(list, &readings);
 }
 
 /* Keeps the source with more messages, and describes it. */
-static bool settle(MessageList *list, Unstored unstored, const Error *no_browse,
+static bool settle(MessageList *list, UnstoredCount unstored, const Error *no_browse,
                    const Error *no_journals, Error *error)
 {
     if (list->browsed.arena && (has_whole_browse(list) || !list->stored.source ||
@@ -252,7 +252,7 @@ static bool settle(MessageList *list, Unstored unstored, const Error *no_browse,
                     list->target, no_journals->text);
     }
     bool lacking = list->source.complete == NO;
-    if (no_browse->kind && (list->source.is_preview || (lacking && unstored.least > 0)))
+    if (no_browse->kind && (list->source.is_preview || (lacking && unstored.min > 0)))
         add_caveat(list, "The queue was not browsed in full, because %s.", no_browse->text);
     if (no_journals->kind && lacking)
         add_caveat(list, "The journals were not read: %s.", no_journals->text);
@@ -266,7 +266,7 @@ static bool choose_source(MessageList *list, Error *no_browse, Error *error)
 {
     const LiveQueue *live = &list->live;
     Error no_journals = {0};
-    Unstored unstored = {0};
+    UnstoredCount unstored = {0};
     if (live->row && prefers_browse(list))
         try_browse(list, false, no_browse);
     if (!has_whole_browse(list) && !access_is_cancelled(live->access, error))
@@ -274,7 +274,7 @@ static bool choose_source(MessageList *list, Error *no_browse, Error *error)
 
     /* The broker is asked for what the journals lack, if it can give more than they have. */
     bool wants_more =
-        live->row && !list->browsed.arena && (!list->stored.source || unstored.least > 0);
+        live->row && !list->browsed.arena && (!list->stored.source || unstored.min > 0);
     if (wants_more && !no_browse->kind && list->stored.total < LIVE_QUEUE_MESSAGES &&
         !access_is_cancelled(live->access, error))
         try_browse(list, false, no_browse);

@@ -40,12 +40,4 @@ typedef struct {
     Strings caveats;    /* what the source cannot see, each a sentence */
 } MessageSource;
 
-/* The first messages of a queue, as many as JMX shows. */
-typedef struct {
-    Reading reading;
-    Number depth; /* if this exceeds `messages.count`, the messages are only a sample */
-    ARRAY(Message) messages;
-    const char *caveat; /* why the messages have no bodies, or NULL */
-} Browse;
-
 #endif

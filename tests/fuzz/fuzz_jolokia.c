@@ -4,11 +4,26 @@
 #include "probes/jolokia/inventory.h"
 #include "probes/jolokia/jolokia.h"
 #include "probes/jolokia/queue_stats.h"
+#include "probes/messages/preview.h"
+#include "probes/openwire/codec.h"
 #include "tests/fuzz/fuzz.h"
 
 static bool was_read(const Reading *reading)
 {
     return fuzz_explained(!reading->error.kind, &reading->error);
+}
+
+/* The reader keeps a preview in OpenWire, so it has to be fit for that. */
+static bool read_preview(void *any, const cJSON *fields, Error *error)
+{
+    Arena *arena = arena_new();
+    JmsMessage message, copy;
+    if (preview_read(arena, fields, &message)) {
+        CHECK(codec_copy_message(arena, &message, &copy, error));
+        *(bool *)any = true;
+    }
+    arena_free(arena);
+    return true;
 }
 
 static bool browse_queue(Jolokia *jolokia, const BrokerStats *stats, const Destination *queue)
@@ -21,10 +36,9 @@ static bool browse_queue(Jolokia *jolokia, const BrokerStats *stats, const Desti
     fuzz_explained(jolokia_read_queue_stats(jolokia, stats, queue, QUEUE_STATS_CURSOR, &queue_stats,
                                             fuzz_deadline(), &error),
                    &error);
-    const Browse *browse = jolokia_browse(jolokia, queue, fuzz_deadline());
-    bool ok = was_read(&browse->reading) && browse->messages.count;
-    shared_release(browse);
-    return ok;
+    bool any = false;
+    JmxBrowse browse = {queue, .visit = read_preview, .context = &any};
+    return fuzz_explained(jolokia_browse(jolokia, &browse, fuzz_deadline(), &error), &error) && any;
 }
 
 static bool read_lists(Jolokia *jolokia, const BrokerStats *stats)

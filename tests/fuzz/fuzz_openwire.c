@@ -1,5 +1,7 @@
 /* A message or a subscription as KahaDB stores it, less its length; a message's properties; and the
  * broker's list of prepared transactions. */
+#include "probes/messages/describe.h"
+#include "probes/messages/text_search.h"
 #include "probes/openwire/codec.h"
 #include "probes/openwire/message_line.h"
 #include "probes/openwire/properties.h"
@@ -41,6 +43,14 @@ static void check_line(Arena *arena, const JmsMessage *message, ByteSpan frame)
     buf_free(&line.text);
 }
 
+/* Whatever its body and properties are, a message is found by its own id. */
+static void check_reading(Arena *arena, const JmsMessage *message)
+{
+    Message described = message_describe(arena, message, 0, 1000);
+    CHECK(text_search_match(text_search_compile(arena, described.id), arena, message) == YES);
+    text_search_match(text_search_compile(arena, "n=1"), arena, message);
+}
+
 static bool check_message(Arena *arena, ByteSpan frame)
 {
     JmsMessage message, again;
@@ -55,6 +65,7 @@ static bool check_message(Arena *arena, ByteSpan frame)
     CHECK(fuzz_same(frame_of(arena, &again), written));
     check_properties(arena, message.properties);
     check_line(arena, &message, written);
+    check_reading(arena, &message);
     return true;
 }
 
@@ -93,6 +104,7 @@ bool fuzz_one(Arena *arena, ByteSpan input)
     ByteSpan frame = bytes_copy(arena, bytes_of(&bytes));
     buf_free(&bytes);
     codec_peek_connection(arena, frame);
+    codec_read_ack(arena, frame, &(const char *){NULL}, &(int){0});
     return check_xids(arena, input) || check_message(arena, frame) ||
            check_subscription(arena, frame);
 }

@@ -13,7 +13,9 @@
 #include "probes/jolokia/jolokia_write.h"
 #include "probes/jolokia/queue_stats.h"
 #include "probes/link/http.h"
+#include "probes/messages/describe.h"
 #include "probes/messages/dlq_groups.h"
+#include "probes/messages/preview.h"
 
 /* clang-format off */
 #define OK(value) "{'request':{'type':'read'},'value':" value ",'timestamp':1,'status':200}"
@@ -160,10 +162,32 @@ static const Inventory *inventory_after(const Inventory *previous)
                                        previous, deadline_in(MINUTE, NULL)));
 }
 
-static const Browse *browse_queue(void)
+typedef struct {
+    ARRAY(Message) messages;
+    bool lacks_bodies;
+    Error error;
+} Browsed;
+
+static bool add_preview(void *context, const cJSON *fields, Error *error)
 {
+    Browsed *browsed = context;
+    Arena *arena = shared_arena(owner);
+    JmsMessage message;
+    if (!preview_read(arena, fields, &message))
+        return FAIL(error, ERROR_MALFORMED, "incomplete");
+    *ARRAY_PUSH(arena, browsed->messages) = message_describe(arena, &message, 0, 100);
+    return true;
+}
+
+static Browsed browse_queue(void)
+{
+    Browsed browsed = {0};
     Destination queue = {.name = "a_b", .mbean = "m"};
-    return kept(jolokia_browse(agents[0], &queue, deadline_in(MINUTE, NULL)));
+    JmxBrowse browse = {&queue, .visit = add_preview, .context = &browsed};
+    bool read = jolokia_browse(agents[0], &browse, deadline_in(MINUTE, NULL), &browsed.error);
+    assert_int_equal(read, !browsed.error.kind);
+    browsed.lacks_bodies = browse.lacks_bodies;
+    return browsed;
 }
 
 static void an_active_broker_is_discovered_once(void **state)
@@ -301,17 +325,18 @@ static void a_short_list_never_passes_for_a_whole_one(void **state)
     assert_true(empty->has_destinations && !empty->caveat);
 }
 
-static void dead_letters_are_grouped(void **state)
+static void a_preview_has_what_jmx_shows(void **state)
 {
     (void)state;
     REPLY_WITH("[" QUEUE_SIZE("a_b", 9) "]",
                "[" OK("[" DEAD_LETTERS "]") "," QUEUE_SIZE("a_b", 9) "]");
-    const Browse *browse = browse_queue();
-    const Message *messages = browse->messages.items;
-    assert_true(browse->depth == 3 && messages[0].sent_at == 9000);
-    assert_true(str_equal(messages[0].body, "00 ff") && messages[0].body_cut);
+    const Message *messages = browse_queue().messages.items;
+    assert_true(messages[0].sent_at == 9000 && str_equal(messages[0].origin, "queue://orders"));
+    assert_int_equal(messages[0].body_length, 2);
+    assert_memory_equal(messages[0].body, "\0\xff", 2);
     assert_string_equal(messages[1].body, "cut \ufffd");
-    assert_string_equal(messages[2].body_kind, "object or stream");
+    assert_string_equal(messages[1].cause, "order 17 failed");
+    assert_null(messages[2].body);
     assert_string_equal(messages[0].headers.items[messages[0].headers.count - 1].value,
                         "9007199254740993");
 }
@@ -321,10 +346,9 @@ static void a_browse_checks_the_name_and_the_size(void **state)
     (void)state;
     REPLY_WITH("[" QUEUE_SIZE("a:b", 9) "]", "[" QUEUE_SIZE("a_b", 90000000) "]",
                "[" OK("{'ID:1':" DEAD_LETTER("", "x", "") "}") "," QUEUE_SIZE("a_b", 9) "]");
-    assert_contains(browse_queue()->reading.error.text, "now belongs to a:b");
-    const Browse *large = browse_queue();
-    assert_contains(large->caveat, "only the headers");
-    assert_string_equal(large->messages.items[0].body_kind, "not fetched");
+    assert_contains(browse_queue().error.text, "now belongs to a:b");
+    Browsed large = browse_queue();
+    assert_true(large.lacks_bodies && large.messages.count == 1);
 }
 
 static void causes_lose_only_what_varies(void **state)
@@ -361,8 +385,7 @@ static void damaged_replies_give_an_error_or_whole_rows(void **state)
             assert_true(row->name && row->mbean);
         REPLY_WITH("[" QUEUE_SIZE("a_b", 9) "]",
                    "[" OK("[" DEAD_LETTERS "]") "," QUEUE_SIZE("a_b", 9) "]");
-        const Browse *browse = browse_queue();
-        assert_true(!browse->reading.error.kind || !browse->messages.count);
+        browse_queue();
     }
     agent.damage = NULL;
 }
@@ -467,7 +490,7 @@ int main(void)
         cmocka_unit_test_setup(lists_are_sorted_and_trends_follow_the_name, set_up),
         cmocka_unit_test_setup(a_brief_read_copies_only_recent_values_of_the_same_queue, set_up),
         cmocka_unit_test_setup(a_short_list_never_passes_for_a_whole_one, set_up),
-        cmocka_unit_test_setup(dead_letters_are_grouped, set_up),
+        cmocka_unit_test_setup(a_preview_has_what_jmx_shows, set_up),
         cmocka_unit_test_setup(a_browse_checks_the_name_and_the_size, set_up),
         cmocka_unit_test_setup(causes_lose_only_what_varies, set_up),
         cmocka_unit_test_setup(damaged_replies_give_an_error_or_whole_rows, set_up),

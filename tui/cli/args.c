@@ -216,11 +216,25 @@ static bool take_action_operands(const Parser *parser, Args *args, Error *error)
     return true;
 }
 
+/* A durable subscription may also be given as two words, as for `unsubscribe`. */
+static bool take_required_operand(const Parser *parser, Args *args, Error *error)
+{
+    const Command *command = args->command;
+    Strings words = parser->operands;
+    args->operand = str_join(parser->arena, words, ":");
+    return (*args->operand && words.count <= (command->run == command_browse ? 2 : 1)) ||
+           FAIL(error, ERROR_MALFORMED, "expected amqtop %s %s%s", command->name, command->operand,
+                words.count > 1 ? "; quote a text that has spaces, and give hosts with --hosts"
+                                : "");
+}
+
 static bool take_operands(const Parser *parser, Args *args, Error *error)
 {
     const Action *action = args->request.action;
     if (action && action->operand != OPERAND_NONE)
         return take_action_operands(parser, args, error);
+    if (args->command && args->command->operand && *args->command->operand != '[')
+        return take_required_operand(parser, args, error);
     if (!args->command || !args->command->operand || parser->operands.count != 1)
         return !parser->operands.count || take_hosts(parser, args, error);
     args->operand = parser->operands.items[0];

@@ -10,7 +10,7 @@ typedef struct Command {
     CommandRun *run;
     const char *help;
     const char *example;        /* what follows "amqtop " */
-    const char *operand;        /* the help's name for the optional operand, or NULL */
+    const char *operand;        /* the help's name for it, in [] if it is optional; or NULL */
     bool operand_replaces_pair; /* with an operand, the command needs no pair */
 } Command;
 

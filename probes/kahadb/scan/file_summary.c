@@ -62,6 +62,12 @@ bool fingerprints_equal(Fingerprint a, Fingerprint b)
     return a.low == b.low && a.high == b.high;
 }
 
+int fingerprint_compare(const void *a, const void *b)
+{
+    const Fingerprint *left = a, *right = b;
+    return left->low != right->low ? ORDER(left->low, right->low) : ORDER(left->high, right->high);
+}
+
 /* Names */
 
 /* Returns the number of the text in `summarizer->name`, and adds the text if it is new. */

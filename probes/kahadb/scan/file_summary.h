@@ -19,6 +19,7 @@ typedef struct {
 Fingerprint fingerprint_of(ByteSpan bytes);
 Fingerprint fingerprint_of_text(const char *text);
 bool fingerprints_equal(Fingerprint a, Fingerprint b);
+int fingerprint_compare(const void *a, const void *b); /* also of structs that start with one */
 
 /* One record. `destination`, `subscription` and `transaction` are numbers of names, which start at
  * 1; 0 means none. */

@@ -378,19 +378,13 @@ typedef struct {
     PurgeForecast forecast;
 } Forecaster;
 
-static int compare_ids(const void *a, const void *b)
-{
-    const Fingerprint *left = a, *right = b;
-    return left->low != right->low ? ORDER(left->low, right->low) : ORDER(left->high, right->high);
-}
-
 static bool is_in_scope(const Forecaster *forecaster, const PendingMessage *message)
 {
     PurgeScope scope = forecaster->scope;
     return (scope.first <= 0 || forecaster->forecast.messages < scope.first) &&
            (scope.sent_before <= 0 ||
             (known(message->sent_at) && message->sent_at < scope.sent_before)) &&
-           (!scope.ids || FIND(&message->id, forecaster->ids, compare_ids));
+           (!scope.ids || FIND(&message->id, forecaster->ids, fingerprint_compare));
 }
 
 /* An ack in a transaction also has the transaction's id twice, and the consumer's id. */
@@ -444,7 +438,7 @@ PurgeForecast store_scanner_forecast(const StoreScanner *scanner, Arena *arena, 
     if (scope.ids)
         FOR_EACH (const char *, id, *scope.ids)
             *HEAP_PUSH(forecaster.ids) = fingerprint_of_text(*id);
-    SORT(forecaster.ids, compare_ids);
+    SORT(forecaster.ids, fingerprint_compare);
     count_messages(&forecaster, row);
     free(forecaster.ids.items);
 
