@@ -210,40 +210,50 @@ static void summarize_merge(Task *task, NoteFunction *note, const char *key)
 
 typedef struct {
     Number delivers, maybe_duplicate;
-    Number not_on_disk; /* found only in a broker's memory, or in a backup */
-    Number from_loser; /* in the loser's memory and not the survivor's; UNKNOWN without an export */
+    Number not_on_disk;   /* found only in a broker's memory, or in a backup */
+    Number from_loser;    /* UNKNOWN unless there was one containment to compare with */
     bool more_from_loser; /* that count may be too low */
 } Recovered;
 
-/* A message that the survivor did not show may just be beyond what a browse reached. */
+/* Whether the survivor's browse shows every message that it knows of since the split-brain. */
+static bool survivor_showed_all(const RecordIndex *index, const RepairDestination *destination)
+{
+    return destination->kind == DESTINATION_QUEUE && has_complete_browse(index, destination) &&
+           !index->restarted[SIDE_SURVIVOR];
+}
+
+/* A message that was there at the containment and that the survivor does not know was accepted by
+ * the loser, unless the survivor has delivered it and the ack was overwritten. */
 static bool only_loser_had(const RecordIndex *index, const KeptMessage *message)
 {
-    return message->found_in & IN_LOSER_EXPORT &&
-           !(message->found_in & (IN_SURVIVOR_EXPORT | IN_BROWSE)) &&
-           (has_complete_browse(index, message->ref->destination) ||
-            is_surely_since_split(index, message->ref->sent_at));
+    if (message->found_in & (IN_SURVIVOR_EXPORT | IN_BROWSE))
+        return false;
+    if (message->found_in & IN_LOSER_EXPORT && is_surely_since_split(index, message->ref->sent_at))
+        return true;
+    return message->found_in & IN_CONTAINMENT && !message->maybe_duplicate &&
+           survivor_showed_all(index, message->ref->destination);
 }
 
 static Recovered count_recovered(const Repair *repair)
 {
     const RecordIndex *index = repair->index;
-    Recovered found = {.from_loser = UNKNOWN};
-    FOR_EACH (RepairSource *const, source, index->sources)
-        if ((*source)->found_in & IN_LOSER_EXPORT)
-            found.from_loser = 0;
+    Recovered found = {.from_loser = index->exported ? 0 : UNKNOWN};
     FOR_EACH (const KeptMessage, message, repair->merge.messages) {
-        const RepairDestination *destination = message->ref->destination;
+        bool from_loser = only_loser_had(index, message);
         found.delivers++;
         found.maybe_duplicate += message->maybe_duplicate;
         found.not_on_disk += message_is_resent(message);
-        found.from_loser = number_add(found.from_loser, only_loser_had(index, message));
-        found.more_from_loser |= destination->kind == DESTINATION_TOPIC ||
-                                 destination->partial_in & IN_MEMORY || !index->browsed;
+        found.from_loser = number_add(found.from_loser, from_loser);
+        found.more_from_loser |=
+            !from_loser &&
+            (message->maybe_duplicate || !survivor_showed_all(index, message->ref->destination));
     }
+    if (found.more_from_loser && !found.from_loser)
+        found.from_loser = UNKNOWN;
     return found;
 }
 
-/* "1,200 messages, of which 37 only mq-b had" */
+/* "1,200 messages, with 37 recovered from mq-b" */
 static const char *recovered_text(Task *task, Recovered found)
 {
     const ContestedMarker *marker = task->planned.snapshot->markers.contested;
@@ -253,11 +263,11 @@ static const char *recovered_text(Task *task, Recovered found)
         buf_printf(&text, ", with %s%s recovered from %s", found.more_from_loser ? "at least " : "",
                    task_count(task, found.from_loser),
                    marker && marker->loser ? marker->loser : "the stopped broker");
-    else if (found.not_on_disk)
+    else if (((const Repair *)task->state)->contested)
+        buf_add_text(&text, " from the records of both brokers");
+    if (!known(found.from_loser) && found.not_on_disk)
         buf_printf(&text, ", with %s recovered from memory or a backup",
                    task_count(task, found.not_on_disk));
-    else if (((const Repair *)task->state)->contested)
-        buf_add_text(&text, " from both brokers' records");
     return buf_finish(&text, task->arena);
 }
 

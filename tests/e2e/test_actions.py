@@ -34,7 +34,7 @@ def test_a_mark_made_after_the_plan_still_refuses(amqtop, lab):
     mark = lab.store / ".amqtop/contested"
     with Screen(amqtop, 120, 60) as screen:
         screen.start("--config", lab.config(allow="purge"), "purge", "late")
-        screen.wait_for("Type late to go ahead")
+        screen.wait_for("Type late to ")
         mark.parent.mkdir(mode=0o755, exist_ok=True)
         mark.touch(0o644)
         try:
@@ -156,7 +156,7 @@ def test_console_unsubscribes_and_runs_the_canary(amqtop, lab):
         assert (screen.outcome(), len(active(lab).jolokia.durables())) == ("done", 0)
         screen.press("1")
         screen.choose("canary")
-        screen.wait_for("Press Enter to go ahead")
+        screen.wait_for("Press Enter to send the test message")
         screen.press("Enter")
         assert screen.outcome() == "done", screen.capture()
 

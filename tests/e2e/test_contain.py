@@ -105,7 +105,7 @@ def test_a_quiet_split_brain(amqtop: Amqtop) -> None:
         assert last["connectors_stopped"]
         assert {row["name"]: (row["enqueued"], row["dequeued"])
                 for row in last["destinations"]} == {QUEUE: (300, 0), "new": (30, 7)}
-        assert "amqtop repair" in outcome.json["report"][-1]["text"]
+        assert outcome.json["next"]["command"].endswith(" repair")
         assert amqtop.run("replay", outcome.json["bundle"], "--json").stdout.count("split-brain")
         assert (lab.store / ".amqtop/contained").stat().st_mode & 0o777 == 0o700
 
@@ -138,7 +138,7 @@ def test_from_the_console_on_mkahadb_past_a_cap(amqtop: Amqtop) -> None:
             screen.press("Enter")
             screen.answer("mq-b")
             assert screen.outcome() == "done"
-            screen.wait_for("STORE CONTESTED", "only mq-a is active", "without a lock")
+            screen.wait_for("STORE CONTESTED", "Only mq-a is active, without a lock")
         assert_contained(amqtop, lab)
         assert sorted(saved_from(lab, "survivor")) == sorted(
             ledger.sent[QUEUE] + own_of(ledger, "mq-a", "other") + 30 * ["burst"])

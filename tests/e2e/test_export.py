@@ -145,7 +145,7 @@ def test_from_the_console(amqtop: Amqtop, lab: Lab) -> None:
         screen.choose("export onscreen")
         screen.wait_for("--output")
         screen.type("seen.jsonl\n")
-        screen.wait_for("Press Enter to go ahead")
+        screen.wait_for("Press Enter to write the file")
         screen.press("Enter")
         assert screen.outcome() == "done"
     assert exported_labels(amqtop.home / "seen.jsonl") == sent

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import pytest
 from lab import Lab
-from lab.split_brain import quiet_split_brain
+from lab.repair_checks import drain
+from lab.split_brain import QUEUE, quiet_split_brain
 from screen import Screen
 
 FIRST_SCREEN = ("│ effect  [A-Za-z]", "│ outage  (None|About \\d|Length unknown)", "│ risk    \\w")
@@ -54,6 +55,7 @@ def test_a_removed_durable_no_longer_pins_the_journals(amqtop, lab):
         load.consume("passing", 11)
     with Screen(amqtop) as screen:
         screen.start("--config", lab.config(allow="all"))
+        screen.wait_for("HEALTHY", "passing|auditor")
         go_to(screen, "5", "KahaDB")
         screen.press("Enter")
         screen.wait_for("whole store", "auditor:all")
@@ -74,7 +76,7 @@ def test_a_removed_durable_no_longer_pins_the_journals(amqtop, lab):
 @pytest.mark.destructive
 def test_one_key_leads_from_contain_to_repair_to_a_healthy_pair(amqtop):
     with Lab() as lab, Screen(amqtop) as screen:
-        quiet_split_brain(lab, backlog=100, turns=1, each=50)
+        ledger = quiet_split_brain(lab, backlog=100, turns=1, each=50)
         screen.start("--config", lab.config(allow="all"))
         screen.wait_for("SPLIT-BRAIN", "Press C")
         screen.press("C")
@@ -93,7 +95,7 @@ def test_one_key_leads_from_contain_to_repair_to_a_healthy_pair(amqtop):
         assert re.search(r"outage About \d+s: no broker serves until mq-a has started", plan)
         screen.answer("lab")
         assert "run repair" not in screen.wait_until(lambda shown: "running ─╮" in shown)
-        assert "with 50 recovered from mq-b" in report(screen)
+        recovered = re.search(r"with (\d+) recovered from mq-b", report(screen))
 
         screen.press("1")
         screen.wait_for("why +was stopped by amqtop")
@@ -106,6 +108,9 @@ def test_one_key_leads_from_contain_to_repair_to_a_healthy_pair(amqtop):
         screen.answer("mq-b")
         assert "the pair is healthy next Nothing is left to do" in report(screen)
         screen.press("Escape")
+        delivered = {name for name, _ in drain(lab.a.broker)}
+        of_loser = {name for name in ledger.sent[QUEUE] if "/mq-b/" in name}
+        assert recovered and int(recovered[1]) == len(delivered & of_loser) > 0
         screen.choose("failover")
         first_screen(screen, "Type lab")
         screen.answer("lab")

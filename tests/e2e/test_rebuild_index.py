@@ -164,7 +164,8 @@ class TestMKahaDB:
             screen.type("Q.>")
             screen.press("Enter")
             screen.wait_for("queue Q.>")
-            screen.choose(f"rebuild-index {Q_STORE}")
+            screen.choose("rebuild-index queue Q.>")
+            assert "#" not in screen.wait_for("─ rebuild-index queue Q.> on lab", "Details")[0]
             screen.answer("lab")
             wait_until(lambda: " done ─╮" in screen.capture(), "the rebuild", timeout=120)
         assert inode(lab.store / "#210/db.data") == old["#210"]
