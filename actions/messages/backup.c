@@ -5,12 +5,13 @@
 
 #include "actions/common/broker_config.h"
 #include "actions/common/mbeans.h"
-#include "probes/base/buf.h"
+#include "actions/messages/undo.h"
 #include "probes/base/format.h"
 #include "probes/base/output.h"
 #include "probes/base/path.h"
 #include "probes/base/state.h"
 #include "probes/base/str.h"
+#include "probes/model/names.h"
 #include "probes/openwire/jms.h"
 
 enum { BATCH_MESSAGES = 2000, BATCH_BYTES = 4 * 1024 * 1024, SUBJECT_LENGTH = 40 };
@@ -35,8 +36,8 @@ static void warn_if_disk_is_full(Task *task, const char *path, Number bytes)
     double free_bytes = figure_of(output_free_bytes(path_parent(task->arena, path)));
     double needed = figure_of(bytes) * 4 / 3; /* the file holds them in base64 */
     if (free_bytes < needed)
-        plan_note(task, TONE_WARNING, "",
-                  "the backup's disk has %s free, and the backup may need %s. If the disk fills, "
+        plan_risk(task, TONE_WARNING, "disk",
+                  "The backup's disk has %s free, and the backup may need %s. If the disk fills, "
                   "the action stops and no message is lost",
                   format_bytes(task->arena, free_bytes), format_bytes(task->arena, needed));
 }
@@ -70,6 +71,17 @@ bool backup_open(Backup *backup, MessageOrigin origin)
     backup->writer =
         task_defer(task, free_writer, message_writer_open(backup->path, &origin, &task->error));
     return backup->writer != NULL;
+}
+
+bool backup_open_for_queues(Backup *backup, const JmxBroker *broker)
+{
+    Task *task = backup->task;
+    Strings sources = {0};
+    FOR_EACH (const Operand, queue, task->request->operands)
+        *ARRAY_PUSH(task->arena, sources) = queue_address(task->arena, queue->name);
+    return backup->writer ||
+           backup_open(backup, (MessageOrigin){.broker = broker->name,
+                                               .source = str_join(task->arena, sources, ", ")});
 }
 
 /* The file marks all messages up to some point as settled. So after a batch that is in doubt, no
@@ -131,59 +143,14 @@ void backup_discard(Backup *backup)
     backup->writer = NULL;
 }
 
-/* The `restore` commands that undo the action. Each command runs as printed, and sends messages
- * only to destinations that lost them. */
+/* The `restore` commands that undo the action. Each sends messages only to destinations that lost
+ * them. */
 
 enum { NAME_LIMIT = 200 };
-
-/* `value` is NULL for a flag. */
-static void add_option(Buf *command, const char *name, const char *value)
-{
-    buf_printf(command, " %s", name);
-    if (!value)
-        return;
-    buf_add_text(command, str_starts(value, "--") ? "=" : " ");
-    buf_add_readable_word(command, value);
-}
-
-/* Starts a `restore` command. If this action overrode "unknown" or "contested", the same guard
- * would refuse the restore, so the command overrides it too. */
-static Buf begin_command(const Task *task, const char *path)
-{
-    Buf command = {0};
-    buf_printf(&command, "%s restore ", task->pair->command);
-    buf_add_readable_word(&command, path);
-    FOR_EACH (const char *, guard, task->request->overrides)
-        if (str_equal(*guard, "unknown") || str_equal(*guard, "contested"))
-            add_option(&command, "--override", *guard);
-    return command;
-}
 
 static SendEffects effects_on(Task *task, const JmxBroker *broker, const char *queue)
 {
     return broker_send_effects(task, broker, (DestinationName){DESTINATION_QUEUE, queue});
-}
-
-/* The command must override the guard "copies" if the broker copies, or may copy, a send to any of
- * the `targets`, as with mirrored queues. */
-static void report_command(Task *task, const JmxBroker *broker, Buf *command, Strings targets)
-{
-    const char *why_override = NULL;
-    FOR_EACH (const char *, queue, targets) {
-        SendEffects effects = effects_on(task, broker, *queue);
-        if (effects.copies.count)
-            why_override = arena_printf(task->arena, "the broker copies what it sends to %s",
-                                        str_join(task->arena, effects.copies, ", "));
-        else if (!why_override && effects.unknown)
-            why_override =
-                arena_printf(task->arena, "the broker may copy what it sends: %s", effects.unknown);
-    }
-    if (why_override)
-        add_option(command, "--override", "copies");
-    report_note(task, TONE_PLAIN, "to undo", "%s", buf_finish(command, task->arena));
-    if (why_override)
-        report_note(task, TONE_WARNING, "", "The command overrides a guard, because %s.",
-                    why_override);
 }
 
 /* A new queue name for the messages of `subject`, which is neither a list nor a wildcard. */
@@ -207,11 +174,11 @@ static void report_copied_queue(Task *task, const JmxBroker *broker, const char 
                                 const char *queue, bool only)
 {
     const char *spare = spare_queue(task, queue);
-    Buf command = begin_command(task, path);
+    Request request = undo_request(task, "restore", path);
     if (!only)
-        add_option(&command, "--from", queue);
-    add_option(&command, "--to", spare);
-    report_command(task, broker, &command, (Strings){&spare, .count = 1});
+        request_add_option(task->arena, &request, "--from", queue);
+    request_add_option(task->arena, &request, "--to", spare);
+    undo_report(task, broker, request, (Strings){&spare, .count = 1}, "restore the backup");
     report_note(task, TONE_PLAIN, "",
                 "That puts the messages on the queue %s, because the broker would pass a send to "
                 "%s on to other destinations.",
@@ -228,10 +195,10 @@ static void undo_report_queues(Task *task, const JmxBroker *broker, const char *
         *ARRAY_PUSH(task->arena, *list) = *queue;
     }
     if (plain.count || !copied.count) {
-        Buf command = begin_command(task, path);
+        Request request = undo_request(task, "restore", path);
         for (size_t i = 0; copied.count && i < plain.count; i++)
-            add_option(&command, "--from", plain.items[i]);
-        report_command(task, broker, &command, plain);
+            request_add_option(task->arena, &request, "--from", plain.items[i]);
+        undo_report(task, broker, request, plain, "restore the backup");
     }
     FOR_EACH (const char *, queue, copied)
         report_copied_queue(task, broker, path, *queue, queues.count == 1);
@@ -245,12 +212,13 @@ static void undo_report_subscription(Task *task, const JmxBroker *broker, const 
 {
     const char *spare = spare_queue(
         task, arena_printf(task->arena, "%s.%s", subscription->client_id, subscription->name));
-    Buf command = begin_command(task, path);
+    Request request = undo_request(task, "restore", path);
     if (messages) {
-        add_option(&command, "--subscribe", NULL);
-        add_option(&command, "--to", spare);
+        request_add_option(task->arena, &request, "--subscribe", "");
+        request_add_option(task->arena, &request, "--to", spare);
     }
-    report_command(task, broker, &command, (Strings){&spare, .count = messages > 0});
+    undo_report(task, broker, request, (Strings){&spare, .count = messages > 0},
+                "restore the backup");
     if (messages)
         report_note(task, TONE_PLAIN, "",
                     "That creates the subscription again, empty, and puts its messages on the "
@@ -269,8 +237,6 @@ void backup_report(Task *task, Backup *backup)
         undo_report_subscription(task, backup->broker, backup->path, &backup->subscription, saved);
     else if (saved)
         undo_report_queues(task, backup->broker, backup->path, backup->queues);
-    if ((backup->subscription.client_id || saved) && !strings_contain(task->pair->allow, "restore"))
-        report_note(task, TONE_WARNING, "", "First add restore to this pair's \"allow\".");
     if (!backup_close(backup))
         report_note(task, TONE_WARNING, "backup",
                     "the file is usable, but could not be marked as finished: %s",

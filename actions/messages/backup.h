@@ -1,4 +1,4 @@
-/* The file into which `purge` or `unsubscribe` saves messages before they leave the broker. */
+/* The file into which an action saves messages before they leave the broker. */
 #ifndef AMQTOP_ACTIONS_MESSAGES_BACKUP_H
 #define AMQTOP_ACTIONS_MESSAGES_BACKUP_H
 
@@ -26,6 +26,9 @@ bool backup_plan(Task *task, const char *subject, Number bytes, Backup *backup);
 
 /* `origin` needs only its broker, source and subscription. */
 bool backup_open(Backup *backup, MessageOrigin origin);
+
+/* The same for the queues that are the operands, unless the file is open already. */
+bool backup_open_for_queues(Backup *backup, const JmxBroker *broker);
 
 /* The message is safe only after the writer has been synced. */
 bool backup_add(Backup *backup, const JmsMessage *message);

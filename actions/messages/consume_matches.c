@@ -30,7 +30,8 @@ typedef struct {
     Arena *arena;
     Number wanted;       /* messages still to take in this round */
     Number count, bytes; /* of the open batch */
-    Strings ids;
+    Strings ids;         /* that a browse has shown */
+    Strings batch_ids;   /* in the open batch, if the caller wants them */
     bool failed;
 } Round;
 
@@ -54,6 +55,8 @@ static bool add_to_batch(Round *round, JmsMessage *message)
                          "of %.200s; empty the wildcard queue first",
                          message->destination.name, queue->name);
     message->destination = jms_queue(queue->name);
+    if (round->matches->lists_ids)
+        *ARRAY_PUSH(round->arena, round->batch_ids) = jms_id_text(task->arena, &message->id);
     round->count++;
     round->bytes += (Number)(message->body.length + message->properties.length);
     return round->matches->sink->add(round->matches->sink->context, message);
@@ -65,6 +68,9 @@ static bool end_batch(Round *round, BatchOutcome outcome)
     matches->sink->end(matches->sink->context, outcome);
     matches->taken += outcome == BATCH_REMOVED ? round->count : 0;
     matches->in_doubt += outcome == BATCH_IN_DOUBT ? round->count : 0;
+    for (size_t i = 0; outcome == BATCH_REMOVED && i < round->batch_ids.count; i++)
+        *ARRAY_PUSH(round->session->task->arena, matches->taken_ids) = round->batch_ids.items[i];
+    round->batch_ids.count = 0;
     step_progress(round->session->task, matches->taken, matches->total,
                   matches->sink->requeues ? "messages re-enqueued" : "messages");
     round->wanted -= round->count;

@@ -39,9 +39,11 @@ typedef struct {
     bool more_may_match; /* than `max_count` */
     bool partial;        /* other messages stay, so the queue must end within its memory limit */
     Number total;        /* for the progress display; may be UNKNOWN */
+    bool lists_ids;      /* fill in `taken_ids` */
 
     /* The results, which add up over several calls. */
     Number taken, in_doubt;
+    Strings taken_ids;
     Number consumed;  /* saved, but consumed by another client before amqtop removed them */
     bool read_failed; /* the failure came while searching for matches, not while taking them */
 } MatchConsumer;

@@ -1,7 +1,9 @@
 #include "actions/messages/filtered_take.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "actions/common/broker_config.h"
@@ -12,23 +14,35 @@
 #include "actions/messages/stored_matches.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
+#include "probes/jolokia/inventory_rows.h"
 #include "probes/messages/browse_limits.h"
 #include "probes/messages/selector.h"
 
 #define UNFINISHED_GUARD "unfinished-rotation"
 
-enum { MAX_COUNTED = 2000 }; /* matches that one browse counts */
+enum {
+    MAX_COUNTED = 2000,           /* matches that one browse counts */
+    MAX_ROTATED_SELECTOR = 15000, /* bytes; a rotation sends the selector twice in one request */
+};
 
 static bool wants_rotation(const Task *task)
 {
     return request_has(task->request, ROTATE) || request_has(task->request, FINISH_ROTATION);
 }
 
-bool filtered_takes_parse(Task *task)
+bool filtered_takes_parse(Task *task, Selection *selection)
 {
-    return !request_has(task->request, FINISH_ROTATION) || task->request->options.count == 1 ||
-           TASK_FAIL(task, FINISH_ROTATION
-                     " removes no messages, so it cannot be combined with another option");
+    if (request_has(task->request, FINISH_ROTATION) && task->request->options.count > 1)
+        return TASK_FAIL(task, FINISH_ROTATION
+                         " removes no messages, so it cannot be combined with another option");
+    if (!selection_parse(task, selection))
+        return false;
+    const char *selector = selection_selector(task->arena, selection);
+    return !wants_rotation(task) || !selector || strlen(selector) <= MAX_ROTATED_SELECTOR ||
+           TASK_FAIL(task,
+                     "with " ROTATE ", the ids and the selector are limited to %d bytes; give "
+                     "fewer ids at a time",
+                     MAX_ROTATED_SELECTOR);
 }
 
 bool filtered_takes_open(Task *task, TakeFilter filter, FilteredTakes *takes)
@@ -41,8 +55,8 @@ bool filtered_takes_open(Task *task, TakeFilter filter, FilteredTakes *takes)
     const char *bridge = broker_bridge(task, broker);
     FOR_EACH (const Operand, operand, task->request->operands) {
         FilteredTake *take = ARRAY_PUSH(task->arena, *takes);
-        *take =
-            (FilteredTake){{task, .client = client, .bridge = bridge}, filter, .before = UNKNOWN};
+        *take = (FilteredTake){
+            {task, .client = client, .bridge = bridge}, filter, .seen = UNKNOWN, .before = UNKNOWN};
         if (!mbeans_open_queue(task, broker, operand->name, &take->session.queue) ||
             !queue_session_refresh(&take->session))
             return false;
@@ -55,23 +69,22 @@ bool filtered_takes_open(Task *task, TakeFilter filter, FilteredTakes *takes)
 
 static bool has_condition(const FilteredTake *take)
 {
-    return take->filter.selector || known(take->filter.older_than);
+    return take->filter.condition || selection_has_condition(&take->filter.selection);
 }
 
-/* Returns the filter as a selector. `now` is on the broker's clock. A message that was sent without
- * a timestamp is aged by its time of arrival. */
+const char *filtered_take_selector(const FilteredTake *take)
+{
+    Arena *arena = take->session.task->arena;
+    return selector_and(arena, selection_selector(arena, &take->filter.selection),
+                        take->filter.condition);
+}
+
+/* Returns the filter as a selector. `now` is on the broker's clock. */
 static const char *filter_at(const FilteredTake *take, WallTime now)
 {
     Arena *arena = take->session.task->arena;
-    const char *selector = take->filter.selector;
-    if (known(take->filter.older_than)) {
-        WallTime then = now - take->filter.older_than;
-        selector = selector_and(
-            arena, selector,
-            arena_printf(arena, "JMSTimestamp < %" PRId64 " AND (JMSTimestamp <> 0 OR %s)", then,
-                         selector_arrived_by(arena, then)));
-    }
-    return selector;
+    return selector_and(arena, selection_selector_at(arena, &take->filter.selection, now),
+                        take->filter.condition);
 }
 
 /* Like filter_at(), but also excludes the messages that arrive after `now`. */
@@ -88,9 +101,10 @@ static bool check_selector(FilteredTake *take)
     QueueSession *session = &take->session;
     Task *task = session->task;
     Deadline deadline = task_timeout(task, CONNECTOR_LIMIT);
-    return !take->filter.selector ||
-           (openwire_browse_with_prefetch(session->client, session->queue.name,
-                                          take->filter.selector, 0, deadline, &task->error) &&
+    const char *selector = take->filter.selection.selector;
+    return !selector ||
+           (openwire_browse_with_prefetch(session->client, session->queue.name, selector, 0,
+                                          deadline, &task->error) &&
             openwire_stop_consumer(session->client, deadline, &task->error)) ||
            error_wrap(&task->error, "the selector cannot be used: %s", task->error.text);
 }
@@ -109,11 +123,16 @@ static bool plan_matches(FilteredTake *take)
                   "not counted yet, since a browse now could fill the queue's memory limit");
         return true;
     }
-    Number max_count =
-        known(take->filter.max_count) ? MIN(take->filter.max_count, BROWSE_WINDOW) : MAX_COUNTED;
+    const Selection *selection = &take->filter.selection;
+    Number max_count = known(selection->count) ? MIN(selection->count, BROWSE_WINDOW)
+                       : selection->ids.count  ? selection_limit(selection)
+                                               : MAX_COUNTED;
     if (!check_selector(take) || !queue_session_read_clock(session, clock_wall(), &now) ||
         (known(now) && !queue_session_count(session, selector_at(take, now), max_count, &count)))
         return false;
+    take->seen = count;
+    if (selection->ids.count)
+        return true;
     plan_note(task, count ? TONE_PLAIN : TONE_WARNING, "matches",
               "%s among the messages that a browse shows; %s", task_count(task, count),
               count ? "there may be more"
@@ -147,6 +166,9 @@ static const char *why_no_rotation(const FilteredTake *take)
 
 static void plan_rotation(Task *task, const char *when)
 {
+    plan_risk(task, TONE_WARNING, "rewrites",
+              "Messages that you did not select may be sent to the back of the queue, where new "
+              "ones overtake them");
     plan_note(task, TONE_WARNING, "rotates",
               "%s, the other messages are copied to a file, and re-enqueued at the back of the "
               "queue with flow control off. They keep their order, but the store writes each one "
@@ -158,17 +180,21 @@ static void plan_rotation(Task *task, const char *when)
 static void plan_deep_matches(const FilteredTake *take)
 {
     Task *task = take->session.task;
-    if (!exceeds_memory(&take->session.stats))
+    size_t ids = take->filter.selection.ids.count;
+    if (!exceeds_memory(&take->session.stats) ||
+        (ids && take->seen == (Number)ids && !wants_rotation(task)))
         return;
     const char *why_not = why_no_rotation(take);
-    if (wants_rotation(task) && !why_not)
+    if (wants_rotation(task) && !why_not) {
         plan_rotation(task, "if matches may lie deeper than the broker's memory reaches");
-    else
-        plan_note(task, TONE_WARNING, "too long",
-                  "matches deeper than the broker's memory reaches will stay, and are counted from "
-                  "the journals; %s%s",
-                  why_not ? "the queue cannot be rotated to reach them: " : ROTATE " reaches them",
-                  why_not ? why_not : "");
+        return;
+    }
+    plan_risk(task, TONE_WARNING, "too long",
+              "Matches deeper in %s than the broker's memory reaches will stay, and are counted%s",
+              take->session.queue.name, why_not ? "" : "; " ROTATE " reaches them");
+    if (why_not)
+        plan_note(task, TONE_WARNING, "rotation", "the queue cannot be rotated to reach them: %s",
+                  why_not);
 }
 
 static void plan_consumers(const FilteredTake *take)
@@ -184,13 +210,14 @@ static void plan_consumers(const FilteredTake *take)
             "%s. So amqtop takes the messages with a browser, which draws none from another broker",
             take->session.bridge);
     if (take->session.bridge && take->filter.sends && stats->consumers > 0)
-        plan_note(task, TONE_WARNING, "consumers",
-                  "nothing is taken while the queue has consumers, because a browser cannot tell "
-                  "which messages are in flight to them");
+        plan_risk(task, TONE_WARNING, "consumers",
+                  "Nothing is taken while %s has consumers, because the broker has a bridge",
+                  take->session.queue.name);
     else if (stats->in_flight > 0)
-        plan_note(task, TONE_WARNING, "in flight", "%s, %s", task_messages(task, stats->in_flight),
-                  takes_all ? "which are taken too, though their consumers may still process them"
-                            : "which stay with their consumers");
+        plan_risk(task, TONE_WARNING, "in flight", "Consumers of %s hold %s, %s",
+                  take->session.queue.name, task_messages(task, stats->in_flight),
+                  takes_all ? "which are taken too, though the consumers may still process them"
+                            : "which stay with them");
 }
 
 static bool abandons_rotation(const Task *task)
@@ -213,9 +240,36 @@ bool filtered_take_plan(FilteredTake *take)
     return true;
 }
 
+void filtered_takes_plan_summary(Task *task, const FilteredTakes *takes, const char *verb,
+                                 const char *where)
+{
+    const FilteredTake *first = takes->items;
+    const Selection *selection = &first->filter.selection;
+    Number depth = 0, seen = 0;
+    FOR_EACH (const FilteredTake, take, *takes) {
+        depth = number_add(depth, take->session.stats.depth);
+        seen = number_add(seen, take->seen);
+    }
+    const char *what =
+        arena_printf(task->arena, "%s from %s%s",
+                     selection_title(task, selection, depth, first->filter.condition),
+                     selection_queues(task), where);
+    if (known(seen) && !known(selection_limit(selection)))
+        plan_effect(task, "%s %s; a browse finds %s among %s", verb, what, task_count(task, seen),
+                    task_count(task, depth));
+    else
+        plan_effect(task, "%s %s", verb, what);
+    if (known(seen) && seen < (Number)selection->ids.count)
+        plan_risk(task, TONE_WARNING, "not seen",
+                  "A browse finds only %s of the picked messages; the rest are gone, or lie deeper",
+                  task_count(task, seen));
+    plan_outage(task, 0, "producers and consumers carry on");
+    plan_confirmation(task, "%s %s", task->request->action->name, what);
+}
+
 static bool is_partial(const FilteredTake *take)
 {
-    return has_condition(take) || known(take->filter.max_count);
+    return has_condition(take) || known(take->filter.selection.count);
 }
 
 static const char ROTATION_CALLS[] =
@@ -227,9 +281,9 @@ const char *filtered_take_command(const FilteredTake *take)
     const QueueSession *session = &take->session;
     Arena *arena = session->task->arena;
     const char *age =
-        known(take->filter.older_than) ? "JMSTimestamp < CONFIRMATION - AGE AND " : "";
+        known(take->filter.selection.older_than) ? "JMSTimestamp < CONFIRMATION - AGE AND " : "";
     const char *times = arena_printf(arena, "%sJMSActiveMQBrokerInTime <= CONFIRMATION", age);
-    const char *selector = selector_and(arena, take->filter.selector, times);
+    const char *selector = selector_and(arena, filtered_take_selector(take), times);
     bool fills = is_partial(take) && paging_can_block(&session->stats);
     bool by_id = session->stats.paused == YES ||
                  (fills && !take->filter.sends && session->stats.consumers == 0 &&
@@ -285,7 +339,7 @@ static const char *why_not_finished(const FilteredTake *take, const RotationMark
                "is";
     if (!marker->queue)
         return "its marker file is damaged, or was written by a newer amqtop";
-    if (!wants_rotation(task) || (known(take->filter.max_count) && !take->filter.max_is_total))
+    if (!wants_rotation(task) || known(take->filter.selection.count))
         return arena_printf(task->arena, "`amqtop %s` finishes it",
                             rotation_finish_command(task, take->session.queue.name));
     const char *why_not = rotation_why_not(&take->session);
@@ -478,21 +532,21 @@ static bool finish_take(FilteredTake *take)
 bool filtered_take_run(FilteredTake *take, const BatchSink *sink)
 {
     QueueSession *session = &take->session;
-    const TakeFilter *filter = &take->filter;
+    const Selection *selection = &take->filter.selection;
     if (!take_baseline(take) || (is_partial(take) && !paging_fill(session)) ||
         !check_selector(take) ||
         !queue_session_read_clock(session, session->task->confirmed_at, &take->cutoff))
         return false;
     if (!known(take->cutoff)) /* the queue showed no message, and is probably empty */
         take->cutoff = session->task->confirmed_at;
-    Number all = has_condition(take) ? UNKNOWN : take->before;
-    take->matches =
-        (MatchConsumer){.selector = selector_at(take, take->cutoff),
-                        .sink = sink,
-                        .max_count = filter->max_count,
-                        .more_may_match = known(filter->max_count) && !filter->max_is_total,
-                        .partial = is_partial(take),
-                        .total = known(filter->max_count) ? filter->max_count : all};
+    Number all = has_condition(take) ? UNKNOWN : take->before, limit = selection_limit(selection);
+    take->matches = (MatchConsumer){.selector = selector_at(take, take->cutoff),
+                                    .sink = sink,
+                                    .max_count = limit,
+                                    .more_may_match = known(selection->count),
+                                    .partial = is_partial(take),
+                                    .total = known(limit) ? limit : all,
+                                    .lists_ids = selection->ids.count > 0};
     return take_and_count(take) && finish_take(take);
 }
 
@@ -516,8 +570,7 @@ static bool finish_only(Task *task, void *argument)
 
 bool filtered_takes_plan_finish(Task *task, FilteredTakes *takes)
 {
-    if (!filtered_takes_open(task, (TakeFilter){.older_than = UNKNOWN, .max_count = UNKNOWN},
-                             takes))
+    if (!filtered_takes_open(task, (TakeFilter){.selection = SELECTION_OF_ALL}, takes))
         return false;
     FOR_EACH (FilteredTake, take, *takes) {
         const char *name = take->session.queue.name;
@@ -535,7 +588,13 @@ bool filtered_takes_plan_finish(Task *task, FilteredTakes *takes)
     }
     if (!abandons_rotation(task))
         plan_rotation(task, "to finish a rotation that was interrupted");
-    plan_note(task, TONE_PLAIN, "lost", "nothing: no message is removed");
+    const char *verb = abandons_rotation(task) ? "abandon" : "finish";
+    plan_effect(task, "Restores the %s of %s, which an interrupted rotation left changed",
+                abandons_rotation(task) ? "settings" : "order and the settings",
+                selection_queues(task));
+    plan_risk(task, TONE_PLAIN, "lost", "No message is removed");
+    plan_outage(task, 0, "producers carry on");
+    plan_confirmation(task, "%s the rotation of %s", verb, selection_queues(task));
     return true;
 }
 
@@ -620,17 +679,50 @@ static bool check_nothing_left(Task *task, void *argument)
     return true;
 }
 
-void filtered_takes_plan_check(Task *task, FilteredTakes *takes)
+static Strings taken_ids(Task *task, const FilteredTakes *takes)
+{
+    Strings ids = {0};
+    FOR_EACH (const FilteredTake, take, *takes)
+        FOR_EACH (const char *, id, take->matches.taken_ids)
+            *ARRAY_PUSH(task->arena, ids) = *id;
+    return ids;
+}
+
+typedef struct {
+    const FilteredTakes *takes;
+    const char *why_missing;
+} IdCheck;
+
+static bool check_ids(Task *task, void *argument)
+{
+    const IdCheck *check = argument;
+    return selection_check_ids(task, &check->takes->items->filter.selection,
+                               taken_ids(task, check->takes), check->why_missing);
+}
+
+void filtered_takes_plan_check(Task *task, FilteredTakes *takes, const char *why_missing)
 {
     plan_step(
         task,
         (Step){"check", "Check that no match is left", .run = check_nothing_left, .argument = takes,
                .check = "neither a browse nor, deeper in the queue, the journals show a match"});
+    if (!takes->items->filter.selection.ids.count)
+        return;
+    IdCheck *check = ARENA_NEW(task->arena, IdCheck);
+    *check = (IdCheck){takes, why_missing ? why_missing : "has left the queue, or was never in it"};
+    plan_step(task,
+              (Step){"ids", "Check that every id was found", .run = check_ids, .argument = check});
 }
 
 static void report_order(Task *task, const FilteredTake *take)
 {
     const Rotation *rotation = &take->rotation;
+    if (rotation->unfinished) {
+        Request *next = report_next(task, task->request->action,
+                                    "Keep consumers stopped, and finish the rotation");
+        request_add_operand(task->arena, next, (Operand){.name = take->session.queue.name});
+        request_add_option(task->arena, next, FINISH_ROTATION, "");
+    }
     if (rotation->unfinished)
         report_note(task, TONE_CRITICAL, "order",
                     "the rotation is unfinished, so the oldest messages may be at the back of the "
@@ -700,7 +792,23 @@ static void report_queue(Task *task, const FilteredTake *take, const char *verb)
     json_end_object(&task->json);
 }
 
-void filtered_takes_report(Task *task, const FilteredTakes *takes, const char *verb)
+/* "; 1,197 remain", or "" unless the broker still lists every queue. */
+static const char *how_many_remain(Task *task, const FilteredTakes *takes)
+{
+    const Inventory *inventory = mbeans_inventory(&task->now, active_broker(&task->now));
+    Number remaining = 0;
+    FOR_EACH (const FilteredTake, take, *takes) {
+        const Destination *row =
+            inventory ? inventory_find_queue(inventory, take->session.queue.name) : NULL;
+        remaining = number_add(remaining, row ? row->depth : UNKNOWN);
+    }
+    return known(remaining) ? arena_printf(task->arena, "; %s %s", task_count(task, remaining),
+                                           remaining == 1 ? "remains" : "remain")
+                            : "";
+}
+
+void filtered_takes_report(Task *task, const FilteredTakes *takes, const char *verb,
+                           const char *where, bool verified)
 {
     Number taken = 0, in_doubt = 0, left = 0, left_max = 0;
     json_begin_array(&task->json, "queues");
@@ -716,4 +824,16 @@ void filtered_takes_report(Task *task, const FilteredTakes *takes, const char *v
     json_put_number(&task->json, "in_doubt", in_doubt);
     json_put_number(&task->json, "left", left);
     json_put_number(&task->json, "left_at_most", left_max);
+
+    const Selection *selection = &takes->items->filter.selection;
+    selection_report_ids(task, selection, taken_ids(task, takes));
+    bool good = verified && left_max == 0 && taken >= (Number)selection->ids.count;
+    if (!request_has(task->request, FINISH_ROTATION))
+        report_result(task, good ? TONE_GOOD : TONE_WARNING, "%c%s %s%s from %s%s%s",
+                      toupper(*verb), verb + 1, in_doubt ? "at least " : "",
+                      task_messages(task, taken), selection_queues(task), where,
+                      how_many_remain(task, takes));
+    else if (good)
+        report_result(task, TONE_GOOD, "The rotation of %s has ended, and no message was %s",
+                      selection_queues(task), verb);
 }

@@ -1,5 +1,5 @@
-/* What `purge` and `retry` share: taking every message off a queue that matches a filter and was
- * there at the confirmation.
+/* What the actions that remove messages share: taking every message off a queue that matches a
+ * filter and was there at the confirmation.
  *
  * A take consumes the matches within the broker's memory, and then counts the matches that are
  * left. A browse counts those that are paged in, and the journals count the rest. If some are left
@@ -9,6 +9,7 @@
 #define AMQTOP_ACTIONS_MESSAGES_FILTERED_TAKE_H
 
 #include "actions/messages/rotate.h"
+#include "actions/messages/selection.h"
 
 /* For an action's table of options. */
 #define ROTATION_OPTIONS                                                                         \
@@ -20,18 +21,17 @@
     }
 
 typedef struct {
-    const char *selector; /* or NULL */
-    Millis older_than;    /* or UNKNOWN */
-    Number max_count;     /* or UNKNOWN */
-    bool max_is_total;    /* no more than `max_count` messages can match */
-    bool sends;           /* the matches are sent on, not only saved */
-    const char *implied;  /* a wider selector that amqtop can evaluate itself, or NULL */
+    Selection selection;   /* the operator's */
+    const char *condition; /* a selector of the action's own, which must match too; or NULL */
+    const char *implied;   /* a wider condition that amqtop can evaluate itself, or NULL */
+    bool sends;            /* the matches are sent on, not only saved */
 } TakeFilter;
 
 typedef struct {
     QueueSession session;
     TakeFilter filter;
     const char *why_no_resend; /* why the broker's configuration forbids a rotation, or NULL */
+    Number seen;               /* matches that the plan has browsed, or UNKNOWN */
     WallTime cutoff;           /* the time of the confirmation, on the broker's clock */
     MatchConsumer matches;
     Rotation rotation;
@@ -54,11 +54,21 @@ typedef struct {
 /* One take for each operand. They share one OpenWire connection. */
 typedef ARRAY(FilteredTake) FilteredTakes;
 
-bool filtered_takes_parse(Task *task); /* checks ROTATION_OPTIONS */
+/* Reads SELECTION_OPTIONS, and checks ROTATION_OPTIONS. */
+bool filtered_takes_parse(Task *task, Selection *selection);
+
 bool filtered_takes_open(Task *task, TakeFilter filter, FilteredTakes *takes);
 
 /* Adds to the plan what the queue contains, and what may happen to the messages that stay. */
 bool filtered_take_plan(FilteredTake *take);
+
+/* Then states the effect, the outage and the confirmation, as in "Moves 3 picked messages from
+ * orders to orders.held". `verb` is its first word, and `where` follows the queue, or is "". */
+void filtered_takes_plan_summary(Task *task, const FilteredTakes *takes, const char *verb,
+                                 const char *where);
+
+/* The take's condition and selection without the age, or NULL for every message. */
+const char *filtered_take_selector(const FilteredTake *take);
 
 /* Describes the calls that find and take the matches, for a step's `command`. */
 const char *filtered_take_command(const FilteredTake *take);
@@ -76,10 +86,13 @@ bool filtered_take_run(FilteredTake *take, const BatchSink *sink);
 /* Call this after a failure: it turns a 403 before any change into a refusal. Returns false. */
 bool filtered_takes_fail(Task *task, const FilteredTakes *takes);
 
-/* Adds the last step, which fails if any match is or may be left. */
-void filtered_takes_plan_check(Task *task, FilteredTakes *takes);
+/* Adds the last steps, which fail if any match is or may be left, or if an id was not found.
+ * `why_missing` is as for selection_check_ids(), or NULL if the action has no condition. */
+void filtered_takes_plan_check(Task *task, FilteredTakes *takes, const char *why_missing);
 
-/* Reports each queue before and after. `verb`, such as "removed", is the count's JSON key too. */
-void filtered_takes_report(Task *task, const FilteredTakes *takes, const char *verb);
+/* Reports the result, and each queue before and after. `verb`, such as "removed", is the count's
+ * JSON key too. `where` is as in the plan. The result is good only if `verified` is true too. */
+void filtered_takes_report(Task *task, const FilteredTakes *takes, const char *verb,
+                           const char *where, bool verified);
 
 #endif

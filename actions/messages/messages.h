@@ -1,4 +1,4 @@
-/* The actions on messages: `export`, `purge`, `retry`, `restore` and `unsubscribe`.
+/* The actions on messages.
  *
  * They share one rule: a message leaves the broker only after it has been synced to a backup file,
  * or in the same transaction that sends it elsewhere. Only --no-backup waives that rule. OpenWire
@@ -7,17 +7,21 @@
  *
  * The modules, each of which uses only those below it:
  *
- *   purge.c, retry.c     choose the messages, and a BatchSink that receives them
+ *   move.c, retry.c, edit.c   choose the messages, and where they go
+ *   transfer             sends a take's messages on, in the transactions that remove them
+ *   purge.c, delete.c    choose the messages, which go to a backup
  *   filtered_take        takes every match off one queue, and counts the matches that are left
+ *   selection            the options that choose messages
  *   rotate               re-enqueues the other messages, to reach matches deep in a queue
  *   backup, forward      the two sinks: save each batch to a file, or send it on
  *   consume_matches      consumes the matches that the broker has paged in, in batches
  *   paging               keeps that paging from blocking the queue's producers
  *   queue_session        one queue's OpenWire connection and JMX counters
  *
- * restore.c sends a message file through resend, which can resume without sending a message twice,
- * and verifies the result in send_check. export.c and unsubscribe.c read the journals,
- * because a browse cannot show all of a long queue, nor any of a durable subscription's backlog.
+ * restore.c and copy.c send a message file through resend, which can resume without sending a
+ * message twice. send_check verifies that sent messages have arrived. export.c and unsubscribe.c
+ * read the journals, because a browse cannot show all of a long queue, nor any of a durable
+ * subscription's backlog.
  *
  * Unless its comment says otherwise, a function in this directory that returns false or NULL has
  * set the task's error, and a result lasts as long as the task. */
@@ -26,6 +30,7 @@
 
 #include "actions/engine/action.h"
 
-extern const Action ACTION_EXPORT, ACTION_PURGE, ACTION_RETRY, ACTION_RESTORE, ACTION_UNSUBSCRIBE;
+extern const Action ACTION_EXPORT, ACTION_PURGE, ACTION_RETRY, ACTION_MOVE, ACTION_COPY,
+    ACTION_SEND, ACTION_EDIT, ACTION_DELETE, ACTION_RESTORE, ACTION_UNSUBSCRIBE;
 
 #endif

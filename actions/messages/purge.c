@@ -1,6 +1,4 @@
 /* `purge`: removes a queue's messages, each only after it has been synced to a backup file. */
-#include <string.h>
-
 #include "actions/common/connector.h"
 #include "actions/common/mbeans.h"
 #include "actions/common/queue_guards.h"
@@ -9,28 +7,20 @@
 #include "actions/messages/filtered_take.h"
 #include "actions/messages/journal_gc.h"
 #include "actions/messages/messages.h"
-#include "probes/base/format.h"
-#include "probes/base/str.h"
-#include "probes/config/values.h"
 #include "probes/model/names.h"
-
-#define SELECTOR "--selector"
-#define OLDER_THAN "--older-than"
-#define COUNT "--count"
-
-enum { MAX_SELECTOR_BYTES = 15000 }; /* a rotation sends it twice in one request */
 
 typedef struct {
     JmxQueue queue;
     bool first;             /* no other queue is purged before this one */
     Number before, removed; /* messages, or UNKNOWN */
+    bool verified;
 } JmxPurge;
 
 typedef ARRAY(JmxPurge) JmxPurges;
 
 typedef struct {
     FilteredTakes takes; /* must be first, for the rotation guards */
-    TakeFilter filter;
+    Selection selection;
     Backup backup;
     BatchSink sink;
     JmxPurges jmx_purges; /* with --no-backup, in place of the four above */
@@ -42,39 +32,17 @@ static bool uses_jmx_purge(const Task *task)
     return request_has(task->request, NO_BACKUP);
 }
 
-static bool read_quantity(Task *task, const char *option, const ValueKind *kind, Number *number)
-{
-    const char *text = request_value(task->request, option);
-    *number = UNKNOWN;
-    if (!text)
-        return true;
-    const char *value = kind->check(&(RawValue){task->arena, .text = text}, &task->error);
-    if (!value)
-        return error_wrap(&task->error, "%s %s", option, task->error.text);
-    kind->store(task->arena, value, number);
-    return *number > 0 ||
-           TASK_FAIL(task, "%s must be above 0; to purge every message, leave it out", option);
-}
-
 static bool parse(Task *task)
 {
-    TakeFilter *filter = &((Purge *)task->state)->filter;
-    const char *selector = filter->selector = request_value(task->request, SELECTOR);
-    if (selector && !selector[strspn(selector, " \t\r\n\f")])
-        return TASK_FAIL(task, SELECTOR " is empty; to purge every message, leave it out");
-    if (selector && strlen(selector) > MAX_SELECTOR_BYTES)
-        return TASK_FAIL(task, SELECTOR " is limited to %d bytes; purge in several parts",
-                         MAX_SELECTOR_BYTES);
-    if (!read_quantity(task, OLDER_THAN, &VALUE_DURATION, &filter->older_than) ||
-        !read_quantity(task, COUNT, &VALUE_COUNT, &filter->max_count) ||
-        !filtered_takes_parse(task))
+    Selection *selection = &((Purge *)task->state)->selection;
+    if (!filtered_takes_parse(task, selection))
         return false;
-    bool filtered = request_has(task->request, ROTATE) || selector || known(filter->older_than) ||
-                    known(filter->max_count);
+    bool filtered = request_has(task->request, ROTATE) || selection_has_condition(selection) ||
+                    known(selection->count);
     return !filtered || !uses_jmx_purge(task) ||
            TASK_FAIL(task, NO_BACKUP " uses the broker's own purge, which removes every message; "
                                      "it cannot be combined with " SELECTOR ", " OLDER_THAN
-                                     ", " COUNT " or " ROTATE);
+                                     ", " COUNT ", " ID " or " ROTATE);
 }
 
 /* --no-backup calls purge() on the queue's MBean. Unlike a consumer, that reaches no other queue
@@ -121,22 +89,31 @@ static bool run_jmx_purge(Task *task, void *argument)
     Millis limit = MBEAN_LIMIT + (before.depth > 0 ? before.depth * TIMEOUT_PER_MESSAGE : 0);
     bool done = mbeans_change(task, purge->queue.broker, &change, purge->first, limit, &result);
     purge->removed = result.untouched ? 0 : UNKNOWN;
-    return done && verify_jmx_purge(task, purge, &before);
+    purge->verified = done && verify_jmx_purge(task, purge, &before);
+    return purge->verified;
 }
 
 /* Adds a step for each operand. */
 static bool purge_jmx_plan(Task *task, const JmxBroker *broker, JmxPurges *purges)
 {
+    Number depth = 0;
     FOR_EACH (const Operand, operand, task->request->operands) {
         JmxPurge *purge = ARRAY_PUSH(task->arena, *purges);
         *purge = (JmxPurge){.first = purges->count == 1, .before = UNKNOWN};
         if (!mbeans_open_queue(task, broker, operand->name, &purge->queue))
             return false;
         mbeans_plan_queue(task, &purge->queue);
+        depth = number_add(depth, purge->queue.row->depth);
     }
-    plan_note(task, TONE_CRITICAL, "lost",
-              "every message, permanently. That includes messages in flight to a consumer, and "
-              "those that arrive before the purge runs. Producers are blocked during the purge");
+    const char *what = arena_printf(task->arena, "%s from %s, with no backup",
+                                    selection_title(task, &SELECTION_OF_ALL, depth, false),
+                                    selection_queues(task));
+    plan_effect(task, "Removes %s", what);
+    plan_risk(task, TONE_CRITICAL, "lost",
+              "Every message is lost permanently, including those in flight to a consumer, and "
+              "those that arrive before the purge runs");
+    plan_outage(task, UNKNOWN, "the queue's producers are blocked during the purge");
+    plan_confirmation(task, "purge %s", what);
     FOR_EACH (JmxPurge, purge, *purges) {
         JmxChange change = purge_operation(purge);
         plan_step(task,
@@ -161,26 +138,22 @@ static void purge_jmx_report(Task *task, const JmxPurges *purges)
     }
     json_end_array(&task->json);
     json_put_number(&task->json, "removed", removed);
+    if (known(removed))
+        report_result(task, purges->items[purges->count - 1].verified ? TONE_GOOD : TONE_WARNING,
+                      "Removed %s from %s, with no backup", task_messages(task, removed),
+                      selection_queues(task));
+    else
+        report_result(task, TONE_WARNING, "It is not known how many messages were removed");
 }
 
 /* The purge with a backup */
-
-static bool open_backup(Task *task, Purge *purge)
-{
-    Strings sources = {0};
-    FOR_EACH (const Operand, queue, task->request->operands)
-        *ARRAY_PUSH(task->arena, sources) = queue_address(task->arena, queue->name);
-    return backup_open(&purge->backup,
-                       (MessageOrigin){.broker = purge->takes.items->session.queue.broker->name,
-                                       .source = str_join(task->arena, sources, ", ")});
-}
 
 static bool save_and_remove(Task *task, void *argument)
 {
     Purge *purge = task->state;
     FilteredTake *take = argument;
     bool last = take == &purge->takes.items[purge->takes.count - 1];
-    if ((purge->backup.writer || open_backup(task, purge)) &&
+    if (backup_open_for_queues(&purge->backup, take->session.queue.broker) &&
         filtered_take_run(take, &purge->sink) && (!last || backup_close(&purge->backup)))
         return true;
     filtered_takes_fail(task, &purge->takes);
@@ -189,28 +162,9 @@ static bool save_and_remove(Task *task, void *argument)
     return false;
 }
 
-static void plan_scope(Task *task, const TakeFilter *filter)
-{
-    Buf text = {0};
-    if (known(filter->max_count))
-        buf_printf(&text, "the first %s%s", task_messages(task, filter->max_count),
-                   task->request->operands.count > 1 ? " of each queue" : "");
-    else
-        buf_add_text(&text, "every message");
-    if (known(filter->older_than))
-        buf_printf(&text, " sent over %s ago",
-                   format_duration(task->arena, figure_of(filter->older_than)));
-    if (filter->selector)
-        buf_printf(&text, " where %s", filter->selector);
-    plan_note(task, TONE_WARNING, "removes", "%s", buf_finish(&text, task->arena));
-    plan_note(task, TONE_PLAIN, "lost",
-              "nothing: each message is saved first, and messages that arrive after the "
-              "confirmation stay");
-}
-
 static bool plan_with_backup(Task *task, Purge *purge)
 {
-    if (!filtered_takes_open(task, purge->filter, &purge->takes))
+    if (!filtered_takes_open(task, (TakeFilter){.selection = purge->selection}, &purge->takes))
         return false;
     Number bytes = 0;
     FOR_EACH (FilteredTake, take, purge->takes) {
@@ -224,7 +178,12 @@ static bool plan_with_backup(Task *task, Purge *purge)
                                .check = "each batch is synced to the backup before it is removed",
                                save_and_remove, take});
     }
-    plan_scope(task, &purge->filter);
+    filtered_takes_plan_summary(task, &purge->takes, "Removes", "");
+    plan_note(task, TONE_WARNING, "removes", "%s",
+              selection_describe(task, &purge->selection, "message"));
+    plan_risk(task, TONE_PLAIN, "lost",
+              "Nothing is lost: each message is saved first, and messages that arrive after the "
+              "confirmation stay");
     purge->sink = backup_sink(&purge->backup);
     const char *subject = purge->takes.count > 1 ? "several" : task->request->operands.items->name;
     return backup_plan(task, subject, bytes, &purge->backup);
@@ -234,11 +193,12 @@ static bool plan_with_backup(Task *task, Purge *purge)
 
 static void plan_journal_gc(Task *task, Purge *purge, const JmxBroker *broker)
 {
-    const TakeFilter *filter = &purge->filter;
+    const Selection *selection = &purge->selection;
     PurgeScope scope = {
-        .first = known(filter->max_count) && !filter->selector ? filter->max_count : 0,
-        .sent_before = known(filter->older_than) ? clock_wall() - filter->older_than : 0,
-        .at_most = filter->selector != NULL,
+        .first = known(selection->count) && !selection->selector ? selection->count : 0,
+        .ids = selection->ids.count ? &selection->ids : NULL,
+        .sent_before = known(selection->older_than) ? clock_wall() - selection->older_than : 0,
+        .at_most = selection->selector != NULL,
         .transacted = !uses_jmx_purge(task),
     };
     FOR_EACH (const Operand, queue, task->request->operands) {
@@ -259,7 +219,7 @@ static bool plan(Task *task)
         return false;
     plan_journal_gc(task, purge, broker);
     if (!uses_jmx_purge(task))
-        filtered_takes_plan_check(task, &purge->takes);
+        filtered_takes_plan_check(task, &purge->takes, NULL);
     return true;
 }
 
@@ -269,7 +229,7 @@ static void report(Task *task)
     if (uses_jmx_purge(task))
         purge_jmx_report(task, &purge->jmx_purges);
     else
-        filtered_takes_report(task, &purge->takes, "removed");
+        filtered_takes_report(task, &purge->takes, "removed", "", true);
     backup_report(task, &purge->backup);
     journal_gc_report(task, &purge->gc);
 }
@@ -297,10 +257,7 @@ const Action ACTION_PURGE = {
     .many_operands = true,
     .options =
         (const ActionOption[]){
-            {SELECTOR, "TEXT", .help = "Remove only the messages that match this JMS selector"},
-            {OLDER_THAN, "AGE",
-             .help = "Remove only the messages older than this, such as 90m or 7d"},
-            {COUNT, "N", .help = "Remove only the first N matching messages of each queue"},
+            SELECTION_OPTIONS("Remove"),
             ROTATION_OPTIONS,
             {NO_BACKUP, NULL,
              .help = "Remove all messages with the broker's own purge, without a backup. Needs "
