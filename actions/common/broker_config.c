@@ -131,10 +131,11 @@ bool broker_check_send(Task *task, const JmxBroker *broker, DestinationName dest
     SendEffects effects = broker_send_effects(task, broker, destination);
     const char *copies = describe_copies(task, broker, destination.name, &effects);
     if (copies)
-        return TASK_FAIL(task,
-                         "%s. Consumers there may get a message that they have already had. To "
-                         "send to one queue only, name it with --to QUEUE",
-                         copies);
+        return TASK_FAIL(task, "%s. Consumers there may get a message that they have already had%s",
+                         copies,
+                         action_option(task->request->action, "--to")
+                             ? ". To send to one queue only, name it with --to QUEUE"
+                             : "");
     return !effects.unknown ||
            TASK_FAIL(task, "the broker may copy a message for %.200s to other destinations: %s",
                      destination.name, effects.unknown);

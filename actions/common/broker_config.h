@@ -19,8 +19,7 @@ typedef struct {
 SendEffects broker_send_effects(Task *task, const JmxBroker *broker, DestinationName destination);
 
 /* The test behind the guard "copies" of each action that sends. Returns false and sets the task's
- * error if the broker would copy the message or not keep it, or if that is unknown. The error
- * suggests `--to QUEUE`, so the action must have that option. */
+ * error if the broker would copy the message or not keep it, or if that is unknown. */
 bool broker_check_send(Task *task, const JmxBroker *broker, DestinationName destination);
 
 /* Returns NULL if a message that is sent to its own queue again comes back unchanged. Otherwise

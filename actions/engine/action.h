@@ -35,6 +35,7 @@ typedef struct {
     const char *help;  /* what it does, with its unit and default */
     bool repeats;
     bool required;       /* The engine refuses a request without it, and the console asks for it. */
+    bool is_private;     /* The value may be a secret, so it is never shown or logged. */
     bool is_variant;     /* The console's menu has an item for each such flag of the action. */
     bool answers_prompt; /* The console shows a prompt instead of offering this option. */
     bool replaces_pair;  /* With this option, the task has no pair and no connections. */

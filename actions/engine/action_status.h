@@ -53,13 +53,15 @@ typedef struct {
     Number done, total;
 } StepProgress;
 
-/* A question that the task is waiting on: either a confirmation or a choice. */
+/* A question that the task is waiting on: a confirmation, a choice, or a file to edit. */
 typedef struct {
     const char *text;         /* NULL if nothing is asked; its address identifies the question */
     const char *confirmation; /* the text to type, or "" for Enter alone; NULL for a choice */
     Strings choices;
     const char *default_choice; /* the choice that Enter takes, or NULL */
     const char *does;           /* what confirming does: "stop mq-a and keep mq-b"; or NULL */
+    /* If set, the operator edits this file. The answer is "", or else why the editor failed. */
+    const char *file;
 } Prompt;
 
 typedef struct {

@@ -113,7 +113,9 @@ const char *audit_log_last_backup(Arena *arena, const char *pair)
     char *line = NULL;
     for (size_t size = 0; getline(&line, &size, file) > 0;) {
         cJSON *entry = json_parse(json_span(line));
-        if (str_equal(json_get_text(entry, "action"), "purge") && json_get_text(entry, "backup"))
+        const char *action = json_get_text(entry, "action");
+        if ((str_equal(action, "purge") || str_equal(action, "delete")) &&
+            json_get_text(entry, "backup"))
             backup = arena_strdup(arena, json_get_text(entry, "backup"));
         cJSON_Delete(entry);
     }

@@ -17,7 +17,8 @@ bool audit_log_check(Task *task); /* Checks that the log is writable, and writes
 bool audit_log_intent(Task *task, const ActionStatus *status, AuditEntry *entry);
 bool audit_log_outcome(Task *task, const ActionStatus *status, const AuditEntry *entry);
 
-/* The backup file of the latest purge in the last megabyte of the log, in the arena; or NULL. */
+/* The backup file of the latest purge or delete in the last megabyte of the log, in the arena; or
+ * NULL. */
 const char *audit_log_last_backup(Arena *arena, const char *pair);
 
 #endif

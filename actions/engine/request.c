@@ -89,8 +89,10 @@ char *request_command(Arena *arena, const Request *request)
         add_operands(&command, request);
     FOR_EACH (const OptionValue, option, request->options) {
         add_after(&command, " ", option->name);
-        if (action_option(request->action, option->name)->value)
-            add_after(&command, str_starts(option->value, "--") ? "=" : " ", option->value);
+        const ActionOption *kind = action_option(request->action, option->name);
+        const char *value = kind->is_private ? "***" : option->value;
+        if (kind->value)
+            add_after(&command, str_starts(value, "--") ? "=" : " ", value);
     }
     FOR_EACH (const char *, name, request->overrides)
         add_after(&command, " --override ", *name);

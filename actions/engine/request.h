@@ -38,7 +38,8 @@ const char *operand_name(Arena *arena, const Operand *operand);
 
 Request request_copy(Arena *arena, const Request *request);
 
-/* The request as a shell command, starting at the action's name, and without --confirm. */
+/* The request as a shell command, starting at the action's name, and without --confirm. The
+ * value of a private option is masked. */
 char *request_command(Arena *arena, const Request *request);
 
 #endif

@@ -502,3 +502,11 @@ const char *task_choose(Task *task, const char *option, const char *question, St
         error_set(&task->error, ERROR_FAILED, "%s Answer with %s: %s", question, option, list);
     return NULL;
 }
+
+bool task_edit(Task *task, const char *path)
+{
+    const char *failure = ask(task, (Prompt){"Opening the editor", "", .file = path});
+    if (!failure)
+        return FAIL(&task->error, ERROR_CANCELLED, "cancelled");
+    return !*failure || TASK_FAIL(task, "%s", failure);
+}

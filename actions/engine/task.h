@@ -178,6 +178,9 @@ bool task_confirm(Task *task, const char *option, const char *confirmation, cons
 const char *task_choose(Task *task, const char *option, const char *question, Strings choices,
                         const char *default_choice);
 
+/* Has the operator edit the file. The request must be interactive. */
+bool task_edit(Task *task, const char *path);
+
 /* For the engine: gets the plan confirmed, and then any second confirmations. */
 bool task_confirm_plan(Task *task);
 

@@ -234,7 +234,7 @@ static bool take_round(QueueSession *session, MatchConsumer *matches, bool some_
     bool paused = session->stats.paused == YES;
     if (paused && matches->sink->sends)
         return TASK_FAIL(session->task,
-                         "%.200s has been paused, so it delivers no messages; resume it",
+                         "%.200s has been paused, so it delivers no messages; run amqtop resume",
                          session->queue.name);
     /* A browser also sees the messages in flight to a consumer, which must not be sent on too. */
     if (session->bridge && matches->sink->sends && session->stats.consumers != 0)

@@ -32,7 +32,10 @@ static bool wants_rotation(const Task *task)
 
 bool filtered_takes_parse(Task *task, Selection *selection)
 {
-    if (request_has(task->request, FINISH_ROTATION) && task->request->options.count > 1)
+    size_t optional = 0;
+    FOR_EACH (const OptionValue, option, task->request->options)
+        optional += !action_option(task->request->action, option->name)->required;
+    if (request_has(task->request, FINISH_ROTATION) && optional > 1)
         return TASK_FAIL(task, FINISH_ROTATION
                          " removes no messages, so it cannot be combined with another option");
     if (!selection_parse(task, selection))
@@ -709,7 +712,7 @@ void filtered_takes_plan_check(Task *task, FilteredTakes *takes, const char *why
     if (!takes->items->filter.selection.ids.count)
         return;
     IdCheck *check = ARENA_NEW(task->arena, IdCheck);
-    *check = (IdCheck){takes, why_missing ? why_missing : "has left the queue, or was never in it"};
+    *check = (IdCheck){takes, why_missing ? why_missing : HAS_LEFT_THE_QUEUE};
     plan_step(task,
               (Step){"ids", "Check that every id was found", .run = check_ids, .argument = check});
 }
@@ -718,10 +721,9 @@ static void report_order(Task *task, const FilteredTake *take)
 {
     const Rotation *rotation = &take->rotation;
     if (rotation->unfinished) {
-        Request *next = report_next(task, task->request->action,
-                                    "Keep consumers stopped, and finish the rotation");
-        request_add_operand(task->arena, next, (Operand){.name = take->session.queue.name});
-        request_add_option(task->arena, next, FINISH_ROTATION, "");
+        Request finish = rotation_finish_request(task, take->session.queue.name);
+        *report_next(task, finish.action, "Keep consumers stopped, and finish the rotation") =
+            finish;
     }
     if (rotation->unfinished)
         report_note(task, TONE_CRITICAL, "order",
@@ -808,7 +810,7 @@ static const char *how_many_remain(Task *task, const FilteredTakes *takes)
 }
 
 void filtered_takes_report(Task *task, const FilteredTakes *takes, const char *verb,
-                           const char *where, bool verified)
+                           const char *where)
 {
     Number taken = 0, in_doubt = 0, left = 0, left_max = 0;
     json_begin_array(&task->json, "queues");
@@ -827,7 +829,7 @@ void filtered_takes_report(Task *task, const FilteredTakes *takes, const char *v
 
     const Selection *selection = &takes->items->filter.selection;
     selection_report_ids(task, selection, taken_ids(task, takes));
-    bool good = verified && left_max == 0 && taken >= (Number)selection->ids.count;
+    bool good = task_succeeded(task);
     if (!request_has(task->request, FINISH_ROTATION))
         report_result(task, good ? TONE_GOOD : TONE_WARNING, "%c%s %s%s from %s%s%s",
                       toupper(*verb), verb + 1, in_doubt ? "at least " : "",

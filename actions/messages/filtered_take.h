@@ -12,12 +12,17 @@
 #include "actions/messages/selection.h"
 
 /* For an action's table of options. */
-#define ROTATION_OPTIONS                                                                         \
-    {ROTATE, NULL,                                                                               \
-     .help = "Reach matches deep in the queue by consuming the other messages and sending them " \
-             "to its back. This rewrites those messages"},                                       \
-    {                                                                                            \
-        FINISH_ROTATION, NULL, .help = "Do nothing but finish an interrupted " ROTATE            \
+#define ROTATE_OPTION                                                                              \
+    {                                                                                              \
+        ROTATE, NULL,                                                                              \
+            .help = "Reach matches deep in the queue by consuming the other messages and sending " \
+                    "them "                                                                        \
+                    "to its back. This rewrites those messages"                                    \
+    }
+#define ROTATION_OPTIONS                                                              \
+    ROTATE_OPTION,                                                                    \
+    {                                                                                 \
+        FINISH_ROTATION, NULL, .help = "Do nothing but finish an interrupted " ROTATE \
     }
 
 typedef struct {
@@ -91,8 +96,8 @@ bool filtered_takes_fail(Task *task, const FilteredTakes *takes);
 void filtered_takes_plan_check(Task *task, FilteredTakes *takes, const char *why_missing);
 
 /* Reports the result, and each queue before and after. `verb`, such as "removed", is the count's
- * JSON key too. `where` is as in the plan. The result is good only if `verified` is true too. */
+ * JSON key too. `where` is as in the plan. */
 void filtered_takes_report(Task *task, const FilteredTakes *takes, const char *verb,
-                           const char *where, bool verified);
+                           const char *where);
 
 #endif

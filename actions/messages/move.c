@@ -12,14 +12,10 @@ typedef struct {
     Selection selection;
 } Move;
 
-/* --to is required, except to finish a rotation. */
 static bool parse(Task *task)
 {
     Move *move = task->state;
-    if (!filtered_takes_parse(task, &move->selection) || !receiving_queue_parse(task))
-        return false;
-    return receiving_queue(task) || request_has(task->request, FINISH_ROTATION) ||
-           TASK_FAIL(task, "move needs the queue that receives the messages; give " TO " QUEUE");
+    return filtered_takes_parse(task, &move->selection) && receiving_queue_parse(task);
 }
 
 static bool note_source(Task *task, Arena *scratch, JmsMessage *message)
@@ -76,12 +72,8 @@ static void report(Task *task)
 {
     const Transfer *transfer = task->state;
     const char *to = receiving_queue(task);
-    filtered_takes_report(task, &transfer->takes, "moved",
-                          to ? arena_printf(task->arena, " to %s", to) : "",
-                          send_check_passed(&transfer->check));
+    filtered_takes_report(task, &transfer->takes, "moved", arena_printf(task->arena, " to %s", to));
     json_put_text(&task->json, "to", to);
-    if (!to)
-        return;
     send_check_report(&transfer->check);
     FOR_EACH (const FilteredTake, take, transfer->takes)
         if (take->matches.taken || take->matches.in_doubt)
@@ -96,7 +88,7 @@ const Action ACTION_MOVE = {
     .many_operands = true,
     .options =
         (const ActionOption[]){
-            {TO, "QUEUE", .help = "The queue that receives the messages (required)"},
+            {TO, "QUEUE", "The queue that receives the messages", .required = true},
             SELECTION_OPTIONS("Move"),
             ROTATION_OPTIONS,
             {0},

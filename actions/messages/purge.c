@@ -13,7 +13,6 @@ typedef struct {
     JmxQueue queue;
     bool first;             /* no other queue is purged before this one */
     Number before, removed; /* messages, or UNKNOWN */
-    bool verified;
 } JmxPurge;
 
 typedef ARRAY(JmxPurge) JmxPurges;
@@ -89,8 +88,7 @@ static bool run_jmx_purge(Task *task, void *argument)
     Millis limit = MBEAN_LIMIT + (before.depth > 0 ? before.depth * TIMEOUT_PER_MESSAGE : 0);
     bool done = mbeans_change(task, purge->queue.broker, &change, purge->first, limit, &result);
     purge->removed = result.untouched ? 0 : UNKNOWN;
-    purge->verified = done && verify_jmx_purge(task, purge, &before);
-    return purge->verified;
+    return done && verify_jmx_purge(task, purge, &before);
 }
 
 /* Adds a step for each operand. */
@@ -139,7 +137,7 @@ static void purge_jmx_report(Task *task, const JmxPurges *purges)
     json_end_array(&task->json);
     json_put_number(&task->json, "removed", removed);
     if (known(removed))
-        report_result(task, purges->items[purges->count - 1].verified ? TONE_GOOD : TONE_WARNING,
+        report_result(task, task_succeeded(task) ? TONE_GOOD : TONE_WARNING,
                       "Removed %s from %s, with no backup", task_messages(task, removed),
                       selection_queues(task));
     else
@@ -229,7 +227,7 @@ static void report(Task *task)
     if (uses_jmx_purge(task))
         purge_jmx_report(task, &purge->jmx_purges);
     else
-        filtered_takes_report(task, &purge->takes, "removed", "", true);
+        filtered_takes_report(task, &purge->takes, "removed", "");
     backup_report(task, &purge->backup);
     journal_gc_report(task, &purge->gc);
 }

@@ -92,5 +92,5 @@ static bool has_own_mbean_name(Task *task)
     return true;
 }
 
-const Guard GUARD_NO_COPIES = {COPIES_GUARD, GUARD_PLAN, makes_no_copies, true};
+const Guard GUARD_RECEIVER_COPIES = {COPIES_GUARD, GUARD_PLAN, makes_no_copies, true};
 const Guard GUARD_RECEIVER_NAME = {"real-name", GUARD_STATE, has_own_mbean_name, false};

@@ -17,7 +17,7 @@ bool receiving_queue_parse(Task *task);
 void receiving_queue_plan(Task *task, const JmxBroker *broker, const char *queue);
 
 /* "copies", overridable: the broker keeps the messages in that queue, and copies them nowhere. */
-extern const Guard GUARD_NO_COPIES;
+extern const Guard GUARD_RECEIVER_COPIES;
 /* "real-name": the queue does not share its MBean's name with another queue. */
 extern const Guard GUARD_RECEIVER_NAME;
 

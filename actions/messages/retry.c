@@ -212,7 +212,7 @@ static bool plan(Task *task)
 static void report(Task *task)
 {
     const Retry *retry = task->state;
-    filtered_takes_report(task, &retry->transfer.takes, "retried", where_to(task), true);
+    filtered_takes_report(task, &retry->transfer.takes, "retried", where_to(task));
     if (retry->cause || retry->origin || selection_has_condition(&retry->selection) ||
         known(retry->selection.count) || request_has(task->request, FINISH_ROTATION))
         return;

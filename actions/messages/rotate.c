@@ -67,11 +67,23 @@ const RotationMarker *rotation_unfinished(Task *task, const char *queue)
     return marker ? marker : local_marker(task, queue);
 }
 
+/* The running action is known to be allowed, so it is preferred to `purge`. */
+Request rotation_finish_request(Task *task, const char *queue)
+{
+    const Action *action = task->request->action;
+    Request request = {.action =
+                           action_option(action, FINISH_ROTATION) ? action : action_find("purge")};
+    request_add_operand(task->arena, &request, (Operand){.name = queue});
+    FOR_EACH (const OptionValue, option, task->request->options)
+        if (request.action == action && action_option(action, option->name)->required)
+            request_add_option(task->arena, &request, option->name, option->value);
+    request_add_option(task->arena, &request, FINISH_ROTATION, "");
+    return request;
+}
+
 const char *rotation_finish_command(Task *task, const char *queue)
 {
-    Request request = {.action = task->request->action};
-    request_add_operand(task->arena, &request, (Operand){.name = queue});
-    request_add_option(task->arena, &request, FINISH_ROTATION, "");
+    Request request = rotation_finish_request(task, queue);
     return request_command(task->arena, &request);
 }
 
@@ -378,7 +390,7 @@ const char *rotation_why_not(const QueueSession *session)
     if (stats->flow_control == TRI_UNKNOWN)
         return "the queue's ProducerFlowControl cannot be read; allow that in jolokia-access.xml";
     if (stats->paused == YES)
-        return "the queue is paused; resume it";
+        return "the queue is paused; run amqtop resume";
     if (stats->consumers > 0)
         return "the queue's consumers would get messages out of order; stop them";
     if (stats->broker_store_percent >= FULL_STORE_PERCENT)

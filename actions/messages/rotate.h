@@ -53,7 +53,8 @@ bool rotation_finish(QueueSession *session, MatchConsumer *matches, Rotation *ro
 /* Restores the queue's settings and removes the marker. The messages keep their current order. */
 bool rotation_abandon(QueueSession *session, Rotation *rotation);
 
-/* Returns the command that finishes a rotation, without the leading "amqtop ". */
+/* The request that finishes a rotation, and the same as a command without the leading "amqtop ". */
+Request rotation_finish_request(Task *task, const char *queue);
 const char *rotation_finish_command(Task *task, const char *queue);
 
 #endif

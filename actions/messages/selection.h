@@ -55,6 +55,7 @@ const char *selection_describe(Task *task, const Selection *selection, const cha
 /* `found` has the ids of the messages that the action has dealt with. The first fails unless it has
  * every id of the selection, and `why` then completes "Such a message ...". The second reports the
  * ids that it lacks, and adds the array `missing_ids` to the JSON. */
+#define HAS_LEFT_THE_QUEUE "has left the queue, or was never in it"
 bool selection_check_ids(Task *task, const Selection *selection, Strings found, const char *why);
 void selection_report_ids(Task *task, const Selection *selection, Strings found);
 

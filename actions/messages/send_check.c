@@ -405,14 +405,6 @@ void send_check_plan(SendCheck *check)
                      .run = read_back, .argument = check});
 }
 
-bool send_check_passed(const SendCheck *check)
-{
-    FOR_EACH (const SendTarget, target, check->targets)
-        if (target->evidence.sent && target->verdict.arrived != YES)
-            return false;
-    return true;
-}
-
 /* A connection's id has none of the characters that LIKE treats specially. */
 const char *send_check_selector(const SendCheck *check)
 {

@@ -64,9 +64,6 @@ void send_check_note(SendCheck *check, const JmsMessage *message);
 /* Adds the step that verifies. It must run only if everything that was sent has been committed. */
 void send_check_plan(SendCheck *check);
 
-/* Whether the step has verified every message that was sent. */
-bool send_check_passed(const SendCheck *check);
-
 /* Returns a selector for the messages that this run has sent, of which there must be one. */
 const char *send_check_selector(const SendCheck *check);
 

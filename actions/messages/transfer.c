@@ -183,11 +183,14 @@ static bool is_not_paused(Task *task)
         const Destination *queue = mbeans_find_queue(task, inventory, operand->name);
         if (!queue)
             return false;
+        Request resume = {.action = action_find("resume")};
+        request_add_operand(task->arena, &resume, *operand);
         if (queue->paused == YES)
             return TASK_FAIL(task,
-                             "%.200s is paused, so it delivers no messages; run amqtop resume "
-                             "first. Or purge the messages, and restore the backup with --to QUEUE",
-                             queue->name);
+                             "%.200s is paused, so it delivers no messages; run `%s %s` first. Or "
+                             "purge the messages, and restore the backup with --to QUEUE",
+                             queue->name, task->pair->command,
+                             request_command(task->arena, &resume));
     }
     return true;
 }

@@ -30,8 +30,8 @@ typedef struct {
     SendCheck check;
 } Transfer;
 
-/* "paused": no queue that messages are taken from is paused. "copies": as GUARD_NO_COPIES, for
- * each destination. */
+/* "paused": no queue that messages are taken from is paused. "copies": as GUARD_RECEIVER_COPIES,
+ * for each destination. */
 extern const Guard GUARD_NOT_PAUSED, GUARD_TRANSFER_COPIES;
 
 #define TRANSFER_GUARDS                                                                           \

@@ -5,7 +5,7 @@
 #include "probes/openwire/codec.h"
 #include "probes/openwire/protocol.h"
 
-enum { DESTINATION_REMOVE = 1 };
+enum { DESTINATION_REMOVE = 1, WATCH_PREFETCH = 32001 };
 
 bool openwire_consume(OpenWire *client, const char *queue, const char *selector, int prefetch,
                       Deadline deadline, Error *error)
@@ -137,10 +137,22 @@ bool openwire_resolve(OpenWire *client, const Xid *xid, bool commit, Deadline de
     return protocol_request_change(client, deadline, error);
 }
 
+bool openwire_watch_queue(OpenWire *client, const char *queue, const char *selector,
+                          Deadline deadline, Error *error)
+{
+    ConsumerOptions options = {jms_queue(queue), selector, .prefetch = WATCH_PREFETCH,
+                               .synchronous = true};
+    return protocol_start_consumer(client, options, deadline, error);
+}
+
 bool openwire_remove_queue(OpenWire *client, const char *queue, Deadline deadline, Error *error)
 {
-    if (!jms_check_name(queue, error))
+    if (!jms_check_name(queue, error) || !protocol_prepare_change(client, deadline, error))
         return false;
+    if (client->consumer) {
+        protocol_begin_removal(client, TYPE_CONSUMER_ID);
+        protocol_post(client);
+    }
     Buf *command = protocol_begin(client, TYPE_DESTINATION_INFO);
     protocol_add_id(client, TYPE_CONNECTION_ID);
     loose_add_destination(command, jms_queue(queue));
@@ -148,7 +160,9 @@ bool openwire_remove_queue(OpenWire *client, const char *queue, Deadline deadlin
     /* With no timeout, the broker refuses if the queue has consumers. */
     loose_add_integer(command, 0, 8);
     loose_add_nulls(command, 1);
-    return protocol_request_change(client, deadline, error);
+    bool removed = protocol_await_change(client, deadline, error);
+    client->consumer = 0;
+    return removed;
 }
 
 bool openwire_subscribe(OpenWire *client, const JmsSubscription *subscription, Deadline deadline,

@@ -62,7 +62,14 @@ bool openwire_rollback(OpenWire *client, Deadline deadline, Error *error);
 bool openwire_resolve(OpenWire *client, const Xid *xid, bool commit, Deadline deadline,
                       Error *error);
 
-/* Removes the queue with its messages. The broker refuses while it has a consumer or a browser. */
+/* Starts a consumer for openwire_remove_queue(). The broker sends it each message before any later
+ * reply. `selector` may be NULL. */
+bool openwire_watch_queue(OpenWire *client, const char *queue, const char *selector,
+                          Deadline deadline, Error *error);
+
+/* Removes the queue with its messages. The broker refuses while it has a consumer or a browser. The
+ * client's own consumer ends immediately before the removal, and openwire_receive() still gives
+ * the messages that it was sent. */
 bool openwire_remove_queue(OpenWire *client, const char *queue, Deadline deadline, Error *error);
 
 /* Creates a durable subscription, and leaves it offline. The connection must have the

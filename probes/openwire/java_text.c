@@ -84,6 +84,17 @@ void java_text_add(Buf *bytes, const char *text)
     buf_add(bytes, text + added, all.length - added);
 }
 
+ByteSpan java_text_body(Arena *arena, const char *text)
+{
+    Buf encoded = {0}, bytes = {0};
+    java_text_add(&encoded, text);
+    bytes_add_string(&bytes, encoded.data, encoded.length);
+    ByteSpan body = bytes_copy(arena, bytes_of(&bytes));
+    buf_free(&encoded);
+    buf_free(&bytes);
+    return body;
+}
+
 /* The size of the non-ASCII character at `at`; 0 unless it is complete and in its shortest form. */
 static size_t plain_size_at(ByteSpan bytes, size_t at)
 {

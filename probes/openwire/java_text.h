@@ -10,6 +10,7 @@ enum { JAVA_TEXT_LIMIT = UINT16_MAX / 2 };
 
 char *java_text_read(Arena *arena, ByteSpan bytes);
 void java_text_add(Buf *bytes, const char *text);
+ByteSpan java_text_body(Arena *arena, const char *text); /* of an uncompressed text message */
 
 /* Whether java_text_read() gives valid UTF-8 with no U+0000, from which java_text_add() gives
  * exactly these bytes. */

@@ -106,17 +106,6 @@ static const char *body_as_text(Arena *arena, const JmsMessage *message)
     return plain ? java_text_read(arena, text) : NULL;
 }
 
-static ByteSpan body_from_text(Arena *arena, const char *text)
-{
-    Buf bytes = {0};
-    size_t begun = loose_begin_length(&bytes, 4);
-    java_text_add(&bytes, text);
-    loose_end_length(&bytes, begun, 4);
-    ByteSpan body = bytes_copy(arena, bytes_of(&bytes));
-    buf_free(&bytes);
-    return body;
-}
-
 void message_line_put(JsonOut *line, const JmsMessage *message)
 {
     Arena *arena = arena_new();
@@ -141,6 +130,6 @@ bool message_line_get(Arena *arena, const cJSON *line, JmsMessage *message)
     const char *text = json_get_text(line, "text"), *body = json_get_text(line, "body");
     if (!codec_read_message(arena, from_base64(arena, json_get_text(line, "openwire")), message))
         return false;
-    message->body = text ? body_from_text(arena, text) : from_base64(arena, body);
+    message->body = text ? java_text_body(arena, text) : from_base64(arena, body);
     return !body || message->body.data;
 }

@@ -232,16 +232,20 @@ ByteSpan properties_with_text(Arena *arena, ByteSpan map, const char *name, cons
     return splice(arena, map, name, &entry);
 }
 
+ByteSpan properties_with_bits(Arena *arena, ByteSpan map, const char *name, PropertyType type,
+                              int64_t bits)
+{
+    Buf entry = begin_entry(name, type);
+    loose_add_integer(&entry, bits, FIXED_SIZES[type]);
+    return splice(arena, map, name, &entry);
+}
+
 ByteSpan properties_with_true(Arena *arena, ByteSpan map, const char *name)
 {
-    Buf entry = begin_entry(name, PROPERTY_BOOLEAN);
-    loose_add_flag(&entry, true);
-    return splice(arena, map, name, &entry);
+    return properties_with_bits(arena, map, name, PROPERTY_BOOLEAN, true);
 }
 
 ByteSpan properties_with_long(Arena *arena, ByteSpan map, const char *name, int64_t number)
 {
-    Buf entry = begin_entry(name, PROPERTY_LONG);
-    loose_add_integer(&entry, number, 8);
-    return splice(arena, map, name, &entry);
+    return properties_with_bits(arena, map, name, PROPERTY_LONG, number);
 }

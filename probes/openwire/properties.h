@@ -65,4 +65,9 @@ ByteSpan properties_with_text(Arena *arena, ByteSpan map, const char *name, cons
 ByteSpan properties_with_true(Arena *arena, ByteSpan map, const char *name);
 ByteSpan properties_with_long(Arena *arena, ByteSpan map, const char *name, int64_t number);
 
+/* For any type of a fixed size. `bits` is an integer, or the representation of a float or double.
+ */
+ByteSpan properties_with_bits(Arena *arena, ByteSpan map, const char *name, PropertyType type,
+                              int64_t bits);
+
 #endif

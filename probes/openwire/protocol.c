@@ -280,19 +280,28 @@ bool protocol_request(OpenWire *client, Deadline deadline, Error *error)
     return false;
 }
 
-bool protocol_request_change(OpenWire *client, Deadline deadline, Error *error)
+bool protocol_prepare_change(OpenWire *client, Deadline deadline, Error *error)
 {
     if (deadline.cancel && wakeup_is_signalled(*deadline.cancel))
         return FAIL(error, ERROR_CANCELLED, "cancelled");
     /* A connection that is already broken must not look like a lost reply. */
     if (client->connection)
         protocol_receive(client, deadline_in(0, NULL), &(Error){0});
-    if (!protocol_check(client, error))
-        return false;
+    return protocol_check(client, error);
+}
+
+bool protocol_await_change(OpenWire *client, Deadline deadline, Error *error)
+{
     if (!await_reply(client, (Deadline){.at = deadline.at}, error))
         return FAIL(error, ERROR_UNCERTAIN, "no reply came, so the outcome is unknown (%s)",
                     error->text);
     return was_accepted(client, error);
+}
+
+bool protocol_request_change(OpenWire *client, Deadline deadline, Error *error)
+{
+    return protocol_prepare_change(client, deadline, error) &&
+           protocol_await_change(client, deadline, error);
 }
 
 /* The consumer */

@@ -65,6 +65,11 @@ void protocol_post(OpenWire *client);
 bool protocol_request(OpenWire *client, Deadline deadline, Error *error);
 bool protocol_request_change(OpenWire *client, Deadline deadline, Error *error);
 
+/* The two halves of protocol_request_change(). What is posted between them is sent together with
+ * the change. */
+bool protocol_prepare_change(OpenWire *client, Deadline deadline, Error *error);
+bool protocol_await_change(OpenWire *client, Deadline deadline, Error *error);
+
 /* Waits while too many bytes are still unsent. */
 bool protocol_wait_for_backlog(OpenWire *client, Deadline deadline, Error *error);
 

@@ -10,6 +10,7 @@
 #include "actions/engine/engine.h"
 #include "probes/base/shared.h"
 #include "tui/cli/commands.h"
+#include "tui/console/editor.h"
 #include "tui/console/input.h"
 #include "tui/console/prompt.h"
 #include "views/output/action_status_text.h"
@@ -95,6 +96,8 @@ static const ActionStatus *follow_action(Engine *engine, Watch *watch, StatusPri
             return status;
         if (interrupted && !status->cancelling)
             engine_cancel(engine);
+        else if (status->prompt.file && !status->cancelling)
+            editor_answer(engine, &status->prompt);
         else if (status->prompt.text && !status->cancelling)
             ask_operator(engine, status);
         else if (watch)

@@ -7,6 +7,8 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "tui/console/box.h"
+#include "tui/console/editor.h"
+#include "tui/console/terminal.h"
 #include "views/screens/action_status.h"
 
 enum { MAX_REASON_LINES = 3, MAX_PROMPT_LINES = 6 };
@@ -258,6 +260,12 @@ bool wizard_update(Wizard *wizard, const PairConfig *pair, Watch *watch)
     if (!wizard->status)
         return false;
     const ActionStatus *status = engine_status(wizard->engine);
+    if (status->prompt.file) {
+        terminal_leave();
+        editor_answer(wizard->engine, &status->prompt);
+        shared_release(status);
+        status = engine_status(wizard->engine);
+    }
     bool changed = status != wizard->status;
     take_status(wizard, status);
     return changed;

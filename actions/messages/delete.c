@@ -1,0 +1,244 @@
+/* `delete`: saves and removes a queue's messages as `purge` does, and then removes the queue. */
+#include "actions/common/connector.h"
+#include "actions/common/queue_guards.h"
+#include "actions/engine/guards.h"
+#include "actions/messages/filtered_take.h"
+#include "actions/messages/messages.h"
+#include "actions/messages/queue_removal.h"
+#include "probes/base/format.h"
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/checks/clients.h"
+#include "probes/jolokia/clients.h"
+#include "probes/jolokia/inventory_rows.h"
+
+typedef struct {
+    FilteredTakes takes; /* must be first, for the rotation guard */
+    Backup backup;
+    BatchSink sink;
+    ARRAY(QueueRemoval) removals; /* one for each take */
+} Deletion;
+
+/* The guards */
+
+/* A client that names no destination until it sends, as STOMP clients do, is in no queue's count of
+ * producers. Only the list of clients shows where it has sent last. */
+static bool has_no_clients(Task *task, const Clients *clients, const Destination *queue)
+{
+    DestinationName name = {DESTINATION_QUEUE, queue->name};
+    const ClientList lists[] = {clients_reading(task->arena, clients, name),
+                                clients_sending_to(task->arena, clients, name)};
+    const Number counts[] = {queue->consumers, queue->producers};
+    const char *const nouns[] = {"consumer", "producer"};
+    Strings found = {0};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        if (lists[i].count)
+            *ARRAY_PUSH(task->arena, found) = arena_printf(
+                task->arena, "%s: %s", format_plural(task->arena, (Number)lists[i].count, nouns[i]),
+                client_list_title(task->arena, lists[i]));
+        else if (counts[i] > 0)
+            *ARRAY_PUSH(task->arena, found) = format_plural(task->arena, counts[i], nouns[i]);
+    return !found.count ||
+           TASK_FAIL(task,
+                     "%.200s has %.700s. Stop each client first, or else it would create the queue "
+                     "again",
+                     queue->name, str_join(task->arena, found, "; and "));
+}
+
+static bool have_no_clients(Task *task)
+{
+    const JmxBroker *broker = mbeans_open(task, active_broker(&task->now));
+    if (!broker)
+        return false;
+    ClientScope scope = {.producers = true};
+    FOR_EACH (const Operand, queue, task->request->operands)
+        *ARRAY_PUSH(task->arena, scope.destinations) =
+            (DestinationName){DESTINATION_QUEUE, queue->name};
+    const Clients *clients = jolokia_read_clients(broker->jolokia, broker->stats, scope, NULL,
+                                                  task_timeout(task, MBEAN_LIMIT));
+    bool none =
+        !clients->reading.error.kind ||
+        TASK_FAIL(task, "the broker's clients could not be read: %s", clients->reading.error.text);
+    FOR_EACH (const Operand, operand, task->request->operands) {
+        const Destination *queue =
+            none ? mbeans_find_queue(task, broker->inventory, operand->name) : NULL;
+        none = queue && has_no_clients(task, clients, queue);
+    }
+    shared_release(clients);
+    return none;
+}
+
+static bool have_no_open_sends(Task *task)
+{
+    Deletion *deletion = task->state;
+    FOR_EACH (FilteredTake, take, deletion->takes)
+        if (!queue_session_refresh(&take->session) || !queue_has_no_open_sends(&take->session))
+            return false;
+    return true;
+}
+
+static const Guard NO_CLIENTS = {"clients", GUARD_STATE, have_no_clients, false};
+static const Guard NO_OPEN_SENDS = {UNCOMMITTED_GUARD, GUARD_PLAN, have_no_open_sends, true};
+
+/* The steps */
+
+static bool save_and_remove(Task *task, void *argument)
+{
+    Deletion *deletion = task->state;
+    FilteredTake *take = argument;
+    if (backup_open_for_queues(&deletion->backup, take->session.queue.broker) &&
+        filtered_take_run(take, &deletion->sink))
+        return true;
+    filtered_takes_fail(task, &deletion->takes);
+    if (task->changed_nothing)
+        backup_discard(&deletion->backup);
+    return false;
+}
+
+static bool remove_queue(Task *task, void *argument)
+{
+    const Deletion *deletion = task->state;
+    QueueRemoval *removal = argument;
+    removal->cutoff = deletion->takes.items[removal - deletion->removals.items].cutoff;
+    if (!queue_removal_run(removal))
+        return false;
+    return !removal->late.count ||
+           TASK_FAIL(task,
+                     "%.200s was deleted, but %s arrived during its removal, and went to the "
+                     "backup. Something still sends to the queue; restore the backup if it is "
+                     "needed",
+                     removal->session->queue.name,
+                     task_messages(task, (Number)removal->late.count));
+}
+
+static bool check_gone(Task *task, void *argument)
+{
+    const JmxBroker *broker = ((const FilteredTake *)argument)->session.queue.broker;
+    if (!task_refresh(task, REFRESH_LISTS))
+        return false;
+    const Inventory *inventory = mbeans_inventory(&task->now, broker->index);
+    if (!inventory || !inventory->has_destinations)
+        return FAIL(&task->error, ERROR_UNCERTAIN,
+                    "%s confirmed the removal, but its queues could not be read afterwards",
+                    broker->name);
+    FOR_EACH (const Operand, queue, task->request->operands)
+        if (inventory_find_queue(inventory, queue->name))
+            return TASK_FAIL(task,
+                             "%.200s was deleted, but a client has created it again; amqtop "
+                             "clients shows who uses it",
+                             queue->name);
+    return true;
+}
+
+/* The plan and the report */
+
+static bool plan_queue(Task *task, Deletion *deletion, FilteredTake *take)
+{
+    const char *name = take->session.queue.name;
+    if (!known(take->session.stats.depth) || !known(take->session.stats.enqueued))
+        return TASK_FAIL(task,
+                         "the broker keeps no counts that would show that %.200s is empty; set "
+                         "enableStatistics=\"true\" on <broker>",
+                         name);
+    *ARRAY_PUSH(task->arena, deletion->removals) =
+        (QueueRemoval){&take->session, &deletion->backup, .removed = NO};
+    plan_step(task, (Step){arena_printf(task->arena, "purge %s", name),
+                           arena_printf(task->arena, "Save and remove from %s", name),
+                           .command = filtered_take_command(take),
+                           .check = "each batch is synced to the backup before it is removed",
+                           save_and_remove, take});
+    return filtered_take_plan(take);
+}
+
+static bool plan(Task *task)
+{
+    Deletion *deletion = task->state;
+    if (!filtered_takes_open(task, (TakeFilter){.selection = SELECTION_OF_ALL}, &deletion->takes))
+        return false;
+    Number depth = 0, bytes = 0;
+    FOR_EACH (FilteredTake, take, deletion->takes) {
+        if (!plan_queue(task, deletion, take))
+            return false;
+        depth += take->session.stats.depth;
+        bytes = number_add(bytes, take->session.stats.stored_bytes);
+    }
+    filtered_takes_plan_check(task, &deletion->takes, NULL);
+    FOR_EACH (QueueRemoval, removal, deletion->removals) {
+        const char *name = removal->session->queue.name;
+        plan_step(task,
+                  (Step){arena_printf(task->arena, "delete %s", name),
+                         arena_printf(task->arena, "Delete %s", name),
+                         .command = arena_printf(task->arena,
+                                                 "OpenWire: consume, and remove queue://%s\n"
+                                                 "read the journal files that were written to",
+                                                 name),
+                         .check = "the queue is empty, and nothing has arrived", remove_queue,
+                         removal});
+    }
+    plan_step(task, (Step){"verify", "Check the broker's list of queues", .run = check_gone,
+                           .argument = deletion->takes.items});
+    const char *what = arena_printf(task->arena, "%s, with %s", selection_queues(task),
+                                    task_messages(task, depth));
+    plan_effect(task, "Deletes %s", what);
+    plan_risk(task, TONE_PLAIN, "lost",
+              "Nothing is lost: each message is saved first, and a queue stays if messages arrive "
+              "after the confirmation");
+    plan_outage(task, 0, "no client is connected to %s", selection_queues(task));
+    plan_confirmation(task, "delete %s", what);
+    deletion->sink = backup_sink(&deletion->backup);
+    const char *subject = deletion->takes.count > 1 ? "several" : selection_queues(task);
+    return backup_plan(task, subject, bytes, &deletion->backup);
+}
+
+static void report(Task *task)
+{
+    Deletion *deletion = task->state;
+    Number removed = 0, in_doubt = 0, deleted = 0;
+    json_begin_array(&task->json, "queues");
+    for (size_t i = 0; i < deletion->takes.count; i++) {
+        const FilteredTake *take = &deletion->takes.items[i];
+        const QueueRemoval *removal = &deletion->removals.items[i];
+        const char *name = take->session.queue.name;
+        Number late = (Number)removal->late.count;
+        report_note(task, removal->removed == YES ? TONE_PLAIN : TONE_WARNING, "queue",
+                    "%s: %s saved and removed; the queue %s", name,
+                    task_messages(task, take->matches.taken + late),
+                    removal->removed == YES  ? "was deleted"
+                    : removal->removed == NO ? "is still there"
+                                             : "may have been deleted");
+        json_begin_object(&task->json, NULL);
+        json_put_text(&task->json, "name", name);
+        json_put_number(&task->json, "before", take->before);
+        json_put_number(&task->json, "removed", take->matches.taken + late);
+        json_put_number(&task->json, "late", late);
+        json_put_flag(&task->json, "deleted", removal->removed);
+        json_end_object(&task->json);
+        removed += take->matches.taken + late;
+        in_doubt += take->matches.in_doubt;
+        deleted += removal->removed == YES;
+    }
+    json_end_array(&task->json);
+    json_put_number(&task->json, "removed", removed);
+    json_put_number(&task->json, "in_doubt", in_doubt);
+    json_put_flag(&task->json, "deleted", tristate(deleted == (Number)deletion->takes.count));
+    if (task_succeeded(task))
+        report_result(task, TONE_GOOD, "Deleted %s, and saved %s", selection_queues(task),
+                      task_messages(task, removed));
+    if (deletion->backup.writer && !message_writer_count(deletion->backup.writer))
+        backup_discard(&deletion->backup);
+    backup_report(task, &deletion->backup);
+}
+
+const Action ACTION_DELETE = {
+    .name = "delete",
+    .help = "Back up a queue's messages, then delete the queue",
+    .example = "delete orders.old",
+    .operand = OPERAND_QUEUE,
+    .many_operands = true,
+    .guards = (const Guard *const[]){MESSAGE_GUARDS, &GUARD_REAL_NAME, &GUARD_PLAIN_NAME,
+                                     &NO_CLIENTS, &GUARD_TRANSPORT, &NO_OPEN_SENDS,
+                                     &GUARD_UNFINISHED_ROTATION, &GUARD_NOT_GROWN, NULL},
+    .state_size = sizeof(Deletion),
+    .plan = plan,
+    .report = report,
+};
