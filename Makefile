@@ -17,7 +17,8 @@ BUILD    ?= build
 PREFIX   ?= /usr/local
 PYTHON   ?= /usr/bin/python3
 SCENARIO ?= healthy
-SEEDS    ?= $(if $(filter-out 5.17,$(LAB_ACTIVEMQ)),1-50,1-200)
+comma    := ,
+SEEDS    ?= $(if $(filter-out 5.17,$(LAB_ACTIVEMQ)),1-50$(comma)201-240,1-400)
 WORKERS  ?= 4
 COMPAT_TESTS ?= compat
 CFLAGS   ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong

@@ -217,6 +217,7 @@ static void parse_lists(Reader *reader, const Responses *responses)
     inventory->has_stores = parse_list(reader, responses->stores, &LIST_STORES);
     inventory_sort(inventory);
     parse_xa_and_gc(inventory, responses);
+    inventory->has_transactions &= inventory->has_stores && !reader->builder.lacks_transactions;
     if (inventory->has_subscriptions && consumers_are_hidden(inventory, responses->consumers)) {
         inventory->has_subscriptions = false;
         add_caveat(reader, "the broker hides its consumers from JMX; take endpoint=Consumer out of "

@@ -145,7 +145,9 @@ static bool add_store(void *builder, const char *mbean, const cJSON *attributes)
     const char *path = name ? str_after(name, "KahaDBPersistenceAdapter[") : NULL;
     if (!path || !str_ends(path, "]"))
         return name != NULL; /* some other kind of store */
-    add_open_transactions(inventory, jmx_text(attributes, "Transactions"));
+    const char *transactions = jmx_text(attributes, "Transactions");
+    ((InventoryBuilder *)builder)->lacks_transactions |= !transactions || *transactions != '[';
+    add_open_transactions(inventory, transactions);
     const char *index = strstr(path, ",Index:");
     inventory->stores.items[inventory->stores.count++] = (StoreBean){
         .path = arena_strndup(shared_arena(inventory), path,

@@ -15,8 +15,9 @@ typedef struct {
 extern const MBeanList LIST_QUEUES, LIST_TOPICS, LIST_DURABLES, LIST_STORES;
 
 typedef struct {
-    Inventory *inventory; /* its arrays must have space for every row */
-    bool statistics_on;   /* otherwise the broker's counters never change */
+    Inventory *inventory;    /* its arrays must have space for every row */
+    bool statistics_on;      /* otherwise the broker's counters never change */
+    bool lacks_transactions; /* a store did not list its own */
 } InventoryBuilder;
 
 /* Sorts the rows and removes duplicates. The two functions below need sorted rows. */

@@ -7,6 +7,7 @@ import pytest
 
 from lab import PER_DESTINATION, Lab, Options, Relay, wait_until
 from lab.application import Application, Xid
+from lab.jolokia_proxy import jolokia_proxy
 from message_actions import at_the_prompt, config_through, drain, saved, setting
 from screen import Screen
 from undo import undo
@@ -79,9 +80,9 @@ def works(transaction):
 def addresses(broker):
     """The remote address of each client id."""
     jolokia = broker.jolokia
-    names = jolokia.search(f"{jolokia.broker},connectionViewType=remoteAddress,*")
-    rows = [jolokia.read(name, ["ClientId", "RemoteAddress"]) for name in names]
-    return {row["ClientId"]: row["RemoteAddress"] for row in rows}
+    reply = jolokia.post({"type": "read", "attribute": ["ClientId", "RemoteAddress"],
+                          "mbean": f"{jolokia.broker},connectionViewType=remoteAddress,*"})
+    return {row["ClientId"]: row["RemoteAddress"] for row in reply.get("value", {}).values()}
 
 
 def test_a_paused_queue_delivers_nothing_until_it_is_resumed(act, broker):
@@ -277,7 +278,7 @@ def test_two_ids_that_the_broker_writes_alike_are_told_apart(act, broker, applic
 
 @long
 def test_without_the_journals_nothing_is_destroyed_unasked(act, amqtop, lab, broker, application):
-    xid, keys = Xid(7, b"no ssh"), {"a": {"ssh": None}, "b": {"ssh": None}}
+    xid, keys = Xid(7, b"no ssh"), {"ssh": "none"}
     with application.connect(broker, xa=True) as manager:
         manager.work(xid, sends=[("xa.blind", 2)])
     found = listed(amqtop, lab.config(**keys))[str(xid)]
@@ -286,6 +287,22 @@ def test_without_the_journals_nothing_is_destroyed_unasked(act, amqtop, lab, bro
     assert act("resolve", str(xid), *options, **keys).json["guard"] == "unsaved"
     done = act("resolve", str(xid), *options, "--no-backup", **keys)
     assert done.code == 0 and not prepared(application, broker), done
+
+
+@long
+def test_stores_that_hide_their_transactions_do_not_hide_a_prepared_one(
+        act, amqtop, lab, broker, application):
+    def without_transactions(body):
+        return json.dumps(broker.jolokia.post(json.loads(body))).encode().replace(
+            b'"Transactions"', b'"Hidden"')
+
+    xid = Xid(7, b"hidden")
+    with application.connect(broker, xa=True) as manager:
+        manager.work(xid, sends=[("xa.hidden", 1)])
+    with jolokia_proxy(without_transactions) as url:
+        keys = {"a": {"jolokia": url}}
+        assert set(listed(amqtop, lab.config(**keys))) == {str(xid)}
+        assert act("resolve", str(xid), "--rollback", **keys).json["saved"] == 1
 
 
 @long

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from lab import Lab, Options, wait_until
+from lab.application import Application, Xid
 from lab.jms import Jms
 from lab.repair_checks import batch_of, drain, overwrite
 from lab.split_brain import QUEUE, Ledger, quiet_split_brain
@@ -70,6 +71,15 @@ class TestMessages:
         assert [each.body for each in broker.load.consume("orders", 100)] == (
             60 * [b"US"] + 40 * [b"EU"])
         assert not broker.jolokia.durables()
+
+    @pytest.mark.long
+    def test_an_in_doubt_transaction(self, amqtop, lab, broker):
+        broker.load.send("orders", 5)
+        with Application() as application, application.connect(broker, xa=True) as manager:
+            manager.work(Xid(7, b"tx417", b"mq"), sends=[("invoices", 2)], takes=[("orders", 2)])
+        Reader(amqtop, lab).follow("runbooks/in-doubt-transaction.md")
+        assert sorted(numbers(broker, "orders")) == [1, 2, 3, 4, 5]
+        assert broker.jolokia.depths()["invoices"] == 0
 
     def test_export_and_restore(self, amqtop, lab, broker):
         broker.load.send("orders", 150)

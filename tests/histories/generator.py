@@ -28,7 +28,7 @@ from .steps import EU, Consume, Event, Send, Source, Step, Unsubscribe
 # action therefore goes into a new group, and leaves the histories of those seeds as they are.
 ACTION_GROUPS = (
     ("rebuild-index", "repair", "purge", "retry", "unsubscribe", "split-brain"),
-    ("move", "copy", "purge-id", "send", "delete", "pause", "disconnect", "resolve"))
+    ("purge-id", "send", "delete", "pause", "disconnect", "resolve", "move", "copy"))
 SEEDS_PER_GROUP = 200
 ACTIONS = tuple(action for group in ACTION_GROUPS for action in group)
 
