@@ -6,8 +6,8 @@
 #include "actions/messages/retry_selector.h"
 #include "actions/messages/transfer.h"
 #include "probes/base/str.h"
-#include "probes/jolokia/dlq_groups.h"
 #include "probes/jolokia/inventory_rows.h"
+#include "probes/messages/dlq_groups.h"
 #include "probes/messages/selector.h"
 #include "probes/model/names.h"
 

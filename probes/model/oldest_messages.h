@@ -13,7 +13,7 @@ typedef struct {
     WallTime read_at;
 } OldestMessage;
 
-typedef struct {
+typedef struct OldestMessages {
     Error error;                 /* why some queues are missing */
     ARRAY(OldestMessage) queues; /* sorted by oldest_messages_compare() */
     Millis read_at;

@@ -118,6 +118,7 @@ typedef struct {
     const Catalog *catalog;   /* never NULL */
     const Timeline *timeline; /* this and `review` are NULL until the first has been made */
     const Review *review;
+    const struct OldestMessages *oldest; /* only for `status --oldest`; otherwise NULL */
     const char *history_problem; /* why the history is not being saved, and the fix; or NULL */
     bool wants_resample; /* there is a suspicion that another poll of both brokers would decide */
     bool settled;        /* every connection has answered or failed, so waiting would add nothing */

@@ -28,9 +28,9 @@ extern const JobKind JOB_MESSAGES;
 /* Gives a MessagePage with the groups of the queue `subject` on `broker`. It uses `search`. */
 extern const JobKind JOB_DLQ_GROUPS;
 
-/* Each gives OldestMessages. The first never browses, and reads again now and then until it is
- * released. The second reads once, and browses a DLQ if its journals cannot be read. */
-extern const JobKind JOB_OLDEST, JOB_OLDEST_DEAD_LETTERS;
+/* Each gives OldestMessages. The first reads again now and then until it is released, and the
+ * others read once. Only the last may browse, and only a DLQ whose store could not tell. */
+extern const JobKind JOB_OLDEST, JOB_OLDEST_ONCE, JOB_OLDEST_DEAD_LETTERS;
 
 /* Gives the ScheduledJobs of the pair. */
 extern const JobKind JOB_SCHEDULED;

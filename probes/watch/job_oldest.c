@@ -1,4 +1,4 @@
-/* JOB_OLDEST and JOB_OLDEST_DEAD_LETTERS. */
+/* The jobs that give OldestMessages. */
 #include <sys/param.h>
 
 #include "probes/base/shared.h"
@@ -73,6 +73,13 @@ static void read_repeatedly(Job *job)
 }
 
 const JobKind JOB_OLDEST = {read_repeatedly};
+
+static void read_once(Job *job)
+{
+    read_oldest(job, false, false);
+}
+
+const JobKind JOB_OLDEST_ONCE = {read_once};
 
 static void read_for_dlqs(Job *job)
 {

@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import datetime, timezone
 
 import pytest
 
@@ -81,6 +82,14 @@ def test_a_durable_shows_its_backlog_with_ids_in_numeric_order(screen, lab):
 
 
 def test_queues_show_the_age_of_their_oldest_message(amqtop, screen, lab):
+    jolokia = lab.a.broker.jolokia
+    jolokia.clean_up()
+    first = lab.a.broker.load.consumer("ActiveMQ.DLQ")
+    sent = datetime.fromtimestamp(int(first.receive().headers["timestamp"]) // 1000, timezone.utc)
+    first.close()
+    queues = amqtop.status(lab.config(), "--oldest").json["queues"]
+    oldest = {queue["name"]: queue["oldest"] for queue in queues}
+    assert (oldest["ActiveMQ.DLQ"], oldest["tonight"]) == (f"{sent:%Y-%m-%dT%H:%M:%SZ}", None)
     screen.start("--config", lab.config())
     screen.wait_for("HEALTHY", "deep")
     screen.press("2")
@@ -118,7 +127,8 @@ def test_scheduled_jobs_are_those_that_the_broker_has(amqtop, screen, lab):
 
     no_ssh = {"ssh": None}
     outcome = scheduled(amqtop, lab.config(a=no_ssh, b=no_ssh))
-    assert (outcome.code, outcome.json["source"], outcome.json["complete"]) == (1, "jmx", False)
+    assert (outcome.code, outcome.json["source"]) == (1, "jmx"), outcome
+    assert not outcome.json["complete"]
     assert outcome.json["jobs"][0]["id"] in [job["id"] for job in jobs[:2]]
 
     screen.start("--config", lab.config())

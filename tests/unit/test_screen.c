@@ -114,7 +114,7 @@ static void the_pair_view(void **state)
         "│ ActiveMQ.DLQ     DLQ             12          ? ············   no consumer    │\n"
         "│                                                                              │\n"
         "╰───────────────────────────────────────────────────────────────────── 1 of 3 ─╯\n"
-        " ? help  Enter open  d details  / filter  < > sort  e evidence  p freeze view  q quit   \n";
+        " ? help  Enter open  d details  / filter  < > sort  e evidence  q quit          \n";
     assert_string_equal(after(""), EXPECTED);
 }
 
@@ -242,8 +242,11 @@ static MessagePage *load_messages(Number first, Number count, Number total)
     *page = (MessagePage){.source = &source, .complete = true, .first = first, .total = total};
     for (Number position = first; position < first + count; position++) {
         Message *message = ARENA_NEW(arena, Message);
-        *message = (Message){arena_printf(arena, "ID:h:%d", (int)position + 1), UNKNOWN,
-                             .body_kind = "text", .body = "one\r\ntwo\033", .body_length = 9,
+        *message = (Message){arena_printf(arena, "ID:h:%d", (int)position + 1),
+                             UNKNOWN,
+                             .body_kind = "text",
+                             .body = "one\r\ntwo\033",
+                             .body_length = 9,
                              .position = position};
         *ARRAY_PUSH(arena, page->messages) = message;
     }

@@ -61,10 +61,21 @@ static size_t max_pairs_at_once(void)
     return MAX(MIN(files.rlim_cur / FILES_PER_PAIR, MAX_PAIRS), 1);
 }
 
+/* Returns a copy of the snapshot that has the oldest messages, and takes over the reference. */
+static const Snapshot *add_oldest(Watch *watch, const Snapshot *snapshot)
+{
+    Snapshot *copy = SHARED_NEW(Snapshot);
+    *copy = *(const Snapshot *)shared_adopt(copy, snapshot);
+    Job *job = watch_start_job(watch, (JobRequest){.kind = &JOB_OLDEST_ONCE});
+    copy->oldest = shared_adopt(copy, command_wait_for_job(watch, job, NULL, NULL));
+    return copy;
+}
+
 /* Moves each settled snapshot into the fleet and stops its watch. Returns the number of watches
  * left. Several watches are checked on a timer, because checking all of them at every wakeup would
  * take quadratic time. */
-static size_t collect_settled(Watch **watches, size_t count, bool alone, Fleet *fleet)
+static size_t collect_settled(Watch **watches, size_t count, bool alone, bool with_oldest,
+                              Fleet *fleet)
 {
     wait_for(alone ? watch_wakeup(watches[0]).fd : -1, POLLIN,
              deadline_in(alone ? RECHECK_ONE : RECHECK_MANY, NULL));
@@ -72,7 +83,7 @@ static size_t collect_settled(Watch **watches, size_t count, bool alone, Fleet *
     for (size_t i = 0; i < count; i++) {
         const Snapshot *snapshot = settled_snapshot(watches[i]);
         if (snapshot) {
-            fleet_add(fleet, snapshot);
+            fleet_add(fleet, with_oldest ? add_oldest(watches[i], snapshot) : snapshot);
             watch_stop(watches[i]);
         } else {
             watches[left++] = watches[i];
@@ -102,8 +113,9 @@ bool command_may_start_pair(Millis previous_at)
 }
 
 /* Polls each pair once, in parallel, and returns a sorted fleet, which the caller releases. */
-static const Fleet *poll_pairs(PairConfigs pairs, WatchOptions options)
+static const Fleet *poll_pairs(const Args *args, WatchOptions options)
 {
+    PairConfigs pairs = args->pairs;
     Fleet *fleet = SHARED_NEW(Fleet);
     Watch *watches[MAX_PAIRS];
     size_t max_busy = max_pairs_at_once(), next = 0, busy = 0;
@@ -113,7 +125,8 @@ static const Fleet *poll_pairs(PairConfigs pairs, WatchOptions options)
             watches[busy++] = start_poll(&pairs.items[next++], options);
             started_at = clock_now();
         }
-        busy = collect_settled(watches, busy, busy == 1 && next == pairs.count, fleet);
+        busy =
+            collect_settled(watches, busy, busy == 1 && next == pairs.count, args->oldest, fleet);
     }
     fleet_sort(fleet);
     return fleet;
@@ -187,7 +200,9 @@ int command_status(const Args *args, const PairConfig *pair)
     (void)pair;
     if (args->json && args->prometheus)
         return command_fail("give --json or --prometheus, not both");
-    const Fleet *fleet = poll_pairs(args->pairs, (WatchOptions){0});
+    if (args->oldest && !args->json && (args->prometheus || args->all))
+        return command_fail("--oldest goes with --json, or with the text of one pair");
+    const Fleet *fleet = poll_pairs(args, (WatchOptions){0});
     if (args->prometheus)
         prometheus_print(stdout, fleet);
     else if (args->all)
@@ -220,7 +235,7 @@ int command_review(const Args *args, const PairConfig *pair)
     (void)pair;
     if (args->json && args->markdown)
         return command_fail("give --json or --markdown, not both");
-    const Fleet *fleet = poll_pairs(args->pairs, (WatchOptions){.reviewing = true});
+    const Fleet *fleet = poll_pairs(args, (WatchOptions){.reviewing = true});
     if (!args->json)
         print_reports(args, fleet);
     else if (args->all)

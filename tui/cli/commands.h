@@ -31,7 +31,7 @@ struct Args {
     const char *operand; /* a read-only command's operand, or NULL */
     const char *output, *at, *show, *dir, *rate, *listen;
     const char *head, *tail, *selector, *grep, *broker;
-    bool all, json, markdown, prometheus, notify, help, version;
+    bool all, json, oldest, markdown, prometheus, notify, help, version;
 };
 
 CommandRun command_console, command_status, command_review, command_clients, command_doctor,

@@ -44,7 +44,8 @@ static const char *name_of(const ViewState *state)
 static Line breadcrumbs(Arena *arena, const ViewState *state, int width)
 {
     Line line = line_of(arena, STYLE_TITLE, name_of(state));
-    for (state = state->parent; state; state = state->parent) {
+    while (state->subject.row_id.name) {
+        state = state->parent;
         Line longer =
             line_clip_middle(arena, line_of(arena, STYLE_LABEL, name_of(state)), width / 4);
         line_printf(arena, &longer, STYLE_LABEL, " %s ", glyph(GLYPH_BREADCRUMB));

@@ -382,7 +382,7 @@ static const Binding BINDINGS[] = {
      can_toggle, toggle_flag, {{'v', FLAG_TOGGLE}}},
     {"e", "evidence", "The verdict's reason and each broker's evidence, in full",
      off_evidence, show_evidence, {{'e', 0}}},
-    {"s", NULL, "Scheduled jobs and prepared transactions", off_waiting, show_waiting, {{'s', 0}}},
+    {"s", "scheduled", "Scheduled jobs and prepared transactions", off_waiting, show_waiting, {{'s', 0}}},
     {"p", "freeze view", "Freeze or unfreeze the lists on the screen; roles and verdict stay live",
      can_pause, toggle_pause, {{'p', 0}}},
     {"r", "refresh", "Poll everything now, and ask again for a refused login", when_live, toggle_flag, {{'r', FLAG_REFRESH}}},

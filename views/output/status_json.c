@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "probes/base/format.h"
+#include "probes/model/oldest_messages.h"
 #include "views/output/print.h"
 
 static const char *const STORE_KINDS[] = {
@@ -219,6 +220,11 @@ static void put_destination(StatusJson *report, const DestinationRow *row)
         json_put_flag(json, "paused", destination->paused);
         json_put_flag(json, "dlq", tristate(row->dlq));
     }
+    if (destination->kind == DESTINATION_QUEUE && report->snapshot->oldest) {
+        const OldestMessage *oldest =
+            oldest_message_of(report->snapshot->oldest, row->broker, destination->name);
+        json_put_time(json, "oldest", oldest ? oldest->sent_at : UNKNOWN);
+    }
     json_put_number(json, "consumers", destination->consumers);
     json_put_number(json, "producers", destination->producers);
     json_put_number(json, "enqueued", destination->enqueued);
@@ -338,6 +344,9 @@ static void put_notes(JsonOut *json, const Snapshot *snapshot)
     json_put_text(json, "subscriptions", catalog->subscriptions_state.note);
     json_put_text(json, "stores", catalog->stores_state.note);
     json_put_text(json, "history", snapshot->history_problem);
+    if (snapshot->oldest)
+        json_put_text(json, "oldest",
+                      snapshot->oldest->error.kind ? snapshot->oldest->error.text : NULL);
     json_end_object(json);
 }
 

@@ -25,6 +25,7 @@ void status_print_text(FILE *out, const Snapshot *snapshot)
         print_panel(&printer, panel);
     for (size_t i = 0; i < COUNT_OF(TABLES); i++) {
         context.view = TABLES[i];
+        context.job_value = context.view->job ? snapshot->oldest : NULL;
         print_table(&printer, &context, TOP_ROWS);
     }
     arena_free(context.arena);

@@ -210,6 +210,9 @@ static void message_detail(ViewRow row, Panel *panel)
     panel_optional(panel, "origin", STYLE_TEXT, message->origin);
     panel_optional(panel, "cause", STYLE_WARNING, message->cause);
     message_add_body(panel, message);
+    if (message->body_cut && message->body_length)
+        panel_paragraphs(panel, STYLE_LABEL,
+                         "`amqtop browse` with --grep and --json prints it all.");
     message_add_headers(panel, message);
 }
 

@@ -88,13 +88,46 @@ static const char *describe_kind(ViewRow row)
     return is_topic(row) ? "topic; its backlog is in its subscriptions" : "queue";
 }
 
-void destination_detail(ViewRow row, Panel *panel)
+/* Only in the Queues and DLQs views, whose job reads the oldest messages. */
+static const OldestMessage *oldest_of(ViewRow row)
+{
+    const DestinationRow *self = row.item;
+    const OldestMessage *found =
+        oldest_message_of(row.context->job_value, self->broker, self->destination->name);
+    return found && known(found->sent_at) ? found : NULL;
+}
+
+/* The message may have been consumed since it was read, so its age does not go on growing. */
+static Cell oldest(ViewRow row)
+{
+    if (is_topic(row) || destination_of(row)->depth == 0)
+        return cell_none();
+    const OldestMessage *found = oldest_of(row);
+    return cell_figure(found ? fmax((double)found->read_at - (double)found->sent_at, 0) : NAN,
+                       STYLE_TEXT);
+}
+
+static void add_oldest(ViewRow row, Panel *panel)
+{
+    const OldestMessages *all = row.context->job_value;
+    const OldestMessage *found = oldest_of(row);
+    if (found)
+        panel_printf(panel, "oldest", STYLE_TEXT, "%s, sent %s",
+                     format_duration(panel->arena, oldest(row).figure),
+                     format_date(panel->arena, found->sent_at));
+    else
+        panel_printf(panel, "oldest", STYLE_UNKNOWN, "? %s", all ? all->error.text : "");
+}
+
+static void describe(ViewRow row, Panel *panel, bool with_oldest)
 {
     const Destination *destination = destination_of(row);
     panel_text(panel, "name", STYLE_TEXT, destination->name);
     panel_text(panel, "kind", STYLE_TEXT, describe_kind(row));
     if (!is_topic(row)) {
         panel_count(panel, "depth", destination->depth);
+        if (with_oldest && destination->depth != 0)
+            add_oldest(row, panel);
         figures_add_growth(panel, destination->growth, format_growth);
         figures_plot_level(panel, "depth", format_count, destination->depth, destination->growth);
         figures_add_tristate(panel, "paused", destination->paused,
@@ -122,38 +155,14 @@ void destination_detail(ViewRow row, Panel *panel)
     panel_text(panel, "MBean", STYLE_FAINT, destination->mbean);
 }
 
-/* The age of a queue's oldest message, which the job of the Queues and DLQs views reads. */
-
-static const OldestMessage *oldest_of(ViewRow row)
+void destination_detail(ViewRow row, Panel *panel)
 {
-    const DestinationRow *self = row.item;
-    const OldestMessage *found =
-        oldest_message_of(row.context->job_value, self->broker, self->destination->name);
-    return found && known(found->sent_at) ? found : NULL;
-}
-
-/* The message may have been consumed since it was read, so its age does not go on growing. */
-static Cell oldest(ViewRow row)
-{
-    if (is_topic(row) || destination_of(row)->depth == 0)
-        return cell_none();
-    const OldestMessage *found = oldest_of(row);
-    return cell_figure(found ? fmax((double)found->read_at - (double)found->sent_at, 0) : NAN,
-                       STYLE_TEXT);
+    describe(row, panel, false);
 }
 
 static void detail_with_oldest(ViewRow row, Panel *panel)
 {
-    destination_detail(row, panel);
-    const OldestMessages *all = row.context->job_value;
-    const OldestMessage *found = oldest_of(row);
-    if (is_topic(row) || destination_of(row)->depth == 0)
-        return;
-    if (found)
-        panel_printf(panel, "oldest", STYLE_TEXT, "sent %s",
-                     format_date(panel->arena, found->sent_at));
-    else
-        panel_printf(panel, "oldest", STYLE_UNKNOWN, "? %s", all ? all->error.text : "");
+    describe(row, panel, true);
 }
 
 static void summarize_oldest(const ViewContext *context, Page *page)

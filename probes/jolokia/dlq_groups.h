@@ -1,1 +1,0 @@
-#include "probes/messages/dlq_groups.h"
