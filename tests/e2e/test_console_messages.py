@@ -16,7 +16,8 @@ HOUR = 3_600_000
 
 @pytest.fixture(scope="module")
 def lab():
-    with Lab(Options(scheduler=True)) as lab:
+    # Under a policy entry a browse shows only 400 messages, so the journals are read.
+    with Lab(Options(scheduler=True, policy_entries='<policyEntry queue=">"/>')) as lab:
         load = lab.a.broker.load
         load.send("deep", DEEP - 2)
         load.send("deep", body='{"total":12345678901234567890,"lines":[{"sku":"a"}]}',

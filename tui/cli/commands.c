@@ -249,7 +249,7 @@ int command_review(const Args *args, const PairConfig *pair)
 
 int command_clients(const Args *args, const PairConfig *pair)
 {
-    const Fleet *fleet = poll_pairs(args->pairs, (WatchOptions){.clients = true});
+    const Fleet *fleet = poll_pairs(args, (WatchOptions){.clients = true});
     const Snapshot *snapshot = fleet->pairs.items[0];
     if (args->json)
         clients_print_json(stdout, snapshot);
