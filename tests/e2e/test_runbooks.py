@@ -81,6 +81,14 @@ class TestMessages:
         assert sorted(numbers(broker, "orders")) == [1, 2, 3, 4, 5]
         assert broker.jolokia.depths()["invoices"] == 0
 
+    def test_move_messages(self, amqtop, lab, broker):
+        for region, count in ("EU", 40), ("US", 60):
+            broker.load.send("orders", count, body=region, headers={"region": region})
+        Reader(amqtop, lab).follow("runbooks/move-messages.md")
+        assert broker.jolokia.depths() == {"orders": 101}
+        assert [each.body for each in broker.load.consume("orders", 101)] == [
+            *60 * [b"US"], b'{"order": 4711}', *40 * [b"EU"]]
+
     def test_export_and_restore(self, amqtop, lab, broker):
         broker.load.send("orders", 150)
         Reader(amqtop, lab).follow("runbooks/export-and-restore.md")
