@@ -2,9 +2,9 @@
 #include "actions/common/connector.h"
 #include "actions/common/queue_guards.h"
 #include "actions/engine/guards.h"
-#include "actions/messages/filtered_take.h"
 #include "actions/messages/messages.h"
 #include "actions/messages/queue_removal.h"
+#include "actions/messages/saved_takes.h"
 #include "probes/base/format.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
@@ -13,9 +13,7 @@
 #include "probes/jolokia/inventory_rows.h"
 
 typedef struct {
-    FilteredTakes takes; /* must be first, for the rotation guard */
-    Backup backup;
-    BatchSink sink;
+    SavedTakes saved;             /* must be first */
     ARRAY(QueueRemoval) removals; /* one for each take */
 } Deletion;
 
@@ -71,7 +69,7 @@ static bool have_no_clients(Task *task)
 static bool have_no_open_sends(Task *task)
 {
     Deletion *deletion = task->state;
-    FOR_EACH (FilteredTake, take, deletion->takes)
+    FOR_EACH (FilteredTake, take, deletion->saved.takes)
         if (!queue_session_refresh(&take->session) || !queue_has_no_open_sends(&take->session))
             return false;
     return true;
@@ -82,24 +80,11 @@ static const Guard NO_OPEN_SENDS = {UNCOMMITTED_GUARD, GUARD_PLAN, have_no_open_
 
 /* The steps */
 
-static bool save_and_remove(Task *task, void *argument)
-{
-    Deletion *deletion = task->state;
-    FilteredTake *take = argument;
-    if (backup_open_for_queues(&deletion->backup, take->session.queue.broker) &&
-        filtered_take_run(take, &deletion->sink))
-        return true;
-    filtered_takes_fail(task, &deletion->takes);
-    if (task->changed_nothing)
-        backup_discard(&deletion->backup);
-    return false;
-}
-
 static bool remove_queue(Task *task, void *argument)
 {
     const Deletion *deletion = task->state;
     QueueRemoval *removal = argument;
-    removal->cutoff = deletion->takes.items[removal - deletion->removals.items].cutoff;
+    removal->cutoff = deletion->saved.takes.items[removal - deletion->removals.items].cutoff;
     if (!queue_removal_run(removal))
         return false;
     return !removal->late.count ||
@@ -132,7 +117,7 @@ static bool check_gone(Task *task, void *argument)
 
 /* The plan and the report */
 
-static bool plan_queue(Task *task, Deletion *deletion, FilteredTake *take)
+static bool add_removal(Task *task, Deletion *deletion, FilteredTake *take)
 {
     const char *name = take->session.queue.name;
     if (!known(take->session.stats.depth) || !known(take->session.stats.enqueued))
@@ -141,28 +126,23 @@ static bool plan_queue(Task *task, Deletion *deletion, FilteredTake *take)
                          "enableStatistics=\"true\" on <broker>",
                          name);
     *ARRAY_PUSH(task->arena, deletion->removals) =
-        (QueueRemoval){&take->session, &deletion->backup, .removed = NO};
-    plan_step(task, (Step){arena_printf(task->arena, "purge %s", name),
-                           arena_printf(task->arena, "Save and remove from %s", name),
-                           .command = filtered_take_command(take),
-                           .check = "each batch is synced to the backup before it is removed",
-                           save_and_remove, take});
-    return filtered_take_plan(take);
+        (QueueRemoval){&take->session, &deletion->saved.backup, .removed = NO};
+    return true;
 }
 
 static bool plan(Task *task)
 {
     Deletion *deletion = task->state;
-    if (!filtered_takes_open(task, (TakeFilter){.selection = SELECTION_OF_ALL}, &deletion->takes))
+    deletion->saved.stays_open = true;
+    if (!saved_takes_plan(task, SELECTION_OF_ALL))
         return false;
-    Number depth = 0, bytes = 0;
-    FOR_EACH (FilteredTake, take, deletion->takes) {
-        if (!plan_queue(task, deletion, take))
+    Number depth = 0;
+    FOR_EACH (FilteredTake, take, deletion->saved.takes) {
+        if (!add_removal(task, deletion, take))
             return false;
         depth += take->session.stats.depth;
-        bytes = number_add(bytes, take->session.stats.stored_bytes);
     }
-    filtered_takes_plan_check(task, &deletion->takes, NULL);
+    filtered_takes_plan_check(task, &deletion->saved.takes, NULL);
     FOR_EACH (QueueRemoval, removal, deletion->removals) {
         const char *name = removal->session->queue.name;
         plan_step(task,
@@ -176,7 +156,7 @@ static bool plan(Task *task)
                          removal});
     }
     plan_step(task, (Step){"verify", "Check the broker's list of queues", .run = check_gone,
-                           .argument = deletion->takes.items});
+                           .argument = deletion->saved.takes.items});
     const char *what = arena_printf(task->arena, "%s, with %s", selection_queues(task),
                                     task_messages(task, depth));
     plan_effect(task, "Deletes %s", what);
@@ -185,9 +165,7 @@ static bool plan(Task *task)
               "after the confirmation");
     plan_outage(task, 0, "no client is connected to %s", selection_queues(task));
     plan_confirmation(task, "delete %s", what);
-    deletion->sink = backup_sink(&deletion->backup);
-    const char *subject = deletion->takes.count > 1 ? "several" : selection_queues(task);
-    return backup_plan(task, subject, bytes, &deletion->backup);
+    return true;
 }
 
 static void report(Task *task)
@@ -195,8 +173,8 @@ static void report(Task *task)
     Deletion *deletion = task->state;
     Number removed = 0, in_doubt = 0, deleted = 0;
     json_begin_array(&task->json, "queues");
-    for (size_t i = 0; i < deletion->takes.count; i++) {
-        const FilteredTake *take = &deletion->takes.items[i];
+    for (size_t i = 0; i < deletion->saved.takes.count; i++) {
+        const FilteredTake *take = &deletion->saved.takes.items[i];
         const QueueRemoval *removal = &deletion->removals.items[i];
         const char *name = take->session.queue.name;
         Number late = (Number)removal->late.count;
@@ -220,13 +198,13 @@ static void report(Task *task)
     json_end_array(&task->json);
     json_put_number(&task->json, "removed", removed);
     json_put_number(&task->json, "in_doubt", in_doubt);
-    json_put_flag(&task->json, "deleted", tristate(deleted == (Number)deletion->takes.count));
+    json_put_flag(&task->json, "deleted", tristate(deleted == (Number)deletion->saved.takes.count));
     if (task_succeeded(task))
         report_result(task, TONE_GOOD, "Deleted %s, and saved %s", selection_queues(task),
                       task_messages(task, removed));
-    if (deletion->backup.writer && !message_writer_count(deletion->backup.writer))
-        backup_discard(&deletion->backup);
-    backup_report(task, &deletion->backup);
+    if (deletion->saved.backup.writer && !message_writer_count(deletion->saved.backup.writer))
+        backup_discard(&deletion->saved.backup);
+    backup_report(task, &deletion->saved.backup);
 }
 
 const Action ACTION_DELETE = {

@@ -16,8 +16,7 @@
     {                                                                                              \
         ROTATE, NULL,                                                                              \
             .help = "Reach matches deep in the queue by consuming the other messages and sending " \
-                    "them "                                                                        \
-                    "to its back. This rewrites those messages"                                    \
+                    "them to its back. This rewrites those messages"                               \
     }
 #define ROTATION_OPTIONS                                                              \
     ROTATE_OPTION,                                                                    \

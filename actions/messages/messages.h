@@ -7,9 +7,10 @@
  *
  * The modules, each of which uses only those below it:
  *
- *   move.c, retry.c, edit.c   choose the messages, and where they go
- *   transfer             sends a take's messages on, in the transactions that remove them
- *   purge.c, delete.c    choose the messages, which go to a backup
+ *   move, retry, edit    choose the messages, and where they go
+ *   transfer             sends messages on, in the transactions that remove them
+ *   purge, delete        choose the messages to remove; delete goes on in queue_removal
+ *   saved_takes          saves messages to a backup, and removes them
  *   filtered_take        takes every match off one queue, and counts the matches that are left
  *   selection            the options that choose messages
  *   rotate               re-enqueues the other messages, to reach matches deep in a queue

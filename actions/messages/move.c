@@ -93,7 +93,7 @@ const Action ACTION_MOVE = {
             ROTATION_OPTIONS,
             {0},
         },
-    .guards = (const Guard *const[]){TRANSFER_GUARDS, NULL},
+    .guards = (const Guard *const[]){TRANSFER_GUARDS, &GUARD_NOT_GROWN, NULL},
     .state_size = sizeof(Move),
     .parse = parse,
     .plan = plan,

@@ -3,10 +3,9 @@
 #include "actions/common/mbeans.h"
 #include "actions/common/queue_guards.h"
 #include "actions/engine/guards.h"
-#include "actions/messages/backup.h"
-#include "actions/messages/filtered_take.h"
 #include "actions/messages/journal_gc.h"
 #include "actions/messages/messages.h"
+#include "actions/messages/saved_takes.h"
 #include "probes/model/names.h"
 
 typedef struct {
@@ -18,11 +17,9 @@ typedef struct {
 typedef ARRAY(JmxPurge) JmxPurges;
 
 typedef struct {
-    FilteredTakes takes; /* must be first, for the rotation guards */
+    SavedTakes saved; /* must be first */
     Selection selection;
-    Backup backup;
-    BatchSink sink;
-    JmxPurges jmx_purges; /* with --no-backup, in place of the four above */
+    JmxPurges jmx_purges; /* with --no-backup, in place of the two above */
     JournalGc gc;
 } Purge;
 
@@ -146,45 +143,17 @@ static void purge_jmx_report(Task *task, const JmxPurges *purges)
 
 /* The purge with a backup */
 
-static bool save_and_remove(Task *task, void *argument)
-{
-    Purge *purge = task->state;
-    FilteredTake *take = argument;
-    bool last = take == &purge->takes.items[purge->takes.count - 1];
-    if (backup_open_for_queues(&purge->backup, take->session.queue.broker) &&
-        filtered_take_run(take, &purge->sink) && (!last || backup_close(&purge->backup)))
-        return true;
-    filtered_takes_fail(task, &purge->takes);
-    if (task->changed_nothing)
-        backup_discard(&purge->backup);
-    return false;
-}
-
 static bool plan_with_backup(Task *task, Purge *purge)
 {
-    if (!filtered_takes_open(task, (TakeFilter){.selection = purge->selection}, &purge->takes))
+    if (!saved_takes_plan(task, purge->selection))
         return false;
-    Number bytes = 0;
-    FOR_EACH (FilteredTake, take, purge->takes) {
-        if (!filtered_take_plan(take))
-            return false;
-        bytes = number_add(bytes, take->session.stats.stored_bytes);
-        const char *name = take->session.queue.name;
-        plan_step(task, (Step){arena_printf(task->arena, "purge %s", name),
-                               arena_printf(task->arena, "Save and remove from %s", name),
-                               .command = filtered_take_command(take),
-                               .check = "each batch is synced to the backup before it is removed",
-                               save_and_remove, take});
-    }
-    filtered_takes_plan_summary(task, &purge->takes, "Removes", "");
+    filtered_takes_plan_summary(task, &purge->saved.takes, "Removes", "");
     plan_note(task, TONE_WARNING, "removes", "%s",
               selection_describe(task, &purge->selection, "message"));
     plan_risk(task, TONE_PLAIN, "lost",
               "Nothing is lost: each message is saved first, and messages that arrive after the "
               "confirmation stay");
-    purge->sink = backup_sink(&purge->backup);
-    const char *subject = purge->takes.count > 1 ? "several" : task->request->operands.items->name;
-    return backup_plan(task, subject, bytes, &purge->backup);
+    return true;
 }
 
 /* The action */
@@ -210,14 +179,14 @@ static bool plan(Task *task)
 {
     Purge *purge = task->state;
     if (request_has(task->request, FINISH_ROTATION))
-        return filtered_takes_plan_finish(task, &purge->takes);
+        return filtered_takes_plan_finish(task, &purge->saved.takes);
     const JmxBroker *broker = mbeans_open(task, active_broker(&task->now));
     if (!broker || !(uses_jmx_purge(task) ? purge_jmx_plan(task, broker, &purge->jmx_purges)
                                           : plan_with_backup(task, purge)))
         return false;
     plan_journal_gc(task, purge, broker);
     if (!uses_jmx_purge(task))
-        filtered_takes_plan_check(task, &purge->takes, NULL);
+        filtered_takes_plan_check(task, &purge->saved.takes, NULL);
     return true;
 }
 
@@ -227,8 +196,8 @@ static void report(Task *task)
     if (uses_jmx_purge(task))
         purge_jmx_report(task, &purge->jmx_purges);
     else
-        filtered_takes_report(task, &purge->takes, "removed", "");
-    backup_report(task, &purge->backup);
+        filtered_takes_report(task, &purge->saved.takes, "removed", "");
+    backup_report(task, &purge->saved.backup);
     journal_gc_report(task, &purge->gc);
 }
 

@@ -247,7 +247,7 @@ const Action ACTION_RETRY = {
             ROTATION_OPTIONS,
             {0},
         },
-    .guards = (const Guard *const[]){TRANSFER_GUARDS, NULL},
+    .guards = (const Guard *const[]){TRANSFER_GUARDS, &GUARD_NOT_GROWN, NULL},
     .state_size = sizeof(Retry),
     .parse = parse,
     .plan = plan,

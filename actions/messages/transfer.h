@@ -36,8 +36,7 @@ extern const Guard GUARD_NOT_PAUSED, GUARD_TRANSFER_COPIES;
 
 #define TRANSFER_GUARDS                                                                           \
     MESSAGE_GUARDS, &GUARD_REAL_NAME, &GUARD_PLAIN_NAME, &GUARD_RECEIVER_NAME, &GUARD_NOT_PAUSED, \
-        &GUARD_TRANSPORT, &GUARD_TRANSFER_COPIES, &GUARD_ROTATION, &GUARD_UNFINISHED_ROTATION,    \
-        &GUARD_NOT_GROWN
+        &GUARD_TRANSPORT, &GUARD_TRANSFER_COPIES, &GUARD_ROTATION, &GUARD_UNFINISHED_ROTATION
 
 /* Adds a step for each take, and the steps that check the result. `title` is followed by the name
  * of the queue, as in "Move from". `why_missing` is as for filtered_takes_plan_check(). */
