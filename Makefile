@@ -1,6 +1,7 @@
 # make            build build/amqtop
 # make install    install it under PREFIX, with its man page, completions and unit; also `make deb`
 # make demo       install what is missing, start a real broker pair, open the console on it
+# make picture    draw the README's picture from the demo
 # make test       install what is missing, run the tests under ASan and UBSan
 # make test-destructive  interrupt and resume each action that changes a store
 # make test-threads  run the tests that start every kind of thread under TSan
@@ -65,7 +66,7 @@ STAND_INS     = $(call stand_ins_of,tests/fuzz/stand_ins.c)
 
 PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini tests/e2e -n 4 --dist loadfile
 
-.PHONY: all install uninstall deb demo test test-unit test-corpus test-e2e test-destructive \
+.PHONY: all install uninstall deb demo picture test test-unit test-corpus test-e2e test-destructive \
         test-threads test-systemd test-compat test-long test-histories test-nfs fuzz bench lint \
         lint-all format clean
 .DELETE_ON_ERROR:
@@ -151,6 +152,11 @@ demo:
 	@tests/setup.sh test
 	@$(MAKE) -s -j$(JOBS) all
 	@PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests $(PYTHON) -m lab.demo --scenario $(SCENARIO) $(BUILD)/amqtop
+
+picture:
+	@tests/setup.sh test
+	@$(MAKE) -s -j$(JOBS) all
+	@PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests $(PYTHON) -m lab.picture $(BUILD)/amqtop docs/console.svg
 
 test:
 	@tests/setup.sh test

@@ -8,16 +8,18 @@ import pytest
 from lab import PASSWORD, Lab, Options, wait_until
 
 RATE = 5  # messages a second on the queue `steady`, sent in one burst
+TIGHT = """<policyEntry queue="tight" memoryLimit="64kb">
+    <pendingQueuePolicy><vmQueueCursor/></pendingQueuePolicy></policyEntry>"""
 GREEN, RED = "48;5;114m", "48;5;160m"
 
 
 @pytest.fixture(scope="module")
 def lab():
-    with Lab(Options(policy_entries='<policyEntry queue="tight" memoryLimit="64kb"/>')) as lab:
+    with Lab(Options(policy_entries=TIGHT)) as lab:
         load, done = lab.a.broker.load, threading.Event()
         blocked, steady = load.client(), load.client()
         for _ in range(12):
-            blocked.send("tight", "x" * 10_000, {"persistent": "false"}, wait=False)
+            blocked.send("tight", "x" * 10_000, wait=False)
         load.offline_durable("prices", "billing", "nightly", pending=55)
 
         def produce():

@@ -37,8 +37,8 @@ void pairs_print_text(FILE *out, const Fleet *fleet)
     const Snapshot *worst = fleet->pairs.items[0];
     ViewContext context = {arena_new(), &VIEW_PAIRS, .snapshot = worst, .live = worst,
                            .job_value = fleet};
-    print_table(&printer, &context, SIZE_MAX);
     print_panel(&printer,
                 &(Panel){context.arena, .title = pairs_summary_line(context.arena, fleet)});
+    print_table(&printer, &context, SIZE_MAX);
     arena_free(context.arena);
 }

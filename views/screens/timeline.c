@@ -100,7 +100,7 @@ static const Column COLUMNS[] = {
     {"EVENT", COLUMN_NAME, 16, 0, kind, NULL, "The kind of event"},
     {"FROM", COLUMN_TEXT, 6, 1, source, NULL,
      "The source: the broker's log, the kernel's log, or amqtop's own observation"},
-    {"WHAT", COLUMN_TEXT, 28, 0, text_in_brief, NULL, "The log line, or amqtop's description"},
+    {"WHAT", COLUMN_TEXT, 36, 0, text_in_brief, NULL, "The log line, or amqtop's description"},
 };
 
 static void add_row(Arena *arena, TableRows *rows, Row row)
