@@ -171,8 +171,13 @@ bool verdict_tracker_update(VerdictTracker *tracker, const Snapshot *snapshot, N
 {
     Millis now = snapshot->at;
     PairState is = state_of(snapshot, tracker->reported);
-    if (!tracker->current_since || !pair_state_equal(is, tracker->current))
+    /* Time in which amqtop was suspended shows nothing about the pair. */
+    bool was_away = !tracker->updated_at || now - tracker->updated_at > USUAL_WAIT;
+    if (was_away)
+        tracker->differs_since = 0;
+    if (was_away || !pair_state_equal(is, tracker->current))
         tracker->current_since = now;
+    tracker->updated_at = now;
     tracker->current = is;
     if (!needs_notice(tracker->reported, is)) {
         tracker->reported = is;

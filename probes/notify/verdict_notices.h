@@ -21,6 +21,7 @@ typedef struct {
     PairState reported;
     bool has_reported; /* if not, `reported` is "healthy", which needs no notice */
 
+    Millis updated_at;
     PairState current;
     Millis current_since;
     Millis differs_since;    /* from `reported`, ignoring short returns to it */

@@ -60,7 +60,7 @@ class Webhook(Receiver):
     def __init__(self) -> None:
         self.status: int | None = 200
         self.attempts = 0
-        self.arrivals: list[tuple[float, Any]] = []  # by time.monotonic()
+        self.arrivals: list[tuple[float, Any]] = []  # by time.time()
         self._closing = threading.Event()
         webhook = self
 
@@ -74,7 +74,7 @@ class Webhook(Receiver):
                     webhook._closing.wait()
                     return
                 if status == 200:
-                    webhook.arrivals.append((time.monotonic(), notice))
+                    webhook.arrivals.append((time.time(), notice))
                 self.send_response(status)
                 self.end_headers()
 
@@ -119,13 +119,13 @@ class Watcher:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
-        print(self.log)
         if failure:
+            print(self.log)
             self.kill()
         elif self.process.returncode is None:
             self.process.terminate()
             if self.process.wait(60):
-                raise AssertionError(f"amqtop watch exited with {self.process.returncode}")
+                raise AssertionError(f"exit {self.process.returncode}:\n{self.log}")
 
     @property
     def log(self) -> str:

@@ -191,6 +191,15 @@ static void a_split_brain_is_reported_at_once_and_once(void **state)
     assert_contains(last_sent()->json, "\"command\": \"amqtop contain\"");
 }
 
+static void a_suspend_is_no_notice(void **state)
+{
+    (void)state;
+    set_pair(VERDICT_UNKNOWN, ROLE_UNKNOWN, ROLE_UNKNOWN);
+    pass(SECOND);
+    world.snapshot.at += HOUR;
+    assert_int_equal(pass(2 * SECOND), 0);
+}
+
 static void a_mute_hides_its_verdict_but_no_split_brain(void **state)
 {
     (void)state;
@@ -428,6 +437,7 @@ int main(void)
         TEST(a_failover_is_one_notice),
         TEST(a_crash_is_one_notice_too),
         TEST(a_split_brain_is_reported_at_once_and_once),
+        TEST(a_suspend_is_no_notice),
         TEST(a_mute_hides_its_verdict_but_no_split_brain),
         TEST(the_notices_follow_any_history),
         TEST(a_flapping_verdict_is_damped_but_not_hidden),
