@@ -252,7 +252,7 @@ void finding_tracker_update(FindingTracker *tracker, const VerdictTracker *verdi
 {
     Millis now = snapshot->at;
     Notice *takeover =
-        notices->count && pair_state_is_takeover(notices->items->was, notices->items->is)
+        notices->count && verdict_state_is_takeover(notices->items->was, notices->items->is)
             ? notices->items
             : NULL;
     if (!snapshot->review || verdict_tracker_is_busy(verdicts, snapshot) ||

@@ -18,7 +18,7 @@ typedef struct {
     bool contested;
     size_t active; /* PAIR_SIZE until a broker has been seen to be active */
     Number pid;    /* of that broker, or UNKNOWN */
-} PairState;
+} VerdictState;
 
 /* It borrows from the snapshot for which it was made. */
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct {
     const Finding *finding;
 
     /* For NOTICE_VERDICT. */
-    PairState was, is;
+    VerdictState was, is;
     bool is_first; /* nothing was reported before, so `was` means nothing */
     bool unclean;  /* the broker that was active did not stop cleanly */
     bool is_test;
@@ -39,12 +39,12 @@ typedef struct {
 
 typedef ARRAY(Notice) Notices;
 
-static inline bool pair_state_is_takeover(PairState was, PairState is)
+static inline bool verdict_state_is_takeover(VerdictState was, VerdictState is)
 {
     return was.active != PAIR_SIZE && was.active != is.active;
 }
 
-static inline bool pair_state_is_restart(PairState was, PairState is)
+static inline bool verdict_state_is_restart(VerdictState was, VerdictState is)
 {
     return was.active == is.active && known(was.pid) && was.pid != is.pid;
 }

@@ -28,19 +28,19 @@ Notices notify_state_update(NotifyState *state, const Snapshot *snapshot, Arena 
 {
     Notices notices = {0};
     Notice notice;
-    PairState before = state->verdicts.reported;
+    VerdictState before = state->verdicts.reported;
     if (verdict_tracker_update(&state->verdicts, snapshot, &notice))
         *ARRAY_PUSH(arena, notices) = notice;
     finding_tracker_update(&state->findings, &state->verdicts, snapshot, arena, &notices);
     state->unsaved |=
-        state->findings.changed || !pair_state_equal(before, state->verdicts.reported);
+        state->findings.changed || !verdict_state_equal(before, state->verdicts.reported);
     state->findings.changed = false;
     return notices;
 }
 
 /* Writing */
 
-static void put_verdict(JsonOut *json, PairState reported, const PairConfig *pair)
+static void put_verdict(JsonOut *json, VerdictState reported, const PairConfig *pair)
 {
     json_put_text(json, "verdict", verdict_name(reported.verdict));
     json_put_flag(json, "contested", tristate(reported.contested));
@@ -109,7 +109,7 @@ static const cJSON *first_item(const cJSON *object, const char *key)
 
 static void read_verdict(VerdictTracker *tracker, const cJSON *root, const PairConfig *pair)
 {
-    PairState *reported = &tracker->reported;
+    VerdictState *reported = &tracker->reported;
     for (Verdict verdict = VERDICT_UNKNOWN; verdict <= VERDICT_NO_ACTIVE; verdict++)
         if (str_equal(json_get_text(root, "verdict"), verdict_name(verdict))) {
             reported->verdict = verdict;

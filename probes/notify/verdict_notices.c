@@ -32,7 +32,7 @@ VerdictTracker verdict_tracker_new(void)
     return (VerdictTracker){.reported = {VERDICT_HEALTHY, .active = PAIR_SIZE, .pid = UNKNOWN}};
 }
 
-bool pair_state_equal(PairState a, PairState b)
+bool verdict_state_equal(VerdictState a, VerdictState b)
 {
     return a.verdict == b.verdict && a.contested == b.contested && a.active == b.active &&
            a.pid == b.pid;
@@ -52,9 +52,9 @@ static size_t count_role(const Snapshot *snapshot, Role role)
     return (size_t)(snapshot->brokers[0].role == role) + (snapshot->brokers[1].role == role);
 }
 
-static PairState state_of(const Snapshot *snapshot, PairState earlier)
+static VerdictState state_of(const Snapshot *snapshot, VerdictState earlier)
 {
-    PairState state = earlier;
+    VerdictState state = earlier;
     state.verdict = snapshot->verdict;
     /* The logs, too, can show that the store is contested, and the first review has read them. */
     if (snapshot->contested == YES || (snapshot->contested == NO && snapshot->review))
@@ -69,14 +69,14 @@ static PairState state_of(const Snapshot *snapshot, PairState earlier)
     return state;
 }
 
-static bool clients_moved(PairState was, PairState is)
+static bool clients_moved(VerdictState was, VerdictState is)
 {
-    return pair_state_is_takeover(was, is) || pair_state_is_restart(was, is);
+    return verdict_state_is_takeover(was, is) || verdict_state_is_restart(was, is);
 }
 
 /* A mute of `no-standby` or `no-active` covers the verdict, but never hides a split-brain, a
  * takeover, or the end of a state that was reported. */
-static bool is_muted(const Snapshot *snapshot, PairState was, PairState is)
+static bool is_muted(const Snapshot *snapshot, VerdictState was, VerdictState is)
 {
     const Finding *finding = find(snapshot, VERDICTS[is.verdict].finding);
     return finding && finding->muted_because && was.verdict == VERDICT_HEALTHY &&
@@ -84,7 +84,7 @@ static bool is_muted(const Snapshot *snapshot, PairState was, PairState is)
            !clients_moved(was, is);
 }
 
-static bool needs_notice(PairState was, PairState is)
+static bool needs_notice(VerdictState was, VerdictState is)
 {
     if (was.verdict != is.verdict)
         return true;
@@ -103,7 +103,7 @@ static bool is_in_transition(const Snapshot *snapshot)
            count_role(snapshot, ROLE_STOPPING) || count_role(snapshot, ROLE_RECOVERING);
 }
 
-static Millis wait_for_state(const Snapshot *snapshot, PairState was, PairState is)
+static Millis wait_for_state(const Snapshot *snapshot, VerdictState was, VerdictState is)
 {
     if (is.verdict == VERDICT_HEALTHY)
         return USUAL_WAIT;
@@ -115,7 +115,7 @@ static Millis wait_for_state(const Snapshot *snapshot, PairState was, PairState 
     return clients_moved(was, is) ? RESTART_WAIT : USUAL_WAIT;
 }
 
-static bool is_improvement(PairState was, PairState is)
+static bool is_improvement(VerdictState was, VerdictState is)
 {
     return VERDICTS[is.verdict].rank < VERDICTS[was.verdict].rank &&
            was.verdict != VERDICT_SPLIT_BRAIN && was.contested == is.contested &&
@@ -140,7 +140,7 @@ static bool is_due(const VerdictTracker *tracker, const Snapshot *snapshot)
             lasted >= wait_for_state(snapshot, tracker->reported, tracker->current));
 }
 
-static const Finding *explanation(const Snapshot *snapshot, PairState is)
+static const Finding *explanation(const Snapshot *snapshot, VerdictState is)
 {
     const Finding *marked = is.contested ? find(snapshot, "split-brain") : NULL;
     if (marked || !is.contested || is.verdict == VERDICT_SPLIT_BRAIN)
@@ -151,7 +151,7 @@ static const Finding *explanation(const Snapshot *snapshot, PairState is)
 
 static Notice report(VerdictTracker *tracker, const Snapshot *snapshot)
 {
-    PairState was = tracker->reported, is = tracker->current;
+    VerdictState was = tracker->reported, is = tracker->current;
     Notice notice = {NOTICE_VERDICT, explanation(snapshot, is), was, is,
                      .is_first = !tracker->has_reported};
     bool improved = is_improvement(was, is);
@@ -170,12 +170,12 @@ static Notice report(VerdictTracker *tracker, const Snapshot *snapshot)
 bool verdict_tracker_update(VerdictTracker *tracker, const Snapshot *snapshot, Notice *notice)
 {
     Millis now = snapshot->at;
-    PairState is = state_of(snapshot, tracker->reported);
+    VerdictState is = state_of(snapshot, tracker->reported);
     /* Time in which amqtop was suspended shows nothing about the pair. */
     bool was_away = !tracker->updated_at || now - tracker->updated_at > USUAL_WAIT;
     if (was_away)
         tracker->differs_since = 0;
-    if (was_away || !pair_state_equal(is, tracker->current))
+    if (was_away || !verdict_state_equal(is, tracker->current))
         tracker->current_since = now;
     tracker->updated_at = now;
     tracker->current = is;

@@ -18,11 +18,11 @@ enum { VERDICT_WAIT_LIMIT = MINUTE };
 
 /* The times are on the clock of Snapshot.at, and are 0 for "never". */
 typedef struct {
-    PairState reported;
+    VerdictState reported;
     bool has_reported; /* if not, `reported` is "healthy", which needs no notice */
 
     Millis updated_at;
-    PairState current;
+    VerdictState current;
     Millis current_since;
     Millis differs_since;    /* from `reported`, ignoring short returns to it */
     Millis improved_at;      /* when the last notice was sent, if it reported an improvement */
@@ -42,6 +42,6 @@ bool verdict_tracker_is_busy(const VerdictTracker *tracker, const Snapshot *snap
 /* Whether the finding says no more than a notice of the verdict. */
 bool verdict_covers(const VerdictTracker *tracker, const Finding *finding);
 
-bool pair_state_equal(PairState a, PairState b);
+bool verdict_state_equal(VerdictState a, VerdictState b);
 
 #endif

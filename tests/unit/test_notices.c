@@ -250,7 +250,7 @@ static void the_notices_follow_any_history(void **state)
         assert_int_equal(last()->is.verdict, world.snapshot.verdict);
         for (size_t i = 1; i < world.notices.count; i++)
             assert_false(
-                pair_state_equal(world.notices.items[i - 1].is, world.notices.items[i].is));
+                verdict_state_equal(world.notices.items[i - 1].is, world.notices.items[i].is));
     }
 }
 

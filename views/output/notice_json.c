@@ -106,12 +106,12 @@ static const char *headline(const Context *context)
         return "test notice";
     if (!is_verdict(notice))
         return arena_printf(context->arena, "%s %s", notice->finding->id, CHANGES[notice->change]);
-    PairState was = notice->was, is = notice->is;
+    VerdictState was = notice->was, is = notice->is;
     bool is_split = is.verdict == VERDICT_SPLIT_BRAIN;
     return arena_printf(context->arena, "%s%s%s", verdict_name(is.verdict),
-                        pair_state_is_takeover(was, is)  ? " after a failover"
-                        : pair_state_is_restart(was, is) ? " after a restart"
-                                                         : "",
+                        verdict_state_is_takeover(was, is)  ? " after a failover"
+                        : verdict_state_is_restart(was, is) ? " after a restart"
+                                                            : "",
                         is.contested && !is_split        ? ", and the store is contested"
                         : was.contested && !is.contested ? "; the store is no longer contested"
                                                          : "");
@@ -121,16 +121,16 @@ static const char *verdict_summary(const Context *context)
 {
     const Notice *notice = context->notice;
     const Snapshot *snapshot = context->snapshot;
-    PairState was = notice->was, is = notice->is;
+    VerdictState was = notice->was, is = notice->is;
     if (notice->is_test)
         return arena_printf(context->arena, "amqtop doctor sent this as a test. The verdict is %s",
                             verdict_name(snapshot->verdict));
-    if (pair_state_is_takeover(was, is))
+    if (verdict_state_is_takeover(was, is))
         return arena_printf(context->arena, "%s took over from %s%s. Now %s",
                             snapshot->brokers[is.active].name, snapshot->brokers[was.active].name,
                             notice->unclean ? ", which did not stop cleanly" : "",
                             snapshot->reason);
-    if (pair_state_is_restart(was, is))
+    if (verdict_state_is_restart(was, is))
         return arena_printf(context->arena, "%s was restarted. Now %s",
                             snapshot->brokers[is.active].name, snapshot->reason);
     return snapshot->reason;
@@ -237,7 +237,7 @@ static void put_verdict(JsonOut *json, const Context *context)
     json_put_text(json, "previous_verdict",
                   has_previous ? verdict_name(notice->was.verdict) : NULL);
     json_put_text(json, "took_over_from",
-                  has_previous && pair_state_is_takeover(notice->was, notice->is)
+                  has_previous && verdict_state_is_takeover(notice->was, notice->is)
                       ? snapshot->brokers[notice->was.active].name
                       : NULL);
 }
