@@ -82,7 +82,7 @@ bool receiver_send(const PairConfig *pair, Receiver receiver, const char *line,
     return sent;
 }
 
-struct Delivery {
+struct NoticeDelivery {
     const PairConfig *pair;
     Receiver receiver;
     char *line;
@@ -95,7 +95,7 @@ struct Delivery {
 
 static void *deliver(void *argument)
 {
-    Delivery *delivery = argument;
+    NoticeDelivery *delivery = argument;
     delivery->sent = receiver_send(delivery->pair, delivery->receiver, delivery->line,
                                    &delivery->cancel, &delivery->error);
     delivery->is_done = true;
@@ -103,20 +103,21 @@ static void *deliver(void *argument)
     return NULL;
 }
 
-Delivery *delivery_start(const PairConfig *pair, Receiver receiver, const char *line, Wakeup done)
+NoticeDelivery *delivery_start(const PairConfig *pair, Receiver receiver, const char *line,
+                               Wakeup done)
 {
-    Delivery *delivery = xcalloc(1, sizeof *delivery);
-    *delivery = (Delivery){pair, receiver, xstrdup(line), done, .cancel = wakeup_open()};
+    NoticeDelivery *delivery = xcalloc(1, sizeof *delivery);
+    *delivery = (NoticeDelivery){pair, receiver, xstrdup(line), done, .cancel = wakeup_open()};
     delivery->thread = thread_start(deliver, delivery);
     return delivery;
 }
 
-bool delivery_is_done(const Delivery *delivery)
+bool delivery_is_done(const NoticeDelivery *delivery)
 {
     return delivery->is_done;
 }
 
-bool delivery_finish(Delivery *delivery, Error *error)
+bool delivery_finish(NoticeDelivery *delivery, Error *error)
 {
     wakeup_signal(delivery->cancel);
     pthread_join(delivery->thread, NULL);

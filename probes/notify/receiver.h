@@ -18,13 +18,14 @@ bool receiver_send(const PairConfig *pair, Receiver receiver, const char *line,
                    const Wakeup *cancel, Error *error);
 
 /* One attempt, on a thread of its own. */
-typedef struct Delivery Delivery;
+typedef struct NoticeDelivery NoticeDelivery;
 
 /* Borrows `pair` and copies `line`. Signals `done` when the attempt has ended. */
-Delivery *delivery_start(const PairConfig *pair, Receiver receiver, const char *line, Wakeup done);
-bool delivery_is_done(const Delivery *delivery);
+NoticeDelivery *delivery_start(const PairConfig *pair, Receiver receiver, const char *line,
+                               Wakeup done);
+bool delivery_is_done(const NoticeDelivery *delivery);
 
 /* Cancels the attempt unless it is done, and frees it. True if the notice was delivered. */
-bool delivery_finish(Delivery *delivery, Error *error);
+bool delivery_finish(NoticeDelivery *delivery, Error *error);
 
 #endif

@@ -3,12 +3,13 @@
 import sys
 from pathlib import Path
 
-from . import browse, console, overhead, journal, keys, many_pairs, messages, recovery, repair, status
+from . import (browse, console, overhead, journal, keys, many_pairs, messages, notices, recovery,
+               repair, status)
 
 BENCHMARKS = {"status": status.run, "console": console.run, "keys": keys.run,
               "overhead": overhead.run, "many-pairs": many_pairs.run, "recovery": recovery.run,
               "messages": messages.run, "journal": journal.run, "repair": repair.run,
-              "browse": browse.run}
+              "browse": browse.run, "notices": notices.run}
 
 for name in sys.argv[2:] or BENCHMARKS:
     print(f"{name}:", flush=True)

@@ -52,6 +52,7 @@ def test_the_package_runs_against_the_lab(amqtop, lab, tmp_path):
     binary = tmp_path / "usr/bin/amqtop"
     assert run(binary, "--version").split() == ["amqtop", package.name.split("_")[1]]
     assert "split-brain" in run("mandoc", "-Tutf8", tmp_path / "usr/share/man/man1/amqtop.1.gz")
+    assert (tmp_path / "usr/lib/systemd/system/amqtop-watch@.service").exists()
     works_on_the_lab(amqtop, lab, binary)
 
 

@@ -24,7 +24,7 @@ enum {
 static const char STATE_FILE[] = "notices.json";
 
 typedef struct {
-    Delivery *delivery; /* NULL unless an attempt is running */
+    NoticeDelivery *delivery; /* NULL unless an attempt is running */
     Outgoing *notice;
 } Attempt;
 
@@ -142,7 +142,7 @@ static void end_attempts(Notifier *notifier)
     Deadline grace = deadline_in(STOP_GRACE, NULL);
     for (Receiver receiver = 0; receiver < RECEIVERS; receiver++)
         for (NoticeEvent event = 0; event < NOTICE_EVENTS; event++) {
-            const Delivery *delivery = notifier->attempts[receiver][event].delivery;
+            const NoticeDelivery *delivery = notifier->attempts[receiver][event].delivery;
             while (delivery && !delivery_is_done(delivery) && deadline_left(grace))
                 wait_for(-1, 0, deadline_in(MIN_GAP, NULL));
             if (delivery)
