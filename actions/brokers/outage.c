@@ -48,6 +48,12 @@ static Millis stopping_time(const Task *task)
     return longest;
 }
 
+/* Rounds up, so that a short time is not "0s". */
+static const char *seconds_text(Arena *arena, Millis time)
+{
+    return format_duration(arena, (double)(time + SECOND - 1));
+}
+
 /* A standby tries the lock at intervals, and with the lock waits for one keep-alive period. */
 void outage_plan_takeover(Task *task, size_t standby)
 {
@@ -63,9 +69,9 @@ void outage_plan_takeover(Task *task, size_t standby)
     Millis wait = locking->acquire_interval + MAX(locking->keep_alive, 0);
     plan_outage(task, number_add(opening, wait + stopping_time(task)),
                 "until %s has taken over. It waits up to %s for the lock, and %s", name,
-                format_duration(arena, (double)wait),
+                seconds_text(arena, wait),
                 known(opening) ? arena_printf(arena, "the store last took %s to open",
-                                              format_duration(arena, (double)opening))
+                                              seconds_text(arena, opening))
                                : "no log shows how long the store takes to open");
 }
 

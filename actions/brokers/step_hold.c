@@ -22,19 +22,23 @@ static bool continue_without_marker(Task *task, const char *what)
 static void describe_hold(Task *task, const ServiceCommand *service)
 {
     const char *name = task_broker_name(task, service->broker);
+    /* To an operator who has asked for a hold, one that does not work is a risk. */
+    bool asked = request_has(task->request, "--hold");
     if (service->by == BY_NOTHING && service->survives_reboot != YES)
-        plan_note(task, TONE_WARNING, "hold",
-                  "No hold is available for %s: %s. amqtop only marks it as held and checks that "
-                  "it stays down; a supervisor or a reboot may start it. Set `hold` and `release` "
-                  "in the config",
-                  name, service->caveat ? service->caveat : "it has no systemd unit");
+        (asked ? plan_risk : plan_note)(
+            task, TONE_WARNING, "hold",
+            "No hold is available for %s: %s. amqtop only marks it as held and checks that "
+            "it stays down; a supervisor or a reboot may start it. Set `hold` and `release` "
+            "in the config",
+            name, service->caveat ? service->caveat : "it has no systemd unit");
     else if (service->by == BY_CONFIG && strstr(service->command, "systemctl disable") &&
              !strstr(service->command, "mask"))
-        plan_note(task, TONE_WARNING, "hold",
-                  "`systemctl disable` keeps %s from starting at a reboot, but other units and "
-                  "users can still start it. Remove `hold` and `release` from the config to let "
-                  "amqtop hold the unit itself",
-                  name);
+        (asked ? plan_risk : plan_note)(
+            task, TONE_WARNING, "hold",
+            "`systemctl disable` keeps %s from starting at a reboot, but other units and "
+            "users can still start it. Remove `hold` and `release` from the config to let "
+            "amqtop hold the unit itself",
+            name);
     else
         plan_note(
             task, service->survives_reboot == YES && !service->caveat ? TONE_PLAIN : TONE_WARNING,

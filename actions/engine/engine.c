@@ -90,6 +90,13 @@ static void set_state(Engine *engine, ListedStep *listed, StepState state)
     run_end_change(&engine->run);
 }
 
+static bool plan_is_complete(const Engine *engine)
+{
+    ReportLines lines = engine->run.status.plan;
+    return report_lines_find(lines, PART_EFFECT) && report_lines_find(lines, PART_OUTAGE) &&
+           report_lines_find(lines, PART_RISK) && engine->run.confirming;
+}
+
 static bool plan(Engine *engine)
 {
     Task *task = &engine->task;
@@ -101,6 +108,7 @@ static bool plan(Engine *engine)
     if ((action->resume && !action->resume->load(task)) ||
         !check_guards(engine, GUARD_ABILITY, GUARD_STATE) || !action->plan(task))
         return false;
+    assert(plan_is_complete(engine));
     FOR_EACH (ListedStep, listed, engine->run.status.steps)
         if (action->resume && action->resume->was_done(task, &listed->step))
             set_state(engine, listed, STEP_DONE_BEFORE);
@@ -223,6 +231,7 @@ static void execute_plan(Engine *engine)
     record_result(engine, result);
     if (audited && !audit_log_outcome(task, &engine->run.status, &entry))
         report_note(task, TONE_CRITICAL, "audit log", "%s", task->error.text);
+    assert(result != RESULT_DONE || report_lines_find(engine->run.status.report, PART_RESULT));
     release_and_end(engine);
 }
 
