@@ -470,6 +470,7 @@ static bool plan(Task *task)
     if (saves && !(plan_backup(task, "queue://", "queues", &resolve->of_queues) &&
                    plan_backup(task, "topic://", "topics", &resolve->of_topics)))
         return false;
+    resolve->of_topics.unpublished = !resolve->commits;
     if (saves)
         plan_step(task, (Step){"save",
                                resolve->commits ? "Save the messages that it consumed"

@@ -223,7 +223,7 @@ static bool start_keeps_prepared(Task *task, size_t broker)
     if (listed && inventory->transactions.count)
         return TASK_FAIL(task,
                          "%s, and %zu are unfinished, such as %s. Let their transaction manager "
-                         "finish them first",
+                         "finish them first, or see amqtop transactions and amqtop resolve",
                          purge, inventory->transactions.count,
                          inventory->transactions.items[0].xid);
     if (!task->confirmed_at)

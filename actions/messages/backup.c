@@ -104,6 +104,8 @@ bool backup_add(Backup *backup, const JmsMessage *message)
     const char *name = message->destination.name;
     if (message->destination.kind == JMS_QUEUE && !strings_contain(backup->queues, name))
         *ARRAY_PUSH(arena, backup->queues) = arena_strdup(arena, name);
+    if (message->destination.kind == JMS_TOPIC && !backup->topic)
+        backup->topic = arena_strdup(arena, name);
     return message_writer_add(backup->writer, message, &backup->task->error);
 }
 
@@ -227,6 +229,23 @@ static void undo_report_subscription(Task *task, const JmxBroker *broker, const 
                     spare);
 }
 
+/* For a file that has only messages of topics, and no subscription. */
+static void undo_report_topics(Task *task, const Backup *backup)
+{
+    const char *spare = spare_queue(task, backup->topic);
+    Request request = undo_request(task, "restore", backup->path);
+    request_add_option(task->arena, &request, backup->unpublished ? "--publish" : "--to",
+                       backup->unpublished ? "" : spare);
+    undo_report(task, backup->broker, request, (Strings){&spare, .count = !backup->unpublished},
+                "restore the backup");
+    if (!backup->unpublished)
+        report_note(
+            task, TONE_PLAIN, "",
+            "That puts the messages on the queue %s, because a broker cannot give a message "
+            "to one subscriber alone.",
+            spare);
+}
+
 void backup_report(Task *task, Backup *backup)
 {
     json_put_text(&task->json, "backup", backup->writer ? backup->path : NULL);
@@ -235,6 +254,8 @@ void backup_report(Task *task, Backup *backup)
     Number saved = message_writer_count(backup->writer);
     if (backup->subscription.client_id)
         undo_report_subscription(task, backup->broker, backup->path, &backup->subscription, saved);
+    else if (saved && backup->topic && !backup->queues.count)
+        undo_report_topics(task, backup);
     else if (saved)
         undo_report_queues(task, backup->broker, backup->path, backup->queues);
     if (!backup_close(backup))

@@ -16,6 +16,8 @@ typedef struct {
     const JmxBroker *broker;      /* the broker that the messages are taken from */
     JmsSubscription subscription; /* has a client id only for `unsubscribe` */
     Strings queues;               /* the queues that messages were saved from */
+    const char *topic;            /* the first topic that a message was saved from, or NULL */
+    bool unpublished; /* no subscriber has got the messages of topics, so the undo publishes them */
 } Backup;
 
 /* Refuses --no-backup unless the pair's `allow` lists no-backup. */

@@ -42,7 +42,7 @@
     "'d:destinationName=" name "':{'Name':'" name "','QueueSize':" #depth ",'EnqueueCount':" #in ",'DequeueCount':0}"
 #define DURABLE(key, online) \
     "'d:k=" key "':{'ClientId':'c:1','SubscriptionName':'s','Active':" #online ",'PendingQueueSize':7}"
-#define STORE "'d:s=1':{'Name':'KahaDBPersistenceAdapter[/k/#210,Index:/k/#210]','Size':9,'Data':'[1, 2, 7]'}"
+#define STORE "'d:s=1':{'Name':'KahaDBPersistenceAdapter[/k/#210,Index:/k/#210]','Size':9,'Data':'[1, 2, 7]','Transactions':'[]'}"
 #define COLLECTOR(name, ms) "'j:name=" name "':{'Name':'" name "','CollectionTime':" #ms "}"
 #define LISTS(queues, limit, after)                                                                  \
     "[" STATE("1") "," queues "," OK("{" QUEUE("ActiveMQ.Advisory.Queue.DLQ", 0, 50) "}") ","        \
