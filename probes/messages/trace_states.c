@@ -104,7 +104,7 @@ static void conclude_broker_ack(Subject subject)
                  format_date(subject.arena, expiration));
     else
         conclude(subject, COPY_REMOVED,
-                 "The broker removed it, as for a purge or a removal over JMX.");
+                 "The broker removed it: in a purge, over JMX, or with its queue.");
 }
 
 static void conclude_ended(Subject subject)
