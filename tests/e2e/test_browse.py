@@ -31,9 +31,9 @@ def lab() -> Iterator[Lab]:
         yield pair
 
 
-def browse(amqtop: Amqtop, config: Path, *arguments: str) -> Any:
+def browse(amqtop: Amqtop, config: Path, *arguments: str, code: int = 0) -> Any:
     outcome = amqtop.act(config, "browse", *arguments)
-    assert outcome.code == 0, outcome
+    assert outcome.code == code, outcome
     return outcome.json
 
 
@@ -212,7 +212,7 @@ def test_with_jolokia_alone_it_reads_what_is_safe(amqtop: Amqtop, lab: Lab) -> N
     direct = {"ssh": None, "jolokia_via": "direct"}
     config = lab.config(a=direct, b=direct)
     assert numbers(browse(amqtop, config, "capped.alone", "--tail", "2")) == [449, 450]
-    head = browse(amqtop, config, "deep.alone", "--selector", "region = 'eu'")
+    head = browse(amqtop, config, "deep.alone", "--selector", "region = 'eu'", code=1)
     print(head["caveats"])
     assert numbers(head) == [*range(1, 401)]
     assert (head["method"], head["complete"]) == ("jmx", False)

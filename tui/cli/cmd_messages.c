@@ -229,7 +229,10 @@ static int print_browse(BrowseCommand *command)
     } else if (ok) {
         browse_print_summary(&command->printer, &summary);
     }
-    return ok || ferror(stdout) ? EXIT_OK : command_fail(error.text); /* main() checks stdout */
+    if (!ok) /* main() reports a failed write */
+        return ferror(stdout) ? EXIT_OK : command_fail(error.text);
+    bool satisfied = result.matched && result.matched == command->query.limit;
+    return result.gone || (source.complete == NO && !satisfied) ? EXIT_WARNING : EXIT_OK;
 }
 
 int command_browse(const Args *args, const PairConfig *pair)
@@ -241,7 +244,7 @@ int command_browse(const Args *args, const PairConfig *pair)
         poll_pair(&command.polled, pair);
     bool opened = parsed && open_reader(&command, &error);
     clear_progress(&command.polled);
-    int code = opened ? print_browse(&command) : fail(args, &error);
+    int code = opened ? print_browse(&command) : parsed ? fail(args, &error) : command_fail(error.text);
     reader_free(command.reader);
     release_pair(&command.polled);
     arena_free(command.arena);
