@@ -63,6 +63,14 @@ class TestMessages:
         Reader(amqtop, lab).follow("runbooks/dead-letters.md")
         assert broker.jolokia.depths() == {"orders": 12, "invoices": 0, "ActiveMQ.DLQ": 0}
 
+    def test_what_became_of_a_message(self, amqtop, lab, broker):
+        broker.load.send("orders", body='{"order":"order-4711","total":120}')
+        Jms(broker).reject("orders", 1, "No such tax")
+        broker.load.send("orders", 40)
+        broker.load.send("orders", body='{"order":"order-4712","total":75}')
+        Reader(amqtop, lab).follow("runbooks/what-became-of-a-message.md")
+        assert broker.jolokia.depths() == {"orders": 41, "ActiveMQ.DLQ": 1}
+
     def test_purge_and_unsubscribe(self, amqtop, lab, broker):
         for region, count in ("EU", 40), ("US", 60):
             broker.load.send("orders", count, body=region, headers={"region": region})

@@ -244,7 +244,9 @@ int command_browse(const Args *args, const PairConfig *pair)
         poll_pair(&command.polled, pair);
     bool opened = parsed && open_reader(&command, &error);
     clear_progress(&command.polled);
-    int code = opened ? print_browse(&command) : parsed ? fail(args, &error) : command_fail(error.text);
+    int code = opened   ? print_browse(&command)
+               : parsed ? fail(args, &error)
+                        : command_fail(error.text);
     reader_free(command.reader);
     release_pair(&command.polled);
     arena_free(command.arena);
