@@ -7,8 +7,7 @@
 
 enum { SIGHTING_LIFETIME = 3 * MINUTE };
 
-static const char OWN_PREFIX[] = "ID:amqtop-"; /* of the ids that openwire_connect() makes */
-static const char NOT_SET[] = "NOTSET";        /* the broker's word for a missing name */
+static const char NOT_SET[] = "NOTSET"; /* the broker's word for a missing name */
 
 static const char *copy_text(Clients *clients, const cJSON *attributes, const char *name)
 {
@@ -24,8 +23,8 @@ static Client parse_client(Clients *clients, const cJSON *attributes)
     const char *connection = jmx_text(attributes, "ConnectionId");
     return (Client){.id = id,
                     .user = copy_text(clients, attributes, "UserName"),
-                    .own = (id && str_starts(id, OWN_PREFIX)) ||
-                           (connection && str_starts(connection, OWN_PREFIX))};
+                    .own = (id && str_starts(id, OWN_ID_PREFIX)) ||
+                           (connection && str_starts(connection, OWN_ID_PREFIX))};
 }
 
 static DestinationKind parse_kind(const cJSON *attributes)

@@ -5,6 +5,8 @@
 
 #include "probes/model/routing.h"
 
+#define OWN_ID_PREFIX "ID:amqtop-" /* of the ids that openwire_connect() makes */
+
 /* The application behind a connection, a consumer or a producer. */
 typedef struct {
     const char *id;       /* the JMS client id; NULL for a connection that has not logged in */

@@ -38,6 +38,7 @@ static const struct {
     [EVENT_TRANSPORTS_RESTARTED] = {"transports-restarted", TONE_GOOD},
     [EVENT_ALREADY_LOCKED] = {"already-locked", TONE_CRITICAL},
     [EVENT_START_TIMED_OUT] = {"start-timed-out", TONE_CRITICAL},
+    [EVENT_LOGIN_REFUSED] = {"login-refused", TONE_WARNING},
     [EVENT_LOG_GAP] = {"log-gap", TONE_WARNING},
     [EVENT_OOM_KILL] = {"oom-kill", TONE_CRITICAL},
     [EVENT_CGROUP_OOM_KILL] = {"cgroup-oom-kill", TONE_CRITICAL},

@@ -44,6 +44,7 @@ typedef enum {
     EVENT_TRANSPORTS_RESTARTED,
     EVENT_ALREADY_LOCKED,  /* the broker did not wait for the lock, because of failIfLocked */
     EVENT_START_TIMED_OUT, /* with startAsync, the launcher gave up after 10 minutes */
+    EVENT_LOGIN_REFUSED,   /* of a client: its password is wrong, or its client id is in use */
     EVENT_LOG_GAP,         /* journald or syslog dropped `count` lines before this event */
 
     /* From the kernel's log. */

@@ -12,6 +12,7 @@ enum {
     HIGH_TURNOVER = 60,  /* connections in a minute */
     MIN_SHORT_LIVED = 5, /* that were seen from one host, before that host is named */
     MAX_CITED_HOSTS = 3,
+    REFUSED_MINUTES = 3, /* logins that are refused in this many minutes in a row are a loop */
     BRIDGE_START = 10 * SECOND, /* a broker that has just started has not connected its bridges */
 };
 
@@ -87,9 +88,47 @@ static void raise_loop(CheckRun *run, const Sighting *sighting, Turnover turnove
     cite_turnover(run, turnover);
 }
 
+/* Returns the text between `key` and `end` in a log line, or NULL. */
+static const char *field_of(CheckRun *run, const char *line, const char *key, const char *end)
+{
+    const char *value = strstr(line, key);
+    const char *stop = value ? strstr(value += strlen(key), end) : NULL;
+    return stop ? arena_strndup(run->arena, value, (size_t)(stop - value)) : NULL;
+}
+
+/* A client whose login fails is in no list and no counter. The log has it, and the timeline keeps
+ * one such line for each minute. */
+static void check_refused_logins(CheckRun *run)
+{
+    Events events = snapshot_events(run->snapshot);
+    const Event *refused[REFUSED_MINUTES];
+    size_t count = 0;
+    WallTime later = run->snapshot->wall_at;
+    for (size_t i = events.count; i-- && count < REFUSED_MINUTES;) {
+        const Event *event = &events.items[i];
+        if (later - event->at > 2 * (Millis)MINUTE)
+            break;
+        if (event->kind == EVENT_LOGIN_REFUSED && !strstr(event->text, "id=" OWN_ID_PREFIX))
+            later = (refused[count++] = event)->at;
+    }
+    if (count < REFUSED_MINUTES)
+        return;
+    Client client = {field_of(run, refused[0]->text, ", clientId=", ", clientIP="),
+                     .address = field_of(run, refused[0]->text, ", clientIP=", " due to ")};
+    finding_raise(run, SEVERITY_WARNING, "logins", "%s keeps being refused at its login",
+                  client.id ? client_sentence_title(run, &client) : "A client");
+    run->finding->cause = "Its password is wrong, or another connection has its client id.";
+    run->finding->advice =
+        "The log line gives the reason. Correct the login, or give each instance "
+        "of the application its own client id.";
+    for (size_t i = 0; i < count; i++)
+        add_evidence(run, "%s: %.400s", date_text(run, refused[i]->at), refused[i]->text);
+}
+
 /* It also saves the count of closed connections, for the next poll to compare. */
 static void check_reconnects(CheckRun *run)
 {
+    check_refused_logins(run);
     size_t broker = PAIR_SIZE;
     const Clients *clients = require_clients(run, &broker);
     const BrokerStats *stats = broker < PAIR_SIZE ? run->snapshot->brokers[broker].stats : NULL;

@@ -102,6 +102,7 @@ static const KnownMessage LOGGED[] = {
      EVENT_STORE_FULL, LOG_SILENT},
     {"Slow KahaDB access: ", NULL, EVENT_STORE_SLOW, LOG_SILENT},
     {"Failed to register MBean ", NULL, EVENT_MBEAN_COLLISION, LOG_SILENT},
+    {"Failed to add Connection ", NULL, EVENT_LOGIN_REFUSED, LOG_SILENT},
     {" - cursor got duplicate", "(org.apache.activemq[^ ]*@|[A-Za-z]+Prefetch[(@])",
      EVENT_STORE_DUPLICATES, LOG_SILENT},
     {", duplicate message ", "queue://[^{]*, subscriptions=[^{]*, duplicate message .*from cursor",
