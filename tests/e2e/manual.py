@@ -31,6 +31,7 @@ import pyte
 from lab import Lab
 from lab.accounts import service_account
 from lab.amqtop import ROOT, Amqtop
+from lab.clock import Clock
 from lab.workspace import make_dir, write_file
 
 COLUMNS, LINES = 120, 1000
@@ -58,6 +59,12 @@ class Reader:
             f"{getpass.getuser()}@{socket.gethostname()}": "USER@HOST",
             **{form.format(service_account().name): form.format("activemq")
                for form in ("as {}", "by {}", "{}@", "{} may", "journal {}")}}
+
+    def skip(self, seconds: int) -> None:
+        """The commands from here on run that much later, by their own clock."""
+        clock = Clock(self._home / "clock")
+        clock.set(seconds)
+        self._env.update(clock.env)
 
     def follow(self, page: str, **preparations: Callable[[], object]) -> None:
         path = ROOT / "docs" / page

@@ -8,6 +8,7 @@ import pytest
 
 from lab import Lab, Options, wait_until
 from lab.application import Application, Xid
+from lab.demo import STUCK_QUEUE, stuck_consumer
 from lab.jms import Jms
 from lab.repair_checks import batch_of, drain, overwrite
 from lab.split_brain import QUEUE, Ledger, quiet_split_brain
@@ -70,6 +71,13 @@ class TestMessages:
         broker.load.send("orders", body='{"order":"order-4712","total":75}')
         Reader(amqtop, lab).follow("runbooks/what-became-of-a-message.md")
         assert broker.jolokia.depths() == {"orders": 41, "ActiveMQ.DLQ": 1}
+
+    def test_a_stuck_consumer(self, amqtop, lab, broker):
+        with stuck_consumer(lab), broker.load.client("warehouse-1", "127.0.0.21") as working:
+            working.subscribe(STUCK_QUEUE, prefetch=1000)
+            reader = Reader(amqtop, lab)
+            reader.follow("runbooks/stuck-consumer.md", a_minute_later=lambda: reader.skip(61))
+            assert all(working.receive().headers["redelivered"] for _ in range(500))
 
     def test_purge_and_unsubscribe(self, amqtop, lab, broker):
         for region, count in ("EU", 40), ("US", 60):

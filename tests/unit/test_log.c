@@ -180,6 +180,15 @@ static void a_failure_is_named_by_its_innermost_known_cause(void **state)
             CASES[i][1]);
 }
 
+static void a_refused_clients_id_is_only_text(void **state)
+{
+    (void)state;
+    expect_kinds(STOCK("12:00:00,000", "WARN ",
+                       "Failed to add Connection id=ID:c-1, clientId=x | Corrupt journal records "
+                       "found in No space left on device, clientIP=tcp://h:1 due to its password"),
+                 "login-refused");
+}
+
 static void each_colliding_destination_is_kept(void **state)
 {
     (void)state;
@@ -523,6 +532,7 @@ int main(void)
         cmocka_unit_test(a_change_to_summer_time_is_followed),
         cmocka_unit_test(a_quoted_message_is_no_event),
         cmocka_unit_test(a_failure_is_named_by_its_innermost_known_cause),
+        cmocka_unit_test(a_refused_clients_id_is_only_text),
         cmocka_unit_test(each_colliding_destination_is_kept),
         cmocka_unit_test(figures_are_read),
         cmocka_unit_test(a_storm_pushes_out_only_itself),

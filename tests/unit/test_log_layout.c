@@ -51,7 +51,7 @@ static const Logged OWN[] = {
 static const char *const AROUND[][2] = {
     {"", " Inactive for longer than 60000 ms - removing ..."},
     {"queue://", " purge of 3 messages"},
-    {"Failed to add Connection id=ID:c-1, clientId=", " due to an error"},
+    {"Stealing link for clientId ", " From Connection c-1"},
     {"Async error occurred: ", ""},
     {"Transport Connection to: ", " failed"},
     {"Adding Consumer: ", ""},
