@@ -16,8 +16,9 @@ HOUR = 3_600_000
 
 @pytest.fixture(scope="module")
 def lab():
-    # Under a policy entry a browse shows only 400 messages, so the journals are read.
-    with Lab(Options(scheduler=True, policy_entries='<policyEntry queue=">"/>')) as lab:
+    # The deep queue does not fit in its memory, so it is read from the journals.
+    policy = '<policyEntry queue="deep" memoryLimit="1mb" producerFlowControl="false"/>'
+    with Lab(Options(scheduler=True, policy_entries=policy)) as lab:
         load = lab.a.broker.load
         load.send("deep", DEEP - 2)
         load.send("deep", body='{"total":12345678901234567890,"lines":[{"sku":"a"}]}',
@@ -59,6 +60,9 @@ def test_any_message_of_a_deep_queue_is_reached_without_loading_the_broker(scree
     screen.wait_for("of 4,998")
     screen.press("G")
     screen.wait_for("message 4998", " 4,998 of 4,998")
+    screen.press("g", *30 * ["NPage"], *30 * ["NPage"])
+    number = screen.wait_for(r"─ (\d,\d+|\d{3}) of 4,998")[1]
+    screen.wait_for(f"{number} .* message {number.replace(',', '')} ")
     screen.type("/absent\n")
     screen.wait_for("No match among the 5,000 messages")
     assert jolokia.read(jolokia.queue("deep"), "MemoryUsageByteCount") <= memory
@@ -72,6 +76,20 @@ def test_groups_cover_the_whole_dlq_and_find_a_message(screen, lab):
     screen.wait_for("queue://tonight +3 ")
     screen.press("Enter")
     screen.wait_for("451 .*late failure", "453 .*late failure", "1 of 3")
+
+
+def test_the_message_under_the_cursor_is_purged_and_leaves_the_list(screen, lab):
+    load = lab.a.broker.load
+    load.send("picked", 3)
+    open_row(screen, lab, 2, "picked", allow="purge")
+    screen.wait_for("1 of 3")
+    screen.press("j")
+    screen.choose("purge this message")
+    screen.answer("picked")
+    assert screen.outcome() == "done", screen.capture()
+    screen.press("Escape")
+    assert "message 2" not in screen.wait_until(lambda text: " of 2 ─" in text)
+    assert [message.body for message in load.consume("picked", 2)] == [b"message 1", b"message 3"]
 
 
 def test_a_durable_shows_its_backlog_with_ids_in_numeric_order(screen, lab):
@@ -126,8 +144,7 @@ def test_scheduled_jobs_are_those_that_the_broker_has(amqtop, screen, lab):
         name: (job["next"].replace(" ", "T") + "Z", job["repeat"]) for name, job in truth().items()}
     assert "8 more, every 2h" in amqtop.run("--config", lab.config(), "scheduled").stdout
 
-    no_ssh = {"ssh": None}
-    outcome = scheduled(amqtop, lab.config(a=no_ssh, b=no_ssh))
+    outcome = scheduled(amqtop, lab.config(ssh="none"))
     assert (outcome.code, outcome.json["source"]) == (1, "jmx"), outcome
     assert not outcome.json["complete"]
     assert outcome.json["jobs"][0]["id"] in [job["id"] for job in jobs[:2]]
