@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "actions/common/broker_config.h"
+#include "actions/common/client_names.h"
 #include "actions/common/connector.h"
 #include "actions/common/queue_guards.h"
 #include "actions/common/shared_state.h"
@@ -221,6 +222,9 @@ static void plan_consumers(const FilteredTake *take)
                   take->session.queue.name, task_messages(task, stats->in_flight),
                   takes_all ? "which are taken too, though the consumers may still process them"
                             : "which stay with them");
+    if (stats->consumers > 0)
+        plan_note(task, TONE_PLAIN, "read by", "%s",
+                  name_consumers(task, &take->session.queue, false));
 }
 
 static bool abandons_rotation(const Task *task)
@@ -625,8 +629,10 @@ static const char *how_to_reach(const FilteredTake *take)
     Task *task = take->session.task;
     const QueueStats *stats = &take->session.stats;
     if (stats->in_flight > 0)
-        return "Messages in flight to consumers fill the queue's memory; stop the consumers, and "
-               "run this again";
+        return arena_printf(
+            task->arena,
+            "Messages in flight to consumers fill the queue's memory; stop %s, and run this again",
+            name_consumers(task, &take->session.queue, true));
     double needed = figure_of(stats->depth) * (double)paging_bytes_each(stats) * 3 / 2;
     const char *why_not = why_no_rotation(take);
     return arena_printf(
@@ -652,9 +658,11 @@ static const char *describe_left(const FilteredTake *take)
     if (take->not_paged_in && take->left_max != take->withheld)
         return arena_printf(arena, "%s. %s", how_many_left(take), how_to_reach(take));
     if (take->session.stats.consumers > 0)
-        return arena_printf(arena, "%s: %s", how_many_left(take),
-                            "they are in flight to a consumer, or reserved for one; stop the "
-                            "consumer, and run this again");
+        return arena_printf(arena,
+                            "%s: they are in flight to a consumer, or reserved for one; stop %s, "
+                            "and run this again",
+                            how_many_left(take),
+                            name_consumers(take->session.task, &take->session.queue, true));
     return arena_printf(
         arena, "%s: %s", how_many_left(take),
         "the broker does not deliver them. Possible causes are a prepared transaction, a "

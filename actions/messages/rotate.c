@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "actions/common/client_names.h"
 #include "actions/common/connector.h"
 #include "actions/common/shared_state.h"
 #include "actions/messages/forward.h"
@@ -306,8 +307,8 @@ static bool check_complete(QueueSession *session, WallTime cutoff, bool resumed)
     return !queue_session_max_unpaged_old(session) || newer ||
            TASK_FAIL(task,
                      "the rotation of %.200s stopped, because other messages fill the queue's "
-                     "memory; stop its consumers, or raise its memoryLimit",
-                     session->queue.name);
+                     "memory; stop %s, or raise its memoryLimit",
+                     session->queue.name, name_consumers(task, &session->queue, true));
 }
 
 /* `earlier` is the marker of the interrupted rotation that this one resumes, or NULL. No more
@@ -392,7 +393,9 @@ const char *rotation_why_not(const QueueSession *session)
     if (stats->paused == YES)
         return "the queue is paused; run amqtop resume";
     if (stats->consumers > 0)
-        return "the queue's consumers would get messages out of order; stop them";
+        return arena_printf(session->task->arena,
+                            "the queue's consumers would get messages out of order; stop %s",
+                            name_consumers(session->task, &session->queue, false));
     if (stats->broker_store_percent >= FULL_STORE_PERCENT)
         return "the store is too full to accept the re-enqueued messages; free some space first";
     return why_no_space(session);
