@@ -65,6 +65,7 @@ class Reader:
         clock = Clock(self._home / "clock")
         clock.set(seconds)
         self._env.update(clock.env)
+        self._env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"  # libfaketime comes before it
 
     def follow(self, page: str, **preparations: Callable[[], object]) -> None:
         path = ROOT / "docs" / page
