@@ -176,7 +176,7 @@ def test_a_refusal_on_a_paused_queue_advises_a_resume_that_runs(act, amqtop, bro
     broker.load.dead_letters("paused.origin")
     assert act("pause", "ActiveMQ.DLQ").code == 0
     error = act("retry", "ActiveMQ.DLQ").json["error"]
-    words = shlex.split(error[error.index("amqtop resume"):].split("`")[0])
+    words = shlex.split(error.split("`")[1])
     assert amqtop.run(*words[1:], "--confirm", "ActiveMQ.DLQ").returncode == 0, error
     assert act("retry", "ActiveMQ.DLQ").code == 0
 
@@ -362,7 +362,12 @@ def test_the_console_lists_a_transaction_and_resolves_it(amqtop, lab, broker, ap
         screen.press("s", "Tab")
         screen.wait_for(r"XID:\[7.* prepared .* 2 +0 +xa\.screen")
         print(screen.capture())
-        screen.choose("resolve --commit")
+        screen.press("a")
+        screen.wait_for("─ Actions ─")
+        print(screen.capture())
+        screen.type("resolve --commit")
+        screen.wait_for(r"> resolve --commit XID")
+        screen.press("Enter")
         screen.wait_for("Type lab to commit this transaction")
         print(screen.capture())
         screen.answer("lab")

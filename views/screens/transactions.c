@@ -136,7 +136,7 @@ static JobRequest job(const ViewContext *context)
 static Target target(const ViewContext *context, RowId row)
 {
     (void)context;
-    return (Target){OPERAND_TRANSACTION, row.name, .title = "this transaction"};
+    return (Target){OPERAND_TRANSACTION, .name = row.name};
 }
 
 const View VIEW_TRANSACTIONS = {
