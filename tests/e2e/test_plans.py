@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import pytest
 from lab import Lab
+from lab.application import Application, Xid
 from lab.repair_checks import drain
 from lab.split_brain import QUEUE, quiet_split_brain
 from screen import Screen
@@ -70,6 +71,96 @@ def test_a_removed_durable_no_longer_pins_the_journals(amqtop, lab):
         assert "auditor:all" not in screen.wait_until(lambda shown: "whole store" in shown)
         screen.press("Escape")
         assert "auditor" not in screen.wait_until(lambda shown: "PINNED BY" in shown)
+
+
+def test_retried_messages_leave_the_list_and_the_selection(amqtop, lab):
+    lab.a.broker.load.dead_letters("invoices", 3)
+    with Screen(amqtop) as screen:
+        screen.start("--config", lab.config(allow="all"))
+        go_to(screen, "3", "ActiveMQ.DLQ")
+        screen.press("Enter")
+        screen.wait_for("ORIGIN", "invoices")
+        screen.press("Enter")
+        screen.wait_for("# +ID", "│ +3  ID:")
+        screen.press("Space", "Space", "a")
+        screen.wait_for("The 2 selected rows in ActiveMQ.DLQ", "> retry 2 messages", "repair")
+        print(screen.capture())
+        screen.press("Enter")
+        first_screen(screen, "Type ActiveMQ.DLQ to retry 2 ")
+        screen.answer("ActiveMQ.DLQ")
+        report(screen)
+        screen.press("Escape")
+        shown = screen.wait_until(lambda shown: re.search(r"│.*\d  ID:", shown))
+        assert re.findall(r"message (\d)", shown)[:1] == ["3"] and "message 2" not in shown
+        assert "selected" not in shown and "●" not in shown
+
+
+def test_every_plan_opens_with_its_effect_outage_and_risk(amqtop, lab):
+    """This leaves the pair down, so it is the last test that uses it."""
+    broker, config = lab.a.broker, lab.config(allow="all, discard-store")
+    broker.load.send("orders", 5)
+    broker.load.send("halted")
+    broker.jolokia.execute(broker.jolokia.queue("halted"), "pause")
+    broker.load.dead_letters("payments")
+    broker.load.offline_durable("prices", "billing", "prices", 3)
+    broker.load.client("worker").subscribe("idle")
+    with Application() as application, application.connect(broker, xa=True) as manager:
+        manager.work(Xid(7, b"left"), sends=[("xa.out", 1)])
+    assert amqtop.act(config, "export", "orders", "--output", "saved.jsonl").code == 0
+    seen = set()
+
+    def walk(title, typed=""):
+        screen.choose(title)
+        if typed:
+            screen.wait_for("options ─╮")
+            screen.type(f"{typed}\n")
+        if title == "contain":
+            screen.wait_for("Which broker survives")
+            screen.press("Enter")
+        first_screen(screen, r"(?m:^ (Type \S+|Press Enter) to \w)|refused ─╮")
+        seen.add(title.split()[0])
+        screen.press("Escape")
+        screen.wait_for_no("│ effect")
+
+    with Screen(amqtop) as screen:
+        screen.start("--config", config, env={"EDITOR": "sed -i s/^/x/"})
+        screen.wait_for("HEALTHY")
+        go_to(screen, "2", "orders")
+        for action, typed in ("export", "new.jsonl"), ("move", "held"), ("copy", "held"), ("send", "hello"):
+            walk(f"{action} orders", typed)
+        for action in "purge", "delete", "pause":
+            walk(f"{action} orders")
+        go_to(screen, "2", "halted")
+        walk("resume halted")
+        go_to(screen, "3", "ActiveMQ.DLQ")
+        walk("retry ActiveMQ.DLQ")
+        screen.press("Enter")
+        screen.wait_for("ORIGIN", "queue://")
+        screen.press("Enter")
+        screen.wait_for("# +ID", "│ +1  ID:")
+        walk("edit this message")
+        go_to(screen, "4", "billing")
+        walk("unsubscribe billing:prices")
+        go_to(screen, "9", "worker")
+        screen.press("a")
+        title = screen.wait_for(r"> (disconnect(?: \S+)+)")[1]
+        screen.press("Escape")
+        screen.wait_for_no("─ Actions ─")
+        walk(title)
+        screen.press("s", "Tab")
+        screen.wait_for(r"XID:\[7")
+        walk("resolve --rollback")
+        screen.press("8")
+        walk("restore", "\x15saved.jsonl")
+        for title in "canary", "stop mq-a", "start mq-b", "failover", "rebuild-index", "repair":
+            walk(title)
+        lab.delete_lock()
+        screen.wait_for("SPLIT-BRAIN")
+        walk("contain")
+        lab.kill()
+        screen.wait_for("NO-ACTIVE")
+        walk("discard-store")
+    assert seen == {action["name"] for action in amqtop.act(config, "doctor").json["actions"]}
 
 
 @pytest.mark.long
