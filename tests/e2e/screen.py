@@ -93,8 +93,8 @@ class Screen:
         self.press("a")
         self.wait_for("─ Actions ─")
         self.type(title)
-        current = self.wait_for(f"{re.escape(title[-8:])}. ─╮", r"│ > (\S+(?: \S+)*)")[1]
-        if current != title:  # the same action on the row comes first
+        self.wait_for(f"{re.escape(title[-8:])}. ─╮")
+        if f"│   {title}  " in self.capture():  # the same action on the row comes first
             self.press("Up")
             self.wait_for(f"│ > {re.escape(title)}  ")
         self.press("Enter")
