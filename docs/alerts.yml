@@ -1,4 +1,5 @@
-# Prometheus alert rules for `amqtop status --all --prometheus`; see monitoring.md.
+# Prometheus alert rules for `amqtop watch --listen`, or `amqtop status --prometheus`; see
+# monitoring.md. The thresholds and the mutes are amqtop's own, from its config file.
 groups:
   - name: amqtop
     rules:
@@ -14,6 +15,13 @@ groups:
         annotations:
           summary: "Do not restart {{ $labels.pair }}: two brokers wrote to its store. Run amqtop repair."
 
+      # The `for` outlasts a normal failover.
+      - alert: ActiveMQNoActiveBroker
+        expr: amqtop_finding{id="no-active", severity="critical"}
+        for: 1m
+        annotations:
+          summary: "No broker of {{ $labels.pair }} is active. Run amqtop review."
+
       - alert: ActiveMQNotHealthy
         expr: amqtop_verdict{verdict="healthy"} == 0
         for: 5m
@@ -21,9 +29,40 @@ groups:
         annotations:
           summary: "{{ $labels.pair }} lacks an active broker or a standby, or cannot be seen."
 
-      # A file that is no longer written would say "healthy" for ever.
+      # These two cover every finding that the rules above do not, and keep its severity.
+      - alert: ActiveMQCriticalFinding
+        expr: amqtop_finding{severity="critical", id!~"split-brain|no-active"}
+        for: 30s
+        annotations:
+          summary: "{{ $labels.pair }} has {{ $labels.id }} for {{ $labels.subject }}. Run amqtop review."
+
+      - alert: ActiveMQWarningFinding
+        expr: amqtop_finding{severity="warning", id!~"no-standby|no-active"}
+        for: 5m
+        annotations:
+          summary: "{{ $labels.pair }} has {{ $labels.id }} for {{ $labels.subject }}. Run amqtop review."
+
+      # A check that cannot run raises no finding.
+      - alert: AmqtopBlind
+        expr: amqtop_blind_checks > 0 unless on (pair) amqtop_verdict{verdict="healthy"} == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} checks of {{ $labels.pair }} cannot run. Run amqtop doctor."
+
+      - alert: AmqtopSeriesLeftOut
+        expr: amqtop_list_left_out > 0
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $value }} {{ $labels.list }} of {{ $labels.pair }} have no metrics."
+
+      # A file that is no longer written would say "healthy" for ever, and the series of a watcher
+      # that has stopped just end.
       - alert: AmqtopSilent
-        expr: time() - amqtop_look_timestamp_seconds > 300 or absent(amqtop_look_timestamp_seconds)
+        expr: >
+          time() - max by (pair) (max_over_time(amqtop_look_timestamp_seconds[1d])) > 300
+          or absent_over_time(amqtop_look_timestamp_seconds[1d])
         labels: {severity: warning}
         annotations:
           summary: "amqtop has stopped reporting."

@@ -4,8 +4,12 @@
 
 #include "probes/base/format.h"
 #include "probes/base/shared.h"
+#include "probes/model/oldest_messages.h"
 
-enum { REVIEW_MAX_AGE = 30 * SECOND }; /* a review is made every 5 s */
+enum {
+    REVIEW_MAX_AGE = 30 * SECOND, /* a review is made every 5 s */
+    OLDEST_MAX_AGE = 2 * MINUTE,  /* the oldest messages are read every 30 s */
+};
 
 /* True if the list is stale, and is now marked as unknown. */
 static bool expire(Snapshot *snapshot, ListState *state)
@@ -37,5 +41,7 @@ const Snapshot *snapshot_without_stale(const Snapshot *snapshot)
         catalog->stores.count = 0;
     if (fresh->review && llabs(fresh->wall_at - fresh->review->at) > REVIEW_MAX_AGE)
         fresh->review = NULL;
+    if (fresh->oldest && fresh->at - fresh->oldest->read_at > OLDEST_MAX_AGE)
+        fresh->oldest = NULL;
     return fresh;
 }

@@ -212,7 +212,7 @@ def test_a_refused_password_is_retried_slowly(amqtop, pair, tmp_path):
             body = self.rfile.read(int(self.headers["Content-Length"]))
             login = base64.b64decode(self.headers.get("Authorization", "").partition(" ")[2])
             (sent if login else anonymous).append(login)
-            broker = pair.a if self.path == "/a" else pair.b
+            broker = pair.a if self.path.startswith("/a") else pair.b
             reply = broker.reply_to(body) if login == b"admin:right" else b""
             self.send_response(200 if reply else 401)
             self.end_headers()

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -28,6 +29,9 @@ enum {
     /* A request just after a start waits this long for the first poll, rather than get `unknown`.
      */
     FIRST_POLL_WAIT = 5 * SECOND,
+    DETAIL_INTERVAL = 5 * SECOND,
+    MAX_CLIENTS =
+        500, /* connections and consumers; reading more at each poll would load a broker */
     NO_LOCK = -1,
 };
 
@@ -36,6 +40,7 @@ typedef struct {
     int lock;     /* a descriptor of watch.lock, or NO_LOCK */
     Watch *watch; /* NULL until it is started */
     Notifier *notifier;
+    Job *oldest; /* gives OldestMessages; NULL without --listen */
 } WatchedPair;
 
 typedef ARRAY(WatchedPair) WatchedPairs; /* on the heap */
@@ -136,9 +141,8 @@ static void start_watching(const Daemon *daemon, WatchedPair *watched)
         service_log(SEVERITY_INFO, pair->name,
                     "notices go only to this log; set notify_command or notify_url");
     watched->watch = watch_start(pair, (WatchOptions){.unattended = true});
-    /* Otherwise some of the figures that are served would be carried over from earlier polls. */
     if (daemon->server)
-        watch_set_detail(watched->watch, DETAIL_COLUMNS, false);
+        watched->oldest = watch_start_job(watched->watch, (JobRequest){.kind = &JOB_OLDEST});
     watched->notifier = notifier_start(pair, watched->watch);
 }
 
@@ -201,19 +205,49 @@ static const Fleet *latest_snapshots(void *context)
 {
     const Daemon *daemon = context;
     Fleet *fleet = SHARED_NEW(Fleet);
-    FOR_EACH (const WatchedPair, watched, daemon->pairs)
-        fleet_add(fleet, watch_snapshot(watched->watch));
+    FOR_EACH (const WatchedPair, watched, daemon->pairs) {
+        Snapshot *snapshot = SHARED_NEW(Snapshot);
+        *snapshot = *(const Snapshot *)shared_adopt(snapshot, watch_snapshot(watched->watch));
+        snapshot->oldest = shared_adopt(snapshot, job_value(watched->oldest));
+        fleet_add(fleet, snapshot);
+    }
     return fleet;
+}
+
+static bool has_few_clients(const Snapshot *snapshot)
+{
+    Number count = 0;
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (snapshot->brokers[i].stats)
+            count = number_add(count, MAX(snapshot->brokers[i].stats->connections, 0));
+    FOR_EACH (const DestinationRow, row, snapshot->catalog->destinations)
+        count = number_add(count, MAX(row->destination->consumers, 0));
+    return snapshot->catalog->destinations_state.known && known(count) && count <= MAX_CLIENTS;
+}
+
+/* With less detail, some of the figures that are served would be carried over from earlier
+ * polls. */
+static void request_detail(WatchedPairs pairs)
+{
+    FOR_EACH (const WatchedPair, watched, pairs) {
+        const Snapshot *snapshot = watch_snapshot(watched->watch);
+        watch_set_detail(watched->watch, DETAIL_COLUMNS, has_few_clients(snapshot));
+        shared_release(snapshot);
+    }
 }
 
 /* Returns when amqtop is asked to exit. */
 static void serve(Daemon *daemon)
 {
     Server *server = daemon->server;
-    while (!is_asked_to_exit()) {
+    for (Deadline detail = deadline_in(0, NULL); !is_asked_to_exit();) {
+        if (server && !deadline_left(detail)) {
+            request_detail(daemon->pairs);
+            detail = deadline_in(DETAIL_INTERVAL, NULL);
+        }
         struct pollfd fds[] = {{daemon->signals, POLLIN, 0},
                                {server ? server_fd(server) : -1, POLLIN, 0}};
-        poll(fds, COUNT_OF(fds), server ? (int)server_timeout(server) : -1);
+        poll(fds, COUNT_OF(fds), server ? (int)MIN(server_timeout(server), DETAIL_INTERVAL) : -1);
         struct signalfd_siginfo received;
         if (read(daemon->signals, &received, sizeof received) <= 0) {
             if (server)
