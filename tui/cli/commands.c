@@ -200,8 +200,8 @@ int command_status(const Args *args, const PairConfig *pair)
     (void)pair;
     if (args->json && args->prometheus)
         return command_fail("give --json or --prometheus, not both");
-    if (args->oldest && !args->json && (args->prometheus || args->all))
-        return command_fail("--oldest goes with --json, or with the text of one pair");
+    if (args->oldest && args->all && !args->json && !args->prometheus)
+        return command_fail("--oldest goes with --json, --prometheus, or the text of one pair");
     const Fleet *fleet = poll_pairs(args, (WatchOptions){0});
     if (args->prometheus)
         prometheus_print(stdout, fleet);
