@@ -60,6 +60,7 @@ def test_a_critical_finding_leads_from_the_banner_to_its_event(screen, lab):
     screen.wait_for("REPLAY", "HEALTHY, 1 critical finding")
 
 
+@pytest.mark.long
 def test_refreshing_leaves_a_rate_steady(screen, lab):
     screen.start("--config", lab.config())
     screen.wait_for("HEALTHY")

@@ -89,10 +89,16 @@ Table table_fit(const ViewContext *context, const Listing *listing, int width)
 {
     Table table = table_new(context, listing);
     table.width = width;
-    for (size_t i = 0; i < listing->columns.count; i++)
-        table.widths[i] = usual_width(&listing->columns.items[i]);
+    size_t last = listing->columns.count - 1;
+    bool wraps = context->view->wraps;
+    for (size_t i = 0; i <= last; i++)
+        table.widths[i] = wraps && i < last ? wanted_width(&listing->columns.items[i])
+                                            : usual_width(&listing->columns.items[i]);
     while (total_width(&table) > width && drop_highest(&table))
         continue;
+    /* A column that wraps loses nothing by being narrow, so it gives way first. */
+    if (wraps && total_width(&table) > width)
+        table.widths[last] = MAX(table.widths[last] + width - total_width(&table), MIN_TEXT_WIDTH);
     stretch(&table, false, width);
     stretch(&table, true, MAX(width - (int)listing->columns.count, total_width(&table)));
     while (table.gap <= MAX_GAP && total_width(&table) <= width)
