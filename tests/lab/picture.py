@@ -18,10 +18,10 @@ import pyte
 from .svg import svg_of
 
 SCENARIO = "stuck-consumer"
-COLUMNS, LINES = 124, 40
+COLUMNS, LINES = 132, 44
 TIME_LIMIT = 400  # seconds; the charts take two minutes to fill
 REPAINT, CLEAR = b"\f", b"\x1b[H\x1b[J"
-TITLE = "amqtop's Pair view: both brokers, their traffic, the worst finding and the backlogs"
+TITLE = "amqtop's Pair view: both brokers, their traffic, the worst findings and the backlogs"
 
 
 def is_ready(text: str) -> bool:

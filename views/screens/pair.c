@@ -127,17 +127,21 @@ static void detail(ViewRow row, Panel *panel)
         VIEW_DURABLES.detail((ViewRow){row.context, backlog->durable}, panel);
 }
 
-static void note_worst_finding(const ViewContext *context, Page *page)
+static void note_worst_findings(const ViewContext *context, Page *page)
 {
-    const Review *review = context->live->review;
-    const Finding *worst = review && review->findings.count ? review->findings.items : NULL;
-    if (!worst || worst->muted_because || worst->severity < SEVERITY_WARNING)
-        return;
+    enum { TALL_SCREEN = 40, FINDINGS_IF_TALL = 3 };
     Arena *arena = context->arena;
-    Line line = line_of(arena, finding_style(worst), finding_severity_label(arena, worst));
-    line_printf(arena, &line, STYLE_TEXT, " %s", worst->summary);
-    line_add(arena, &line, STYLE_LABEL, " (see Findings)");
-    lines_add(arena, &page->notes, line);
+    const Review *review = context->live->review;
+    size_t limit = context->height >= TALL_SCREEN ? FINDINGS_IF_TALL : 1;
+    for (size_t i = 0; review && i < review->findings.count && i < limit; i++) {
+        const Finding *finding = &review->findings.items[i];
+        if (finding->muted_because || finding->severity < SEVERITY_WARNING)
+            return;
+        Line line = line_of(arena, finding_style(finding), finding_severity_label(arena, finding));
+        line_printf(arena, &line, STYLE_TEXT, " %s", finding->summary);
+        line_add(arena, &line, STYLE_LABEL, i ? "" : " (see Findings)");
+        lines_add(arena, &page->notes, line);
+    }
 }
 
 static void note_procedures(const ViewContext *context, Page *page)
@@ -163,7 +167,7 @@ static void page(const ViewContext *context, Page *page)
         broker_plot_traffic(context, &page->plots, i);
     }
     note_procedures(context, page);
-    note_worst_finding(context, page);
+    note_worst_findings(context, page);
     page_list_state(context, page, &catalog->destinations_state, NULL);
     page_list_state(context, page, &catalog->subscriptions_state,
                     catalog->destinations_state.known ? "No messages are waiting." : NULL);
