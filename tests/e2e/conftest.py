@@ -3,6 +3,7 @@
 import inspect
 import os
 import shlex
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -43,6 +44,12 @@ def colleague(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Amqtop]:
 def screen(amqtop: Amqtop) -> Iterator[Screen]:
     with Screen(amqtop) as terminal:
         yield terminal
+
+
+def pytest_configure() -> None:
+    """Tests send these signals, which nohup or a background job would pass on as ignored."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def pytest_xdist_setupnodes(config: pytest.Config, specs: list[Any]) -> None:
