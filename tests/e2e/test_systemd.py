@@ -303,7 +303,8 @@ def test_debians_package(amqtop, colleague, lab):
     assert ("gets SIGTERM" in told(held), lab.a.unit("ActiveState")) == (False, "inactive"), held
     assert_down_after_reboot(lab.a)
     assert start(amqtop, config, "mq-a").code == 0
-    assert lab.a.unit("ActiveState") == "active"
+    # The init script may still be waiting when the broker is already up.
+    wait_until(lambda: lab.a.unit("ActiveState") == "active", "the unit's start", TIMEOUT)
 
     lab.a.run("rm /run/activemq/main.pid")
     stopped = stop(amqtop, config, "mq-a")
