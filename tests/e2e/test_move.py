@@ -1,5 +1,6 @@
 """`move`, `copy` and `--id`, on one pair. The last test fails it over."""
 
+import threading
 import time
 
 import pytest
@@ -8,6 +9,7 @@ from lab import Lab, Options, Relay, wait_until
 from lab.jms import ORIGINAL_ID, SAMPLE_COUNT, Jms, essence
 from message_actions import (COMMIT, POLICIES, config_through, drain, fill, numbers, outcome_of,
                              saved_numbers, setting, started)
+from screen import Screen
 from undo import undo
 
 COMPOSITE = """\
@@ -158,7 +160,8 @@ def test_age_several_queues_and_non_persistent_messages(amqtop, lab, broker, act
         broker.load.send(queue, 2, headers=old)
         broker.load.send(queue, body="message 3", headers={**old, "persistent": "false"})
         broker.load.send(queue, body="message 4")
-    assert act("copy", "aged.a", "--to", "aged.copy", "--older-than", "1h").json["copied"] == 3
+    copied = act("copy", "aged.a", "--to", "aged.copy", "--older-than", "1h")
+    assert (copied.code, depths(broker, "aged.copy")) == (0, [3]), copied
     done = amqtop.act(lab.config(allow="move"), "move", "aged.a", "aged.b", "--to", "aged.all",
                       "--older-than", "1h", "--confirm", "2")
     assert (done.code, depths(broker, "aged.a", "aged.b", "aged.all")) == (0, [1, 1, 6]), done
@@ -184,6 +187,62 @@ def test_messages_in_flight_stay_with_their_consumer(broker, act):
         for message in held:
             consumer.ack(message)
     assert numbers(broker, "busy.rest") == [3, 4, 5]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("action", ["move", "copy"])
+@pytest.mark.parametrize("backlog", [20, 900])
+def test_under_traffic_on_both_queues(broker, act, action, backlog):
+    source, target = f"live.{action}.{backlog}", f"live.{action}.{backlog}.to"
+    fill(broker, source, backlog)
+    sent, enough = [], threading.Event()
+
+    def produce():
+        with broker.load.client() as client:
+            while not enough.wait(0.01):
+                sent.append(backlog + len(sent) + 1)
+                client.send(source, f"message {sent[-1]}")
+                client.send(target, "message 0")
+
+    (producer := threading.Thread(target=produce)).start()
+    try:
+        wait_until(lambda: sent)
+        done = act(action, source, "--to", target, "--selector", "m = '5'")
+    finally:
+        enough.set()
+        producer.join()
+    assert done.code == 0, done
+    chosen = list(range(5, backlog, 10))
+    assert [n for n in numbers(broker, target) if n] == chosen
+    assert numbers(broker, source) == [n for n in [*range(1, backlog + 1), *sent]
+                                       if action == "copy" or n not in chosen]
+
+
+@pytest.mark.long
+def test_the_console_moves_the_marked_messages_and_back(amqtop, lab, broker):
+    broker.load.send("marked", 5)
+    with Screen(amqtop) as screen:
+        screen.start("--config", lab.config(allow="move"))
+        screen.wait_for("HEALTHY")
+        screen.press("2", "/")
+        screen.type("marked\n")
+        screen.wait_for("│ .*marked")
+        screen.press("Enter")
+        screen.wait_for("message 1")
+        screen.press("g", "j", "Space", "Space")
+        screen.choose("move 2 messages")
+        screen.wait_for("--to")
+        screen.type("aside\n")
+        screen.wait_for("Moves 2 picked messages from marked to aside")
+        print(screen.capture())
+        screen.answer("marked")
+        assert (screen.outcome(), depths(broker, "marked", "aside")) == ("done", [3, 2])
+        print(screen.capture())
+        screen.press("n")
+        screen.answer("aside")
+        assert screen.outcome() == "done"
+    back = numbers(broker, "marked")
+    assert sorted(back) == [1, 2, 3, 4, 5] and back[3:] in ([2, 3], [3, 4])
 
 
 @pytest.mark.long

@@ -123,10 +123,8 @@ def test_the_console_edits_a_dead_letter(amqtop, lab, broker):
         screen.wait_for("EDITING")
         screen.type("10\n")
         screen.wait_for("Sends the edited message to prices")
-        print(screen.capture())
         screen.answer(DLQ)
         assert screen.outcome() == "done", screen.capture()
-        print(screen.capture())
         screen.press("C-c")
         assert (screen.exit_code(), screen.restored) == (0, True)
     [message] = broker.load.consume("prices", 1)
@@ -151,6 +149,21 @@ def test_an_unchanged_or_failed_edit_does_nothing(amqtop, lab, broker, screen, s
     assert (screen.exit_code(), screen.restored) == (2, True)
     assert [broker.jolokia.depths()[queue] for queue in (DLQ, "untouched")] == [1, 0]
     assert not list(amqtop.state_home.rglob("edit-*"))
+
+
+@pytest.mark.long
+def test_ctrl_z_in_the_editor_suspends_amqtop_too(amqtop, lab, broker, screen):
+    broker.load.dead_letters("suspended")
+    screen.start("--config", lab.config(allow="edit"), "edit", DLQ, "--id", first_id(broker, DLQ),
+                 env=editor(amqtop, 'printf "EDITING "; read -r text; echo "$text" >"$2"'))
+    screen.wait_for("EDITING")
+    screen.press("C-z")
+    screen.wait_for("Stopped")
+    screen.type("fg\nmessage 7\n")
+    screen.wait_for("Type ActiveMQ.DLQ")
+    screen.type(f"{DLQ}\n")
+    assert screen.exit_code() == 0
+    assert numbers(broker, "suspended") == [7]
 
 
 @pytest.mark.long
