@@ -88,7 +88,7 @@ def test_a_control_character_does_not_cut_a_name(amqtop, lab):
 
 
 @pytest.mark.long
-def test_read_only_still_shows_the_pair_and_says_why_not_the_messages(amqtop, lab):
+def test_read_only_still_shows_the_pair_and_its_messages(amqtop, lab):
     broker, config = serving(lab, lab.b), lab.config()
     with pytest.raises(LabError, match="not allowed|forbidden"):
         broker.jolokia.execute(broker.jolokia.queue("ActiveMQ.DLQ"), "browse()")
@@ -99,7 +99,7 @@ def test_read_only_still_shows_the_pair_and_says_why_not_the_messages(amqtop, la
         screen.press("3")
         screen.wait_for("ActiveMQ.DLQ +2 ")
         screen.press("Enter")
-        screen.wait_for("policy denies the messages; allow it in jolokia-access.xml")
+        screen.wait_for("From (a browse|the journals)", "queue://invoices +2 ")
 
 
 @pytest.mark.parametrize("words, confirm", [

@@ -60,9 +60,8 @@ def test_any_message_of_a_deep_queue_is_reached_without_loading_the_broker(scree
     screen.wait_for("of 4,998")
     screen.press("G")
     screen.wait_for("message 4998", " 4,998 of 4,998")
-    screen.press("g", *30 * ["NPage"], *30 * ["NPage"])
-    number = screen.wait_for(r"─ (\d,\d+|\d{3}) of 4,998")[1]
-    screen.wait_for(f"{number} .* message {number.replace(',', '')} ")
+    screen.press("g", *60 * ["NPage"])
+    screen.wait_for(r"message (9\d\d) ", r"─ \1 of 4,998")
     screen.type("/absent\n")
     screen.wait_for("No match among the 5,000 messages")
     assert jolokia.read(jolokia.queue("deep"), "MemoryUsageByteCount") <= memory

@@ -64,7 +64,8 @@ ViewState *view_state_close(ViewState *state)
 
 static bool applies(const View *view, const Snapshot *snapshot, RowId subject, bool live)
 {
-    return (live || !view->job) && (!view->applies || view->applies(snapshot, subject));
+    return (live || !(view->job || view->shows_clients)) &&
+           (!view->applies || view->applies(snapshot, subject));
 }
 
 bool view_state_can_open(const View *const *views, const Snapshot *snapshot, RowId subject,

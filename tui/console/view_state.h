@@ -53,7 +53,7 @@ ViewState *view_state_open(const View *view, ViewState *parent, RowId subject);
 ViewState *view_state_close(ViewState *state);
 
 /* Whether one of `views`, which ends with NULL, applies to `subject`. Unless `live`, that excludes
- * the views that need a job. */
+ * the views that need a job or the broker's clients. */
 bool view_state_can_open(const View *const *views, const Snapshot *snapshot, RowId subject,
                          bool live);
 
