@@ -35,6 +35,7 @@ static bool add_store(StoredBacklog *backlog, const PairAccess *access, const St
     bool has_target = scan_destination(store_scanner_result(scanner), target) != NULL;
     if (has_target && !backlog->exists && backlog->parts.count)
         drop_last_part(backlog);
+    pending_free_slots(&scanner->replay.set);
     StoredPart part = {scanner, store_scanner_pending(scanner, target)};
     *HEAP_PUSH(backlog->parts) = part;
     backlog->total += (Number)part.messages.count;

@@ -103,7 +103,7 @@ static const TracedTransaction *transaction_of(Collector *collector, const Recor
 static bool is_live(const RecordedCopy *copy)
 {
     return copy->end == ENDED_NOT &&
-           !(copy->sent_in && copy->sent_in->outcome == OUTCOME_ROLLED_BACK);
+           !(copy->sent_in && copy->sent_in->outcome == TRACED_ROLLED_BACK);
 }
 
 static RecordedCopy *latest_copy(const Collector *collector, const TracedId *traced,
@@ -196,7 +196,7 @@ static void collect_ack(Collector *collector, const RecordSummary *record, const
     if (!copy)
         copy = add_copy(collector, traced, destination, subscription);
     /* A transaction that a broker's start has dropped leaves no rollback. */
-    if (copy->end != ENDED_NOT && !(copy->acked_in && copy->acked_in->outcome == OUTCOME_MISSING))
+    if (copy->end != ENDED_NOT && !(copy->acked_in && copy->acked_in->outcome == TRACED_MISSING))
         return;
     ByteSpan ack = read_payload(collector, record);
     int type = 0;
@@ -223,10 +223,10 @@ static void collect_outcome(Collector *collector, const RecordSummary *record)
         name_tree_find(&collector->open, collector->names[record->transaction]);
     if (!transaction)
         return;
-    transaction->outcome = record->command == KAHA_COMMIT ? OUTCOME_COMMITTED : OUTCOME_ROLLED_BACK;
+    transaction->outcome = record->command == KAHA_COMMIT ? TRACED_COMMITTED : TRACED_ROLLED_BACK;
     name_tree_remove(&collector->open, transaction);
     FOR_EACH (RecordedCopy, copy, collector->copies)
-        if (copy->acked_in == transaction && transaction->outcome == OUTCOME_ROLLED_BACK) {
+        if (copy->acked_in == transaction && transaction->outcome == TRACED_ROLLED_BACK) {
             reopen(copy);
             copy->acked_in = NULL;
             copy->copy.rollbacks++;
@@ -317,7 +317,7 @@ static void find_open_transactions(Collector *collector)
     FOR_EACH (ReplayTransaction *const, open, collector->scanner->replay.open_transactions) {
         TracedTransaction *transaction = name_tree_find(&collector->open, (*open)->name);
         if (transaction)
-            transaction->outcome = (*open)->prepared ? OUTCOME_PREPARED : OUTCOME_OPEN;
+            transaction->outcome = (*open)->prepared ? TRACED_PREPARED : TRACED_OPEN;
     }
 }
 

@@ -6,16 +6,16 @@
 #include "probes/messages/trace_search.h"
 
 typedef enum {
-    OUTCOME_MISSING, /* the record has been deleted, or a broker's start dropped the transaction */
-    OUTCOME_OPEN,
-    OUTCOME_PREPARED,
-    OUTCOME_COMMITTED,
-    OUTCOME_ROLLED_BACK,
-} TransactionOutcome;
+    TRACED_MISSING, /* the record has been deleted, or a broker's start dropped the transaction */
+    TRACED_OPEN,
+    TRACED_PREPARED,
+    TRACED_COMMITTED,
+    TRACED_ROLLED_BACK,
+} TracedOutcome;
 
 typedef struct {
     const char *name; /* first, for a NameTree; the same in each store of an mKahaDB */
-    TransactionOutcome outcome;
+    TracedOutcome outcome;
 } TracedTransaction;
 
 typedef enum {

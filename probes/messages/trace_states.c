@@ -129,7 +129,7 @@ static void conclude_ended(Subject subject)
 static bool is_open(const TracedTransaction *transaction)
 {
     return transaction &&
-           (transaction->outcome == OUTCOME_OPEN || transaction->outcome == OUTCOME_PREPARED);
+           (transaction->outcome == TRACED_OPEN || transaction->outcome == TRACED_PREPARED);
 }
 
 static bool is_topic_itself(const MessageCopy *copy)
@@ -150,15 +150,15 @@ static void conclude_copy(Subject subject)
         conclude(subject, COPY_PENDING,
                  "It is pending: waiting, or with a consumer that has not "
                  "acknowledged it.");
-    else if (sent_in && sent_in->outcome == OUTCOME_ROLLED_BACK)
+    else if (sent_in && sent_in->outcome == TRACED_ROLLED_BACK)
         conclude(subject, COPY_ROLLED_BACK,
                  "Its producer's transaction was rolled back, so it was never delivered.");
     else if (is_open(sent_in))
         conclude(subject, COPY_UNCOMMITTED, "Its producer's transaction %s is %snot committed.",
-                 sent_in->name, sent_in->outcome == OUTCOME_PREPARED ? "prepared, but " : "");
+                 sent_in->name, sent_in->outcome == TRACED_PREPARED ? "prepared, but " : "");
     else if (own->end != ENDED_NOT)
         conclude_ended(subject);
-    else if (sent_in && sent_in->outcome == OUTCOME_MISSING)
+    else if (sent_in && sent_in->outcome == TRACED_MISSING)
         conclude(subject, COPY_UNKNOWN,
                  "It is not pending, and the journals have no commit of its producer's "
                  "transaction. A broker that starts rolls such a transaction back.");

@@ -209,8 +209,7 @@ def test_with_jolokia_alone_it_reads_what_is_safe(amqtop: Amqtop, lab: Lab) -> N
     load.send("capped.alone", 450)
     load.send("deep.alone", 3000, size=1000, headers={"region": "eu"})
     load.offline_durable("news", "desk", "all", pending=1)
-    direct = {"ssh": None, "jolokia_via": "direct"}
-    config = lab.config(a=direct, b=direct)
+    config = lab.config(ssh="none")
     assert numbers(browse(amqtop, config, "capped.alone", "--tail", "2")) == [449, 450]
     head = browse(amqtop, config, "deep.alone", "--selector", "region = 'eu'", code=1)
     print(head["caveats"])

@@ -30,6 +30,12 @@ void pending_free(PendingSet *set)
     *set = (PendingSet){0};
 }
 
+void pending_free_slots(PendingSet *set)
+{
+    free(set->slots);
+    set->slots = NULL;
+}
+
 DestinationState *pending_destination(PendingSet *set, const char *name)
 {
     DestinationState *destination = name_tree_find(&set->destination_names, name);

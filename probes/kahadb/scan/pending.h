@@ -74,6 +74,9 @@ typedef struct {
 void pending_init(PendingSet *set, size_t expected_messages);
 void pending_free(PendingSet *set);
 
+/* Frees the hash table, of 8 to 16 bytes a message. The set can then only be listed and freed. */
+void pending_free_slots(PendingSet *set);
+
 /* Each finds the entry, or creates it with `exists` or `active` false. */
 DestinationState *pending_destination(PendingSet *set, const char *name);
 SubscriptionState *pending_subscription(PendingSet *set, DestinationState *destination,
