@@ -13,7 +13,7 @@ static ClickTarget target_at(Line line, int x)
             return span->target;
         x -= span->width;
     }
-    return (ClickTarget){CLICK_NOTHING};
+    return (ClickTarget){0};
 }
 
 /* The session has not changed since the last frame, so drawing it again gives what was clicked. */
@@ -21,8 +21,8 @@ static ClickTarget find_target(Session *session, Mouse mouse)
 {
     Arena *arena = arena_new();
     Lines lines = screen_lines(session, arena);
-    ClickTarget target = (size_t)mouse.y < lines.count ? target_at(lines.items[mouse.y], mouse.x)
-                                                       : (ClickTarget){CLICK_NOTHING};
+    ClickTarget target =
+        (size_t)mouse.y < lines.count ? target_at(lines.items[mouse.y], mouse.x) : (ClickTarget){0};
     arena_free(arena);
     return target;
 }
