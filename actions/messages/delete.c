@@ -163,7 +163,7 @@ static bool plan(Task *task)
     plan_risk(task, TONE_PLAIN, "lost",
               "Nothing is lost: each message is saved first, and a queue stays if messages arrive "
               "after the confirmation");
-    plan_outage(task, 0, "no client is connected to %s", selection_queues(task));
+    plan_outage(task, 0, "a queue that has a client is not deleted");
     plan_confirmation(task, "delete %s", what);
     return true;
 }

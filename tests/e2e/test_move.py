@@ -161,7 +161,7 @@ def test_age_several_queues_and_non_persistent_messages(amqtop, lab, broker, act
         broker.load.send(queue, body="message 3", headers={**old, "persistent": "false"})
         broker.load.send(queue, body="message 4")
     copied = act("copy", "aged.a", "--to", "aged.copy", "--older-than", "1h")
-    assert (copied.code, depths(broker, "aged.copy")) == (0, [3]), copied
+    assert (copied.code, depths(broker, "aged.copy")) == (0, [3]), copied.json["error"]
     done = amqtop.act(lab.config(allow="move"), "move", "aged.a", "aged.b", "--to", "aged.all",
                       "--older-than", "1h", "--confirm", "2")
     assert (done.code, depths(broker, "aged.a", "aged.b", "aged.all")) == (0, [1, 1, 6]), done
@@ -234,15 +234,12 @@ def test_the_console_moves_the_marked_messages_and_back(amqtop, lab, broker):
         screen.wait_for("--to")
         screen.type("aside\n")
         screen.wait_for("Moves 2 picked messages from marked to aside")
-        print(screen.capture())
         screen.answer("marked")
         assert (screen.outcome(), depths(broker, "marked", "aside")) == ("done", [3, 2])
-        print(screen.capture())
         screen.press("n")
         screen.answer("aside")
         assert screen.outcome() == "done"
-    back = numbers(broker, "marked")
-    assert sorted(back) == [1, 2, 3, 4, 5] and back[3:] in ([2, 3], [3, 4])
+    assert numbers(broker, "marked") == [1, 4, 5, 2, 3]
 
 
 @pytest.mark.long
