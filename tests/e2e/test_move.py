@@ -160,8 +160,12 @@ def test_age_several_queues_and_non_persistent_messages(amqtop, lab, broker, act
         broker.load.send(queue, 2, headers=old)
         broker.load.send(queue, body="message 3", headers={**old, "persistent": "false"})
         broker.load.send(queue, body="message 4")
-    copied = act("copy", "aged.a", "--to", "aged.copy", "--older-than", "1h")
-    assert (copied.code, depths(broker, "aged.copy")) == (0, [3]), copied.json["error"]
+    # This broker has persistJMSRedelivered, so it is not browsed, and no journal has message 3.
+    words = "copy", "aged.a", "--to", "aged.copy", "--older-than", "1h"
+    refused = act(*words)
+    assert (refused.code, "--partial" in refused.json["error"]) == (2, True), refused
+    assert act(*words, "--partial").code == 0
+    assert numbers(broker, "aged.copy") == [1, 2]
     done = amqtop.act(lab.config(allow="move"), "move", "aged.a", "aged.b", "--to", "aged.all",
                       "--older-than", "1h", "--confirm", "2")
     assert (done.code, depths(broker, "aged.a", "aged.b", "aged.all")) == (0, [1, 1, 6]), done
