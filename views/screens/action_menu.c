@@ -91,11 +91,7 @@ static const char *rows_heading(Arena *arena, Targets targets)
                             : arena_printf(arena, "The %s", noun_of(first));
     if (first->message_id || first->origin)
         return arena_printf(arena, "%s in %s", which, name_of(arena, first));
-    if (targets.count > 1)
-        return which;
-    /* A title such as "this transaction" tells nothing in a heading. */
-    bool is_vague = first->title && str_ends(first->title, noun_of(first));
-    return arena_printf(arena, "%s %s", which, is_vague ? first->name : name_of(arena, first));
+    return targets.count > 1 ? which : arena_printf(arena, "%s %s", which, name_of(arena, first));
 }
 
 /* The items */
