@@ -19,13 +19,13 @@ CONFIG = f"""\
 brokers = mq-a, mq-b
 user = {USER}
 password_env = AMQ_PASSWORD
-notify_command = cat >>notices-$(touch /usr/written /var/lib/written || echo protected)
+notify_command = cat >>$HOME/notices-$(touch /srv/open/written || echo protected)
 [broker mq-a]
 ssh = root@127.0.0.1
 [broker mq-b]
 ssh = none
 jolokia = http://127.0.0.1:1/api/jolokia
-""".replace(">>notices", ">>$HOME/notices")
+"""
 GET = ("bash -c 'exec 3<>/dev/tcp/127.0.0.1/9417; printf \"GET /status HTTP/1.0\\r\\n\\r\\n\" >&3; "
        "cat <&3'")
 
@@ -50,7 +50,7 @@ def install(amqtop, lab, host):
     # LeakSanitizer needs ptrace, which the unit forbids.
     host.write(f"/etc/default/{UNIT}", f"OPTIONS=--listen 9417\nAMQ_PASSWORD={PASSWORD}\n"
                "ASAN_OPTIONS=detect_leaks=0\n", 0o600)
-    host.run("chown -R ops: /home/ops; chmod 777 /usr /var/lib; systemctl daemon-reload")
+    host.run("chown -R ops: /home/ops; mkdir -m 777 /srv/open; systemctl daemon-reload")
 
 
 def test_the_unit_watches_reloads_restarts_and_stops(amqtop):
