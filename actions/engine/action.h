@@ -87,6 +87,7 @@ struct Action {
     bool many_operands;
     bool read_only;  /* It needs no `allow` and no confirmation, and is not audited. */
     bool not_in_all; /* `allow = all` leaves it out, because it destroys data without a backup. */
+    bool needs_peer; /* It is refused, and not offered, for a single broker. */
     const ActionOption *options; /* ends with a NULL name; may be NULL */
     const Guard *const *guards;  /* ends with NULL; may be NULL */
     const ResumeOps *resume;     /* NULL unless the action is a procedure */

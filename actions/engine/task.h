@@ -84,8 +84,6 @@ bool task_succeeded(const Task *task); /* for `report`: whether every step is do
 
 /* The pair. A broker is named by its index in the pair. */
 
-enum { NO_BROKER = PAIR_SIZE };
-
 size_t active_broker(const PairState *state); /* NO_BROKER unless exactly one broker is active */
 
 /* The active broker, or else the one broker that accepts clients while its store hangs. That broker

@@ -7,7 +7,14 @@
 #include "probes/base/arena.h"
 #include "probes/config/thresholds.h"
 
-enum { PAIR_SIZE = 2 };
+/* A broker is named by its index. An array of brokers always has PAIR_SIZE elements, and with a
+ * single broker the second stays zeroed. */
+enum { PAIR_SIZE = 2, NO_BROKER = PAIR_SIZE };
+
+/* The number of brokers, and the index of a broker's peer or NO_BROKER. `pair` points to a
+ * PairConfig or a Snapshot. */
+#define BROKER_COUNT(pair) ((size_t)((pair)->single ? 1 : PAIR_SIZE))
+#define PEER_OF(pair, index) ((size_t)((pair)->single ? NO_BROKER : (index) == 0))
 
 /* The index of the other broker of the pair. */
 static inline size_t pair_peer(size_t index)
@@ -77,7 +84,8 @@ typedef struct {
     const char *theme;        /* a shipped theme's name, or a file */
     /* The receivers of the notices of `amqtop watch`. Either may contain a secret. */
     const char *notify_command, *notify_url;
-    bool mouse; /* the console takes clicks and the wheel */
+    bool single; /* `brokers` names only one */
+    bool mouse;  /* the console takes clicks and the wheel */
     Thresholds thresholds;
     Mutes mutes;
 } PairConfig;

@@ -21,6 +21,7 @@ static const struct {
     [VERDICT_NO_STANDBY] = {"no-standby", TONE_WARNING, EXIT_WARNING},
     [VERDICT_RECOVERING] = {"recovering", TONE_WARNING, EXIT_WARNING},
     [VERDICT_NO_ACTIVE] = {"no-active", TONE_CRITICAL, EXIT_CRITICAL},
+    [VERDICT_SINGLE] = {"single", TONE_GOOD, EXIT_OK},
 };
 
 static const char *const EVIDENCE_NAMES[EVIDENCE_SOURCES] = {
@@ -52,6 +53,38 @@ Tone verdict_tone(Verdict verdict)
 const char *evidence_source_name(EvidenceSource source)
 {
     return EVIDENCE_NAMES[source];
+}
+
+bool verdict_is_good(Verdict verdict)
+{
+    return VERDICTS[verdict].exit_code == EXIT_OK;
+}
+
+const Broker *snapshot_peer(const Snapshot *snapshot, size_t index)
+{
+    size_t peer = PEER_OF(snapshot, index);
+    return peer == NO_BROKER ? NULL : &snapshot->brokers[peer];
+}
+
+bool snapshot_peer_has_store(const Snapshot *snapshot, size_t index)
+{
+    const Broker *peer = snapshot_peer(snapshot, index);
+    return peer && peer->has_store_open;
+}
+
+size_t snapshot_count_role(const Snapshot *snapshot, Role role)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++)
+        count += snapshot->brokers[i].role == role;
+    return count;
+}
+
+size_t snapshot_active(const Snapshot *snapshot)
+{
+    if (snapshot_count_role(snapshot, ROLE_ACTIVE) != 1)
+        return NO_BROKER;
+    return snapshot->brokers[0].role == ROLE_ACTIVE ? 0 : 1;
 }
 
 Events snapshot_events(const Snapshot *snapshot)

@@ -37,6 +37,7 @@ typedef enum {
     VERDICT_NO_STANDBY,
     VERDICT_RECOVERING,
     VERDICT_NO_ACTIVE,
+    VERDICT_SINGLE,
 } Verdict;
 
 /* The sources of the evidence for a role. A broker has at most one line from each source. */
@@ -112,6 +113,10 @@ typedef struct {
     bool unproved;
     Tristate contested; /* two brokers write, or have written, to the same store */
     bool stores_differ; /* the two hosts see different stores; the history does not store this */
+    bool single;        /* there is one broker; see BROKER_COUNT() */
+    /* What shows that another broker uses the single broker's store now, as a clause; or NULL.
+     * The history stores it only as part of `reason`. */
+    const char *peer_sign;
     Markers markers;
     LockState lock;
     Broker brokers[PAIR_SIZE];
@@ -131,6 +136,16 @@ const char *evidence_source_name(EvidenceSource source);
 
 Tone role_tone(Role role);
 Tone verdict_tone(Verdict verdict);
+
+/* The broker at PEER_OF(), or NULL if there is a single broker. */
+const Broker *snapshot_peer(const Snapshot *snapshot, size_t index);
+bool snapshot_peer_has_store(const Snapshot *snapshot, size_t index);
+
+size_t snapshot_count_role(const Snapshot *snapshot, Role role);
+size_t snapshot_active(const Snapshot *snapshot); /* NO_BROKER unless exactly one is active */
+
+/* Whether the verdict is the best that these brokers can have: `healthy`, or `single`. */
+bool verdict_is_good(Verdict verdict);
 
 Events snapshot_events(const Snapshot *snapshot); /* borrowed; none if it has no timeline yet */
 

@@ -48,6 +48,7 @@ struct Check {
     void (*each_destination)(CheckRun *run, const DestinationRow *row);
     void (*each_store)(CheckRun *run, const Store *store, const Backlog *backlog);
     void (*each_config)(const CheckedBroker *broker);
+    bool needs_peer; /* it is about failover, so a single broker's review leaves it out */
 };
 
 typedef struct {
