@@ -18,22 +18,17 @@ typedef struct {
     const Observations *observed;
     Strings words;    /* after "amqtop": the action, and the rest with the placeholder */
     Strings operands; /* the values of the placeholder */
-    bool after_stop;  /* earlier steps stop both brokers */
+    bool after_stop;  /* earlier steps stop every broker */
 } Command;
 
 /* Returns why the command would be refused, as a clause that follows "because"; or NULL. */
 typedef const char *Obstacle(const Command *command);
 
-static size_t find_active(const Snapshot *snapshot)
-{
-    bool first = snapshot->brokers[0].role == ROLE_ACTIVE;
-    return first == (snapshot->brokers[1].role == ROLE_ACTIVE) ? PAIR_SIZE : !first;
-}
-
-/* Returns NULL if the broker's host is unreachable. */
+/* Returns NULL for NO_BROKER, and if the broker's host is unreachable. */
 static const BrokerXml *xml_of(const Command *command, size_t broker)
 {
-    const ProcessTable *table = observed_table(&command->observed[broker]);
+    const ProcessTable *table =
+        broker == NO_BROKER ? NULL : observed_table(&command->observed[broker]);
     return table && table->installation ? &table->installation->xml : NULL;
 }
 
@@ -60,13 +55,23 @@ static const char *is_not_contested(const Command *command)
 static const char *lacks_one_active(const Command *command)
 {
     const Snapshot *snapshot = command->snapshot;
-    size_t active = find_active(snapshot);
+    size_t active = snapshot_active(snapshot);
     if (snapshot->verdict == VERDICT_UNKNOWN && !snapshot->unproved)
         return "the pair's verdict is unknown";
-    if (active == PAIR_SIZE || snapshot->brokers[pair_peer(active)].has_store_open ||
+    if (active == NO_BROKER || snapshot_peer_has_store(snapshot, active) ||
         snapshot->wants_resample)
         return "it needs one active broker, and no other with the store open";
     return snapshot->brokers[active].stats ? NULL : "the active broker's Jolokia does not answer";
+}
+
+static const char *lacks_peer(const Command *command)
+{
+    return command->snapshot->single ? "it needs two brokers, and `brokers` names one" : NULL;
+}
+
+static const char *has_unnamed_peer(const Command *command)
+{
+    return command->snapshot->peer_sign ? "another broker seems to use the store" : NULL;
 }
 
 static const char *is_not_healthy(const Command *command)
@@ -76,19 +81,29 @@ static const char *is_not_healthy(const Command *command)
 
 static const char *has_running_broker(const Command *command)
 {
-    const Broker *brokers = command->snapshot->brokers;
-    bool both_down = brokers[0].role == ROLE_DOWN && brokers[1].role == ROLE_DOWN;
-    return both_down || command->after_stop ? NULL : "a broker is not down";
+    bool all_down =
+        snapshot_count_role(command->snapshot, ROLE_DOWN) == BROKER_COUNT(command->snapshot);
+    return all_down || command->after_stop ? NULL : "a broker is not down";
+}
+
+static size_t count_reachable(const Command *command)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < BROKER_COUNT(command->snapshot); i++)
+        count += xml_of(command, i) != NULL;
+    return count;
 }
 
 static const char *lacks_ssh(const Command *command)
 {
-    return xml_of(command, 0) || xml_of(command, 1) ? NULL : "no host is reachable over SSH";
+    return count_reachable(command) ? NULL : "no host is reachable over SSH";
 }
 
 static const char *lacks_a_host(const Command *command)
 {
-    return xml_of(command, 0) && xml_of(command, 1) ? NULL : "a host is not reachable over SSH";
+    return count_reachable(command) == BROKER_COUNT(command->snapshot)
+               ? NULL
+               : "a host is not reachable over SSH";
 }
 
 /* The same command resumes an interrupted procedure. An interrupted `stop` or `start` blocks
@@ -106,7 +121,7 @@ static const char *has_procedure(const Command *command)
 
 static const char *start_deletes_all(const Command *command)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(command->snapshot); i++)
         if (xml_of(command, i) && xml_of(command, i)->deletes_all == YES)
             return "a start would delete every message (deleteAllMessagesOnStartup)";
     return NULL;
@@ -115,7 +130,10 @@ static const char *start_deletes_all(const Command *command)
 static const char *would_not_wait(const Command *command)
 {
     const Broker *brokers = command->snapshot->brokers;
-    size_t index = strings_contain(command->operands, brokers[1].name), peer = pair_peer(index);
+    if (command->snapshot->single)
+        return has_unnamed_peer(command);
+    size_t index = strings_contain(command->operands, brokers[1].name);
+    size_t peer = PEER_OF(command->snapshot, index);
     const BrokerXml *xml = xml_of(command, index), *peer_xml = xml_of(command, peer);
     bool peer_has_store = brokers[peer].has_store_open;
     if (brokers[index].role != ROLE_DOWN)
@@ -136,10 +154,10 @@ static const char *would_not_wait(const Command *command)
 
 static const char *restart_is_unsafe(const Command *command)
 {
-    size_t active = find_active(command->snapshot);
+    size_t active = snapshot_active(command->snapshot);
     const Catalog *catalog = command->snapshot->catalog;
-    const Inventory *lists = catalog && active < PAIR_SIZE ? catalog->inventories[active] : NULL;
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    const Inventory *lists = catalog && active != NO_BROKER ? catalog->inventories[active] : NULL;
+    for (size_t i = 0; i < BROKER_COUNT(command->snapshot); i++) {
         const BrokerXml *xml = xml_of(command, i);
         if (xml && (xml->error.kind || xml->unknown.count || xml->routing.unknown.count))
             return "an activemq.xml cannot be read, or has a setting that amqtop does not know";
@@ -152,11 +170,11 @@ static const char *restart_is_unsafe(const Command *command)
 
 static const char *strands_jobs(const Command *command)
 {
-    size_t active = find_active(command->snapshot);
-    const BrokerXml *xml = active < PAIR_SIZE ? xml_of(command, active) : NULL;
+    size_t active = snapshot_active(command->snapshot);
+    const BrokerXml *xml = xml_of(command, active);
     if (!xml || !xml->has_scheduler)
         return NULL;
-    const BrokerXml *peer = xml_of(command, pair_peer(active));
+    const BrokerXml *peer = xml_of(command, PEER_OF(command->snapshot, active));
     return peer && peer->has_scheduler && scheduler_is_shared(command->observed) == YES
                ? NULL
                : "scheduled jobs may be left behind in a store that only one broker has";
@@ -164,7 +182,7 @@ static const char *strands_jobs(const Command *command)
 
 static const char *has_no_kahadb(const Command *command)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(command->snapshot); i++) {
         const BrokerXml *xml = xml_of(command, i);
         if (xml && (xml->adapter == ADAPTER_JDBC || xml->adapter == ADAPTER_MEMORY))
             return "the store is not a KahaDB";
@@ -187,7 +205,7 @@ static const char *has_unsafe_queue(const Command *command)
 /* The original destinations of the messages are unknown here, so any forwarding rule counts. */
 static const char *cannot_send_back(const Command *command)
 {
-    size_t active = find_active(command->snapshot);
+    size_t active = snapshot_active(command->snapshot);
     const BrokerXml *xml = xml_of(command, active);
     FOR_EACH (const char *const, name, command->operands) {
         const DestinationRow *row =
@@ -209,7 +227,7 @@ static const char *cannot_send_back(const Command *command)
 /* Obstacles are tested in order. An action that is not listed has no guard on the pair's state. */
 static const struct {
     const char *action;
-    Obstacle *obstacles[7];
+    Obstacle *obstacles[8];
 } ACTIONS[] = {
     {"purge", {is_contested, lacks_one_active, has_unsafe_queue}},
     {"retry", {is_contested, lacks_one_active, has_unsafe_queue, cannot_send_back}},
@@ -223,13 +241,18 @@ static const struct {
     {"stop", {lacks_ssh}},
     {"start", {is_contested, lacks_ssh, has_procedure, start_deletes_all, would_not_wait}},
     {"failover",
-     {is_contested, is_not_healthy, lacks_a_host, has_procedure, restart_is_unsafe, strands_jobs}},
+     {lacks_peer, is_contested, is_not_healthy, lacks_a_host, has_procedure, restart_is_unsafe,
+      strands_jobs}},
     {"rebuild-index",
-     {is_contested, lacks_a_host, has_no_kahadb, has_procedure, restart_is_unsafe}},
-    {"repair", {is_split_brain, lacks_a_host, has_no_kahadb, has_procedure, restart_is_unsafe}},
+     {is_contested, has_unnamed_peer, lacks_a_host, has_no_kahadb, has_procedure,
+      restart_is_unsafe}},
+    {"repair",
+     {is_split_brain, has_unnamed_peer, lacks_a_host, has_no_kahadb, has_procedure,
+      restart_is_unsafe}},
     {"discard-store",
-     {has_running_broker, lacks_a_host, has_no_kahadb, has_procedure, restart_is_unsafe}},
-    {"contain", {is_not_contested}},
+     {has_running_broker, has_unnamed_peer, lacks_a_host, has_no_kahadb, has_procedure,
+      restart_is_unsafe}},
+    {"contain", {lacks_peer, is_not_contested}},
 };
 
 /* The advice while it is being built. */
@@ -258,7 +281,7 @@ static const char *find_obstacle(const Advice *advice, Strings words)
         if (**operand == '-')
             return "the name would be read as an option; use the console's menu of actions";
     Command command = {context->snapshot, context->observed, words, operands,
-                       advice->stops >= PAIR_SIZE};
+                       advice->stops >= BROKER_COUNT(context->snapshot)};
     const char *why = NULL;
     for (Obstacle *const *next = obstacles_of(words.items[0]); next && *next && !why; next++)
         why = (*next)(&command);

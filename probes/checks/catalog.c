@@ -32,7 +32,7 @@ static const Inventory *choose_inventory(const Snapshot *snapshot, const Observa
     const Broker *broker = &snapshot->brokers[i];
     bool unreachable = broker->role == ROLE_UNKNOWN || broker->role == ROLE_HUNG;
     bool active = reports_active(broker) || (broker->has_store_open && broker->role == ROLE_ACTIVE);
-    bool replaced = !broker->has_store_open && snapshot->brokers[pair_peer(i)].has_store_open;
+    bool replaced = !broker->has_store_open && snapshot_peer_has_store(snapshot, i);
     return active || (unreachable && !replaced) ? observed[i].inventory : NULL;
 }
 
@@ -41,15 +41,17 @@ static const Inventory *choose_inventory(const Snapshot *snapshot, const Observa
 static void choose_listings(Sources *sources, const Snapshot *snapshot,
                             const Observations *observed)
 {
-    int rank[PAIR_SIZE];
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    int rank[PAIR_SIZE] = {0};
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++)
         rank[i] = sources->brokers[i].inventory || snapshot->brokers[i].has_store_open ? 2
                   : observed[i].listing && !observed[i].listing_attempt.error.kind     ? 1
                                                                                        : 0;
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
-        bool peer_has_rows = rank[pair_peer(i)] == 2 && (observed[pair_peer(i)].listing ||
-                                                         sources->brokers[pair_peer(i)].inventory);
-        bool peer_is_better = rank[pair_peer(i)] == 1 && (rank[i] == 0 || i == 1);
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++) {
+        size_t peer = PEER_OF(snapshot, i);
+        int peer_rank = peer == NO_BROKER ? 0 : rank[peer];
+        bool peer_has_rows =
+            peer_rank == 2 && (observed[peer].listing || sources->brokers[peer].inventory);
+        bool peer_is_better = peer_rank == 1 && (rank[i] == 0 || i == 1);
         if (rank[i] < 2 && (peer_has_rows || peer_is_better))
             continue;
         sources->brokers[i].listing = observed[i].listing;
@@ -97,7 +99,7 @@ static ListState inventory_state(Snapshot *snapshot, const Observations *observe
 {
     Arena *arena = shared_arena(snapshot);
     ListState state = {0};
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++) {
         const Broker *broker = &snapshot->brokers[i];
         const Inventory *inventory = sources->brokers[i].inventory;
         if (inventory &&
@@ -106,7 +108,7 @@ static ListState inventory_state(Snapshot *snapshot, const Observations *observe
         const char *why = why_no_inventory(broker, &observed[i]);
         if (why && !reports_active(broker) && !str_starts(why, "Jolokia"))
             why = arena_printf(arena, "Jolokia: %s", why);
-        if (broker->has_store_open || !snapshot->brokers[pair_peer(i)].has_store_open)
+        if (broker->has_store_open || !snapshot_peer_has_store(snapshot, i))
             add_note(arena, &state, broker->name, why);
     }
     if (!state.known && !state.note)
@@ -119,7 +121,7 @@ static ListState stores_state(Snapshot *snapshot, const Observations *observed,
 {
     Arena *arena = shared_arena(snapshot);
     ListState state = {0}, failures = {0};
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++) {
         const BrokerSources *from = &sources->brokers[i];
         const Broker *broker = &snapshot->brokers[i];
         const char *failure = observed[i].listing_attempt.error.text;
@@ -145,7 +147,7 @@ static ListState stores_state(Snapshot *snapshot, const Observations *observed,
 static Sources choose_sources(Snapshot *snapshot, const Observations *observed)
 {
     Sources sources = {0};
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++) {
         sources.brokers[i].inventory = choose_inventory(snapshot, observed, i);
         sources.brokers[i].scans = observed[i].scans;
     }
@@ -235,7 +237,7 @@ void catalog_attach(Snapshot *snapshot, const Observations observed[PAIR_SIZE],
     const Catalog *catalog = current ? shared_retain(previous) : build(sources, previous);
     snapshot->catalog = shared_keep(snapshot, catalog);
     shared_release(catalog);
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++)
         if (is_list_awaited(&snapshot->brokers[i], &observed[i]) &&
             !is_too_urgent_to_wait(snapshot, &snapshot->brokers[i]))
             snapshot->settled = false;

@@ -86,6 +86,21 @@ static void add_mount(CheckRun *run, const BrokerFacts *facts)
                  mount->point, mount->type, mount->options);
 }
 
+/* With one broker, the lock only has to keep out a broker that is started by mistake. */
+static void check_single_mount(CheckRun *run, const BrokerFacts *facts)
+{
+    const char *option = filesystem_local_lock_option(run->arena, &facts->store->filesystem);
+    if (!option || facts->locker == LOCKER_DATABASE)
+        return;
+    finding_raise(run, SEVERITY_WARNING, facts->config->name, "The store of %s is mounted with %s",
+                  facts->config->name, option);
+    run->finding->cause = "The lock never reaches the file server, so a broker on another host "
+                          "could open the store at the same time.";
+    run->finding->advice =
+        arena_printf(run->arena, "Stop the broker, and mount the store without `%s`.", option);
+    add_mount(run, facts);
+}
+
 static void check_mount(CheckRun *run, const BrokerFacts *facts)
 {
     for (size_t i = 0; i < COUNT_OF(HAZARDS); i++) {
@@ -104,18 +119,25 @@ static void check_mount(CheckRun *run, const BrokerFacts *facts)
     }
 }
 
-static bool is_local(const BrokerFacts *facts)
+static bool is_local(const Filesystem *mount)
 {
     for (size_t i = 0; i < COUNT_OF(LOCAL_TYPES); i++)
-        if (fnmatch(LOCAL_TYPES[i], facts->store->filesystem.type, 0) == 0)
+        if (fnmatch(LOCAL_TYPES[i], mount->type, 0) == 0)
             return true;
     return false;
+}
+
+bool filesystem_is_private(const Filesystem *mount)
+{
+    return mount->type && (is_local(mount) || str_equal(mount->type, "overlay") ||
+                           str_equal(mount->type, "tmpfs"));
 }
 
 /* Two brokers under one kernel may well share a local filesystem. */
 static void check_both_local(CheckRun *run, const BrokerFacts *a, const BrokerFacts *b)
 {
-    if (!is_local(a) || !is_local(b) || str_equal(a->table->boot_id, b->table->boot_id))
+    if (!is_local(&a->store->filesystem) || !is_local(&b->store->filesystem) ||
+        str_equal(a->table->boot_id, b->table->boot_id))
         return;
     finding_raise(run, SEVERITY_CRITICAL, NULL,
                   "Both hosts have the store on a local filesystem (%s)",
@@ -128,7 +150,7 @@ void filesystem_check(CheckRun *run)
 {
     BrokerFacts both[PAIR_SIZE];
     size_t checked = 0;
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(run->pair); i++) {
         const BrokerFacts *facts = &both[i];
         both[i] = broker_facts_for(run, i);
         if (!require_store(run, facts))
@@ -138,7 +160,7 @@ void filesystem_check(CheckRun *run)
                               facts->store->path);
             continue;
         }
-        check_mount(run, facts);
+        (run->pair->single ? check_single_mount : check_mount)(run, facts);
         checked++;
     }
     if (checked == PAIR_SIZE)

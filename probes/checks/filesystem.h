@@ -13,6 +13,9 @@ const char *filesystem_local_lock_option(Arena *arena, const Filesystem *mount);
 /* Whether a file server grants the mount's locks, so that only one host at a time can have each. */
 bool filesystem_locks_on_server(Arena *arena, const Filesystem *mount);
 
+/* Whether no other host can mount the filesystem. False if its type is unknown. */
+bool filesystem_is_private(const Filesystem *mount);
+
 /* The check `unsafe-filesystem`. */
 void filesystem_check(CheckRun *run);
 

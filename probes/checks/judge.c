@@ -37,29 +37,30 @@ static void add_procedure(Arena *arena, Markers *markers, const ProcedureMarker 
 
 static bool is_hold_on(const BrokerFacts *facts, const HoldMarker *marker)
 {
-    const Installation *installation = facts->table ? facts->table->installation : NULL;
+    const Installation *installation = facts && facts->table ? facts->table->installation : NULL;
     return installation && facts->store && marker->host &&
            str_equal(marker->host, facts->store->host_name) &&
            str_equal(marker->base, installation->paths.base);
 }
 
 /* Another operator's config may have other names for the same brokers. */
-static const char *local_broker_name(const BrokerFacts *both, const HoldMarker *marker)
+static const char *local_broker_name(const Snapshot *snapshot, const BrokerFacts *both,
+                                     const HoldMarker *marker)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++)
         if (str_equal(both[i].config->name, marker->broker))
             return marker->broker;
-    for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (is_hold_on(&both[i], marker) && !is_hold_on(&both[pair_peer(i)], marker))
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++)
+        if (is_hold_on(&both[i], marker) && !is_hold_on(facts_peer(snapshot, both, i), marker))
             return both[i].config->name;
     return marker->broker;
 }
 
 /* Joins what the two hosts read in `.amqtop/`. The result borrows from their store samples. */
-static Markers markers_join(const BrokerFacts both[PAIR_SIZE])
+static Markers markers_join(const Snapshot *snapshot, const BrokerFacts both[PAIR_SIZE])
 {
     Markers joined = {0};
-    for (const BrokerFacts *facts = both; facts < both + PAIR_SIZE; facts++) {
+    for (const BrokerFacts *facts = both; facts < both + BROKER_COUNT(snapshot); facts++) {
         if (!facts->store)
             continue;
         const Markers *markers = &facts->store->markers;
@@ -71,7 +72,7 @@ static Markers markers_join(const BrokerFacts both[PAIR_SIZE])
             add_procedure(facts->arena, &joined, marker);
         FOR_EACH (const HoldMarker, marker, markers->holds) {
             HoldMarker hold = *marker;
-            hold.broker = local_broker_name(both, marker);
+            hold.broker = local_broker_name(snapshot, both, marker);
             if (!markers_find_hold(&joined, hold.broker))
                 *ARRAY_PUSH(facts->arena, joined.holds) = hold;
         }
@@ -97,11 +98,11 @@ static bool owns_lock(const BrokerFacts *facts)
     return owns;
 }
 
-static LockState judge_lock(const BrokerFacts *both)
+static LockState judge_lock(const Snapshot *snapshot, const BrokerFacts *both)
 {
     LockState lock = {.acquired_at = UNKNOWN};
     bool both_known = true;
-    for (const BrokerFacts *facts = both; facts < both + PAIR_SIZE; facts++) {
+    for (const BrokerFacts *facts = both; facts < both + BROKER_COUNT(snapshot); facts++) {
         both_known = both_known && facts->role != ROLE_UNKNOWN &&
                      (facts->table || facts->role == ROLE_STANDBY);
         if (!owns_lock(facts))
@@ -184,9 +185,10 @@ Snapshot *judge_pair(const PairConfig *pair, const Observations observed[PAIR_SI
                      WallTime wall_now)
 {
     Snapshot *snapshot = SHARED_NEW(Snapshot);
-    *snapshot = (Snapshot){.pair = pair->name, .at = now, .wall_at = wall_now};
-    BrokerFacts both[PAIR_SIZE];
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    *snapshot =
+        (Snapshot){.pair = pair->name, .at = now, .wall_at = wall_now, .single = pair->single};
+    BrokerFacts both[PAIR_SIZE] = {0};
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++) {
         shared_keep(snapshot, observed[i].table);
         shared_keep(snapshot, observed[i].store);
         shared_keep(snapshot, observed[i].log);
@@ -194,19 +196,20 @@ Snapshot *judge_pair(const PairConfig *pair, const Observations observed[PAIR_SI
         both[i] =
             broker_facts_new(shared_arena(snapshot), snapshot, &pair->brokers[i], &observed[i]);
     }
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
-        broker_facts_exclude_peer(&both[i], &both[pair_peer(i)]);
-        role_judge(&both[i], &both[pair_peer(i)]);
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++) {
+        broker_facts_exclude_peer(&both[i], facts_peer(snapshot, both, i));
+        role_judge(&both[i], facts_peer(snapshot, both, i));
     }
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++)
         recovery_judge(&both[i], pair->thresholds.stall_after);
+    snapshot->markers = markers_join(snapshot, both);
     verdict_judge(snapshot, both);
-    snapshot->lock = judge_lock(both);
-    snapshot->markers = markers_join(both);
+    snapshot->lock = judge_lock(snapshot, both);
     snapshot->settled = snapshot->settled && !snapshot->wants_resample;
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++) {
         snapshot->brokers[i] = broker_from_facts(&both[i]);
-        evidence_describe(snapshot->brokers[i].evidence, snapshot, &both[i], &both[pair_peer(i)]);
+        evidence_describe(snapshot->brokers[i].evidence, snapshot, &both[i],
+                          facts_peer(snapshot, both, i));
         snapshot->settled = snapshot->settled && is_settled(&both[i]);
     }
     recovery_options_update(pair, snapshot, observed);

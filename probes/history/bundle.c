@@ -144,7 +144,7 @@ bool bundle_build(Arena *arena, const PairConfig *pair, const Snapshot *now,
         add_events(&builder, broker_names_of(pair), now->timeline->events);
     add_record(&builder, now);
     add_text(&builder, "settings", config_dump(arena, pair));
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(pair); i++)
         add_bundle_texts(&builder, pair->brokers[i].name, bundle_texts[i]);
     if (bundle->missing.count)
         add_text(&builder, "missing", str_join(arena, bundle->missing, "\n"));

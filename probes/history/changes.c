@@ -40,7 +40,7 @@ static bool same_markers(const Snapshot *a, const Snapshot *b)
 
 bool same_pair_state(const Snapshot *a, const Snapshot *b)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(a); i++)
         if (a->brokers[i].role != b->brokers[i].role)
             return false;
     return a->verdict == b->verdict && a->contested == b->contested && same_markers(a, b);
@@ -51,7 +51,7 @@ Events role_change_events(Arena *arena, const Snapshot *snapshot, const Snapshot
 {
     Events events = {0};
     WallTime now = snapshot->wall_at;
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++) {
         const Broker *broker = &snapshot->brokers[i];
         Number was = last_state(stored, EVENT_ROLE, i, now);
         if (was == broker->role || (before && before->brokers[i].role == broker->role))

@@ -52,7 +52,8 @@ char *config_dump(Arena *arena, const PairConfig *pair)
         buf_printf(&text, "mute = %s %s until %s: %s\n", mute->id,
                    mute->subject ? mute->subject : "", format_date(arena, mute->until),
                    mute->reason);
-    for (const BrokerConfig *broker = pair->brokers; broker < pair->brokers + PAIR_SIZE; broker++) {
+    for (const BrokerConfig *broker = pair->brokers; broker < pair->brokers + BROKER_COUNT(pair);
+         broker++) {
         buf_printf(&text, "\n[broker %s]\n", broker->name);
         add_keys(arena, &text, SCOPE_BROKER, broker);
     }
@@ -63,7 +64,7 @@ Strings config_commands(Arena *arena, const PairConfig *pair)
 {
     Strings commands = {0};
     for (const ConfigKey *key = CONFIG_KEYS; key < CONFIG_KEYS + CONFIG_KEY_COUNT; key++)
-        for (size_t i = 0; key->kind == &VALUE_COMMAND && i < PAIR_SIZE; i++) {
+        for (size_t i = 0; key->kind == &VALUE_COMMAND && i < BROKER_COUNT(pair); i++) {
             const void *config = key->scope == SCOPE_PAIR ? (const void *)pair : &pair->brokers[i];
             const void *field = (const char *)config + key->offset;
             if (*(const char *const *)field)

@@ -21,13 +21,13 @@ BrokerNames broker_names_of(const PairConfig *pair)
 
 static const char *broker_name(BrokerNames names, const Event *event)
 {
-    return event->broker < PAIR_SIZE ? names.of[event->broker] : NULL;
+    return event->broker != WHOLE_PAIR ? names.of[event->broker] : NULL;
 }
 
 static bool find_broker(BrokerNames names, const char *name, size_t *broker)
 {
     for (*broker = 0; *broker < PAIR_SIZE; ++*broker)
-        if (str_equal(names.of[*broker], name))
+        if (name && str_equal(names.of[*broker], name))
             return true;
     return !name;
 }

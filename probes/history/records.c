@@ -13,11 +13,13 @@ static const char *const REVIEW_NAMES[STORED_REVIEWS] = {[STORED_LAST_POLL] = "l
  * caller frees it. */
 static char *state_text(const Snapshot *snapshot)
 {
-    const Broker *a = &snapshot->brokers[0], *b = &snapshot->brokers[1];
+
     Buf text = {0};
-    buf_printf(&text, "%s%s %s=%s %s=%s", verdict_name(snapshot->verdict),
-               snapshot->contested == YES ? " contested" : "", a->name, role_name(a->role), b->name,
-               role_name(b->role));
+    buf_printf(&text, "%s%s", verdict_name(snapshot->verdict),
+               snapshot->contested == YES ? " contested" : "");
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++)
+        buf_printf(&text, " %s=%s", snapshot->brokers[i].name,
+                   role_name(snapshot->brokers[i].role));
     markers_add_summary(&text, &snapshot->markers);
     return text.data;
 }

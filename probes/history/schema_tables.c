@@ -20,7 +20,7 @@
     linkage const EnumNames names = {names##_name, COUNT_OF(names##_NAMES), (if_unknown)}
 
 ENUM_NAMED_BY(, ROLES, role_name, ROLE_DOWN, ROLE_UNKNOWN);
-ENUM_NAMED_BY(, VERDICTS, verdict_name, VERDICT_NO_ACTIVE, VERDICT_UNKNOWN);
+ENUM_NAMED_BY(, VERDICTS, verdict_name, VERDICT_SINGLE, VERDICT_UNKNOWN);
 ENUM_NAMED_BY(, EVENT_KIND_NAMES, event_kind_name, EVENT_KINDS - 1, EVENT_KINDS);
 ENUM_NAMED_BY(static, SEVERITIES, severity_name, SEVERITY_CRITICAL, SEVERITY_WARNING);
 ENUM_NAMED_BY(static, CHANGES, change_name, CHANGE_GONE, CHANGE_UNKNOWN);
@@ -318,5 +318,5 @@ SCHEMA(SNAPSHOT_SCHEMA, NAME("pair", pair), INSTANT("at", at), INSTANT("wall_at"
        FIELD("brokers", brokers, FIELD_INLINE, .schema = &BROKER, .count = PAIR_SIZE),
        POINTER("catalog", catalog, CATALOG), OPTIONAL("timeline", timeline, TIMELINE),
        FIELD("review", review, FIELD_OPTIONAL, .schema = &REVIEW_SCHEMA, .detail = true),
-       VALUE("settled", settled));
+       VALUE("settled", settled), VALUE("single", single));
 #undef OF

@@ -103,7 +103,7 @@ static void describe_browse(MessageList *list)
 /* Only a broker that may be active can have messages that the journals lack. */
 static bool may_be_active(const MessageList *list)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(list->live.access->snapshot); i++) {
         Role role = list->live.access->snapshot->brokers[i].role;
         if (role != ROLE_DOWN && role != ROLE_STANDBY && role != ROLE_RECOVERING)
             return true;

@@ -34,8 +34,9 @@ bool backlog_point(const Snapshot *snapshot, BacklogName name, BacklogPoint *poi
 {
     const Catalog *catalog = snapshot->catalog;
     if (!catalog->inventories[name.broker])
-        name.broker = pair_peer(name.broker);
-    const Inventory *inventory = catalog->inventories[name.broker];
+        name.broker = PEER_OF(snapshot, name.broker);
+    const Inventory *inventory =
+        name.broker == NO_BROKER ? NULL : catalog->inventories[name.broker];
     if (!inventory || !(name.subscription ? read_subscription(inventory, name, point)
                                           : read_destination(catalog, name, point)))
         return false;

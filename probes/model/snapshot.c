@@ -95,7 +95,7 @@ Events snapshot_events(const Snapshot *snapshot)
 bool snapshot_needs_containment(const Snapshot *snapshot)
 {
     return snapshot->verdict == VERDICT_SPLIT_BRAIN ||
-           (snapshot->contested == YES && !snapshot->markers.contested &&
+           (snapshot->contested == YES && !snapshot->single && !snapshot->markers.contested &&
             !markers_find_procedure(&snapshot->markers, "repair"));
 }
 

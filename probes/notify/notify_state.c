@@ -45,7 +45,7 @@ static void put_verdict(JsonOut *json, VerdictState reported, const PairConfig *
     json_put_text(json, "verdict", verdict_name(reported.verdict));
     json_put_flag(json, "contested", tristate(reported.contested));
     json_put_text(json, "active",
-                  reported.active < PAIR_SIZE ? pair->brokers[reported.active].name : NULL);
+                  reported.active != NO_BROKER ? pair->brokers[reported.active].name : NULL);
     json_put_number(json, "pid", reported.pid);
 }
 
@@ -110,13 +110,13 @@ static const cJSON *first_item(const cJSON *object, const char *key)
 static void read_verdict(VerdictTracker *tracker, const cJSON *root, const PairConfig *pair)
 {
     VerdictState *reported = &tracker->reported;
-    for (Verdict verdict = VERDICT_UNKNOWN; verdict <= VERDICT_NO_ACTIVE; verdict++)
+    for (Verdict verdict = VERDICT_UNKNOWN; verdict <= VERDICT_SINGLE; verdict++)
         if (str_equal(json_get_text(root, "verdict"), verdict_name(verdict))) {
             reported->verdict = verdict;
             reported->contested = json_get_flag(root, "contested") == YES;
             tracker->has_reported = true;
         }
-    for (size_t i = 0; i < PAIR_SIZE && tracker->has_reported; i++)
+    for (size_t i = 0; i < BROKER_COUNT(pair) && tracker->has_reported; i++)
         if (str_equal(json_get_text(root, "active"), pair->brokers[i].name)) {
             reported->active = i;
             reported->pid = json_get_number(root, "pid");

@@ -20,6 +20,7 @@ static const struct {
     const char *finding; /* the id of the finding that restates the verdict, or NULL */
 } VERDICTS[] = {
     [VERDICT_HEALTHY] = {0, NULL},
+    [VERDICT_SINGLE] = {0, NULL},
     [VERDICT_UNKNOWN] = {1, NULL},
     [VERDICT_NO_STANDBY] = {2, "no-standby"},
     [VERDICT_RECOVERING] = {3, "no-active"},
@@ -29,7 +30,7 @@ static const struct {
 
 VerdictTracker verdict_tracker_new(void)
 {
-    return (VerdictTracker){.reported = {VERDICT_HEALTHY, .active = PAIR_SIZE, .pid = UNKNOWN}};
+    return (VerdictTracker){.reported = {VERDICT_HEALTHY, .active = NO_BROKER, .pid = UNKNOWN}};
 }
 
 bool verdict_state_equal(VerdictState a, VerdictState b)
@@ -47,11 +48,6 @@ static const Finding *find(const Snapshot *snapshot, const char *id)
     return NULL;
 }
 
-static size_t count_role(const Snapshot *snapshot, Role role)
-{
-    return (size_t)(snapshot->brokers[0].role == role) + (snapshot->brokers[1].role == role);
-}
-
 static VerdictState state_of(const Snapshot *snapshot, VerdictState earlier)
 {
     VerdictState state = earlier;
@@ -59,9 +55,9 @@ static VerdictState state_of(const Snapshot *snapshot, VerdictState earlier)
     /* The logs, too, can show that the store is contested, and the first review has read them. */
     if (snapshot->contested == YES || (snapshot->contested == NO && snapshot->review))
         state.contested = snapshot->contested == YES;
-    if (state.verdict == VERDICT_SPLIT_BRAIN || count_role(snapshot, ROLE_ACTIVE) != 1)
+    if (state.verdict == VERDICT_SPLIT_BRAIN || snapshot_active(snapshot) == NO_BROKER)
         return state;
-    state.active = snapshot->brokers[1].role == ROLE_ACTIVE;
+    state.active = snapshot_active(snapshot);
     /* Without SSH the pid is Jolokia's, which is another number in a container. */
     Number pid = state.verdict == VERDICT_UNKNOWN ? UNKNOWN : snapshot->brokers[state.active].pid;
     if (known(pid) || state.active != earlier.active)
@@ -79,7 +75,7 @@ static bool clients_moved(VerdictState was, VerdictState is)
 static bool is_muted(const Snapshot *snapshot, VerdictState was, VerdictState is)
 {
     const Finding *finding = find(snapshot, VERDICTS[is.verdict].finding);
-    return finding && finding->muted_because && was.verdict == VERDICT_HEALTHY &&
+    return finding && finding->muted_because && verdict_is_good(was.verdict) &&
            is.verdict != VERDICT_SPLIT_BRAIN && was.contested == is.contested &&
            !clients_moved(was, is);
 }
@@ -97,15 +93,17 @@ static bool is_in_transition(const Snapshot *snapshot)
     FOR_EACH (const ProcedureMarker, procedure, snapshot->markers.procedures)
         if (procedure->running)
             return true;
-    bool awaits_takeover = count_role(snapshot, ROLE_STANDBY) &&
-                           !count_role(snapshot, ROLE_ACTIVE) && !count_role(snapshot, ROLE_HUNG);
-    return awaits_takeover || count_role(snapshot, ROLE_STARTING) ||
-           count_role(snapshot, ROLE_STOPPING) || count_role(snapshot, ROLE_RECOVERING);
+    bool awaits_takeover = snapshot_count_role(snapshot, ROLE_STANDBY) &&
+                           !snapshot_count_role(snapshot, ROLE_ACTIVE) &&
+                           !snapshot_count_role(snapshot, ROLE_HUNG);
+    return awaits_takeover || snapshot_count_role(snapshot, ROLE_STARTING) ||
+           snapshot_count_role(snapshot, ROLE_STOPPING) ||
+           snapshot_count_role(snapshot, ROLE_RECOVERING);
 }
 
 static Millis wait_for_state(const Snapshot *snapshot, VerdictState was, VerdictState is)
 {
-    if (is.verdict == VERDICT_HEALTHY)
+    if (verdict_is_good(is.verdict))
         return USUAL_WAIT;
     if (is_in_transition(snapshot))
         return TRANSITION_WAIT;
@@ -170,6 +168,9 @@ static Notice report(VerdictTracker *tracker, const Snapshot *snapshot)
 bool verdict_tracker_update(VerdictTracker *tracker, const Snapshot *snapshot, Notice *notice)
 {
     Millis now = snapshot->at;
+    /* A first verdict that is good needs no notice. */
+    if (!tracker->has_reported && snapshot->single)
+        tracker->reported.verdict = VERDICT_SINGLE;
     VerdictState is = state_of(snapshot, tracker->reported);
     /* Time in which amqtop was suspended shows nothing about the pair. */
     bool was_away = !tracker->updated_at || now - tracker->updated_at > USUAL_WAIT;

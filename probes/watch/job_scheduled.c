@@ -75,11 +75,11 @@ static bool read_jmx(Job *job, const PairAccess *access, size_t broker, Schedule
 /* Each broker may have a scheduler's store of its own, and only the active broker's is in use. */
 static size_t choose_broker(const PairAccess *access)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(access->snapshot); i++)
         if (access->snapshot->brokers[i].role == ROLE_ACTIVE)
             return i;
     const ProcessTable *first = access->observed[0].table;
-    return first && !first->reading.error.kind ? 0 : 1;
+    return access->snapshot->single || (first && !first->reading.error.kind) ? 0 : 1;
 }
 
 static void read_scheduled(Job *job)

@@ -181,8 +181,8 @@ void observations_end_update(ObservationStore *observations)
 {
     Snapshot *snapshot =
         judge_pair(observations->pair, observations->observed, clock_now(), clock_wall());
-    observations->healthy = snapshot->verdict == VERDICT_HEALTHY;
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    observations->healthy = verdict_is_good(snapshot->verdict);
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++)
         schedule_probes(observations, snapshot, i);
     shared_release(snapshot);
     pthread_mutex_unlock(&observations->mutex);

@@ -117,7 +117,7 @@ static bool wake_stale_probes(ObservationStore *observations, const Observations
                               Millis woken_at[PAIR_SIZE][PROBE_COUNT])
 {
     bool fresh = true;
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++) {
         Freshness wanted = {&observed[i], &observations->pair->brokers[i],
                             snapshot->brokers[i].role, since};
         for (Probe probe = 0; probe < PROBE_COUNT; probe++) {

@@ -35,7 +35,7 @@ static BrokerLogin *open_login(const Watch *watch, const BrokerConfig *config, A
 
 static void close_links(Watch *watch)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(watch->observations.pair); i++) {
         const BrokerLinks *links = &watch->links[i];
         if (i == 0 || links->login != watch->links[0].login)
             broker_login_free(links->login);
@@ -71,7 +71,7 @@ Watch *watch_start(const PairConfig *pair, WatchOptions options)
     watch->observations.shows_clients = options.clients;
     watch->stop = wakeup_open();
     watch->questions = questions_new(watch->observations.news);
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(pair); i++) {
         open_links(watch, i, options);
         for (Probe probe = 0; probe < PROBE_COUNT; probe++)
             watch->workers[i][probe] = worker_start(probe, &watch->links[i], &watch->observations,
@@ -88,7 +88,7 @@ void watch_stop(Watch *watch)
     wakeup_signal(watch->stop);
     questions_close(watch->questions);
     job_list_stop(&watch->jobs);
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(watch->observations.pair); i++)
         for (size_t probe = 0; probe < PROBE_COUNT; probe++)
             worker_join(watch->workers[i][probe]);
     recorder_join(watch->recorder);

@@ -14,6 +14,7 @@ typedef struct {
     const BrokerFacts *facts;
     const Broker *broker;
     DoctorItem *item;
+    bool single;
 } DoctorCheck;
 
 typedef void ItemCheck(const DoctorCheck *check);
@@ -154,7 +155,7 @@ static void report_no_answer(const DoctorCheck *check)
         /* If the role is unknown, the closed port may belong to a standby. */
         set_result(check, role == ROLE_UNKNOWN ? CONDITION_UNREACHABLE : CONDITION_CRITICAL, "%s",
                    kind ? facts->observed->stats->reading.error.text : "no answer");
-        bool may_wait = kind == ERROR_CLOSED && !facts->config->ssh;
+        bool may_wait = kind == ERROR_CLOSED && !facts->config->ssh && !check->single;
         set_fix(check, "%s%s under [broker %s]",
                 may_wait ? "by default a standby has no Jolokia, so set `ssh` to see it; if the "
                            "broker is active, "
@@ -332,8 +333,9 @@ static void check_lock(const DoctorCheck *check)
         set_result(check, CONDITION_UNTRIED, "no broker has created it yet");
     } else if (store->lock_exists == NO) {
         set_result(check, CONDITION_CRITICAL, "%s/lock does not exist", store->path);
-        set_fix(check, "correct `store`; if the file was deleted, stop one broker now, or both "
-                       "will become active");
+        set_fix(check, "correct `store`; if the file was deleted, %s",
+                check->single ? "restart the broker"
+                              : "stop one broker now, or both will become active");
     } else if (store->lock_writable == NO) {
         set_result(check, CONDITION_CRITICAL, "the broker cannot write %s/lock", store->path);
         set_fix(check, "%s", store->why_not_writable);
@@ -415,22 +417,32 @@ static const struct {
     ItemCheck *run;
     bool needs_host;
     const char *impact;
+    const char *impact_if_single; /* NULL if it is the same */
 } ITEMS[] = {
     {"ssh", check_ssh, false,
-     "the process, lock, store and log; by default a standby cannot be seen at all"},
-    {"sudo", check_sudo, true, "whatever only the broker's user may see"},
-    {"jolokia", check_jolokia, false, "queues, subscriptions, traffic and their findings"},
-    {"jolokia-login", check_login, false, "queues, subscriptions, traffic and their findings"},
-    {"proc-fd", check_open_files, true, "a recovery's progress, and a lock held on a deleted file"},
-    {"proc-io", check_io, true, "telling a stalled recovery from a slow one"},
-    {"base", check_base, true, "the broker's settings, store and log"},
-    {"config", check_config, true, "the ports, the locker and the findings on settings"},
+     .impact = "the process, lock, store and log; by default a standby cannot be seen at all",
+     "the process, lock, store and log"},
+    {"sudo", check_sudo, true, .impact = "whatever only the broker's user may see"},
+    {"jolokia", check_jolokia, false,
+     .impact = "queues, subscriptions, traffic and their findings"},
+    {"jolokia-login", check_login, false,
+     .impact = "queues, subscriptions, traffic and their findings"},
+    {"proc-fd", check_open_files, true,
+     .impact = "a recovery's progress, and a lock held on a deleted file"},
+    {"proc-io", check_io, true, .impact = "telling a stalled recovery from a slow one"},
+    {"base", check_base, true, .impact = "the broker's settings, store and log"},
+    {"config", check_config, true, .impact = "the ports, the locker and the findings on settings"},
     {"store", check_store, true,
-     "journal and index sizes, free space, and whether both hosts share the store"},
-    {"lock", check_lock, true, "knowing that the standby could take over"},
-    {"log", check_log, true, "the timeline, proof that a standby waits, and why a broker is down"},
-    {"kernel-log", check_kernel_log, true, "out-of-memory kills, and NFS and disk errors"},
-    {"start", check_start, true, "the command that starts it when it is down"},
+     .impact = "journal and index sizes, free space, and whether both hosts share the store",
+     "journal and index sizes, and free space"},
+    {"lock", check_lock, true, .impact = "knowing that the standby could take over",
+     "knowing that no other broker has taken the lock"},
+    {"log", check_log, true,
+     .impact = "the timeline, proof that a standby waits, and why a broker is down",
+     "the timeline, and why the broker is down"},
+    {"kernel-log", check_kernel_log, true,
+     .impact = "out-of-memory kills, and NFS and disk errors"},
+    {"start", check_start, true, .impact = "the command that starts it when it is down"},
 };
 
 static DoctorItem *add_item(DoctorReport *report, const char *id, const char *broker)
@@ -441,17 +453,19 @@ static DoctorItem *add_item(DoctorReport *report, const char *id, const char *br
     return item;
 }
 
-static void check_broker(DoctorReport *report, const BrokerFacts *facts, const Broker *broker)
+static void check_broker(DoctorReport *report, const BrokerFacts *facts, const Broker *broker,
+                         bool single)
 {
     for (size_t i = 0; i < COUNT_OF(ITEMS); i++) {
         DoctorCheck check = {shared_arena(report), facts, broker,
-                             add_item(report, ITEMS[i].id, broker->name)};
+                             add_item(report, ITEMS[i].id, broker->name), single};
         if (ITEMS[i].needs_host && !facts->table)
             set_result(&check, CONDITION_UNTRIED, "it needs SSH");
         else
             ITEMS[i].run(&check);
         if (condition_works(check.item->condition) == NO)
-            check.item->impact = ITEMS[i].impact;
+            check.item->impact =
+                single && ITEMS[i].impact_if_single ? ITEMS[i].impact_if_single : ITEMS[i].impact;
     }
 }
 
@@ -473,9 +487,9 @@ const DoctorReport *doctor_run(const PairConfig *pair, const Snapshot *snapshot,
     DoctorReport *report = SHARED_NEW(DoctorReport);
     Arena *arena = shared_arena(report);
     report->pair = arena_strdup(arena, pair->name);
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(pair); i++) {
         BrokerFacts facts = broker_facts_new(arena, snapshot, &pair->brokers[i], &observed[i]);
-        check_broker(report, &facts, &snapshot->brokers[i]);
+        check_broker(report, &facts, &snapshot->brokers[i], pair->single);
     }
     check_state_directory(report, snapshot);
     return report;

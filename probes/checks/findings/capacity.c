@@ -105,7 +105,7 @@ static bool shares_disk(const BrokerFacts *a, const BrokerFacts *b)
 static void check_disk(CheckRun *run)
 {
     BrokerFacts first = {0};
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(run->pair); i++) {
         BrokerFacts facts = broker_facts_for(run, i);
         if (!require_store(run, &facts) || (first.store && shares_disk(&first, &facts)))
             continue;
@@ -147,8 +147,10 @@ static void raise_stale_temp_files(CheckRun *run, const StoreListing *listing, W
 /* The hosts share the store, so one listing is enough. */
 static void check_temp_files(CheckRun *run)
 {
-    BrokerFacts both[PAIR_SIZE] = {broker_facts_for(run, 0), broker_facts_for(run, 1)};
-    for (const BrokerFacts *facts = both; facts < both + PAIR_SIZE; facts++) {
+    BrokerFacts both[PAIR_SIZE];
+    for (size_t i = 0; i < BROKER_COUNT(run->pair); i++)
+        both[i] = broker_facts_for(run, i);
+    for (const BrokerFacts *facts = both; facts < both + BROKER_COUNT(run->pair); facts++) {
         const Observations *observed = facts->observed;
         if (facts->table && known(facts->table->clock) && observed->listing &&
             !observed->listing_attempt.error.kind && !store_is_unresponsive(facts)) {
@@ -156,7 +158,7 @@ static void check_temp_files(CheckRun *run)
             return;
         }
     }
-    for (const BrokerFacts *facts = both; facts < both + PAIR_SIZE; facts++) {
+    for (const BrokerFacts *facts = both; facts < both + BROKER_COUNT(run->pair); facts++) {
         const Error *error = &facts->observed->listing_attempt.error;
         if (require_store(run, facts))
             check_unavailable(run, "%s: %s", facts->config->name,
@@ -166,7 +168,7 @@ static void check_temp_files(CheckRun *run)
 
 static void check_responsive(CheckRun *run)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(run->pair); i++) {
         BrokerFacts facts = broker_facts_for(run, i);
         if (!facts.table || !store_is_unresponsive(&facts)) {
             require_store(run, &facts);
@@ -178,8 +180,7 @@ static void check_responsive(CheckRun *run)
         add_evidence(
             run, "a small read of %s or the log has waited %s, while the host itself answers",
             path ? path : "the store", duration_text(run, facts.now - facts.observed->store_asked));
-        const Broker *brokers = run->snapshot->brokers;
-        if (brokers[i].has_store_open && brokers[pair_peer(i)].has_store_open)
+        if (run->snapshot->brokers[i].has_store_open && snapshot_peer_has_store(run->snapshot, i))
             finding_advise(
                 run, "Do not bring the mount back yet: the other broker has taken the store over, "
                      "and this one would write to it again. Run `amqtop contain` first.");
@@ -223,7 +224,7 @@ static void check_memory_usage(CheckRun *run, const char *name, Number limit, Nu
 
 static void check_memory(CheckRun *run)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(run->pair); i++) {
         BrokerFacts facts = broker_facts_for(run, i);
         const char *name = facts.config->name;
         bool runs = require_host(run, &facts) && facts.table->own;
@@ -253,7 +254,7 @@ static const Check CHECKS[] = {
     {"stale-temp-files", .run = check_temp_files,
      .cause = "A broker died during a large index transaction, and its spill file was left behind.",
      .advice =
-         "Move those files out of the store while both brokers are stopped. Leave db.redo alone."},
+         "Move those files out of the store while no broker is running. Leave db.redo alone."},
     {"memory-limit-tight", .run = check_memory,
      .cause = "A JVM needs memory beside its heap. When the sum passes the limit the kernel kills "
               "it, most likely during a recovery.",

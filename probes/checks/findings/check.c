@@ -87,8 +87,7 @@ bool require_list(CheckRun *run, const ListState *state)
 {
     if (state->known && run->snapshot->at < state->stale_at)
         return true;
-    check_unavailable(run, "%s",
-                      state->note ? state->note : "the brokers' figures are out of date");
+    check_unavailable(run, "%s", state->note ? state->note : "the figures are out of date");
     return false;
 }
 
@@ -133,7 +132,7 @@ size_t require_active_broker(CheckRun *run)
 {
     const Catalog *catalog = run->snapshot->catalog;
     if (!require_list(run, &catalog->destinations_state))
-        return PAIR_SIZE;
+        return NO_BROKER;
     return catalog->inventories[0] ? 0 : 1;
 }
 
@@ -302,7 +301,7 @@ bool require_config(CheckRun *run, size_t index, CheckedBroker *broker)
 void for_each_config(CheckRun *run, void (*visit)(const CheckedBroker *broker))
 {
     CheckedBroker broker;
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(run->pair); i++)
         if (require_config(run, i, &broker))
             visit(&broker);
 }
@@ -323,10 +322,11 @@ void advise_config_edit(const CheckedBroker *broker, const char *format, ...)
     const char *edit = arena_vprintf(run->arena, format, args);
     va_end(args);
     const char *file = broker->installation->paths.config;
-    const char *effect = run->snapshot->brokers[broker->index].role == ROLE_STANDBY
-                             ? "A standby has read that file already, so it needs a restart. "
-                               "`amqtop stop NAME` stops it."
-                             : "It takes effect at that broker's next start.";
+    const char *effect =
+        run->snapshot->brokers[broker->index].role == ROLE_STANDBY && !run->pair->single
+            ? "A standby has read that file already, so it needs a restart. "
+              "`amqtop stop NAME` stops it."
+            : "It takes effect at that broker's next start.";
     run->finding->advice =
         arena_printf(run->arena, "In %s on %s, %s. %s", file ? file : "activemq.xml", broker->name,
                      edit, broker_advice(run, broker->index, effect));

@@ -11,7 +11,7 @@ const Clients *clients_of(const CheckRun *run, size_t broker)
 const Clients *require_clients(CheckRun *run, size_t *broker)
 {
     *broker = require_active_broker(run);
-    const Clients *clients = *broker < PAIR_SIZE ? clients_of(run, *broker) : NULL;
+    const Clients *clients = *broker != NO_BROKER ? clients_of(run, *broker) : NULL;
     if (!clients)
         return NULL;
     const char *name = run->snapshot->brokers[*broker].name;

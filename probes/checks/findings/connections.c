@@ -129,9 +129,9 @@ static void check_refused_logins(CheckRun *run)
 static void check_reconnects(CheckRun *run)
 {
     check_refused_logins(run);
-    size_t broker = PAIR_SIZE;
+    size_t broker = NO_BROKER;
     const Clients *clients = require_clients(run, &broker);
-    const BrokerStats *stats = broker < PAIR_SIZE ? run->snapshot->brokers[broker].stats : NULL;
+    const BrokerStats *stats = broker != NO_BROKER ? run->snapshot->brokers[broker].stats : NULL;
     if (!stats)
         return;
     const Inventory *inventory = run->snapshot->catalog->inventories[broker];
@@ -181,7 +181,7 @@ static void check_connector(CheckRun *run, const Clients *clients, const char *n
 
 static void check_limits(CheckRun *run)
 {
-    size_t broker = PAIR_SIZE;
+    size_t broker = NO_BROKER;
     const Clients *clients = require_clients(run, &broker);
     const BrokerStats *stats = clients ? run->snapshot->brokers[broker].stats : NULL;
     for (size_t i = 0; stats && clients->scope.connections && i < stats->connectors.count; i++) {
@@ -193,7 +193,7 @@ static void check_limits(CheckRun *run)
 
 static void check_bridges(CheckRun *run)
 {
-    size_t broker = PAIR_SIZE;
+    size_t broker = NO_BROKER;
     const Clients *clients = require_clients(run, &broker);
     if (!clients)
         return;
@@ -225,7 +225,7 @@ static const Check CHECKS[] = {
               "the connector's URI allows for.",
      .advice =
          "Restart the application that leaks; `amqtop clients` lists every connection. If all "
-         "are needed, raise maximumConnections on both hosts, and the limit on open files."},
+         "are needed, raise maximumConnections on each host, and the limit on open files."},
     {"bridge-down", .run = check_bridges,
      .cause = "The other broker is down, cannot be reached, or refuses the connector's login.",
      .advice = "The broker's log gives the reason, after \"Could not start network bridge\". The "

@@ -318,7 +318,7 @@ static void raise_stuck(const Group *group)
 /* This check must run first: it fills the review's holdings, which check_hoarding() reads. */
 static void check_stuck(CheckRun *run)
 {
-    size_t broker = PAIR_SIZE;
+    size_t broker = NO_BROKER;
     const Clients *clients = require_clients(run, &broker);
     if (clients) {
         for_each_group(run, broker, clients, track_holdings);
@@ -358,7 +358,7 @@ static void raise_hoarding(const Group *group)
 
 static void check_hoarding(CheckRun *run)
 {
-    size_t broker = PAIR_SIZE;
+    size_t broker = NO_BROKER;
     const Clients *clients = require_clients(run, &broker);
     if (clients)
         for_each_group(run, broker, clients, raise_hoarding);

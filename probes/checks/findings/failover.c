@@ -18,10 +18,14 @@ enum {
 /* Why the broker cannot use its store, by the test that applies to its role. */
 static StoreFailure store_failure(CheckRun *run, size_t i)
 {
-    BrokerFacts facts = broker_facts_for(run, i), peer = broker_facts_for(run, pair_peer(i));
+    BrokerFacts facts = broker_facts_for(run, i);
     Role role = run->snapshot->brokers[i].role;
-    if (role == ROLE_STANDBY)
+    if (role == ROLE_STANDBY && run->pair->single)
+        return store_failure_while_waiting(&facts, NULL);
+    if (role == ROLE_STANDBY) {
+        BrokerFacts peer = broker_facts_for(run, PEER_OF(run->pair, i));
         return store_failure_while_waiting(&facts, &peer);
+    }
     return role == ROLE_HUNG || role == ROLE_ACTIVE ? store_failure_while_open(&facts)
                                                     : (StoreFailure){0};
 }
@@ -62,13 +66,14 @@ static const char *advise_on_damage(CheckRun *run, size_t index)
 
 static const char *advise_on_down(CheckRun *run, size_t index)
 {
-    const Broker *brokers = run->snapshot->brokers, *broker = &brokers[index];
+    const Broker *broker = &run->snapshot->brokers[index],
+                 *peer = snapshot_peer(run->snapshot, index);
     BrokerFacts facts = broker_facts_for(run, index);
-    if (brokers[pair_peer(index)].lockless)
+    if (peer && peer->lockless)
         return arena_printf(
             run->arena,
             "Do not start %s: no lock would keep it from becoming active at the same time as %s.",
-            broker->name, brokers[pair_peer(index)].name);
+            broker->name, peer->name);
     if (facts.store && facts.store->directory_exists == NO)
         return arena_printf(run->arena,
                             "Mount the store on %s before it starts. It does not find %s, and "
@@ -90,9 +95,10 @@ static const char *advise_on(CheckRun *run, size_t index)
         return arena_strdup(run->arena, failure.advice);
     /* While the peer hangs with the store open, a started broker could only wait, or take a lease
      * that has expired. */
-    const Broker *peer = &run->snapshot->brokers[pair_peer(index)];
+    const Broker *peer = snapshot_peer(run->snapshot, index);
     if (broker->role == ROLE_DOWN)
-        return peer->role == ROLE_HUNG && peer->has_store_open ? NULL : advise_on_down(run, index);
+        return peer && peer->role == ROLE_HUNG && peer->has_store_open ? NULL
+                                                                       : advise_on_down(run, index);
     if (broker->role == ROLE_HUNG)
         return arena_printf(run->arena, "Check %s, which %s.", broker->name,
                             str_after(broker->why, broker->name) + 1);
@@ -113,8 +119,10 @@ static void raise_verdict(CheckRun *run, Severity severity, const char *summary)
 {
     const Snapshot *snapshot = run->snapshot;
     finding_raise(run, severity, NULL, "%s: %s", summary, snapshot->reason);
+    if (snapshot->single)
+        run->finding->cause = "The broker is down or hung, or is starting or stopping.";
     Strings advice = {0};
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(run->pair); i++) {
         const Broker *broker = &snapshot->brokers[i];
         const char *line = advise_on(run, i), *cause = store_failure(run, i).cause;
         run->finding->cause = cause ? cause : run->finding->cause;
@@ -122,6 +130,8 @@ static void raise_verdict(CheckRun *run, Severity severity, const char *summary)
         if (line && !strings_contain(advice, line))
             *ARRAY_PUSH(run->arena, advice) = line;
     }
+    if (snapshot->single)
+        run->finding->advice = "The Recovery view shows what the broker is doing.";
     if (advice.count)
         run->finding->advice = str_join(run->arena, advice, " ");
 }
@@ -142,11 +152,12 @@ static void check_active(CheckRun *run)
 static void check_standby(CheckRun *run)
 {
     const Snapshot *snapshot = run->snapshot;
-    const Broker *other = &snapshot->brokers[snapshot->brokers[0].role == ROLE_ACTIVE];
+
     if (snapshot->verdict == VERDICT_UNKNOWN) {
         check_unavailable(run, "%s", snapshot->reason);
     } else if (snapshot->verdict == VERDICT_NO_STANDBY) {
         raise_verdict(run, SEVERITY_WARNING, "Nothing would take over safely");
+        const Broker *other = snapshot_peer(snapshot, snapshot_active(snapshot));
         if (other->role != ROLE_STANDBY)
             run->finding->cause =
                 arena_printf(run->arena, "%s is %s, and only a standby takes over.", other->name,
@@ -166,14 +177,14 @@ static void cite_evidence(CheckRun *run, size_t broker, EvidenceSource source)
 static void check_store_usable(CheckRun *run)
 {
     const Broker *brokers = run->snapshot->brokers;
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(run->pair); i++) {
         BrokerFacts facts = broker_facts_for(run, i);
         StoreFailure failure =
             require_host(run, &facts) ? store_failure(run, i) : (StoreFailure){0};
         if (!failure.what)
             continue;
         bool is_standby_of_active =
-            brokers[i].role == ROLE_STANDBY && brokers[pair_peer(i)].role == ROLE_ACTIVE;
+            brokers[i].role == ROLE_STANDBY && snapshot_active(run->snapshot) != NO_BROKER;
         finding_raise(run, is_standby_of_active ? SEVERITY_WARNING : SEVERITY_CRITICAL,
                       brokers[i].name, "%s %s", brokers[i].name, failure.what);
         run->finding->cause = failure.cause;
@@ -188,15 +199,15 @@ static void check_store_usable(CheckRun *run)
 static const char *advise_on_deleted_lock(CheckRun *run, size_t index)
 {
     const Broker *brokers = run->snapshot->brokers;
-    const char *name = brokers[index].name, *peer = brokers[pair_peer(index)].name;
+    size_t other = PEER_OF(run->pair, index);
+    const char *name = brokers[index].name, *peer = brokers[other].name;
     const char *first =
-        brokers[pair_peer(index)].role == ROLE_DOWN
+        brokers[other].role == ROLE_DOWN
             ? arena_printf(run->arena, "Keep %s down. %s", peer,
                            broker_advice(run, index,
                                          "Run `amqtop stop NAME`, which disconnects its clients."))
-            : arena_printf(
-                  run->arena, "%s Then stop %s, which disconnects its clients.",
-                  broker_advice(run, pair_peer(index), "Run `amqtop stop NAME --hold` now."), name);
+            : arena_printf(run->arena, "%s Then stop %s, which disconnects its clients.",
+                           broker_advice(run, other, "Run `amqtop stop NAME --hold` now."), name);
     return arena_printf(run->arena,
                         "%s Start %s again, so that it locks a new file, and start %s only once %s "
                         "is active. Do not put a `lock` file there by hand.",
@@ -211,8 +222,8 @@ static void check_lock_in_place(CheckRun *run)
         check_skip(run, "the split-brain comes first");
         return;
     }
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
-        const Broker *broker = &snapshot->brokers[i], *peer = &snapshot->brokers[pair_peer(i)];
+    for (size_t i = 0; i < BROKER_COUNT(run->pair); i++) {
+        const Broker *broker = &snapshot->brokers[i], *peer = snapshot_peer(snapshot, i);
         BrokerFacts facts = broker_facts_for(run, i);
         if (!require_host(run, &facts) || !broker->lockless || facts.locker != LOCKER_FILE)
             continue;
@@ -456,7 +467,7 @@ static void check_stop_timeout(CheckRun *run, const char *name, const Installati
 
 static void check_stop(CheckRun *run)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(run->pair); i++) {
         const Installation *installation = require_installation(run, i);
         if (installation)
             check_stop_timeout(run, run->pair->brokers[i].name, installation);
@@ -562,49 +573,49 @@ static const Check CHECKS[] = {
      .advice =
          "A standby takes a free lock within lockAcquireSleepInterval, or on NFS once the server's "
          "lease is over. If both still wait after that, see the finding stale-lock."},
-    {"no-standby", .run = check_standby,
+    {"no-standby", .run = check_standby, .needs_peer = true,
      .cause = "The other broker runs, but something would keep it from taking over, or let it do "
               "so too early.",
      .advice = "Do what the summary says, before the active broker fails."},
     {"store-unusable", .run = check_store_usable},
-    {"lock-deleted", .run = check_lock_in_place,
+    {"lock-deleted", .run = check_lock_in_place, .needs_peer = true,
      .cause = "The `lock` file was deleted or replaced. The broker holds its lock on the old file, "
               "so the other would lock a new one at once, and both would write the store."},
-    {"start-async", .each_config = check_start_async,
+    {"start-async", .each_config = check_start_async, .needs_peer = true,
      .cause = "With startAsync, ActiveMQ's start command waits 10 minutes for the broker to start, "
               "and then ends the JVM without logging why. A standby counts as not started."},
-    {"fail-if-locked", .each_config = check_fail_if_locked,
+    {"fail-if-locked", .each_config = check_fail_if_locked, .needs_peer = true,
      .cause = "With failIfLocked, a broker that finds the lock taken fails to start instead of "
               "waiting."},
     {"unsafe-filesystem", .run = filesystem_check,
      .cause = "One disk mounted on two hosts is corrupted by both, and its lock holds on neither. "
               "Two separate disks share no messages.",
      .advice = "Stop the standby and unmount the store there. Put the store on NFSv4.1 or GFS2."},
-    {"stale-lock", .run = check_stale_lock,
+    {"stale-lock", .run = check_stale_lock, .needs_peer = true,
      .cause = "No process on these hosts was found to hold the lock. A third host has it, or the "
               "file server still keeps it for a host that died.",
      .advice = "Find the lock's owner in the file server's list of locks. End that process, or "
                "bring the dead host back. Never delete `lock`: if its owner is still running, two "
                "brokers will write the store."},
-    {"lock-disabled", .each_config = check_locking_on,
+    {"lock-disabled", .each_config = check_locking_on, .needs_peer = true,
      .cause = "useLock=\"false\" is set on its persistence adapter."},
-    {"keepalive-off", .each_config = check_keep_alive_set,
+    {"keepalive-off", .each_config = check_keep_alive_set, .needs_peer = true,
      .cause = "lockKeepAlivePeriod is 0, the default. If `lock` is deleted or replaced, this "
               "broker stays active while the other starts."},
-    {"keepalive-too-slow", .each_config = check_keep_alive_period,
+    {"keepalive-too-slow", .each_config = check_keep_alive_period, .needs_peer = true,
      .cause = "The longer lockKeepAlivePeriod is, the longer a broker stays active after it has "
               "lost the lock."},
-    {"lease-misconfigured", .run = check_lease,
+    {"lease-misconfigured", .run = check_lease, .needs_peer = true,
      .cause = "A lease lasts lockAcquireSleepInterval and is renewed every lockKeepAlivePeriod. "
               "Once the lease expires, the standby becomes active too."},
-    {"scheduler-not-shared", .run = check_scheduler,
+    {"scheduler-not-shared", .run = check_scheduler, .needs_peer = true,
      .cause = "The scheduler keeps delayed messages, and those of the redeliveryPlugin, in a store "
               "of its own. By default that is under each host's dataDirectory, so after a failover "
               "they are not delivered until the same broker is active again.",
      .advice = "Give both brokers schedulerSupport, and one schedulerDirectory on the shared "
                "filesystem. Stop both, the standby first; copy the active broker's scheduler "
                "directory there; and start them."},
-    {"index-not-shared", .run = check_indexes,
+    {"index-not-shared", .run = check_indexes, .needs_peer = true,
      .cause = "indexDirectory is on each host's own disk. A broker that takes over opens the index "
               "as it last left it, which may name journal files that are gone. It may then fail to "
               "start, lose messages or deliver them again.",
@@ -615,7 +626,7 @@ static const Check CHECKS[] = {
      .cause = "A stop writes the index out, which takes a while on a large store. SIGKILL in the "
               "middle makes the next start a recovery.",
      .advice = "Raise that setting; a few minutes cost nothing when the stop is quick."},
-    {"clock-skew", .run = check_clocks,
+    {"clock-skew", .run = check_clocks, .needs_peer = true,
      .cause = "A host's clock is wrong. After a failover messages expire early or late, and a "
               "lease can be taken while it is still held.",
      .advice = "Run NTP on both hosts; `timedatectl` shows whether they are synchronised."},

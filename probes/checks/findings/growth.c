@@ -21,7 +21,7 @@ enum {
 
 static const char REBUILD_ADVICE[] =
     "An index never shrinks by itself. Rebuild it at a quiet time with `amqtop rebuild-index "
-    "NAME`, which stops both brokers; its plan says for how long. See "
+    "NAME`, which needs an outage; its plan says for how long. See "
     "docs/runbooks/rebuild-index.md.";
 static const char CLEAN_UP_ADVICE[] =
     "The broker deletes unused journal files every 30 seconds, or on its gc operation. If they "
@@ -204,8 +204,8 @@ static void check_recovery(CheckRun *run)
     if (!slow && !slowing)
         return;
     finding_raise(run, slow ? SEVERITY_WARNING : SEVERITY_INFO, NULL,
-                  "An index rebuild would keep the pair down for about %s%s",
-                  duration_text(run, expected),
+                  "An index rebuild would keep the %s down for about %s%s",
+                  run->pair->single ? "broker" : "pair", duration_text(run, expected),
                   slowing ? ", and recoveries are taking longer each time" : "");
     run->finding->measure = (double)expected;
     add_evidence(run, "%s of journals at %s/s, %s", bytes_text(run, bytes),
@@ -256,9 +256,10 @@ static const char *separate_store_advice(CheckRun *run, const DestinationRow *ro
             "</filteredPersistenceAdapters></mKahaDB>\n",
             filter, ADAPTER);
     return arena_printf(run->arena,
-                        "Give it a store of its own. On both brokers, %sChanging filters does not "
+                        "Give it a store of its own. On %s, %sChanging filters does not "
                         "move stored messages: drain %s first, or they are left behind.",
-                        edit, plain ? "every destination" : "it");
+                        run->pair->single ? "the broker" : "both brokers", edit,
+                        plain ? "every destination" : "it");
 }
 
 /* `pending` and `dequeued` are the counts of the queue or subscription that may be slow. Returns
@@ -300,7 +301,7 @@ static void check_neighbours(CheckRun *run)
 {
     const Catalog *catalog = run->snapshot->catalog;
     size_t broker = require_active_broker(run);
-    if (broker == PAIR_SIZE || !require_list(run, &catalog->stores_state) ||
+    if (broker == NO_BROKER || !require_list(run, &catalog->stores_state) ||
         !require_list(run, &catalog->subscriptions_state))
         return;
     Backlog *backlogs = backlog_of_stores(catalog);
@@ -335,24 +336,24 @@ static Gain steady_gain(CheckRun *run, size_t broker)
     return all;
 }
 
-/* Returns the active broker if it has a storeUsage limit, or else PAIR_SIZE. */
+/* Returns the active broker if it has a storeUsage limit, or else NO_BROKER. */
 static size_t find_limited_broker(CheckRun *run)
 {
     size_t broker = require_active_broker(run);
-    if (broker == PAIR_SIZE)
+    if (broker == NO_BROKER)
         return broker;
     const BrokerStats *stats = run->snapshot->brokers[broker].stats;
     if (!stats || stats->store_percent < 0 || !known(stats->store_limit)) {
         check_unavailable(run, "Jolokia did not return the store's usage");
-        return PAIR_SIZE;
+        return NO_BROKER;
     }
-    return stats->store_limit > 0 ? broker : PAIR_SIZE;
+    return stats->store_limit > 0 ? broker : NO_BROKER;
 }
 
 static void check_filling(CheckRun *run)
 {
     size_t broker = find_limited_broker(run);
-    if (broker == PAIR_SIZE)
+    if (broker == NO_BROKER)
         return;
     Gain gain = steady_gain(run, broker);
     const BrokerStats *stats = run->snapshot->brokers[broker].stats;
@@ -382,7 +383,7 @@ static void check_filling(CheckRun *run)
 static void check_lowered_limit(CheckRun *run)
 {
     size_t broker = find_limited_broker(run);
-    if (broker == PAIR_SIZE || !require_installation(run, broker) ||
+    if (broker == NO_BROKER || !require_installation(run, broker) ||
         !store_limit_is_outdated(run, broker))
         return;
     const Broker *active = &run->snapshot->brokers[broker];

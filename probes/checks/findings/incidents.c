@@ -24,7 +24,9 @@ typedef ARRAY(const Event *) Incidents; /* newest first */
 
 static const char *name_of(const CheckRun *run, size_t broker)
 {
-    return broker < PAIR_SIZE ? run->snapshot->brokers[broker].name : "the pair";
+    if (broker == WHOLE_PAIR && !run->pair->single)
+        return "the pair";
+    return run->snapshot->brokers[broker == WHOLE_PAIR ? 0 : broker].name;
 }
 
 /* Returns the events of the last `window` for which `fits` is true. */
@@ -67,7 +69,7 @@ static bool require_logs(CheckRun *run)
         return false;
     }
     bool both = true;
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(run->pair); i++) {
         if (known(timeline->hosts[i].covered_since))
             continue;
         const char *note = timeline->hosts[i].note;
@@ -100,7 +102,7 @@ static void add_incidents(CheckRun *run, Incidents incidents)
     if (incidents.count > MAX_QUOTED)
         add_evidence(run, "and %zu earlier", incidents.count - MAX_QUOTED);
     const Timeline *timeline = run->snapshot->timeline;
-    for (size_t i = 0; timeline && i < PAIR_SIZE; i++)
+    for (size_t i = 0; timeline && i < BROKER_COUNT(run->pair); i++)
         if (known(timeline->hosts[i].covered_since))
             add_evidence(run, "the log of %s reaches back to %s", name_of(run, i),
                          date_text(run, timeline->hosts[i].covered_since));
@@ -144,6 +146,11 @@ static void check_split_brain(CheckRun *run)
         } else {
             name_cause(run);
         }
+        if (snapshot->single)
+            run->finding->advice =
+                "Do not start or stop a broker by hand, and do not delete the lock file. Name both "
+                "brokers in `brokers`, each with its `base`, so that amqtop can contain the "
+                "split-brain. See docs/runbooks/split-brain.md.";
         add_incidents(run, find_incidents(run, 0, is_ongoing_overlap));
         return;
     }
@@ -153,7 +160,7 @@ static void check_split_brain(CheckRun *run)
         add_evidence(run, ".amqtop/contested exists in the store directory");
         finding_advise(run, REPAIR_ADVICE);
     }
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(run->pair); i++)
         if (snapshot->brokers[i].role == ROLE_UNKNOWN)
             check_unavailable(run, "the role of %s is unknown", name_of(run, i));
     if (snapshot->wants_resample)
@@ -173,7 +180,7 @@ static bool shows_past_split_brain(const Event *event)
 static void check_past_split_brain(CheckRun *run)
 {
     const Snapshot *snapshot = run->snapshot;
-    if (require_logs(run) && !snapshot->timeline->comparable)
+    if (require_logs(run) && !snapshot->timeline->comparable && !snapshot->single)
         check_skip(run, "the two logs' times cannot be compared; see the Timeline view");
     Incidents signs =
         find_incidents(run, run->thresholds->incidents_within, shows_past_split_brain);
@@ -345,8 +352,9 @@ static bool is_timed(const StoreIo *io)
 
 static void check_slow_store(CheckRun *run)
 {
-    const Broker *brokers = run->snapshot->brokers;
-    bool timed = is_timed(&brokers[0].io) || is_timed(&brokers[1].io);
+    bool timed = false;
+    for (size_t i = 0; i < BROKER_COUNT(run->pair); i++)
+        timed = timed || is_timed(&run->snapshot->brokers[i].io);
     if (require_logs(run) && !timed && !find_incidents(run, INT64_MAX, is_slowness).count)
         check_skip(run,
                    "the kernel's timings need a running console and a disk or NFS, and KahaDB logs "
@@ -365,7 +373,7 @@ static const Check CHECKS[] = {
      .cause = "The lock file was deleted or replaced, a host lost its lock in a storage outage, or "
               "a mount kept locks within its host.",
      .advice = CONTAIN_ADVICE},
-    {"unclean-takeover", .run = check_unclean_takeover,
+    {"unclean-takeover", .run = check_unclean_takeover, .needs_peer = true,
      .cause = "The active broker was killed or crashed, or its host went down.",
      .advice = "See what came before it in the Timeline view. If a stop script killed the broker, "
                "raise the script's timeout."},
@@ -379,7 +387,7 @@ static const Check CHECKS[] = {
      .cause = "Something kills the broker, or keeps it from starting.",
      .advice = "The Timeline view shows what came before each crash, and the Recovery view lists "
                "the options. See docs/runbooks/broker-will-not-start.md."},
-    {"failover-untested", .run = check_failover_tested,
+    {"failover-untested", .run = check_failover_tested, .needs_peer = true,
      .cause = "The standby has not had to take over, so nothing shows that it can.",
      .advice = "At a quiet time, run `amqtop failover` and check that the clients reconnect to the "
                "standby. See docs/runbooks/maintenance.md."},

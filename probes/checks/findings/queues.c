@@ -164,7 +164,7 @@ static Events logged_since_active(CheckRun *run, EventKind kind)
     const Snapshot *snapshot = run->snapshot;
     const Timeline *timeline = snapshot->timeline;
     Events found = {0};
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(run->pair); i++) {
         if (!snapshot->catalog->inventories[i])
             continue;
         if (!timeline || !known(timeline->hosts[i].covered_since)) {
@@ -272,7 +272,7 @@ static void check_usage_limits(CheckRun *run, size_t broker, const BrokerStats *
 static void check_blocks(CheckRun *run)
 {
     size_t broker = require_active_broker(run);
-    const BrokerStats *stats = broker < PAIR_SIZE ? run->snapshot->brokers[broker].stats : NULL;
+    const BrokerStats *stats = broker != NO_BROKER ? run->snapshot->brokers[broker].stats : NULL;
     if (stats)
         check_usage_limits(run, broker, stats);
     for_each_destination(run, check_destination_blocked);
@@ -325,8 +325,13 @@ static void check_all_depths(CheckRun *run, size_t broker)
             "has lost. Follow the finding about the split-brain.";
     } else if (uncounted) {
         run->finding->cause = "enableStatistics is off.";
-        run->finding->advice = "Set enableStatistics=\"true\" on <broker> on both hosts. The "
+        run->finding->advice = "Set enableStatistics=\"true\" on <broker> on each host. The "
                                "setting takes effect at the next start.";
+    } else if (run->pair->single) {
+        finding_advise(
+            run,
+            "`amqtop journal` counts the messages in the store. A restart makes the broker count "
+            "the depths again from the index. If they are still wrong, the index needs a rebuild.");
     }
     add_evidence(run, "a depth is a counter that is set from the index at the start");
     if (duplicates.count)
@@ -337,7 +342,7 @@ static void check_all_depths(CheckRun *run, size_t broker)
 static void check_depths(CheckRun *run)
 {
     size_t broker = require_active_broker(run);
-    if (broker < PAIR_SIZE)
+    if (broker != NO_BROKER)
         check_all_depths(run, broker);
     for_each_destination(run, check_queue_depth);
 }
@@ -345,7 +350,7 @@ static void check_depths(CheckRun *run)
 static void check_transactions(CheckRun *run)
 {
     size_t broker = require_active_broker(run);
-    if (broker == PAIR_SIZE)
+    if (broker == NO_BROKER)
         return;
     const Inventory *inventory = run->snapshot->catalog->inventories[broker];
     if (!inventory->has_transactions)
@@ -422,7 +427,7 @@ static void check_collisions(CheckRun *run, const Inventory *inventory)
 static void check_hidden(CheckRun *run)
 {
     size_t broker = require_active_broker(run);
-    if (broker == PAIR_SIZE)
+    if (broker == NO_BROKER)
         return;
     const Inventory *inventory = run->snapshot->catalog->inventories[broker];
     check_collisions(run, inventory);
@@ -434,8 +439,11 @@ static void check_hidden(CheckRun *run)
     run->finding->measure = (double)hidden;
     run->finding->cause =
         "suppressMBean hides them, or a queue with the same MBean name was deleted.";
-    finding_advise(run,
-                   "See suppressMBean in activemq.xml. If it is not set, `amqtop failover` makes "
+    finding_advise(
+        run, run->pair->single
+                 ? "See suppressMBean in activemq.xml. If it is not set, a restart makes the "
+                   "broker register every MBean again."
+                 : "See suppressMBean in activemq.xml. If it is not set, `amqtop failover` makes "
                    "the new active broker register every MBean again.");
     add_evidence(run, "the broker counts %s more than JMX lists", count_text(run, hidden));
 }
@@ -443,7 +451,7 @@ static void check_hidden(CheckRun *run)
 static void check_gc(CheckRun *run)
 {
     size_t broker = require_active_broker(run);
-    if (broker == PAIR_SIZE)
+    if (broker == NO_BROKER)
         return;
     Number now = run->snapshot->catalog->inventories[broker]->gc_ms;
     if (!known(now)) {
@@ -504,7 +512,7 @@ static void raise_rotation(CheckRun *run, const RotationMarker *marker)
 /* A rotation keeps its marker file in the store directory, so it needs one. */
 static bool has_no_store_directory(CheckRun *run)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(run->pair); i++) {
         const ProcessTable *table = run->observed[i].table;
         const BrokerXml *xml = table && table->installation ? &table->installation->xml : NULL;
         if (xml && (xml->adapter == ADAPTER_JDBC || xml->adapter == ADAPTER_MEMORY))

@@ -6,13 +6,23 @@
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
 #include "probes/checks/findings/backlog.h"
+#include "probes/checks/findings/single.h"
 
 /* Figures fluctuate, so a finding counts as worse only if its measure has grown by this factor. */
 static const double WORSE_FACTOR = 1.1;
 
 static const CheckGroup *const GROUPS[] = {
-    &INCIDENT_CHECKS, &FAILOVER_CHECKS, &CAPACITY_CHECKS,   &SETTING_CHECKS, &SUBSCRIPTION_CHECKS,
-    &QUEUE_CHECKS,    &CONSUMER_CHECKS, &CONNECTION_CHECKS, &GROWTH_CHECKS,  NULL,
+    &INCIDENT_CHECKS,
+    &FAILOVER_CHECKS,
+    &CAPACITY_CHECKS,
+    &SETTING_CHECKS,
+    &SUBSCRIPTION_CHECKS,
+    &QUEUE_CHECKS,
+    &CONSUMER_CHECKS,
+    &CONNECTION_CHECKS,
+    &GROWTH_CHECKS,
+    &SINGLE_CHECKS,
+    NULL,
 };
 
 static void run_checks(Review *review, const CheckInput *input, const CheckGroup *group)
@@ -21,6 +31,8 @@ static void run_checks(Review *review, const CheckInput *input, const CheckGroup
     run.thresholds = &input->pair->thresholds;
     run.arena = shared_arena(review);
     for (const Check *check = group->checks; check < group->checks + group->count; check++) {
+        if (check->needs_peer && input->pair->single)
+            continue;
         run.check = check;
         run.result = ARRAY_PUSH(run.arena, review->checks);
         run.result->id = check->id;
@@ -122,7 +134,8 @@ static const Review *run_groups(const CheckInput *input, const CheckGroup *const
     review->at = input->snapshot->wall_at;
     review->compared_with = review->subscriptions_at = review->connections_closed = UNKNOWN;
     for (; *groups; groups++)
-        run_checks(review, input, *groups);
+        if (*groups != &SINGLE_CHECKS || input->pair->single)
+            run_checks(review, input, *groups);
     if (input->recent->last_review)
         compare_with(review, input->recent->last_review);
     apply_mutes(review, input->pair->mutes);

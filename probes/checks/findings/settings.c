@@ -72,12 +72,13 @@ static void check_start_flags(const CheckedBroker *broker)
     if (!flag_is(broker, "deleteAllMessagesOnStartup", broker->xml->deletes_all, YES))
         return;
     finding_raise(run, SEVERITY_CRITICAL, arena_printf(run->arena, "%s:broker", broker->name),
-                  "%s deletes every message when it starts or takes over", broker->name);
+                  "%s deletes every message when it starts%s", broker->name,
+                  run->pair->single ? "" : " or takes over");
     add_evidence(run, "deleteAllMessagesOnStartup=\"true\"");
     run->finding->cause =
         "That attribute empties the store each time that this broker gets the lock.";
     advise_config_edit(broker, "remove deleteAllMessagesOnStartup from <broker>");
-    if (run->snapshot->brokers[broker->index].role == ROLE_STANDBY)
+    if (run->snapshot->brokers[broker->index].role == ROLE_STANDBY && !run->pair->single)
         run->finding->advice = arena_printf(
             run->arena,
             "%s Start it again once deleteAllMessagesOnStartup is out of its activemq.xml.",
@@ -107,7 +108,7 @@ static void raise_dead_letter_policy(CheckRun *run,
                                      const char *summary)
 {
     CheckedBroker broker;
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(run->pair); i++) {
         if (!require_config(run, i, &broker))
             continue;
         Strings which = {0};
@@ -282,11 +283,13 @@ static void check_release(CheckRun *run, Version version)
 
 static void check_age(CheckRun *run)
 {
-    Version a = version_of(run, 0), b = version_of(run, 1);
-    if (a.text)
-        check_release(run, a);
-    if (b.text && !str_equal(a.text, b.text))
-        check_release(run, b);
+    const char *checked = NULL;
+    for (size_t i = 0; i < BROKER_COUNT(run->pair); i++) {
+        Version version = version_of(run, i);
+        if (version.text && !str_equal(version.text, checked))
+            check_release(run, version);
+        checked = version.text;
+    }
 }
 
 /* Why the broker cannot tell two filters apart, or NULL. */
@@ -362,9 +365,9 @@ static const Check CHECKS[] = {
               "corrupt write."},
     {"recovery-flags-left-on", .each_config = check_start_flags,
      .cause = "Such a flag is meant for one start, to get past a damaged store. Left on, it acts "
-              "again at every start and failover."},
+              "again each time that a broker opens the store."},
     {"prepared-xa-purged", .each_config = check_xa_strategy,
-     .cause = "At a start or a failover the broker commits or rolls back each prepared "
+     .cause = "When it opens the store, the broker commits or rolls back each prepared "
               "transaction, whatever its transaction manager has decided. That can lose a message "
               "or deliver it twice."},
     {"ambiguous-filters", .run = check_filters,
@@ -372,12 +375,12 @@ static const Check CHECKS[] = {
               "the messages in the first are out of reach.",
      .advice = "Drain the destinations of both filters. Then keep one of the two, or change a "
                "pattern so that they neither overlap nor share a directory."},
-    {"config-differs", .run = check_configs,
+    {"config-differs", .run = check_configs, .needs_peer = true,
      .cause = "A change was made on one host only, so the broker will behave differently after a "
               "failover.",
      .advice = "Make the two files agree. Names, directories, hosts and ports may differ, and are "
                "not compared."},
-    {"version-differs", .run = check_versions,
+    {"version-differs", .run = check_versions, .needs_peer = true,
      .cause = "An upgrade reached one host only. The older broker may be unable to open a store "
               "that the newer has written.",
      .advice = "Upgrade the older one before the next failover."},

@@ -199,15 +199,15 @@ typedef struct {
     const Clients *clients; /* of that broker; or NULL */
 } Subscriber;
 
-/* Returns the broker whose subscriptions can be checked; or PAIR_SIZE, and reports the gap. */
+/* Returns the broker whose subscriptions can be checked; or NO_BROKER, and reports the gap. */
 static size_t choose_broker(CheckRun *run)
 {
     const Catalog *catalog = run->snapshot->catalog;
     if (!require_list(run, &catalog->subscriptions_state))
-        return PAIR_SIZE;
+        return NO_BROKER;
     if (catalog->inventories[0] && catalog->inventories[1]) {
         check_skip(run, "both brokers are active, and a subscriber may use either");
-        return PAIR_SIZE;
+        return NO_BROKER;
     }
     if (catalog->subscriptions_state.note)
         check_unavailable(run, "%s", catalog->subscriptions_state.note);
@@ -300,10 +300,11 @@ static void check_offline(CheckRun *run, const Subscriber *subscriber)
             "for some of that time nothing was pending, so a connection would have left no trace");
     else if (subscription->dispatched == 0 && subscription->pending > 0 &&
              age(run, active.since) > limit)
-        raise_possible_orphan(run, subscriber, "and this broker has given it none of its messages",
-                              active.proved
-                                  ? "it may have been created since the broker started"
-                                  : "the broker may have been a standby for some of that time");
+        raise_possible_orphan(
+            run, subscriber, "and this broker has given it none of its messages",
+            active.proved       ? "it may have been created since the broker started"
+            : run->pair->single ? "the broker may have been opening its store for some of that time"
+                                : "the broker may have been a standby for some of that time");
     else if (!run->result->gap)
         check_skip(run, "JMX has no offline time, and %s has been watched for less than %s",
                    subscriber->subject, duration_text(run, limit));
@@ -313,7 +314,7 @@ static void check_offline(CheckRun *run, const Subscriber *subscriber)
 static void check_orphans(CheckRun *run)
 {
     size_t broker = choose_broker(run);
-    if (broker == PAIR_SIZE) {
+    if (broker == NO_BROKER) {
         copy_last_idleness(run);
         return;
     }
@@ -348,7 +349,7 @@ static void check_online(CheckRun *run, const Subscriber *subscriber)
 static void check_stalls(CheckRun *run)
 {
     size_t broker = choose_broker(run);
-    if (broker < PAIR_SIZE)
+    if (broker != NO_BROKER)
         for_each_subscriber(run, broker, check_online);
 }
 

@@ -74,9 +74,14 @@ void store_limit_explain(CheckRun *run, size_t broker)
         run->finding->cause =
             "The disk was fuller when this broker became active. The broker lowered its limit to "
             "the space that was free then, and does not raise it again.";
-        advice = "Set StoreLimit on the Broker MBean, which needs no restart; a higher limit in "
-                 "activemq.xml would change nothing. `amqtop failover` also fixes the limit, since "
-                 "a broker measures the disk when it takes over.";
+        advice =
+            run->pair->single
+                ? "Set StoreLimit on the Broker MBean, or restart the broker, which then measures "
+                  "the disk again. A higher limit in activemq.xml would change nothing."
+                : "Set StoreLimit on the Broker MBean, which needs no restart; a higher limit in "
+                  "activemq.xml would change nothing. `amqtop failover` also fixes the limit, "
+                  "since "
+                  "a broker measures the disk when it takes over.";
     } else if (known(allowed) && allowed - allowed / 10 <= in_force) {
         advice = "`amqtop journal` shows what uses the space. The disk has no more space than the "
                  "limit, so raising the limit gains nothing. If the backlog is normal, enlarge the "

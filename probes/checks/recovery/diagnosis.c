@@ -423,7 +423,7 @@ static bool shows_only_an_exit(const Diagnosis *diagnosis)
 void diagnosis_credit_actions(Snapshot *snapshot)
 {
     Arena *arena = shared_arena(snapshot);
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++) {
         Broker *broker = &snapshot->brokers[i];
         if (broker->role != ROLE_DOWN || !broker->diagnosis ||
             !shows_only_an_exit(broker->diagnosis))
@@ -513,8 +513,9 @@ static const char *instructions_for(const AdviceContext *context, size_t index,
     AdviceSteps steps = {0};
     if (!option->command || option->needs_stop) {
         /* The peer is stopped first, or it would take over. */
-        *ARRAY_PUSH(arena, steps) =
-            (AdviceStep){"amqtop stop NAME --hold", brokers[pair_peer(index)].name};
+        const Broker *peer = snapshot_peer(context->snapshot, index);
+        if (peer)
+            *ARRAY_PUSH(arena, steps) = (AdviceStep){"amqtop stop NAME --hold", peer->name};
         *ARRAY_PUSH(arena, steps) = (AdviceStep){"amqtop stop NAME --hold", brokers[index].name};
     }
     const char *backup =
@@ -546,10 +547,11 @@ void recovery_options_update(const PairConfig *pair, Snapshot *snapshot,
                              const Observations observed[PAIR_SIZE])
 {
     AdviceContext context = {shared_arena(snapshot), pair, snapshot, observed};
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++) {
         Broker *broker = &snapshot->brokers[i];
         /* Nobody should be told to work on a store that an active broker is using. */
-        if (!broker->diagnosis || snapshot->brokers[pair_peer(i)].role == ROLE_ACTIVE ||
+        const Broker *peer = snapshot_peer(snapshot, i);
+        if (!broker->diagnosis || (peer && peer->role == ROLE_ACTIVE) ||
             (broker->role == ROLE_ACTIVE && !broker->diagnosis->crash_loop))
             continue;
         for (ExitCause cause = 0; cause < CAUSES; cause++)

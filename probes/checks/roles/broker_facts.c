@@ -444,11 +444,17 @@ static bool belongs_to(const BrokerFacts *peer, const BrokerFacts *facts, const 
     return false;
 }
 
+const BrokerFacts *facts_peer(const Snapshot *snapshot, const BrokerFacts *both, size_t index)
+{
+    size_t peer = PEER_OF(snapshot, index);
+    return peer == NO_BROKER ? NULL : &both[peer];
+}
+
 void broker_facts_exclude_peer(BrokerFacts *facts, const BrokerFacts *peer)
 {
     size_t kept = 0;
     FOR_EACH (const ProcessFacts, other, facts->others)
-        if (!belongs_to(peer, facts, other->process))
+        if (!peer || !belongs_to(peer, facts, other->process))
             facts->others.items[kept++] = *other;
     facts->others.count = kept;
 }

@@ -75,6 +75,10 @@ Millis locker_watched_for(const BrokerFacts *facts);
  * has not passed yet, and is short enough to wait for. */
 bool can_wait_for_proof(const BrokerFacts *facts, Millis needed);
 
+/* The element of `both` at PEER_OF(), or NULL for a single broker. Every function that takes the
+ * facts of a `peer` also takes NULL. */
+const BrokerFacts *facts_peer(const Snapshot *snapshot, const BrokerFacts *both, size_t index);
+
 /* Removes the peer's own process from `facts->others`, for a pair that runs on one host. */
 void broker_facts_exclude_peer(BrokerFacts *facts, const BrokerFacts *peer);
 

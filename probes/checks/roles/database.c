@@ -147,7 +147,7 @@ static Proof answers_row_locker(const BrokerFacts *facts, const DatabaseConnecti
     if (connections->connected_at &&
         facts->table->locker.polled_at - connections->connected_at <= due)
         return (Proof){.result = YES};
-    const DatabaseConnections *of_active = connections_of(active);
+    const DatabaseConnections *of_active = active ? connections_of(active) : NULL;
     if (locker_watched_for(facts) > due && of_active && of_active->connected.count)
         return proof_that(facts, NO, "has no connection to", "");
     return unproved(facts, connections, due);

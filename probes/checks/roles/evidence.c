@@ -168,7 +168,8 @@ static Evidence lock_evidence(const Snapshot *snapshot, const BrokerFacts *facts
     if (!facts->table)
         return NOTHING;
     if (facts->main.process && facts->locker == LOCKER_NONE)
-        return describe(facts, TONE_CRITICAL, "turned off in activemq.xml");
+        return describe(facts, snapshot->single ? TONE_WARNING : TONE_CRITICAL,
+                        "turned off in activemq.xml");
     if (past_lock)
         return describe(facts, TONE_CRITICAL, "not held, although the broker has opened the store");
     FOR_EACH (const ProcessFacts, other, facts->others)
@@ -249,7 +250,7 @@ static Evidence mount_evidence(const BrokerFacts *facts, const BrokerFacts *peer
 {
     const StoreSample *store = facts->store;
     const char *type = store->filesystem.type ? store->filesystem.type : "unknown filesystem";
-    const char *other = peer->config->name;
+    const char *other = peer ? peer->config->name : NULL;
     if (store->directory_exists == NO && store->nearest_directory && store->nearest_permissions)
         return describe(facts, TONE_CRITICAL, "%s does not exist; %s does (%s)", store->path,
                         store->nearest_directory, store->nearest_permissions);
@@ -261,7 +262,7 @@ static Evidence mount_evidence(const BrokerFacts *facts, const BrokerFacts *peer
     if (store->lock_writable == NO)
         return describe(facts, TONE_CRITICAL, "cannot write the lock file: %s",
                         store->why_not_writable);
-    StoreMatch match = stores_match(facts, peer);
+    StoreMatch match = peer ? stores_match(facts, peer) : STORES_UNKNOWN;
     if (match == STORES_DIFFER)
         return describe(facts, TONE_CRITICAL, "%s, not the same store as %s", type, other);
     return match == STORES_SAME ? describe(facts, TONE_PLAIN, "%s, same store as %s", type, other)
@@ -294,7 +295,8 @@ static Evidence store_evidence(const BrokerFacts *facts, const BrokerFacts *peer
     if (xml->adapter == ADAPTER_JDBC)
         return database_evidence(facts, peer);
     if (xml->adapter == ADAPTER_MEMORY)
-        return describe(facts, TONE_CRITICAL, "none: the broker is not persistent");
+        return describe(facts, peer ? TONE_CRITICAL : TONE_WARNING,
+                        "none: the broker is not persistent");
     if (!observed_store(facts->observed))
         return describe(facts, TONE_UNKNOWN, "not found%s%s; set `store` or `base`",
                         xml->error.kind ? ": " : "", xml->error.text);

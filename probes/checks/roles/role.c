@@ -108,12 +108,17 @@ static bool by_process_state(BrokerFacts *facts)
     return by_lost_connection(facts) || by_newer_log(facts);
 }
 
+static bool has_store_open(const BrokerFacts *peer)
+{
+    return peer && peer->main.open_since;
+}
+
 /* In a split-brain a broker with an open port keeps its role, because `contain` must still save the
  * messages in its memory. */
 static bool by_failed_store(BrokerFacts *facts, const BrokerFacts *peer)
 {
     StoreFailure failure = store_failure_while_open(facts);
-    if (!failure.what || (peer->main.open_since && facts->main.listening.count) ||
+    if (!failure.what || (has_store_open(peer) && facts->main.listening.count) ||
         logged_stop(facts))
         return false;
     return set_role(facts, ROLE_HUNG, "%s; %s", failure.what, failure.fix);
@@ -220,7 +225,7 @@ static bool by_closed_store(BrokerFacts *facts, const BrokerFacts *peer)
     /* If the peer has the store open, the verdict reports this failure instead, as the reason why
      * the standby cannot take over. */
     StoreFailure failure = store_failure_while_waiting(facts, peer);
-    if (facts->proved_waiting && failure.what && !peer->main.open_since)
+    if (facts->proved_waiting && failure.what && !has_store_open(peer))
         return set_role_when_confirmed(
             facts, ROLE_STANDBY, arena_printf(facts->arena, "%s (%s)", failure.what, failure.fix));
     if (facts->proved_waiting)
@@ -254,11 +259,12 @@ static bool by_jolokia(BrokerFacts *facts, const BrokerFacts *peer)
         return set_role(facts, ROLE_STARTING, "has the store open, but does not accept clients");
     /* A broker that has the lock and is recovering also reports Slave=true. That is ruled out if
      * the peer has the store open. */
-    facts->proved_waiting = stats->slave == YES && peer->main.open_since;
+    facts->proved_waiting = stats->slave == YES && has_store_open(peer);
     if (facts->proved_waiting)
         return set_role(facts, ROLE_STANDBY, "waits for the lock");
     return set_role(facts, ROLE_UNKNOWN,
-                    "is a standby or is recovering; Jolokia cannot tell which, but SSH can");
+                    "%s or is recovering; Jolokia cannot tell which, but SSH can",
+                    peer ? "is a standby" : "waits for the lock");
 }
 
 /* A JVM that was not recognised as a broker counts too: its files may be unreadable. */
@@ -299,7 +305,7 @@ static bool by_missing_process(BrokerFacts *facts)
     return set_role(facts, ROLE_DOWN, "is not running");
 }
 
-static bool by_failed_connections(BrokerFacts *facts)
+static bool by_failed_connections(BrokerFacts *facts, const BrokerFacts *peer)
 {
     const ProcessTable *table = facts->observed->table;
     const BrokerStats *stats = last_jolokia_attempt(facts);
@@ -317,9 +323,9 @@ static bool by_failed_connections(BrokerFacts *facts)
     if (!stats)
         return await_answer(facts, "Jolokia");
     if (stats->reading.error.kind == ERROR_CLOSED)
-        return set_role(
-            facts, ROLE_UNKNOWN,
-            "has a closed Jolokia port, so it is a standby or is down; SSH can tell which");
+        return set_role(facts, ROLE_UNKNOWN,
+                        "has a closed Jolokia port, so it is %s or is down; SSH can tell which",
+                        peer ? "a standby" : "starting");
     if (stats->reading.error.kind)
         return set_role(facts, ROLE_UNKNOWN, "is unreachable: %s", stats->reading.error.text);
     return set_role(facts, ROLE_UNKNOWN,
@@ -332,5 +338,5 @@ void role_judge(BrokerFacts *facts, const BrokerFacts *peer)
         (void)(by_process_state(facts) || by_failed_store(facts, peer) || by_open_port(facts) ||
                by_open_store(facts) || by_closed_store(facts, peer));
     else if (!by_jolokia(facts, peer))
-        (void)(facts->table ? by_missing_process(facts) : by_failed_connections(facts));
+        (void)(facts->table ? by_missing_process(facts) : by_failed_connections(facts, peer));
 }

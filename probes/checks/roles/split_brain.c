@@ -162,12 +162,12 @@ StoreWriters store_writers_find(Arena *arena, const PairConfig *pair, const Snap
                                 const Observations observed[PAIR_SIZE])
 {
     BrokerFacts both[PAIR_SIZE];
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(pair); i++)
         both[i] = broker_facts_new(arena, snapshot, &pair->brokers[i], &observed[i]);
     StoreWriters writers = {0};
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(pair); i++) {
         BrokerFacts *facts = &both[i];
-        broker_facts_exclude_peer(facts, &both[pair_peer(i)]);
+        broker_facts_exclude_peer(facts, facts_peer(snapshot, both, i));
         if (facts->main.open_since)
             *ARRAY_PUSH(arena, writers) = store_writer_of(snapshot, i, facts, &facts->main);
         FOR_EACH (const ProcessFacts, other, facts->others)
@@ -262,7 +262,7 @@ static const char *why_not_owner(Arena *arena, const StoreWriter *writer)
 void split_brain_resolve_lock(const PairConfig *pair, Snapshot *snapshot,
                               const Observations observed[PAIR_SIZE])
 {
-    if (snapshot->verdict != VERDICT_SPLIT_BRAIN || snapshot->stores_differ ||
+    if (snapshot->verdict != VERDICT_SPLIT_BRAIN || snapshot->stores_differ || snapshot->single ||
         !snapshot->brokers[0].owns_lock || !snapshot->brokers[1].owns_lock)
         return;
     Arena *arena = shared_arena(snapshot);

@@ -68,8 +68,8 @@ static StoreFailure by_mount(const BrokerFacts *facts)
             arena_printf(arena, "can no longer open its store, %s", path), "check its mount",
             "The mount under the store has failed or gone stale, or the directory was removed.",
             arena_printf(arena,
-                         "Check %s and its mount on %s. Do not start either broker until the store "
-                         "is back: each would create an empty store.",
+                         "Check %s and its mount on %s. Do not start a broker until the store "
+                         "is back: it would create an empty store.",
                          path, name)};
     if (own_store(facts) && filesystem_has_option(arena, &facts->store->filesystem, "ro"))
         return (StoreFailure){arena_printf(arena, "has its store, %s, mounted read-only", path),
@@ -94,7 +94,7 @@ static StoreFailure by_database(const BrokerFacts *facts)
         "persistent send waits or fails meanwhile.",
         arena_printf(facts->arena,
                      "Check the database, and the network path to it from %s. A restart does not "
-                     "help: the other broker needs the same database.",
+                     "help: a broker cannot start without its database.",
                      facts->config->name)};
 }
 
@@ -164,7 +164,7 @@ static StoreFailure without_directory(const BrokerFacts *facts, const BrokerFact
     Arena *arena = facts->arena;
     const StoreSample *store = facts->store;
     const char *name = facts->config->name;
-    if (peer->store && peer->store->directory_exists == YES)
+    if (peer && peer->store && peer->store->directory_exists == YES)
         return (StoreFailure){
             arena_printf(arena, "does not see the store, %s", store->path), "check its mount",
             "The other host has that directory, so the shared filesystem is not mounted on this "
@@ -208,7 +208,7 @@ StoreFailure store_failure_while_waiting(const BrokerFacts *facts, const BrokerF
                          "replace it. The broker needs no restart.",
                          user_of(facts), store->path, facts->config->name)};
     /* If the peer has the store open, the file was deleted and this broker has yet to notice. */
-    if (store->lock_exists == NO && !peer->main.open_since)
+    if (store->lock_exists == NO && !(peer && peer->main.open_since))
         return (StoreFailure){
             arena_printf(arena, "has not been able to create %s/lock", store->path),
             arena_printf(arena, "check that %s may write there", user_of(facts)), cause,

@@ -10,6 +10,7 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/checks/roles/database.h"
+#include "probes/checks/roles/peer_signs.h"
 #include "probes/checks/roles/store_access.h"
 
 static StoreMatch databases_match(const BrokerFacts *a, const BrokerFacts *b)
@@ -289,12 +290,12 @@ static void add_store_user(StoreUsers *users, const BrokerFacts *facts, const Pr
     *ARRAY_PUSH(facts->arena, *users) = (StoreUser){facts, jvm};
 }
 
-static StoreUsers find_store_users(const BrokerFacts *both)
+static StoreUsers find_store_users(const Snapshot *snapshot, const BrokerFacts *both)
 {
     StoreUsers users = {0};
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++)
         add_store_user(&users, &both[i], &both[i].main);
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++)
         FOR_EACH (const ProcessFacts, other, both[i].others)
             add_store_user(&users, &both[i], other);
     return users;
@@ -347,7 +348,7 @@ static bool split_brain(Snapshot *snapshot, const StoreUser *a, const StoreUser 
 
 static bool by_store_users(Snapshot *snapshot, const BrokerFacts *both)
 {
-    StoreUsers users = find_store_users(both);
+    StoreUsers users = find_store_users(snapshot, both);
     for (size_t i = 0; i < users.count; i++)
         for (size_t j = i + 1; j < users.count; j++)
             if (were_open_at_once(users.items[i].jvm, users.items[j].jvm))
@@ -422,7 +423,7 @@ static bool is_recovering(const BrokerFacts *facts)
 static bool by_both_roles(Snapshot *snapshot, const BrokerFacts *both)
 {
     bool swap = precedence(&both[1]) > precedence(&both[0]);
-    const BrokerFacts *first = &both[swap], *second = &both[pair_peer(swap)];
+    const BrokerFacts *first = &both[swap], *second = facts_peer(snapshot, both, swap);
     if (processes_coincide(first, &first->main, second, &second->main))
         return set_verdict(snapshot, VERDICT_UNKNOWN, "%s and %s lead to the same process; %s",
                            both[0].config->name, both[1].config->name,
@@ -437,15 +438,58 @@ static bool by_both_roles(Snapshot *snapshot, const BrokerFacts *both)
                     second);
 }
 
+static bool with_peer_sign(Snapshot *snapshot, Verdict verdict, const BrokerFacts *facts,
+                           const char *sign)
+{
+    /* That the broker waits is both its role and the sign. */
+    if (facts->role == ROLE_STANDBY)
+        return set_verdict(snapshot, verdict, "%s, so it %s", facts->why, ASK_FOR_PEER);
+    return set_verdict(snapshot, verdict, "%s, but %s, so it %s", facts->why, sign, ASK_FOR_PEER);
+}
+
+static bool by_single_active(Snapshot *snapshot, const BrokerFacts *facts)
+{
+    Proof database = with_broker_name(facts, database_answers_active(facts));
+    const char *doubt = database.result == YES ? why_peer_may_write(facts) : database.text;
+    snapshot->settled = !database.pending && !store_may_have_gone(facts);
+    snapshot->unproved = (doubt || snapshot->peer_sign) && !peer_sign_of_writer(facts);
+    if (snapshot->peer_sign)
+        return with_peer_sign(snapshot, VERDICT_UNKNOWN, facts, snapshot->peer_sign);
+    if (doubt)
+        return set_verdict(snapshot, VERDICT_UNKNOWN, "%s, but %s", facts->why, doubt);
+    const char *earlier = peer_sign_earlier(facts, &snapshot->markers);
+    return earlier ? with_peer_sign(snapshot, VERDICT_SINGLE, facts, earlier)
+                   : set_verdict(snapshot, VERDICT_SINGLE, "%s", facts->why);
+}
+
+/* While the broker waits, its peer may be serving. In any other role its own clients have no
+ * service, and a sign of a peer must not turn that alarm into `unknown`. */
+static bool by_single_role(Snapshot *snapshot, const BrokerFacts *facts)
+{
+    if (facts->role == ROLE_ACTIVE)
+        return by_single_active(snapshot, facts);
+    bool unknown =
+        facts->role == ROLE_UNKNOWN || (facts->role == ROLE_STANDBY && snapshot->peer_sign);
+    Verdict verdict = unknown                ? VERDICT_UNKNOWN
+                      : is_recovering(facts) ? VERDICT_RECOVERING
+                                             : VERDICT_NO_ACTIVE;
+    return snapshot->peer_sign ? with_peer_sign(snapshot, verdict, facts, snapshot->peer_sign)
+                               : set_verdict(snapshot, verdict, "%s", facts->why);
+}
+
 void verdict_judge(Snapshot *snapshot, const BrokerFacts both[PAIR_SIZE])
 {
     snapshot->settled = true;
     snapshot->contested = TRI_UNKNOWN;
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++)
         if (both[i].store && both[i].store->contested_marker > snapshot->contested)
             snapshot->contested = both[i].store->contested_marker;
-    snapshot->stores_differ = stores_match(&both[0], &both[1]) == STORES_DIFFER;
+    if (snapshot->single)
+        snapshot->peer_sign = peer_sign_now(both);
+    else
+        snapshot->stores_differ = stores_match(&both[0], &both[1]) == STORES_DIFFER;
     if (!by_store_users(snapshot, both))
-        by_both_roles(snapshot, both);
-    snapshot->wants_resample |= both[0].log_is_ahead || both[1].log_is_ahead;
+        (snapshot->single ? by_single_role : by_both_roles)(snapshot, both);
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++)
+        snapshot->wants_resample |= both[i].log_is_ahead;
 }

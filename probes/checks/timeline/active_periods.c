@@ -45,7 +45,7 @@ typedef struct {
 size_t broker_named_in(const Snapshot *snapshot, const char *text)
 {
     const char *bracket = strchr(text, '(');
-    for (size_t i = 0; bracket && i < PAIR_SIZE; i++) {
+    for (size_t i = 0; bracket && i < BROKER_COUNT(snapshot); i++) {
         const char *rest = str_after(bracket + 1, snapshot->brokers[i].name);
         if (rest && str_starts(rest, ", "))
             return i;
@@ -292,18 +292,18 @@ static int compare_periods(const void *left, const void *right)
 static ActivePeriods find_periods(const TimelineInput *input)
 {
     LogReader reader = {0};
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(input->snapshot); i++) {
         reader = (LogReader){input->arena, input->shared_log, reader.periods, reader.periods.count,
                              .covered_since = input->hosts[i].covered_since};
         FOR_EACH (const Event, event, input->hosts[i].logged)
             read_event(&reader, event);
     }
-    for (size_t i = 0; i < PAIR_SIZE && !input->shared_log; i++)
+    for (size_t i = 0; i < BROKER_COUNT(input->snapshot) && !input->shared_log; i++)
         add_unlogged_period(&reader, input, i);
 
     ActivePeriods periods = reader.periods;
     SORT(periods, compare_periods);
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(input->snapshot); i++)
         if (input->snapshot->brokers[i].role == ROLE_ACTIVE)
             mark_ongoing(input, periods, i);
     FOR_EACH (ActivePeriod, period, periods) {
@@ -326,7 +326,7 @@ typedef struct {
 
 static const char *name_of(const Analysis *analysis, size_t broker, const char *otherwise)
 {
-    return broker < PAIR_SIZE ? analysis->input->snapshot->brokers[broker].name : otherwise;
+    return broker != WHOLE_PAIR ? analysis->input->snapshot->brokers[broker].name : otherwise;
 }
 
 static Event *conclude(Analysis *analysis, EventKind kind, size_t broker, WallTime at,
@@ -451,15 +451,16 @@ static void add_takeover(Analysis *analysis, const ActivePeriod *before, const A
 static bool add_takeover_from_own_log(Analysis *analysis, const ActivePeriod *period)
 {
     const TimelineInput *input = analysis->input;
-    if (period->broker == WHOLE_PAIR || input->shared_log)
+    if (period->broker == WHOLE_PAIR || input->shared_log || input->snapshot->single)
         return false;
-    WallTime other_from = input->hosts[pair_peer(period->broker)].covered_since;
+    size_t peer = PEER_OF(input->snapshot, period->broker);
+    WallTime other_from = input->hosts[peer].covered_since;
     if (known(other_from) && other_from < period->from)
         return false;
     if (period->waited && (known(other_from) || input->snapshot->settled))
         conclude(analysis, EVENT_TAKEOVER, period->broker, period->from,
                  arena_printf(input->arena, "took over from %s, whose log does not show how",
-                              name_of(analysis, pair_peer(period->broker), NULL)));
+                              name_of(analysis, peer, NULL)));
     return true;
 }
 

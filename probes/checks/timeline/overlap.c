@@ -6,6 +6,7 @@
 #include "probes/base/format.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
+#include "probes/checks/filesystem.h"
 
 /* Whether an incident between `from` and `until` is recent, and later than the last repair. */
 static bool still_counts(const PairConfig *pair, const Snapshot *snapshot, WallTime from,
@@ -83,9 +84,13 @@ static bool may_hide_overlap(EventKind kind)
            kind == EVENT_STORE_DAMAGED || kind == EVENT_JOURNAL_DAMAGED;
 }
 
-/* A log that is missing, or was rotated after the lock was taken, cannot show the takeover. */
-static bool logs_cover(const Timeline *timeline, WallTime at)
+/* A log that is missing, or was rotated after the lock was taken, cannot show the takeover. Nor can
+ * a single broker's log, if other hosts can reach its store. */
+static bool logs_cover(const Snapshot *snapshot, WallTime at)
 {
+    if (snapshot->single)
+        return filesystem_is_private(&snapshot->brokers[0].filesystem);
+    const Timeline *timeline = snapshot->timeline;
     WallTime a = timeline->hosts[0].covered_since, b = timeline->hosts[1].covered_since;
     return known(a) && known(b) && MIN(a, b) <= at + EVENT_TIME_TOLERANCE;
 }
@@ -104,7 +109,7 @@ WallTime overlap_unchecked_since(const PairConfig *pair, const Snapshot *snapsho
     WallTime since = UNKNOWN, now = snapshot->wall_at;
     if (lock_taken_at > checked_at && lock_taken_at <= now &&
         still_counts(pair, snapshot, lock_taken_at, lock_taken_at) &&
-        !logs_cover(snapshot->timeline, lock_taken_at))
+        !logs_cover(snapshot, lock_taken_at))
         since = lock_taken_at;
     FOR_EACH (const Event, event, snapshot_events(snapshot))
         if (may_hide_overlap(event->kind) && event->at > checked_at && event->at <= now &&

@@ -141,7 +141,7 @@ static void add_host_events(Builder *builder, size_t host)
             continue;
         event.broker = shared ? broker_named_in(input->snapshot, event.text) : host;
         bool in_reach = known(log->covered_since) && event.at >= log->covered_since;
-        event.at = to_local(builder, event.broker < PAIR_SIZE ? event.broker : host, event.at);
+        event.at = to_local(builder, event.broker != WHOLE_PAIR ? event.broker : host, event.at);
         *ARRAY_PUSH(input->arena, builder->draft.events) = event;
         if (event.source == FROM_KERNEL)
             *ARRAY_PUSH(input->arena, input->background) = event;
@@ -156,7 +156,7 @@ static void detect_clock_step(Builder *builder)
 {
     const Timeline *before = builder->previous;
     Timeline *draft = &builder->draft;
-    if (!before)
+    if (!before || builder->input.snapshot->single)
         return;
     draft->stepped = before->stepped;
     Millis moved[PAIR_SIZE];
@@ -171,6 +171,8 @@ static void detect_clock_step(Builder *builder)
 
 static ClockComparison compare_clocks(const Builder *builder)
 {
+    if (builder->input.snapshot->single)
+        return (ClockComparison){0};
     const ProcessTable *a = observed_table(&builder->observed[0]),
                        *b = observed_table(&builder->observed[1]);
     Millis skews[] = {builder->draft.hosts[0].skew, builder->draft.hosts[1].skew};
@@ -217,7 +219,7 @@ static bool is_superseded(const Builder *builder, const Event *event)
     bool concluded = event_is_conclusion(event->kind) && event->kind != EVENT_BOTH_ACTIVE;
     if (!concluded && (!event_is_lifecycle(event->kind) || event->kind == EVENT_START_FAILED))
         return false;
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(builder->input.snapshot); i++) {
         WallTime from = builder->draft.hosts[i].covered_since;
         bool needed = event->broker == i || event->broker == WHOLE_PAIR ||
                       (concluded && event->kind != EVENT_UNCLEAN_STOP);
@@ -314,10 +316,10 @@ static void gather(Builder *builder, const Events *remembered)
     TimelineInput *input = &builder->input;
     input->shared_log =
         is_shared(events_of(&builder->observed[0]), events_of(&builder->observed[1]));
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(input->snapshot); i++)
         describe_host(builder, i);
     detect_clock_step(builder);
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(input->snapshot); i++)
         add_host_events(builder, i);
 
     Events old = {0};

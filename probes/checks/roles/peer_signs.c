@@ -1,0 +1,154 @@
+#include "probes/checks/roles/peer_signs.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "probes/base/format.h"
+#include "probes/base/str.h"
+#include "probes/checks/filesystem.h"
+#include "probes/checks/recovery/runs.h"
+#include "probes/checks/roles/store_access.h"
+
+enum { LOCK_REACHED_WITHIN = 5 * MINUTE }; /* by a JVM that does not have to wait */
+
+static const Filesystem *mount_of(const BrokerFacts *facts)
+{
+    return facts->store && facts->store->filesystem.type ? &facts->store->filesystem
+                                                         : &facts->table->mount;
+}
+
+/* The lock file has the time at which it was last locked, by the clock of the broker that did so.
+ * If it cannot be read, its mtime stands in, which is by the file server's clock. */
+static bool was_locked_after(const BrokerFacts *facts, WallTime at)
+{
+    return facts->store->lock_taken_at > at + (facts->store->content_stamp ? SECOND : MINUTE);
+}
+
+/* The latest time at which the running broker can have taken the lock, by its host's clock. */
+static WallTime locked_by(const BrokerFacts *facts)
+{
+    BrokerRun run = runs_current(facts);
+    FOR_EACH (const Event, event, run)
+        if (event->kind == EVENT_OPENING || event->kind == EVENT_REPLAY_BEGAN ||
+            event->kind == EVENT_STARTED)
+            return event->at;
+    /* The host's clock is read in whole seconds. */
+    WallTime seen =
+        facts->table->clock + SECOND - (facts->table->reading.asked - facts->main.open_since);
+    return run_first(run, EVENT_WAITING)
+               ? seen
+               : MIN(seen, facts->main.process->id->started_at + LOCK_REACHED_WITHIN);
+}
+
+static const char *lock_retaken(const BrokerFacts *facts)
+{
+    const StoreSample *store = facts->store;
+    if (facts->main.lock_deleted && store->lock_exists == YES)
+        return "its lock file has been replaced";
+    /* One kernel never grants a lock twice. */
+    if (!facts->main.has_lock || filesystem_is_private(mount_of(facts)) ||
+        !known(store->lock_taken_at) || !known(facts->table->clock) ||
+        !known(facts->main.process->id->started_at))
+        return NULL;
+    /* The other host's clock may be behind. An older sample still has the previous run's time. */
+    bool too_early = store->content_stamp && store->reading.asked >= facts->main.open_since &&
+                     facts->main.listening.count &&
+                     !logged_since_start(facts, store->lock_taken_at);
+    if (!too_early && !was_locked_after(facts, locked_by(facts)))
+        return NULL;
+    return arena_printf(facts->arena, "the lock was taken on %s, which is not when it started",
+                        format_date(facts->arena, store->lock_taken_at));
+}
+
+/* A broker that gets a lock which another still holds overwrites the time in the file. All that
+ * then shows the other is an index that was open, although this broker had not left it so. */
+static const char *index_was_open(const BrokerFacts *facts)
+{
+    BrokerRun earlier = runs_all(facts);
+    runs_take_last(&earlier);
+    BrokerRun before = runs_take_last(&earlier);
+    bool left_open = before.count &&
+                     (!run_first(before, EVENT_STOPPED) || run_first(before, EVENT_START_FAILED) ||
+                      run_first(before, EVENT_STORE_IO_ERROR));
+    return !left_open && run_first(runs_current(facts), EVENT_UNCLEAN_INDEX)
+               ? "it found the store's index open, and its log shows no crash before that"
+               : NULL;
+}
+
+const char *peer_sign_of_writer(const BrokerFacts *facts)
+{
+    if (!facts->store || !facts->main.process || !facts->main.open_since ||
+        facts->locker != LOCKER_FILE)
+        return NULL;
+    const char *retaken = lock_retaken(facts);
+    bool lock_holds = filesystem_is_private(mount_of(facts)) ||
+                      filesystem_locks_on_server(facts->arena, mount_of(facts));
+    return retaken || lock_holds ? retaken : index_was_open(facts);
+}
+
+/* A broker logs nothing between its start and the lock, so a log that ends there proves nothing. */
+static const char *locked_since_exit(const BrokerFacts *facts)
+{
+    const Event *last = run_last_line(runs_all(facts));
+    if (facts->locker != LOCKER_FILE || !facts->store || !facts->log ||
+        facts->log->coverage != LOG_COMPLETE || !last || last->kind == EVENT_BOOT ||
+        facts->table->last_process.started_at > last->at || !was_locked_after(facts, last->at))
+        return NULL;
+    return arena_printf(facts->arena, "the lock was taken on %s, after it last ran",
+                        format_date(facts->arena, facts->store->lock_taken_at));
+}
+
+const char *peer_sign_now(const BrokerFacts *facts)
+{
+    const char *writer = peer_sign_of_writer(facts);
+    if (writer)
+        return writer;
+    FOR_EACH (const ProcessFacts, other, facts->others)
+        if (!other->process->exiting)
+            return arena_printf(facts->arena,
+                                "pid %" PRId64 " on its host is another broker with the same store",
+                                other->process->pid);
+    /* A broker also waits if it cannot open the lock file, or reach its database. */
+    if (facts->role == ROLE_STANDBY && facts->phase != LOG_DATABASE_FAILING &&
+        !store_failure_while_waiting(facts, NULL).what)
+        return "it does not get the lock";
+    return facts->role == ROLE_DOWN ? locked_since_exit(facts) : NULL;
+}
+
+const char *peer_sign_earlier(const BrokerFacts *facts, const Markers *markers)
+{
+    FOR_EACH (const HoldMarker, hold, markers->holds)
+        if (!str_equal(hold->broker, facts->config->name))
+            return arena_printf(facts->arena, "its store has a hold on %.80s", hold->broker);
+    const Event *waited = run_first(runs_current(facts), EVENT_WAITING);
+    if (waited)
+        return arena_printf(facts->arena, "it had to wait for the lock on %s",
+                            format_date(facts->arena, waited->at));
+    bool shared = facts->table && !filesystem_is_private(mount_of(facts));
+    return shared && facts->locker == LOCKER_FILE ? index_was_open(facts) : NULL;
+}
+
+const char *why_peer_may_write(const BrokerFacts *facts)
+{
+    static const char UNSEEN[] = "a second broker on its store cannot be ruled out";
+    Arena *arena = facts->arena;
+    if (!facts->main.process)
+        return arena_printf(
+            arena, "%s without seeing its process; `amqtop doctor` says what is missing", UNSEEN);
+    Adapter adapter = facts_adapter(facts);
+    const Filesystem *mount = mount_of(facts);
+    if (adapter == ADAPTER_MEMORY || facts->locker == LOCKER_DATABASE ||
+        (adapter != ADAPTER_JDBC && filesystem_is_private(mount)))
+        return NULL;
+    if (!facts->main.has_lock)
+        return arena_printf(arena, "it holds no lock, so %s; turn the lock on in its activemq.xml",
+                            UNSEEN);
+    const char *option = filesystem_local_lock_option(arena, mount);
+    if (option)
+        return arena_printf(arena, "its store is mounted with %s, so %s; remove that option",
+                            option, UNSEEN);
+    if (!facts->store || !mount->type || facts->store->lock_exists == TRI_UNKNOWN)
+        return arena_printf(
+            arena, "its lock file cannot be read, so %s; set `store`, or `sudo = yes`", UNSEEN);
+    return NULL;
+}
