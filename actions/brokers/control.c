@@ -6,17 +6,22 @@
 #include "actions/common/procedure.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
+#include "probes/checks/filesystem.h"
+#include "probes/checks/roles/peer_signs.h"
 
 /* Guards */
 
 static bool reaches_a_host(Task *task)
 {
-    return task_host(task, 1) || task_require_host(task, 0);
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++)
+        if (task_host(task, i))
+            return true;
+    return task_require_host(task, 0);
 }
 
 static bool can_control(Task *task)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++) {
         ServiceCommand service;
         if (task_host(task, i) && !(service_find_command(task, i, VERB_STOP, &service) &&
                                     service_find_command(task, i, VERB_START, &service)))
@@ -47,8 +52,12 @@ static bool is_reachable_or_fenced(Task *task, size_t index)
 static bool are_reachable_or_fenced(Task *task)
 {
     const char *fenced = request_value(task->request, "--fenced");
-    return (!fenced || task_broker_named(task, fenced) != NO_BROKER) &&
-           is_reachable_or_fenced(task, 0) && is_reachable_or_fenced(task, 1);
+    if (fenced && task_broker_named(task, fenced) == NO_BROKER)
+        return false;
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++)
+        if (!is_reachable_or_fenced(task, i))
+            return false;
+    return true;
 }
 
 /* A broker that keeps failing to start has a new pid at every poll, and has no clients. */
@@ -63,16 +72,17 @@ static bool is_unchanged(const Broker *before, const Broker *now)
 static bool are_unchanged(Task *task)
 {
     const Snapshot *before = task->planned.snapshot, *now = task->now.snapshot;
-    return (is_unchanged(&before->brokers[0], &now->brokers[0]) &&
-            is_unchanged(&before->brokers[1], &now->brokers[1])) ||
-           TASK_FAIL(task,
-                     "the pair has changed since the plan was made: %s. Run the command again",
-                     now->reason);
+    for (size_t i = 0; i < BROKER_COUNT(now); i++)
+        if (!is_unchanged(&before->brokers[i], &now->brokers[i]))
+            return TASK_FAIL(
+                task, "the %s has changed since the plan was made: %s. Run the command again",
+                now->single ? "broker" : "pair", now->reason);
+    return true;
 }
 
 static bool start_keeps_messages(Task *task)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++)
         if (task_installation(task, i)->xml.deletes_all == YES)
             return TASK_FAIL(task,
                              "starting %s would empty the store; remove deleteAllMessagesOnStartup "
@@ -81,6 +91,13 @@ static bool start_keeps_messages(Task *task)
     return true;
 }
 
+static bool has_no_peer(Task *task)
+{
+    const Snapshot *snapshot = task->now.snapshot;
+    return !snapshot->peer_sign || TASK_FAIL(task, "%s", snapshot->reason);
+}
+
+const Guard GUARD_NO_PEER = {"peer", GUARD_STATE, has_no_peer, true};
 const Guard GUARD_SSH = {"ssh", GUARD_ABILITY, reaches_a_host, false};
 const Guard GUARD_CONTROL = {"control", GUARD_ABILITY, can_control, false};
 const Guard GUARD_FENCED = {"fenced", GUARD_STATE, are_reachable_or_fenced, false};
@@ -143,10 +160,37 @@ static const Process *find_stray_broker(const Task *task, size_t broker)
     return NULL;
 }
 
-static bool is_store_unused(Task *task, void *unused)
+static const char *lock_content(const PairState *state)
+{
+    return state->observed->store ? state->observed->store->content_stamp : NULL;
+}
+
+/* This needs no log and no clock: a broker that is active does not take its lock again. */
+static bool has_lock_changed(const Task *task)
+{
+    const Broker *planned = task->planned.snapshot->brokers;
+    const char *before = lock_content(&task->planned), *now = lock_content(&task->now);
+    return task->pair->single && planned->role == ROLE_ACTIVE && before && now &&
+           !task->now.observed->store->ignores_lock && !str_equal(before, now);
+}
+
+/* The operator may have overridden the sign that the plan showed, but not a later one. */
+static bool has_new_peer_sign(Task *task, void *unused)
 {
     (void)unused;
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    const char *sign = task->now.snapshot->peer_sign;
+    return has_lock_changed(task) || (sign && !str_equal(sign, task->planned.snapshot->peer_sign));
+}
+
+static bool is_store_unused(Task *task, void *unused)
+{
+    if (has_new_peer_sign(task, unused))
+        return TASK_FAIL(
+            task, "the store may be in use: %s",
+            task->now.snapshot->peer_sign
+                ? task->now.snapshot->reason
+                : "the lock has been taken since the plan was made, so the broker " ASK_FOR_PEER);
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++) {
         const Broker *broker = task_broker(task, i);
         if (control_is_fenced(task, i) && !broker->stats)
             continue;
@@ -168,15 +212,50 @@ bool check_store_unused(Task *task)
            is_store_unused(task, NULL);
 }
 
-static bool run_store_unused_check(Task *task, void *unused)
+/* Why a broker that amqtop does not know may use a single broker's store; or NULL. */
+static const char *why_store_may_be_shared(Task *task)
 {
-    (void)unused;
-    return check_store_unused(task);
+    const Snapshot *snapshot = task->now.snapshot;
+    if (!snapshot->single)
+        return NULL;
+    const Filesystem *mount = &snapshot->brokers[0].filesystem;
+    if (!filesystem_is_private(mount))
+        return arena_printf(task->arena, "The store is on %s, which other hosts may mount",
+                            mount->type ? mount->type : "an unknown filesystem");
+    BrokerFacts facts =
+        broker_facts_new(task->arena, snapshot, task->pair->brokers, task->now.observed);
+    const char *sign = peer_sign_earlier(&facts, &snapshot->markers);
+    return sign
+               ? arena_printf(task->arena, "%s may have a peer, since %s", facts.config->name, sign)
+               : NULL;
+}
+
+/* A standby that nobody has named shows only when it next tries the lock. It most likely has the
+ * same settings as this broker. */
+static bool await_unnamed_standby(Task *task)
+{
+    Millis interval = locking_interval(&task_installation(task, 0)->xml.locking);
+    step_status(task, "Checking that no other broker takes the lock");
+    return task_wait_at_most(task, has_new_peer_sign, NULL, interval + SECOND);
+}
+
+static bool run_store_unused_check(Task *task, void *may_be_shared)
+{
+    return (!*(bool *)may_be_shared || await_unnamed_standby(task)) && check_store_unused(task);
 }
 
 void plan_store_unused_check(Task *task)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    const char *why = why_store_may_be_shared(task);
+    bool *may_be_shared = ARENA_NEW(task->arena, bool);
+    *may_be_shared = why;
+    if (why)
+        task_confirm(task, "--no-peer", "no-peer", "confirm that no other broker uses the store",
+                     arena_printf(task->arena,
+                                  "%s. amqtop cannot see a broker on another host, and one that "
+                                  "opens the store meanwhile would lose messages",
+                                  why));
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++)
         if (control_is_fenced(task, i))
             plan_risk(task, TONE_CRITICAL, "fenced",
                       "%s is unreachable. You confirm that it cannot reach the store; amqtop "
@@ -185,11 +264,16 @@ void plan_store_unused_check(Task *task)
     plan_step(task, (Step){"vacant", "Make sure that nobody holds the lock",
                            "A broker that opened the store now would find it partly changed.",
                            "on each host: read /proc/locks and each broker's /proc/PID/fd",
-                           "No broker runs, and no process holds the lock.",
-                           .run = run_store_unused_check});
+                           "No broker runs, and no process holds the lock.", run_store_unused_check,
+                           may_be_shared});
 }
 
 /* Reporting */
+
+const char *control_all_brokers(const Task *task)
+{
+    return task->pair->single ? task_broker_name(task, 0) : "both brokers";
+}
 
 static const char *note_key(Task *task, const char *kind, size_t broker)
 {
@@ -221,15 +305,16 @@ void control_set_killed(Task *task, size_t broker, Tristate killed)
 void control_report_verdict(Task *task)
 {
     const Snapshot *snapshot = task->now.snapshot;
-    report_note(task, verdict_tone(snapshot->verdict), "pair", "%s: %s",
-                verdict_name(snapshot->verdict), snapshot->reason);
+    report_note(task, verdict_tone(snapshot->verdict), snapshot->single ? "verdict" : "pair",
+                "%s: %s", verdict_name(snapshot->verdict), snapshot->reason);
 }
 
 static size_t broker_to_start(const Task *task)
 {
-    bool down[] = {task_broker(task, 0)->role == ROLE_DOWN,
-                   task_broker(task, 1)->role == ROLE_DOWN};
-    return down[0] ? 0 : down[1] ? 1 : NO_BROKER;
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++)
+        if (task_broker(task, i)->role == ROLE_DOWN)
+            return i;
+    return NO_BROKER;
 }
 
 void control_report_next(Task *task)
@@ -237,7 +322,9 @@ void control_report_next(Task *task)
     const Snapshot *snapshot = task->now.snapshot;
     const ProcedureMarker *unfinished = snapshot->markers.procedures.items;
     size_t down = broker_to_start(task);
-    if (snapshot_needs_containment(snapshot)) {
+    if (snapshot->peer_sign) {
+        report_next(task, NULL, "%s", snapshot->reason);
+    } else if (snapshot_needs_containment(snapshot)) {
         report_next(task, action_find("contain"), "Contain the split-brain");
     } else if (snapshot->markers.procedures.count) {
         report_next(task, NULL, "%s; %s", procedure_marker_describe(task->arena, unfinished),
@@ -248,12 +335,17 @@ void control_report_next(Task *task)
     } else if (down != NO_BROKER) {
         const char *name = task_broker_name(task, down);
         Request *start = report_next(
-            task, action_find("start"), "The pair has no %s. Start %s once %s",
-            broker_with_clients(&task->now) == NO_BROKER ? "active broker" : "standby", name,
-            task_succeeded(task) ? "its host is ready for it" : "the cause is fixed");
+            task, action_find("start"), "%s. Start %s once %s",
+            snapshot->single                               ? "Clients have no broker"
+            : broker_with_clients(&task->now) == NO_BROKER ? "The pair has no active broker"
+                                                           : "The pair has no standby",
+            name, task_succeeded(task) ? "its host is ready for it" : "the cause is fixed");
         request_add_operand(task->arena, start, (Operand){name, NULL});
-    } else if (snapshot->verdict != VERDICT_HEALTHY) {
-        report_next(task, NULL, "Watch the pair until it is healthy: %s", snapshot->reason);
+    } else if (!verdict_is_good(snapshot->verdict)) {
+        report_next(task, NULL, "Watch the %s: %s",
+                    snapshot->single ? "broker until its verdict is single"
+                                     : "pair until it is healthy",
+                    snapshot->reason);
     }
 }
 

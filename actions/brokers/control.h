@@ -28,6 +28,15 @@
                     "the store"                                                                    \
     }
 
+/* For an action that calls plan_store_unused_check(). */
+#define NO_PEER_OPTION                                                                       \
+    {                                                                                        \
+        "--no-peer", NULL, "Confirm that no other broker uses the store of a single broker", \
+            .answers_prompt = true                                                           \
+    }
+
+/* "peer": nothing shows that another broker uses the store of a single broker. */
+extern const Guard GUARD_NO_PEER;
 /* "ssh": at least one host is reachable over SSH. */
 extern const Guard GUARD_SSH;
 /* "control": every broker on a reachable host can be stopped and started. */
@@ -48,7 +57,13 @@ bool check_stays_down(Task *task, size_t index, Millis watch);
 /* Polls, and fails unless neither broker runs and no process has the lock or the store's files
  * open. Call this right before changing those files. */
 bool check_store_unused(Task *task);
-void plan_store_unused_check(Task *task); /* the same check, as step "vacant" */
+
+/* The same check, as step "vacant". If a single broker's store may have other users, this also
+ * requires the operator's confirmation that it has none. */
+void plan_store_unused_check(Task *task);
+
+/* For messages: "both brokers", or the name of a single broker. */
+const char *control_all_brokers(const Task *task);
 
 /* The stop step keeps two notes with the procedure: when it last told a running process of the
  * broker to stop (or UNKNOWN), and whether SIGKILL ended that process. */

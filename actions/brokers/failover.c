@@ -60,7 +60,7 @@ static size_t find_old_active(Task *task)
     const char *noted = procedure_get(task, NOTE_OLD_ACTIVE);
     if (procedure_is_resumed(task))
         return task_broker_named(task, noted ? noted : "");
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++)
         if (task_broker(task, i)->role == ROLE_ACTIVE)
             return i;
     error_set(&task->error, ERROR_FAILED, "no broker is active: %s", task->now.snapshot->reason);
@@ -369,7 +369,7 @@ static bool plan(Task *task)
     failover->old = find_old_active(task);
     if (failover->old == NO_BROKER)
         return false;
-    failover->standby = pair_peer(failover->old);
+    failover->standby = PEER_OF(task->pair, failover->old);
     procedure_set(task, NOTE_OLD_ACTIVE, task_broker(task, failover->old)->name);
     if (!make_release_step(task, failover->old, &failover->release) ||
         !make_start_step(task, failover->old, ROLE_UNKNOWN, &failover->restart))
@@ -439,6 +439,7 @@ const Action ACTION_FAILOVER = {
     .help = "Make the standby take over, and time and verify it",
     .example = "failover",
     .options = OPTIONS,
+    .needs_peer = true,
     .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED,
                                      &GUARD_SHARED_STATE, &GUARD_NO_PROCEDURE, &GUARD_DELETES_ALL,
                                      &GUARD_READY, &GUARD_CANARY, RESTART_GUARDS, &GUARD_JOBS,

@@ -43,7 +43,7 @@ Millis outage_opening_time(const Task *task, size_t broker)
 static Millis stopping_time(const Task *task)
 {
     Millis longest = 0;
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++)
         longest = MAX(longest, logged_time(task, i, EVENT_STOPPING, EVENT_STOPPING, EVENT_STOPPED));
     return longest;
 }
@@ -60,7 +60,8 @@ void outage_plan_takeover(Task *task, size_t standby)
     Arena *arena = task->arena;
     const char *name = task_broker_name(task, standby);
     const Locking *locking = &task_installation(task, standby)->xml.locking;
-    Millis opening = MAX(outage_opening_time(task, 0), outage_opening_time(task, 1));
+    Millis opening = MAX(outage_opening_time(task, standby),
+                         outage_opening_time(task, PEER_OF(task->pair, standby)));
     if (locking->acquire_interval <= 0) {
         plan_outage(task, UNKNOWN, "until %s has taken over; its locker's settings were not read",
                     name);

@@ -15,7 +15,7 @@ static size_t named_broker(Task *task)
 /* A pair that has never run has no store directory for marker files, and nor has a JDBC pair. */
 static bool can_write_markers_if_there_is_a_store(Task *task)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++) {
         const StoreSample *store = task->now.observed[i].store;
         Adapter adapter = task_installation(task, i)->xml.adapter;
         bool keeps_files = adapter != ADAPTER_JDBC && adapter != ADAPTER_MEMORY;
@@ -29,17 +29,19 @@ static bool can_write_markers_if_there_is_a_store(Task *task)
 static bool would_join_the_store(Task *task)
 {
     size_t index = named_broker(task);
-    if (index == NO_BROKER)
+    if (index == NO_BROKER || task->pair->single)
         return true;
+    size_t other = PEER_OF(task->pair, index);
     const StoreSample *store = task->now.observed[index].store;
-    const Broker *broker = task_broker(task, index), *peer = task_broker(task, pair_peer(index));
+    const Broker *broker = task_broker(task, index),
+                 *peer = snapshot_peer(task->now.snapshot, index);
     if (broker->role != ROLE_DOWN || !store ||
         (store->directory_exists != NO && store->lock_exists != NO))
         return true;
-    const ProcessTable *host = task_host(task, pair_peer(index));
+    const ProcessTable *host = task_host(task, other);
     bool peer_locks = peer->has_store_open && host && host->installation &&
                       host->installation->xml.locker == LOCKER_FILE;
-    const StoreSample *peer_store = task->now.observed[pair_peer(index)].store;
+    const StoreSample *peer_store = task->now.observed[other].store;
     return !(peer_locks || (peer_store && peer_store->lock_exists == YES)) ||
            TASK_FAIL(task,
                      "%s sees no lock file in %s, although %s has one, so it would become active "
@@ -51,16 +53,17 @@ static bool would_join_the_store(Task *task)
 static bool would_wait_for_the_lock(Task *task)
 {
     size_t index = named_broker(task);
-    if (index == NO_BROKER || task_broker(task, index)->role != ROLE_DOWN)
+    if (index == NO_BROKER || task->pair->single || task_broker(task, index)->role != ROLE_DOWN)
         return true;
-    const Broker *broker = task_broker(task, index), *peer = task_broker(task, pair_peer(index));
+    const Broker *broker = task_broker(task, index),
+                 *peer = snapshot_peer(task->now.snapshot, index);
     if (peer->lockless)
         return TASK_FAIL(task,
                          "%s has the store open, and no lock keeps %s out, so both would write to "
                          "the store. Restart %s first, with a working lock",
                          peer->name, broker->name, peer->name);
     if (peer->has_store_open && peer->role == ROLE_HUNG &&
-        pair_state_store_lags(&task->now, pair_peer(index)))
+        pair_state_store_lags(&task->now, PEER_OF(task->pair, index)))
         return TASK_FAIL(task,
                          "%s. Its lock may have expired, and it will write again when its mount is "
                          "back. Stop it or fence its host before you start %s",
@@ -92,20 +95,20 @@ static bool canary_if_active(Task *task, void *unused)
 
 static void plan_summary(Task *task, size_t index, bool runs)
 {
-    const Broker *broker = task_broker(task, index), *peer = task_broker(task, pair_peer(index));
+    const Broker *broker = task_broker(task, index);
+    bool waits = snapshot_peer_has_store(task->now.snapshot, index);
     if (runs)
         plan_effect(task, "%s is already running, so nothing will be started", broker->name);
     else
         plan_effect(task, "Starts %s, which %s", broker->name,
-                    peer->has_store_open ? "will wait as the standby"
-                                         : "will open the store and become active");
+                    waits ? "will wait as the standby" : "will open the store and become active");
     plan_confirmation(task, runs ? "check %s and release any hold on it" : "start %s",
                       broker->name);
-    if (runs || peer->has_store_open)
+    if (runs || waits)
         outage_plan_unchanged(task);
     else
         outage_plan_restart(task, index, (Restart){0});
-    if (runs || peer->has_store_open)
+    if (runs || waits)
         plan_risk(task, TONE_PLAIN, "lost", "No message is touched, and no client is disconnected");
     else
         plan_risk(task, TONE_PLAIN, "lost",
@@ -118,8 +121,10 @@ static bool plan(Task *task)
     size_t index = *(size_t *)task->state = named_broker(task);
     if (index == NO_BROKER)
         return false;
-    const Broker *broker = task_broker(task, index), *peer = task_broker(task, pair_peer(index));
-    plan_note(task, TONE_PLAIN, "now", "%s, %s", broker->why, peer->why);
+    const Broker *broker = task_broker(task, index),
+                 *peer = snapshot_peer(task->now.snapshot, index);
+    plan_note(task, TONE_PLAIN, "now", "%s%s%s", broker->why, peer ? ", " : "",
+              peer ? peer->why : "");
     if (task_host(task, index) && broker->role == ROLE_UNKNOWN)
         return TASK_FAIL(task, "%s may be running already: %s", broker->name, broker->why);
     bool runs = task_host(task, index) && task_host(task, index)->own;
@@ -144,8 +149,9 @@ static void report(Task *task)
 {
     size_t index = *(const size_t *)task->state;
     if (task_succeeded(task))
-        report_result(task, verdict_tone(task->now.snapshot->verdict), "%s, and the pair is %s",
-                      task_broker(task, index)->why, verdict_name(task->now.snapshot->verdict));
+        report_result(task, verdict_tone(task->now.snapshot->verdict), "%s, and the %s is %s",
+                      task_broker(task, index)->why, task->pair->single ? "verdict" : "pair",
+                      verdict_name(task->now.snapshot->verdict));
     control_report(task, index);
 }
 
@@ -154,9 +160,10 @@ const Action ACTION_START = {
     .help = "Start a broker, and enable its automatic restart",
     .example = "start mq-b",
     .operand = OPERAND_BROKER,
-    .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED,
-                                     &GUARD_SHARED_STATE_IF_STORE, &GUARD_NO_PROCEDURE,
-                                     &GUARD_DELETES_ALL, &GUARD_LOCK, &GUARD_SAME_STORE, NULL},
+    .guards =
+        (const Guard *const[]){&GUARD_SSH, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED,
+                               &GUARD_NO_PEER, &GUARD_SHARED_STATE_IF_STORE, &GUARD_NO_PROCEDURE,
+                               &GUARD_DELETES_ALL, &GUARD_LOCK, &GUARD_SAME_STORE, NULL},
     .resume = &PROCEDURE_BRIEF,
     .state_size = sizeof(size_t),
     .plan = plan,

@@ -128,7 +128,9 @@ static bool check_pair(Task *task, const BrokerStart *starting)
 {
     const Snapshot *snapshot = task->now.snapshot;
     const Broker *broker = broker_of(task, starting);
-    const Broker *peer = &snapshot->brokers[pair_peer(starting->service.broker)];
+    const Broker *peer = snapshot_peer(snapshot, starting->service.broker);
+    if (snapshot->peer_sign && (broker->waits == YES || snapshot->verdict == VERDICT_SPLIT_BRAIN))
+        return TASK_FAIL(task, "%s", snapshot->reason);
     if (snapshot->verdict == VERDICT_SPLIT_BRAIN && !starting->was_split)
         return TASK_FAIL(task, "this start has caused a split-brain: %s. Run amqtop contain now",
                          snapshot->reason);
@@ -137,7 +139,8 @@ static bool check_pair(Task *task, const BrokerStart *starting)
     if (starting->wanted == ROLE_STANDBY && broker->role == ROLE_ACTIVE)
         return TASK_FAIL(task, "%s should have become the standby, but is active, and %s",
                          broker->name, peer->why);
-    if (starting->wanted == ROLE_ACTIVE && broker->role == ROLE_STANDBY && peer->has_store_open)
+    if (starting->wanted == ROLE_ACTIVE && broker->role == ROLE_STANDBY && peer &&
+        peer->has_store_open)
         return TASK_FAIL(task, "%s should have become active, but waits for the lock, because %s",
                          broker->name, peer->why);
     return true;
@@ -184,9 +187,9 @@ static bool may_still_be_starting(const Task *task, BrokerStart *starting)
 static bool has_wanted_role(const Task *task, const BrokerStart *starting)
 {
     Role role = broker_of(task, starting)->role;
-    const Broker *peer = task_broker(task, pair_peer(starting->service.broker));
+    const Broker *peer = snapshot_peer(task->now.snapshot, starting->service.broker);
     if (role == ROLE_STANDBY && starting->wanted == ROLE_UNKNOWN)
-        return peer->has_store_open || peer->role == ROLE_UNKNOWN;
+        return peer && (peer->has_store_open || peer->role == ROLE_UNKNOWN);
     return role == (starting->wanted == ROLE_UNKNOWN ? ROLE_ACTIVE : starting->wanted);
 }
 
@@ -300,7 +303,7 @@ bool make_start_step(Task *task, size_t broker, Role wanted, Step *step)
         arena_printf(task->arena, "Start %s%s", name, wanted == ROLE_STANDBY ? " as standby" : ""),
         "The broker is detached from this SSH session, and keeps running after it ends.",
         service_show(task, &starting->service, starting->service.command),
-        CHECKS[wanted],
+        CHECKS[task->pair->single ? ROLE_ACTIVE : wanted],
         start,
         starting};
     return true;

@@ -27,9 +27,10 @@ static bool has_clients(const Broker *broker)
 static void plan_outage_and_risk(Task *task, size_t index)
 {
     const Snapshot *snapshot = task->now.snapshot;
-    const Broker *broker = &snapshot->brokers[index], *peer = &snapshot->brokers[pair_peer(index)];
+    const Broker *broker = &snapshot->brokers[index], *peer = snapshot_peer(snapshot, index);
     if (snapshot->verdict == VERDICT_SPLIT_BRAIN) {
-        plan_outage(task, 0, "the clients of %s must reconnect to %s", broker->name, peer->name);
+        plan_outage(task, 0, "the clients of %s must reconnect to %s", broker->name,
+                    peer ? peer->name : "the other process");
         plan_risk(task, TONE_CRITICAL, "split-brain",
                   "A stop loses the messages that exist only in this broker's memory, and may "
                   "delete journal files. `amqtop contain` saves both first");
@@ -38,7 +39,9 @@ static void plan_outage_and_risk(Task *task, size_t index)
     if (!has_clients(broker))
         outage_plan_unchanged(task);
     else if (snapshot->verdict == VERDICT_HEALTHY)
-        outage_plan_takeover(task, pair_peer(index));
+        outage_plan_takeover(task, PEER_OF(snapshot, index));
+    else if (!peer)
+        plan_outage(task, UNKNOWN, "clients will have no broker until you start %s", broker->name);
     else
         plan_outage(task, UNKNOWN, "clients will have no broker, since no standby is ready: %s",
                     peer->why);
@@ -47,7 +50,7 @@ static void plan_outage_and_risk(Task *task, size_t index)
                   "%s is the only active broker: its clients are disconnected, and its "
                   "non-persistent messages are lost",
                   broker->name);
-    else if (broker->role == ROLE_STANDBY)
+    else if (broker->role == ROLE_STANDBY && peer)
         plan_risk(task, TONE_WARNING, "standby", "There will be no standby to take over from %s",
                   peer->name);
     else if (broker->role == ROLE_UNKNOWN)
@@ -60,17 +63,19 @@ static void plan_outage_and_risk(Task *task, size_t index)
 }
 
 /* In a split-brain that has not been contained, neither broker is the survivor yet. */
-static bool is_survivor(const Snapshot *snapshot, const Broker *broker, const Broker *peer)
+static bool is_survivor(const Snapshot *snapshot, size_t index)
 {
+    const Broker *broker = &snapshot->brokers[index];
     const ContestedMarker *marker = snapshot->markers.contested;
     return snapshot->contested == YES && broker->has_store_open &&
-           (!peer->has_store_open || (marker && str_equal(marker->survivor, broker->name)));
+           (!snapshot_peer_has_store(snapshot, index) ||
+            (marker && str_equal(marker->survivor, broker->name)));
 }
 
 static const char *risk_to_confirm(Task *task, const Snapshot *snapshot, size_t index)
 {
     const Broker *broker = &snapshot->brokers[index];
-    if (is_survivor(snapshot, broker, &snapshot->brokers[pair_peer(index)]))
+    if (is_survivor(snapshot, index))
         return arena_printf(task->arena,
                             "%s is the survivor on a contested store: some messages may exist only "
                             "in its memory, and it may not start again. `amqtop repair` is safer",
@@ -130,9 +135,10 @@ static const Guard GUARD_AS_CONFIRMED = {"same-processes", GUARD_PLAN, is_as_con
 static void report(Task *task)
 {
     size_t index = *(const size_t *)task->state;
+    const Broker *peer = snapshot_peer(task->now.snapshot, index);
     if (task_succeeded(task))
-        report_result(task, TONE_PLAIN, "%s is stopped, and %s", task_broker_name(task, index),
-                      task_broker(task, pair_peer(index))->why);
+        report_result(task, TONE_PLAIN, "%s is stopped%s%s", task_broker_name(task, index),
+                      peer ? ", and " : "", peer ? peer->why : "");
     control_report(task, index);
 }
 

@@ -99,7 +99,8 @@ static void plan_pause(Task *task, const char *subject, const QueueStats *sum)
               "Producers carry on until a memory or store limit blocks them, and messages still "
               "expire");
     plan_risk(task, TONE_WARNING, "not kept",
-              "A restart or a failover ends the pause, unannounced");
+              task->pair->single ? "A restart ends the pause, unannounced"
+                                 : "A restart or a failover ends the pause, unannounced");
     plan_outage(task, UNKNOWN, "its consumers get nothing until you resume it");
 }
 

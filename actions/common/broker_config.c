@@ -188,7 +188,7 @@ static bool knows_settings_of(Task *task, size_t broker)
 /* Other guards deal with unreachable hosts. */
 static bool passes_on_reachable_hosts(Task *task, bool (*passes)(Task *task, size_t broker))
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++)
         if (task_host(task, i) && !passes(task, i))
             return false;
     return true;
@@ -241,10 +241,10 @@ static bool starts_keep_prepared(Task *task)
 static const char *describe_stranded_jobs(Task *task)
 {
     size_t active = broker_with_clients(&task->now);
-    if (active == NO_BROKER)
+    if (active == NO_BROKER || task->pair->single)
         return NULL;
     const BrokerXml *xml = &task_installation(task, active)->xml;
-    const BrokerXml *peer = &task_installation(task, pair_peer(active))->xml;
+    const BrokerXml *peer = &task_installation(task, PEER_OF(task->pair, active))->xml;
     Tristate shared = scheduler_is_shared(task->now.observed);
     if (!xml->has_scheduler || (shared == YES && peer->has_scheduler))
         return NULL;
@@ -264,7 +264,7 @@ static const char *describe_stranded_jobs(Task *task)
     return arena_printf(task->arena,
                         "%s %s in %s, which %s %s. They are delivered only while %s is active",
                         name, jobs, xml->scheduler ? xml->scheduler : "its scheduler's store",
-                        task_broker_name(task, pair_peer(active)),
+                        task_broker_name(task, PEER_OF(task->pair, active)),
                         shared == TRI_UNKNOWN ? "is not known to share" : "does not share", name);
 }
 
@@ -284,7 +284,7 @@ void broker_warn_of_takeover(Task *task)
         plan_risk(task, TONE_CRITICAL, "scheduler", "%s", stranded);
     size_t active = broker_with_clients(&task->now);
     if (active != NO_BROKER)
-        broker_warn_of_start(task, pair_peer(active));
+        broker_warn_of_start(task, task->pair->single ? active : PEER_OF(task->pair, active));
 }
 
 void broker_warn_of_start(Task *task, size_t broker)

@@ -13,7 +13,7 @@ typedef struct {
 struct Heartbeat {
     const char *run;
     HeartbeatHost hosts[PAIR_SIZE];
-    size_t current;
+    size_t count, current;
     RemoteExec *exec;
     Wakeup stop;
     pthread_t thread;
@@ -50,7 +50,7 @@ static void beat(Heartbeat *heartbeat)
         return;
     remote_exec_free(heartbeat->exec);
     heartbeat->exec = NULL;
-    heartbeat->current = (heartbeat->current + 1) % PAIR_SIZE;
+    heartbeat->current = (heartbeat->current + 1) % heartbeat->count;
 }
 
 static void *keep_beating(void *argument)
@@ -65,9 +65,9 @@ Heartbeat *heartbeat_start(Task *task, const char *run)
 {
     Error before = task->error;
     Heartbeat *heartbeat = ARENA_NEW(task->arena, Heartbeat);
-    *heartbeat =
-        (Heartbeat){run, .current = shared_state_host(task) % PAIR_SIZE, .stop = wakeup_open()};
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    *heartbeat = (Heartbeat){run, .count = BROKER_COUNT(task->pair),
+                             .current = shared_state_host(task) % PAIR_SIZE, .stop = wakeup_open()};
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++) {
         HeartbeatHost *host = &heartbeat->hosts[i];
         host->store = task_store_path(task, i);
         if (host->store && shared_state_user(task, i, &host->exec_user))

@@ -47,16 +47,17 @@ static bool reaches_store(Task *task, size_t broker)
 
 static size_t first_to_try(const Task *task, size_t preferred)
 {
-    bool other_is_better = pair_state_store_lags(&task->now, preferred) &&
-                           !pair_state_store_lags(&task->now, pair_peer(preferred));
-    return other_is_better ? pair_peer(preferred) : preferred;
+    size_t peer = PEER_OF(task->pair, preferred);
+    bool other_is_better = peer != NO_BROKER && pair_state_store_lags(&task->now, preferred) &&
+                           !pair_state_store_lags(&task->now, peer);
+    return other_is_better ? peer : preferred;
 }
 
 size_t shared_state_host(Task *task)
 {
     Error before = task->error;
-    for (size_t i = 0, broker = first_to_try(task, 0); i < PAIR_SIZE;
-         i++, broker = pair_peer(broker))
+    for (size_t i = 0, broker = first_to_try(task, 0); i < BROKER_COUNT(task->pair);
+         i++, broker = PEER_OF(task->pair, broker))
         if (reaches_store(task, broker)) {
             task->error = before;
             return broker;
@@ -90,8 +91,9 @@ static char *call_from(Task *task, size_t preferred, const char *verb, Strings a
     Error before = task->error, cause = {0};
     int status = -1;
     size_t first = first_to_try(task, preferred);
-    for (size_t i = 0; i < PAIR_SIZE && status != EXIT_CONFLICT; i++) {
-        char *output = call_on(task, (first + i) % PAIR_SIZE, verb, arguments, input, &status);
+    for (size_t i = 0; i < BROKER_COUNT(task->pair) && status != EXIT_CONFLICT; i++) {
+        char *output =
+            call_on(task, (first + i) % BROKER_COUNT(task->pair), verb, arguments, input, &status);
         if (output) {
             task->error = before;
             return output;

@@ -62,7 +62,7 @@ static bool is_split(Task *task)
         return true;
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (snapshot->brokers[i].role == ROLE_UNKNOWN && !task_host(task, i) &&
-            snapshot->brokers[pair_peer(i)].has_store_open)
+            snapshot_peer_has_store(snapshot, i))
             return control_is_fenced(task, i) ||
                    TASK_FAIL(task,
                              "%s is unreachable, so a split-brain is neither confirmed nor ruled "
@@ -156,7 +156,7 @@ static bool ask_for_fencing(Task *task, void *unused)
 static bool has_no_waiting_standby(Task *task)
 {
     const ContainState *state = task->state;
-    const Broker *other = task_broker(task, pair_peer(state->survivor.broker));
+    const Broker *other = snapshot_peer(task->now.snapshot, state->survivor.broker);
     if (!state->by_pid || state->lockless != YES || other->role != ROLE_STANDBY)
         return true;
     return TASK_FAIL(task,
@@ -213,7 +213,7 @@ static bool is_only_active(Task *task, void *unused)
     const Snapshot *snapshot = task->now.snapshot;
     return snapshot->verdict != VERDICT_SPLIT_BRAIN && !snapshot->wants_resample &&
            active_broker(&task->now) == state->survivor.broker &&
-           !snapshot->brokers[pair_peer(state->survivor.broker)].has_store_open;
+           !snapshot_peer_has_store(snapshot, state->survivor.broker);
 }
 
 static bool is_unsettled(Task *task, void *unused)
@@ -377,6 +377,7 @@ const Action ACTION_CONTAIN = {
     .help = "End a split-brain: back up, then stop one broker",
     .example = "contain --keep mq-a --confirm mq-b",
     .options = OPTIONS,
+    .needs_peer = true,
     .guards = (const Guard *const[]){&GUARD_SPLIT, &GUARD_SAME_PROCESSES, NULL},
     .resume = &PROCEDURE_URGENT,
     .state_size = sizeof(ContainState),

@@ -480,7 +480,7 @@ const char *contain_find_backup(Task *task, const ContainBackup *backup, size_t 
 {
     if (*backup->path != '/')
         return in_store(task, backup->path, broker);
-    for (*broker = 0; *broker < PAIR_SIZE; ++*broker)
+    for (*broker = 0; *broker < BROKER_COUNT(task->pair); ++*broker)
         if (str_equal(task_broker_name(task, *broker), backup->broker) && task_host(task, *broker))
             return backup->path;
     return in_store(task, backup->path, broker);

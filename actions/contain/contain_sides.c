@@ -298,7 +298,7 @@ static bool decide_after_the_end(Task *task, const StoreWriter *remaining)
     if (broker == NO_BROKER)
         return false;
     StoreWriter two[] = {remaining ? *remaining : former_writer(snapshot, broker),
-                         former_writer(snapshot, pair_peer(broker))};
+                         former_writer(snapshot, PEER_OF(snapshot, broker))};
     if (remaining && str_equal(task->request->confirm, remaining->name))
         return TASK_FAIL(task,
                          "only %s still has the store open, so it survives, and the confirmation "

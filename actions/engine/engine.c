@@ -101,7 +101,8 @@ static bool plan(Engine *engine)
 {
     Task *task = &engine->task;
     const Action *action = task->request->action;
-    if (!refresh(task, "Polling the pair"))
+    if (!refresh(task,
+                 task->pair && task->pair->single ? "Polling the broker" : "Polling the pair"))
         return false;
     task->planned = task->now;
     step_status(task, "Making the plan");
@@ -292,6 +293,19 @@ static const char *default_confirmation(const Task *task)
     return operand->qualifier ? operand->qualifier : operand->name;
 }
 
+static bool has_brokers_for(Engine *engine)
+{
+    Task *task = &engine->task;
+    const Action *action = task->request->action;
+    if (!action->needs_peer || !task->pair->single)
+        return true;
+    engine->run.guard = "single";
+    return TASK_FAIL(task,
+                     "%s needs two brokers, and %s is a single broker. If it has a peer, name that "
+                     "too, as a second host or in `brokers`",
+                     action->name, task_broker_name(task, 0));
+}
+
 /* A dry run is refused only after its plan is shown, so that the operator can read the plan before
  * changing `allow`. */
 static void validate_request(Engine *engine)
@@ -301,7 +315,8 @@ static void validate_request(Engine *engine)
     if (!check_overrides(task) || !check_required_options(task) ||
         (action->parse && !action->parse(task)))
         engine_end(engine, RESULT_USAGE);
-    else if (!action->read_only && !task->request->dry_run && !task_allows(task, action->name))
+    else if (!has_brokers_for(engine) ||
+             (!action->read_only && !task->request->dry_run && !task_allows(task, action->name)))
         engine_end(engine, RESULT_REFUSED);
 }
 

@@ -30,7 +30,9 @@ static bool is_not_split(Task *task)
 {
     const Snapshot *snapshot = task->now.snapshot;
     return snapshot->verdict != VERDICT_SPLIT_BRAIN ||
-           TASK_FAIL(task, "this is a split-brain: %s. Run amqtop contain first", snapshot->reason);
+           TASK_FAIL(task, "this is a split-brain: %s. %s", snapshot->reason,
+                     snapshot->single ? "Name both brokers in `brokers`, and run amqtop contain"
+                                      : "Run amqtop contain first");
 }
 
 static bool has_one_active(Task *task)
@@ -39,7 +41,7 @@ static bool has_one_active(Task *task)
     size_t active = active_broker(&task->now);
     if (!is_not_split(task))
         return false;
-    if (active != NO_BROKER && !snapshot->brokers[pair_peer(active)].has_store_open &&
+    if (active != NO_BROKER && !snapshot_peer_has_store(snapshot, active) &&
         !snapshot->wants_resample)
         return true;
     return TASK_FAIL(task, "this needs exactly one active broker, but the verdict is %s: %s",
@@ -49,7 +51,7 @@ static bool has_one_active(Task *task)
 /* Whether some host has access to the store directory, so that an unknown marker is suspicious. */
 static bool should_see_marker(const Task *task)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++)
         if (task->now.observed[i].store && task->now.observed[i].store->lock_exists != TRI_UNKNOWN)
             return true;
     return task->planned.snapshot->contested != TRI_UNKNOWN;
@@ -87,7 +89,8 @@ static bool is_same_broker(Task *task)
                                                             task_broker(task, now))))
         return true;
     return TASK_FAIL(task, "there has been a %s since the plan was made: %s. Run the command again",
-                     before == now ? "restart" : "failover", task->now.snapshot->reason);
+                     before == now || task->pair->single ? "restart" : "failover",
+                     task->now.snapshot->reason);
 }
 
 const Guard GUARD_JOLOKIA = {"jolokia", GUARD_ABILITY, jolokia_answers, false};

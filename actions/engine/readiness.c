@@ -49,6 +49,8 @@ ActionReadinessList readiness_of_actions(Arena *arena, const PairConfig *pair, W
     GuardCache cache = {arena, task, {0}};
     ActionReadinessList all = {0};
     for (const Action *const *action = ACTIONS; *action; action++) {
+        if ((*action)->needs_peer && pair->single)
+            continue;
         ActionReadiness readiness = {*action, .unable = why_unable(&cache, *action)};
         if (!(*action)->read_only)
             readiness.forbidden = action_why_not_allowed(arena, pair, (*action)->name);

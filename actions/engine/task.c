@@ -64,7 +64,9 @@ bool task_wait_until(Task *task, bool (*condition)(Task *task, void *argument), 
                         task->now.snapshot->reason);
         /* Each poll starts processes on both hosts, so a long wait polls less often. */
         Millis pause = MIN(SHORTEST_PAUSE + (clock_now() - began) / 8, LONGEST_PAUSE);
-        Millis delay = MAX(task->now.observed[0].delay, task->now.observed[1].delay);
+        Millis delay = 0;
+        for (size_t i = 0; i < BROKER_COUNT(task->pair); i++)
+            delay = MAX(delay, task->now.observed[i].delay);
         wait_for(-1, 0, task_deadline(task, limit_for_delay(pause, delay)));
     }
     return false;
@@ -298,10 +300,7 @@ void step_status(Task *task, const char *format, ...)
 
 size_t active_broker(const PairState *state)
 {
-    const Broker *brokers = state->snapshot->brokers;
-    if ((brokers[0].role == ROLE_ACTIVE) == (brokers[1].role == ROLE_ACTIVE))
-        return NO_BROKER;
-    return brokers[1].role == ROLE_ACTIVE;
+    return snapshot_active(state->snapshot);
 }
 
 static bool accepts_clients_while_hung(const Broker *broker)
@@ -312,21 +311,27 @@ static bool accepts_clients_while_hung(const Broker *broker)
 
 size_t broker_with_clients(const PairState *state)
 {
-    const Broker *brokers = state->snapshot->brokers;
-    if (brokers[0].role == ROLE_ACTIVE || brokers[1].role == ROLE_ACTIVE)
-        return active_broker(state);
-    bool second = accepts_clients_while_hung(&brokers[1]);
-    return accepts_clients_while_hung(&brokers[0]) == second ? NO_BROKER : second;
+    const Snapshot *snapshot = state->snapshot;
+    if (snapshot_count_role(snapshot, ROLE_ACTIVE))
+        return snapshot_active(snapshot);
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++) {
+        const Broker *peer = snapshot_peer(snapshot, i);
+        if (accepts_clients_while_hung(&snapshot->brokers[i]))
+            return peer && accepts_clients_while_hung(peer) ? NO_BROKER : i;
+    }
+    return NO_BROKER;
 }
 
 size_t task_broker_named(Task *task, const char *name)
 {
-    const BrokerConfig *brokers = task->pair->brokers;
-    for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (str_equal(brokers[i].name, name))
+    Strings names = {0};
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++) {
+        if (str_equal(task_broker_name(task, i), name))
             return i;
-    error_set(&task->error, ERROR_FAILED, "%s has no broker \"%.80s\"; name %s or %s",
-              task->pair->name, name, brokers[0].name, brokers[1].name);
+        *ARRAY_PUSH(task->arena, names) = task_broker_name(task, i);
+    }
+    error_set(&task->error, ERROR_FAILED, "%s has no broker \"%.80s\"; name %s", task->pair->name,
+              name, str_join(task->arena, names, " or "));
     return NO_BROKER;
 }
 

@@ -506,7 +506,7 @@ static size_t choose_in_split_brain(Task *task)
     const Snapshot *snapshot = task->now.snapshot;
     StoreWriters writers =
         store_writers_find(task->arena, task->pair, snapshot, task->now.observed);
-    if (snapshot->verdict != VERDICT_SPLIT_BRAIN || writers.count < 2)
+    if (snapshot->verdict != VERDICT_SPLIT_BRAIN || writers.count < 2 || snapshot->single)
         return NO_BROKER;
     size_t broker = split_brain_choose_survivor(task->arena, writers).writer->broker;
     plan_note(task, TONE_WARNING, "split-brain",
@@ -550,7 +550,7 @@ static bool plan_journals(Task *task, Sources *sources, const char *reason)
 static bool plan_without_broker(Task *task, Sources *sources)
 {
     const char *reason = arena_strdup(task->arena, task->error.text);
-    for (size_t broker = 0; broker < PAIR_SIZE; broker++) {
+    for (size_t broker = 0; broker < BROKER_COUNT(task->pair); broker++) {
         Role role = task_broker(task, broker)->role;
         if (role != ROLE_DOWN && role != ROLE_STANDBY && role != ROLE_RECOVERING)
             sources->why_no_depth = reason;

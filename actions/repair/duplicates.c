@@ -34,7 +34,7 @@ static bool may_have_consumed(const QueueFacts *facts, const BrokerCounts counts
 {
     if (counts[side].consumed != TRI_UNKNOWN)
         return counts[side].consumed == YES;
-    return facts->assumes_consumers || has_acks || counts[pair_peer(side)].consumed != NO;
+    return facts->assumes_consumers || has_acks || counts[other_side(side)].consumed != NO;
 }
 
 /* This relies on each broker having read the other's records only when it opened the store. */

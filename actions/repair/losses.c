@@ -73,12 +73,12 @@ static Number pending_at_least(const Backlog *backlog, SplitSide side)
 static Number expected_by_one_broker(const RecordIndex *index, const Backlog *backlog,
                                      SplitSide side)
 {
-    Tristate other = backlog->counted[pair_peer(side)].consumed;
+    Tristate other = backlog->counted[other_side(side)].consumed;
     Number pending = pending_at_least(backlog, side);
     if (!index->contested || other == NO ||
         (other == TRI_UNKNOWN && !backlog->has_acks && backlog->counted[side].consumed == NO))
         return pending;
-    return index->opened_second == side && !index->restarted[pair_peer(side)]
+    return index->opened_second == side && !index->restarted[other_side(side)]
                ? subtract(pending, backlog->counted[side].opened_with)
                : UNKNOWN;
 }

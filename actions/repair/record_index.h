@@ -85,6 +85,11 @@ typedef struct {
 
 typedef enum { SIDE_SURVIVOR, SIDE_LOSER, SIDES } SplitSide;
 
+static inline SplitSide other_side(SplitSide side)
+{
+    return side == SIDE_SURVIVOR ? SIDE_LOSER : SIDE_SURVIVOR;
+}
+
 /* What one broker counted for a queue or a subscription. Only `in_flight` is never UNKNOWN. */
 typedef struct {
     Tristate consumed;                        /* whether it has had a consumer since it started */

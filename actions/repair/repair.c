@@ -64,10 +64,10 @@ static bool is_usable(const Task *task, size_t broker)
 
 static size_t broker_called(const Task *task, const char *name)
 {
-    size_t broker = 0;
-    while (broker < PAIR_SIZE && !str_equal(task_broker_name(task, broker), name))
-        broker++;
-    return broker;
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++)
+        if (str_equal(task_broker_name(task, i), name))
+            return i;
+    return NO_BROKER;
 }
 
 static size_t choose_survivor(Task *task)
@@ -162,8 +162,13 @@ static void plan_summary(Task *task, Millis reading)
                             (Restart){repair->index ? repair->merge.bytes : bytes,
                                       (Number)repair->merge.messages.count, PASSES * reading});
     }
-    plan_risk(task, TONE_WARNING, "service", "The pair has no standby until you start %s",
-              task_broker_name(task, pair_peer(repair->survivor)));
+    const Broker *peer = snapshot_peer(task->now.snapshot, repair->survivor);
+    if (peer)
+        plan_risk(task, TONE_WARNING, "service", "The pair has no standby until you start %s",
+                  peer->name);
+    else
+        plan_risk(task, serves ? TONE_WARNING : TONE_PLAIN, "service",
+                  "Clients have no service until the repair has started %s", survivor);
 }
 
 static bool plan(Task *task)
@@ -198,13 +203,13 @@ static bool plan(Task *task)
 static void report(Task *task)
 {
     const Repair *repair = task->state;
-    const char *other = task_broker_name(task, pair_peer(repair->survivor));
     if (!procedure_rolls_back(task))
         repair_summarize_result(task);
     else if (task_succeeded(task))
         report_result(task, TONE_WARNING,
                       "The repair is undone, and the store is as it was before");
-    if (!procedure_rolls_back(task) && procedure_has_done(task, "clear")) {
+    if (!task->pair->single && !procedure_rolls_back(task) && procedure_has_done(task, "clear")) {
+        const char *other = task_broker_name(task, PEER_OF(task->pair, repair->survivor));
         Request *start = report_next(
             task, action_find("start"), "%s %s as the standby",
             repair->contested ? "Fix what caused the split-brain, and then start" : "Start", other);
@@ -280,13 +285,15 @@ const Action ACTION_REPAIR = {
             {"--unverified", .help = "Continue even if the cross-checks count more messages than "
                                      "the repair would keep. The exit code is then 1"},
             FENCED_OPTION,
+            NO_PEER_OPTION,
             KILL_OPTION,
             {0}},
-    .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_SHARED_STATE,
-                                     &GUARD_NO_PROCEDURE, &GUARD_NO_SPLIT_BRAIN, &GUARD_FENCED,
-                                     &GUARD_CONTROL, &GUARD_DELETES_ALL, RESTART_GUARDS,
-                                     &GUARD_REPAIR_CAUSE, &GUARD_REPAIR_SOURCES, &GUARD_REPAIR_ROOM,
-                                     &GUARD_REPAIR_SHORTFALL, &GUARD_OTHER_INDEX, NULL},
+    .guards =
+        (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_SHARED_STATE, &GUARD_NO_PROCEDURE,
+                               &GUARD_NO_SPLIT_BRAIN, &GUARD_NO_PEER, &GUARD_FENCED, &GUARD_CONTROL,
+                               &GUARD_DELETES_ALL, RESTART_GUARDS, &GUARD_REPAIR_CAUSE,
+                               &GUARD_REPAIR_SOURCES, &GUARD_REPAIR_ROOM, &GUARD_REPAIR_SHORTFALL,
+                               &GUARD_OTHER_INDEX, NULL},
     .resume = &PROCEDURE,
     .state_size = sizeof(Repair),
     .plan = plan,

@@ -396,7 +396,7 @@ static bool read_all(Task *task, ReadPhase phase, ContainRecords records,
     memset(repair->readers, 0, sizeof repair->readers);
     repair->index = record_index_new();
     repair->index->contested = repair->contested;
-    for (size_t broker = 0; broker < PAIR_SIZE; broker++)
+    for (size_t broker = 0; broker < BROKER_COUNT(task->pair); broker++)
         repair->index->has_scheduler |= task_installation(task, broker)->xml.has_scheduler;
     repair->sources = repair->unreadable = repair->backups = (Strings){0};
     repair_free_scans(repair);

@@ -76,7 +76,7 @@ static bool move_old_aside(Task *task, void *unused)
 static bool needs_first_index(Task *task, Number version)
 {
     bool needs = version != OPENWIRE_DEFAULT_STORE;
-    for (size_t broker = 0; broker < PAIR_SIZE; broker++) {
+    for (size_t broker = 0; broker < BROKER_COUNT(task->pair); broker++) {
         const Installation *installation = task_installation(task, broker);
         needs |= installation && installation->xml.store_version > 0 &&
                  installation->xml.store_version < version;
@@ -133,8 +133,9 @@ static bool end_unchanged(Task *task, void *unused)
 /* The other broker is stopped first, or it would take over. */
 static bool plan_holds(Task *task, size_t survivor)
 {
-    return plan_broker_hold(task, pair_peer(survivor)) &&
-           plan_broker_stop(task, pair_peer(survivor)) && plan_broker_hold(task, survivor);
+    size_t peer = PEER_OF(task->pair, survivor);
+    return (peer == NO_BROKER || (plan_broker_hold(task, peer) && plan_broker_stop(task, peer))) &&
+           plan_broker_hold(task, survivor);
 }
 
 static void plan_save(Task *task)
@@ -158,8 +159,10 @@ bool repair_plan_rollback(Task *task)
     if (!procedure_is_resumed(task))
         return TASK_FAIL(task, "no repair is unfinished, so there is none to roll back");
     bool moved = procedure_has_begun(task, "aside");
-    plan_effect(task, moved ? "Stops both brokers, and puts the old store back"
-                            : "Ends the repair, which has moved no file yet");
+    if (moved)
+        plan_effect(task, "Stops %s, and puts the old store back", control_all_brokers(task));
+    else
+        plan_effect(task, "Ends the repair, which has moved no file yet");
     plan_confirmation(task, moved ? "put the old store back" : "end the repair");
     if (moved)
         plan_outage(task, UNKNOWN, "no broker serves until you repair the store or start one");

@@ -23,8 +23,11 @@ typedef struct {
 
 static bool are_both_down(Task *task)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++) {
         const Broker *broker = task_broker(task, i);
+        if (broker->role != ROLE_DOWN && task->pair->single)
+            return TASK_FAIL(task, "%s must be down, and is %s. Run `amqtop stop %s --hold`",
+                             broker->name, role_name(broker->role), broker->name);
         if (broker->role != ROLE_DOWN && !control_is_fenced(task, i))
             return TASK_FAIL(task,
                              "both brokers must be down, and %s is %s. Run `amqtop stop BROKER "
@@ -80,9 +83,9 @@ static void note_losses(Task *task, const StoreFiles *files)
     if (losses.shown > DESTINATIONS_SHOWN)
         plan_note(task, TONE_WARNING, "", "and %zu more, which --json lists",
                   losses.shown - DESTINATIONS_SHOWN);
-    plan_risk(task, TONE_CRITICAL, "loses", "%s %s, %s and %s",
-              losses.counted ? "The brokers lose"
-                             : "As far as the journals can be read, the brokers lose",
+    plan_risk(task, TONE_CRITICAL, "loses", "%s %s %s, %s and %s",
+              losses.counted ? "The" : "As far as the journals can be read, the",
+              task->pair->single ? "broker loses" : "brokers lose",
               task_messages(task, losses.messages), format_plural(arena, losses.queues, "queue"),
               format_plural(arena, losses.subscriptions, "durable subscription"));
     plan_note(task, TONE_PLAIN, "instead",
@@ -188,11 +191,13 @@ static bool plan(Task *task)
     Discard *discard = task->state;
     if (!store_work_choose(task, store_files_host(task), &discard->work))
         return false;
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++)
         if (needs_hold(task, i) && !plan_broker_hold(task, i))
             return false;
     plan_store_unused_check(task);
-    plan_outage(task, UNKNOWN, "both brokers are down, and stay so until you start one");
+    plan_outage(task, UNKNOWN,
+                task->pair->single ? "the broker is down, and stays so until you start it"
+                                   : "both brokers are down, and stay so until you start one");
     if (!procedure_rolls_back(task))
         return plan_discard(task, discard);
     const StoreWork *work = &discard->work;
@@ -239,10 +244,11 @@ const Action ACTION_DISCARD_STORE = {
     .example = "discard-store --dry-run",
     .operand = OPERAND_STORE,
     .not_in_all = true,
-    .options = (const ActionOption[]){ROLLBACK_OPTION, FENCED_OPTION, {0}},
-    .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_FENCED, &GUARD_BOTH_DOWN,
-                                     &GUARD_SHARED_STATE, &GUARD_NO_PROCEDURE, &GUARD_OTHER_INDEX,
-                                     &GUARD_SESSIONS, &GUARD_KNOWN_SETTINGS, NULL},
+    .options = (const ActionOption[]){ROLLBACK_OPTION, FENCED_OPTION, NO_PEER_OPTION, {0}},
+    .guards =
+        (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_NO_PEER, &GUARD_FENCED,
+                               &GUARD_BOTH_DOWN, &GUARD_SHARED_STATE, &GUARD_NO_PROCEDURE,
+                               &GUARD_OTHER_INDEX, &GUARD_SESSIONS, &GUARD_KNOWN_SETTINGS, NULL},
     .resume = &PROCEDURE,
     .state_size = sizeof(Discard),
     .plan = plan,

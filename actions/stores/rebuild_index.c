@@ -37,9 +37,11 @@ static bool plan_stops(Task *task, const Step *between)
 {
     const Rebuild *rebuild = task->state;
     /* The roles may have changed since an interruption, and a standby stopped last takes over. */
-    size_t second = pair_peer(rebuild->first);
-    size_t last = task_broker(task, second)->has_store_open ? second : rebuild->first;
-    if (!plan_hold_and_stop(task, pair_peer(last)))
+    size_t last = snapshot_peer_has_store(task->now.snapshot, rebuild->first)
+                      ? PEER_OF(task->pair, rebuild->first)
+                      : rebuild->first;
+    size_t standby = PEER_OF(task->pair, last);
+    if (standby != NO_BROKER && !plan_hold_and_stop(task, standby))
         return false;
     if (between)
         plan_step(task, *between);
@@ -220,11 +222,16 @@ static bool confirm_nothing_moved(Task *task, void *argument)
 static void plan_summary_of_rollback(Task *task, const Rebuild *rebuild)
 {
     bool serves = broker_with_clients(&task->now) != NO_BROKER;
-    plan_effect(task, "%s, and starts the brokers that ran before the rebuild",
-                rebuild->moved_before ? "Stops both brokers, puts the old index back"
-                                      : "Leaves the old index in place");
+    const char *all = control_all_brokers(task);
+    plan_effect(task, "%s, and starts %s before the rebuild",
+                rebuild->moved_before
+                    ? arena_printf(task->arena, "Stops %s, puts the old index back", all)
+                    : "Leaves the old index in place",
+                task->pair->single ? "the broker if it ran" : "the brokers that ran");
     plan_confirmation(task, "undo the rebuild%s",
-                      serves && rebuild->moved_before ? ", which restarts both brokers" : "");
+                      serves && rebuild->moved_before
+                          ? arena_printf(task->arena, ", which restarts %s", all)
+                          : "");
     if (serves && !rebuild->moved_before)
         outage_plan_unchanged(task);
     else if (rebuild->initial[rebuild->first] == WAS_RUNNING)
@@ -250,7 +257,7 @@ static bool plan_rollback(Task *task)
     else if (!plan_put_back(task))
         return plan_late_end(task);
     return plan_initial_state(task, rebuild->first) &&
-           plan_initial_state(task, pair_peer(rebuild->first));
+           (task->pair->single || plan_initial_state(task, PEER_OF(task->pair, rebuild->first)));
 }
 
 /* The rebuild */
@@ -267,7 +274,8 @@ static const char *const STATE_NAMES[] = {[WAS_RUNNING] = "well",
 static InitialState current_state(const Task *task, size_t broker)
 {
     Role role = task_broker(task, broker)->role;
-    bool other_is_active = broker_with_clients(&task->now) == pair_peer(broker);
+    bool other_is_active =
+        !task->pair->single && broker_with_clients(&task->now) == PEER_OF(task->pair, broker);
     if (role == ROLE_ACTIVE || broker_with_clients(&task->now) == broker ||
         (other_is_active && role != ROLE_DOWN))
         return WAS_RUNNING;
@@ -292,9 +300,10 @@ static size_t choose_first(Task *task)
 {
     const Broker *brokers = task->now.snapshot->brokers;
     size_t host = store_files_host(task);
-    if (host == NO_BROKER || brokers[host].has_store_open || !task_host(task, pair_peer(host)))
+    size_t peer = host == NO_BROKER ? NO_BROKER : PEER_OF(task->pair, host);
+    if (peer == NO_BROKER || brokers[host].has_store_open || !task_host(task, peer))
         return host;
-    return task_hold(task, host) && !task_hold(task, pair_peer(host)) ? pair_peer(host) : host;
+    return task_hold(task, host) && !task_hold(task, peer) ? peer : host;
 }
 
 static bool free_space(Task *task, void *argument)
@@ -335,8 +344,8 @@ static bool take_baseline(Task *task, void *argument)
     if (objection)
         return TASK_FAIL(task,
                          "%s. The index has not been moved, and `amqtop rebuild-index --rollback` "
-                         "starts the brokers again",
-                         objection);
+                         "starts %s again",
+                         objection, task->pair->single ? "the broker" : "the brokers");
     DepthRecord *record = &rebuild->record;
     FOR_EACH (DepthEntry, entry, counted.entries) {
         entry->exact = false; /* The journal's depth is newer, and must win. */
@@ -396,10 +405,12 @@ static void plan_files(Task *task, Rebuild *rebuild)
 {
     Arena *arena = task->arena;
     const StoreWork *work = &rebuild->work;
-    plan_step(task, (Step){"baseline", "Take the baseline from the journals",
-                           "With both brokers stopped, the depths in the journal are exact.",
-                           .check = "The replay would neither fail nor lose anything.",
-                           take_baseline, rebuild});
+    plan_step(task,
+              (Step){"baseline", "Take the baseline from the journals",
+                     arena_printf(arena, "With %s stopped, the depths in the journal are exact.",
+                                  control_all_brokers(task)),
+                     .check = "The replay would neither fail nor lose anything.", take_baseline,
+                     rebuild});
     if (rebuild_backup_spec(task).kinds)
         plan_step(task,
                   (Step){"backup", "Back up the journals",
@@ -419,7 +430,9 @@ static void plan_files(Task *task, Rebuild *rebuild)
 
 static bool plan_second(Task *task, const Rebuild *rebuild)
 {
-    size_t second = pair_peer(rebuild->first);
+    size_t second = PEER_OF(task->pair, rebuild->first);
+    if (second == NO_BROKER)
+        return true;
     const char *name = task_broker_name(task, second);
     InitialState initial = rebuild->initial[second];
     if (control_is_fenced(task, second))
@@ -457,7 +470,9 @@ static bool plan_starts(Task *task, Rebuild *rebuild)
     if (!plan_second(task, rebuild))
         return false;
     plan_step(task, (Step){"conclude", "Conclude",
-                           "Both brokers are started first, whatever the comparison found.",
+                           task->pair->single
+                               ? NULL
+                               : "Both brokers are started first, whatever the comparison found.",
                            .check = "The comparison verified the rebuild.", conclude, rebuild});
     procedure_repeat(task, "compare");
     return true;
@@ -543,10 +558,10 @@ static void plan_summary(Task *task, const Rebuild *rebuild)
                   "Nothing more is removed: the old index is in the backup");
     } else {
         plan_effect(task,
-                    "Stops both brokers, moves the index of %s to a backup, and has %s build a new "
+                    "Stops %s, moves the index of %s to a backup, and has %s build a new "
                     "one from the journals",
-                    store, task_broker_name(task, rebuild->first));
-        plan_confirmation(task, "stop both brokers and rebuild the index");
+                    control_all_brokers(task), store, task_broker_name(task, rebuild->first));
+        plan_confirmation(task, "stop %s and rebuild the index", control_all_brokers(task));
     }
     if (!rebuild->moved_before && broker_with_clients(&task->now) != NO_BROKER)
         plan_risk(task, TONE_WARNING, "lost",
@@ -564,7 +579,7 @@ static bool plan(Task *task)
     rebuild->moved_before = procedure_has_begun(task, "move");
     rebuild->started_before = procedure_has_begun(
         task, arena_printf(task->arena, "start:%s", task_broker_name(task, rebuild->first)));
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++)
         rebuild->initial[i] = initial_state(task, i);
     if (procedure_rolls_back(task))
         return plan_rollback(task);
@@ -733,15 +748,16 @@ const Action ACTION_REBUILD_INDEX = {
                                      "deleted. Use this if the index has lost messages"},
             ROLLBACK_OPTION,
             FENCED_OPTION,
+            NO_PEER_OPTION,
             KILL_OPTION,
             {0}},
-    .guards =
-        (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED,
-                               &GUARD_FENCED, &GUARD_SHARED_STATE, &GUARD_NO_PROCEDURE,
-                               &GUARD_CONTROL, &GUARD_OTHER_INDEX, &GUARD_TRANSPORT,
-                               &GUARD_DELETES_ALL, RESTART_GUARDS, &GUARD_REBUILD_JOURNAL,
-                               &GUARD_REBUILD_UNSCANNED, &GUARD_REBUILD_LOSS, &GUARD_REBUILD_SPACE,
-                               &GUARD_SAME_PROCESSES, NULL},
+    .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_NO_SPLIT_BRAIN,
+                                     &GUARD_UNCONTESTED, &GUARD_NO_PEER, &GUARD_FENCED,
+                                     &GUARD_SHARED_STATE, &GUARD_NO_PROCEDURE, &GUARD_CONTROL,
+                                     &GUARD_OTHER_INDEX, &GUARD_TRANSPORT, &GUARD_DELETES_ALL,
+                                     RESTART_GUARDS, &GUARD_REBUILD_JOURNAL,
+                                     &GUARD_REBUILD_UNSCANNED, &GUARD_REBUILD_LOSS,
+                                     &GUARD_REBUILD_SPACE, &GUARD_SAME_PROCESSES, NULL},
     .resume = &PROCEDURE,
     .state_size = sizeof(Rebuild),
     .plan = plan,

@@ -91,7 +91,7 @@ static void read_scan(Task *task, const SurveyedStore *store, const StoreScan *s
     changes->no_index = changes->no_index || scan->index_problem;
     const char *why = scan->index_problem;
     if (!why)
-        why = "it is being written to, and is checked again once the brokers are stopped";
+        why = "it is being written to, and is checked again once no broker runs";
     if (!scan->rebuild_known)
         add(arena, &changes->caveats, arena_printf(arena, "%s: %s", part->label, why));
 }
@@ -239,8 +239,8 @@ static bool survey_store(Task *task, const StorePart *part, bool for_plan, Chang
     StoreScanner *scanner = store_open_scanner(task, &rebuild->work.files, part,
                                                request_has(task->request, DISTRUST_INDEX), &error);
     const StoreScan *scan = scanner ? store_scanner_result(scanner) : NULL;
-    bool stopped = !for_plan ||
-                   (!task_broker(task, 0)->has_store_open && !task_broker(task, 1)->has_store_open);
+    bool stopped = !for_plan || (!task_broker(task, 0)->has_store_open &&
+                                 !snapshot_peer_has_store(task->now.snapshot, 0));
     bool read = scan && (scan->rebuild_problem ||
                          corrections_make(scanner, stopped, (CorrectionSink){0}, task->arena,
                                           &store.corrections, &error));

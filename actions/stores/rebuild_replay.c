@@ -105,7 +105,7 @@ Step rebuild_correct_step(Task *task)
 static bool needs_version(const Task *task, const StorePart *part, Number version)
 {
     bool needed = part->kind != STORE_KAHADB;
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++) {
         const BrokerXml *xml = &task_installation(task, i)->xml;
         needed |= xml->adapter == ADAPTER_UNKNOWN ||
                   version != (xml->store_version ? xml->store_version : OPENWIRE_DEFAULT_STORE);

@@ -288,7 +288,7 @@ static bool run_job_on_archives(Task *task, const StoreFiles *files, const char 
     StoreFiles hosts[PAIR_SIZE] = {*files};
     if (!store_files_of_other_host(task, files, &hosts[1]))
         return false;
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++) {
         StoreFiles archives = {.broker = hosts[i].broker, .root = hosts[i].root};
         FOR_EACH (const StorePart, part, hosts[i].parts) {
             StorePart *archive = ARRAY_PUSH(task->arena, archives.parts);

@@ -42,7 +42,8 @@ static int host_score(const Task *task, size_t broker)
 
 size_t store_files_host(Task *task)
 {
-    size_t best = host_score(task, 1) > host_score(task, 0);
+    size_t peer = PEER_OF(task->pair, 0);
+    size_t best = peer != NO_BROKER && host_score(task, peer) > host_score(task, 0) ? peer : 0;
     if (host_score(task, best))
         return best;
     error_set(&task->error, ERROR_FAILED,
@@ -134,7 +135,7 @@ static const char *index_directory(const Finder *finder, const Store *store,
  * destination inside. */
 static const Store *best_named(const Task *task, const Store *store)
 {
-    for (size_t i = 0; i < PAIR_SIZE && !store->filter; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(task->pair) && !store->filter; i++) {
         const Store *watched = catalog_store(task->now.snapshot->catalog, i, store->directory);
         if (watched && watched->filter)
             return watched;
@@ -351,9 +352,9 @@ static bool has_directory(const StoreFiles *files, const char *directory)
 
 bool store_files_of_other_host(Task *task, const StoreFiles *files, StoreFiles *other)
 {
-    size_t broker = pair_peer(files->broker);
+    size_t broker = PEER_OF(task->pair, files->broker);
     *other = (StoreFiles){.broker = broker};
-    if (control_is_fenced(task, broker))
+    if (broker == NO_BROKER || control_is_fenced(task, broker))
         return true;
     if (!task_require_host(task, broker))
         return false;
@@ -371,19 +372,19 @@ bool store_files_of_other_host(Task *task, const StoreFiles *files, StoreFiles *
 
 static bool reaches_every_index(Task *task)
 {
-    for (size_t broker = 0; broker < PAIR_SIZE; broker++) {
+    for (size_t broker = 0; broker < BROKER_COUNT(task->pair); broker++) {
         const char *index = index_outside_store(task, broker);
-        const char *peer = task_broker_name(task, pair_peer(broker));
+        const Broker *peer = snapshot_peer(task->now.snapshot, broker);
         if (index && !script_owner(task, broker, &(ExecUser){0}))
             return false;
-        if (index && !task_host(task, pair_peer(broker)))
+        if (index && peer && !task_host(task, PEER_OF(task->pair, broker)))
             return TASK_FAIL(
                 task,
                 "the index is in %s (indexDirectory), and %s is unreachable. If that directory is "
                 "on its own disk, it keeps an index that will not fit the store. Bring the host "
                 "back, or use --override other-index and move db.data, db.redo and db.free away on "
                 "that host before %s next starts",
-                index, peer, peer);
+                index, peer->name, peer->name);
     }
     return true;
 }

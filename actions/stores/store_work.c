@@ -24,8 +24,8 @@ static size_t noted_host(Task *task, const char *host, const char *backup)
     size_t broker = task_broker_named(task, host);
     if (broker == NO_BROKER || !control_is_fenced(task, broker))
         return broker;
-    if (*backup != '/')
-        return pair_peer(broker);
+    if (*backup != '/' && !task->pair->single)
+        return PEER_OF(task->pair, broker);
     error_set(&task->error, ERROR_FAILED,
               "the backup is in %s on %s, which is fenced; resume once that host is back", backup,
               host);
@@ -97,7 +97,7 @@ void store_work_report_pair(Task *task)
 {
     control_report_next(task);
     control_report_verdict(task);
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++)
         if (task_hold(task, i))
             report_note(task, TONE_WARNING, "", "%s is held down until `amqtop start %s`",
                         task_broker_name(task, i), task_broker_name(task, i));

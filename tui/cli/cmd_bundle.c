@@ -14,14 +14,14 @@ static bool gather(Arena *arena, const PairConfig *pair, Bundle *bundle, Error *
     const Snapshot *snapshot = NULL;
     Watch *watch = command_poll_pair(pair, &snapshot);
     Job *jobs[PAIR_SIZE];
-    const BundleTexts *texts[PAIR_SIZE];
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    const BundleTexts *texts[PAIR_SIZE] = {0};
+    for (size_t i = 0; i < BROKER_COUNT(pair); i++)
         jobs[i] = watch_start_job(watch, (JobRequest){&JOB_BUNDLE_TEXTS, .broker = i});
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(pair); i++)
         texts[i] = command_wait_for_job(watch, jobs[i], NULL, NULL);
     watch_stop(watch);
     bool made = bundle_build(arena, pair, snapshot, texts, bundle, error);
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(pair); i++)
         shared_release(texts[i]);
     shared_release(snapshot);
     return made;

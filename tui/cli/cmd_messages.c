@@ -122,15 +122,16 @@ static bool choose_broker(const BrowseCommand *command, size_t *broker, Error *e
     const Snapshot *snapshot = command->polled.state.snapshot;
     const Catalog *catalog = snapshot->catalog;
     const char *name = command->args->broker;
-    for (*broker = 0; name && *broker < PAIR_SIZE; ++*broker)
+    for (*broker = 0; name && *broker < BROKER_COUNT(snapshot); ++*broker)
         if (str_equal(snapshot->brokers[*broker].name, name))
             return true;
     *broker = catalog->destinations.count ? catalog->destinations.items[0].broker
               : catalog->stores.count     ? catalog->stores.items[0].broker
                                           : 0;
+    const Broker *peer = snapshot_peer(snapshot, 0);
     if (name)
-        return FAIL(error, ERROR_MALFORMED, "there is no broker %.80s; choose %s or %s", name,
-                    snapshot->brokers[0].name, snapshot->brokers[1].name);
+        return FAIL(error, ERROR_MALFORMED, "there is no broker %.80s; choose %s%s%s", name,
+                    snapshot->brokers[0].name, peer ? " or " : "", peer ? peer->name : "");
     return true;
 }
 

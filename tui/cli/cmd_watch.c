@@ -217,7 +217,7 @@ static const Fleet *latest_snapshots(void *context)
 static bool has_few_clients(const Snapshot *snapshot)
 {
     Number count = 0;
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++)
         if (snapshot->brokers[i].stats)
             count = number_add(count, MAX(snapshot->brokers[i].stats->connections, 0));
     FOR_EACH (const DestinationRow, row, snapshot->catalog->destinations)

@@ -5,6 +5,7 @@
 
 #include "tui/console/box.h"
 #include "tui/console/keys.h"
+#include "views/screens/tabs.h"
 #include "views/widgets/glyph.h"
 #include "views/widgets/table.h"
 
@@ -201,7 +202,7 @@ static Lines help_page(Session *session, const ViewContext *context, int height)
 {
     Arena *arena = context->arena;
     const View *view = context->view;
-    Panel about = panel_new(arena, view->name), keys = keys_help(arena);
+    Panel about = panel_new(arena, tab_name(view, context->live)), keys = keys_help(arena);
     panel_paragraphs(&about, STYLE_TEXT, view->help);
     for (size_t i = 0; i < view->column_count; i++)
         if (view->columns[i].help)

@@ -205,7 +205,7 @@ static bool needs_redraw(const Snapshot *before, const Snapshot *now)
 {
     if (!before || before->wall_at / SECOND != now->wall_at / SECOND)
         return true;
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(now); i++)
         if (before->brokers[i].role != now->brokers[i].role)
             return true;
     return before->verdict != now->verdict || before->contested != now->contested ||

@@ -48,7 +48,7 @@ static bool can_act(const Session *session)
 static bool can_contain(const Session *session)
 {
     return can_act(session) && !wizard_is_running(&session->wizard) &&
-           snapshot_needs_containment(session->live);
+           snapshot_needs_containment(session->live) && !session->live->single;
 }
 
 static bool on_table(const Session *session)

@@ -25,7 +25,8 @@ static Line tabs_as(const Session *session, Arena *arena, TabsForm form)
         Line tab = line_format(arena, current ? STYLE_TAB : STYLE_ACCENT, "%s%zu%s", pad, i + 1,
                                form == TABS_JOINED ? "" : " ");
         if (current || form != TABS_DIGITS)
-            line_printf(arena, &tab, current ? STYLE_TAB : STYLE_LABEL, "%s%s", TABS[i]->name, pad);
+            line_printf(arena, &tab, current ? STYLE_TAB : STYLE_LABEL, "%s%s",
+                        tab_name(TABS[i], session->live), pad);
         line_set_target(tab, (ClickTarget){CLICK_TAB, i});
         line_append(arena, &line, tab);
     }

@@ -170,7 +170,7 @@ static void add_notices(Notifier *notifier, const Snapshot *snapshot)
 /* A pair can be healthy while Jolokia fails, and then no notice would say so. */
 static void log_jolokia_problems(Notifier *notifier, const Snapshot *snapshot)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++) {
         const Broker *broker = &snapshot->brokers[i];
         const Evidence *evidence = &broker->evidence[EVIDENCE_JOLOKIA];
         Millis *since = &notifier->jolokia_fails_since[i];

@@ -129,7 +129,7 @@ void clients_print_json(FILE *out, const Snapshot *snapshot)
             continue;
         }
         json_begin_array(&json, LISTS[list].key);
-        for (size_t i = 0; i < PAIR_SIZE; i++)
+        for (size_t i = 0; i < BROKER_COUNT(snapshot); i++)
             if (clients_in_full(snapshot, i))
                 LISTS[list].put(&(Writer){&json, arena, snapshot, snapshot->brokers[i].name,
                                           clients_in_full(snapshot, i)});

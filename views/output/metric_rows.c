@@ -59,14 +59,14 @@ static void add_pair(Builder *builder)
 
 static void add_brokers(Builder *builder)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(builder->snapshot); i++)
         add_row(builder, (MetricRow){{"broker", broker_name(builder, i)},
                                      .item = &builder->snapshot->brokers[i]});
 }
 
 static void add_broker_stats(Builder *builder)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(builder->snapshot); i++) {
         const BrokerStats *stats = builder->snapshot->brokers[i].stats;
         if (stats && stats->product == PRODUCT_CLASSIC)
             add_row(builder, (MetricRow){{"broker", broker_name(builder, i)}, .item = stats});
@@ -136,7 +136,7 @@ static const Clients *clients_of(const Snapshot *snapshot, size_t broker)
 bool metric_rows_have_all_clients(const Snapshot *snapshot)
 {
     const Inventory *const *inventories = snapshot->catalog->inventories;
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++)
         if (inventories[i] && !clients_of(snapshot, i)->scope.everything)
             return false;
     return inventories[0] || inventories[1];
@@ -150,7 +150,7 @@ static const char *host_label(Arena *arena, const Client *client)
 
 static void add_client_hosts(Builder *builder)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(builder->snapshot); i++) {
         const Clients *clients = clients_of(builder->snapshot, i);
         /* Otherwise the list has only some connections, and the counts would be wrong. */
         if (!clients->scope.everything && !clients->scope.connections)
@@ -181,7 +181,7 @@ static void add_consumer(Builder *builder, size_t broker, const ClientConsumer *
 
 static void add_consumers(Builder *builder)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(builder->snapshot); i++)
         FOR_EACH (const ClientConsumer, consumer, clients_of(builder->snapshot, i)->consumers)
             if (!consumer->client.own && !str_starts(consumer->destination, "ActiveMQ.Advisory."))
                 add_consumer(builder, i, consumer);
@@ -189,7 +189,7 @@ static void add_consumers(Builder *builder)
 
 static void add_bridges(Builder *builder)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(builder->snapshot); i++)
         FOR_EACH (const NetworkBridge, bridge, clients_of(builder->snapshot, i)->bridges)
             add_to_row(builder, (MetricRow){{"broker", broker_name(builder, i), "connector",
                                              bridge->connector},

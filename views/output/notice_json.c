@@ -86,7 +86,8 @@ static const char *next_command(const Context *context)
         return advised;
     if (!is_verdict(notice) || notice->finding)
         name = "review";
-    else if (snapshot->verdict == VERDICT_SPLIT_BRAIN && snapshot->contested != NO)
+    else if (snapshot->verdict == VERDICT_SPLIT_BRAIN && snapshot->contested != NO &&
+             !snapshot->single)
         name = "contain";
     else if (snapshot->verdict == VERDICT_UNKNOWN)
         name = "doctor";
@@ -230,7 +231,7 @@ static void put_verdict(JsonOut *json, const Context *context)
     json_put_text(json, "reason", snapshot->reason);
     json_put_flag(json, "contested", snapshot->contested);
     json_begin_array(json, "active");
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++)
         if (snapshot->brokers[i].role == ROLE_ACTIVE)
             json_put_text(json, NULL, snapshot->brokers[i].name);
     json_end_array(json);

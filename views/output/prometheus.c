@@ -105,10 +105,18 @@ static void fact(const Series *series)
 
 /* The pair */
 
+/* A rule that fires when `healthy` is 0 must not fire for a single broker. */
+static bool is_possible(const Snapshot *snapshot, Verdict verdict)
+{
+    return snapshot->single ? verdict != VERDICT_HEALTHY && verdict != VERDICT_NO_STANDBY
+                            : verdict != VERDICT_SINGLE;
+}
+
 static void verdicts(const Series *series)
 {
-    for (Verdict verdict = VERDICT_UNKNOWN; verdict <= VERDICT_NO_ACTIVE; verdict++)
-        SAMPLE(series, verdict == series->snapshot->verdict, "verdict", verdict_name(verdict));
+    for (Verdict verdict = VERDICT_UNKNOWN; verdict <= VERDICT_SINGLE; verdict++)
+        if (is_possible(series->snapshot, verdict))
+            SAMPLE(series, verdict == series->snapshot->verdict, "verdict", verdict_name(verdict));
 }
 
 static void known_lists(const Series *series)

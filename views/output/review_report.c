@@ -24,7 +24,7 @@ static Panel *add_panel(Report *report, const char *title)
 static const char *log_coverage(Arena *arena, const Snapshot *snapshot)
 {
     Strings hosts = {0};
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++) {
         WallTime since = snapshot->timeline ? snapshot->timeline->hosts[i].covered_since : UNKNOWN;
         *ARRAY_PUSH(arena, hosts) = arena_printf(arena, "%s %s%s", snapshot->brokers[i].name,
                                                  known(since) ? "back to " : "not read",

@@ -57,7 +57,7 @@ static void put_lock(JsonOut *json, const Snapshot *snapshot)
 {
     json_begin_object(json, "lock");
     if (begin_list(json, "owners", snapshot->lock.known)) {
-        for (size_t i = 0; i < PAIR_SIZE; i++)
+        for (size_t i = 0; i < BROKER_COUNT(snapshot); i++)
             if (snapshot->brokers[i].owns_lock)
                 json_put_text(json, NULL, snapshot->brokers[i].name);
         json_end_array(json);
@@ -359,7 +359,7 @@ static void put_pair(JsonOut *json, const Snapshot *snapshot)
     put_markers(json, &snapshot->markers);
     put_lock(json, snapshot);
     json_begin_array(json, "brokers");
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++)
         put_broker(json, &snapshot->brokers[i],
                    snapshot->timeline ? snapshot->timeline->hosts[i].covered_since : UNKNOWN);
     json_end_array(json);

@@ -99,6 +99,8 @@ static const char *rows_heading(Arena *arena, Targets targets)
 static void add_item(const ViewContext *context, ActionMenu *menu, MenuItem item)
 {
     const Action *action = item.request.action;
+    if (action->needs_peer && context->pair->single)
+        return;
     const char *forbidden =
         action->read_only ? NULL
                           : action_why_not_allowed(context->arena, context->pair, action->name);
@@ -163,7 +165,7 @@ static void add_for_pair(const ViewContext *context, ActionMenu *menu, const Act
         return;
     if (action->operand != OPERAND_BROKER)
         add_variants(context, menu, item);
-    for (size_t i = 0; action->operand == OPERAND_BROKER && i < PAIR_SIZE; i++) {
+    for (size_t i = 0; action->operand == OPERAND_BROKER && i < BROKER_COUNT(context->pair); i++) {
         const char *broker = context->pair->brokers[i].name;
         item.request = (Request){.action = action};
         request_add_operand(context->arena, &item.request, (Operand){broker, NULL});
@@ -200,7 +202,7 @@ static const char *urgent_action(const Snapshot *live)
 
 static bool is_for_running_broker(const Snapshot *live, const Request *request)
 {
-    for (size_t i = 0; request->action->operand == OPERAND_BROKER && i < PAIR_SIZE; i++)
+    for (size_t i = 0; request->action->operand == OPERAND_BROKER && i < BROKER_COUNT(live); i++)
         if (str_equal(live->brokers[i].name, request->operands.items->name))
             return live->brokers[i].role != ROLE_DOWN;
     return false;
@@ -243,9 +245,11 @@ ActionMenu action_menu_build(const ViewContext *context, MenuRows rows)
     FOR_EACH (const RowId, row, rows.rows)
         *ARRAY_PUSH(arena, targets) =
             context->view->target ? context->view->target(context, *row) : (Target){0};
-    ActionMenu menu = {.headings = {rows_heading(arena, targets),
-                                    arena_printf(arena, "The pair %s", context->pair->name),
-                                    "For other rows"}};
+    ActionMenu menu = {
+        .headings = {rows_heading(arena, targets),
+                     arena_printf(arena, "The %s %s", context->pair->single ? "broker" : "pair",
+                                  context->pair->name),
+                     "For other rows"}};
     for (const Action *const *action = ACTIONS; *action; action++)
         add_for_rows(context, &menu, targets, *action);
     for (const Action *const *action = ACTIONS; *action; action++)

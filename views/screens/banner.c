@@ -78,7 +78,8 @@ static Line reason(const ViewContext *context)
 {
     Line line = line_of(context->arena, STYLE_TEXT, context->live->reason);
     bool advises = !context->acting && !is_procedure_running(context);
-    if (snapshot_needs_containment(context->live) && context->pair && advises)
+    if (snapshot_needs_containment(context->live) && context->pair && advises &&
+        !context->live->single)
         line_add(context->arena, &line, STYLE_TEXT, ". Press C to contain it");
     else if (context->live->contested == YES && !snapshot_needs_containment(context->live))
         line_printf(context->arena, &line, STYLE_TEXT, ". A plain restart is unsafe%s",

@@ -265,7 +265,7 @@ static bool has_usages(const Broker *broker)
 Panel broker_overview(const ViewContext *context, size_t index)
 {
     const Broker *broker = &context->live->brokers[index];
-    int width = context->width / PAIR_SIZE - FRAME_WIDTH;
+    int width = context->width / (int)BROKER_COUNT(context->live) - FRAME_WIDTH;
     bool tall = context->height >= TALL_SCREEN;
     Panel panel = role_panel(context, broker, context->height < SHORT_SCREEN);
     add_recovery(&panel, broker, width);

@@ -11,8 +11,8 @@ static Line lock_owners(Arena *arena, const Snapshot *snapshot)
         return line_of(arena, STYLE_UNKNOWN, "not known");
     Line line = {0};
     bool roles_known = true;
-    for (const Broker *broker = snapshot->brokers; broker < snapshot->brokers + PAIR_SIZE;
-         broker++) {
+    for (const Broker *broker = snapshot->brokers;
+         broker < snapshot->brokers + BROKER_COUNT(snapshot); broker++) {
         roles_known = roles_known && broker->role != ROLE_UNKNOWN;
         if (broker->owns_lock)
             line_printf(arena, &line, STYLE_TEXT, "%s %s", line.count ? " and" : "held by",
@@ -20,7 +20,9 @@ static Line lock_owners(Arena *arena, const Snapshot *snapshot)
     }
     if (!line.count)
         return line_of(arena, STYLE_WARNING,
-                       roles_known ? "held by neither broker" : "no owner found");
+                       !roles_known       ? "no owner found"
+                       : snapshot->single ? "not held by this broker"
+                                          : "held by neither broker");
     if (known(snapshot->lock.acquired_at))
         line_printf(arena, &line, STYLE_TEXT, ", taken %s",
                     format_date(arena, snapshot->lock.acquired_at));
@@ -47,8 +49,8 @@ static Panel verdict_panel(const ViewContext *context)
     panel_text(&panel, "reason", STYLE_TEXT, snapshot->reason);
     if (snapshot->contested == YES)
         panel_text(&panel, "store", STYLE_CRITICAL,
-                   "contested: both brokers write, or wrote, to it, so it may be damaged");
-    if (snapshot->contested == YES && snapshot_needs_containment(snapshot))
+                   "contested: two brokers write, or wrote, to it, so it may be damaged");
+    if (snapshot->contested == YES && snapshot_needs_containment(snapshot) && !snapshot->single)
         panel_text(&panel, "next", STYLE_CRITICAL,
                    "run `amqtop contain`; do not start or stop a broker by hand");
     panel_add(&panel, "lock", lock_owners(arena, snapshot));
@@ -60,7 +62,7 @@ static Panel verdict_panel(const ViewContext *context)
 static void page(const ViewContext *context, Page *page)
 {
     *ARRAY_PUSH(context->arena, page->panels) = verdict_panel(context);
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(context->live); i++)
         *ARRAY_PUSH(context->arena, page->panels) = broker_in_full(context, i);
 }
 

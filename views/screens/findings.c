@@ -120,7 +120,7 @@ static void page(const ViewContext *context, Page *page)
     if (context->snapshot->history_problem)
         page_note(context, page, STYLE_WARNING, context->snapshot->history_problem);
     if (!review) {
-        page_note(context, page, STYLE_UNKNOWN, "The checks run once both hosts have answered.");
+        page_note(context, page, STYLE_UNKNOWN, "The checks run once every host has answered.");
         return;
     }
     page->lead = review_summary_line(context->arena, review);

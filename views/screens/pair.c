@@ -112,8 +112,7 @@ static RowId row_id(const void *row)
 static Target target(const ViewContext *context, RowId row)
 {
     Target found = (row.qualifier ? VIEW_DURABLES.target : destination_target)(context, row);
-    const Broker *brokers = context->live->brokers;
-    if (brokers[0].role == ROLE_DOWN || brokers[1].role == ROLE_DOWN)
+    if (snapshot_count_role(context->live, ROLE_DOWN))
         found.likely = "start";
     return found;
 }
@@ -162,7 +161,7 @@ static void page(const ViewContext *context, Page *page)
     if (banner_clips_reason(context))
         page->lead = line_of(context->arena, tone == TONE_GOOD ? STYLE_TEXT : style_of_tone(tone),
                              context->live->reason);
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(context->live); i++) {
         *ARRAY_PUSH(context->arena, page->panels) = broker_overview(context, i);
         broker_plot_traffic(context, &page->plots, i);
     }
@@ -175,9 +174,8 @@ static void page(const ViewContext *context, Page *page)
 
 const View VIEW_PAIR = {
     .name = "Pair",
-    .help =
-        "Both brokers, with the evidence for each role, and below them the backlogs. The store, "
-        "temp and memory gauges show the broker's own limits, and disk shows the filesystem.",
+    .help = "Each broker, with the evidence for its role, and below them the backlogs. The store, "
+            "temp and memory gauges show the broker's own limits, and disk shows the filesystem.",
     .page = page,
     .title = "Backlog",
     VIEW_COLUMNS(COLUMNS),

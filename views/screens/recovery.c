@@ -168,11 +168,12 @@ static void add_broker(const ViewContext *context, Page *page, const Broker *bro
 void recovery_panels(const ViewContext *context, Page *page)
 {
     const Broker *brokers = context->live->brokers;
-    bool swap = brokers[1].recovery && (!brokers[0].recovery || brokers[1].has_store_open);
+    const Broker *peer = snapshot_peer(context->live, 0);
+    bool swap = peer && peer->recovery && (!brokers[0].recovery || peer->has_store_open);
     /* the brokers share the store, so show its options once */
     const Diagnosis *store_diagnosis = NULL;
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
-        const Broker *broker = &brokers[i ^ swap];
+    for (size_t i = 0; i < BROKER_COUNT(context->live); i++) {
+        const Broker *broker = swap ? snapshot_peer(context->live, i) : &brokers[i];
         if (broker->recovery || broker->diagnosis)
             add_broker(context, page, broker);
         if (!store_diagnosis && broker->diagnosis && broker->diagnosis->recovery_options.count)
@@ -199,7 +200,7 @@ static Panel past_recoveries(const ViewContext *context)
     Events events = snapshot->timeline ? snapshot->timeline->events : (Events){0};
     for (size_t i = events.count; i-- && panel.fields.count < MAX_PAST_REPLAYS;) {
         const Event *event = &events.items[i];
-        if (event->kind != EVENT_REPLAY_ENDED || event->broker >= PAIR_SIZE)
+        if (event->kind != EVENT_REPLAY_ENDED || event->broker == WHOLE_PAIR)
             continue;
         bool instant = known(event->took) && event->took < SECOND;
         panel_printf(&panel, format_date(arena, event->at), STYLE_TEXT, "%s replayed %s in %s",
@@ -217,18 +218,19 @@ static Panel past_recoveries(const ViewContext *context)
 static void page(const ViewContext *context, Page *page)
 {
     const Broker *brokers = context->live->brokers;
-    if (!brokers[0].recovery && !brokers[1].recovery) {
-        bool role_unknown = brokers[0].role == ROLE_UNKNOWN || brokers[1].role == ROLE_UNKNOWN;
+    const Broker *peer = snapshot_peer(context->live, 0);
+    if (!brokers[0].recovery && !(peer && peer->recovery)) {
+        bool role_unknown = snapshot_count_role(context->live, ROLE_UNKNOWN);
         page_note(context, page, role_unknown ? STYLE_UNKNOWN : STYLE_TEXT,
                   role_unknown ? "No recovery was detected, but a broker's role is not known."
                                : "Nothing is recovering.");
     }
     recovery_panels(context, page);
-    for (const Broker *broker = brokers; broker < brokers + PAIR_SIZE; broker++)
+    for (const Broker *broker = brokers; broker < brokers + BROKER_COUNT(context->live); broker++)
         if (!broker->recovery && !broker->diagnosis)
             add_idle_broker(context, page, broker);
     *ARRAY_PUSH(context->arena, page->panels) = past_recoveries(context);
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < BROKER_COUNT(context->live); i++)
         broker_plot_io(context->arena, &page->plots, &brokers[i]);
 }
 

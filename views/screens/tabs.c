@@ -9,6 +9,11 @@ const View *const TABS[] = {&VIEW_PAIR,     &VIEW_QUEUES,   &VIEW_DLQS,
                             &VIEW_FINDINGS, &VIEW_TIMELINE, &VIEW_CLIENTS};
 const size_t TAB_COUNT = COUNT_OF(TABS);
 
+const char *tab_name(const View *view, const Snapshot *snapshot)
+{
+    return view == &VIEW_PAIR && snapshot && snapshot->single ? "Broker" : view->name;
+}
+
 const View *const DESTINATION_VIEWS[] = {
     &VIEW_CAUSES, &VIEW_MESSAGES, &VIEW_CLIENTS, &VIEW_HISTORY, NULL,
 };

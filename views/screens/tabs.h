@@ -28,4 +28,7 @@ extern const View VIEW_TRANSACTIONS;
 /* The verdict's reason and both brokers' evidence in full. The e key opens it over any view. */
 extern const View VIEW_EVIDENCE;
 
+/* The view's name, except that the Pair view of a single broker is "Broker". */
+const char *tab_name(const View *view, const Snapshot *snapshot);
+
 #endif

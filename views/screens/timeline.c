@@ -39,8 +39,10 @@ static Cell warning_sign(ViewRow row)
 static Cell broker(ViewRow row)
 {
     size_t index = event_of(row)->broker;
-    return index < PAIR_SIZE ? cell_text(row.context->snapshot->brokers[index].name, STYLE_ACCENT)
-                             : cell_text("pair", STYLE_LABEL);
+    if (row.context->snapshot->single)
+        index = 0;
+    return index != WHOLE_PAIR ? cell_text(row.context->snapshot->brokers[index].name, STYLE_ACCENT)
+                               : cell_text("pair", STYLE_LABEL);
 }
 
 static Cell kind(ViewRow row)
@@ -210,7 +212,7 @@ static void page(const ViewContext *context, Page *page)
         page_note(context, page, STYLE_UNKNOWN, "The logs have not been read yet.");
         return;
     }
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < BROKER_COUNT(context->snapshot); i++) {
         lines_add(context->arena, &page->notes, coverage_line(context, i));
         if (known(timeline->hosts[i].covered_since))
             page->empty = "The logs have no relevant events.";
@@ -229,7 +231,7 @@ static const void *timeline_of(const Snapshot *snapshot)
 
 const View VIEW_TIMELINE = {
     .name = "Timeline",
-    .help = "Events from both hosts' logs and from amqtop's own observations, newest first.",
+    .help = "Events from each host's logs and from amqtop's own observations, newest first.",
     .page = page,
     VIEW_COLUMNS(COLUMNS),
     .rows = rows,

@@ -24,14 +24,22 @@ static bool was_locked_after(const BrokerFacts *facts, WallTime at)
     return facts->store->lock_taken_at > at + (facts->store->content_stamp ? SECOND : MINUTE);
 }
 
+/* The first line that the run logged with the lock, or NULL. */
+static const Event *first_line_with_lock(BrokerRun run)
+{
+    FOR_EACH (const Event, event, run)
+        if (event->kind == EVENT_OPENING || event->kind == EVENT_REPLAY_BEGAN ||
+            event->kind == EVENT_STARTED || event->kind == EVENT_STOPPING)
+            return event;
+    return NULL;
+}
+
 /* The latest time at which the running broker can have taken the lock, by its host's clock. */
 static WallTime locked_by(const BrokerFacts *facts)
 {
     BrokerRun run = runs_current(facts);
-    FOR_EACH (const Event, event, run)
-        if (event->kind == EVENT_OPENING || event->kind == EVENT_REPLAY_BEGAN ||
-            event->kind == EVENT_STARTED)
-            return event->at;
+    if (first_line_with_lock(run))
+        return first_line_with_lock(run)->at;
     /* The host's clock is read in whole seconds. */
     WallTime seen =
         facts->table->clock + SECOND - (facts->table->reading.asked - facts->main.open_since);
@@ -89,12 +97,14 @@ const char *peer_sign_of_writer(const BrokerFacts *facts)
 /* A broker logs nothing between its start and the lock, so a log that ends there proves nothing. */
 static const char *locked_since_exit(const BrokerFacts *facts)
 {
-    const Event *last = run_last_line(runs_all(facts));
+    BrokerRun earlier = runs_all(facts), run = runs_take_last(&earlier);
+    const Event *last = run_last_line(run), *locked = first_line_with_lock(run);
     if (facts->locker != LOCKER_FILE || !facts->store || !facts->log ||
         facts->log->coverage != LOG_COMPLETE || !last || last->kind == EVENT_BOOT ||
-        facts->table->last_process.started_at > last->at || !was_locked_after(facts, last->at))
+        facts->table->last_process.started_at > last->at ||
+        !was_locked_after(facts, (locked ? locked : last)->at))
         return NULL;
-    return arena_printf(facts->arena, "the lock was taken on %s, after it last ran",
+    return arena_printf(facts->arena, "the lock was taken on %s, after its last start",
                         format_date(facts->arena, facts->store->lock_taken_at));
 }
 
