@@ -35,7 +35,8 @@ static bool make_parent_directories(char *path, Error *error)
     return true;
 }
 
-char *state_path(Arena *arena, const char *pair, const char *name, Error *error)
+/* `name` is NULL for the pair's directory. */
+static char *path_of(Arena *arena, const char *pair, const char *name, Error *error)
 {
     const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
     Buf path = {0};
@@ -49,9 +50,37 @@ char *state_path(Arena *arena, const char *pair, const char *name, Error *error)
         return NULL;
     }
     add_file_name(&path, pair);
-    add_file_name(&path, name);
-    char *result = buf_finish(&path, arena);
-    return make_parent_directories(result, error) ? result : NULL;
+    if (name)
+        add_file_name(&path, name);
+    return buf_finish(&path, arena);
+}
+
+char *state_path(Arena *arena, const char *pair, const char *name, Error *error)
+{
+    char *path = path_of(arena, pair, name, error);
+    return path && make_parent_directories(path, error) ? path : NULL;
+}
+
+bool state_exists(const char *pair)
+{
+    Arena *arena = arena_new();
+    const char *path = path_of(arena, pair, NULL, &(Error){0});
+    struct stat status;
+    bool exists = path && lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    arena_free(arena);
+    return exists;
+}
+
+/* rename() replaces only an empty directory. */
+void state_rename(const char *former, const char *pair)
+{
+    Arena *arena = arena_new();
+    const char *from = path_of(arena, former, NULL, &(Error){0});
+    const char *to = path_of(arena, pair, NULL, &(Error){0});
+    if (from && to && state_exists(former) && strcmp(from, to) != 0 && rename(from, to) == 0 &&
+        symlink(strrchr(to, '/') + 1, from) != 0)
+        rename(to, from);
+    arena_free(arena);
 }
 
 bool state_write(const char *path, const char *text, Error *error)

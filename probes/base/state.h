@@ -9,6 +9,13 @@
  * may contain any character. */
 char *state_path(Arena *arena, const char *pair, const char *name, Error *error);
 
+/* Gives the directory of the pair `former` to `pair`, unless that has files of its own. A symbolic
+ * link is left in its place, for the paths that reports have printed and for running programs. */
+void state_rename(const char *former, const char *pair);
+
+/* Whether the pair has a directory that state_rename() has not given to another. */
+bool state_exists(const char *pair);
+
 /* Replaces the file atomically, so that a reader never sees half of it. It does not sync. */
 bool state_write(const char *path, const char *text, Error *error);
 

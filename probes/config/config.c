@@ -188,6 +188,11 @@ static bool add_section(Arena *arena, ConfigFile *file, const IniSection *parsed
     return true;
 }
 
+static Strings brokers_of(Arena *arena, const Section *pair)
+{
+    return value_items(arena, settings_find(pair->settings, key_find("brokers"))->value);
+}
+
 static bool names_contain(Strings names, const char *name)
 {
     FOR_EACH (const char *, each, names)
@@ -202,8 +207,7 @@ static bool check_broker_names(Arena *arena, const ConfigFile *file, Error *erro
 {
     Strings used = {0}, without_section = {0};
     FOR_EACH (const Section, pair, file->pairs) {
-        Strings names =
-            value_items(arena, settings_find(pair->settings, key_find("brokers"))->value);
+        Strings names = brokers_of(arena, pair);
         FOR_EACH (const char *, name, names)
             *(sections_find(file->brokers, *name) ? ARRAY_PUSH(arena, used)
                                                   : ARRAY_PUSH(arena, without_section)) = *name;
@@ -217,25 +221,32 @@ static bool check_broker_names(Arena *arena, const ConfigFile *file, Error *erro
     return true;
 }
 
-static const char *default_path(Arena *arena)
+const char *config_path(Arena *arena, const char *given, Error *error)
 {
+    if (given) {
+        const char *path = VALUE_LOCAL_PATH.check(&(RawValue){arena, .text = given}, error);
+        return path ? path : REFUSE(error, "--config %s", error->text);
+    }
     const char *directory = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
     if (directory && *directory == '/')
         return arena_printf(arena, "%s/amqtop/config.ini", directory);
-    return home && *home ? arena_printf(arena, "%s/.config/amqtop/config.ini", home) : NULL;
+    return home && *home ? arena_printf(arena, "%s/.config/amqtop/config.ini", home)
+                         : REFUSE(error, "HOME is not set; name the config file with --config");
 }
 
-static bool find_file(Arena *arena, const char *given, ConfigFile *file, Error *error)
+/* With hosts on the command line, the default file need not exist. */
+static bool read_ini(Arena *arena, const ConfigRequest *request, ConfigFile *file, Ini *ini,
+                     Error *error)
 {
-    if (given) {
-        file->path = VALUE_LOCAL_PATH.check(&(RawValue){.arena = arena, .text = given}, error);
-        return file->path || error_wrap(error, "--config %s", error->text);
-    }
-    file->path = default_path(arena);
-    if (file->path && (access(file->path, F_OK) == 0 || errno != ENOENT))
-        return true;
-    return FAIL(error, ERROR_FAILED,
-                "no pair to watch; run amqtop HOST HOST, or describe one in %s",
+    file->path = config_path(arena, request->file, error);
+    if (request->text)
+        return ini_read_text(arena, file->path ? file->path : "", request->text, ini, error);
+    if (request->file || (file->path && (access(file->path, F_OK) == 0 || errno != ENOENT)))
+        return file->path && ini_read_file(arena, file->path, ini, error);
+    return request->hosts ||
+           FAIL(error, ERROR_FAILED,
+                "no pair to watch; run amqtop HOST HOST, or describe one in %s with amqtop init "
+                "HOST HOST",
                 file->path ? file->path : "a file named by --config");
 }
 
@@ -243,9 +254,8 @@ static bool config_file_read(Arena *arena, const ConfigRequest *request, ConfigF
                              Error *error)
 {
     *file = (ConfigFile){.allow_words = request->allow_words};
-    Ini ini;
-    if (!find_file(arena, request->file, file, error) ||
-        !ini_read_file(arena, file->path, &ini, error))
+    Ini ini = {0};
+    if (!read_ini(arena, request, file, &ini, error))
         return false;
     if (ini.sections.count > CONFIG_SECTION_LIMIT)
         return FAIL(error, ERROR_TOO_LARGE, "%s: more than %d sections; split the file", file->path,
@@ -253,12 +263,72 @@ static bool config_file_read(Arena *arena, const ConfigRequest *request, ConfigF
     FOR_EACH (const IniSection, section, ini.sections)
         if (!add_section(arena, file, section, error))
             return false;
-    if (!file->pairs.count)
+    if (!file->pairs.count && !request->hosts)
         return FAIL(
             error, ERROR_MALFORMED,
             "%s: the file defines no pair; add [pair NAME], and below it brokers = NAME, NAME",
             file->path);
     return check_broker_names(arena, file, error);
+}
+
+/* Hosts on the command line */
+
+static const char *destination_of(const ConfigFile *file, const Section *pair, const char *broker)
+{
+    const Section *own = sections_find(file->brokers, broker);
+    const Setting *ssh = own ? settings_find(own->settings, key_find("ssh")) : NULL;
+    ssh = ssh ? ssh : settings_find(pair->settings, key_find("ssh"));
+    return ssh ? ssh->value : broker;
+}
+
+/* Returns the broker that has `host` as its name, or as its SSH destination but for the user. */
+static const char *broker_at(Arena *arena, const ConfigFile *file, const Section *pair,
+                             const char *host)
+{
+    Strings brokers = brokers_of(arena, pair);
+    FOR_EACH (const char *, name, brokers)
+        if (strcasecmp(*name, host) == 0)
+            return *name;
+    const char *typed = address_check_ssh(arena, host, &(Error){0});
+    FOR_EACH (const char *, name, brokers)
+        if (typed && strcasecmp(address_without_user(destination_of(file, pair, *name)),
+                                address_without_user(typed)) == 0)
+            return *name;
+    return NULL;
+}
+
+/* One host of two is enough, for its broker must not be taken for one that has no peer. */
+static Strings pairs_of_hosts(Arena *arena, const ConfigFile *file, const char *list)
+{
+    Strings hosts = value_items(arena, list), names = {0};
+    FOR_EACH (const Section, pair, file->pairs) {
+        Strings brokers = {0};
+        FOR_EACH (const char *, host, hosts) {
+            const char *broker = broker_at(arena, file, pair, *host);
+            if (broker && !strings_contain(brokers, broker))
+                *ARRAY_PUSH(arena, brokers) = broker;
+        }
+        if (brokers.count == hosts.count)
+            *ARRAY_PUSH(arena, names) = pair->name;
+    }
+    return names;
+}
+
+bool config_pairs_of_hosts(Arena *arena, const ConfigRequest *request, Strings *names, Error *error)
+{
+    ConfigFile file;
+    if (!config_file_read(arena, request, &file, error))
+        return false;
+    *names = pairs_of_hosts(arena, &file, request->hosts);
+    return true;
+}
+
+const char *config_name_of_hosts(Arena *arena, const char *hosts)
+{
+    Strings names = value_items(arena, hosts);
+    if (names.count == PAIR_SIZE && strcmp(names.items[0], names.items[1]) > 0)
+        return arena_printf(arena, "%s+%s", names.items[1], names.items[0]);
+    return str_join(arena, names, "+");
 }
 
 /* Merging the file and the command line */
@@ -273,27 +343,54 @@ typedef struct {
 typedef struct {
     Arena *arena;
     const ConfigRequest *request;
-    ConfigFile file; /* empty with --hosts */
+    ConfigFile file; /* empty for hosts that are no pair of it */
     Section pair;
     ARRAY(Override) overrides;
+    ARRAY(Override) users; /* the `ssh` of each broker that was named as USER@HOST */
 } Sources;
+
+static void take_users(Sources *sources, Strings hosts)
+{
+    Arena *arena = sources->arena;
+    FOR_EACH (const char *, host, hosts) {
+        const char *broker = broker_at(arena, &sources->file, &sources->pair, *host);
+        const char *typed = address_check_ssh(arena, *host, &(Error){0});
+        if (typed && strchr(typed, '@') && strcasecmp(broker, *host) != 0)
+            *ARRAY_PUSH(arena, sources->users) =
+                (Override){broker, {key_find("ssh"), typed, "the command line"}};
+    }
+}
 
 static bool load_hosts(Sources *sources, Error *error)
 {
     const ConfigRequest *request = sources->request;
-    if (request->file || request->pair)
-        return FAIL(error, ERROR_MALFORMED, "give two hosts or %s, not both",
-                    request->file ? "--config" : "--pair");
+    if (request->pair)
+        return FAIL(error, ERROR_MALFORMED, "give hosts or --pair, not both");
     Arena *arena = sources->arena;
     const char *list =
         VALUE_BROKERS.check(&(RawValue){.arena = arena, .text = request->hosts}, error);
     if (!list)
         return error_wrap(error, "the list of hosts %s", error->text);
-    Strings hosts = value_items(arena, list);
-    size_t first = strcmp(hosts.items[0], hosts.items[1]) > 0;
-    sources->pair.name =
-        arena_printf(arena, "%s+%s", hosts.items[first], hosts.items[pair_peer(first)]);
-    sources->pair.where = "the command line";
+    ConfigFile file;
+    if (!config_file_read(arena, request, &file, error))
+        return error_wrap(error, "%s%s", error->text,
+                          request->file ? "" : " (--config /dev/null ignores that file)");
+    Strings names = pairs_of_hosts(arena, &file, list);
+    if (names.count > 1)
+        return FAIL(error, ERROR_MALFORMED,
+                    "%s: several pairs have %s; in place of hosts, give --pair with one of %s",
+                    file.path, list, str_join(arena, names, ", "));
+    if (names.count) {
+        sources->file = file;
+        sources->pair = *sections_find(file.pairs, names.items[0]);
+        take_users(sources, value_items(arena, list));
+        return true;
+    }
+    if (request->file && file.pairs.count)
+        return FAIL(error, ERROR_MALFORMED,
+                    "%s: no pair has %s; correct the hosts, or leave out --config", file.path,
+                    list);
+    sources->pair = (Section){config_name_of_hosts(arena, list), .where = "the command line"};
     settings_put(arena, &sources->pair.settings,
                  (Setting){key_find("brokers"), list, sources->pair.where});
     return true;
@@ -392,6 +489,9 @@ static Settings settings_for(const Sources *sources, const char *broker)
     const Section *own = broker ? sections_find(sources->file.brokers, broker) : NULL;
     if (own)
         put_all(sources->arena, &settings, own->settings);
+    FOR_EACH (const Override, user, sources->users)
+        if (str_equal(user->broker, broker))
+            settings_put(sources->arena, &settings, user->setting);
     put_overrides(sources, NULL, &settings);
     if (broker)
         put_overrides(sources, broker, &settings);
@@ -499,7 +599,7 @@ static const char *selection_for(const Sources *sources)
     }
     if (request->hosts)
         add_option(&command, "--hosts", request->hosts);
-    if (sources->file.pairs.count > 1)
+    else if (sources->file.pairs.count > 1)
         add_option(&command, "--pair", sources->pair.name);
     return buf_finish(&command, arena);
 }

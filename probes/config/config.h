@@ -18,10 +18,11 @@
 typedef struct {
     const char *file;
     const char *pair;
-    const char *hosts; /* HOST,HOST; if this is set, no file is read */
+    const char *hosts; /* HOST,HOST: the file's pair that has them, or else a pair of their own */
     Strings overrides; /* KEY=VALUE or BROKER.KEY=VALUE */
     bool read_only;
     AllowWords allow_words;
+    const char *text; /* if set, it is read in place of the file's content */
 } ConfigRequest;
 
 /* The result belongs to the arena. An error names the file and line, or the option, and the fix. */
@@ -31,5 +32,15 @@ typedef ARRAY(PairConfig) PairConfigs;
 
 /* Loads every pair in the file, unless the request names one pair. */
 bool config_load_all(Arena *arena, const ConfigRequest *request, PairConfigs *pairs, Error *error);
+
+/* Gives the names of the file's pairs that the request's hosts could mean. */
+bool config_pairs_of_hosts(Arena *arena, const ConfigRequest *request, Strings *names,
+                           Error *error);
+
+/* The name of a pair that is in no file: its hosts, sorted and joined with +. */
+const char *config_name_of_hosts(Arena *arena, const char *hosts);
+
+/* The path of the config file, which need not exist; or NULL. `given` is --config, or NULL. */
+const char *config_path(Arena *arena, const char *given, Error *error);
 
 #endif

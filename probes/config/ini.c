@@ -208,6 +208,14 @@ static bool load(const char *path, char *text, Error *error)
     return true;
 }
 
+const char *ini_file_text(Arena *arena, const char *path, Error *error)
+{
+    char *text = xcalloc(INI_FILE_LIMIT + 2, 1);
+    const char *copy = load(path, text, error) ? arena_strdup(arena, text) : NULL;
+    secret_free(text);
+    return copy;
+}
+
 bool ini_read_file(Arena *arena, const char *path, Ini *ini, Error *error)
 {
     char *text = xcalloc(INI_FILE_LIMIT + 2, 1);

@@ -37,4 +37,7 @@ typedef struct {
 bool ini_read_file(Arena *arena, const char *path, Ini *ini, Error *error);
 bool ini_read_text(Arena *arena, const char *origin, const char *text, Ini *ini, Error *error);
 
+/* Returns the text that ini_read_file() would parse, in the arena; or NULL. */
+const char *ini_file_text(Arena *arena, const char *path, Error *error);
+
 #endif

@@ -11,9 +11,9 @@ bool fuzz_one(Arena *arena, ByteSpan input)
         return false;
     if (args.request.action)
         CHECK(str_starts(request_command(arena, &args.request), args.request.action->name));
-    /* With two hosts no file is read. */
     ConfigRequest request = {.hosts = args.config.hosts ? args.config.hosts : "mq-a,mq-b",
                              .overrides = args.config.overrides,
-                             .allow_words = args.config.allow_words};
+                             .allow_words = args.config.allow_words,
+                             .text = "[pair p]\nbrokers = a, b\n[broker b]\nssh = me@h:22\n"};
     return fuzz_explained(config_load(arena, &request, &(PairConfig){0}, &error), &error);
 }

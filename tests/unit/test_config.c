@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "probes/base/buf.h"
@@ -196,6 +197,35 @@ static void two_hosts_are_a_pair(void **state)
     assert_true(loaded(NULL, "a.b c -o A.b.sudo=on")->brokers[0].sudo);
 }
 
+static void the_hosts_of_a_configured_pair_mean_that_pair(void **state)
+{
+    (void)state;
+    static const char FILE_TEXT[] = "[pair other]\nbrokers = a, c\n" PAIR "allow = stop\n"
+                                    "[broker b]\nssh = ops@b.example:2222\n";
+    static const struct {
+        const char *hosts, *ssh_a, *ssh_b;
+    } CASES[] = {
+        {"a b", "a", "ops@b.example:2222"},
+        {"B A", "a", "ops@b.example:2222"},
+        {"--hosts a,b.example:2222", "a", "ops@b.example:2222"},
+        {"me@a ssh://me@B.example:2222", "me@a", "me@B.example:2222"},
+        {"me@a b -o a.ssh=you@a", "you@a", "ops@b.example:2222"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        const PairConfig *pair = loaded(FILE_TEXT, CASES[i].hosts);
+        assert_string_equal(pair->name, "p");
+        assert_string_equal(pair->allow.items[0], "stop");
+        assert_string_equal(pair->brokers[0].ssh, CASES[i].ssh_a);
+        assert_string_equal(pair->brokers[1].ssh, CASES[i].ssh_b);
+        /* The command in a finding's advice selects the same. */
+        Strings words = str_split(test_arena(), pair->command + strlen("amqtop"), " '");
+        pair = loaded(NULL, str_join(test_arena(), words, " "));
+        assert_string_equal(pair->brokers[1].ssh, CASES[i].ssh_b);
+    }
+    assert_null(load(FILE_TEXT, "a b.example"));
+    assert_string_equal(loaded("", "b a")->name, "a+b");
+}
+
 static void each_mistake_is_named_and_no_password_is(void **state)
 {
     (void)state;
@@ -244,7 +274,10 @@ static void each_mistake_is_named_and_no_password_is(void **state)
         {PAIR, "-ps3cret", "unknown option -p;"},
         {PAIR, "--jsno", "did you mean --json?"},
         {PAIR, "--pair --json", "--pair needs a value"},
-        {PAIR, "a b", "give two hosts or --config, not both"},
+        {PAIR, "a b --pair p", "give hosts or --pair, not both"},
+        {PAIR, "a c", "no pair has a, c; correct the hosts"},
+        {PAIR "[pair q]\nbrokers=b,a\n", "a b", "give --pair with one of p, q"},
+        {PAIR "sudo = maybe\n", "c d", ":3: sudo must be yes or no"},
         {NULL, "stauts", "unknown command \"stauts\"; did you mean status?"},
         {NULL, "stauts prod", "did you mean status?"},
         {NULL, "purg orders", "unknown command \"purg\""},
@@ -289,10 +322,12 @@ int main(void)
         cmocka_unit_test(allow_can_be_narrowed_but_not_widened),
         cmocka_unit_test(values_keep_what_belongs_to_them),
         cmocka_unit_test(two_hosts_are_a_pair),
+        cmocka_unit_test(the_hosts_of_a_configured_pair_mean_that_pair),
         cmocka_unit_test(each_mistake_is_named_and_no_password_is),
         cmocka_unit_test(a_line_is_read_whole_or_refused),
     };
     close(mkstemp(path));
+    setenv("XDG_CONFIG_HOME", "/nonexistent", 1);
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     unlink(path);
     return failed;

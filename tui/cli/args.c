@@ -228,8 +228,21 @@ static bool take_required_operand(const Parser *parser, Args *args, Error *error
                                 : "");
 }
 
+static bool take_new_hosts(const Parser *parser, Args *args, Error *error)
+{
+    args->needs_no_pair = true;
+    if (!parser->operands.count == !args->config.hosts)
+        return FAIL(error, ERROR_MALFORMED,
+                    "expected amqtop init HOST [HOST], with each host as you would give it to ssh");
+    if (parser->operands.count)
+        args->config.hosts = str_join(parser->arena, parser->operands, ",");
+    return true;
+}
+
 static bool take_operands(const Parser *parser, Args *args, Error *error)
 {
+    if (args->run == command_init)
+        return take_new_hosts(parser, args, error);
     const Action *action = args->request.action;
     if (action && action->operand != OPERAND_NONE)
         return take_action_operands(parser, args, error);

@@ -3,6 +3,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "probes/base/buf.h"
+#include "probes/base/state.h"
 #include "probes/base/str.h"
 #include "probes/history/db_fallback.h"
 #include "tui/cli/commands.h"
@@ -131,6 +133,24 @@ static ReplayCursor *open_history(Arena *arena, const PairConfig *pair, Error *e
     return NULL;
 }
 
+/* The hosts and their pair may each have a history, if both names have been in use. */
+static void mention_former_history(Arena *arena, const Args *args, const PairConfig *pair)
+{
+    const char *hosts = args->config.hosts;
+    const char *former = hosts ? config_name_of_hosts(arena, hosts) : pair->name;
+    if (str_equal(former, pair->name) || !state_exists(former))
+        return;
+    const char *path = history_path(arena, former, &(Error){0});
+    if (!path || access(path, F_OK) != 0)
+        return;
+    Buf note = {0};
+    buf_printf(&note,
+               "these hosts are now the pair %s. For their history as %s, run amqtop replay ",
+               pair->name, former);
+    buf_add_readable_word(&note, path);
+    command_fail(buf_finish(&note, arena));
+}
+
 int command_replay(const Args *args, const PairConfig *pair)
 {
     Arena *arena = arena_new();
@@ -143,6 +163,8 @@ int command_replay(const Args *args, const PairConfig *pair)
                             : step_through(arena, replay, args, pair);
     if (replay)
         replay_cursor_close(replay);
+    if (pair)
+        mention_former_history(arena, args, pair);
     arena_free(arena);
     return code;
 }

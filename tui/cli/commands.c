@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "probes/base/shared.h"
+#include "probes/base/state.h"
 #include "probes/checks/findings/review.h"
+#include "probes/config/values.h"
 #include "tui/console/console.h"
 #include "tui/console/prompt.h"
 #include "views/output/clients_print.h"
@@ -160,6 +162,9 @@ bool command_load_pairs(Arena *arena, const Args *args, PairConfigs *pairs, Erro
     FOR_EACH (const PairConfig, pair, *pairs)
         if (!review_validate_mutes(pair, error))
             return false;
+    /* Until the hosts were a pair of the config file, their state was kept under their names. */
+    if (args->config.hosts && value_items(arena, args->config.hosts).count == PAIR_SIZE)
+        state_rename(config_name_of_hosts(arena, args->config.hosts), pairs->items[0].name);
     return true;
 }
 

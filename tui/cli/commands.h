@@ -31,12 +31,12 @@ struct Args {
     const char *operand; /* a read-only command's operand, or NULL */
     const char *output, *at, *show, *dir, *rate, *listen;
     const char *head, *tail, *selector, *grep, *broker;
-    bool all, json, oldest, markdown, prometheus, notify, help, version;
+    bool all, json, oldest, markdown, prometheus, notify, save_password, help, version;
 };
 
 CommandRun command_console, command_status, command_review, command_clients, command_doctor,
     command_replay, command_bundle, command_journal, command_scheduled, command_watch,
-    command_transactions, command_browse, command_find, command_action;
+    command_transactions, command_browse, command_find, command_init, command_action;
 
 /* Reads the configuration of the pairs that the command line selects, into an empty `pairs`. */
 bool command_load_pairs(Arena *arena, const Args *args, PairConfigs *pairs, Error *error);
