@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <time.h>
 
 #include "probes/base/str.h"
 
@@ -184,6 +185,13 @@ Strings json_get_texts(Arena *arena, const cJSON *object, const char *name)
         if (cJSON_IsString(item))
             *ARRAY_PUSH(arena, texts) = item->valuestring;
     return texts;
+}
+
+WallTime json_get_time(const cJSON *object, const char *name)
+{
+    const char *text = json_get_text(object, name);
+    struct tm utc = {0};
+    return text && strptime(text, "%Y-%m-%dT%H:%M:%SZ", &utc) ? timegm(&utc) * SECOND : UNKNOWN;
 }
 
 Tristate json_get_flag(const cJSON *object, const char *name)

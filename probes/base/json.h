@@ -5,6 +5,7 @@
 #include <cJSON.h>
 
 #include "probes/base/arena.h"
+#include "probes/base/clock.h"
 #include "probes/base/number.h"
 
 /* Fixes, in place, what Java writes and cJSON cannot represent. \u0000 and half of a surrogate pair
@@ -43,6 +44,7 @@ bool json_key_is(const JsonWalk *walk, const char *plain_name);
 const cJSON *json_get(const cJSON *object, const char *name);
 const char *json_get_text(const cJSON *object, const char *name);
 Tristate json_get_flag(const cJSON *object, const char *name);
+WallTime json_get_time(const cJSON *object, const char *name); /* as json_put_time() writes it */
 
 /* The strings of an array, without its other items. The list belongs to the arena, and the strings
  * are borrowed. */

@@ -21,5 +21,6 @@ const Thresholds DEFAULT_THRESHOLDS = {
     .index_warning = 1 << 30,
     .disk_warning = 30,
     .disk_critical = 20,
+    .backups_over = 20,
     .gc_over = 10,
 };

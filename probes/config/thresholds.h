@@ -26,6 +26,7 @@ typedef struct {
     Number pinned_files;
     Number index_note, index_warning;   /* bytes */
     Number disk_warning, disk_critical; /* percent free */
+    Number backups_over;                /* percent of the backups and the free space */
     Number gc_over;                     /* percent of the time */
     Number journal_rate;                /* bytes per second; 0 for no limit */
 } Thresholds;

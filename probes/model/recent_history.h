@@ -25,6 +25,9 @@ typedef struct {
     const Review *last_poll; /* the idle subscriptions at the latest poll of any command; or NULL */
     const Review *last_review; /* the latest review by `amqtop review`, or NULL */
     const char *problem;       /* why the history is not being saved, and the fix; or NULL */
+
+    /* The backups beside the history, which the recorder adds; NULL if they were not measured. */
+    const struct BackupList *backups;
 } RecentHistory;
 
 #endif

@@ -66,6 +66,7 @@ typedef struct {
     DirectoryStamp scheduler;
     ARRAY(DirectoryStamp) indexes; /* one for each indexDirectory, in the order of activemq.xml */
     WallTime config_edited_at; /* the current value of an Installation's `edited_at`; or UNKNOWN */
+    const struct BackupList *backups; /* on this host, as last measured; or NULL */
 } StoreListing;
 
 #endif

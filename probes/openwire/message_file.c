@@ -7,7 +7,6 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "probes/base/sort.h"
@@ -357,12 +356,6 @@ static const char *copy_text(const LineReader *reader, const cJSON *object, cons
     return arena_strdup(reader->arena, json_get_text(object, key));
 }
 
-static WallTime parse_time(const char *text)
-{
-    struct tm utc = {0};
-    return text && strptime(text, "%Y-%m-%dT%H:%M:%SZ", &utc) ? timegm(&utc) * SECOND : UNKNOWN;
-}
-
 static MessageOrigin origin_of(const LineReader *reader, const cJSON *header)
 {
     const cJSON *subscription = json_get(header, "subscription");
@@ -389,7 +382,7 @@ static bool take_header(LineReader *reader, const cJSON *header)
         return false;
     file->id = copy_text(reader, header, "id");
     file->origin = origin_of(reader, header);
-    file->made_at = parse_time(json_get_text(header, "made_at"));
+    file->made_at = json_get_time(header, "made_at");
     file->finished = json_get_flag(header, "finished") == YES;
     file->busy =
         !file->finished && flock(reader->fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
