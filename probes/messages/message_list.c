@@ -123,12 +123,21 @@ static UnstoredCount estimate_unstored(const MessageList *list, const QueueReadi
     return (UnstoredCount){0, none ? 0 : INT64_MAX};
 }
 
+/* mKahaDB's directory names are not for people. */
+static const char *store_title(const MessageList *list, const char *path)
+{
+    FOR_EACH (const Store, store, catalog_of(list)->stores)
+        if (store->kind != STORE_KAHADB && str_equal(store->path, path))
+            return arena_printf(list->arena, "the store for %s", store->label);
+    return path;
+}
+
 static void describe_stores(MessageList *list)
 {
     Strings paths = {0};
     FOR_EACH (const StoredPart, part, list->stored.parts) {
         const StoreScan *scan = store_scanner_result(part->scanner);
-        *ARRAY_PUSH(list->arena, paths) = scan->path;
+        *ARRAY_PUSH(list->arena, paths) = store_title(list, scan->path);
         if (!scan->damage.count)
             continue;
         list->source.complete = NO;

@@ -25,6 +25,8 @@ typedef struct {
     FindingChange change;
     const char *muted_because; /* NULL unless the finding is muted */
     WallTime muted_until;
+    const char
+        *client; /* the name of the client at fault, or NULL; the history does not store it */
 } Finding;
 
 typedef ARRAY(Finding) Findings;

@@ -84,12 +84,25 @@ static void two_polls_prove_a_stuck_consumer(void **state)
     assert_string_equal(finding->summary, "Client a on 10.0.0.7 holds 5 messages of queue q, and "
                                           "has acknowledged none for 1m 01s");
     assert_contains(finding->evidence.items[0], "tcp://10.0.0.7:4000");
+    assert_string_equal(finding->client, "a");
     assert_outcome(review_of(it, HOUR, consumer("a", 5, 1), NULL), STUCK, OUTCOME_PASSED);
 
     Recorded *restarted = poll_of(2 * (Millis)HOUR, it, NULL);
     restarted->inventory.broker_id = "another run";
     assert_null(recorded_finding(
         review_after(restarted, review_after(poll_of(HOUR, it, NULL), NULL)), STUCK));
+}
+
+static void one_poll_names_the_likeliest_and_does_not_pass(void **state)
+{
+    (void)state;
+    ClientConsumer busy = consumer("busy", 900, 7), hung = consumer("hung", 5, 0);
+    const Review *first = review_after(poll_of(HOUR, busy, &hung), NULL);
+    assert_contains(first->checks.items[0].gap, "client hung on 10.0.0.7 holds 5 messages of q");
+
+    ClientConsumer full = consumer("busy", 1000, 8);
+    assert_outcome(review_of(busy, DAY, full, NULL), STUCK, OUTCOME_NOT_CHECKED);
+    assert_outcome(review_of(busy, 5 * SECONDS, full, NULL), STUCK, OUTCOME_PASSED);
 }
 
 static void ordinary_clients_raise_no_warning(void **state)
@@ -300,6 +313,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_polls_prove_a_stuck_consumer),
+        cmocka_unit_test(one_poll_names_the_likeliest_and_does_not_pass),
         cmocka_unit_test(ordinary_clients_raise_no_warning),
         cmocka_unit_test(a_batch_may_fill_for_a_while),
         cmocka_unit_test(hoarding_needs_a_peer_that_could_help),

@@ -308,6 +308,7 @@ static void tab_goes_round_the_views_of_a_row(void **state)
     assert_contains(after("\t\t\t"), "Reading the messages");
     assert_contains(after("\033"), "▼DEPTH");
     assert_contains(after("3\n"), " Causes  Messages  Clients  History ");
+    assert_contains(after("4\n"), "Durables › billing:prices");
 }
 
 static void show_random_pair(Random *random)
@@ -519,6 +520,31 @@ static Review *add_review(Snapshot *snapshot, int findings, const char *summary)
     return review;
 }
 
+static void the_menu_opens_on_what_a_finding_advises(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *subject, *advice, *client, *command;
+    } CASES[] = {
+        {"orders.new", "Dump it. `amqtop disconnect w-3` frees them.", "w-3", "disconnect w-3"},
+        {"ActiveMQ.DLQ", "`amqtop retry ActiveMQ.DLQ`, or `amqtop purge`", NULL,
+         "retry ActiveMQ.DLQ"},
+        {"orders.new", "See `amqtop journal`. `amqtop purge orders.new`", NULL, "purge orders.new"},
+        {"billing:prices", "`amqtop unsubscribe billing prices`", NULL,
+         "unsubscribe billing prices"},
+        {"orders.new", "The pair has a queue's name. `amqtop failover`", NULL, "failover"},
+        {"orders.new", NULL, NULL, "canary"},
+    };
+    session.pair = pair_allowing_all();
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        Finding *finding = add_review(show(sample_busy_catalog()), 1, "x")->findings.items;
+        finding->subject = CASES[i].subject;
+        finding->advice = CASES[i].advice;
+        finding->client = CASES[i].client;
+        assert_string_equal(chosen_command("\0337a\n"), CASES[i].command);
+    }
+}
+
 static bool banner_is_green(void)
 {
     Line banner = screen_lines(&session, test_arena()).items[0];
@@ -638,6 +664,7 @@ int main(void)
         SCREEN_TEST(an_action_that_is_off_says_why),
         SCREEN_TEST(the_menu_lists_the_row_apart_from_the_pair_within_80x24),
         SCREEN_TEST(the_menu_opens_on_the_likely_action),
+        SCREEN_TEST(the_menu_opens_on_what_a_finding_advises),
         SCREEN_TEST(the_banner_advises_nothing_while_a_procedure_runs),
         SCREEN_TEST(after_an_action_nothing_stays_selected_or_frozen),
         SCREEN_TEST(the_wizard_fits_any_screen),

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <sys/param.h>
 
+#include "probes/model/names.h"
 #include "tui/console/box.h"
 #include "tui/console/keys.h"
 #include "views/screens/tabs.h"
@@ -34,21 +35,24 @@ static Lines wrapped_notes(const ViewContext *context, const Page *page)
     return lines;
 }
 
-static const char *name_of(const ViewState *state)
+static const char *name_of(Arena *arena, const ViewState *state)
 {
-    if (state->subject.row_id.name)
-        return state->subject.row_id.name;
+    RowId subject = state->subject.row_id;
+    if (subject.qualifier && state->parent->view->children == DESTINATION_VIEWS)
+        return subscription_key(arena, subject.name, subject.qualifier);
+    if (subject.name)
+        return subject.name;
     return state->view->title ? state->view->title : state->view->name;
 }
 
 /* Returns the path to this view, such as "DLQs > ActiveMQ.DLQ > queue://orders". */
 static Line breadcrumbs(Arena *arena, const ViewState *state, int width)
 {
-    Line line = line_of(arena, STYLE_TITLE, name_of(state));
+    Line line = line_of(arena, STYLE_TITLE, name_of(arena, state));
     while (state->subject.row_id.name) {
         state = state->parent;
         Line longer =
-            line_clip_middle(arena, line_of(arena, STYLE_LABEL, name_of(state)), width / 4);
+            line_clip_middle(arena, line_of(arena, STYLE_LABEL, name_of(arena, state)), width / 4);
         line_printf(arena, &longer, STYLE_LABEL, " %s ", glyph(GLYPH_BREADCRUMB));
         line_append(arena, &longer, line);
         line = longer;

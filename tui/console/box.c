@@ -25,8 +25,10 @@ static Line edge(Arena *arena, const Box *box, bool top, int width)
 {
     const char *rule = glyph(GLYPH_HORIZONTAL);
     int available = width - BOX_MARGIN_WIDTH;
-    Line right = edge_label(arena, top ? box->corner : box->status, available / 2);
-    Line left = edge_label(arena, top ? box->title : box->note, available - line_width(right));
+    Line first = top ? box->title : box->note;
+    int spare = available - line_width(edge_label(arena, first, available));
+    Line right = edge_label(arena, top ? box->corner : box->status, MAX(available / 2, spare - 1));
+    Line left = edge_label(arena, first, available - line_width(right));
     Line line = line_format(arena, box->border, "%s%s",
                             glyph(top ? GLYPH_TOP_LEFT : GLYPH_BOTTOM_LEFT), rule);
     line_append(arena, &line, left);

@@ -404,6 +404,20 @@ static void detail(ViewRow row, Panel *panel)
         add_producer_fields(row, panel, self->producer);
 }
 
+/* JMX has only the last destination of a producer that names one with each message. */
+static void note_anonymous_producers(const ViewContext *context, Page *page)
+{
+    const Clients *clients = clients_in_full(context->snapshot, context->subject.broker);
+    Number others = 0;
+    for (size_t i = 0; clients && i < clients->producers.count; i++)
+        others += clients->producers.items[i].anonymous &&
+                  !shows_producer(context, &clients->producers.items[i]);
+    if (others)
+        page_note(context, page, STYLE_LABEL,
+                  arena_printf(context->arena, "%s last sent elsewhere, and may send here too.",
+                               format_plural(context->arena, others, "anonymous producer")));
+}
+
 static void page(const ViewContext *context, Page *page)
 {
     Arena *arena = context->arena;
@@ -414,8 +428,10 @@ static void page(const ViewContext *context, Page *page)
     }
     ListState list = clients_state(arena, context->snapshot);
     page_list_state(context, page, &list,
-                    context->subject.name ? "No client reads it or sends to it."
+                    context->subject.name ? "It has no consumer, and no producer of its own."
                                           : "No client is connected.");
+    if (context->subject.name)
+        note_anonymous_producers(context, page);
     Number connections = 0, consumers = 0, producers = 0;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         const Clients *clients = clients_in_full(context->snapshot, i);

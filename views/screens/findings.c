@@ -1,5 +1,9 @@
 /* The Findings view: what the checks found, what has gone since the last review, and what could not
  * be checked. */
+#include "actions/engine/action.h"
+#include "probes/base/str.h"
+#include "probes/model/names.h"
+#include "views/screens/destination.h"
 #include "views/screens/finding.h"
 #include "views/screens/tabs.h"
 
@@ -96,6 +100,52 @@ static RowId row_id(const void *row)
                    .kind = !self->finding};
 }
 
+/* The first action that the finding's next step has a command for, or NULL. */
+static const Action *advised_action(Arena *arena, const Finding *finding)
+{
+    static const char COMMAND[] = "`amqtop ";
+    const Action *action = NULL;
+    for (const char *at = finding->advice; !action && at && (at = strstr(at, COMMAND));) {
+        at += strlen(COMMAND);
+        action = action_find(arena_strndup(arena, at, strcspn(at, " `")));
+    }
+    return action;
+}
+
+/* A subject is only a name, so the advised action says what kind of thing it names. */
+static Target target_of(const ViewContext *context, const Finding *finding, OperandKind kind)
+{
+    const Catalog *catalog = context->snapshot->catalog;
+    if (finding->client)
+        return (Target){OPERAND_CLIENT, .name = finding->client};
+    for (size_t i = 0; (kind == OPERAND_QUEUE || kind == OPERAND_DLQ) && i < PAIR_SIZE; i++) {
+        const DestinationRow *queue =
+            catalog_destination(catalog, i, DESTINATION_QUEUE, finding->subject);
+        if (queue)
+            return destination_target(context, destination_row_id(queue));
+    }
+    FOR_EACH (const SubscriptionRow, row, catalog->subscriptions)
+        if (kind == OPERAND_SUBSCRIPTION &&
+            subscription_has_key(row->subscription, finding->subject))
+            return VIEW_DURABLES.target(context, VIEW_DURABLES.row_id(row));
+    return (Target){0};
+}
+
+static Target target(const ViewContext *context, RowId row)
+{
+    const Review *review = context->snapshot->review;
+    for (size_t i = 0; review && i < review->findings.count; i++) {
+        const Finding *finding = &review->findings.items[i];
+        if (!str_equal(finding->id, row.name) || !str_equal(finding->subject, row.qualifier))
+            continue;
+        const Action *action = advised_action(context->arena, finding);
+        Target found = target_of(context, finding, action ? action->operand : OPERAND_NONE);
+        found.likely = action ? action->name : NULL;
+        return found;
+    }
+    return (Target){0};
+}
+
 static void detail(ViewRow row, Panel *panel)
 {
     const Row *self = row.item;
@@ -135,12 +185,13 @@ static const void *source(const Snapshot *snapshot)
 const View VIEW_FINDINGS = {
     .name = "Findings",
     .help = "Problems and risks that the checks found, worst first. Enter shows the evidence, the "
-            "cause and the next step.",
+            "cause and the next step, and a opens on the action that the next step advises.",
     .page = page,
     VIEW_COLUMNS(COLUMNS),
     .rows = rows,
     .row_id = row_id,
     .detail = detail,
+    .target = target,
     .source = source,
     .wraps = true,
     .toggle = "all checks",

@@ -33,8 +33,8 @@ const char *client_sentence_title(CheckRun *run, const Client *client)
 
 void advise_on_client(CheckRun *run, const Client *client, const char *text)
 {
-    const char *name = client_name(client);
-    run->finding->advice = advice_with(run, text, (Strings){&name, .count = 1});
+    run->finding->client = arena_strdup(run->arena, client_name(client));
+    run->finding->advice = advice_with(run, text, (Strings){&run->finding->client, .count = 1});
 }
 
 void cite_clients(CheckRun *run, const char *label, ClientList list)

@@ -85,6 +85,7 @@ static void raise_loop(CheckRun *run, const Sighting *sighting, Turnover turnove
     add_evidence(run, "it was seen on %s, the last at %s",
                  format_plural(run->arena, sighting->reconnects + 1, "connection"),
                  sighting->client.address);
+    advise_on_client(run, &sighting->client, run->check->advice);
     cite_turnover(run, turnover);
 }
 

@@ -213,12 +213,37 @@ static void track_holdings(const Group *group)
             continue_holding(review_holding(last, consumer->id), consumer, group->now);
         holding.state = judge_consumer(group, consumer, &holding);
         add_holding(run, holding);
-        if (holding.state == CONSUMER_WORKING && (!last || consumer->dequeued == 0) &&
-            !run->result->gap)
-            check_skip(run, "%s holds messages, and has been watched for less than %s",
-                       client_title(run->arena, &consumer->client),
-                       duration_text(run, run->thresholds->stuck_after));
     }
+}
+
+/* Higher for a consumer that looks more like a hung one. */
+static int suspicion(const ClientConsumer *consumer)
+{
+    return 2 * (consumer->dequeued == 0) + !has_room(consumer);
+}
+
+/* One poll cannot tell a hung consumer from a busy one, and after a long pause between polls a
+ * consumer may have hung for most of it. So the check names the likeliest, and does not pass. */
+static void name_unproved_consumer(CheckRun *run, size_t broker, const Clients *clients)
+{
+    const Review *last = last_poll_of_run(run, broker);
+    bool watched = last && run->review->at - last->at < run->thresholds->stuck_after;
+    const ClientConsumer *likeliest = NULL;
+    FOR_EACH (const ClientConsumer, each, clients->consumers) {
+        const Holding *holding = review_holding(run->review, each->id);
+        bool unproved = !last || each->dequeued == 0 || (!watched && !has_room(each));
+        if (!holding || holding->state != CONSUMER_WORKING || !unproved)
+            continue;
+        int order = likeliest ? suspicion(each) - suspicion(likeliest) : 1;
+        if (order > 0 || (order == 0 && each->unacked > likeliest->unacked))
+            likeliest = each;
+    }
+    if (likeliest)
+        check_skip(run, "%s holds %s of %s%s; check again in %s to see whether it hangs",
+                   client_title(run->arena, &likeliest->client),
+                   messages_text(run, likeliest->unacked), likeliest->destination,
+                   likeliest->dequeued ? "" : ", and has acknowledged none yet",
+                   duration_text(run, run->thresholds->stuck_after));
 }
 
 static const Holding *holding_of(const Group *group, const ClientConsumer *consumer)
@@ -323,6 +348,7 @@ static void check_stuck(CheckRun *run)
     if (clients) {
         for_each_group(run, broker, clients, track_holdings);
         SORT(run->review->holdings, name_compare);
+        name_unproved_consumer(run, broker, clients);
         for_each_group(run, broker, clients, raise_stuck);
         return;
     }

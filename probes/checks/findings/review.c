@@ -55,6 +55,9 @@ static int by_urgency(const void *a, const void *b)
         return one->muted_because ? 1 : -1;
     if (one->severity != other->severity)
         return one->severity > other->severity ? -1 : 1;
+    /* A client at fault is an incident, which a setting that was always wrong must not hide. */
+    if (!one->client != !other->client)
+        return one->client ? -1 : 1;
     double one_measure = fmax(one->measure, -INFINITY),
            other_measure = fmax(other->measure, -INFINITY);
     if (str_equal(one->id, other->id) && one_measure != other_measure)
