@@ -19,6 +19,20 @@ static bool reaches_a_host(Task *task)
     return task_require_host(task, 0);
 }
 
+/* A procedure that lost its containers half-way could neither go on nor roll back. */
+static bool hosts_outlive_brokers(Task *task)
+{
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++)
+        if (task->pair->brokers[i].link == LINK_COMMAND && task_host(task, i) &&
+            task_host(task, i)->own)
+            return TASK_FAIL(task,
+                             "the store is reached through the container of %s, which must keep "
+                             "running while the broker is stopped. If it does not, reach the store "
+                             "from the container's host",
+                             task_broker_name(task, i));
+    return true;
+}
+
 static bool can_control(Task *task)
 {
     for (size_t i = 0; i < BROKER_COUNT(task->pair); i++) {
@@ -99,6 +113,7 @@ static bool has_no_peer(Task *task)
 
 const Guard GUARD_NO_PEER = {"peer", GUARD_STATE, has_no_peer, true};
 const Guard GUARD_SSH = {"ssh", GUARD_ABILITY, reaches_a_host, false};
+const Guard GUARD_CONTAINER = {"container", GUARD_STATE, hosts_outlive_brokers, true};
 const Guard GUARD_CONTROL = {"control", GUARD_ABILITY, can_control, false};
 const Guard GUARD_FENCED = {"fenced", GUARD_STATE, are_reachable_or_fenced, false};
 const Guard GUARD_DELETES_ALL = {"deletes-all", GUARD_STATE, start_keeps_messages, false};

@@ -37,8 +37,11 @@
 
 /* "peer": nothing shows that another broker uses the store of a single broker. */
 extern const Guard GUARD_NO_PEER;
-/* "ssh": at least one host is reachable over SSH. */
+/* "ssh": at least one host is reachable. */
 extern const Guard GUARD_SSH;
+
+/* "container": no running broker is reached through a `shell_command`. */
+extern const Guard GUARD_CONTAINER;
 /* "control": every broker on a reachable host can be stopped and started. */
 extern const Guard GUARD_CONTROL;
 /* "fenced": every host is reachable, or is named by --fenced. */

@@ -66,6 +66,8 @@ static bool by_config(const CommandSearch *search)
     ExecUser owner;
     RunAs as = is_own && script_owner(task, search->service->broker, &owner) ? AS_OWNER : AS_LOGIN;
     task->error = (Error){0};
+    if (search->config->link == LINK_COMMAND)
+        as = AS_OUTSIDE;
     if (!check_on_host(search, as, ARGUMENTS("check-command", command)))
         return false;
     use_command(search, BY_CONFIG, command, as);
@@ -231,10 +233,26 @@ static bool find_stop(const CommandSearch *search)
            service_find_signal(task, search->service->broker, search->service);
 }
 
+/* While two brokers write, a signal is better than no stop. */
+static bool without_container_command(const CommandSearch *search)
+{
+    Task *task = search->task;
+    if (search->verb == VERB_RELEASE && !search->config->hold)
+        return true;
+    if (search->verb == VERB_STOP && procedure_is_urgent(task))
+        return service_find_signal(task, search->service->broker, search->service);
+    return TASK_FAIL(task,
+                     "it is reached through `shell_command`, so set `%s` to a command on this "
+                     "machine that does that",
+                     VERBS[search->verb]);
+}
+
 static bool find_command(const CommandSearch *search)
 {
     if (configured(search))
         return by_config(search);
+    if (search->config->link == LINK_COMMAND)
+        return without_container_command(search);
     if (search->verb < VERB_HOLD)
         return search->verb == VERB_START ? find_start(search) : find_stop(search);
     return !search->installation->unit ||
@@ -244,7 +262,7 @@ static bool find_command(const CommandSearch *search)
 bool service_find_command(Task *task, size_t broker, ServiceVerb verb, ServiceCommand *service)
 {
     *service = (ServiceCommand){broker, .survives_reboot = NO};
-    if (!task_require_host(task, broker))
+    if (!task_host_is_gone(task, broker) && !task_require_host(task, broker))
         return false;
     const BrokerConfig *config = &task->pair->brokers[broker];
     task->error = (Error){0};
@@ -270,8 +288,9 @@ bool service_update_command(Task *task, ServiceVerb verb, ServiceCommand *servic
 const char *service_show(Task *task, const ServiceCommand *service, const char *command)
 {
     const char *owner = service->as == AS_OWNER ? script_owner_name(task, service->broker) : NULL;
-    return arena_printf(task->arena, "on %s%s%s: %s", task_broker_name(task, service->broker),
-                        owner ? ", as " : "", owner ? owner : "", redact(task->arena, command));
+    return arena_printf(task->arena, "on %s%s%s: %s",
+                        script_place(task, service->broker, service->as), owner ? ", as " : "",
+                        owner ? owner : "", redact(task->arena, command));
 }
 
 ScriptCall service_call(Task *task, const ServiceCommand *service)

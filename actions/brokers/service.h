@@ -2,7 +2,9 @@
  *
  * A command in the config always wins. Otherwise the broker is controlled through whatever launched
  * it: a systemd unit, an init script, the Java Service Wrapper or the broker's own script. The last
- * resorts are the JVM's previous command line for a start, and SIGTERM for a stop.
+ * resorts are the JVM's previous command line for a start, and SIGTERM for a stop. A container
+ * cannot be controlled from within, so with a `shell_command` only the config's commands count, and
+ * they run on this machine.
  *
  * A function that returns false sets the task's error. */
 #ifndef AMQTOP_ACTIONS_SERVICE_H

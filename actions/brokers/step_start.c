@@ -49,14 +49,16 @@ static bool launch(Task *task, BrokerStart *starting)
 {
     size_t index = starting->service.broker;
     if (!task_wait_until(task, has_finished_stopping, starting, EXIT_TIMEOUT) ||
-        !task_require_host(task, index))
+        !(task_host_is_gone(task, index) || task_require_host(task, index)))
         return false;
     const ProcessTable *table = task_host(task, index);
     const Broker *broker = broker_of(task, starting);
     starting->was_split = task->now.snapshot->verdict == VERDICT_SPLIT_BRAIN;
     starting->commanded_at = starting->advanced_at = starting->reachable_at = clock_now();
-    starting->since = table->own ? table->own->id->started_at : table->clock;
-    if (table->own) {
+    starting->since = !table       ? clock_wall()
+                      : table->own ? table->own->id->started_at
+                                   : table->clock;
+    if (table && table->own) {
         step_note(task, TONE_PLAIN, "The broker is already running, as pid %" PRId64,
                   table->own->pid);
         return true;
@@ -199,16 +201,20 @@ static bool start_is_decided(Task *task, void *argument)
     const ProcessTable *table = task_host(task, starting->service.broker);
     if (show_start_progress(task, broker_of(task, starting)))
         starting->advanced_at = clock_now();
-    if (table)
+    /* A container takes no shell until it has started, which START_TIMEOUT limits. */
+    bool is_outside = starting->service.as == AS_OUTSIDE;
+    bool has_exited = starting->pid && task_host_is_gone(task, starting->service.broker);
+    if (table || is_outside)
         starting->reachable_at = clock_now();
     starting->failed = !check_pair(task, starting);
     if (!starting->failed && !may_still_be_starting(task, starting) &&
         has_wanted_role(task, starting))
         return true;
-    starting->failed = starting->failed || !check_log(task, starting) ||
-                       (table && !table->own && !check_command(task, starting)) ||
-                       (table && !check_process(task, starting, table->own)) ||
-                       !check_timeouts(task, starting);
+    starting->failed =
+        starting->failed || !check_log(task, starting) ||
+        ((table ? !table->own : is_outside) && !check_command(task, starting)) ||
+        ((table || has_exited) && !check_process(task, starting, table ? table->own : NULL)) ||
+        !check_timeouts(task, starting);
     return starting->failed;
 }
 
@@ -298,10 +304,15 @@ bool make_start_step(Task *task, size_t broker, Role wanted, Step *step)
                   "%s was not started by a unit or a script, so its last command line is run, with "
                   "only those environment variables that the command shows",
                   name);
+    if (task_host_is_gone(task, broker))
+        plan_note(task, TONE_WARNING, "start",
+                  "The container of %s is down, so its settings and its view of the store cannot "
+                  "be checked before it starts",
+                  name);
     *step = (Step){
         arena_printf(task->arena, "start:%s", name),
         arena_printf(task->arena, "Start %s%s", name, wanted == ROLE_STANDBY ? " as standby" : ""),
-        "The broker is detached from this SSH session, and keeps running after it ends.",
+        "The broker is detached from amqtop's shell, and keeps running after that ends.",
         service_show(task, &starting->service, starting->service.command),
         CHECKS[task->pair->single ? ROLE_ACTIVE : wanted],
         start,

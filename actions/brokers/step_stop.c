@@ -59,11 +59,13 @@ static bool is_target(const BrokerStop *stopping, const Process *process)
                                : process->own);
 }
 
-/* The host must be reachable as of the latest refresh. */
+/* The host must be reachable or gone, as of the latest refresh. */
 static void find_targets(Task *task, BrokerStop *stopping)
 {
     const ProcessTable *table = task_host(task, stopping->broker);
     stopping->targets.count = 0;
+    if (!table)
+        return;
     FOR_EACH (const Process, process, table->processes) {
         if (!is_target(stopping, process))
             continue;
@@ -85,7 +87,7 @@ static bool is_running(const Task *task, const BrokerStop *stopping, const Targe
 {
     const ProcessTable *table = task_host(task, stopping->broker);
     if (!table)
-        return true;
+        return !task_host_is_gone(task, stopping->broker);
     FOR_EACH (const Process, process, table->processes)
         if (process->pid == target->pid && process->start_ticks == target->start_ticks)
             return is_alive(process) && str_equal(table->boot_id, target->boot);
@@ -168,7 +170,9 @@ static bool start_command(Task *task, BrokerStop *stopping)
     if (service->by == BY_SIGNAL || (service->by == BY_SCRIPT && (!first || is_killed)))
         return true;
     ScriptCall call = service_call(task, service);
-    if (is_killed || (first && (service->by == BY_SCRIPT || service->by == BY_WRAPPER))) {
+    /* On this machine, a pid of the container would name another process. */
+    if ((is_killed && service->as != AS_OUTSIDE) ||
+        (first && (service->by == BY_SCRIPT || service->by == BY_WRAPPER))) {
         call.arguments.items[0] = is_killed ? "run-after-kill" : "stop-by-script";
         *ARRAY_PUSH(task->arena, call.arguments) = first->boot;
         *ARRAY_PUSH(task->arena, call.arguments) = number_argument(task->arena, first->pid);
@@ -211,9 +215,13 @@ static bool have_exited(Task *task, void *argument)
 
 static bool fail_as_unknown(Task *task, const BrokerStop *stopping)
 {
+    const BrokerConfig *config = &task->pair->brokers[stopping->broker];
     return FAIL(&task->error, ERROR_UNCERTAIN,
-                "%s was told to stop, but it is unknown whether it did: %s. Run the command again",
-                stopping->name, task->error.text);
+                "%s was told to stop, but it is unknown whether it did: %s. %s", stopping->name,
+                task->error.text,
+                config->link == LINK_COMMAND && !config->down_test
+                    ? "Set `down_test`, so that amqtop can tell"
+                    : "Run the command again");
 }
 
 static bool await_kill(Task *task, BrokerStop *stopping)
@@ -261,7 +269,9 @@ static bool stop_is_decided(Task *task, void *argument)
 {
     const BrokerStop *stopping = argument;
     const ProcessTable *table = task->now.observed[stopping->broker].table;
+    /* A container may take no more shells long before it has stopped. */
     bool unreachable = table && table->reading.error.kind &&
+                       !task->pair->brokers[stopping->broker].down_test &&
                        clock_now() - stopping->began > 3 * (Millis)EVIDENCE_MAX_AGE;
     return have_exited(task, argument) || command_has_failed(stopping) ||
            has_service_ended(stopping) || unreachable;
@@ -324,8 +334,9 @@ static bool host_shows_kill(Task *task, const BrokerStop *stopping)
                   number_argument(task->arena, MAX(target->started_at, 0) / SECOND - 1),
                   launcher->kind == LAUNCHER_UNIT && !by_signal ? launcher->name : NULL,
                   by_signal ? pid_file(task, stopping->broker) : NULL);
+    RunAs as = service->as == AS_OUTSIDE ? AS_LOGIN : service->as;
     const char *output = script_run(task, (ScriptCall){stopping->broker, &SERVICE_SCRIPT, arguments,
-                                                       service->as, .limit = COMMAND_EXIT_TIMEOUT});
+                                                       as, .limit = COMMAND_EXIT_TIMEOUT});
     task->error = (Error){0};
     return output && strstr(output, "killed");
 }
@@ -430,7 +441,8 @@ static void await_unit_start(Task *task, const BrokerStop *stopping)
 static bool run_stop(Task *task, void *argument)
 {
     BrokerStop *stopping = argument;
-    if (!task_refresh(task, REFRESH_ROLES) || !task_require_host(task, stopping->broker))
+    if (!task_refresh(task, REFRESH_ROLES) ||
+        !(task_host_is_gone(task, stopping->broker) || task_require_host(task, stopping->broker)))
         return false;
     find_targets(task, stopping);
     if (!confirm_needed_kills(task, stopping))
@@ -542,6 +554,9 @@ static void apply_stop_limits(Task *task, BrokerStop *stopping)
 static const char *commands_of(Task *task, const BrokerStop *stopping)
 {
     Strings lines = {0};
+    ServiceCommand inside = stopping->service;
+    if (inside.as == AS_OUTSIDE)
+        inside.as = AS_OWNER;
     if (stopping->service.command)
         *ARRAY_PUSH(task->arena, lines) =
             service_show(task, &stopping->service, stopping->service.command);
@@ -549,7 +564,7 @@ static const char *commands_of(Task *task, const BrokerStop *stopping)
         if (needs_kill(stopping, target) || !stopping->service.command ||
             target != stopping->targets.items)
             *ARRAY_PUSH(task->arena, lines) = service_show(
-                task, &stopping->service,
+                task, &inside,
                 arena_printf(task->arena,
                              "kill -s %s %" PRId64 "  # if it is still the same process",
                              needs_kill(stopping, target) ? "KILL" : "TERM", target->pid));

@@ -153,7 +153,7 @@ static bool require(const CommandBuilder *builder, unsigned commands)
 {
     return is_allowed(builder, commands) ||
            TASK_FAIL(builder->task,
-                     "the SSH user may not control %s; %s, or put the command in the config",
+                     "the login user may not control %s; %s, or put the command in the config",
                      builder->unit, sudoers_line(builder, commands));
 }
 

@@ -35,7 +35,8 @@ static const char *why_xml_is_unreliable(Task *task, size_t broker)
     const Installation *installation = task_installation(task, broker);
     const StoreListing *listing = task->now.observed[broker].listing;
     if (!task_host(task, broker))
-        return arena_printf(task->arena, "the activemq.xml of %s cannot be read without SSH", name);
+        return arena_printf(task->arena, "the activemq.xml of %s cannot be read without %s", name,
+                            link_name(task->pair->brokers[broker].link));
     if (installation->xml.error.kind || !installation->paths.config)
         return arena_printf(task->arena, "the activemq.xml of %s was not read (%s)", name,
                             installation->xml.error.kind ? installation->xml.error.text
@@ -306,7 +307,7 @@ static bool allows_sessions_on(Task *task, size_t broker)
     for (size_t i = 0; i < PROCEDURE_SESSIONS; i++)
         shell_free(shells[i]);
     return opened ||
-           error_wrap(&task->error, "cannot open enough SSH sessions on %s for a procedure: %s",
+           error_wrap(&task->error, "cannot open enough sessions on %s for a procedure: %s",
                       task_broker_name(task, broker), task->error.text);
 }
 

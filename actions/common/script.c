@@ -48,23 +48,31 @@ bool script_owner(Task *task, size_t broker, ExecUser *exec_user)
                                     : "log in as that user, or set `sudo = yes`");
 }
 
-static void add_host_to_error(Task *task, size_t broker)
+const char *script_place(const Task *task, size_t broker, RunAs as)
 {
-    (void)error_wrap(&task->error, "on %s: %s", task_broker_name(task, broker), task->error.text);
+    return as == AS_OUTSIDE ? "this machine" : task_broker_name(task, broker);
+}
+
+static void add_host_to_error(Task *task, const ScriptCall *call)
+{
+    (void)error_wrap(&task->error, "on %s: %s", script_place(task, call->broker, call->as),
+                     task->error.text);
 }
 
 RemoteExec *script_start(Task *task, ScriptCall call)
 {
     ExecUser exec_user = {0};
-    if (!task_require_host(task, call.broker) ||
+    if ((call.as != AS_OUTSIDE && !task_require_host(task, call.broker)) ||
         (call.as == AS_OWNER && !script_owner(task, call.broker, &exec_user)))
         return NULL;
     Ssh *ssh = task->links[call.broker].ssh;
+    if (call.as == AS_OUTSIDE)
+        ssh = ssh_outside(ssh);
     RemoteExec *exec =
         remote_exec_start(ssh, exec_user, call.script, call.arguments,
                           task_deadline(task, ssh_limit(ssh, START_LIMIT)), &task->error);
     if (!exec)
-        add_host_to_error(task, call.broker);
+        add_host_to_error(task, &call);
     return exec;
 }
 
@@ -95,6 +103,6 @@ char *script_run(Task *task, ScriptCall call)
         return output;
     if (call.read_only && task->error.kind == ERROR_UNCERTAIN && !task_is_cancelled(task))
         task->error.kind = ERROR_UNREACHABLE;
-    add_host_to_error(task, call.broker);
+    add_host_to_error(task, &call);
     return NULL;
 }

@@ -8,8 +8,9 @@
 #include "probes/host/remote_exec_write.h"
 
 typedef enum {
-    AS_OWNER, /* the store's owner: directly, through sudo, or through root's `runuser` */
-    AS_LOGIN, /* the SSH user, who may be root, so never use this to create a file */
+    AS_OWNER,   /* the store's owner: directly, through sudo, or through root's `runuser` */
+    AS_LOGIN,   /* the SSH user, who may be root, so never use this to create a file */
+    AS_OUTSIDE, /* the operator on this machine, for a broker with a `shell_command` */
 } RunAs;
 
 typedef struct {
@@ -22,6 +23,9 @@ typedef struct {
     bool read_only;    /* The script changes nothing, so a lost reply is not ERROR_UNCERTAIN. */
     int *status;       /* if not NULL, gets the exit status, or -1 */
 } ScriptCall;
+
+/* Where a script runs, for a message. */
+const char *script_place(const Task *task, size_t broker, RunAs as);
 
 /* Runs the script once, and returns its output in the task's arena. NULL sets the task's error, to
  * that of remote_exec_finish() with "on BROKER: " in front. */

@@ -360,6 +360,12 @@ const ProcessTable *task_host(const Task *task, size_t broker)
     return fresh ? table : NULL;
 }
 
+bool task_host_is_gone(const Task *task, size_t broker)
+{
+    const ProcessTable *table = task->now.observed[broker].table;
+    return table && table->is_gone && task_broker(task, broker)->role == ROLE_DOWN;
+}
+
 bool task_require_host(Task *task, size_t broker)
 {
     const BrokerConfig *config = &task->pair->brokers[broker];

@@ -94,7 +94,7 @@ size_t task_broker_named(Task *task, const char *name); /* NO_BROKER sets the ta
 const char *task_broker_name(const Task *task, size_t broker);
 
 /* These results are borrowed from `task->now`, and so are valid until the next refresh. If the host
- * is unreachable over SSH, task_host() returns NULL and task_installation() a zeroed value. */
+ * is unreachable, task_host() returns NULL and task_installation() a zeroed value. */
 const Broker *task_broker(const Task *task, size_t broker);
 const HoldMarker *task_hold(const Task *task, size_t broker); /* NULL unless the broker is held */
 const ProcessTable *task_host(const Task *task, size_t broker);
@@ -102,6 +102,9 @@ const Installation *task_installation(const Task *task, size_t broker);
 
 /* Whether task_host() has the host. If not, sets the task's error. */
 bool task_require_host(Task *task, size_t broker);
+
+/* Whether the host is a container that is proved not to be running. */
+bool task_host_is_gone(const Task *task, size_t broker);
 
 /* The store directory on the broker's host, in the task's arena; or NULL. */
 const char *task_store_path(Task *task, size_t broker);

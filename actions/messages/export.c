@@ -434,9 +434,10 @@ static bool suggest_journals(Task *task, const Sources *sources)
 {
     Buf option = {0};
     buf_add_readable_word(&option, sources->store ? sources->store->directory : "STORE");
-    return error_wrap(&task->error,
-                      "%s. With SSH, --store %s reads its persistent messages from the journals",
-                      task->error.text, buf_finish(&option, task->arena));
+    return error_wrap(
+        &task->error,
+        "%s. With access to the host, --store %s reads its persistent messages from the journals",
+        task->error.text, buf_finish(&option, task->arena));
 }
 
 static bool take_readings(Task *task, const JmxQueue *queue, QueueReadings *readings)
@@ -695,8 +696,8 @@ static const ActionOption OPTIONS[] = {
      .required = true},
     {"--broker", "BROKER", .help = "Browse the queue on this broker, and do not read the journals"},
     {"--store", "STORE",
-     .help =
-         "Read the persistent messages from this store's journals over SSH, instead of browsing"},
+     .help = "Read the persistent messages from this store's journals on its host, instead of "
+             "browsing"},
     {"--dir", "PATH",
      "Read the persistent messages from the journals in this local directory, instead of browsing",
      .replaces_pair = true},

@@ -350,8 +350,7 @@ static void note_time(Task *task, Totals totals)
               format_bytes(arena, figure_of(totals.journal_bytes)),
               format_plural(arena, totals.journals, "journal file"));
     if (totals.correction_bytes > SPARE_BYTES)
-        plan_note(task, TONE_WARNING, "",
-                  "Add the time to fetch and send about %s of corrections over SSH",
+        plan_note(task, TONE_WARNING, "", "Add the time to fetch and send about %s of corrections",
                   format_bytes(arena, (double)totals.correction_bytes));
 }
 

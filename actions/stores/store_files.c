@@ -47,7 +47,7 @@ size_t store_files_host(Task *task)
     if (host_score(task, best))
         return best;
     error_set(&task->error, ERROR_FAILED,
-              "the store was not found on any host that is reachable over SSH; set `store` in the "
+              "the store was not found on any host that is reachable; set `store` in the "
               "config");
     return NO_BROKER;
 }

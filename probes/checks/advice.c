@@ -96,14 +96,13 @@ static size_t count_reachable(const Command *command)
 
 static const char *lacks_ssh(const Command *command)
 {
-    return count_reachable(command) ? NULL : "no host is reachable over SSH";
+    return count_reachable(command) ? NULL : "no host is reachable";
 }
 
 static const char *lacks_a_host(const Command *command)
 {
-    return count_reachable(command) == BROKER_COUNT(command->snapshot)
-               ? NULL
-               : "a host is not reachable over SSH";
+    return count_reachable(command) == BROKER_COUNT(command->snapshot) ? NULL
+                                                                       : "a host is unreachable";
 }
 
 /* The same command resumes an interrupted procedure. An interrupted `stop` or `start` blocks

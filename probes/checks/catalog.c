@@ -137,6 +137,7 @@ static ListState stores_state(Snapshot *snapshot, const Observations *observed,
         add_note(arena, &failures, broker->name,
                  *failure                        ? failure
                  : evidence[EVIDENCE_STORE].text ? evidence[EVIDENCE_STORE].text
+                 : evidence[EVIDENCE_SHELL].text ? evidence[EVIDENCE_SHELL].text
                  : evidence[EVIDENCE_SSH].text
                      ? arena_printf(arena, "SSH: %s", evidence[EVIDENCE_SSH].text)
                      : evidence[EVIDENCE_PROCESS].text);

@@ -522,6 +522,43 @@ static bool resolve_logins(const Sources *sources, BrokerConfig *broker, Error *
     return true;
 }
 
+/* `local`, and a broker that is merely named `localhost`, mean this machine; unless the user has
+ * set SSH up for that name. */
+static bool means_this_machine(const Sources *sources, Settings settings,
+                               const BrokerConfig *broker)
+{
+    bool asks_for_ssh = settings_find(settings, key_find("ssh")) || broker->ssh_key ||
+                        broker->known_hosts || broker->ssh_client != SSH_CLIENT_AUTO;
+    return (strcasecmp(broker->ssh, "local") == 0 ||
+            (strcasecmp(broker->ssh, "localhost") == 0 && !asks_for_ssh)) &&
+           !(sources->request->is_ssh_alias && sources->request->is_ssh_alias(broker));
+}
+
+static bool check_needed_keys(Settings settings, const BrokerConfig *broker, Error *error)
+{
+    static const struct {
+        const char *key, *value; /* NULL for any value */
+        const char *needs;
+    } RULES[] = {
+        {"tunnel_command", NULL, "shell_command"},
+        {"down_test", NULL, "shell_command"},
+        {"jolokia_via", "command", "tunnel_command"},
+        {"transport_via", "command", "tunnel_command"},
+        {"client_key", NULL, "client_cert"},
+    };
+    for (size_t i = 0; i < COUNT_OF(RULES); i++) {
+        const ConfigKey *needed = key_find(RULES[i].needs);
+        const Setting *setting = settings_find(settings, key_find(RULES[i].key));
+        const Setting *found = settings_find(settings, needed);
+        if (setting && (!RULES[i].value || str_equal(setting->value, RULES[i].value)) &&
+            (!found || found->key != needed))
+            return FAIL(error, ERROR_MALFORMED, "%s: %s%s%s needs %s, which %s does not have",
+                        setting->where, RULES[i].key, RULES[i].value ? " = " : "",
+                        RULES[i].value ? RULES[i].value : "", RULES[i].needs, broker->name);
+    }
+    return true;
+}
+
 static bool build_broker(const Sources *sources, BrokerConfig *broker, Error *error)
 {
     Settings settings = settings_for(sources, broker->name);
@@ -531,32 +568,50 @@ static bool build_broker(const Sources *sources, BrokerConfig *broker, Error *er
                           error->text);
     broker->jolokia = DEFAULT_JOLOKIA;
     settings_store(sources->arena, settings, SCOPE_BROKER, broker);
-    if (!broker->ssh)
+    if (broker->shell_command) {
+        broker->link = LINK_COMMAND;
+        broker->ssh = broker->name;
+    } else if (broker->ssh && means_this_machine(sources, settings, broker)) {
+        broker->link = LINK_LOCAL;
+    }
+    bool has_tunnel = broker->link == LINK_SSH ? broker->ssh : broker->tunnel_command;
+    if (!has_tunnel)
         broker->jolokia_via = JOLOKIA_VIA_DIRECT;
-    if (!broker->ssh || !settings_find(settings, key_find("transport_via")))
+    if (!has_tunnel || !settings_find(settings, key_find("transport_via")))
         broker->transport_via = broker->jolokia_via;
     if (!broker->ssh && !broker->jolokia)
         return FAIL(error, ERROR_MALFORMED,
                     "%s: %s has both ssh and jolokia set to none; it needs one",
                     where_set(sources, broker->name, "ssh"), broker->name);
-    return resolve_logins(sources, broker, error);
+    return check_needed_keys(settings, broker, error) && resolve_logins(sources, broker, error);
+}
+
+static bool are_on_one_host(const BrokerConfig *a, const BrokerConfig *b)
+{
+    if (a->link != LINK_SSH || b->link != LINK_SSH)
+        return a->link == b->link && str_equal(a->shell_command, b->shell_command);
+    return a->ssh && b->ssh && str_equal(a->ssh_config, b->ssh_config) &&
+           strcasecmp(address_without_user(a->ssh), address_without_user(b->ssh)) == 0;
 }
 
 /* One broker that is reached under two names would be reported as a split-brain. */
 static bool check_distinct(const Sources *sources, const PairConfig *pair, Error *error)
 {
     const BrokerConfig *a = &pair->brokers[0], *b = &pair->brokers[1];
-    bool one_host = a->ssh && b->ssh && str_equal(a->ssh_config, b->ssh_config) &&
-                    strcasecmp(address_without_user(a->ssh), address_without_user(b->ssh)) == 0;
+    bool one_host = are_on_one_host(a, b);
+    bool one_tunnel =
+        a->tunnel_command ? str_equal(a->tunnel_command, b->tunnel_command) : one_host;
     if (one_host && str_equal(a->base, b->base))
         return FAIL(error, ERROR_MALFORMED,
-                    "%s: %s and %s are the same broker; give each its own ssh, or its own base",
-                    where_set(sources, b->name, "ssh"), a->name, b->name);
+                    "%s: %s and %s are the same broker; give each its own %s, or its own base",
+                    where_set(sources, b->name, "ssh"), a->name, b->name,
+                    a->shell_command ? "shell_command" : "ssh");
     if (a->jolokia && str_equal(a->jolokia, b->jolokia) && a->jolokia_via == b->jolokia_via &&
-        (one_host || a->jolokia_via == JOLOKIA_VIA_DIRECT))
+        (one_tunnel || a->jolokia_via == JOLOKIA_VIA_DIRECT))
         return FAIL(error, ERROR_MALFORMED,
-                    "%s: %s and %s would use the same Jolokia; give each its own jolokia URL",
-                    where_set(sources, b->name, "jolokia"), a->name, b->name);
+                    "%s: %s and %s would use the same Jolokia; give each its own jolokia URL%s",
+                    where_set(sources, b->name, "jolokia"), a->name, b->name,
+                    a->shell_command ? ", or its own tunnel_command" : "");
     return true;
 }
 

@@ -22,6 +22,8 @@ typedef struct {
     Strings overrides; /* KEY=VALUE or BROKER.KEY=VALUE */
     bool read_only;
     AllowWords allow_words;
+    /* Whether the user's ssh_config gives `local` or `localhost` a meaning; NULL for never. */
+    bool (*is_ssh_alias)(const BrokerConfig *broker);
     const char *text; /* if set, it is read in place of the file's content */
 } ConfigRequest;
 

@@ -28,9 +28,17 @@ const ConfigKey CONFIG_KEYS[] = {
      .help = "A URL to which amqtop watch posts each notice, such as a webhook of Slack or "
              "Mattermost"},
 
-    {"ssh", &VALUE_DESTINATION, BROKER(ssh),
-     .help = "The broker's SSH destination, [USER@]HOST[:PORT], or none to use only Jolokia "
-             "(default: the broker's name)"},
+    {"ssh", &VALUE_DESTINATION, BROKER(ssh), .choice = "link",
+     .help = "The broker's SSH destination, [USER@]HOST[:PORT]; local for this machine; or none "
+             "to use only Jolokia (default: the broker's name)"},
+    {"shell_command", &VALUE_COMMAND, BROKER(shell_command), .choice = "link",
+     .help = "A command that is run in place of SSH, with sh appended, such as docker exec -i amq. "
+             "start, stop, hold and release then run on this machine"},
+    {"tunnel_command", &VALUE_COMMAND, BROKER(tunnel_command),
+     .help = "With shell_command: a command that connects its input and output to the broker's "
+             "host %h and port %p (default: Jolokia and OpenWire go direct)"},
+    {"down_test", &VALUE_COMMAND, BROKER(down_test),
+     .help = "With shell_command: a command that exits 0 only if the container is not running"},
     {"ssh_key", &VALUE_LOCAL_PATH, BROKER(ssh_key),
      .help = "The private key file for SSH (default: the keys that ssh uses)"},
     {"ssh_config", &VALUE_LOCAL_PATH, BROKER(ssh_config),
@@ -38,7 +46,8 @@ const ConfigKey CONFIG_KEYS[] = {
     {"known_hosts", &VALUE_LOCAL_PATH, BROKER(known_hosts),
      .help = "The file of trusted SSH host keys (default: the files that ssh uses)"},
     {"ssh_client", &VALUE_SSH_CLIENT, BROKER(ssh_client),
-     .help = "The SSH client: libssh2, or openssh to run the system's ssh (default: libssh2)"},
+     .help = "The SSH client: libssh2, or openssh to run the system's ssh (default: libssh2 "
+             "where it can log in, and otherwise openssh)"},
     {"sudo", &VALUE_SWITCH, BROKER(sudo),
      .help = "yes to run remote commands as the broker's user, through sudo -n (default: no)"},
     {"sudo_user", &VALUE_USER, BROKER(sudo_user),
@@ -48,10 +57,15 @@ const ConfigKey CONFIG_KEYS[] = {
      .help = "The URL of the broker's Jolokia agent, or none to use only SSH (default: port 8161 "
              "on the broker's host)"},
     {"jolokia_via", &VALUE_JOLOKIA_VIA, BROKER(jolokia_via),
-     .help = "How to connect to Jolokia: ssh for an SSH tunnel, or direct (default: ssh)"},
-    {"ca_file", &VALUE_LOCAL_PATH, BROKER(ca_file),
+     .help = "How to connect to Jolokia: ssh for an SSH tunnel, command for tunnel_command, or "
+             "direct (default: the tunnel, if there is one)"},
+    {"ca_file", &VALUE_LOCAL_PATH, BROKER(tls.ca_file),
      .help = "The PEM file of CA certificates for https:// and ssl:// connections (default: the "
              "system's)"},
+    {"client_cert", &VALUE_LOCAL_PATH, BROKER(tls.client_cert),
+     .help = "The PEM file of the client certificate for https:// and ssl:// connections"},
+    {"client_key", &VALUE_LOCAL_PATH, BROKER(tls.client_key),
+     .help = "The PEM file of that certificate's key (default: it is in client_cert)"},
     {"user", &VALUE_USER, BROKER(login.user),
      .help = "The user name for Jolokia"},
     {"password", &VALUE_SECRET, BROKER(login.password), .choice = "login",
@@ -64,7 +78,7 @@ const ConfigKey CONFIG_KEYS[] = {
      .help = "The broker's OpenWire connector, tcp://HOST:PORT or ssl://HOST:PORT (default: "
              "detected)"},
     {"transport_via", &VALUE_JOLOKIA_VIA, BROKER(transport_via),
-     .help = "How to connect to the OpenWire port: ssh for an SSH tunnel, or direct (default: "
+     .help = "How to connect to the OpenWire port: ssh, command or direct (default: "
              "the same as jolokia_via)"},
     {"broker_user", &VALUE_USER, BROKER(broker_login.user),
      .help = "The user name for OpenWire (default: the Jolokia login)"},

@@ -29,8 +29,26 @@ typedef struct {
     Strings not_in_all; /* these must be named */
 } AllowWords;
 
-typedef enum { SSH_CLIENT_LIBSSH2, SSH_CLIENT_OPENSSH } SshClient;
+/* How amqtop gets a shell on a broker's host. */
+typedef enum { LINK_SSH, LINK_LOCAL, LINK_COMMAND } LinkKind;
+
+/* The link's name in a message. */
+static inline const char *link_name(LinkKind link)
+{
+    return link == LINK_SSH ? "SSH" : "shell access";
+}
+
+typedef enum { SSH_CLIENT_AUTO, SSH_CLIENT_LIBSSH2, SSH_CLIENT_OPENSSH } SshClient;
+
+/* JOLOKIA_VIA_SSH is the link's tunnel: that of SSH, or the `tunnel_command`. */
 typedef enum { JOLOKIA_VIA_SSH, JOLOKIA_VIA_DIRECT } JolokiaVia;
+
+/* PEM files on this machine. */
+typedef struct {
+    const char *ca_file;     /* NULL for the system's */
+    const char *client_cert; /* NULL for none */
+    const char *client_key;  /* NULL if it is in `client_cert` */
+} TlsFiles;
 
 typedef struct {
     const char *user;
@@ -42,21 +60,25 @@ typedef struct {
 typedef struct {
     const char *name;
 
-    const char *ssh; /* [USER@]HOST[:PORT], an IPv6 HOST in brackets; NULL for Jolokia only */
+    /* [USER@]HOST[:PORT], an IPv6 HOST in brackets; NULL for Jolokia only. For a link other than
+     * SSH it is only the name that messages use. */
+    const char *ssh;
+    const char *shell_command, *tunnel_command, *down_test; /* they run on this machine */
     const char *ssh_key;
     const char *ssh_config; /* for `ssh -F` */
     const char *known_hosts;
     SshClient ssh_client;
+    LinkKind link;
     bool sudo;
     bool shares_login; /* `broker_login` was not set */
     const char *sudo_user;
 
     const char *jolokia; /* the URL; NULL for SSH only */
-    const char *ca_file;
+    TlsFiles tls;
     LoginConfig login;        /* for Jolokia */
     LoginConfig broker_login; /* for OpenWire; a copy of `login` unless set */
     const char *transport;    /* the OpenWire URI, which overrides discovery */
-    JolokiaVia jolokia_via;   /* never SSH when `ssh` is NULL */
+    JolokiaVia jolokia_via;   /* always direct if there is no tunnel */
     JolokiaVia transport_via; /* `jolokia_via` unless set */
 
     /* Paths on the broker's host, which override discovery. */
@@ -65,7 +87,8 @@ typedef struct {
     const char *log;
     const char *backup_dir;
 
-    /* Shell commands on the broker's host, which override discovery. */
+    /* Shell commands on the broker's host, which override discovery. With a `shell_command` they
+     * run on this machine. */
     const char *start;
     const char *stop;
     const char *hold;

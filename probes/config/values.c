@@ -181,7 +181,10 @@ static void store_ssh_client(Arena *arena, const char *value, void *field)
 
 static const char *check_jolokia_via(const RawValue *raw, Error *error)
 {
-    return check_either(raw, "ssh", "direct", error);
+    const char *word = lower_case(raw->arena, raw->text);
+    if (str_equal(word, "ssh") || str_equal(word, "command") || str_equal(word, "direct"))
+        return word;
+    return REFUSE(error, "must be ssh, command or direct, not \"%.80s\"", raw->text);
 }
 
 static void store_jolokia_via(Arena *arena, const char *value, void *field)

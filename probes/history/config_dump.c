@@ -22,7 +22,7 @@ static const char *show(Arena *arena, const ValueKind *kind, const void *field)
     }
     if (kind == &VALUE_SWITCH)
         return *(const bool *)field ? "yes" : "no";
-    if (kind == &VALUE_SSH_CLIENT)
+    if (kind == &VALUE_SSH_CLIENT && *(const SshClient *)field != SSH_CLIENT_AUTO)
         return *(const SshClient *)field == SSH_CLIENT_OPENSSH ? "openssh" : "libssh2";
     if (kind == &VALUE_JOLOKIA_VIA)
         return *(const JolokiaVia *)field == JOLOKIA_VIA_SSH ? "ssh" : "direct";

@@ -260,6 +260,7 @@ static SCHEMA(UNIT, NAME("name", name), VALUE("load_state", load_state), NAME("s
 static SCHEMA(BROKER, NAME("name", name), ENUM("role", role, ROLES), NAME("why", why),
               VALUE("pid", pid), VALUE("holder", has_store_open), VALUE("owns_lock", owns_lock),
               VALUE("clients", clients), PART("evidence.ssh", evidence[EVIDENCE_SSH], EVIDENCE),
+              PART("evidence.shell", evidence[EVIDENCE_SHELL], EVIDENCE),
               PART("evidence.process", evidence[EVIDENCE_PROCESS], EVIDENCE),
               PART("evidence.lock", evidence[EVIDENCE_LOCK], EVIDENCE),
               PART("evidence.port", evidence[EVIDENCE_PORT], EVIDENCE),

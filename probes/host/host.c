@@ -15,6 +15,7 @@
 #include "probes/host/pid_history.h"
 #include "probes/host/processes.h"
 #include "probes/host/unit.h"
+#include "probes/link/command.h"
 #include "probes/model/observations.h"
 
 enum {
@@ -298,7 +299,7 @@ static ProcessTable *poll_host(Host *host, const Wakeup *cancel)
 }
 
 /* Whether the scripts should run as another user, given what `table` shows. `user` gets the
- * broker's account, or NULL for the SSH user after sudo has refused. */
+ * broker's account, or NULL for the login user after sudo has refused. */
 static bool sudo_changes(Host *host, const ProcessTable *table, const char **user)
 {
     if (host->sudo_user && table->reading.error.kind == ERROR_FORBIDDEN) {
@@ -312,7 +313,7 @@ static bool sudo_changes(Host *host, const ProcessTable *table, const char **use
     return *user && !(table->own && table->own->id->uid == table->uid);
 }
 
-const ProcessTable *host_read(Host *host, const Wakeup *cancel)
+static ProcessTable *connect_and_poll(Host *host, const Wakeup *cancel)
 {
     Reading login = {.asked = clock_now()};
     if (!ssh_connect(host->ssh, remote_deadline(host->proc, CONNECT_LIMIT, cancel), &login.error))
@@ -327,8 +328,26 @@ const ProcessTable *host_read(Host *host, const Wakeup *cancel)
         shared_release(table);
         table = poll_host(host, cancel);
     }
+    table->link = ssh_describe(host->ssh, shared_arena(table));
     table->sudo_user = arena_strdup(shared_arena(table), host->sudo_user);
     if (host->sudo_refusal.kind)
         table->sudo_problem = arena_strdup(shared_arena(table), host->sudo_refusal.text);
+    return table;
+}
+
+const ProcessTable *host_read(Host *host, const Wakeup *cancel)
+{
+    ProcessTable *table = connect_and_poll(host, cancel);
+    if (!table->reading.error.kind || !host->config->down_test)
+        return table;
+    /* The test is run at every poll, because the container may be back before the link is. */
+    Millis asked = clock_now();
+    table->is_gone =
+        command_proves_down(host->config, remote_deadline(host->proc, QUERY_LIMIT, cancel));
+    if (table->is_gone) {
+        table->reading = (Reading){.asked = asked, .answered = clock_now()};
+        error_set(&table->reading.error, ERROR_UNREACHABLE,
+                  "the container is not running, as `down_test` shows");
+    }
     return table;
 }

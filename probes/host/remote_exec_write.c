@@ -81,7 +81,7 @@ static bool explain_failed_start(const RemoteExec *exec, ExecUser exec_user, Err
         return FAIL(error, status.error.kind, "%s", status.error.text);
     if (exec_user.user && exec_user.by_sudo)
         return FAIL(error, ERROR_FORBIDDEN,
-                    "sudo refuses; allow the SSH user `(%s) NOPASSWD: /bin/sh` in sudoers (%s)",
+                    "sudo refuses; allow the login user `(%s) NOPASSWD: /bin/sh` in sudoers (%s)",
                     exec_user.user, message);
     if (exec_user.user)
         return FAIL(error, ERROR_FORBIDDEN, "root cannot become %s (%s)", exec_user.user, message);
@@ -177,7 +177,7 @@ static void receive(RemoteExec *exec)
 {
     if (!socket_receive(exec->fd, &exec->output, SOCKET_CHUNK)) {
         StreamStatus status = stream_status(exec->stream);
-        end_uncertain(exec, status.error.kind ? status.error.text : "its SSH session ended");
+        end_uncertain(exec, status.error.kind ? status.error.text : "its shell ended");
         return;
     }
     take_trailer(exec);

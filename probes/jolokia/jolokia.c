@@ -24,7 +24,7 @@ Jolokia *jolokia_new(const BrokerConfig *config, BrokerLogin *login, Ssh *ssh)
     char *url = xasprintf("%s%s", config->jolokia, needs_no_slash ? "" : "/");
     Ssh *tunnel = config->jolokia_via == JOLOKIA_VIA_SSH ? ssh : NULL;
     Jolokia *jolokia = xcalloc(1, sizeof *jolokia);
-    *jolokia = (Jolokia){config, login, http_new(url, config->ca_file, tunnel)};
+    *jolokia = (Jolokia){config, login, http_new(url, &config->tls, tunnel)};
     free(url);
     return jolokia;
 }

@@ -51,6 +51,8 @@ int askpass_listen(Arena *arena, Strings *environment)
      * file. */
     *ARRAY_PUSH(arena, *environment) = arena_printf(arena, "SSH_ASKPASS=/proc/%d/exe", getpid());
     *ARRAY_PUSH(arena, *environment) = "SSH_ASKPASS_REQUIRE=force";
+    if (!getenv("DISPLAY")) /* an ssh before 8.4 uses SSH_ASKPASS only if this is set */
+        *ARRAY_PUSH(arena, *environment) = "DISPLAY=amqtop";
     return listener;
 }
 

@@ -1,4 +1,4 @@
-/* The interface between ssh.c and an SSH implementation. The session thread makes every call. */
+/* The interface between ssh.c and a way to reach a host. The session thread makes every call. */
 #ifndef AMQTOP_LINK_BACKEND_H
 #define AMQTOP_LINK_BACKEND_H
 
@@ -19,6 +19,6 @@ typedef struct {
     void (*close)(void *session, const Error *cause);
 } SshBackend;
 
-extern const SshBackend LIBSSH2_BACKEND, OPENSSH_BACKEND;
+extern const SshBackend LIBSSH2_BACKEND, OPENSSH_BACKEND, COMMAND_BACKEND;
 
 #endif

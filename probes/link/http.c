@@ -11,6 +11,7 @@
 #include "probes/base/str.h"
 #include "probes/config/address.h"
 #include "probes/link/dial.h"
+#include "probes/link/tls.h"
 
 /* The tunnel */
 
@@ -92,11 +93,11 @@ static bool tunnel_caused_failure(const Tunnel *tunnel, bool timed_out, Error *e
 {
     Error cause = tunnel->stream ? stream_status(tunnel->stream).error : tunnel->failure;
     if (!tunnel->stream && cause.kind && cause.kind != ERROR_CANCELLED)
-        error_set(error, ERROR_UNREACHABLE, "no SSH tunnel: %s", cause.text);
+        error_set(error, ERROR_UNREACHABLE, "no tunnel: %s", cause.text);
     else if (cause.kind)
         *error = cause;
     else if (timed_out && !is_host_alive(tunnel))
-        error_set(error, ERROR_UNREACHABLE, "no SSH tunnel: the host does not answer");
+        error_set(error, ERROR_UNREACHABLE, "no tunnel: the host does not answer");
     else
         return false;
     return true;
@@ -107,8 +108,9 @@ static bool tunnel_may_have_connected(const Tunnel *tunnel)
 {
     if (!tunnel->stream)
         return false;
-    ErrorKind cause = stream_status(tunnel->stream).error.kind;
-    return cause != ERROR_CLOSED && cause != ERROR_FORBIDDEN;
+    StreamStatus status = stream_status(tunnel->stream);
+    return status.opened ||
+           (status.error.kind != ERROR_CLOSED && status.error.kind != ERROR_FORBIDDEN);
 }
 
 /* Requests */
@@ -122,8 +124,9 @@ enum { STALL_LIMIT = 10 * SECOND };
 struct Http {
     Arena *arena;
     Url url; /* zeroed if the URL is invalid */
-    const char *ca_file;
-    Tunnel *tunnel; /* or NULL */
+    TlsFiles tls;
+    bool has_been_answered; /* ever */
+    Tunnel *tunnel;         /* or NULL */
     bool is_webhook, may_use_proxy;
     CURLM *multi;
     CURL *curl;
@@ -167,6 +170,7 @@ static size_t on_header(const char *line, size_t size, size_t count, void *conte
 {
     Http *http = context;
     http->received_at = clock_now();
+    http->has_been_answered = true;
     http->has_headers = count && (line[0] == '\r' || line[0] == '\n');
     return size * count;
 }
@@ -202,20 +206,25 @@ static void configure(Http *http, const char *url)
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPIDLE, (long)KEEPALIVE_SECONDS);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPINTVL, (long)KEEPALIVE_SECONDS);
-    if (http->ca_file) {
-        curl_easy_setopt(curl, CURLOPT_CAINFO, http->ca_file);
+    if (http->tls.client_cert) {
+        curl_easy_setopt(curl, CURLOPT_SSLCERT, http->tls.client_cert);
+        curl_easy_setopt(curl, CURLOPT_SSLKEY, http->tls.client_key);
+        curl_easy_setopt(curl, CURLOPT_KEYPASSWD, ""); /* or OpenSSL might prompt */
+    }
+    if (http->tls.ca_file) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, http->tls.ca_file);
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
     }
     if (http->tunnel)
         curl_easy_setopt(curl, CURLOPT_ABSTRACT_UNIX_SOCKET, http->tunnel->name);
 }
 
-Http *http_new(const char *url, const char *ca_file, Ssh *tunnel)
+Http *http_new(const char *url, const TlsFiles *tls, Ssh *tunnel)
 {
     Arena *arena = arena_new();
     Http *http = ARENA_NEW(arena, Http);
     *http = (Http){.arena = arena,
-                   .ca_file = arena_strdup(arena, ca_file),
+                   .tls = tls ? *tls : (TlsFiles){0},
                    .multi = curl_multi_init(),
                    .curl = curl_easy_init()};
     if (!http->multi || !http->curl)
@@ -410,6 +419,13 @@ static void explain_by_table(const Http *http, CURLcode result, Error *error)
         if (FAILURES[i].result == result)
             error_set(error, FAILURES[i].kind, "%s %s%s (%s)", FAILURES[i].before, http->url.shown,
                       http->is_webhook ? "" : FAILURES[i].after, detail);
+    /* The server's reset may overtake the alert with which it refuses a client. */
+    if (!http->is_webhook && str_starts(http->url.shown, "https:") && !http->has_been_answered &&
+        (result == CURLE_SEND_ERROR || result == CURLE_RECV_ERROR || result == CURLE_GOT_NOTHING))
+        error_set(error, error->kind, "%s hung up after the TLS handshake (%s); %s",
+                  http->url.shown, detail,
+                  http->tls.client_cert ? "check that it trusts `client_cert`"
+                                        : "if it needs a client certificate, set `client_cert`");
 }
 
 static void explain(const Http *http, CURLcode result, Error *error)
@@ -422,6 +438,8 @@ static void explain(const Http *http, CURLcode result, Error *error)
                   http->url.shown, http->limit);
     else if (http->tunnel && tunnel_caused_failure(http->tunnel, timed_out, error))
         return;
+    else if (!http->is_webhook && tls_alert_is_about_client(http->detail))
+        tls_explain_refusal(&http->tls, http->url.shown, error);
     else if (timed_out && is_connected(http))
         error_set(error, ERROR_TIMEOUT, "no reply in time from %s", http->url.shown);
     else if (timed_out || (result == CURLE_COULDNT_CONNECT && !http->may_use_proxy))
@@ -469,6 +487,9 @@ bool http_post(Http *http, const HttpRequest *request, HttpReply *reply, Deadlin
     *reply = (HttpReply){0};
     if (!http->url.host)
         return FAIL(error, ERROR_FAILED, "`jolokia` is not a valid http:// or https:// URL");
+    if (!http->has_been_answered && str_starts(http->url.shown, "https:") &&
+        !tls_check_client_files(&http->tls, error))
+        return false;
     if (http->tunnel)
         tunnel_begin(http->tunnel, deadline);
     if (!await_lingering(http, deadline, error) || !resolve_host(http, deadline, error))

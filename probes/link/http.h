@@ -21,9 +21,9 @@ typedef struct {
     Buf body; /* the caller frees it, even after a failure */
 } HttpReply;
 
-/* Does no I/O. Copies the strings; borrows `tunnel`, which is NULL for a direct connection.
- * `ca_file` may be NULL. TLS is always verified. */
-Http *http_new(const char *url, const char *ca_file, Ssh *tunnel);
+/* Does no I/O. Borrows the paths in `tls`, which may be NULL, and `tunnel`, which is NULL for a
+ * direct connection. TLS is always verified. */
+Http *http_new(const char *url, const TlsFiles *tls, Ssh *tunnel);
 
 /* For a URL that is a secret: errors name only its host and port. It may contain a login. An
  * https:// URL is reached through the environment's https_proxy, as with curl. */

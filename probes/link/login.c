@@ -39,6 +39,15 @@ void passphrases_forget(void)
     forget_all(&passphrases);
 }
 
+bool login_needs_openssh(SshLogin *login, Error *error, ErrorKind kind, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    login->needs_openssh = arena_vprintf(login->arena, format, args);
+    va_end(args);
+    return FAIL(error, kind, "set `ssh_client = openssh`: %s", login->needs_openssh);
+}
+
 const char *passphrase_question(Arena *arena, const char *key_file)
 {
     return arena_printf(arena, PASSPHRASE_QUESTION "%.100s': ", key_file);

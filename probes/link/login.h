@@ -23,13 +23,22 @@ void passphrases_forget(void);
 
 typedef struct {
     Arena *arena; /* lasts as long as the resulting session */
-    const SshTarget *target;
+    const BrokerConfig *config;
+    const SshTarget *target; /* NULL unless the link is SSH */
     Prompter *prompter;
     Deadline deadline;          /* is extended by the time spent at prompts */
     _Atomic Millis *last_heard; /* is set whenever the host sends something */
     Strings used_answers; /* which cached answers this attempt has already given, and to whom */
     bool was_refused;     /* the last attempt failed, so a declined passphrase is asked for again */
+    /* Why libssh2 failed, if `ssh` may do better. It is never set once a host key has been found
+     * wrong, or the host has been sent a password. */
+    const char *needs_openssh;
+    bool is_guess; /* libssh2 saw no more than that its keys were refused */
 } SshLogin;
+
+/* Fails a login with libssh2, and sets `needs_openssh` to the formatted reason. Always false. */
+bool login_needs_openssh(SshLogin *login, Error *error, ErrorKind kind, const char *format, ...)
+    PRINTF_LIKE(4, 5);
 
 typedef struct {
     const char *text;

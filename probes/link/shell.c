@@ -53,7 +53,7 @@ struct Shell {
 static void log_start(const Shell *shell, const Error *error)
 {
     debug_log((DebugEvent){"shell", ssh_broker_name(shell->ssh), shell->started, .error = error},
-              "start as %s", shell->sudo_user ? shell->sudo_user : "the SSH user");
+              "start as %s", shell->sudo_user ? shell->sudo_user : "the login user");
 }
 
 static void log_script(const Shell *shell, const Error *error)
@@ -193,7 +193,9 @@ static bool launch(Shell *shell, Deadline deadline, Error *error)
 
     Buf command = {0};
     buf_add_text(&command, shell->sudo_user ? "echo; id -un; " : "");
-    buf_add_text(&command, "export LC_ALL=C; cd /; ");
+    /* Unlike sshd, a `shell_command` leaves LOGNAME unset, or set for another user. */
+    buf_add_text(&command, "LOGNAME=$(id -un 2>/dev/null) || LOGNAME=$(id -u); ");
+    buf_add_text(&command, "export LC_ALL=C LOGNAME; cd /; ");
     add_trailer(shell, &command);
     if (shell->sudo_user) {
         buf_add_text(&command, "; exec sudo -n -u ");

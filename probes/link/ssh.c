@@ -29,6 +29,8 @@ typedef ARRAY(Stream *) Streams;
 
 struct Ssh {
     const BrokerConfig *config;
+    Ssh *outside; /* see ssh_outside(); it borrows `outside_config` */
+    BrokerConfig outside_config;
     Prompter prompter;
     _Atomic Millis last_heard, delay;
     Millis backoff; /* before the next attempt, if this one fails */
@@ -44,6 +46,9 @@ struct Ssh {
     Millis refusal_backoff; /* before the next attempt, if this one is refused; 0 for never */
     bool was_refused;       /* the next attempt follows a refused login */
     Streams new_streams;    /* on the heap */
+    /* Why the system's ssh has logged in in place of libssh2, or NULL. Only the session thread
+     * sets it, once. */
+    char *openssh_reason;
 };
 
 void link_init(void)
@@ -114,12 +119,50 @@ static bool add_new_streams(Ssh *ssh, const SshBackend *backend, void *session, 
     return wanted;
 }
 
+/* `ssh` gets the whole `timeout` again. If it is only refused too, libssh2's error says more. */
+static void *fall_back_to_openssh(Ssh *ssh, SshLogin *login, Millis timeout, Error *error)
+{
+    debug_log((DebugEvent){"ssh", ssh->config->name, clock_now(), .result = login->needs_openssh},
+              "trying the system's ssh");
+    login->deadline = deadline_in(timeout, &ssh->quit);
+    Error second = {0};
+    void *session = OPENSSH_BACKEND.connect(login, &second);
+    if (!session && !(login->is_guess && second.kind != ERROR_UNTRUSTED))
+        error_set(error, second.kind, "%s (the system's ssh was used, because %s)", second.text,
+                  login->needs_openssh);
+    if (!session)
+        return NULL;
+    *error = (Error){0};
+    pthread_mutex_lock(&ssh->lock);
+    ssh->openssh_reason = xstrdup(login->needs_openssh);
+    pthread_mutex_unlock(&ssh->lock);
+    return session;
+}
+
+/* Gives a session of `*backend`, or NULL. */
+static void *log_in(Ssh *ssh, SshLogin *login, Millis timeout, const SshBackend **backend,
+                    Error *error)
+{
+    const BrokerConfig *config = ssh->config;
+    bool is_openssh = config->ssh_client == SSH_CLIENT_OPENSSH || ssh->openssh_reason;
+    *backend = config->link != LINK_SSH ? &COMMAND_BACKEND
+               : is_openssh             ? &OPENSSH_BACKEND
+                                        : &LIBSSH2_BACKEND;
+    if (config->link == LINK_SSH &&
+        !(login->target = target_resolve(login->arena, config, login->deadline, error)))
+        return NULL;
+    void *session = (*backend)->connect(login, error);
+    if (session || !login->needs_openssh || config->ssh_client != SSH_CLIENT_AUTO)
+        return session;
+    *backend = &OPENSSH_BACKEND;
+    return fall_back_to_openssh(ssh, login, timeout, error);
+}
+
 static void run_session(Ssh *ssh, bool was_refused)
 {
-    const SshBackend *backend =
-        ssh->config->ssh_client == SSH_CLIENT_OPENSSH ? &OPENSSH_BACKEND : &LIBSSH2_BACKEND;
     Millis timeout = ssh_limit(ssh, LOGIN_TIMEOUT);
     SshLogin login = {.arena = arena_new(),
+                      .config = ssh->config,
                       .prompter = &ssh->prompter,
                       .deadline = deadline_in(timeout, &ssh->quit),
                       .last_heard = &ssh->last_heard,
@@ -128,10 +171,11 @@ static void run_session(Ssh *ssh, bool was_refused)
         prompter_forget(&ssh->prompter);
     Error error = {0};
     Millis login_started = clock_now();
-    login.target = target_resolve(login.arena, ssh->config, login.deadline, &error);
-    void *session = login.target ? backend->connect(&login, &error) : NULL;
+    const SshBackend *backend;
+    void *session = log_in(ssh, &login, timeout, &backend, &error);
+    const char *kind = ssh->config->link == LINK_SSH ? "ssh" : "command";
     debug_log(
-        (DebugEvent){"ssh", ssh->config->name, login_started, .error = session ? NULL : &error},
+        (DebugEvent){kind, ssh->config->name, login_started, .error = session ? NULL : &error},
         "login to %s", ssh->config->ssh);
     Millis began = clock_now();
     /* Estimate the host's delay from the login, without the time spent at prompts, which has
@@ -145,7 +189,7 @@ static void run_session(Ssh *ssh, bool was_refused)
         while (add_new_streams(ssh, backend, session, &error) && !wakeup_is_signalled(ssh->quit) &&
                backend->serve(session, ssh->wake, &error))
             continue;
-        debug_log((DebugEvent){"ssh", ssh->config->name, began, .error = &error}, "session ended");
+        debug_log((DebugEvent){kind, ssh->config->name, began, .error = &error}, "session ended");
     }
     back_off(ssh, &error, clock_now() - began);
     if (session)
@@ -170,7 +214,7 @@ static void *session_thread(void *argument)
     }
 }
 
-Ssh *ssh_new(const BrokerConfig *config, Asker asker)
+static Ssh *start_link(const BrokerConfig *config, Asker asker)
 {
     Ssh *ssh = xcalloc(1, sizeof *ssh);
     *ssh = (Ssh){.config = config,
@@ -182,6 +226,39 @@ Ssh *ssh_new(const BrokerConfig *config, Asker asker)
                  .lock = PTHREAD_MUTEX_INITIALIZER};
     ssh->thread = thread_start(session_thread, ssh);
     return ssh;
+}
+
+Ssh *ssh_new(const BrokerConfig *config, Asker asker)
+{
+    Ssh *ssh = start_link(config, asker);
+    if (config->link == LINK_COMMAND) {
+        ssh->outside_config = *config;
+        ssh->outside_config.shell_command = "";
+        ssh->outside = start_link(&ssh->outside_config, asker);
+    }
+    return ssh;
+}
+
+Ssh *ssh_outside(Ssh *ssh)
+{
+    return ssh->outside;
+}
+
+const char *ssh_describe(Ssh *ssh, Arena *arena)
+{
+    const BrokerConfig *config = ssh->config;
+    if (config->link != LINK_SSH)
+        return config->link == LINK_LOCAL ? "runs on this machine" : "runs through `shell_command`";
+    const char *client = config->ssh_client == SSH_CLIENT_OPENSSH ? "the system's ssh" : "libssh2";
+    const char *reason = config->ssh_client == SSH_CLIENT_AUTO ? NULL : "`ssh_client` says so";
+    pthread_mutex_lock(&ssh->lock);
+    if (ssh->openssh_reason) {
+        client = "the system's ssh";
+        reason = ssh->openssh_reason;
+    }
+    pthread_mutex_unlock(&ssh->lock);
+    return arena_printf(arena, "logged in to %s with %s%s%s", config->ssh, client,
+                        reason ? ", because " : "", reason ? reason : "");
 }
 
 void ssh_set_unattended(Ssh *ssh)
@@ -203,6 +280,8 @@ void ssh_free(Ssh *ssh)
     wakeup_close(ssh->quit);
     wakeup_close(ssh->attempt_done);
     free(ssh->new_streams.items);
+    free(ssh->openssh_reason);
+    ssh_free(ssh->outside);
     free(ssh);
 }
 
@@ -217,7 +296,7 @@ static bool has_unlocked_key(Arena *arena, const SshTarget *target, Deadline dea
 
 bool ssh_expects_prompt(Ssh *ssh, Deadline deadline)
 {
-    if (!ssh->prompter.asker.ask)
+    if (!ssh->prompter.asker.ask || ssh->config->link != LINK_SSH)
         return false;
     /* An unlocked key in the config or the agent saves running `ssh -G` before the first frame. */
     const char *key = ssh->config->ssh_key;

@@ -6,9 +6,10 @@
  * a deadline, and a frozen host cannot block it. shell.h runs scripts over a stream, and http.h
  * sends requests directly or through a stream.
  *
- * The session thread drives one of two backends (backend.h): libssh2/, or the system's `ssh` in
- * openssh/. Both take their settings from `ssh -G` (target.h), always verify the host key, and
- * never write to known_hosts.
+ * The session thread drives a backend (backend.h): libssh2/, or the system's `ssh` in openssh/
+ * where libssh2 cannot log in. Both take their settings from `ssh -G` (target.h), always verify the
+ * host key, and never write to known_hosts. A third backend, command.h, uses no SSH at all: it
+ * serves the same streams on this machine or in a container.
  *
  * A session connects on first use, and reconnects with back-off after it breaks. While the
  * session is down, every use fails at once with the last cause. A refused login is retried only
@@ -31,6 +32,13 @@ void link_done(void);
 
 /* Does no I/O. Borrows `config` until ssh_free(); `config->ssh` must be set. */
 Ssh *ssh_new(const BrokerConfig *config, Asker asker);
+
+/* With a `shell_command`, the link to this machine, on which the container is started and stopped.
+ * Otherwise NULL. It is borrowed from `ssh`. */
+Ssh *ssh_outside(Ssh *ssh);
+
+/* Says how the host was reached, and why with that SSH client. */
+const char *ssh_describe(Ssh *ssh, Arena *arena);
 
 /* Makes a refused login be retried after a minute, which suits a host that is still booting, and
  * from then on less often than pam_faillock or fail2ban count. Call it before the first use. */

@@ -11,6 +11,7 @@
 #include "probes/base/str.h"
 
 enum { SETTINGS_LIMIT = 1024 * 1024, MAX_JUMPS = 8, SSH_PORT = 22 };
+enum { ALIAS_TIMEOUT = 20 * SECOND };
 
 typedef struct {
     Arena *arena;
@@ -283,6 +284,26 @@ const SshTarget *target_resolve(Arena *arena, const BrokerConfig *config, Deadli
     find_account(&resolver);
     SshTarget *target = resolve_one(&resolver, config->ssh, false);
     return target && resolve_jumps(&resolver, target) ? target : NULL;
+}
+
+/* `ssh local` leads somewhere only with a HostName, so settings for every host do not count. If
+ * `ssh -G` fails, `localhost` is left to SSH, whose error says why; unless there is no ssh. */
+bool target_is_alias(const BrokerConfig *config)
+{
+    Arena *arena = arena_new();
+    Error error = {0};
+    Resolver resolver = {arena, config, .deadline = deadline_in(ALIAS_TIMEOUT, NULL),
+                         .error = &error};
+    find_account(&resolver);
+    const SshTarget *target = resolve_one(&resolver, config->ssh, false);
+    bool is_alias = target && strcasecmp(target->host, config->ssh) != 0;
+    if (!is_alias && strcasecmp(config->ssh, "localhost") == 0)
+        is_alias = !target
+                       ? !str_starts(error.text, "cannot run ")
+                       : target->port != SSH_PORT || !str_equal(target->user, resolver.account) ||
+                             target->proxy_command || target_setting(target, "proxyjump");
+    arena_free(arena);
+    return is_alias;
 }
 
 const char *quote_if_needed(Arena *arena, const char *word)

@@ -31,6 +31,10 @@ typedef struct SshTarget {
 const SshTarget *target_resolve(Arena *arena, const BrokerConfig *config, Deadline deadline,
                                 Error *error);
 
+/* For ConfigRequest. Whether the user's ssh_config gives `config->ssh`, which is "local" or
+ * "localhost", a meaning of its own. */
+bool target_is_alias(const BrokerConfig *config);
+
 /* The value of an ssh_config keyword, which is given in lower case. NULL if it is unset or
  * `none`. */
 const char *target_setting(const SshTarget *target, const char *keyword);

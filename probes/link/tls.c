@@ -1,9 +1,12 @@
 #include "probes/link/tls.h"
 
+#include <errno.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 #include <poll.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "probes/base/str.h"
 
@@ -13,11 +16,109 @@ static const char *last_reason(void)
     return reason ? reason : "the connection was closed";
 }
 
-static Tls *prepare(int fd, const char *ca_file, Error *error)
+static SSL_CTX *new_context(void)
 {
     SSL_CTX *context = SSL_CTX_new(TLS_client_method());
     if (!context)
         fatal("out of memory");
+    return context;
+}
+
+/* Keeps OpenSSL from prompting on the terminal, and notes that it wanted to. */
+static int on_passphrase(char *passphrase, int size, int is_writing, void *is_encrypted)
+{
+    (void)size, (void)is_writing;
+    *passphrase = '\0';
+    *(bool *)is_encrypted = true;
+    return -1;
+}
+
+static bool load_client_files(SSL_CTX *context, const TlsFiles *files, Error *error)
+{
+    const char *cert = files->client_cert, *key = files->client_key ? files->client_key : cert;
+    if (!cert)
+        return true;
+    const char *unreadable = access(cert, R_OK) != 0 ? cert : access(key, R_OK) != 0 ? key : NULL;
+    if (unreadable)
+        return FAIL(error, ERROR_UNTRUSTED, "cannot read `%s` %s: %s",
+                    unreadable == cert ? "client_cert" : "client_key", unreadable, strerror(errno));
+    bool is_encrypted = false;
+    SSL_CTX_set_default_passwd_cb(context, on_passphrase);
+    SSL_CTX_set_default_passwd_cb_userdata(context, &is_encrypted);
+    /* The key goes first, because a key that does not match is then no error until the check. */
+    bool has_key = SSL_CTX_use_PrivateKey_file(context, key, SSL_FILETYPE_PEM) == 1;
+    bool has_cert = SSL_CTX_use_certificate_chain_file(context, cert) == 1;
+    bool matches = SSL_CTX_check_private_key(context) == 1;
+    SSL_CTX_set_default_passwd_cb_userdata(context, NULL);
+    ERR_clear_error();
+    if (!has_cert)
+        return FAIL(error, ERROR_UNTRUSTED,
+                    "`client_cert` %s has no usable PEM certificate; convert a PKCS#12 key store "
+                    "with `openssl pkcs12 -nodes -in STORE -out FILE`",
+                    cert);
+    if (is_encrypted)
+        return FAIL(error, ERROR_UNTRUSTED,
+                    "the key in %s is encrypted; decrypt it with `openssl pkey -in KEY -out FILE`, "
+                    "and set `client_key` to that file",
+                    key);
+    if (!has_key)
+        return FAIL(error, ERROR_UNTRUSTED,
+                    "%s has no PEM private key; set `client_key` to the file that has it", key);
+    return matches || FAIL(error, ERROR_UNTRUSTED,
+                           "the key in %s is not that of the first certificate in %s; correct "
+                           "`client_cert` or `client_key`",
+                           key, cert);
+}
+
+bool tls_check_client_files(const TlsFiles *files, Error *error)
+{
+    if (!files->client_cert)
+        return true;
+    SSL_CTX *context = new_context();
+    bool loaded = load_client_files(context, files, error);
+    SSL_CTX_free(context);
+    return loaded;
+}
+
+bool tls_alert_is_about_client(const char *text)
+{
+    const char *alert = strstr(text, " alert ");
+    return alert && (strstr(alert, "certificate") || strstr(alert, "unknown ca"));
+}
+
+void tls_explain_refusal(const TlsFiles *files, const char *server, Error *error)
+{
+    if (files->client_cert)
+        error_set(error, ERROR_UNTRUSTED,
+                  "%s does not trust `client_cert` %s; check its dates, and that the server's "
+                  "trust store has its CA",
+                  server, files->client_cert);
+    else
+        error_set(error, ERROR_UNTRUSTED,
+                  "%s needs a client certificate; set `client_cert` and `client_key`", server);
+}
+
+/* The app data is set from the server's request for a certificate until its first data. */
+static int on_certificate_request(Tls *tls, void *unused)
+{
+    (void)unused;
+    return SSL_set_app_data(tls, tls);
+}
+
+bool tls_was_refused(const Tls *tls)
+{
+    return tls && SSL_get_app_data(tls);
+}
+
+static Tls *prepare(int fd, const TlsFiles *files, Error *error)
+{
+    const char *ca_file = files->ca_file;
+    SSL_CTX *context = new_context();
+    if (!load_client_files(context, files, error)) {
+        SSL_CTX_free(context);
+        return NULL;
+    }
+    SSL_CTX_set_cert_cb(context, on_certificate_request, NULL);
     bool loaded = ca_file ? SSL_CTX_load_verify_locations(context, ca_file, NULL)
                           : SSL_CTX_set_default_verify_paths(context);
     Tls *tls = loaded ? SSL_new(context) : NULL;
@@ -84,11 +185,13 @@ static bool check_names(const Tls *tls, Strings names, Error *error)
     return false;
 }
 
-Tls *tls_start(int fd, Strings names, const char *ca_file, Deadline deadline, Error *error)
+Tls *tls_start(int fd, Strings names, const TlsFiles *files, Deadline deadline, Error *error)
 {
-    Tls *tls = prepare(fd, ca_file, error);
+    Tls *tls = prepare(fd, files, error);
     if (tls && do_handshake(tls, deadline, error) && check_names(tls, names, error))
         return tls;
+    if (tls_was_refused(tls) && error->kind == ERROR_FAILED)
+        tls_explain_refusal(files, "it", error);
     tls_free(tls);
     return NULL;
 }
@@ -103,7 +206,10 @@ ssize_t tls_receive(Tls *tls, void *bytes, size_t size)
 {
     size_t length = 0;
     ERR_clear_error();
-    return SSL_read_ex(tls, bytes, size, &length) || event_to_await(tls, 0) ? (ssize_t)length : -1;
+    if (!SSL_read_ex(tls, bytes, size, &length))
+        return event_to_await(tls, 0) ? 0 : -1;
+    SSL_set_app_data(tls, NULL);
+    return (ssize_t)length;
 }
 
 ssize_t tls_send(Tls *tls, const void *bytes, size_t length)

@@ -72,7 +72,7 @@ bool trace_pair(Arena *arena, const PairAccess *access, const char *query, Trace
     const Snapshot *snapshot = access->snapshot;
     StoreList stores;
     if (!stores_holding(arena, snapshot->catalog, NULL, &stores, error))
-        return error_wrap(error, "find reads KahaDB's journals over SSH, but %s", error->text);
+        return error_wrap(error, "find reads KahaDB's journals on the host, but %s", error->text);
     size_t broker = stores.items[0]->broker;
     const Observations *observed = &access->observed[broker];
     KahaStores kaha_stores = {0};

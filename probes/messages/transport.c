@@ -69,8 +69,9 @@ static Strings host_names(Arena *arena, const PairAccess *access, size_t broker)
         url_parse(arena, config->jolokia, &url))
         *ARRAY_PUSH(arena, names) = url.host;
     Deadline deadline = access_timeout(access, broker, TRANSPORT_LOGIN_LIMIT);
-    const SshTarget *host =
-        config->ssh ? target_resolve(arena, config, deadline, &(Error){0}) : NULL;
+    const SshTarget *host = config->link == LINK_SSH && config->ssh
+                                ? target_resolve(arena, config, deadline, &(Error){0})
+                                : NULL;
     if (host)
         *ARRAY_PUSH(arena, names) = host->host;
     *ARRAY_PUSH(arena, names) = config->name;
@@ -94,8 +95,9 @@ static void resolve_bind_address(Arena *arena, const PairAccess *access, size_t 
         names = host_names(arena, access, broker);
     if (target->tunnel && is_any_address(bound))
         target->host = "127.0.0.1";
-    if (!target->tunnel && !is_external_address(bound))
-        target->host = names.items[0];
+    bool is_local = access->links[broker].config->link == LINK_LOCAL;
+    if (!target->tunnel && (is_local ? is_any_address(bound) : !is_external_address(bound)))
+        target->host = is_local ? "127.0.0.1" : names.items[0];
     add_name(arena, &target->tls_names, target->host);
     add_name(arena, &target->tls_names, bound);
     FOR_EACH (const char *, name, names)
@@ -103,8 +105,8 @@ static void resolve_bind_address(Arena *arena, const PairAccess *access, size_t 
     if (is_loopback(target->host))
         add_name(arena, &target->tls_names, "localhost");
     const BrokerStats *stats = access->observed[broker].stats;
-    /* PID@HOST, which is trusted because it came over SSH */
-    if (stats && stats->jvm && target->tunnel)
+    /* PID@HOST, which is trusted because it did not cross the network unprotected */
+    if (stats && stats->jvm && (target->tunnel || is_local))
         add_name(arena, &target->tls_names, address_without_user(stats->jvm));
 }
 
@@ -140,7 +142,7 @@ bool transport_find(Arena *arena, const PairAccess *access, size_t broker, Broke
         return false;
     *target = (OpenWireTarget){
         .tunnel = config->transport_via == JOLOKIA_VIA_SSH ? access->links[broker].ssh : NULL,
-        .ca_file = config->ca_file,
+        .tls_files = config->tls,
         .user = credential.user,
         .password = credential.password,
         .broker_id = stats ? arena_strdup(arena, stats->broker_id) : NULL,

@@ -98,6 +98,8 @@ typedef struct {
  * shared value. */
 typedef struct {
     Reading reading;
+    bool is_gone;     /* the reading failed, and `down_test` proved that the container is down */
+    const char *link; /* how the host was reached, for `doctor`; or NULL */
     const char *boot_id;
     WallTime clock; /* the host's clock */
     Number uid;

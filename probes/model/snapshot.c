@@ -27,7 +27,7 @@ static const struct {
 static const char *const EVIDENCE_NAMES[EVIDENCE_SOURCES] = {
     [EVIDENCE_SSH] = "ssh",   [EVIDENCE_PROCESS] = "process", [EVIDENCE_LOCK] = "lock",
     [EVIDENCE_PORT] = "port", [EVIDENCE_JOLOKIA] = "jolokia", [EVIDENCE_STORE] = "store",
-    [EVIDENCE_LOG] = "log",   [EVIDENCE_UNIT] = "unit",
+    [EVIDENCE_LOG] = "log",   [EVIDENCE_UNIT] = "unit",       [EVIDENCE_SHELL] = "shell",
 };
 
 const char *role_name(Role role)

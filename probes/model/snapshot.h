@@ -42,7 +42,8 @@ typedef enum {
 
 /* The sources of the evidence for a role. A broker has at most one line from each source. */
 typedef enum {
-    EVIDENCE_SSH, /* only when SSH is not configured, or fails */
+    EVIDENCE_SSH,   /* only when SSH is not configured, or fails */
+    EVIDENCE_SHELL, /* the same for a link other than SSH */
     EVIDENCE_PROCESS,
     EVIDENCE_UNIT,
     EVIDENCE_LOCK,

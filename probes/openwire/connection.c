@@ -14,6 +14,7 @@ struct OpenWireConnection {
     Stream *stream; /* if it is tunnelled */
     Buf in;
     size_t taken;
+    TlsFiles tls_files;
 
     Millis keep_alive_interval; /* 0 until the thread is started */
     pthread_t keep_alive_thread;
@@ -55,8 +56,9 @@ static bool use_tunnel_error(const OpenWireConnection *connection, Error *error)
 static bool start_tls(OpenWireConnection *connection, const OpenWireTarget *target,
                       Deadline deadline, Error *error)
 {
+    connection->tls_files = target->tls_files;
     connection->tls =
-        tls_start(connection->fd, target->tls_names, target->ca_file, deadline, error);
+        tls_start(connection->fd, target->tls_names, &target->tls_files, deadline, error);
     return connection->tls || use_tunnel_error(connection, error);
 }
 
@@ -180,6 +182,14 @@ static bool check_next_length(const OpenWireConnection *connection, Error *error
                 OPENWIRE_FRAME_LIMIT / 1024 / 1024);
 }
 
+static bool was_refused(OpenWireConnection *connection)
+{
+    pthread_mutex_lock(&connection->mutex);
+    bool refused = tls_was_refused(connection->tls);
+    pthread_mutex_unlock(&connection->mutex);
+    return refused;
+}
+
 bool connection_exchange(OpenWireConnection *connection, Deadline deadline, Error *error)
 {
     for (;;) {
@@ -187,6 +197,8 @@ bool connection_exchange(OpenWireConnection *connection, Deadline deadline, Erro
         ssize_t received = receive_some(connection);
         if (received < 0) {
             error_set(error, ERROR_UNREACHABLE, "the connection was closed");
+            if (was_refused(connection))
+                tls_explain_refusal(&connection->tls_files, "the broker", error);
             return use_tunnel_error(connection, error);
         }
         if (sent || received)

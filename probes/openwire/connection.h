@@ -12,7 +12,7 @@ typedef struct {
     Ssh *tunnel;                 /* NULL for a direct connection; else it outlives the connection */
     bool tls;                    /* always verified */
     Strings tls_names;           /* the certificate has to be for one of these */
-    const char *ca_file;         /* NULL for the system's */
+    TlsFiles tls_files;          /* the paths outlive the connection */
     const char *user, *password; /* NULL for none */
     const char *client_id;       /* NULL for a new one */
     const char *broker_id;       /* any other broker is refused before the login; NULL for any */

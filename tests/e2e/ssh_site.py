@@ -4,11 +4,14 @@ import json
 import os
 import pty
 import select
+import ssl
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
@@ -74,20 +77,26 @@ class Site:
         (self.dir / "leaks").write_text("leak:libcrypto.so\n")
         self.env["LSAN_OPTIONS"] = f"suppressions={self.dir}/leaks:print_suppressions=0"
 
-    def config(self, client: str = "libssh2", jolokia: str = "none", **keys: Any) -> Path:
+    def config(self, client: str | None = "libssh2", jolokia: str = "none", **keys: Any) -> Path:
         keys = {"ssh": "mq", "ssh_config": self.ssh_config, "ssh_client": client, **keys}
-        lines = "".join(f"{key} = {value}\n" for key, value in keys.items())
+        lines = "".join(f"{key} = {value}\n" for key, value in keys.items() if value)
         path = self.dir / "config.ini"
         path.write_text("[pair p]\nbrokers = a, b\n" + "".join(
             f"[broker {name}]\nbase = /nonexistent/{name}\njolokia = {url}\n{lines}"
             for name, url in [("a", jolokia), ("b", "none")]))
         return path
 
-    def status(self, client: str = "libssh2", **keys: Any) -> Any:
+    def status(self, client: str | None = "libssh2", **keys: Any) -> Any:
         return self.amqtop.status(self.config(client, **keys), env=self.env).json
 
-    def trouble(self, client: str = "libssh2", **keys: Any) -> str:
+    def trouble(self, client: str | None = "libssh2", **keys: Any) -> str:
         return trouble_in(self.status(client, **keys))
+
+    def login(self, **keys: Any) -> str:
+        """What `doctor` says of the link of broker `a`, when amqtop chooses the client."""
+        doctor = self.amqtop.run("--config", self.config(None, **keys), "doctor", "--json",
+                                 env=self.env)
+        return str(json.loads(doctor.stdout)["checks"][0]["detail"])
 
     def processes(self) -> list[Path]:
         """All that amqtop has started, known by the environment that they inherit."""
@@ -143,3 +152,39 @@ class Terminal:
         output, _ = self.process.communicate(timeout=30)
         assert SECRET not in self.read()
         return trouble_in(json.loads(output))
+
+
+class Teapot(BaseHTTPRequestHandler):
+    """Any whole reply shows that the link works; status 418 is easy to find in the evidence."""
+
+    def do_POST(self) -> None:
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_error(418)
+
+    def log_message(self, *_: Any) -> None:
+        pass
+
+
+@contextmanager
+def teapot(directory: Path | None = None, clients: Path | None = None) -> Iterator[int]:
+    """With a directory it serves TLS, as `localhost`, and leaves its certificate there.
+
+    It then admits only the client certificates in `clients`, if that is given.
+    """
+    with ThreadingHTTPServer(("127.0.0.1", 0), Teapot) as server:
+        if directory:
+            subprocess.run(
+                ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test",
+                 "-addext", "subjectAltName=DNS:localhost", "-keyout", directory / "tls.key",
+                 "-out", directory / "ca.pem"], capture_output=True, check=True)
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(directory / "ca.pem", directory / "tls.key")
+            if clients:
+                context.verify_mode = ssl.CERT_REQUIRED
+                context.load_verify_locations(clients)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        try:
+            yield server.server_address[1]
+        finally:
+            server.shutdown()

@@ -1,22 +1,20 @@
 """The SSH and HTTP links, against real OpenSSH servers. No broker is needed."""
 
+import os
+import shutil
 import signal
 import socket
-import ssl
 import subprocess
 import sys
-import threading
-from contextlib import ExitStack, contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
 
 from lab import Key, Relay
-from ssh_site import SECRET, Site, Terminal, append, trouble_in
+from ssh_site import SECRET, Site, Terminal, append, teapot, trouble_in
 
 both_clients = pytest.mark.parametrize("client", ["libssh2", "openssh"])
-USE_OPENSSH = "ssh_client = openssh"
 
 
 @pytest.fixture
@@ -262,13 +260,115 @@ def host_certificate(site):
     site.alias("mq", server)
 
 
-@pytest.mark.parametrize("arrange", [
-    rsa_user_behind_a_jump_host, rsa_host_key, only_the_rsa_host_key_on_file, etm_macs,
-    user_certificate, host_certificate])
-def test_what_libssh2_cannot_do_points_to_openssh_which_can(site, arrange):
+def only_a_new_key_exchange(site):
+    site.alias("mq", site.sshd(config=["KexAlgorithms sntrup761x25519-sha512@openssh.com"]))
+
+
+def only_a_new_cipher_in_the_ssh_config(site):
+    site.alias("mq", site.sshd(), "Ciphers chacha20-poly1305@openssh.com")
+
+
+def known_hosts_command(site):
+    server = site.sshd()
+    elsewhere = site.known_hosts.rename(site.dir / "elsewhere")
+    site.alias("mq", server, f"KnownHostsCommand /bin/cat {elsewhere}")
+
+
+def binary_revocation_list(site):
+    keygen("-k", "-f", site.dir / "revoked", f"{site.key.path}.pub")
+    site.alias("mq", site.sshd(), f"RevokedHostKeys {site.dir}/revoked")
+
+
+def bind_address(site):
+    server = site.sshd(authorized_keys=[f'from="127.0.0.2" {site.key.public}'])
+    site.alias("mq", server, "BindAddress 127.0.0.2")
+
+
+def key_named_by_a_hash(site):
+    site.alias("mq", site.sshd(), f"ControlPath {site.dir}/%C", key=site.dir / "%C")
+    settings = subprocess.check_output(["ssh", "-GTF", site.ssh_config, "mq"], text=True)
+    site.key.path.rename(settings.partition("\ncontrolpath ")[2].partition("\n")[0])
+
+
+def long_case(*values):
+    return pytest.param(*values, marks=pytest.mark.long)
+
+
+@pytest.mark.parametrize("arrange, reason", [
+    (rsa_user_behind_a_jump_host, "an RSA key"), (rsa_host_key, "libssh2"),
+    (only_the_rsa_host_key_on_file, "by the RSA key"), (etm_macs, "libssh2"),
+    (user_certificate, "a certificate"), (host_certificate, "@cert-authority"),
+    (known_hosts_command, "KnownHostsCommand"), long_case(only_a_new_key_exchange, "libssh2"),
+    long_case(only_a_new_cipher_in_the_ssh_config, "ciphers"),
+    long_case(binary_revocation_list, "revocation list"), long_case(bind_address, "BindAddress"),
+    long_case(key_named_by_a_hash, "%C")])
+def test_what_libssh2_cannot_do_is_left_to_ssh_unless_the_config_says_libssh2(site, arrange,
+                                                                              reason):
     arrange(site)
-    trouble = site.trouble("libssh2")
-    assert trouble == "" or trouble.startswith(f"ssh: set `{USE_OPENSSH}`")  # 1.11 can do more
+    login = site.login()
+    if login == "logged in to mq with libssh2":  # 1.11 can do more
+        assert site.trouble("libssh2") == ""
+        return
+    assert reason in login.partition("logged in to mq with the system's ssh, because ")[2], login
+    assert site.trouble("libssh2") != ""
+    site.assert_nothing_is_left()
+
+
+def test_libssh2_is_the_default_even_beside_a_key_that_it_cannot_use(site):
+    rsa = Key.generate(site.dir / "id_rsa", "rsa")
+    site.alias("mq", site.sshd(), f"IdentityFile {rsa.path}")
+    assert site.login() == "logged in to mq with libssh2"
+    assert site.login(ssh_client="openssh").endswith("system's ssh, because `ssh_client` says so")
+
+
+def test_a_bad_host_key_stays_refused_when_the_client_is_chosen(site):
+    """libssh2 refuses the first server's key, and cannot even see that of the second."""
+    servers = [site.sshd(), site.sshd(config=["MACs umac-64-etm@openssh.com"])]
+    for number, server in enumerate(servers):
+        site.alias(f"mq{number}", server, "StrictHostKeyChecking no")
+        good = server.known_hosts_lines()
+        for word, lines in [("unknown", ""), ("revoked", f"{good}@revoked {good}"),
+                            ("changed", f"[127.0.0.1]:{server.port} {site.key.public}\n")]:
+            site.known_hosts.write_text(lines)
+            trouble = site.trouble(None, ssh=f"mq{number}")
+            assert f"{word} host key" in trouble and site.known_hosts.read_text() == lines
+            assert ("system's ssh was used" in trouble) == bool(number)
+        assert logged(server, "publickey") == 0
+
+
+def test_a_changed_host_key_is_not_excused_by_a_certificate_that_ssh_would_accept(site):
+    host_certificate(site)
+    port = site.ssh_config.read_text().partition("Port ")[2].split()[0]
+    append(site.known_hosts, f"[127.0.0.1]:{port} {site.key.public}\n")
+    assert "changed host key" in site.trouble(None)
+
+
+@pytest.mark.parametrize("kind", ["ed25519", "rsa"])
+def test_a_wrong_password_reaches_the_host_through_one_client_only(site, kind):
+    server = site.sshd(authorized_keys=[], password=SECRET)
+    site.alias("mq", server, key=Key.generate(site.dir / "unknown", kind).path)
+    terminal = Terminal(site, site.config(None))
+    for attempt in range(6):  # three for each of the two brokers
+        terminal.answer("password:", f"wrong{attempt}")
+    assert "login refused" in terminal.trouble()
+    assert logged(server, "Failed password") == 6
+
+
+def test_refused_keys_are_explained_whichever_client_is_chosen(site):
+    site.alias("mq", site.sshd(authorized_keys=[]))
+    assert "accepts none of your keys" in site.trouble(None)
+
+
+def test_an_ssh_without_the_newer_options(site):
+    """This one has them, so a script hides them as OpenSSH 8.0 would."""
+    newer = "stdinnull|forkafterauthentication|logverbose"
+    real = shutil.which("ssh")
+    (site.dir / "ssh").write_text(
+        f'#!/bin/sh\n! echo "$*" | grep -qiE -e "-o({newer})" || exit 255\n'
+        f'[ "$1" = -G ] || exec {real} "$@"\n{real} "$@" | grep -vE "^({newer}) "\n')
+    (site.dir / "ssh").chmod(0o755)
+    site.env["PATH"] = f"{site.dir}:{os.environ['PATH']}"
+    rsa_user_behind_a_jump_host(site)
     assert site.trouble("openssh") == ""
 
 
@@ -321,36 +421,6 @@ def test_an_account_without_a_shell(site, client):
 
 
 # HTTP
-
-
-class Teapot(BaseHTTPRequestHandler):
-    """Any whole reply shows that the link works; status 418 is easy to find in the evidence."""
-
-    def do_POST(self):
-        self.rfile.read(int(self.headers["Content-Length"]))
-        self.send_error(418)
-
-    def log_message(self, *_):
-        pass
-
-
-@contextmanager
-def teapot(directory=None):
-    """With a directory it serves TLS, as `localhost`, and leaves its certificate there."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Teapot) as server:
-        if directory:
-            subprocess.run(
-                ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test",
-                 "-addext", "subjectAltName=DNS:localhost", "-keyout", directory / "tls.key",
-                 "-out", directory / "ca.pem"], capture_output=True, check=True)
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(directory / "ca.pem", directory / "tls.key")
-            server.socket = context.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
-        try:
-            yield server.server_address[1]
-        finally:
-            server.shutdown()
 
 
 every_route = pytest.mark.parametrize(

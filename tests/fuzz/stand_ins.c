@@ -87,9 +87,9 @@ bool stand_in_shell_receive(Shell *shell, Buf *output, Deadline deadline, Error 
 /* Jolokia: the answer to each request is the part named "TYPE MBEAN", with the operation or the one
  * attribute after that. A part named "reply" takes the place of them all. */
 
-Http *stand_in_http_new(const char *url, const char *ca_file, Ssh *tunnel)
+Http *stand_in_http_new(const char *url, const TlsFiles *tls, Ssh *tunnel)
 {
-    (void)url, (void)ca_file, (void)tunnel;
+    (void)url, (void)tls, (void)tunnel;
     return NULL;
 }
 

@@ -174,7 +174,7 @@ static void values_keep_what_belongs_to_them(void **state)
     assert_string_equal(a->login.password, " a #;'b ");
     assert_string_equal(b->login.password, "#a;b=");
     assert_string_equal(a->ssh_key, "/home/me/k");
-    assert_string_equal(a->ca_file, "/tmp/ca.pem");
+    assert_string_equal(a->tls.ca_file, "/tmp/ca.pem");
     assert_string_equal(a->known_hosts, "here");
     assert_string_equal(a->start, "\"/my amq/run\" start");
     assert_string_equal(a->stop, "a; echo ' #'");
@@ -226,6 +226,45 @@ static void the_hosts_of_a_configured_pair_mean_that_pair(void **state)
     assert_string_equal(loaded("", "b a")->name, "a+b");
 }
 
+static void only_a_plain_localhost_means_this_machine(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *name, *keys, *ssh_config;
+        LinkKind link;
+    } CASES[] = {
+        {"localhost", "", "", LINK_LOCAL},
+        {"LocalHost", "jolokia_via = ssh", "Host *\nServerAliveInterval 5", LINK_LOCAL},
+        {"a", "ssh = Local", "Host *\nUser ops\nProxyJump 127.0.0.1", LINK_LOCAL},
+        {"a", "shell_command = x", "", LINK_COMMAND},
+        {"a", "ssh = localhost", "", LINK_SSH},
+        {"a", "ssh = local", "Host local\nHostName 127.0.0.1", LINK_SSH},
+        {"localhost:22", "", "", LINK_SSH},
+        {"ops@localhost", "", "", LINK_SSH},
+        {"127.0.0.1", "", "", LINK_SSH},
+        {"localhost", "ssh_key = k", "", LINK_SSH},
+        {"localhost", "ssh_client = libssh2", "", LINK_SSH},
+        {"localhost", "", "Host localhost\nPort 2222", LINK_SSH},
+        {"localhost", "", "Host localhost\nUser ops", LINK_SSH},
+        {"localhost", "", "Host localhost\nHostName 127.0.0.2", LINK_SSH},
+        {"localhost", "", "Host localhost\nProxyCommand false", LINK_SSH},
+        {"localhost", "", "Nonsense yes", LINK_SSH},
+    };
+    const char *ssh_config = arena_printf(test_arena(), "%s.ssh", path);
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        FILE *file = fopen(ssh_config, "we");
+        fputs(CASES[i].ssh_config, file);
+        fclose(file);
+        const char *text = arena_printf(
+            test_arena(), "[pair p]\nbrokers = %s, 127.0.0.3\nssh_config = %s\n[broker %s]\n%s\n",
+            CASES[i].name, ssh_config, CASES[i].name, CASES[i].keys);
+        const BrokerConfig *broker = loaded(text, "")->brokers;
+        unlink(ssh_config);
+        assert_int_equal(i * 10 + broker->link, i * 10 + CASES[i].link);
+        assert_int_equal(broker->jolokia_via == JOLOKIA_VIA_SSH, CASES[i].link == LINK_SSH);
+    }
+}
+
 static void each_mistake_is_named_and_no_password_is(void **state)
 {
     (void)state;
@@ -247,6 +286,15 @@ static void each_mistake_is_named_and_no_password_is(void **state)
         {PAIR "ssh = -oProxyCommand=x\n", "", ":3: ssh must be [USER@]HOST[:PORT]"},
         {PAIR "ssh = h:70000\n", "", ":3: ssh must be"},
         {PAIR "ssh = h\n", "", ":3: a and b are the same broker"},
+        {PAIR "ssh = local\nssh_config = /dev/null\n", "", ":3: a and b are the same broker"},
+        {PAIR "shell_command = x\n", "", "give each its own shell_command"},
+        {PAIR "ssh = h\nshell_command = x\n", "", ":4: ssh is already set on line 3"},
+        {PAIR, "-o a.shell_command=x -o b.shell_command=y", "or its own tunnel_command"},
+        {PAIR "tunnel_command = t\n", "-o a.shell_command=x -o b.shell_command=y", "same Jolokia"},
+        {PAIR "tunnel_command = t\n", "", ":3: tunnel_command needs shell_command, which a"},
+        {PAIR "down_test = t\n", "-o ssh=h", ":3: down_test needs shell_command"},
+        {PAIR "jolokia_via = command\n", "", ":3: jolokia_via = command needs tunnel_command"},
+        {PAIR "client_key = k\n", "", ":3: client_key needs client_cert"},
         {PAIR "ssh = none\n", "", "would use the same Jolokia"},
         {PAIR "ssh = none\njolokia = none\n", "", ":3: a has both ssh and jolokia set to none"},
         {PAIR "sudo = maybe\n", "", ":3: sudo must be yes or no"},
@@ -322,6 +370,7 @@ int main(void)
         cmocka_unit_test(allow_can_be_narrowed_but_not_widened),
         cmocka_unit_test(values_keep_what_belongs_to_them),
         cmocka_unit_test(two_hosts_are_a_pair),
+        cmocka_unit_test(only_a_plain_localhost_means_this_machine),
         cmocka_unit_test(the_hosts_of_a_configured_pair_mean_that_pair),
         cmocka_unit_test(each_mistake_is_named_and_no_password_is),
         cmocka_unit_test(a_line_is_read_whole_or_refused),

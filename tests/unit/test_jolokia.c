@@ -75,9 +75,9 @@ static struct {
 
 #define REPLY_WITH(...) (agent.replies = (const char *const[]){__VA_ARGS__, NULL})
 
-Http *http_new(const char *url, const char *ca_file, Ssh *tunnel)
+Http *http_new(const char *url, const TlsFiles *tls, Ssh *tunnel)
 {
-    (void)url, (void)ca_file, (void)tunnel;
+    (void)url, (void)tls, (void)tunnel;
     return NULL;
 }
 

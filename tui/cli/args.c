@@ -6,6 +6,7 @@
 #include "probes/base/spelling.h"
 #include "probes/base/str.h"
 #include "probes/config/keys.h"
+#include "probes/link/target.h"
 #include "tui/cli/command_table.h"
 
 typedef struct {
@@ -272,7 +273,8 @@ static bool check_options_fit(const Parser *parser, const Args *args, Error *err
 
 bool args_parse(Arena *arena, Strings words, Args *args, Error *error)
 {
-    *args = (Args){.config.allow_words = action_allow_words(arena)};
+    *args = (Args){
+        .config = {.allow_words = action_allow_words(arena), .is_ssh_alias = target_is_alias}};
     Parser parser = {.arena = arena, .words = words};
     for (bool options_ended = false; parser.next < words.count;) {
         const char *word = words.items[parser.next++];

@@ -81,8 +81,14 @@ static void set_sudo_fix(const DoctorCheck *check)
                  : "");
 }
 
-static const char *ssh_fix(ErrorKind kind)
+static const char *ssh_fix(const BrokerConfig *config, ErrorKind kind)
 {
+    if (config->link == LINK_COMMAND)
+        return "start the container, or correct `shell_command`";
+    if (config->link == LINK_LOCAL)
+        return "check that `sh` runs on this machine, or correct `ssh`";
+    if (kind == ERROR_UNREACHABLE && str_equal(config->ssh, "localhost"))
+        return "start sshd, or set `ssh = local`";
     if (kind == ERROR_LOGIN)
         return "add your key to that user's authorized_keys, or correct `ssh` or `ssh_key`";
     if (kind == ERROR_UNTRUSTED)
@@ -94,8 +100,11 @@ static const char *ssh_fix(ErrorKind kind)
 static void check_ssh(const DoctorCheck *check)
 {
     const BrokerFacts *facts = check->facts;
+    if (facts->config->link != LINK_SSH)
+        check->item->id = "shell";
     if (facts->table) {
-        set_result(check, CONDITION_WORKS, "logged in to %s", facts->config->ssh);
+        set_result(check, CONDITION_WORKS, "%s",
+                   facts->table->link ? facts->table->link : "answers");
     } else if (!facts->config->ssh) {
         set_result(check, facts->stats ? CONDITION_WARNING : CONDITION_UNREACHABLE,
                    "not configured");
@@ -104,8 +113,8 @@ static void check_ssh(const DoctorCheck *check)
         const Error *error = facts->observed->table ? &facts->observed->table->reading.error : NULL;
         set_result(check, facts->stats ? CONDITION_CRITICAL : CONDITION_UNREACHABLE, "%s",
                    error && error->kind ? error->text : "no answer");
-        set_fix(check, "%s under [broker %s]", ssh_fix(error ? error->kind : ERROR_TIMEOUT),
-                facts->config->name);
+        set_fix(check, "%s under [broker %s]",
+                ssh_fix(facts->config, error ? error->kind : ERROR_TIMEOUT), facts->config->name);
     }
 }
 
@@ -133,7 +142,8 @@ static ErrorKind stats_error(const BrokerFacts *facts)
 static const char *jolokia_fix(ErrorKind kind)
 {
     if (kind == ERROR_UNTRUSTED)
-        return "set `ca_file` to the certificate that signed Jolokia's";
+        return "set `ca_file` to the certificate that signed Jolokia's, or correct "
+               "`client_cert`";
     if (kind == ERROR_FORBIDDEN)
         return "allow this client in jolokia-access.xml on the broker, or correct `jolokia`";
     return "import jetty.xml in activemq.xml, or set `jolokia = http://HOST:PORT/api/jolokia`";
@@ -147,7 +157,7 @@ static void report_no_answer(const DoctorCheck *check)
     if (kind == ERROR_LOGIN) {
         set_result(check, CONDITION_WORKS, "answers, and requires a login");
     } else if (!facts->table && facts->config->jolokia_via == JOLOKIA_VIA_SSH) {
-        set_result(check, CONDITION_UNTRIED, "it needs SSH");
+        set_result(check, CONDITION_UNTRIED, "it needs %s", link_name(facts->config->link));
     } else if (kind == ERROR_CLOSED && role != ROLE_ACTIVE && role != ROLE_UNKNOWN) {
         set_result(check, CONDITION_UNTRIED, "closed, which is normal while the broker is %s",
                    role_name(role));
@@ -460,7 +470,7 @@ static void check_broker(DoctorReport *report, const BrokerFacts *facts, const B
         DoctorCheck check = {shared_arena(report), facts, broker,
                              add_item(report, ITEMS[i].id, broker->name), single};
         if (ITEMS[i].needs_host && !facts->table)
-            set_result(&check, CONDITION_UNTRIED, "it needs SSH");
+            set_result(&check, CONDITION_UNTRIED, "it needs %s", link_name(facts->config->link));
         else
             ITEMS[i].run(&check);
         if (condition_works(check.item->condition) == NO)

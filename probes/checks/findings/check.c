@@ -91,11 +91,18 @@ bool require_list(CheckRun *run, const ListState *state)
     return false;
 }
 
+static void report_no_link(CheckRun *run, size_t index, const char *otherwise)
+{
+    const Broker *broker = &run->snapshot->brokers[index];
+    LinkKind link = run->pair->brokers[index].link;
+    const char *why = broker->evidence[link == LINK_SSH ? EVIDENCE_SSH : EVIDENCE_SHELL].text;
+    check_unavailable(run, "%s: %s: %s", broker->name, link_name(link), why ? why : otherwise);
+}
+
 const Installation *require_installation(CheckRun *run, size_t broker)
 {
     const ProcessTable *table = run->observed[broker].table;
     const char *name = run->snapshot->brokers[broker].name;
-    const char *ssh = run->snapshot->brokers[broker].evidence[EVIDENCE_SSH].text;
     const Installation *installation = table ? table->installation : NULL;
     if (installation && !installation->xml.error.kind)
         return installation;
@@ -104,7 +111,7 @@ const Installation *require_installation(CheckRun *run, size_t broker)
     else if (table && table->ambiguity)
         check_unavailable(run, "%s: %s", name, table->ambiguity);
     else
-        check_unavailable(run, "%s: SSH: %s", name, ssh ? ssh : "its installation was not found");
+        report_no_link(run, broker, "its installation was not found");
     return NULL;
 }
 
@@ -344,18 +351,18 @@ BrokerFacts broker_facts_for(CheckRun *run, size_t broker)
                             &run->observed[broker]);
 }
 
-static void report_unavailable(CheckRun *run, const BrokerFacts *facts, EvidenceSource source)
+static void report_no_store(CheckRun *run, const BrokerFacts *facts)
 {
     const Broker *broker = &run->snapshot->brokers[facts->observed - run->observed];
-    const char *why = broker->evidence[source].text;
-    check_unavailable(run, "%s: %s: %s", broker->name, source == EVIDENCE_SSH ? "SSH" : "the store",
+    const char *why = broker->evidence[EVIDENCE_STORE].text;
+    check_unavailable(run, "%s: the store: %s", broker->name,
                       why ? why : "not found; set `store` or `base`");
 }
 
 bool require_host(CheckRun *run, const BrokerFacts *facts)
 {
     if (!facts->table)
-        report_unavailable(run, facts, EVIDENCE_SSH);
+        report_no_link(run, (size_t)(facts->observed - run->observed), "no answer");
     return facts->table;
 }
 
@@ -368,6 +375,6 @@ bool require_store(CheckRun *run, const BrokerFacts *facts)
         return false;
     if (facts->store && facts->store->directory_exists == YES && !store_is_unresponsive(facts))
         return true;
-    report_unavailable(run, facts, EVIDENCE_STORE);
+    report_no_store(run, facts);
     return false;
 }

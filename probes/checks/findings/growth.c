@@ -106,7 +106,7 @@ static bool has_index_size(CheckRun *run, const Store *store)
 {
     if (!known(store->index_bytes) && store->kind != STORE_TRANSACTIONS &&
         !run->result->lacks_access)
-        check_unavailable(run, "the index size of store %s is unknown; reading it needs SSH",
+        check_unavailable(run, "the index size of store %s is unknown; it is read on the host",
                           store->label);
     return known(store->index_bytes);
 }

@@ -164,7 +164,8 @@ static Evidence lock_evidence(const Snapshot *snapshot, const BrokerFacts *facts
     if (past_lock && (facts->locker == LOCKER_DATABASE || !facts->main.process))
         return describe(facts, TONE_GOOD, "inferred from its role: %s",
                         facts->main.process ? "the lock is in a database"
-                                            : "only SSH shows the lock");
+                                            : arena_printf(facts->arena, "only %s shows the lock",
+                                                           link_name(facts->config->link)));
     if (!facts->table)
         return NOTHING;
     if (facts->main.process && facts->locker == LOCKER_NONE)
@@ -238,7 +239,8 @@ static Evidence jolokia_evidence(const BrokerFacts *facts)
     const Error *error = &stats->reading.error;
     if (error->kind == ERROR_UNREACHABLE && !facts->table &&
         facts->config->jolokia_via == JOLOKIA_VIA_SSH)
-        return describe(facts, TONE_UNKNOWN, "not checked: it is reached through SSH");
+        return describe(facts, TONE_UNKNOWN, "not checked: it is reached through %s",
+                        facts->config->link == LINK_SSH ? "SSH" : "`tunnel_command`");
     if (error->kind == ERROR_CLOSED && facts->role != ROLE_ACTIVE && facts->role != ROLE_UNKNOWN)
         return describe(facts, TONE_PLAIN, "down%s",
                         facts->role == ROLE_HUNG ? "" : ", as expected");
@@ -342,7 +344,7 @@ static Evidence log_evidence(const BrokerFacts *facts)
 void evidence_describe(Evidence evidence[EVIDENCE_SOURCES], const Snapshot *snapshot,
                        const BrokerFacts *facts, const BrokerFacts *peer)
 {
-    evidence[EVIDENCE_SSH] = ssh_evidence(facts);
+    evidence[facts->config->link == LINK_SSH ? EVIDENCE_SSH : EVIDENCE_SHELL] = ssh_evidence(facts);
     evidence[EVIDENCE_PROCESS] = process_evidence(facts);
     evidence[EVIDENCE_UNIT] = unit_evidence(facts);
     evidence[EVIDENCE_LOCK] = lock_evidence(snapshot, facts);

@@ -263,8 +263,8 @@ static bool by_jolokia(BrokerFacts *facts, const BrokerFacts *peer)
     if (facts->proved_waiting)
         return set_role(facts, ROLE_STANDBY, "waits for the lock");
     return set_role(facts, ROLE_UNKNOWN,
-                    "%s or is recovering; Jolokia cannot tell which, but SSH can",
-                    peer ? "is a standby" : "waits for the lock");
+                    "%s or is recovering; Jolokia cannot tell which, but %s can",
+                    peer ? "is a standby" : "waits for the lock", link_name(facts->config->link));
 }
 
 /* A JVM that was not recognised as a broker counts too: its files may be unreadable. */
@@ -311,12 +311,15 @@ static bool by_failed_connections(BrokerFacts *facts, const BrokerFacts *peer)
     const BrokerStats *stats = last_jolokia_attempt(facts);
     if (jolokia_is_unresponsive(facts))
         return set_role(facts, ROLE_HUNG, "does not answer on its open Jolokia port");
+    const char *link = facts->config->link == LINK_SSH ? "SSH" : "its shell";
     if (facts->config->ssh && !table)
-        return await_answer(facts, "SSH");
+        return await_answer(facts, link);
+    if (table && table->is_gone && reading_is_recent(facts, &table->reading))
+        return set_role(facts, ROLE_DOWN, "is not running: its container is down");
     if (table && table->reading.error.kind)
         return set_role(facts, ROLE_UNKNOWN, "is unreachable: %s", table->reading.error.text);
     if (table && table->reading.asked < facts->observed->resumed_at)
-        return await_answer(facts, "SSH");
+        return await_answer(facts, link);
     if (table || (stats && !stats->reading.error.kind && !facts->stats))
         return set_role(facts, ROLE_UNKNOWN, "has not answered for %" PRId64 " s",
                         (facts->now - (table ? table->reading : stats->reading).answered) / SECOND);

@@ -188,10 +188,12 @@ static const char *why_store_is_unknown(const BrokerFacts *facts)
     const char *name = facts->config->name;
     const StoreSample *store = facts->observed->store;
     if (facts->observed->table && facts->observed->table->reading.error.kind)
-        return arena_printf(facts->arena, "that needs SSH to %s, but %s", name,
+        return arena_printf(facts->arena, "that needs %s to %s, but %s",
+                            link_name(facts->config->link), name,
                             facts->observed->table->reading.error.text);
     if (!facts->table)
-        return arena_printf(facts->arena, "that needs SSH to %s", name);
+        return arena_printf(facts->arena, "that needs %s to %s", link_name(facts->config->link),
+                            name);
     if (facts_adapter(facts) == ADAPTER_JDBC)
         return NULL;
     if (!observed_store(facts->observed))

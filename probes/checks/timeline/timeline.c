@@ -61,7 +61,7 @@ static const char *log_problems(Arena *arena, const Observations *observed)
     else if (!observed->log && observed->table && observed->table->reading.error.kind)
         *ARRAY_PUSH(arena, notes) = observed->table->reading.error.text;
     else if (!observed->log)
-        *ARRAY_PUSH(arena, notes) = !observed->table ? "its log is read only over SSH; set `ssh`"
+        *ARRAY_PUSH(arena, notes) = !observed->table ? "its log is read only on its host; set `ssh`"
                                     : observed->table->log ? "its log has not been read yet"
                                                            : "its log was not found; set `log`";
     else if (observed->log->problem)

@@ -63,9 +63,9 @@ static bool choose_algorithms(const SocketIo *io, KnownKeys keys, Error *error)
         Strings names = shared_algorithms(io, lists[i].method, lists[i].keyword);
         const char *list = str_join(arena, known_keys_first(arena, names, keys), ",");
         if (!names.count || libssh2_session_method_pref(io->session, lists[i].method, list))
-            return FAIL(error, ERROR_FAILED,
-                        "set `ssh_client = openssh`: libssh2 has none of the %s in your ssh config",
-                        lists[i].keyword);
+            return login_needs_openssh(io->login, error, ERROR_FAILED,
+                                       "libssh2 has none of the %s in your ssh config",
+                                       lists[i].keyword);
     }
     return true;
 }
@@ -76,13 +76,16 @@ static bool exchange_keys(SocketIo *io, Error *error)
     int failure = libssh2_session_handshake(io->session, io->fd);
     if (!failure)
         return true;
+    if (!io->error.kind && failure == LIBSSH2_ERROR_KEX_FAILURE)
+        return login_needs_openssh(
+            io->login, error, ERROR_UNTRUSTED,
+            "libssh2 shares no key exchange, host key type, cipher or MAC with %s", target->alias);
+    /* A server that shares no algorithm may hang up before libssh2 has compared the lists. */
+    if (libssh2_session_banner_get(io->session) && io->error.kind != ERROR_CANCELLED &&
+        deadline_left(io->login->deadline))
+        io->login->needs_openssh = "the key exchange failed with libssh2";
     if (io->error.kind)
         *error = io->error;
-    else if (failure == LIBSSH2_ERROR_KEX_FAILURE)
-        error_set(error, ERROR_UNTRUSTED,
-                  "set `ssh_client = openssh`: libssh2 shares no host key type, cipher or MAC "
-                  "with %s",
-                  target->alias);
     else
         error_set(error, ERROR_UNREACHABLE, "no SSH handshake with %s port %d: %s", target->host,
                   target->port, socket_io_last_error(io));
@@ -98,22 +101,25 @@ static bool verify_host(const SocketIo *io, KnownKeys keys, Error *error)
     HostKeyStatus status = hostkey_check(keys, key, &file);
     if (status == HOSTKEY_TRUSTED)
         return true;
+    if (status == HOSTKEY_NEEDS_OPENSSH)
+        return login_needs_openssh(
+            io->login, error, ERROR_UNTRUSTED,
+            "libssh2 cannot verify %s by the RSA key or the @cert-authority in %s",
+            target->key_name, file);
     hostkey_explain(target, status, file, error);
     if (status == HOSTKEY_UNKNOWN &&
-        (target_setting(target, "knownhostscommand") || target_enables(target, "verifyhostkeydns")))
-        error_set(error, ERROR_UNTRUSTED,
-                  "set `ssh_client = openssh`: libssh2 takes host keys only from files; %s",
-                  error->text);
+        (target_setting(target, "knownhostscommand") ||
+         target_enables(target, "verifyhostkeydns") || target_enables(target, "gssapikeyexchange")))
+        login_needs_openssh(io->login, error, ERROR_UNTRUSTED,
+                            "libssh2 takes host keys only from files");
     return false;
 }
 
 bool authenticate_host(SocketIo *io, Error *error)
 {
-    const SshLogin *login = io->login;
     KnownKeys keys;
-    return hostkeys_load(login->arena, login->target, &keys, login->deadline, error) &&
-           choose_algorithms(io, keys, error) && exchange_keys(io, error) &&
-           verify_host(io, keys, error);
+    return hostkeys_load(io->login, &keys, error) && choose_algorithms(io, keys, error) &&
+           exchange_keys(io, error) && verify_host(io, keys, error);
 }
 
 /* The user */
@@ -130,7 +136,8 @@ typedef struct {
     const char *unsupported; /* as in SshIdentity */
     const char *locked_file; /* an acceptable key file whose passphrase was not given */
     int keys_offered;
-    int questions;
+    int questions; /* that were answered */
+    bool has_asked;
 } Auth;
 
 static bool should_continue(const Auth *auth)
@@ -217,6 +224,8 @@ static void offer(Auth *auth, const SshIdentity *identity)
     int outcome = !identity->file    ? offer_public_key(auth)
                   : identity->locked ? offer_locked_file(auth)
                                      : offer_file(auth, "");
+    if (outcome == LIBSSH2_ERROR_FILE && !identity->locked)
+        auth->unsupported = identity->file;
     /* libssh2 gives this error also for a key that passed the first of two required methods. */
     if (outcome == LIBSSH2_ERROR_PUBLICKEY_UNVERIFIED && should_continue(auth))
         list_methods(auth);
@@ -244,6 +253,7 @@ static char *ask(Auth *auth, const char *text, bool echo)
         question.preface = arena_printf(
             auth->login->arena, "(To use %s, set `ssh_client = openssh`.) ", auth->unsupported);
     char *answer = ssh_login_ask(auth->login, question);
+    auth->has_asked = true;
     if (answer)
         auth->questions++;
     else
@@ -291,6 +301,21 @@ static void try_password(Auth *auth)
     }
 }
 
+/* Names a way to log in that `ssh` would try and libssh2 cannot; or gives NULL. */
+static const char *unsupported_method(const Auth *auth)
+{
+    if (may_use(auth, "gssapi-with-mic", "gssapiauthentication"))
+        return "Kerberos";
+    if (may_use(auth, "hostbased", "hostbasedauthentication"))
+        return "host-based authentication";
+    if (may_use(auth, "publickey", "pkcs11provider"))
+        return "a PKCS#11 token";
+    FOR_EACH (const char *, file, auth->target->identity_files)
+        if (strchr(*file, '%') && access(*file, F_OK) != 0)
+            return *file; /* it has a token that only `ssh` can expand */
+    return NULL;
+}
+
 static const char *likely_cause(const Auth *auth)
 {
     Arena *arena = auth->login->arena;
@@ -310,27 +335,47 @@ static const char *likely_cause(const Auth *auth)
                               : "you have no key for the host; set `ssh_key`, or use `ssh-add`";
 }
 
+static void explain_refusal(const Auth *auth, Error *error)
+{
+    SshLogin *login = auth->login;
+    const SshTarget *target = auth->target;
+    const Error *broken = &auth->io->error;
+    if (auth->unsupported && !auth->questions && broken->kind != ERROR_CANCELLED) {
+        login_needs_openssh(login, error, ERROR_LOGIN, "libssh2 cannot log in to %s@%s with %s",
+                            target->user, target->alias, auth->unsupported);
+        return;
+    }
+    if (broken->text[0])
+        *error = *broken;
+    else
+        error_set(error, ERROR_LOGIN, "login refused for %s@%s: %s", target->user, target->alias,
+                  likely_cause(auth));
+    if (error->kind != ERROR_LOGIN)
+        return;
+    if (login->config->ssh_client == SSH_CLIENT_LIBSSH2)
+        error_set(error, ERROR_LOGIN, "%s. If `%s` works, remove `ssh_client`", error->text,
+                  target_ssh_command(login->arena, target));
+    bool has_prompted = auth->questions || (auth->has_asked && login->prompter->asker.ask);
+    login->is_guess = !has_prompted && !auth->locked_file;
+    if (login->is_guess)
+        login->needs_openssh = "the host accepts no key that libssh2 can offer";
+}
+
 bool authenticate_user(SocketIo *io, Error *error)
 {
     Auth auth = {.io = io, .login = io->login, .target = io->login->target};
     list_methods(&auth);
     try_keys(&auth);
-    try_keyboard_interactive(&auth);
-    if (!auth.questions) /* a password prompt would only get the same answer */
-        try_password(&auth);
+    if (!auth.unsupported)
+        auth.unsupported = unsupported_method(&auth);
+    /* `ssh` may need no password. If it does need one, it asks for it. */
+    if (!auth.unsupported || auth.login->config->ssh_client == SSH_CLIENT_LIBSSH2) {
+        try_keyboard_interactive(&auth);
+        if (!auth.questions) /* a password prompt would only get the same answer */
+            try_password(&auth);
+    }
     if (libssh2_userauth_authenticated(io->session))
         return true;
-    const SshTarget *target = auth.target;
-    if (io->error.text[0])
-        *error = io->error;
-    else if (auth.unsupported && !auth.locked_file && !auth.questions)
-        error_set(error, ERROR_LOGIN,
-                  "set `ssh_client = openssh`: libssh2 cannot log in to %s@%s with %s",
-                  target->user, target->alias, auth.unsupported);
-    else
-        error_set(error, ERROR_LOGIN,
-                  "login refused for %s@%s: %s. If `%s` works, set `ssh_client = openssh`",
-                  target->user, target->alias, likely_cause(&auth),
-                  target_ssh_command(io->login->arena, target));
+    explain_refusal(&auth, error);
     return false;
 }

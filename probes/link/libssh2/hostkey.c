@@ -13,8 +13,8 @@ enum { MATCHES_LIMIT = 4 * 1024 * 1024 };
 
 typedef struct {
     Arena *arena;
+    SshLogin *login;
     KnownKeys *keys;
-    Deadline deadline;
     Error *error;
 } Search;
 
@@ -35,12 +35,16 @@ static void add_line(const Search *search, const char *line, KnownKey known)
 /* ssh-keygen does the matching: hashed names, wildcards and negations. */
 static bool search_file(const Search *search, const char *name, KnownKey origin)
 {
+    /* `ssh -G` lists the files without quotes, so a name with a space may really be two. */
     if (access(origin.file, R_OK) != 0)
-        return true;
+        return !strchr(origin.file, ' ') || search->login->config->ssh_client != SSH_CLIENT_AUTO ||
+               search->login->target->overridden_known_hosts ||
+               login_needs_openssh(search->login, search->error, ERROR_UNTRUSTED,
+                                   "only ssh can tell which files \"%s\" names", origin.file);
     const char *command[] = {"ssh-keygen", "-F", name, "-f", origin.file};
     ChildResult result;
     bool ran = child_run((Strings){command, .count = COUNT_OF(command)}, MATCHES_LIMIT, &result,
-                         search->deadline, search->error);
+                         search->login->deadline, search->error);
     if (ran && result.status > 1)
         ran = FAIL(search->error, ERROR_UNTRUSTED, "cannot read the host keys in %s: %s",
                    origin.file, buf_text(&result.errors));
@@ -79,9 +83,8 @@ static bool load_revoked(const Search *search, const char *path)
     }
     free(line);
     fclose(file);
-    return !binary ||
-           FAIL(search->error, ERROR_UNTRUSTED,
-                "set `ssh_client = openssh`: libssh2 cannot read the revocation list %s", path);
+    return !binary || login_needs_openssh(search->login, search->error, ERROR_UNTRUSTED,
+                                          "libssh2 cannot read the revocation list %s", path);
 }
 
 static bool has_plain_key(KnownKeys keys)
@@ -92,11 +95,11 @@ static bool has_plain_key(KnownKeys keys)
     return false;
 }
 
-bool hostkeys_load(Arena *arena, const SshTarget *target, KnownKeys *keys, Deadline deadline,
-                   Error *error)
+bool hostkeys_load(SshLogin *login, KnownKeys *keys, Error *error)
 {
+    const SshTarget *target = login->target;
     *keys = (KnownKeys){0};
-    Search search = {arena, keys, deadline, error};
+    Search search = {login->arena, login, keys, error};
     if (!search_files(&search, target, target->key_name))
         return false;
     /* As in ssh, the bare host name counts only if there is no key for [HOST]:PORT. */
@@ -182,11 +185,6 @@ void hostkey_explain(const SshTarget *target, HostKeyStatus status, const char *
                   "changed host key for %s: it may be an impostor; if the change is expected, run "
                   "`ssh-keygen -R %s -f %s` and add the new key",
                   name, quote_if_needed(arena, name), quote_if_needed(arena, file));
-    else if (status == HOSTKEY_NEEDS_OPENSSH)
-        error_set(error, ERROR_UNTRUSTED,
-                  "set `ssh_client = openssh`: libssh2 cannot verify %s by the RSA key or the "
-                  "@cert-authority in %s",
-                  name, file);
     else
         explain_unknown(arena, target, error);
     arena_free(arena);

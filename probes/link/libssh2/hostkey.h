@@ -3,7 +3,7 @@
 #define AMQTOP_LINK_LIBSSH2_HOSTKEY_H
 
 #include "probes/base/bytes.h"
-#include "probes/link/target.h"
+#include "probes/link/login.h"
 
 typedef enum {
     HOSTKEY_TRUSTED,
@@ -24,13 +24,13 @@ typedef struct {
 typedef ARRAY(KnownKey) KnownKeys;
 
 /* Loads every entry for the target from its known_hosts files and RevokedHostKeys. */
-bool hostkeys_load(Arena *arena, const SshTarget *target, KnownKeys *keys, Deadline deadline,
-                   Error *error);
+bool hostkeys_load(SshLogin *login, KnownKeys *keys, Error *error);
 
 /* Sets `*file` to the file of the deciding entry, or to NULL. */
 HostKeyStatus hostkey_check(KnownKeys keys, ByteSpan key, const char **file);
 
-/* Sets ERROR_UNTRUSTED, with advice on the fix. `file` may be NULL. */
+/* For an unknown, changed or revoked key: sets ERROR_UNTRUSTED, with advice on the fix.
+ * `file` may be NULL. */
 void hostkey_explain(const SshTarget *target, HostKeyStatus status, const char *file, Error *error);
 
 #endif

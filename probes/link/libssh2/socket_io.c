@@ -120,8 +120,7 @@ static bool start_proxy(SocketIo *io, Error *error)
     SshLogin *login = io->login;
     const SshTarget *target = login->target;
     if (!target->jump && target_enables(target, "proxyusefdpass"))
-        return FAIL(error, ERROR_FAILED,
-                    "set `ssh_client = openssh`: libssh2 cannot use ProxyUseFdpass");
+        return login_needs_openssh(login, error, ERROR_FAILED, "libssh2 cannot use ProxyUseFdpass");
     const char *shell = getenv("SHELL");
     const char *own[] = {shell && *shell ? shell : "/bin/sh", "-c", target->proxy_command};
     Strings command =
@@ -150,7 +149,16 @@ bool socket_io_open(SocketIo *io, SshLogin *login, Error *error)
     set_callback(io->session, LIBSSH2_CALLBACK_SEND, (void (*)(void))on_send);
     set_callback(io->session, LIBSSH2_CALLBACK_DISCONNECT, (void (*)(void))on_disconnect);
 
+    /* Without these, libssh2 would connect from another address, or miss a revoked key. */
+    static const char *const DIRECTIVES[][2] = {{"bindaddress", "BindAddress"},
+                                                {"bindinterface", "BindInterface"},
+                                                {"knownhostscommand", "KnownHostsCommand"}};
     const SshTarget *target = login->target;
+    for (size_t i = 0; i < COUNT_OF(DIRECTIVES) && login->config->ssh_client == SSH_CLIENT_AUTO;
+         i++)
+        if (target_setting(target, DIRECTIVES[i][0]))
+            return login_needs_openssh(login, error, ERROR_FAILED, "libssh2 cannot use %s",
+                                       DIRECTIVES[i][1]);
     if (target->jump || target->proxy_command)
         return start_proxy(io, error);
     io->fd = dial(target->host, target->port, address_family(target), login->deadline, error);

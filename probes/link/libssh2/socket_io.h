@@ -1,4 +1,4 @@
-/* The backend for `ssh_client = libssh2`, the default. A login goes through this file (connect)
+/* The libssh2 backend, which is tried first. A login goes through this file (connect)
  * and auth.h (host key and user). After that, channels.c moves the data.
  *
  * This file owns the libssh2 session and its socket, which is direct or leads to a proxy.

@@ -7,6 +7,7 @@
 #include "probes/base/bytes.h"
 #include "probes/link/backend.h"
 #include "probes/link/openssh/options.h"
+#include "probes/link/relay.h"
 #include "probes/link/ssh_child.h"
 
 /* The protocol of the master's socket (OpenSSH's PROTOCOL.mux). Speaking it directly saves running
@@ -100,22 +101,20 @@ static bool mux_request(int control, const StreamEndpoint *endpoint, const int s
 
 enum { READY_POLL_INTERVAL = 5, MAX_TMPDIR_LENGTH = 64 };
 
-/* One stream. The master reads the stream's input directly from its socket, but the output is
- * relayed here. At the end of the output the master would only close its copy of the socket, and
- * the reader would see no end of file. */
-typedef struct Relay {
-    Stream *stream;
-    int control, output, errors;
+/* One stream, which lasts until `control` is closed. */
+typedef struct MuxStream {
+    Relay relay;
+    int control;
     bool opened;
-    struct Relay *next;
-} Relay;
+    struct MuxStream *next;
+} MuxStream;
 
 typedef struct {
     SshChild child;
     const Wakeup *cancel;
     char *directory;
     const char *control_path;
-    Relay *relays;
+    MuxStream *streams;
     bool broken;
 } Master;
 
@@ -161,22 +160,21 @@ static bool await_login(Master *master, Error *error)
     return true;
 }
 
-static void remove_relay(Relay **link)
+static void remove_stream(MuxStream **link)
 {
-    Relay *relay = *link;
-    *link = relay->next;
-    socket_close(&relay->control);
-    socket_close(&relay->output);
-    socket_close(&relay->errors);
-    free(relay);
+    MuxStream *mux = *link;
+    *link = mux->next;
+    socket_close(&mux->control);
+    relay_close(&mux->relay);
+    free(mux);
 }
 
 static void master_close(void *session, const Error *cause)
 {
     Master *master = session;
-    while (master->relays) {
-        stream_end(master->relays->stream, cause);
-        remove_relay(&master->relays);
+    while (master->streams) {
+        stream_end(master->streams->relay.stream, cause);
+        remove_stream(&master->streams);
     }
     ssh_child_end(&master->child);
     if (master->directory) {
@@ -201,70 +199,50 @@ static void *master_connect(SshLogin *login, Error *error)
 static void master_add(void *session, Stream *stream)
 {
     Master *master = session;
-    int output[2], errors[2];
-    socket_pair(output);
-    socket_pair(errors);
-    int control = master->broken ? -1 : mux_connect(master->control_path, master->cancel);
-    int streams[] = {stream_fd(stream), output[1], errors[1]};
-    if (control < 0 || !mux_request(control, stream_endpoint(stream), streams, master->cancel))
+    int streams[3];
+    MuxStream *mux = xcalloc(1, sizeof *mux);
+    *mux = (MuxStream){relay_open(stream, streams), .next = master->streams};
+    master->streams = mux;
+    mux->control = master->broken ? -1 : mux_connect(master->control_path, master->cancel);
+    if (mux->control < 0 ||
+        !mux_request(mux->control, stream_endpoint(stream), streams, master->cancel))
         master->broken = true;
-    close(output[1]);
-    close(errors[1]);
-    Relay *relay = xcalloc(1, sizeof *relay);
-    *relay = (Relay){stream, control, output[0], errors[0], .next = master->relays};
-    master->relays = relay;
+    close(streams[1]);
+    close(streams[2]);
 }
 
-/* Each of the next three functions gives false once it has ended the stream. */
+/* Each of the next two functions gives false once it has ended the stream. */
 
-static bool read_open_result(Master *master, Relay *relay)
+static bool read_open_result(Master *master, MuxStream *mux)
 {
-    if (wait_for(relay->control, POLLIN, deadline_in(0, NULL)) != WAIT_READY)
+    if (wait_for(mux->control, POLLIN, deadline_in(0, NULL)) != WAIT_READY)
         return true;
-    uint32_t answer = receive_type(relay->control, master->cancel);
+    uint32_t answer = receive_type(mux->control, master->cancel);
     master->broken = !answer;
-    relay->opened = answer == MUX_S_SESSION_OPENED;
-    if (relay->opened)
-        stream_mark_open(relay->stream);
-    if (relay->opened || master->broken)
+    mux->opened = answer == MUX_S_SESSION_OPENED;
+    if (mux->opened)
+        stream_mark_open(mux->relay.stream);
+    if (mux->opened || master->broken)
         return true;
     /* The master gives the reason only on its stderr, before it sends the refusal. */
     ssh_child_read_stderr(&master->child);
-    stream_refuse(relay->stream, buf_text(&master->child.stderr_text));
+    stream_refuse(mux->relay.stream, buf_text(&master->child.stderr_text));
     buf_clear(&master->child.stderr_text);
     return false;
 }
 
-static bool relay_output(Master *master, Relay *relay)
+static bool advance(Master *master, MuxStream *mux)
 {
-    char bytes[SOCKET_CHUNK];
-    ssize_t length = -1;
-    if (stream_flush(relay->stream))
-        length = recv(relay->output, bytes, sizeof bytes, MSG_DONTWAIT);
-    if (length > 0)
-        stream_deliver(relay->stream, bytes, (size_t)length);
-    bool finished = length == 0;
-    length = relay->errors < 0 ? -1 : recv(relay->errors, bytes, sizeof bytes, MSG_DONTWAIT);
-    if (length > 0)
-        stream_add_stderr(relay->stream, bytes, (size_t)length);
-    if (length == 0)
-        socket_close(&relay->errors);
-    if (!finished || length > 0)
-        return true;
-    master->broken = !is_alive(master); /* a master that is ending closes every output too */
+    if (!mux->opened)
+        return read_open_result(master, mux);
+    if (!stream_is_abandoned(mux->relay.stream)) {
+        if (relay_advance(&mux->relay))
+            return true;
+        master->broken = !is_alive(master); /* a master that is ending closes every output too */
+    }
     if (!master->broken)
-        stream_end(relay->stream, NULL);
+        stream_end(mux->relay.stream, NULL);
     return master->broken;
-}
-
-static bool advance(Master *master, Relay *relay)
-{
-    if (!relay->opened)
-        return read_open_result(master, relay);
-    if (!stream_is_abandoned(relay->stream))
-        return relay_output(master, relay);
-    stream_end(relay->stream, NULL);
-    return false;
 }
 
 static void await_work(const Master *master, Wakeup wake)
@@ -272,16 +250,11 @@ static void await_work(const Master *master, Wakeup wake)
     PollSet set = {0};
     poll_set_add(&set, wake.fd, POLLIN);
     poll_set_add(&set, master->child.stderr_fd, POLLIN);
-    for (const Relay *relay = master->relays; relay; relay = relay->next) {
-        if (!relay->opened) {
-            poll_set_add(&set, relay->control, POLLIN);
-            continue;
-        }
-        bool backed_up = stream_is_backed_up(relay->stream);
-        poll_set_add(&set, stream_fd(relay->stream), backed_up ? POLLOUT : 0);
-        poll_set_add(&set, backed_up ? -1 : relay->output, POLLIN);
-        poll_set_add(&set, relay->errors, POLLIN);
-    }
+    for (const MuxStream *mux = master->streams; mux; mux = mux->next)
+        if (mux->opened)
+            relay_add_to_poll(&mux->relay, &set);
+        else
+            poll_set_add(&set, mux->control, POLLIN);
     poll_set_wait(&set, MINUTE);
     free(set.items);
 }
@@ -289,11 +262,11 @@ static void await_work(const Master *master, Wakeup wake)
 static bool master_serve(void *session, Wakeup wake, Error *error)
 {
     Master *master = session;
-    for (Relay **link = &master->relays; *link && !master->broken;)
+    for (MuxStream **link = &master->streams; *link && !master->broken;)
         if (advance(master, *link))
             link = &(*link)->next;
         else
-            remove_relay(link);
+            remove_stream(link);
     if (master->broken || !ssh_child_read_stderr(&master->child))
         return FAIL(error, ERROR_UNREACHABLE, "the connection to %s was lost",
                     master->child.login->target->alias);

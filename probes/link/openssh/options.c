@@ -19,13 +19,17 @@ static const char *const FIXED_OPTIONS[] = {
     "ForwardX11=no",
     "Tunnel=no",
     "PermitLocalCommand=no",
-    "RemoteCommand=none",
     "RequestTTY=no",
-    "StdinNull=no",
     /* Stay in the foreground, and log why a connection was refused. */
     "ControlPersist=no",
-    "ForkAfterAuthentication=no",
     "LogLevel=INFO",
+};
+
+/* An older ssh refuses these, so each is given only if `ssh -G` has printed its keyword. */
+static const char *const NEWER_OPTIONS[][2] = {
+    {"remotecommand", "RemoteCommand=none"},
+    {"stdinnull", "StdinNull=no"},
+    {"forkafterauthentication", "ForkAfterAuthentication=no"},
 };
 
 static void add_option(Arena *arena, Strings *command, const char *option)
@@ -82,6 +86,9 @@ static Strings command_for(const SshLogin *login, const SshTarget *target,
         *ARRAY_PUSH(arena, command) = mode[i];
     for (size_t i = 0; i < COUNT_OF(FIXED_OPTIONS); i++)
         add_option(arena, &command, FIXED_OPTIONS[i]);
+    for (size_t i = 0; i < COUNT_OF(NEWER_OPTIONS); i++)
+        if (target_setting(target, NEWER_OPTIONS[i][0]))
+            add_option(arena, &command, NEWER_OPTIONS[i][1]);
     if (!login->prompter->asker.ask)
         add_option(arena, &command, "BatchMode=yes");
     if (target->identities_only)
@@ -116,11 +123,14 @@ Strings openssh_jump_command(const SshLogin *login)
 }
 
 /* LogVerbose makes the master print OPENSSH_PACKET_TRACE. Without it, a slow login could not be
- * told from a host that does not answer. */
+ * told from a host that does not answer. An ssh before 8.5 does not have that option. */
 Strings openssh_master_command(const SshLogin *login, const char *control_path)
 {
+    bool can_trace = false;
+    FOR_EACH (const char *, line, login->target->settings)
+        can_trace |= str_starts(*line, "logverbose ");
     const char *mode[] = {"-MN", arena_printf(login->arena, "-S%s", control_path),
-                          "-oLogVerbose=packet.c:ssh_packet_read_poll2():*"};
+                          can_trace ? "-oLogVerbose=packet.c:ssh_packet_read_poll2():*" : "-T"};
     return command_for(login, login->target, mode, openssh_jump_command(login));
 }
 

@@ -1,4 +1,4 @@
-/* The backend for `ssh_client = openssh`, which runs the system's `ssh`. It supports everything
+/* The OpenSSH backend, which runs the system's `ssh`. It supports everything
  * that the user's own logins do: certificates, security keys, Kerberos and so on.
  *
  * control_master.c starts one `ssh` for each host as a ControlMaster, and asks it for streams
