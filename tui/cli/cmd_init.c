@@ -41,7 +41,8 @@ static bool prevents_saving(const DoctorItem *item, const BrokerConfig *config,
 {
     if (str_equal(item->id, "base"))
         return item->condition == CONDITION_WARNING && !broker->stats;
-    bool is_connection = str_equal(item->id, "ssh") || str_starts(item->id, "jolokia");
+    bool is_connection = str_equal(item->id, "ssh") || str_equal(item->id, "shell") ||
+                         str_starts(item->id, "jolokia");
     /* With Jolokia alone, a standby cannot be reached. */
     return is_connection &&
            item->condition >= (config->ssh ? CONDITION_UNREACHABLE : CONDITION_CRITICAL);

@@ -58,7 +58,7 @@ bool source_fail(const char *path, int cause, Error *error)
         return FAIL(error, ERROR_NOT_FOUND, "%s does not exist; check the path", path);
     if (cause == EACCES)
         return FAIL(error, ERROR_FORBIDDEN, "this user may not read %s; %s", path,
-                    "use the broker's account, or over SSH set sudo = yes");
+                    "use the broker's account, or for a broker of the config set sudo = yes");
     if (cause == ENOTDIR)
         return FAIL(error, ERROR_FAILED,
                     "%s is not a directory; give the directory that has db-N.log", path);
