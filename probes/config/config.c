@@ -243,11 +243,10 @@ static bool read_ini(Arena *arena, const ConfigRequest *request, ConfigFile *fil
         return ini_read_text(arena, file->path ? file->path : "", request->text, ini, error);
     if (request->file || (file->path && (access(file->path, F_OK) == 0 || errno != ENOENT)))
         return file->path && ini_read_file(arena, file->path, ini, error);
-    return request->hosts ||
-           FAIL(error, ERROR_FAILED,
-                "no pair to watch; run amqtop HOST HOST, or describe one in %s with amqtop init "
-                "HOST HOST",
-                file->path ? file->path : "a file named by --config");
+    return request->hosts || FAIL(error, ERROR_FAILED,
+                                  "no pair to watch; run amqtop HOST [HOST], or describe one in %s "
+                                  "with amqtop init HOST [HOST]",
+                                  file->path ? file->path : "a file named by --config");
 }
 
 static bool config_file_read(Arena *arena, const ConfigRequest *request, ConfigFile *file,
@@ -617,12 +616,14 @@ static bool check_distinct(const Sources *sources, const PairConfig *pair, Error
 
 static bool check_override_names(const Sources *sources, const PairConfig *pair, Error *error)
 {
-    const char *a = pair->brokers[0].name, *b = pair->brokers[1].name;
+    Strings names = {0};
+    for (size_t i = 0; i < BROKER_COUNT(pair); i++)
+        *ARRAY_PUSH(sources->arena, names) = pair->brokers[i].name;
     FOR_EACH (const Override, override, sources->overrides)
-        if (override->broker && strcasecmp(override->broker, a) != 0 &&
-            strcasecmp(override->broker, b) != 0)
-            return FAIL(error, ERROR_MALFORMED, "-o: no broker \"%.80s\"; the pair has %s and %s",
-                        override->broker, a, b);
+        if (override->broker && !names_contain(names, override->broker))
+            return FAIL(error, ERROR_MALFORMED, "-o: no broker \"%.80s\"; %s %s", override->broker,
+                        pair->single ? "there is only" : "the pair has",
+                        str_join(sources->arena, names, " and "));
     return true;
 }
 
@@ -686,13 +687,18 @@ static bool build_pair(Sources *sources, PairConfig *pair, Error *error)
     pair->command = command_for(sources, pair->selection);
     Settings settings = settings_for(sources, NULL);
     settings_store(sources->arena, settings, SCOPE_PAIR, pair);
+    pair->single =
+        value_items(sources->arena, settings_find(settings, key_find("brokers"))->value).count == 1;
     locate_mutes(settings, pair->mutes);
     pair->read_only = sources->request->read_only;
     if (pair->read_only)
         pair->allow = (Strings){0};
-    return check_override_names(sources, pair, error) &&
-           build_broker(sources, &pair->brokers[0], error) &&
-           build_broker(sources, &pair->brokers[1], error) && check_distinct(sources, pair, error);
+    if (!check_override_names(sources, pair, error))
+        return false;
+    for (size_t i = 0; i < BROKER_COUNT(pair); i++)
+        if (!build_broker(sources, &pair->brokers[i], error))
+            return false;
+    return pair->single || check_distinct(sources, pair, error);
 }
 
 bool config_load(Arena *arena, const ConfigRequest *request, PairConfig *pair, Error *error)

@@ -16,13 +16,6 @@ enum { PAIR_SIZE = 2, NO_BROKER = PAIR_SIZE };
 #define BROKER_COUNT(pair) ((size_t)((pair)->single ? 1 : PAIR_SIZE))
 #define PEER_OF(pair, index) ((size_t)((pair)->single ? NO_BROKER : (index) == 0))
 
-/* The index of the other broker of the pair. */
-static inline size_t pair_peer(size_t index)
-{
-    _Static_assert(PAIR_SIZE == 2, "a broker has exactly one peer");
-    return index == 0;
-}
-
 /* The words that the key `allow` takes. The list of actions supplies them. */
 typedef struct {
     Strings in_all;     /* `allow = all` stands for these */

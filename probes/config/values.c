@@ -227,12 +227,13 @@ static void store_allow(Arena *arena, const char *value, void *field)
 static const char *check_brokers(const RawValue *raw, Error *error)
 {
     Strings names = value_items(raw->arena, raw->text);
-    if (names.count != PAIR_SIZE)
-        return REFUSE(error, "must name two brokers, as in mq-a,mq-b; it has %zu", names.count);
+    if (!names.count || names.count > PAIR_SIZE)
+        return REFUSE(error, "must name one broker or two, as in mq-a,mq-b; it has %zu",
+                      names.count);
     FOR_EACH (const char *, name, names)
         if (address_has_password(*name + (str_starts(*name, "ssh://") ? 6 : 0)))
             return REFUSE(error, "must not contain a password; write USER@HOST, and use a key");
-    if (strcasecmp(names.items[0], names.items[1]) == 0)
+    if (names.count == PAIR_SIZE && strcasecmp(names.items[0], names.items[1]) == 0)
         return REFUSE(error, "names %.80s twice; name both brokers of the pair", names.items[0]);
     return str_join(raw->arena, names, ", ");
 }
@@ -240,7 +241,7 @@ static const char *check_brokers(const RawValue *raw, Error *error)
 static void store_brokers(Arena *arena, const char *value, void *field)
 {
     Strings names = value_items(arena, value);
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < names.count; i++)
         ((BrokerConfig *)field)[i].name = names.items[i];
 }
 

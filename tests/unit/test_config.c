@@ -310,7 +310,7 @@ static void each_mistake_is_named_and_no_password_is(void **state)
         {PAIR "[a]\n", "", ":3: unknown heading [a]"},
         {PAIR "[pair q]\n", "", ":3: the pair has no brokers"},
         {PAIR "[pair q]\nbrokers=c,d\n", "", "several pairs; choose with --pair from p, q"},
-        {"[pair p]\nbrokers = a\n", "", ":2: brokers must name two"},
+        {"[pair p]\nbrokers = a, b, c\n", "", ":2: brokers must name one broker or two"},
         {"user = u\n", "", ":1: a key before any heading"},
         {"", "", "the file defines no pair"},
         {PAIR, "--pair pp", "did you mean p?"},

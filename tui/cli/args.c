@@ -175,15 +175,20 @@ static bool take_hosts(const Parser *parser, Args *args, Error *error)
         if (!args->run && !check_not_a_command(arena, *word, error))
             return false;
     const char *hosts = str_join(arena, parser->operands, ",");
-    if (args->request.action && value_items(arena, hosts).count != PAIR_SIZE)
+    size_t count = value_items(arena, hosts).count;
+    bool fits = count && count <= PAIR_SIZE;
+    /* In `failover mq-b`, the operator means a broker and not a host. */
+    const Action *action = args->request.action;
+    if (action && (!fits || (count < PAIR_SIZE && action->needs_peer)))
         return FAIL(error, ERROR_MALFORMED,
                     "%s acts on the whole pair, and takes no \"%.80s\"; for a pair in the config "
                     "file use --pair NAME",
                     args->request.action->name, parser->operands.items[0]);
-    if (args->config.hosts || value_items(arena, hosts).count != PAIR_SIZE)
-        return FAIL(error, ERROR_MALFORMED,
-                    "expected a command, two hosts, or both; for a pair in the config file use "
-                    "--pair NAME. See amqtop --help");
+    if (args->config.hosts || !fits)
+        return FAIL(
+            error, ERROR_MALFORMED,
+            "expected a command, one or two hosts, or both; for a pair in the config file use "
+            "--pair NAME. See amqtop --help");
     args->config.hosts = hosts;
     return true;
 }
