@@ -24,6 +24,21 @@ static bool expire(Snapshot *snapshot, ListState *state)
     return true;
 }
 
+/* A store that SSH still lists has some of its figures from Jolokia. */
+static void drop_inventories(Catalog *catalog)
+{
+    catalog->destinations.count = 0;
+    catalog->inventories[0] = catalog->inventories[1] = NULL;
+    Store *stores = arena_alloc(shared_arena(catalog), catalog->stores.count + 1, sizeof *stores);
+    for (size_t i = 0; i < catalog->stores.count; i++) {
+        stores[i] = catalog->stores.items[i];
+        stores[i].destinations = stores[i].messages = UNKNOWN;
+        if (stores[i].measured_by_broker)
+            stores[i].used_bytes = UNKNOWN;
+    }
+    catalog->stores.items = stores;
+}
+
 const Snapshot *snapshot_without_stale(const Snapshot *snapshot)
 {
     Snapshot *fresh = SHARED_NEW(Snapshot);
@@ -31,10 +46,8 @@ const Snapshot *snapshot_without_stale(const Snapshot *snapshot)
     Catalog *catalog = SHARED_NEW(Catalog);
     *catalog = *snapshot->catalog;
     fresh->catalog = shared_adopt(fresh, catalog);
-    if (expire(fresh, &catalog->destinations_state)) {
-        catalog->destinations.count = 0;
-        catalog->inventories[0] = catalog->inventories[1] = NULL;
-    }
+    if (expire(fresh, &catalog->destinations_state))
+        drop_inventories(catalog);
     if (expire(fresh, &catalog->subscriptions_state))
         catalog->subscriptions.count = 0;
     if (expire(fresh, &catalog->stores_state))

@@ -1,0 +1,59 @@
+#include "tests/unit/unit.h"
+
+#include "probes/base/shared.h"
+#include "probes/model/fresh.h"
+#include "probes/model/oldest_messages.h"
+
+enum { NOW = DAY };
+
+static const ListState FRESH = {true, NOW - SECOND, .stale_at = NOW + SECOND};
+static const ListState STALE = {true, NOW - MINUTE, .stale_at = NOW};
+
+/* SSH still lists the stores, while Jolokia has stopped answering. */
+static void a_store_loses_the_figures_of_a_stale_inventory(void **state)
+{
+    (void)state;
+    Store stores[] = {{.used_bytes = 100, .messages = 7},
+                      {.used_bytes = 200, .measured_by_broker = true, .messages = 8}};
+    Catalog catalog = {.stores = {stores, 2, 0}, .stores_state = FRESH};
+    Snapshot *snapshot = SHARED_NEW(Snapshot);
+    *snapshot = (Snapshot){.at = NOW, .catalog = &catalog};
+    for (int is_stale = 0; is_stale < 2; is_stale++) {
+        catalog.destinations_state = is_stale ? STALE : FRESH;
+        const Snapshot *fresh = snapshot_without_stale(snapshot);
+        const Store *served = fresh->catalog->stores.items;
+        assert_int_equal(fresh->catalog->stores.count, 2);
+        assert_int_equal(served[0].messages, is_stale ? UNKNOWN : 7);
+        assert_int_equal(served[0].used_bytes, 100);
+        assert_int_equal(served[1].used_bytes, is_stale ? UNKNOWN : 200);
+        assert_int_equal(stores[0].messages, 7); /* the watch still shares these */
+        shared_release(fresh);
+    }
+    shared_release(snapshot);
+}
+
+static void an_overdue_review_and_overdue_ages_are_left_out(void **state)
+{
+    (void)state;
+    Snapshot *snapshot = SHARED_NEW(Snapshot);
+    *snapshot = (Snapshot){.catalog = &(Catalog){0},
+                           .review = &(Review){.at = NOW},
+                           .oldest = &(OldestMessages){.read_at = NOW}};
+    for (Millis age = 10 * SECOND; age < 5 * MINUTE; age *= 4) {
+        snapshot->at = snapshot->wall_at = NOW + age;
+        const Snapshot *fresh = snapshot_without_stale(snapshot);
+        assert_int_equal(fresh->review != NULL, age < 30 * SECOND);
+        assert_int_equal(fresh->oldest != NULL, age < 2 * MINUTE);
+        shared_release(fresh);
+    }
+    shared_release(snapshot);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_store_loses_the_figures_of_a_stale_inventory),
+        cmocka_unit_test(an_overdue_review_and_overdue_ages_are_left_out),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
