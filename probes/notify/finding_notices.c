@@ -169,12 +169,21 @@ static bool track_absent(Update *update, TrackedFinding *tracked)
     return true;
 }
 
+static bool followed_a_crash(const Snapshot *snapshot, const Notice *takeover)
+{
+    Events events = snapshot_events(snapshot);
+    for (size_t i = events.count; i--;) {
+        const Event *event = &events.items[i];
+        if (event->kind == EVENT_TAKEOVER || event->kind == EVENT_UNCLEAN_TAKEOVER)
+            return event->kind == EVENT_UNCLEAN_TAKEOVER && event->broker == takeover->is.active;
+    }
+    return false;
+}
+
 /* A crash is one event, so the notice of the takeover also reports the finding. */
 static void report_with_takeover(Update *update, TrackedFinding *tracked, const Finding *finding,
                                  Notice *takeover)
 {
-    if (tracked->is_reported && !(finding->measure > tracked->finding.measure))
-        return;
     takeover->unclean = true;
     if (!takeover->finding && !takeover->is.contested)
         takeover->finding = finding;
@@ -217,6 +226,7 @@ static void skip_untracked_time(FindingTracker *tracker, Millis now)
     }
 }
 
+/* `takeover` is the notice of a takeover after a crash, or NULL. */
 static void track_all(Update *update, const VerdictTracker *verdicts, Notice *takeover)
 {
     TrackedFindings old = update->tracker->findings, next = {0};
@@ -264,6 +274,7 @@ void finding_tracker_update(FindingTracker *tracker, const VerdictTracker *verdi
     Update update = {tracker, snapshot->review, now, .arena = arena};
     update.clients_reconnect =
         verdicts->clients_moved_at && now - verdicts->clients_moved_at < RECONNECT_WAIT;
-    track_all(&update, verdicts, takeover);
+    track_all(&update, verdicts,
+              takeover && followed_a_crash(snapshot, takeover) ? takeover : NULL);
     add_combined(arena, update.due, notices);
 }

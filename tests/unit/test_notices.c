@@ -18,6 +18,7 @@ static struct {
     Review review;
     Finding findings[MAX_FINDINGS];
     CheckResult checks[2];
+    Timeline timeline;
     NotifyState state;
     ARRAY(Notice) notices;
     ARRAY(Outgoing) sent;
@@ -99,6 +100,7 @@ static int begin(void **state)
                                 .reason = "reason",
                                 .contested = NO,
                                 .brokers = {{"mq-a", .pid = 1}, {"mq-b", .pid = 2}},
+                                .timeline = &world.timeline,
                                 .review = &world.review,
                                 .settled = true};
     world.state = notify_state_new();
@@ -150,9 +152,38 @@ static void a_failover_is_one_notice(void **state)
     }
 }
 
+static void take_over(size_t broker, EventKind kind)
+{
+    world.snapshot.brokers[broker].role = ROLE_ACTIVE;
+    world.snapshot.brokers[pair_peer(broker)].role = ROLE_STANDBY;
+    *ARRAY_PUSH(test_arena(), world.timeline.events) =
+        event_new(kind, FROM_LOG, broker, world.snapshot.wall_at, "took over");
+}
+
+/* The finding counts the crashes of the last days, so its figure tells nothing of the latest. */
+static void a_takeover_is_unclean_only_if_it_followed_a_crash(void **state)
+{
+    (void)state;
+    take_over(1, EVENT_UNCLEAN_TAKEOVER);
+    take_over(0, EVENT_UNCLEAN_TAKEOVER);
+    take_over(1, EVENT_TAKEOVER);
+    Finding *crashes = raise_finding("unclean-takeover", "prod", SEVERITY_WARNING);
+    crashes->measure = 2;
+    assert_int_equal(pass(10 * SECOND), 1);
+    assert_false(last()->unclean);
+    assert_int_equal(pass(MINUTE), 1);
+    assert_string_equal(last()->finding->id, "unclean-takeover");
+
+    crashes->measure = 1;
+    take_over(0, EVENT_UNCLEAN_TAKEOVER);
+    assert_int_equal(pass(HOUR), 1);
+    assert_true(last()->unclean);
+}
+
 static void a_crash_is_one_notice_too(void **state)
 {
     (void)state;
+    take_over(1, EVENT_UNCLEAN_TAKEOVER);
     set_pair(VERDICT_NO_STANDBY, ROLE_DOWN, ROLE_ACTIVE);
     raise_finding("unclean-takeover", "prod", SEVERITY_WARNING)->measure = 1;
     assert_int_equal(pass(HOUR), 1);
@@ -435,6 +466,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_failover_is_one_notice),
+        TEST(a_takeover_is_unclean_only_if_it_followed_a_crash),
         TEST(a_crash_is_one_notice_too),
         TEST(a_split_brain_is_reported_at_once_and_once),
         TEST(a_suspend_is_no_notice),
