@@ -22,8 +22,13 @@ groups:
         annotations:
           summary: "No broker of {{ $labels.pair }} is active. Run amqtop review."
 
+      # If the checks have run, and the verdict's finding is not counted, then it is muted.
       - alert: ActiveMQNotHealthy
-        expr: amqtop_verdict{verdict="healthy"} == 0
+        expr: >
+          amqtop_verdict{verdict="healthy"} == 0 unless on (pair) (
+            amqtop_verdict{verdict=~"no-standby|no-active|recovering"} == 1
+            and on (pair) amqtop_blind_checks
+            unless on (pair) amqtop_findings{id=~"no-standby|no-active"})
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -49,6 +54,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} checks of {{ $labels.pair }} cannot run. Run amqtop doctor."
+
+      # Findings that are overdue are not served, and their alerts would end without a word.
+      - alert: AmqtopNotChecking
+        expr: amqtop_look_timestamp_seconds unless on (pair) amqtop_blind_checks
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "amqtop runs no checks of {{ $labels.pair }}. See whether its state directory hangs."
 
       - alert: AmqtopSeriesLeftOut
         expr: amqtop_list_left_out > 0

@@ -42,7 +42,7 @@ def alert(name, severity, pair="p", finding=None):
         f',id="{finding}"' if finding else "")
 
 
-ALIVE = {'look_timestamp_seconds{pair="p"}': "0+30x60"}
+ALIVE = {'look_timestamp_seconds{pair="p"}': "0+30x60", 'blind_checks{pair="p"}': "0x60"}
 
 
 @pytest.mark.parametrize("severity", ["info", "warning", "critical"])
@@ -71,13 +71,26 @@ def test_the_rules_page_for_an_outage_and_not_for_a_failover(tmp_path):
                 alert("ActiveMQNotHealthy", "warning")]})
 
 
+def test_a_mute_holds_for_the_verdict_too(tmp_path):
+    """The mute ends after 10 minutes. A pair without a review must not pass for muted."""
+    series = ALIVE | {'findings{pair="p",id="no-standby",severity="warning"}': "_x20 1x20"}
+    for pair in "p", "no-review":
+        series |= {f'verdict{{pair="{pair}",verdict="healthy"}}': "0x60",
+                   f'verdict{{pair="{pair}",verdict="no-standby"}}': "1x60"}
+    unreviewed = alert("ActiveMQNotHealthy", "warning", "no-review")
+    check_alerts(tmp_path, series, {
+        "9m": [unreviewed], "16m": [unreviewed, alert("ActiveMQNotHealthy", "warning")]})
+
+
 def test_the_rules_notice_what_amqtop_no_longer_sees(tmp_path):
     check_alerts(tmp_path, ALIVE | {
         'look_timestamp_seconds{pair="stopped"}': "0+30x4 stale",
-        'look_timestamp_seconds{pair="old-file"}': "0x60",
+        'look_timestamp_seconds{pair="old-file"}': "0x60", 'blind_checks{pair="old-file"}': "0x60",
+        'look_timestamp_seconds{pair="no-review"}': "0+30x60",
         'blind_checks{pair="p"}': "3x60", 'list_left_out{pair="p",list="queues"}': "9x60",
     }, {"4m": [], "20m": [
         alert("AmqtopSilent", "warning", "stopped"), alert("AmqtopSilent", "warning", "old-file"),
+        alert("AmqtopNotChecking", "warning", "no-review"),
         alert("AmqtopBlind", "warning"), alert("AmqtopSeriesLeftOut", "info")]})
 
 
@@ -155,6 +168,7 @@ def test_every_query_of_the_dashboard_has_data(amqtop, tmp_path):
             wait_until(lambda: values('ALERTS{id="dlq-not-empty",subject="ActiveMQ.DLQ"}'))
             assert {rule["health"] for rule in call("rules")["groups"][0]["rules"]} == {"ok"}
             text = watcher.get("/metrics")
-            print(text)
+            for name in re.findall(r"amqtop_\w+", RULES.read_text()):
+                assert f"\n{name}{{" in text
             subprocess.run([PROGRAMS / "promtool", "check", "metrics"], input=text, text=True,
                            check=True)
