@@ -3,11 +3,14 @@
 import math
 import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from frames import EVIDENCE_LIMIT
+from frames import EVIDENCE_LIMIT, Frame
 
-from lab import wait_until
+from lab import Lab, wait_until
+from lab.broker import Broker, State
+from lab.host import Host
 from lab.usage import descendants, entries, heap_kilobytes
 
 ROLES = {
@@ -26,13 +29,13 @@ LEAN_ASAN = ":quarantine_size_mb=1:malloc_context_size=4:allocator_release_to_os
 
 @dataclass
 class Truth:
-    """For one failover or fault, the widest span of time in which each broker can have had each role."""
-    spans: dict = field(default_factory=dict)
+    """For one failover or fault, the widest span of time in which a broker can have had a role."""
+    spans: dict[tuple[str, str], tuple[float, float]] = field(default_factory=dict)
 
-    def allow(self, host, roles, since, until):
+    def allow(self, host: Host, roles: str, since: float, until: float) -> None:
         self.spans |= {(host.name, role): (since, until) for role in roles.split()}
 
-    def bears_out(self, frame):
+    def bears_out(self, frame: Frame) -> bool:
         if frame.verdict == "UNKNOWN":
             return True
         roles = {name: role for name in ("mq-a", "mq-b") for role, words in ROLES.items()
@@ -45,25 +48,28 @@ class Truth:
             since < frame.at + 1 and frame.at <= until + EVIDENCE_LIMIT for since, until in spans)
 
 
-def verdict_of(roles):
+def verdict_of(roles: list[str]) -> str:
     if "active" in roles:
         return "HEALTHY" if "standby" in roles else "NO-STANDBY"
     return "RECOVERING" if "recovering" in roles else "NO-ACTIVE"
 
 
-def moment_of(broker, state):
+def moment_of(broker: Broker, state: State) -> tuple[float, float]:
     """Wait for a state; give an instant before it was reached, and one after."""
     before = [0.0]
 
-    def reached():
+    def reached() -> bool:
         now = time.time()
-        return broker.state == state or before.append(now)
+        if broker.state == state:
+            return True
+        before.append(now)
+        return False
 
     wait_until(reached, f"{broker.name} to be {state}", timeout=120)
     return before[-1], time.time()
 
 
-def fail_over(old, new, kill, pause):
+def fail_over(old: Host, new: Host, kill: bool, pause: Callable[[], object]) -> Truth:
     """Ends with `new` serving and `old` waiting. `pause` is called while `old` is down."""
     began = time.time()
     (old.broker.kill if kill else old.broker.stop)()
@@ -90,13 +96,13 @@ def fail_over(old, new, kill, pause):
     return truth
 
 
-def usage(lab, pid):
+def usage(lab: Lab, pid: int) -> dict[str, int]:
     return {"kilobytes": heap_kilobytes(pid), "threads": entries(pid, "task"),
             "descriptors": entries(pid, "fd"), "children": descendants(pid),
-            "remote processes": sum(descendants(host.sshd.pid) for host in lab.hosts)}
+            "remote processes": sum(descendants(host.sshd.pid or 0) for host in lab.hosts)}
 
 
-def assert_flat(samples, kilobytes):
+def assert_flat(samples: list[dict[str, int]], kilobytes: int) -> None:
     """A poll under way adds to a sample, and a leak to every one, so the least are compared.
 
     The memory may grow by `kilobytes`: the timeline keeps each failover's events, up to a limit

@@ -23,7 +23,8 @@ FINDINGS = re.findall(r"(?m)^\| `([a-z-]+)` \|", (ROOT / "docs/reference/finding
 def check_alerts(tmp_path, series, expected):
     """`series` has a value for every 30 s. `expected` has the alerts that fire at each time."""
     path = tmp_path / "rules.yml"
-    path.write_text(json.dumps({"rule_files": [str(RULES)], "evaluation_interval": "30s", "tests": [{
+    settings = {"rule_files": [str(RULES)], "evaluation_interval": "30s"}
+    path.write_text(json.dumps(settings | {"tests": [{
         "interval": "30s",
         "input_series": [{"series": f"amqtop_{name}", "values": values}
                          for name, values in series.items()],
@@ -113,7 +114,8 @@ def prometheus(directory, target):
     """Gives a function that calls the HTTP API."""
     port, token = reserve_port()
     (directory / "prometheus.yml").write_text(json.dumps({
-        "global": {"scrape_interval": "1s", "evaluation_interval": "1s"}, "rule_files": [str(RULES)],
+        "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
+        "rule_files": [str(RULES)],
         "scrape_configs": [{"job_name": "amqtop", "static_configs": [{"targets": [target]}]}]}))
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -128,7 +130,8 @@ def prometheus(directory, target):
 
     with token, subprocess.Popen(
             [PROGRAMS / "prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data",
-             f"--web.listen-address={LOOPBACK}:{port}", "--log.level=warn"], cwd=directory) as server:
+             f"--web.listen-address={LOOPBACK}:{port}", "--log.level=warn"],
+            cwd=directory) as server:
         try:
             wait_until(is_ready, "the first scrape")
             yield call

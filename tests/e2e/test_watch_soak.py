@@ -93,8 +93,9 @@ class Soak:
         while not wait([future], 0.2).done:
             status = self.watcher.status
             frames.append(frame_of(status, time.time()))
-            depths = [queue["depth"] for queue in status["queues"] or () if queue["name"] == "orders"]
-            if status["queues"] is not None and depths != [DEPTH]:
+            queues = status["queues"]
+            depths = [queue["depth"] for queue in queues or () if queue["name"] == "orders"]
+            if queues is not None and depths != [DEPTH]:
                 self.false.append(("depth", depths, frames[-1]))
         return frames
 
@@ -112,7 +113,8 @@ class Soak:
         for notice in notices:
             frame = frame_of(notice, datetime.fromisoformat(notice["at"]).timestamp())
             is_early = frame.verdict != "HEALTHY" and frame.at + 1 < began + SHORTEST_WAIT
-            if is_early or not truth.bears_out(frame) or (frame.verdict == "UNKNOWN" and not is_unseen):
+            is_blind = frame.verdict == "UNKNOWN" and not is_unseen
+            if is_early or is_blind or not truth.bears_out(frame):
                 self.false.append((notice, truth))
         takeovers = [(each["took_over_from"], "did not stop cleanly" in each["text"])
                      for each in notices if re.search("after a (failover|restart)", each["text"])]
