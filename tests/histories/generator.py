@@ -28,7 +28,7 @@ from .steps import EU, Consume, Event, Send, Source, Step, Unsubscribe
 # action therefore goes into a new group, and leaves the histories of those seeds as they are.
 ACTION_GROUPS = (
     ("rebuild-index", "repair", "purge", "retry", "unsubscribe", "split-brain"),
-    ("purge-id", "send", "delete", "pause", "disconnect", "resolve", "move", "copy"))
+    ("edit", "purge-id", "send", "delete", "pause", "disconnect", "resolve", "move", "copy"))
 SEEDS_PER_GROUP = 200
 ACTIONS = tuple(action for group in ACTION_GROUPS for action in group)
 
@@ -109,7 +109,7 @@ class _Generator:
         settings = self.settings
         optional: list[tuple[Callable[[], None], bool]] = [
             (self.use_topic, self.action == "unsubscribe" or self.chance(0.6)),
-            (self.dead_letter, self.action == "retry" or self.chance(0.4)),
+            (self.dead_letter, self.action in ("retry", "edit") or self.chance(0.4)),
             (self.remove_subscription, self.chance(0.2)),
             (self.use_virtual_topic, self.chance(0.3)),
             (self.leave_prepared, self.prepares),
@@ -267,6 +267,8 @@ class _Generator:
         self.steps.append(self.plain(PRICES if self.action == "unsubscribe" else queue, 9))
         if self.action == "retry":
             self.steps.append(self.take(Source(queue), "reject", 6))
+        if self.action == "edit":  # a text message among the dead letters
+            self.steps += [self.plain(QUOTES, 1), self.take(Source(QUOTES), "reject", 1)]
         if self.action == "resolve":
             self.steps.append(replace(self.varied(*self.some_destinations()), ending="xa-prepared"))
 

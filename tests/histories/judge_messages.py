@@ -20,7 +20,7 @@ ORIGINAL_ID = "property amqtopOriginalId"
 # What the manual says is new about a message that amqtop sends.
 NEW_WHEN_SENT = ("id", ORIGINAL_ID, "destination")
 NEW_WHEN_RETRIED = ("original_destination", "redeliveries", "property dlqDeliveryFailureCause")
-# The number and the text of the message that `send` makes.
+# The number and the text of the message that `send` makes. `edit` uses the text too.
 SENT, SENT_BODY = 900_000, "sent \"by\" amqtop: é注"
 
 
@@ -40,8 +40,15 @@ def move(session: Session) -> None:
     outcomes = _take(session, queue, ["move", queue_name(queue), *options], "moved", len(selected),
                      _reasons_against(session, target))
     moved = sum(outcome.json["moved"] for outcome in outcomes)
-    require_none(_moved(session, session.drain(), queue, {target: selected[:moved]},
-                        ["redeliveries"]))
+    settings, source, also_new = session.settings, queue, ["redeliveries"]
+    if (moved and not (session.refusals or settings.small_memory or settings.copies(queue.source))
+            and session.random.random() < 0.5):
+        source, target = target, session.undo(outcomes[0], queue)
+        also_new.append("property amqtopFirstId")
+        session.remarks.append("undone")
+    due = [{**message, "property amqtopMovedFrom": f"String {queue_name(source)}"}
+           for message in selected[:moved]]
+    require_none(_moved(session, session.drain(), queue, {target: due}, also_new))
 
 
 def copy(session: Session) -> None:
@@ -59,7 +66,7 @@ def send(session: Session) -> None:
          "--property", "region=EU"], _reasons_against(session, target)))
     got = session.drain()
     receivers = session.ledger.receivers(target.source, SENT)
-    body = f"ActiveMQTextMessage of {len(SENT_BODY.encode())} bytes, CRC {crc32(SENT_BODY.encode())}"
+    body = _sent_body("ActiveMQTextMessage")
     for source in receivers:
         sent = [(message["body"], message["persistent"], message["property region"])
                 for message in got.pending[source] if message["n"] == SENT]
@@ -103,6 +110,20 @@ def retry(session: Session) -> None:
     require_none(_moved(session, session.drain(), dlq, moves, NEW_WHEN_RETRIED))
 
 
+def edit(session: Session) -> None:
+    """Of a dead letter near the head of its queue, which the broker can always page in."""
+    dlq, original = session.random.choice(
+        [(dlq, message) for dlq in map(Source, session.settings.dead_letter_queues())
+         for message in session.before.pending[dlq][:50] if "Map" not in message["body"]])
+    target = Source(_queue_of_origin(original) or PLAIN_QUEUES[0])
+    options = [] if _queue_of_origin(original) else ["--to", queue_name(target)]
+    require_success(session.run(
+        ["edit", queue_name(dlq), "--id", original["id"], "--body", SENT_BODY, *options],
+        _reasons_against(session, target)))
+    edited = {**original, "body": _sent_body(original["body"].split()[0]), "compressed": False}
+    require_none(_moved(session, session.drain(), dlq, {target: [edited]}, NEW_WHEN_RETRIED))
+
+
 def unsubscribe(session: Session) -> None:
     subscription = session.random.choice(session.history.subscriptions)
     outcome = session.run(["unsubscribe", str(subscription.client), str(subscription.name)])
@@ -130,6 +151,10 @@ def choose_queue(session: Session) -> Source:
 
 def queue_name(queue: Source) -> str:
     return queue.source.removeprefix("queue://")
+
+
+def _sent_body(kind: str) -> str:
+    return f"{kind} of {len(SENT_BODY.encode())} bytes, CRC {crc32(SENT_BODY.encode())}"
 
 
 def _purge(session: Session, queue: Source, options: list[str], selected: list[Message]) -> None:

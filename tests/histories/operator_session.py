@@ -117,7 +117,7 @@ class Session:
 
 def _word(words: Sequence[str]) -> str:
     """The confirmation that the manual asks for."""
-    by_operand = "purge retry move copy send delete pause resume disconnect".split()
+    by_operand = "purge retry edit move copy send delete pause resume disconnect".split()
     return {**dict.fromkeys(by_operand, words[1:2]), "unsubscribe": words[2:3],
             "contain": ["mq-a" if "mq-b" in words else "mq-b"]}.get(words[0], ["lab"])[0]
 

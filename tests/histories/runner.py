@@ -21,7 +21,8 @@ JUDGES: dict[str, Callable[[Session], None]] = {
     "unsubscribe": judge_messages.unsubscribe, "split-brain": judge_split_brain.split_brain,
     "move": judge_messages.move, "copy": judge_messages.copy, "purge-id": judge_messages.purge_ids,
     "send": judge_messages.send, "delete": judge_messages.delete, "pause": judge_clients.pause,
-    "disconnect": judge_clients.disconnect, "resolve": judge_clients.resolve}
+    "disconnect": judge_clients.disconnect, "resolve": judge_clients.resolve,
+    "edit": judge_messages.edit}
 
 # "refused" passed too, after a refusal that had a reason. "broken" could not be judged, because a
 # broker or a client failed; it never counts as a pass.
