@@ -350,6 +350,10 @@ static void plan_losses(Task *task, const Disconnect *self, const Clients *clien
                   "Ends %s, with %s, and it misses all that is published until it is back",
                   format_plural(task->arena, topics, "non-durable subscription"),
                   task_messages(task, count_held(self, HELD_TOPIC)));
+    if (self->held.count && str_equal(self->connection->client.protocol, "stomp"))
+        plan_risk(task, TONE_WARNING, "unread",
+                  "With ack:auto, which JMX does not show, what was sent to it and is still unread "
+                  "may be lost");
     if (self->temporary.count)
         plan_risk(
             task, temporary_messages(self) ? TONE_CRITICAL : TONE_WARNING, "temporary",

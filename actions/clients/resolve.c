@@ -11,6 +11,7 @@
 
 #include "actions/clients/clients.h"
 #include "actions/clients/transaction_manager.h"
+#include "actions/common/broker_config.h"
 #include "actions/common/connector.h"
 #include "actions/common/journals.h"
 #include "actions/engine/guards.h"
@@ -416,8 +417,8 @@ static void plan_details(Task *task, const Resolve *resolve)
                   work->destination, transaction_work_text(task->arena, *work));
     if (!summary->recovered)
         plan_note(task, TONE_PLAIN, "unseen",
-                  "any non-persistent messages in the transaction, which no store has. They are "
-                  "neither counted nor saved");
+                  "any non-persistent or scheduled messages in the transaction, which no store "
+                  "has. They are neither counted nor saved");
 }
 
 static void plan_summary(Task *task, const Resolve *resolve, bool saves)
@@ -458,6 +459,22 @@ static bool plan_backup(Task *task, const char *scheme, const char *subject, Bac
     return true;
 }
 
+/* The copies that a virtual or a composite topic has made are saved by themselves. Publishing the
+ * topic's own messages would make them again. */
+static bool has_forwarding_topic(Task *task, const Resolve *resolve)
+{
+    FOR_EACH (const TransactionWork, work, resolve->summary.works) {
+        DestinationName topic = {DESTINATION_TOPIC, str_after(work->destination, "topic://")};
+        if (!topic.name || !work->sends)
+            continue;
+        SendEffects effects = broker_send_effects(task, resolve->broker, topic);
+        FOR_EACH (const char *, copy, effects.copies)
+            if (transaction_works_sum(resolve->summary.works, *copy).sends)
+                return true;
+    }
+    return false;
+}
+
 static bool plan(Task *task)
 {
     Resolve *resolve = task->state;
@@ -470,7 +487,7 @@ static bool plan(Task *task)
     if (saves && !(plan_backup(task, "queue://", "queues", &resolve->of_queues) &&
                    plan_backup(task, "topic://", "topics", &resolve->of_topics)))
         return false;
-    resolve->of_topics.unpublished = !resolve->commits;
+    resolve->of_topics.unpublished = !resolve->commits && !has_forwarding_topic(task, resolve);
     if (saves)
         plan_step(task, (Step){"save",
                                resolve->commits ? "Save the messages that it consumed"

@@ -166,7 +166,7 @@ void broker_plan_header_changes(Task *task, const JmxBroker *broker)
 {
     Strings changes = task_installation(task, broker->index)->xml.routing.header_changes;
     if (changes.count)
-        plan_note(task, TONE_WARNING, "headers", "The broker changes each message that is sent: %s",
+        plan_risk(task, TONE_WARNING, "headers", "The broker changes each message that is sent: %s",
                   str_join(task->arena, changes, "; "));
 }
 

@@ -32,7 +32,9 @@ typedef struct {
     Number count, bytes; /* of the open batch */
     Strings ids;         /* that a browse has shown */
     Strings batch_ids;   /* in the open batch, if the caller wants them */
+    Number dequeued;     /* the queue's count, less expiries, if only amqtop takes messages */
     bool failed;
+    bool has_rival; /* another consumer may have got the messages of the open batch */
 } Round;
 
 static bool batch_has_space(const Round *round)
@@ -74,6 +76,7 @@ static bool end_batch(Round *round, BatchOutcome outcome)
     step_progress(round->session->task, matches->taken, matches->total,
                   matches->sink->requeues ? "messages re-enqueued" : "messages");
     round->wanted -= round->count;
+    round->dequeued = number_add(round->dequeued, round->count);
     round->count = round->bytes = 0;
     return outcome == BATCH_REMOVED;
 }
@@ -106,13 +109,34 @@ static bool fill_batch(Round *round, JmsMessage *message)
     return gathered;
 }
 
+static Number count_dequeued(const QueueStats *stats)
+{
+    return known(stats->expired) ? number_add(stats->dequeued, -stats->expired) : UNKNOWN;
+}
+
+/* A browser keeps a message from consumers only once it has acknowledged it. So after that, and
+ * before the message is sent on, this checks that no consumer has come, or has come and gone. */
+static bool is_only_taker(Round *round)
+{
+    QueueSession *session = round->session;
+    Task *task = session->task;
+    QueueStats stats;
+    if (!session->bridge || !round->matches->sink->sends)
+        return true;
+    if (!openwire_flush(session->client, task_timeout(task, CONNECTOR_LIMIT), &task->error) ||
+        !mbeans_queue_stats(task, &session->queue, QUEUE_STATS_BASIC, &stats))
+        return false;
+    round->has_rival = stats.consumers > 1 || count_dequeued(&stats) > round->dequeued;
+    return !round->has_rival;
+}
+
 static bool take_batch(Round *round, JmsMessage *first)
 {
     Task *task = round->session->task;
     OpenWire *client = round->session->client;
     const BatchSink *sink = round->matches->sink;
     openwire_begin(client);
-    if (!fill_batch(round, first) || !sink->before_commit(sink->context)) {
+    if (!fill_batch(round, first) || !is_only_taker(round) || !sink->before_commit(sink->context)) {
         openwire_rollback(client, deadline_in(task_limit(task, CONNECTOR_LIMIT), NULL),
                           &(Error){0});
         return end_batch(round, BATCH_STAYED);
@@ -132,7 +156,7 @@ static bool take_batches(Round *round)
         if (result != RECEIVE_MESSAGE)
             return result != RECEIVE_FAILED;
         if (!take_batch(round, &first))
-            return false;
+            return round->has_rival;
     }
     return true;
 }
@@ -243,7 +267,8 @@ static bool take_round(QueueSession *session, MatchConsumer *matches, bool some_
         paused || (matches->partial && !matches->sink->sends && session->may_fill == YES &&
                    session->stats.consumers == 0 && paging_for_consumer_can_block(&session->stats));
     Number wanted = known(matches->max_count) ? matches->max_count - matches->taken : INT64_MAX;
-    Round round = {session, matches, arena_new(), .wanted = wanted};
+    Round round = {session, matches, arena_new(), .wanted = wanted,
+                   .dequeued = count_dequeued(&session->stats)};
     /* If a consumer's selector throws, Queue.doDispatch() drops the current page, and no consumer
      * gets those messages until a restart. A browser's selector does no such harm. */
     bool consumes_by_id = (matches->more_may_match && !some_withheld) ||

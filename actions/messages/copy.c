@@ -6,6 +6,7 @@
  * run has left, and resumes without copying a message twice. */
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -21,13 +22,14 @@
 #include "probes/base/format.h"
 #include "probes/base/state.h"
 #include "probes/base/str.h"
-#include "probes/messages/browse_limits.h"
 #include "probes/messages/reader.h"
 #include "probes/messages/selector.h"
 #include "probes/messages/selector_match.h"
 #include "probes/model/names.h"
 
 #define PARTIAL "--partial"
+
+enum { TOP_PRIORITY = 9 };
 
 typedef struct {
     Task *task;
@@ -103,9 +105,17 @@ static bool find_earlier_run(Copy *copy)
     if (!load_file(copy))
         return error_wrap(&task->error, "an earlier run has left %s; remove it to start again: %s",
                           copy->path, task->error.text);
-    copy->is_listed = copy->resumes = copy->progress.at != 0;
+    copy->is_listed = copy->resumes = copy->progress.sent || copy->progress.in_doubt;
     return !copy->file.busy ||
            TASK_FAIL(task, "another amqtop is making this copy now; wait until it has ended");
+}
+
+/* The file goes before its progress, or else a kill in between would have it sent again. */
+static void remove_file(Copy *copy)
+{
+    const char *progress = resend_progress_path(copy->task, &copy->resend);
+    if (unlink(copy->path) == 0 && progress && state_sync_directory(copy->path))
+        unlink(progress);
 }
 
 /* Reading */
@@ -114,9 +124,8 @@ static bool save_message(void *context, const JmsMessage *message, Number positi
 {
     Copy *copy = context;
     (void)position;
-    JmsMessage in_queue = browse_readdress(message, copy->reading->name);
     step_progress(copy->task, message_writer_count(copy->writer), UNKNOWN, "messages");
-    return message_writer_add(copy->writer, &in_queue, error);
+    return message_writer_add(copy->writer, message, error);
 }
 
 /* An age is measured on the broker's clock, as it is for the other actions. */
@@ -154,6 +163,35 @@ static bool check_nothing_unseen(Copy *copy, const MessageSource *source, Number
     return true;
 }
 
+/* A reader lists the messages in the order of their arrival. The first ones of a prioritized queue
+ * are the most urgent, so it is read once for each priority. */
+static bool read_matches(Copy *copy, MessageReader *reader, const char *selector,
+                         QueryResult *total)
+{
+    Task *task = copy->task;
+    const Selection *selection = &copy->selection;
+    Number limit = selection_ids_may_repeat(selection) ? UNKNOWN : selection_limit(selection);
+    QueueStats stats = {0};
+    if (known(selection->count) &&
+        !mbeans_queue_stats(task, copy->reading, QUEUE_STATS_BASIC, &stats))
+        return false;
+    bool by_priority = known(selection->count) && stats.prioritized == YES;
+    *total = (QueryResult){0};
+    for (int priority = by_priority ? TOP_PRIORITY : 0; priority >= 0 && total->matched != limit;
+         priority--) {
+        const char *band =
+            by_priority ? arena_printf(task->arena, "JMSPriority = %d", priority) : NULL;
+        MessageQuery query = {.filter.selector = selector_and(task->arena, band, selector),
+                              .limit = known(limit) ? limit - total->matched : 0};
+        QueryResult result;
+        if (!reader_read(reader, query, save_message, copy, &result, &task->error))
+            return false;
+        total->matched += result.matched;
+        total->gone = MAX(result.gone, total->gone);
+    }
+    return selection_check_repeats(task, selection, copy->reading->name, total->matched);
+}
+
 static bool save_matches(Copy *copy, MessageReader *reader, WallTime now)
 {
     Task *task = copy->task;
@@ -163,13 +201,10 @@ static bool save_matches(Copy *copy, MessageReader *reader, WallTime now)
                          copy->reading->name, str_join(task->arena, source->caveats, " "));
     const char *unexpired =
         arena_printf(task->arena, "JMSExpiration <= 0 OR JMSExpiration >= %" PRId64, now);
-    Number limit = selection_limit(&copy->selection);
-    MessageQuery query = {
-        .filter.selector = selector_and(
-            task->arena, selection_selector_at(task->arena, &copy->selection, now), unexpired),
-        .limit = known(limit) ? limit : 0};
+    const char *selector = selector_and(
+        task->arena, selection_selector_at(task->arena, &copy->selection, now), unexpired);
     QueryResult result;
-    if (!reader_read(reader, query, save_message, copy, &result, &task->error))
+    if (!read_matches(copy, reader, selector, &result))
         return false;
     step_note(task, TONE_PLAIN, "%s of %s, from %s", task_messages(task, result.matched),
               copy->reading->name, source->text);
@@ -200,7 +235,7 @@ static bool read_messages(Task *task, void *argument)
     MessageOrigin origin = {"copy", task->pair->name, copy->broker->name,
                             .source = selection_queues(task)};
     if (copy->has_file)
-        unlink(copy->path);
+        remove_file(copy);
     copy->writer = message_writer_open(copy->path, &origin, &task->error);
     bool saved = copy->writer != NULL;
     FOR_EACH (const JmxQueue, source, copy->sources) {
@@ -227,7 +262,6 @@ static ResendChoice choose(void *context, Arena *scratch, JmsMessage *message, N
     return jms_has_expired(message, clock_wall()) ? RESEND_DEFER : RESEND_SEND;
 }
 
-/* The file goes before its progress, or else a kill in between would have it sent again. */
 static bool send_copies(Task *task, void *argument)
 {
     Copy *copy = argument;
@@ -236,9 +270,7 @@ static bool send_copies(Task *task, void *argument)
         return error_wrap(&task->error,
                           "stopped after %s; run the same command again to resume: %s",
                           task_messages(task, copy->progress.sent), task->error.text);
-    const char *progress = resend_progress_path(task, &copy->resend);
-    if (unlink(copy->path) == 0 && progress && state_sync_directory(copy->path))
-        unlink(progress);
+    remove_file(copy);
     return true;
 }
 

@@ -9,8 +9,10 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/checks/clients.h"
+#include "probes/checks/mkahadb.h"
 #include "probes/jolokia/clients.h"
 #include "probes/jolokia/inventory_rows.h"
+#include "probes/model/names.h"
 
 typedef struct {
     SavedTakes saved;             /* must be first */
@@ -66,17 +68,38 @@ static bool have_no_clients(Task *task)
     return none;
 }
 
-static bool have_no_open_sends(Task *task)
+/* After a restart, a prepared transaction shows in none of the queue's figures. The removal would
+ * destroy the messages that it has acknowledged, though it may yet be rolled back. */
+static bool is_in_no_transaction(Task *task, const JmxQueue *queue)
+{
+    const Inventory *inventory = mbeans_inventory(&task->now, queue->broker->index);
+    const char *address = queue_address(task->arena, queue->name);
+    for (size_t i = 0; inventory && i < inventory->transactions.count; i++) {
+        const XaTransaction *transaction = &inventory->transactions.items[i];
+        TransactionWork work = transaction_works_sum(transaction->works, address);
+        if (work.sends || work.acks || (transaction->recovered && !transaction->works.count))
+            return TASK_FAIL(
+                task,
+                "the unfinished transaction %.400s %s messages of %.200s, which cannot "
+                "be saved. Let it end first, or see amqtop transactions",
+                transaction->xid, transaction->works.count ? "holds" : "may hold", queue->name);
+    }
+    return true;
+}
+
+static bool have_nothing_uncommitted(Task *task)
 {
     Deletion *deletion = task->state;
     FOR_EACH (FilteredTake, take, deletion->saved.takes)
-        if (!queue_session_refresh(&take->session) || !queue_has_no_open_sends(&take->session))
+        if (!is_in_no_transaction(task, &take->session.queue) ||
+            !queue_session_refresh(&take->session) || !queue_has_no_open_sends(&take->session))
             return false;
     return true;
 }
 
 static const Guard NO_CLIENTS = {"clients", GUARD_STATE, have_no_clients, false};
-static const Guard NO_OPEN_SENDS = {UNCOMMITTED_GUARD, GUARD_PLAN, have_no_open_sends, true};
+static const Guard NOTHING_UNCOMMITTED = {UNCOMMITTED_GUARD, GUARD_PLAN, have_nothing_uncommitted,
+                                          true};
 
 /* The steps */
 
@@ -130,6 +153,21 @@ static bool add_removal(Task *task, Deletion *deletion, FilteredTake *take)
     return true;
 }
 
+/* A virtual topic gives its messages only to the queues that exist. */
+static void plan_virtual_topic(Task *task, const JmxQueue *queue)
+{
+    const Routing *routing = &task_installation(task, queue->broker->index)->xml.routing;
+    FOR_EACH (const ForwardingRule, rule, routing->rules)
+        if (rule->kind == DESTINATION_TOPIC && rule->prefix &&
+            mkahadb_matches(arena_printf(task->arena, "%s%s", rule->prefix, rule->pattern),
+                            queue->name)) {
+            plan_risk(task, TONE_WARNING, "virtual",
+                      "%s misses what is published to its virtual topic until it exists again",
+                      queue->name);
+            return;
+        }
+}
+
 static bool plan(Task *task)
 {
     Deletion *deletion = task->state;
@@ -141,6 +179,7 @@ static bool plan(Task *task)
         if (!add_removal(task, deletion, take))
             return false;
         depth += take->session.stats.depth;
+        plan_virtual_topic(task, &take->session.queue);
     }
     filtered_takes_plan_check(task, &deletion->saved.takes, NULL);
     FOR_EACH (QueueRemoval, removal, deletion->removals) {
@@ -214,7 +253,7 @@ const Action ACTION_DELETE = {
     .operand = OPERAND_QUEUE,
     .many_operands = true,
     .guards = (const Guard *const[]){MESSAGE_GUARDS, &GUARD_REAL_NAME, &GUARD_PLAIN_NAME,
-                                     &NO_CLIENTS, &GUARD_TRANSPORT, &NO_OPEN_SENDS,
+                                     &NO_CLIENTS, &GUARD_TRANSPORT, &NOTHING_UNCOMMITTED,
                                      &GUARD_UNFINISHED_ROTATION, &GUARD_NOT_GROWN, NULL},
     .state_size = sizeof(Deletion),
     .plan = plan,

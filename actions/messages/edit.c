@@ -169,8 +169,8 @@ static bool get_new_body(Task *task, Edit *edit)
         return sets_properties || TASK_FAIL(task, "the body is unchanged, so nothing was sent; "
                                                   "amqtop retry sends a message as it is");
     }
-    return compose_body(task->arena, edit->original.kind, edit->after, &edit->edited,
-                        &task->error) ||
+    return compose_edited_body(task->arena, edit->original.kind, edit->before, edit->after,
+                               &edit->edited, &task->error) ||
            error_wrap(&task->error, "%s %s", name, task->error.text);
 }
 

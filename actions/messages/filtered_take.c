@@ -144,6 +144,31 @@ static bool plan_matches(FilteredTake *take)
     return true;
 }
 
+/* A take ends once it has as many messages as ids, so it could take another message of that id. */
+static bool check_repeated_ids(FilteredTake *take)
+{
+    QueueSession *session = &take->session;
+    Task *task = session->task;
+    const Selection *selection = &take->filter.selection;
+    if (!selection_ids_may_repeat(selection))
+        return true;
+    const char *selector = selection_selector(task->arena, selection);
+    Number browsed = 0;
+    StoredMatches stored = {0};
+    Error error;
+    if (!paging_would_block(&session->stats) &&
+        !queue_session_count(session, selector, MAX_COUNTED, &browsed))
+        return false;
+    if (session->stats.unpaged != 0 &&
+        !stored_matches_count(session, selector, clock_wall(), &stored, &error))
+        plan_risk(task, TONE_UNKNOWN, "same id",
+                  "Of several messages with one id, the first is taken. The journals cannot rule "
+                  "that out: %s",
+                  error.text);
+    return selection_check_repeats(task, selection, session->queue.name,
+                                   MAX(browsed, stored.certain));
+}
+
 /* Whether the queue may not fit in the broker's memory. The estimate is cautious: it allows each
  * message twice its stored size. */
 static bool exceeds_memory(const QueueStats *stats)
@@ -236,7 +261,7 @@ bool filtered_take_plan(FilteredTake *take)
 {
     Task *task = take->session.task;
     mbeans_plan_queue(task, &take->session.queue);
-    if (has_condition(take) && !plan_matches(take))
+    if (has_condition(take) && !(plan_matches(take) && check_repeated_ids(take)))
         return false;
     plan_consumers(take);
     if (wants_rotation(task) && !abandons_rotation(task) &&

@@ -74,7 +74,8 @@ static void report(Task *task)
     const char *to = receiving_queue(task);
     filtered_takes_report(task, &transfer->takes, "moved", arena_printf(task->arena, " to %s", to));
     json_put_text(&task->json, "to", to);
-    send_check_report(&transfer->check);
+    if (transfer->verifies)
+        send_check_report(&transfer->check);
     FOR_EACH (const FilteredTake, take, transfer->takes)
         if (take->matches.taken || take->matches.in_doubt)
             report_undo(task, take);

@@ -2,18 +2,18 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/param.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include "actions/common/connector.h"
-#include "actions/common/mbeans.h"
+#include "actions/messages/send_memory.h"
 #include "probes/base/state.h"
 #include "probes/base/str.h"
 #include "probes/base/versioned.h"
 #include "probes/messages/browse_limits.h"
 #include "probes/messages/selector.h"
 #include "probes/openwire/client_write.h"
+#include "probes/openwire/java_text.h"
 #include "probes/openwire/properties.h"
 
 /* Progress and receipts */
@@ -112,31 +112,51 @@ static bool read_receipts(OpenWire *client, const char *queue, ResendProgress *p
 
 /* Sending */
 
+#define JOB_ID_PROPERTY "scheduledJobId"
+
 enum {
     MAX_RECEIPTS = 150,         /* a browse is certain to show this many */
     LOCK_TIMEOUT = 45 * SECOND, /* longer than a broker keeps a dead connection */
     LOCK_POLL = 250,
 };
 
-void resend_prepare(Arena *arena, JmsMessage *message, JmsDestination to)
+void resend_bypass_scheduler(Task *task, size_t broker, Arena *scratch, JmsMessage *message)
 {
-    const char *earlier = properties_text(arena, message->properties, ORIGINAL_ID_PROPERTY);
-    if (earlier && !properties_text(arena, message->properties, "amqtopFirstId"))
-        message->properties =
-            properties_with_text(arena, message->properties, "amqtopFirstId", earlier);
-    message->properties = properties_with_text(arena, message->properties, ORIGINAL_ID_PROPERTY,
-                                               jms_id_text(arena, &message->id));
-    message->destination = to;
+    const BrokerXml *xml = &task_installation(task, broker)->xml;
+    if (!message->broker_in || !(xml->has_scheduler || xml->adapter == ADAPTER_UNKNOWN))
+        return;
+    bool is_scheduled = false;
+    for (PropertyWalk walk = properties_walk(message->properties); properties_next(&walk);)
+        is_scheduled |= str_starts(java_text_read(scratch, walk.at.name), "AMQ_SCHEDULED_");
+    if (is_scheduled && !properties_text(scratch, message->properties, JOB_ID_PROPERTY))
+        message->properties = properties_with_text(scratch, message->properties, JOB_ID_PROPERTY,
+                                                   jms_id_text(scratch, &message->id));
+}
+
+bool resend_message(SendCheck *check, OpenWire *client, Arena *scratch, JmsMessage *message)
+{
+    Task *task = check->task;
+    ByteSpan *map = &message->properties;
+    const char *earlier = properties_text(scratch, *map, ORIGINAL_ID_PROPERTY);
+    if (earlier && !properties_text(scratch, *map, FIRST_ID_PROPERTY))
+        *map = properties_with_text(scratch, *map, FIRST_ID_PROPERTY, earlier);
+    *map = properties_with_text(scratch, *map, ORIGINAL_ID_PROPERTY,
+                                jms_id_text(scratch, &message->id));
+    resend_bypass_scheduler(task, check->broker, scratch, message);
     message->broker_path = message->cluster = (ByteSpan){0};
     message->arrival = message->broker_in = message->broker_out = 0;
-    message->first_of_group = message->bridged = false;
+    message->first_of_group = false;
+    send_memory_add(check, message);
+    if (!openwire_send(client, message, task_timeout(task, CONNECTOR_LIMIT), &task->error))
+        return false;
+    send_check_note(check, message);
+    return true;
 }
 
 typedef struct {
     Task *task;
     const ResendOptions *resend;
     const char *path, *queue; /* the progress file, and the queue of receipts */
-    const JmxBroker *broker;
     OpenWire *client;
     bool has_receipts;
     int receipts;
@@ -266,54 +286,14 @@ static bool commit(Sender *sender)
            (!sender->has_receipts || sender->receipts < MAX_RECEIPTS || renew_receipts(sender));
 }
 
-/* Returns how many bytes one transaction may add to the queue, or INT64_MAX if that is unknown. A
- * queue's cache fills 70% of its memory limit, and stays there. */
-static Number read_allowance(const Sender *sender, const Destination *row)
-{
-    Task *task = sender->task;
-    QueueStats stats;
-    bool read = mbeans_queue_stats(task, &(JmxQueue){row->name, sender->broker, row},
-                                   QUEUE_STATS_BASIC, &stats);
-    task->error = (Error){0};
-    if (!read || stats.memory_limit <= 0 || !known(stats.memory_bytes))
-        return INT64_MAX;
-    return MAX(1, MIN(stats.memory_limit / 5, (stats.memory_limit - stats.memory_bytes) / 2));
-}
-
-/* Messages count against their queue's memory limit until they are committed, so a transaction that
- * filled the limit would wait in flow control for its own commit. A new queue has no MBean that
- * shows its limit until the first message has been sent. */
-static Number memory_allowance(const Sender *sender)
-{
-    SendCheck *check = sender->resend->check;
-    Task *task = check->task;
-    Number smallest = INT64_MAX;
-    bool refreshed = false;
-    FOR_EACH (SendTarget, target, check->targets) {
-        if (!target->allowance && target->destination.kind == JMS_QUEUE) {
-            if (target->evidence.sent && !refreshed)
-                refreshed = task_refresh(task, REFRESH_LISTS);
-            const DestinationRow *row = send_check_row(check, &task->now, target);
-            if (row || target->evidence.sent)
-                target->allowance = row ? read_allowance(sender, row->destination) : INT64_MAX;
-        }
-        smallest = target->allowance ? MIN(smallest, target->allowance) : smallest;
-    }
-    return smallest;
-}
-
 static bool send_one(Sender *sender, Arena *scratch, JmsMessage *message)
 {
     if (sender->next.sent++ == sender->done->sent) {
-        sender->allowance = memory_allowance(sender);
+        sender->allowance = send_memory_allowance(sender->resend->check);
         openwire_begin(sender->client);
     }
     sender->bytes += message->body.length + message->properties.length;
-    resend_prepare(scratch, message, message->destination);
-    if (!openwire_send(sender->client, message, reply_deadline(sender), &sender->task->error))
-        return false;
-    send_check_note(sender->resend->check, message);
-    return true;
+    return resend_message(sender->resend->check, sender->client, scratch, message);
 }
 
 static bool is_full(const Sender *sender)
@@ -378,13 +358,11 @@ bool resend_file(Task *task, const ResendOptions *resend, ResendProgress *progre
                      resend,
                      resend_progress_path(task, resend),
                      receipt_queue(task, resend),
-                     mbeans_open(task, resend->broker),
                      .done = progress,
                      .sent = sent};
     *sent = 0;
     send_check_begin(resend->check);
-    bool finished = sender.path && sender.broker && connect_exclusively(&sender) &&
-                    find_resume_point(&sender) &&
+    bool finished = sender.path && connect_exclusively(&sender) && find_resume_point(&sender) &&
                     (!resend->begin || resend->begin(resend->context)) && send_all(&sender);
     if (sender.client)
         openwire_close(sender.client);

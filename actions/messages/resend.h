@@ -9,13 +9,18 @@
 #define AMQTOP_ACTIONS_MESSAGES_RESEND_H
 
 #include "actions/messages/send_check.h"
+#include "probes/openwire/client.h"
 #include "probes/openwire/message_file.h"
 
-#define ORIGINAL_ID_PROPERTY "amqtopOriginalId"
+/* Sends a message again to its `destination`, under a new id, in the open transaction. Its old id
+ * goes into ORIGINAL_ID_PROPERTY, and the fields that a broker set on it are cleared. Its headers,
+ * body and other properties stay. */
+bool resend_message(SendCheck *check, OpenWire *client, Arena *scratch, JmsMessage *message);
 
-/* Prepares a message for openwire_send() to `to`. Its old id goes into ORIGINAL_ID_PROPERTY, and
- * the fields that a broker set on it are cleared. Its headers, body and other properties stay. */
-void resend_prepare(Arena *arena, JmsMessage *message, JmsDestination to);
+/* A message keeps its AMQ_SCHEDULED_* properties if it reaches a queue while the broker has no
+ * scheduler. A scheduler would delay, repeat or drop it when it is sent again. This marks it as the
+ * scheduler marks what it has delivered already. */
+void resend_bypass_scheduler(Task *task, size_t broker, Arena *scratch, JmsMessage *message);
 
 typedef enum {
     RESEND_SEND,

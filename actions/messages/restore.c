@@ -7,6 +7,7 @@
 #include "actions/common/queue_guards.h"
 #include "actions/engine/guards.h"
 #include "actions/messages/messages.h"
+#include "actions/messages/receiving_queue.h"
 #include "actions/messages/restore_state.h"
 #include "probes/base/format.h"
 #include "probes/base/sort.h"
@@ -278,7 +279,7 @@ static bool parse(Task *task)
     const char *to = request_value(task->request, "--to");
     const char *expired = request_value(task->request, "--expired");
     restore->task = task;
-    restore->to = to && queue_in_address(to) ? queue_in_address(to) : to;
+    restore->to = receiving_queue(task);
     FOR_EACH (const OptionValue, option, task->request->options)
         if (str_equal(option->name, "--from"))
             *ARRAY_PUSH(task->arena, restore->from) =
@@ -573,7 +574,7 @@ static bool file_is_unchanged(Task *task)
 }
 
 static const Guard GUARD_TARGETS_NOT_GROWN = {"grown", GUARD_PLAN, have_not_grown, false};
-static const Guard GUARD_NO_COPIES = {"copies", GUARD_PLAN, makes_no_copies, true};
+static const Guard GUARD_NO_COPIES = {COPIES_GUARD, GUARD_PLAN, makes_no_copies, true};
 static const Guard GUARD_SAME_FILE = {"same-file", GUARD_PLAN, file_is_unchanged, false};
 
 static const Guard *const GUARDS[] = {MESSAGE_GUARDS,   &GUARD_TRANSPORT, &GUARD_TARGETS_NOT_GROWN,

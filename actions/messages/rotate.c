@@ -237,6 +237,7 @@ static bool requeue(void *context, Arena *scratch, JmsMessage *message)
     Task *task = rotator->session->task;
     Deadline deadline = task_timeout(task, CONNECTOR_LIMIT);
     message->first_of_group = false;
+    resend_bypass_scheduler(task, rotator->session->queue.broker->index, scratch, message);
     if (!rotator->renames)
         return openwire_requeue(rotator->session->client, message, deadline, &task->error);
     rotator->rotation->renamed++;

@@ -158,6 +158,32 @@ const char *selection_describe(Task *task, const Selection *selection, const cha
     return buf_finish(&text, task->arena);
 }
 
+/* ActiveMQ's own ids end in the numbers of a session, a producer and a message. */
+bool selection_ids_may_repeat(const Selection *selection)
+{
+    FOR_EACH (const char *const, id, selection->ids) {
+        int colons = 0;
+        for (size_t at = strlen(*id); at && strchr("0123456789:", (*id)[at - 1]); at--)
+            colons += (*id)[at - 1] == ':';
+        if (colons < 3)
+            return true;
+    }
+    return false;
+}
+
+bool selection_check_repeats(Task *task, const Selection *selection, const char *queue,
+                             Number matches)
+{
+    return !selection->ids.count || matches <= (Number)selection->ids.count ||
+           TASK_FAIL(
+               task,
+               "%s of %.200s have the %s %.400s, because a producer has used an id again. Add "
+               "a " SELECTOR " that tells them apart, or take them all with " SELECTOR
+               " \"JMSMessageID = 'ID'\"",
+               task_messages(task, matches), queue, selection->ids.count > 1 ? "ids" : "id",
+               name_first_few(task, selection->ids));
+}
+
 static Strings missing_ids(Arena *arena, const Selection *selection, Strings found)
 {
     Strings missing = {0};

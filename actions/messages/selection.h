@@ -37,6 +37,14 @@ bool selection_has_condition(const Selection *selection);
 /* How many messages of one queue it selects at most, or UNKNOWN. */
 Number selection_limit(const Selection *selection);
 
+/* Whether several messages of one queue may have one of its ids. An AMQP client chooses its ids,
+ * and the broker does not check them. */
+bool selection_ids_may_repeat(const Selection *selection);
+
+/* Fails if more of the queue's messages match than the selection has ids. */
+bool selection_check_repeats(Task *task, const Selection *selection, const char *queue,
+                             Number matches);
+
 /* Each returns a selector, or NULL for every message. The first leaves the age out. `now` is on the
  * broker's clock. */
 const char *selection_selector(Arena *arena, const Selection *selection);

@@ -5,7 +5,6 @@
 
 #include "actions/common/connector.h"
 #include "actions/common/journals.h"
-#include "actions/common/mbeans.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/checks/stores.h"

@@ -4,7 +4,7 @@
 #ifndef AMQTOP_ACTIONS_MESSAGES_SEND_CHECK_H
 #define AMQTOP_ACTIONS_MESSAGES_SEND_CHECK_H
 
-#include "actions/engine/task.h"
+#include "actions/common/mbeans.h"
 #include "actions/messages/journal_tail.h"
 #include "actions/messages/send_verdict.h"
 #include "probes/openwire/jms.h"
@@ -19,6 +19,14 @@ typedef struct {
     Number backlog; /* all messages that the subscription has had, delivered or not */
 } SendCounters;
 
+/* A queue's memory, in bytes; see send_memory.h. All zeros until it has been read. */
+typedef struct {
+    Number allowance; /* what one transaction may use */
+    Number
+        cache_space;   /* what the cache can still take, if only amqtop sends and nobody consumes */
+    Number read_below; /* the `cache_space` at which the broker is asked again */
+} TargetMemory;
+
 /* A destination that receives some of the messages. */
 typedef struct {
     JmsDestination destination;
@@ -26,7 +34,7 @@ typedef struct {
     SendCounters before;          /* as of just before the sending */
     const char *first_id;         /* the new JMSMessageID of the first message sent */
     unsigned long first_checksum; /* the CRC-32 of that message's body */
-    Number allowance; /* bytes of its memory that one transaction may use; 0 until read */
+    TargetMemory memory;
     SendEvidence evidence;
     SendVerdict verdict;
 } SendTarget;
@@ -38,6 +46,7 @@ typedef struct {
     const char *advice;           /* ends the error if messages are missing; or NULL */
     JmsSubscription subscription; /* the durable subscription that a topic's messages are for */
 
+    const JmxBroker *jmx; /* NULL until it is needed */
     ARRAY(SendTarget) targets;
     size_t last_target; /* where the next search of `targets` starts */
     const char

@@ -5,15 +5,13 @@
 #include "actions/common/broker_config.h"
 #include "actions/messages/forward.h"
 #include "actions/messages/resend.h"
-#include "actions/messages/retry_selector.h"
+#include "actions/messages/send_memory.h"
 #include "probes/base/str.h"
 #include "probes/jolokia/inventory_rows.h"
 #include "probes/messages/browse_limits.h"
 #include "probes/model/names.h"
 #include "probes/openwire/client_write.h"
 #include "probes/openwire/properties.h"
-
-enum { BATCH_PERCENT = 5 }; /* of a memory limit for the bodies, and as much for overhead */
 
 static const QueueSession *session_of(const Task *task)
 {
@@ -39,33 +37,23 @@ static bool check_send(Task *task, const char *address)
     return broker_check_send(task, session_of(task)->queue.broker, destination);
 }
 
-static const Destination *find_queue(const Task *task, const char *name)
+/* Shrinks the batches to fit the destinations' memory. Their bodies get a quarter of the allowance,
+ * and so does their overhead, since the next batch is gathered before it is known where that goes.
+ */
+static bool fit_batches(void *context)
 {
-    const Inventory *inventory =
-        mbeans_inventory(&task->now, session_of(task)->queue.broker->index);
-    return inventory ? inventory_find_queue(inventory, name) : NULL;
+    Transfer *transfer = ((Task *)context)->state;
+    Number share = send_memory_allowance(&transfer->check) / 4;
+    transfer->sink->batch_bytes = MAX(MIN(TRANSACTION_BYTES, share), 1);
+    transfer->sink->batch_messages =
+        MAX(MIN(TRANSACTION_MESSAGES, share / BROWSE_MESSAGE_OVERHEAD), 1);
+    return true;
 }
 
-/* Shrinks the batches to fit the destination's memory. Messages sent in a transaction count against
- * the queue's memory limit until the commit, and a backlog may already use most of the limit. A
- * batch that filled the rest would wait for its own commit. */
-static bool fit_batches_to(Task *task, const char *address)
+static void add_target(Transfer *transfer, const char *address)
 {
-    const char *name = queue_in_address(address);
-    const Destination *row = name ? find_queue(task, name) : NULL;
-    QueueStats stats = {0};
-    if (row &&
-        !mbeans_queue_stats(task, &(JmxQueue){row->name, session_of(task)->queue.broker, row},
-                            QUEUE_STATS_BASIC, &stats))
-        return false;
-    if (stats.memory_limit > 0) {
-        BatchSink *sink = ((Transfer *)task->state)->sink;
-        Number free_bytes = stats.memory_limit - MAX(stats.memory_bytes, 0);
-        Number share = MIN(stats.memory_limit / 100 * BATCH_PERCENT, free_bytes / 3);
-        sink->batch_bytes = MAX(MIN(sink->batch_bytes, share), 1);
-        sink->batch_messages = MAX(MIN(sink->batch_messages, share / BROWSE_MESSAGE_OVERHEAD), 1);
-    }
-    return true;
+    if (queue_in_address(address))
+        send_check_target(&transfer->check, jms_queue(queue_in_address(address)));
 }
 
 /* Only an MBean shows a queue's memory limit, so a new queue is created before the first send, by a
@@ -75,8 +63,10 @@ static bool create_receiving_queue(Task *task)
     const char *to = receiving_queue(task);
     OpenWire *client = session_of(task)->client;
     Deadline deadline = task_timeout(task, CONNECTOR_LIMIT);
+    const Inventory *inventory =
+        mbeans_inventory(&task->now, session_of(task)->queue.broker->index);
     Error ignored;
-    if (!to || find_queue(task, to) ||
+    if (!to || (inventory && inventory_find_queue(inventory, to)) ||
         !openwire_browse_with_prefetch(client, to, "FALSE", 0, deadline, &ignored))
         return true;
     return openwire_stop_consumer(client, deadline, &task->error) &&
@@ -97,7 +87,8 @@ static bool check_origin(Task *task, const char *origin)
                           "anyway: --override " COPIES_GUARD,
                           task->error.text);
     *ARRAY_PUSH(task->arena, transfer->origins) = copy;
-    return fit_batches_to(task, copy);
+    add_target(transfer, copy);
+    return fit_batches(task);
 }
 
 /* The redelivery count starts again, or else a client might dead-letter the message on receipt. */
@@ -110,18 +101,13 @@ static bool send_on(void *context, Arena *scratch, JmsMessage *message)
          !check_origin(task, jms_destination_text(scratch, message->original_destination))) ||
         (transfer->change && !transfer->change(task, scratch, message)))
         return false;
-    resend_prepare(scratch, message, to ? jms_queue(to) : message->original_destination);
+    message->destination = to ? jms_queue(to) : message->original_destination;
     message->redeliveries = 0;
     if (transfer->retries) {
         message->original_destination = (JmsDestination){0};
         message->properties = properties_without(scratch, message->properties, CAUSE_PROPERTY);
     }
-    if (!openwire_send(session_of(task)->client, message, task_timeout(task, CONNECTOR_LIMIT),
-                       &task->error))
-        return false;
-    if (transfer->verifies)
-        send_check_note(&transfer->check, message);
-    return true;
+    return resend_message(&transfer->check, session_of(task)->client, scratch, message);
 }
 
 static bool prepare_destinations(Task *task)
@@ -130,15 +116,11 @@ static bool prepare_destinations(Task *task)
     if (!create_receiving_queue(task))
         return false;
     Strings addresses = destinations(task);
-    FOR_EACH (const char *, address, addresses) {
-        if (!fit_batches_to(task, *address))
-            return false;
-        if (transfer->verifies)
-            send_check_target(&transfer->check, jms_queue(queue_in_address(*address)));
-    }
+    FOR_EACH (const char *, address, addresses)
+        add_target(transfer, *address);
     if (transfer->verifies)
         send_check_begin(&transfer->check);
-    return true;
+    return fit_batches(task);
 }
 
 static bool run(Task *task, void *take)
@@ -160,7 +142,7 @@ void transfer_plan(Task *task, const char *title, const char *why_missing)
     Transfer *transfer = task->state;
     Arena *arena = task->arena;
     const char *to = receiving_queue(task);
-    transfer->sink = forward_sink(task, (ForwardOps){task, .send = send_on});
+    transfer->sink = forward_sink(task, (ForwardOps){task, fit_batches, send_on});
     transfer->check = (SendCheck){task, .broker = session_of(task)->queue.broker->index};
     FOR_EACH (FilteredTake, take, transfer->takes) {
         const char *name = take->session.queue.name;

@@ -1,10 +1,12 @@
 #include "probes/model/names.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "probes/base/str.h"
 
 #define QUEUE_SCHEME "queue://"
+#define SCHEDULER_COMMANDS "ActiveMQ.Scheduler.Management"
 
 const char *queue_address(Arena *arena, const char *name)
 {
@@ -45,6 +47,10 @@ const char *destination_name_problem(const char *name)
         return "takes * and > in a name for wildcards, which reach other destinations";
     if (strchr(name, '?'))
         return "cuts a name at ?, and would reach another destination";
+    if (strncasecmp(name, SCHEDULER_COMMANDS, strlen(SCHEDULER_COMMANDS)) == 0 ||
+        str_starts(name, "ActiveMQ.Statistics"))
+        return "takes a message for this name as a request to its scheduler or for its statistics, "
+               "and does not keep it";
     if ((unsigned char)name[0] <= ' ' || (unsigned char)name[strlen(name) - 1] <= ' ')
         return "drops the spaces around a name, and would reach another destination";
     return NULL;

@@ -101,12 +101,17 @@ void openwire_begin(OpenWire *client)
     protocol_post(client);
 }
 
-/* The reply to a flush comes once the broker has processed everything before it. So a broker that
- * is blocked, or has refused a command, is sent no commit, and the outcome is known. */
-bool openwire_commit(OpenWire *client, Deadline deadline, Error *error)
+bool openwire_flush(OpenWire *client, Deadline deadline, Error *error)
 {
     protocol_begin(client, TYPE_FLUSH);
-    bool taken = protocol_request(client, deadline, error);
+    return protocol_request(client, deadline, error);
+}
+
+/* After the flush, a broker that is blocked or has refused a command is sent no commit, and the
+ * outcome is known. */
+bool openwire_commit(OpenWire *client, Deadline deadline, Error *error)
+{
+    bool taken = openwire_flush(client, deadline, error);
     if (taken && deadline.cancel && wakeup_is_signalled(*deadline.cancel))
         taken = FAIL(error, ERROR_CANCELLED, "cancelled");
     begin_transaction_command(client, taken ? TRANSACTION_COMMIT : TRANSACTION_ROLLBACK);

@@ -49,6 +49,9 @@ bool openwire_send(OpenWire *client, JmsMessage *message, Deadline deadline, Err
  * acknowledgement, in the same transaction. */
 bool openwire_requeue(OpenWire *client, const JmsMessage *message, Deadline deadline, Error *error);
 
+/* Returns once the broker has processed every earlier command. */
+bool openwire_flush(OpenWire *client, Deadline deadline, Error *error);
+
 /* A local transaction. The broker keeps the sent messages in memory until the commit, and blocks at
  * its memory limit, so stay within these sizes. Commit and rollback end the transaction even if
  * they fail. A rollback with no open transaction does nothing. */

@@ -50,8 +50,8 @@ bool compose_is_binary(ByteSpan content)
     return !is_text;
 }
 
-bool compose_body(Arena *arena, JmsBodyKind kind, ByteSpan content, JmsMessage *message,
-                  Error *error)
+bool compose_edited_body(Arena *arena, JmsBodyKind kind, ByteSpan original, ByteSpan content,
+                         JmsMessage *message, Error *error)
 {
     message->kind = kind;
     message->compressed = false;
@@ -60,7 +60,7 @@ bool compose_body(Arena *arena, JmsBodyKind kind, ByteSpan content, JmsMessage *
         return true;
     if (is_utf16(content))
         return FAIL(error, ERROR_MALFORMED, "is in UTF-16; save it as UTF-8");
-    if (starts_with(content, UTF8_MARK))
+    if (starts_with(content, UTF8_MARK) && !starts_with(original, UTF8_MARK))
         bytes_take(&content, strlen(UTF8_MARK));
     const char *text = content.length ? (const char *)bytes_copy(arena, content).data : "";
     size_t valid = valid_length(text), line = 1;
@@ -71,6 +71,12 @@ bool compose_body(Arena *arena, JmsBodyKind kind, ByteSpan content, JmsMessage *
                     line);
     message->body = java_text_body(arena, text);
     return true;
+}
+
+bool compose_body(Arena *arena, JmsBodyKind kind, ByteSpan content, JmsMessage *message,
+                  Error *error)
+{
+    return compose_edited_body(arena, kind, (ByteSpan){0}, content, message, error);
 }
 
 static bool ends_with(ByteSpan bytes, char last)

@@ -20,6 +20,11 @@ bool compose_is_binary(ByteSpan content);
 bool compose_body(Arena *arena, JmsBodyKind kind, ByteSpan content, JmsMessage *message,
                   Error *error);
 
+/* As compose_body(), for a message whose body was `original`. A text that began with a byte order
+ * mark may keep it. */
+bool compose_edited_body(Arena *arena, JmsBodyKind kind, ByteSpan original, ByteSpan content,
+                         JmsMessage *message, Error *error);
+
 /* Returns `edited` without what an editor adds by itself: a byte order mark and a final line end,
  * where `original` has none. */
 ByteSpan compose_without_editor_marks(ByteSpan original, ByteSpan edited);

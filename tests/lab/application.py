@@ -83,6 +83,10 @@ class Connection:
         """Make a temporary queue with `count` messages. Returns its name."""
         return str(self.application.call("temporary", self, count=count))
 
+    def send_as(self, message_id: str, to: str, body: str) -> None:
+        """Choose the id, as an AMQP client can. The body is the correlation id too."""
+        self.application.call("send_as", self, id=message_id, to=to, body=body)
+
     def work(self, xid: Xid, sends: Sequence[tuple[str, int]] = (),
              takes: Sequence[tuple[str, int] | tuple[str, int, str]] = (),
              prepare: bool = True) -> str:

@@ -7,6 +7,11 @@ import javax.transaction.xa.XAResource;
 import javax.transaction.xa.Xid;
 import org.apache.activemq.*;
 import org.apache.activemq.command.ActiveMQDestination;
+import org.apache.activemq.command.ActiveMQTextMessage;
+import org.apache.activemq.command.MessageId;
+import org.apache.activemq.command.ProducerId;
+import org.apache.activemq.command.ProducerInfo;
+import org.apache.activemq.command.SessionId;
 import org.apache.activemq.command.XATransactionId;
 
 /**
@@ -17,6 +22,7 @@ public class Application {
     static final ObjectMapper JSON = new ObjectMapper();
     static final long PATIENCE_MS = 60_000;
     static final Map<Integer, ActiveMQConnection> connections = new HashMap<>();
+    static long producers;
 
     public static void main(String[] none) throws Exception {
         BufferedReader requests = new BufferedReader(new InputStreamReader(System.in));
@@ -32,6 +38,7 @@ public class Application {
             case "connect": connections.put(number, connect(request)); return null;
             case "hold": return hold(connection, request);
             case "temporary": return temporaryQueue(connection, request.get("count").asInt());
+            case "send_as": sendAs(connection, request); return null;
             case "xa": return work((XAConnection) connection, request);
             case "recover": return recover((XAConnection) connection);
             case "close": close(connection); return null;
@@ -83,6 +90,22 @@ public class Application {
         for (int i = 0; i < count; i++)
             session.createProducer(queue).send(session.createTextMessage("reply"));
         return queue.getQueueName();
+    }
+
+    /** The broker's AMQP connector keeps a client's own id in this way. */
+    static void sendAs(ActiveMQConnection connection, JsonNode request) throws JMSException {
+        SessionId session = new SessionId(connection.getConnectionInfo().getConnectionId(), -1);
+        ProducerId producer = new ProducerId(session, ++producers);
+        connection.syncSendPacket(new ProducerInfo(producer));
+        ActiveMQTextMessage message = new ActiveMQTextMessage();
+        message.setText(request.get("body").asText());
+        message.setProducerId(producer);
+        message.setMessageId(new MessageId(producer, 1));
+        message.getMessageId().setTextView(request.get("id").asText());
+        message.setJMSDestination(destination(request.get("to").asText()));
+        message.setJMSCorrelationID(message.getText());
+        message.setPersistent(true);
+        connection.syncSendPacket(message);
     }
 
     /** Returns the transaction's id as ActiveMQ writes it. */
