@@ -25,7 +25,7 @@ groups:
       # If the checks have run, and the verdict's finding is not counted, then it is muted.
       - alert: ActiveMQNotHealthy
         expr: >
-          amqtop_verdict{verdict="healthy"} == 0 unless on (pair) (
+          amqtop_verdict{verdict=~"healthy|single"} == 0 unless on (pair) (
             amqtop_verdict{verdict=~"no-standby|no-active|recovering"} == 1
             and on (pair) amqtop_blind_checks
             unless on (pair) amqtop_findings{id=~"no-standby|no-active"})
@@ -49,7 +49,8 @@ groups:
 
       # A check that cannot run raises no finding.
       - alert: AmqtopBlind
-        expr: amqtop_blind_checks > 0 unless on (pair) amqtop_verdict{verdict="healthy"} == 0
+        expr: >
+          amqtop_blind_checks > 0 unless on (pair) amqtop_verdict{verdict=~"healthy|single"} == 0
         for: 15m
         labels: {severity: warning}
         annotations:

@@ -83,6 +83,11 @@ def test_a_mute_holds_for_the_verdict_too(tmp_path):
         "9m": [unreviewed], "16m": [unreviewed, alert("ActiveMQNotHealthy", "warning")]})
 
 
+def test_the_rules_notice_a_single_broker_that_is_out_of_sight(tmp_path):
+    check_alerts(tmp_path, ALIVE | {'verdict{pair="p",verdict="single"}': "1x19 0x20"},
+                 {"9m": [], "16m": [alert("ActiveMQNotHealthy", "warning")]})
+
+
 def test_the_rules_notice_what_amqtop_no_longer_sees(tmp_path):
     check_alerts(tmp_path, ALIVE | {
         'look_timestamp_seconds{pair="stopped"}': "0+30x4 stale",
