@@ -66,7 +66,8 @@ typedef struct {
     ARRAY(PendingMessage) messages; /* in the order in which they took effect */
     ARRAY(DestinationState *) destinations;
     NameTree destination_names, subscription_names;
-    /* A hash table by destination and id. A slot is 0, or 1 plus the latest message's index. */
+    /* A hash table by destination and id. A slot is 0, or has 1 plus the latest message's index in
+     * its low bits. */
     uint32_t *slots;
     size_t slot_count;
 } PendingSet;
