@@ -17,9 +17,9 @@ static const Script PROCESSES = {"processes", PROCESSES_TEXT, 16 << 20};
 enum { FIELDS_TO_THREADS = 17, FIELDS_TO_START = 19 };
 
 /* Reading the kernel's socket tables is slow, so the script skips that while a process's stamp of
- * its open sockets is unchanged. The stamp does not cover the ports of other processes, so a list
- * of listeners is reused only for this long. */
-enum { LISTENERS_MAX_AGE = 3500 };
+ * its open sockets is unchanged. A socket that begins to listen does not change the stamp, so the
+ * tables are read again soon after a change, and then only now and then. */
+enum { LISTENERS_FIRST_AGE = 3500, LISTENERS_MAX_AGE = 30 * SECOND };
 
 enum { SECTOR = 512 };
 
@@ -98,8 +98,11 @@ static void read_listener(Parser *parser, char *rest)
 static void read_sockets(Parser *parser, const char *stamp)
 {
     parser->process->sockets = arena_strdup(parser->arena, stamp);
-    if (parser->before && str_equal(parser->before->sockets, stamp))
-        parser->process->listeners_until = parser->table->reading.asked + LISTENERS_MAX_AGE;
+    const Process *before = parser->before;
+    if (before && str_equal(before->sockets, stamp))
+        parser->process->listeners_until =
+            parser->table->reading.asked +
+            (before->listeners_until ? LISTENERS_MAX_AGE : LISTENERS_FIRST_AGE);
 }
 
 /* Without `before`, the pid now belongs to another process, about which nothing is known yet. */

@@ -152,9 +152,15 @@ static void ports_are_trusted_only_briefly_and_while_the_sockets_stay(void **sta
     assert_int_equal(table->processes.items->listeners_until, until);
     assert_int_equal(table->processes.items->listeners.items->since, 1000);
 
-    table = table_after(table, 4000, "sockets 9:0:0");
+    table = table_after(table, until, "sockets 9:1:5\nlistener 616 7 1 42");
+    assert_in_range(table->processes.items->listeners_until, until + 20 * SECOND, until + MINUTE);
+
+    table = table_after(table, until + SECOND, "sockets 9:0:0");
     assert_false(table->processes.items->listeners_until ||
                  table->processes.items->listeners.count);
+    table = table_after(table, until + 2 * SECOND, "sockets 9:0:0");
+    assert_in_range(table->processes.items->listeners_until - table->reading.asked, 1,
+                    EVIDENCE_MAX_AGE);
     shared_release(table);
 }
 
