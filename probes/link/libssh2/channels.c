@@ -21,6 +21,7 @@ typedef struct Channel {
     LIBSSH2_CHANNEL *remote;
     Buf input; /* unchanged until libssh2 has taken it */
     enum { INPUT_OPEN, INPUT_ENDED, INPUT_END_SENT } input_stage;
+    int events; /* that the last poll() found on the stream's socket */
     struct Channel *next;
 } Channel;
 
@@ -241,7 +242,7 @@ static bool wants_input(const Backend *backend, const Channel *channel)
 static void send_input(Backend *backend, Channel *channel)
 {
     Buf *input = &channel->input;
-    if (wants_input(backend, channel) &&
+    if (wants_input(backend, channel) && channel->events &&
         !socket_receive(stream_fd(channel->stream), input, WRITE_SIZE))
         channel->input_stage = INPUT_ENDED;
     ssize_t written =
@@ -278,7 +279,9 @@ static bool can_be_abandoned(const Backend *backend, const Channel *channel)
 
 static void advance(Backend *backend, Channel *channel)
 {
-    if (can_be_abandoned(backend, channel) && stream_is_abandoned(channel->stream))
+    /* A new channel has not been polled yet, and must not start if its reader has left. */
+    if (can_be_abandoned(backend, channel) && (channel->events || channel->stage == QUEUED) &&
+        stream_is_abandoned(channel->stream))
         finish(backend, channel);
     if (channel->stage == OPEN) {
         send_input(backend, channel);
@@ -288,17 +291,21 @@ static void advance(Backend *backend, Channel *channel)
         set_stage(backend, channel, GONE);
 }
 
-static void await_work(const Backend *backend, Wakeup wake)
+/* One poll() for all the streams spares the next pass two system calls for each idle one. */
+static void await_work(const Backend *backend, Wakeup wake, Millis timeout)
 {
     PollSet set = {0};
     poll_set_add(&set, wake.fd, POLLIN);
     socket_io_add_to_poll(&backend->io, &set);
+    size_t next = set.count;
     for (const Channel *channel = backend->channels; channel; channel = channel->next)
         if (can_be_abandoned(backend, channel))
             poll_set_add(&set, stream_fd(channel->stream),
                          (wants_input(backend, channel) ? POLLIN : 0) |
                              (stream_is_backed_up(channel->stream) ? POLLOUT : 0));
-    poll_set_wait(&set, MINUTE);
+    poll_set_wait(&set, timeout);
+    for (Channel *channel = backend->channels; channel; channel = channel->next)
+        channel->events = can_be_abandoned(backend, channel) ? set.items[next++].revents : 0;
     free(set.items);
 }
 
@@ -323,8 +330,8 @@ static bool channels_serve(void *session, Wakeup wake, Error *error)
     start_next(backend);
     open_next(backend);
     /* A call for one channel may have read packets for a channel earlier in this pass. */
-    if (!backend->progressed && io->total_consumed == before && !io->error.kind)
-        await_work(backend, wake);
+    bool is_idle = !backend->progressed && io->total_consumed == before && !io->error.kind;
+    await_work(backend, wake, is_idle ? MINUTE : 0);
     return true;
 }
 
