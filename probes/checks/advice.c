@@ -368,18 +368,22 @@ const char *advice_expand(const AdviceContext *context, const char *text, String
 {
     if (!text || !strstr(text, COMMAND))
         return text;
-    Advice advice = {context, .operands = operands};
+    /* Thousands of findings may have advice, so only the result goes into the caller's arena. */
+    AdviceContext scratch = *context;
+    scratch.arena = arena_new();
+    Advice advice = {&scratch, .operands = operands};
     /* Lines after the first are an XML example, and are copied unchanged. */
     const char *end = text + strcspn(text, "\n");
     while (text < end) {
         const char *stop = strstr(text, ". ");
         stop = stop && stop < end ? stop + 1 : end;
-        add_sentence(&advice, arena_strndup(context->arena, text, (size_t)(stop - text)));
+        add_sentence(&advice, arena_strndup(scratch.arena, text, (size_t)(stop - text)));
         text = stop + (stop < end);
     }
     add_refusal(&advice);
     add_allow_hint(&advice, " ");
     buf_add_text(&advice.text, end);
+    arena_free(scratch.arena);
     return buf_finish(&advice.text, context->arena);
 }
 

@@ -1,5 +1,6 @@
 #include "probes/checks/catalog.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -175,7 +176,7 @@ static void add_rows(Catalog *catalog, size_t broker, const Inventory *inventory
 {
     Arena *arena = shared_arena(catalog);
     FOR_EACH (const Destination, destination, inventory->destinations)
-        *ARRAY_PUSH(arena, catalog->destinations) =
+        *HEAP_PUSH(catalog->destinations) =
             (DestinationRow){broker, destination,
                              .dlq = destination->kind == DESTINATION_QUEUE &&
                                     (destination->dlq_flag || destination->dlq_name)};
@@ -209,6 +210,7 @@ static const Catalog *build(Sources sources, const Catalog *previous)
             add_rows(catalog, i, from.inventory);
         stores_add(catalog, i, from, previous);
     }
+    arena_on_free(shared_arena(built), free, catalog->destinations.items);
     for (size_t i = 0; i < PAIR_SIZE; i++)
         stores_assign(catalog, i, sources.brokers[i]);
     return catalog;

@@ -78,9 +78,9 @@ static Finding finding_key(const Finding *finding)
 
 static Findings finding_keys(Arena *arena, Findings findings)
 {
-    Findings keys = {0};
+    Findings keys = {arena_alloc(arena, findings.count, sizeof(Finding)), .count = 0};
     FOR_EACH (const Finding, finding, findings)
-        *ARRAY_PUSH(arena, keys) = finding_key(finding);
+        keys.items[keys.count++] = finding_key(finding);
     findings_sort(keys);
     return keys;
 }

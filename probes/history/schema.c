@@ -21,7 +21,11 @@ unsigned enum_from_name(const EnumNames *names, const char *name)
 
 typedef ARRAY(const char *) ConstRows; /* the addresses of structs of one schema */
 
+enum { PART_BYTES = 32 << 10 };
+
 typedef struct {
+    TextWriter *write;
+    void *context;
     Buf *out;
     Arena *scratch;
     const TextFilter *filter;
@@ -133,6 +137,10 @@ static void add_column(const Encoder *encoder, const char *path, const SchemaFie
     FOR_EACH (const char *, row, rows) {
         buf_add(encoder->out, "\t", 1);
         add_cell(encoder, field, *row + field->offset);
+        if (encoder->out->length >= PART_BYTES) {
+            encoder->write(encoder->context, encoder->out);
+            buf_clear(encoder->out);
+        }
     }
     buf_add_text(encoder->out, "\n");
 }
@@ -169,11 +177,15 @@ static void add_columns(const Encoder *encoder, const char *prefix, const Schema
     }
 }
 
-void schema_encode(Buf *out, const Schema *schema, const void *value, const TextFilter *filter)
+void schema_encode(TextWriter *write, void *context, const Schema *schema, const void *value,
+                   const TextFilter *filter)
 {
-    Encoder encoder = {out, arena_new(), filter};
+    Buf out = {0};
+    Encoder encoder = {write, context, &out, arena_new(), filter};
     const char *row = value;
     add_columns(&encoder, "", schema, (ConstRows){&row, .count = 1});
+    write(context, &out);
+    buf_free(&out);
     arena_free(encoder.scratch);
 }
 
@@ -353,6 +365,20 @@ static void read_columns(Decoder *decoder, const char *prefix, const Schema *sch
             FOR_EACH (char *, row, rows)
                 read_cell(decoder, field, *row + field->offset, take_cell(&column));
     }
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the schemas nest */
+bool schema_is_detail(const Schema *schema, const char *line)
+{
+    for (const SchemaField *field = schema->fields; field < schema->fields + schema->count;
+         field++) {
+        const char *rest = str_after(line, field->name);
+        if (rest && *rest == '\t')
+            return field->detail;
+        if (rest && *rest == '.' && field->schema)
+            return field->detail || schema_is_detail(field->schema, rest + 1);
+    }
+    return false;
 }
 
 bool schema_decode(char *text, const Schema *schema, void *value, Arena *arena, bool details)

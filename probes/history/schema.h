@@ -76,8 +76,15 @@ typedef struct {
     const void *context;
 } TextFilter;
 
+/* Takes the next part of the text. All of it may be many times larger than it is compressed. */
+typedef void TextWriter(void *context, const Buf *text);
+
 /* `filter` may be NULL. */
-void schema_encode(Buf *out, const Schema *schema, const void *value, const TextFilter *filter);
+void schema_encode(TextWriter *write, void *context, const Schema *schema, const void *value,
+                   const TextFilter *filter);
+
+/* Whether the text that starts at `line` is of a field that is marked `detail`, or lies in one. */
+bool schema_is_detail(const Schema *schema, const char *line);
 
 /* Fills `value`, which is a zeroed struct, and overwrites `text` in doing so. Returns false if the
  * text asks for too much memory. Without `details`, the fields marked `detail` are left unknown. */

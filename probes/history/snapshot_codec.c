@@ -14,31 +14,70 @@ static const char HEADING[] = "amqtop record 1\n";
 
 enum { COMPRESSION_LEVEL = 4, MAX_TEXT_BYTES = 64 << 20, CHUNK_BYTES = 16 << 10 };
 
+typedef struct {
+    z_stream stream;
+    Buf packed;
+} Packer;
+
+static void compress_more(Packer *packer, const char *text, size_t length, int flush)
+{
+    z_stream *stream = &packer->stream;
+    stream->next_in = (const Bytef *)text;
+    stream->avail_in = (uInt)length;
+    do {
+        Bytef chunk[CHUNK_BYTES];
+        stream->next_out = chunk;
+        stream->avail_out = sizeof chunk;
+        deflate(stream, flush);
+        buf_add(&packer->packed, chunk, sizeof chunk - stream->avail_out);
+    } while (!stream->avail_out);
+}
+
+static void compress_part(void *packer, const Buf *text)
+{
+    compress_more(packer, text->data, text->length, Z_NO_FLUSH);
+}
+
 static ByteSpan pack(Arena *arena, const Schema *schema, const void *value,
                      const TextFilter *filter)
 {
-    Buf text = {0};
-    buf_add_text(&text, HEADING);
-    schema_encode(&text, schema, value, filter);
-    uLongf length = compressBound(text.length);
-    Bytef *packed = arena_alloc(arena, length, 1);
-    if (compress2(packed, &length, (const Bytef *)text.data, text.length, COMPRESSION_LEVEL) !=
-        Z_OK)
+    Packer packer = {0};
+    if (deflateInit(&packer.stream, COMPRESSION_LEVEL) != Z_OK)
         fatal("out of memory");
-    buf_free(&text);
-    return (ByteSpan){packed, length};
+    compress_more(&packer, HEADING, strlen(HEADING), Z_NO_FLUSH);
+    schema_encode(compress_part, &packer, schema, value, filter);
+    compress_more(&packer, "", 0, Z_FINISH);
+    deflateEnd(&packer.stream);
+    ByteSpan packed = bytes_copy(arena, bytes_of(&packer.packed));
+    buf_free(&packer.packed);
+    return packed;
 }
 
-static bool decompress(ByteSpan bytes, Buf *text)
+/* The details are most of a large record's text, so without `details` their lines are dropped as
+ * they arrive. A short one may stay; the decoder skips it. */
+static bool decompress(ByteSpan bytes, const Schema *schema, bool details, Buf *text)
 {
     z_stream stream = {.next_in = bytes.data, .avail_in = (uInt)bytes.length};
     int status = inflateInit(&stream);
-    while (status == Z_OK && text->length < MAX_TEXT_BYTES) {
-        Bytef chunk[CHUNK_BYTES];
-        stream.next_out = chunk;
+    size_t line = 0; /* where the last line of `text` starts */
+    for (bool dropping = false; status == Z_OK && stream.total_out < MAX_TEXT_BYTES;) {
+        char chunk[CHUNK_BYTES];
+        stream.next_out = (Bytef *)chunk;
         stream.avail_out = sizeof chunk;
         status = inflate(&stream, Z_NO_FLUSH);
-        buf_add(text, chunk, sizeof chunk - stream.avail_out);
+        size_t length = sizeof chunk - stream.avail_out;
+        const char *from = dropping ? memchr(chunk, '\n', length) : chunk;
+        if (!from)
+            continue;
+        from += dropping;
+        length -= (size_t)(from - chunk);
+        const char *newline = memrchr(from, '\n', length);
+        if (newline)
+            line = text->length + (size_t)(newline + 1 - from);
+        buf_add(text, from, length);
+        dropping = !details && schema_is_detail(schema, text->data + line);
+        if (dropping)
+            text->data[text->length = line] = '\0';
     }
     inflateEnd(&stream);
     return status == Z_STREAM_END;
@@ -48,7 +87,8 @@ static void *unpack(ByteSpan bytes, const Schema *schema, bool details)
 {
     Buf text = {0};
     void *value = shared_new(schema->size);
-    bool valid = decompress(bytes, &text) && str_starts(buf_text(&text), HEADING) &&
+    bool valid = decompress(bytes, schema, details, &text) &&
+                 str_starts(buf_text(&text), HEADING) &&
                  schema_decode(text.data, schema, value, shared_arena(value), details);
     buf_free(&text);
     if (valid)

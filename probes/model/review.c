@@ -43,8 +43,10 @@ int review_exit_code(const Review *review)
 {
     Severity worst = SEVERITY_INFO;
     FOR_EACH (const Finding, finding, review->findings)
-        if (!finding->muted_because && finding->severity > worst)
+        if (!finding->muted_because) {
             worst = finding->severity;
+            break;
+        }
     FOR_EACH (const CheckResult, check, review->checks)
         if (check->lacks_access && worst != SEVERITY_CRITICAL)
             return EXIT_UNKNOWN;
@@ -56,8 +58,11 @@ Number review_count(const Review *review, Severity severity)
     if (!review)
         return UNKNOWN;
     Number count = 0;
-    FOR_EACH (const Finding, finding, review->findings)
+    FOR_EACH (const Finding, finding, review->findings) {
+        if (finding->severity < severity && !finding->muted_because)
+            break; /* each frame counts the critical ones, and there may be 50,000 others */
         count += finding->severity == severity && !finding->muted_because;
+    }
     return !count && review_exit_code(review) == EXIT_UNKNOWN ? UNKNOWN : count;
 }
 

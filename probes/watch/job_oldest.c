@@ -26,11 +26,13 @@ typedef struct {
 static void publish(const OldestReading *reading)
 {
     OldestMessages *oldest = SHARED_NEW(OldestMessages);
-    shared_keep(oldest, reading->catalog);
+    Arena *arena = shared_arena(oldest);
     oldest->error = reading->found.error;
     oldest->read_at = clock_now();
+    /* The names are copied, since this value outlives several catalogs, which may be large. */
     FOR_EACH (const OldestMessage, queue, reading->found.queues)
-        *ARRAY_PUSH(shared_arena(oldest), oldest->queues) = *queue;
+        *ARRAY_PUSH(arena, oldest->queues) = (OldestMessage){
+            arena_strdup(arena, queue->queue), queue->broker, queue->sent_at, queue->read_at};
     SORT(oldest->queues, oldest_messages_compare);
     job_publish(reading->job, oldest);
 }

@@ -77,6 +77,37 @@ static void views_show_a_record_as_they_did_the_snapshot(void **state)
     assert_string_equal(screens, all_screens(arena, live));
 }
 
+static void a_long_record_without_details_keeps_the_rest(void **state)
+{
+    (void)state;
+    Random random = {2};
+    for (int round = 0; round < 8; round++) {
+        Catalog *catalog = sample_catalog();
+        Arena *arena = shared_arena(catalog);
+        for (size_t i = 0, count = 500 + random_below(&random, 1500); i < count; i++)
+            sample_queue(catalog, 0, arena_printf(arena, "q.%zu", i), (Number)i)->mbean =
+                arena_printf(arena, "%0*d", (int)random_below(&random, 200), 0);
+        const Snapshot *written = sample_snapshot(catalog);
+        ByteSpan record = snapshot_encode(arena, written, NULL);
+        const Snapshot *brief = snapshot_decode(record, false);
+        const Snapshot *whole = snapshot_decode(record, true);
+        assert_int_equal(brief->catalog->destinations.count, catalog->destinations.count);
+        for (size_t i = 0; i < catalog->destinations.count; i++) {
+            const Destination *queue = catalog->destinations.items[i].destination;
+            const Destination *read = brief->catalog->destinations.items[i].destination;
+            assert_string_equal(read->name, queue->name);
+            assert_int_equal(read->depth, i);
+            assert_null(read->mbean);
+            assert_string_equal(whole->catalog->destinations.items[i].destination->mbean,
+                                queue->mbean);
+        }
+        assert_int_equal(brief->catalog->stores_state.known, catalog->stores_state.known);
+        shared_release(whole);
+        shared_release(brief);
+        shared_release(written);
+    }
+}
+
 static void missing_fields_are_unknown_and_new_ones_are_skipped(void **state)
 {
     (void)state;
@@ -209,6 +240,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_snapshots_come_back),
         cmocka_unit_test(views_show_a_record_as_they_did_the_snapshot),
+        cmocka_unit_test(a_long_record_without_details_keeps_the_rest),
         cmocka_unit_test(missing_fields_are_unknown_and_new_ones_are_skipped),
         cmocka_unit_test(unreadable_records_are_refused),
         cmocka_unit_test(views_survive_any_record),
