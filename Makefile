@@ -1,5 +1,6 @@
 # make            build build/amqtop
 # make install    install it under PREFIX, with its man page, completions and unit; also `make deb`
+# make dist       an archive whose binary needs only glibc 2.28; `make rpm` packages it
 # make demo       install what is missing, start a real broker pair, open the console on it
 # make picture    draw the README's picture from the demo
 # make test       install what is missing, run the tests under ASan and UBSan
@@ -45,11 +46,12 @@ FLAGS_fuzz    = $(FLAGS_san) -fsanitize=fuzzer-no-link -D__SANITIZE_ADDRESS__ # 
 files_in  = $(sort $(shell find $(1) -name '$(2)'))
 PRODUCT  := tui views actions probes
 PACKAGER := $(wildcard tui/packaging/*.c)
-SOURCES  := $(filter-out $(PACKAGER),$(call files_in,$(PRODUCT),*.c))
+PORTABLE := tui/packaging/dist/portability.c
+SOURCES  := $(filter-out $(PACKAGER) $(PORTABLE),$(call files_in,$(PRODUCT),*.c))
 LIBRARY  := $(filter-out tui/main.c,$(SOURCES))
 UNITS    := $(wildcard tests/unit/test_*.c)
 SUPPORT  := $(filter-out $(UNITS),$(wildcard tests/unit/*.c))
-C_FILES  := $(SOURCES) $(PACKAGER) $(UNITS) $(SUPPORT) $(wildcard tests/fuzz/*.c)
+C_FILES  := $(SOURCES) $(PACKAGER) $(PORTABLE) $(UNITS) $(SUPPORT) $(wildcard tests/fuzz/*.c)
 HEADERS  := $(call files_in,$(PRODUCT) tests,*.h)
 SCRIPTS  := $(call files_in,actions probes,*.sh)
 EMBEDDED := $(patsubst %,$(BUILD)/embedded/%.inc,$(SCRIPTS) $(wildcard themes/*.ini tui/packaging/*.in))
@@ -66,9 +68,9 @@ STAND_INS     = $(call stand_ins_of,tests/fuzz/stand_ins.c)
 
 PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini tests/e2e -n 4 --dist loadfile
 
-.PHONY: all install uninstall deb demo picture test test-unit test-corpus test-e2e test-destructive \
-        test-threads test-systemd test-compat test-long test-histories test-nfs fuzz bench lint \
-        lint-all format clean
+.PHONY: all install uninstall deb dist rpm demo picture test test-unit test-corpus test-e2e \
+        test-destructive test-threads test-systemd test-compat test-long test-histories test-nfs \
+        fuzz bench lint lint-all format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -147,6 +149,34 @@ deb: all
 	@rm -rf $(BUILD)/deb $(BUILD)/amqtop_*.deb
 	@$(MAKE) -s install DESTDIR=$(BUILD)/deb PREFIX=/usr
 	@tui/packaging/deb.sh $(BUILD)/deb $(BUILD)
+
+DIST := $(abspath $(BUILD))/dist
+DIST_MAKE = $(MAKE) -s -j$(JOBS) BUILD=$(BUILD)/dist PACKAGES=$(DIST)/amqtop.pc \
+            CC=$(DIST)/toolchain/bin/x86_64-conda-linux-gnu-gcc \
+            CPPFLAGS='-fPIE -include $(PORTABLE:.c=.h)'
+DIST_OBJECT := $(PORTABLE:%.c=$(BUILD)/dist/release/%.o)
+DIST_LDFLAGS = $(DIST_OBJECT) -pie -Wl,-z,relro,-z,now \
+               -Wl,--wrap=X509_get_default_cert_file,--wrap=arc4random_buf
+
+$(DIST)/amqtop.pc: tui/packaging/dist/libraries.sh
+	@$< $(DIST)
+
+dist:
+	@tests/setup.sh dist
+	@$(MAKE) -s $(DIST)/amqtop.pc
+	@rm -rf $(DIST)/tree $(DIST)/release/amqtop $(BUILD)/amqtop-*.tar.gz
+	@$(DIST_MAKE) $(DIST_OBJECT)
+	@$(DIST_MAKE) LDFLAGS='$(DIST_LDFLAGS)' install DESTDIR= PREFIX=$(DIST)/tree
+	@tui/packaging/dist/archive.sh $(DIST)/tree $(DIST)/usr/licences $(BUILD)
+
+rpm: dist
+	@tests/setup.sh rpm
+	@rm -f $(BUILD)/amqtop-*.rpm
+	@rpmbuild --quiet -bb tui/packaging/dist/amqtop.spec --define '_topdir $(DIST)/rpm' \
+	    --define '_sourcedir $(abspath $(BUILD))' --define '_rpmdir $(abspath $(BUILD))' \
+	    --define '_rpmfilename %%{NAME}-%%{VERSION}-%%{RELEASE}.%%{ARCH}.rpm' \
+	    --define "amqtop_version $$($(DIST)/amqtop --version | cut -d' ' -f2)"
+	@ls $(BUILD)/amqtop-*.rpm
 
 demo:
 	@tests/setup.sh test
@@ -227,7 +257,7 @@ lint:
 	@$(MAKE) -s -j$(JOBS) lint-all
 
 # Compiling is a check too: warnings are errors.
-lint-all: all $(patsubst %,$(BUILD)/tidy/%.ok,$(SOURCES) $(PACKAGER))
+lint-all: all $(patsubst %,$(BUILD)/tidy/%.ok,$(SOURCES) $(PACKAGER) $(PORTABLE))
 	clang-format --dry-run -Werror $(C_FILES) $(HEADERS)
 	$(PYTHON) tests/include_rule.py
 	printf '#include "%s"\n' $(filter-out tests/%,$(HEADERS)) | $(CC) $(C_FLAGS) -fsyntax-only -x c -

@@ -1,14 +1,22 @@
 #!/bin/sh
-# Installs the Debian 12 packages that building, testing or linting needs and the machine lacks.
+# Installs the packages that building, testing or linting needs and the machine lacks: on Debian and
+# Ubuntu, and for building also on RHEL and its relatives. Elsewhere it says what to install.
 # No package here brings a system service or grants a right: sshd and sudo are only unpacked, under
 # build/.
 set -eu
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 
+# Debian and Ubuntu use the same names.
 build_packages='gcc libc6-dev make pkg-config libssh2-1-dev libcurl4-openssl-dev libcjson-dev
     libinih-dev libexpat1-dev libncurses-dev zlib1g-dev libsqlite3-dev libssl-dev
     libmicrohttpd-dev openssh-client'
+# Some of these are in EPEL, and some in CodeReady Builder.
+rpm_build_packages='gcc make pkgconf-pkg-config libssh2-devel libcurl-devel cjson-devel inih-devel
+    expat-devel ncurses-devel zlib-devel sqlite-devel openssl-devel libmicrohttpd-devel
+    openssh-clients'
+libraries='ncursesw libssh2 libcurl libcjson inih expat zlib sqlite3 openssl libmicrohttpd'
+dist_packages='make pkg-config binutils cmake dpkg-dev xz-utils debian-archive-keyring'
 python_packages='python3-pytest python3-pytest-xdist python3-stomp python3-pyte'
 lab_packages='default-jdk-headless libactivemq-java libgeronimo-jacc-1.1-spec-java
     liblog4j1.2-java libjolokia-core-java libjetty9-java libderby-java libderbyclient-java
@@ -17,7 +25,7 @@ test_packages="libcmocka-dev tmux openssl procps jq zsh mandoc dpkg-dev git time
     $python_packages $lab_packages"
 lint_packages="clang-format clang-tidy shellcheck flake8 mypy libcmocka-dev $python_packages"
 sshd_libraries='libaudit1 libcom-err2 libcrypt1 libgssapi-krb5-2 libkrb5-3 libpam0g libselinux1
-    libssl3 libsystemd0 libwrap0'
+    libsystemd0 libwrap0'
 
 die() {
     printf 'setup: %s\n' "$*" >&2
@@ -58,7 +66,39 @@ install_packages() {
     apt-get update && apt-get install --no-install-recommends $*"
     echo "setup: installing $*"
     apt_get update
-    apt_get install -y --no-install-recommends "$@"
+    apt_get install -y --no-install-recommends "$@" ||
+        die "apt cannot install all of: $*
+On Ubuntu, enable the component universe. The tests are written for Debian 12."
+}
+
+install_rpm_packages() {
+    set --
+    for package in $rpm_build_packages; do
+        rpm -q --quiet --whatprovides "$package" || set -- "$@" "$package"
+    done
+    [ $# -gt 0 ] || return 0
+    can_be_root && as_root dnf install -y "$@" && return
+    die "packages are missing. Enable the repositories EPEL and CodeReady Builder (crb), and as root run:
+    dnf install $*"
+}
+
+# For a system whose package names are not known here.
+check_build_tools() {
+    lacking=
+    for program in "${CC:-cc}" make pkg-config ssh; do
+        command -v "$program" >/dev/null || lacking="$lacking $program"
+    done
+    for library in $libraries; do
+        pkg-config --exists "$library" 2>/dev/null || lacking="$lacking $library"
+    done
+    [ -z "$lacking" ] ||
+        die "install these programs, and the development files of these libraries:$lacking"
+}
+
+check_library_versions() {
+    pkg-config --exists 'openssl >= 3' 'libcurl >= 7.66' ||
+        die "the build needs OpenSSL 3 and libcurl 7.66 or later; RHEL 8 and Ubuntu 20.04 are too old.
+Run make dist on Debian 12, and install its archive here."
 }
 
 download() {
@@ -90,6 +130,8 @@ unpack() {
 goal=${1:-test}
 case $goal in
 build) wanted=$build_packages ;;
+dist) wanted=$dist_packages ;;
+rpm) wanted="$dist_packages rpm" ;;
 test) wanted="$build_packages $test_packages" ;;
 compat)
     goal="test" wanted="$build_packages $test_packages"
@@ -99,15 +141,22 @@ hosts) wanted="$build_packages $test_packages debootstrap" ;;
 nfs) wanted="$build_packages $test_packages debootstrap e2fsprogs qemu-system-x86 qemu-utils" ;;
 fuzz) wanted="$build_packages clang libclang-rt-14-dev llvm-14" ;;
 lint) wanted="$build_packages $lint_packages" ;;
-*) die "usage: tests/setup.sh [build|test|compat|hosts|nfs|fuzz|lint]" ;;
+*) die "usage: tests/setup.sh [build|dist|rpm|test|compat|hosts|nfs|fuzz|lint]" ;;
 esac
 
-command -v dpkg-query >/dev/null ||
-    die "this is not Debian. Install the equivalents of: $wanted"
-
-# shellcheck disable=SC2046,SC2086 # the lists are meant to split into words
-set -- $(missing $wanted)
-[ $# -eq 0 ] || install_packages "$@"
+if command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; then
+    # shellcheck disable=SC2046,SC2086 # the lists are meant to split into words
+    set -- $(missing $wanted)
+    [ $# -eq 0 ] || install_packages "$@"
+elif [ "$goal" != build ]; then
+    die "$goal needs Debian's own packages, so run it on Debian 12, or in a container of it.
+On this system, tests/setup.sh build && make builds amqtop."
+elif command -v dnf >/dev/null; then
+    install_rpm_packages
+else
+    check_build_tools
+fi
+[ "$goal" != build ] || check_library_versions
 
 if [ "$goal" = test ] && [ ! -x /usr/sbin/sshd ] && [ ! -x "$root/build/sshd/usr/sbin/sshd" ]; then
     # shellcheck disable=SC2046,SC2086

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -26,32 +25,23 @@ static const char *editor_command(void)
  * stdout may be a pipe for --json. Returns 0, or an errno. */
 static int run_and_wait(Arena *arena, const char *path, int *status)
 {
-    char *arguments[] = {arena_strdup(arena, "sh"),
-                         arena_strdup(arena, "-c"),
-                         arena_printf(arena, "%s \"$1\"", editor_command()),
-                         arena_strdup(arena, "sh"),
-                         arena_strdup(arena, path),
-                         NULL};
-    sigset_t all, none;
-    sigfillset(&all);
-    sigemptyset(&none);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    if (!isatty(STDOUT_FILENO))
-        posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
-    else
-        posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-    pid_t pid;
-    int cause = posix_spawn(&pid, "/bin/sh", &files, &attributes, arguments, environ);
-    posix_spawn_file_actions_destroy(&files);
-    posix_spawnattr_destroy(&attributes);
-    return cause ? cause : TEMP_FAILURE_RETRY(waitpid(pid, status, 0)) < 0 ? errno : 0;
+    const char *command = arena_printf(arena, "%s \"$1\"", editor_command());
+    pid_t pid = fork();
+    if (pid == 0) {
+        for (int number = 1; number < NSIG; number++)
+            signal(number, SIG_DFL);
+        sigset_t none;
+        sigemptyset(&none);
+        sigprocmask(SIG_SETMASK, &none, NULL);
+        if (!isatty(STDOUT_FILENO))
+            dup2(STDERR_FILENO, STDOUT_FILENO);
+        else
+            dup2(STDOUT_FILENO, STDERR_FILENO);
+        closefrom(STDERR_FILENO + 1);
+        execl("/bin/sh", "sh", "-c", command, "sh", path, (char *)NULL);
+        _exit(127); /* as the shell does for a command that it cannot run */
+    }
+    return pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, status, 0)) < 0 ? errno : 0;
 }
 
 static int run_on_terminal(Arena *arena, const char *path, int *status)
