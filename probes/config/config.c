@@ -385,6 +385,9 @@ static bool load_hosts(Sources *sources, Error *error)
         take_users(sources, value_items(arena, list));
         return true;
     }
+    if (sections_find(file.pairs, list))
+        return FAIL(error, ERROR_MALFORMED, "%s is a pair of %s, and not a host; give --pair %s",
+                    list, file.path, list);
     if (request->file && file.pairs.count)
         return FAIL(error, ERROR_MALFORMED,
                     "%s: no pair has %s; correct the hosts, or leave out --config", file.path,

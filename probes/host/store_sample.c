@@ -113,6 +113,8 @@ static void read_line(StoreSample *sample, OutputWalk *walk)
         sample->content_stamp = arena_strdup(shared_arena(sample), walk->rest);
     else if (output_is(walk, "lock"))
         read_lock(sample, walk->rest);
+    else if (output_is(walk, "lock-created"))
+        sample->lock_created_at = take_time(&walk->rest);
     else if (output_is(walk, "content"))
         read_content(sample, walk->rest);
     else if (output_is(walk, "unused-lock"))

@@ -13,6 +13,7 @@ typedef struct {
     Tristate directory_exists, lock_exists; /* TRI_UNKNOWN if access is denied */
     const char *device, *lock_inode; /* as in a FileLock; they mean nothing on another host */
     WallTime lock_taken_at;          /* the lock file's content, or else its mtime; or UNKNOWN */
+    WallTime lock_created_at;        /* to the second; not positive if unknown */
     Tristate lock_writable;          /* by the broker's user */
     const char *why_not_writable;
     Tristate contested_marker;

@@ -106,15 +106,41 @@ static void a_lock_that_keeps_nobody_out_is_unknown(void **state)
 static void an_open_index_shows_a_peer_unless_the_broker_crashed(void **state)
 {
     (void)state;
-    Fixture *one = fixture_single(LOOKS_ACTIVE);
-    SET_LOG(one, EVENT_BOOT, EVENT_STARTED, EVENT_STOPPED, EVENT_BOOT, EVENT_UNCLEAN_INDEX,
-            EVENT_STARTED);
-    expect(one, VERDICT_SINGLE, "found the store's index open");
-    one->stores[0]->filesystem.type = "fuse.glusterfs";
-    assert_false(expect(one, VERDICT_UNKNOWN, "found the store's index open")->unproved);
-    SET_LOG(one, EVENT_BOOT, EVENT_STARTED, EVENT_BOOT, EVENT_UNCLEAN_INDEX, EVENT_STARTED);
-    assert_string_equal(expect(one, VERDICT_SINGLE, "")->reason, "mq-a is active");
-    fixture_free(one);
+    enum { STOPPED, NO_LOG, CRASHED };
+    static const WallTime OLD = STARTED_AT - DAY, NEW = STARTED_AT + 5 * SECOND;
+    const struct {
+        const char *filesystem;
+        WallTime lock_created_at;
+        int last_run;
+        Verdict verdict;
+    } CASES[] = {
+        {"fuse.glusterfs", OLD, STOPPED, VERDICT_UNKNOWN},
+        {"fuse.glusterfs", OLD, CRASHED, VERDICT_SINGLE},
+        {"nfs4", 0, NO_LOG, VERDICT_UNKNOWN},
+        {"nfs4", OLD, STOPPED, VERDICT_SINGLE},
+        {"nfs4", 0, CRASHED, VERDICT_SINGLE},
+        {"ext4", NEW, NO_LOG, VERDICT_UNKNOWN},
+        {"ext4", OLD, NO_LOG, VERDICT_SINGLE},
+        {"ext4", 0, NO_LOG, VERDICT_SINGLE},
+        {"ext4", 0, STOPPED, VERDICT_UNKNOWN},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        Fixture *one = fixture_single(LOOKS_ACTIVE);
+        if (CASES[i].last_run == STOPPED)
+            SET_LOG(one, EVENT_BOOT, EVENT_STARTED, EVENT_STOPPED, EVENT_BOOT, EVENT_UNCLEAN_INDEX,
+                    EVENT_STARTED);
+        else if (CASES[i].last_run == CRASHED)
+            SET_LOG(one, EVENT_BOOT, EVENT_STARTED, EVENT_BOOT, EVENT_UNCLEAN_INDEX, EVENT_STARTED);
+        else
+            SET_LOG(one, EVENT_BOOT, EVENT_UNCLEAN_INDEX, EVENT_STARTED);
+        one->stores[0]->filesystem.type = CASES[i].filesystem;
+        one->stores[0]->lock_created_at = CASES[i].lock_created_at;
+        const Snapshot *snapshot = expect(one, CASES[i].verdict, "mq-a is active");
+        assert_false(snapshot->unproved);
+        assert_int_equal(strstr(snapshot->reason, "index open") != NULL,
+                         CASES[i].verdict == VERDICT_UNKNOWN || CASES[i].last_run == STOPPED);
+        fixture_free(one);
+    }
 }
 
 static void a_takeover_shows_from_either_side(void **state)

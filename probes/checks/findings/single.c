@@ -40,8 +40,8 @@ static const Check CHECKS[] = {
     {"unnamed-peer", .run = check_peer,
      .cause = "The config names one broker, but another uses the store or has used it. amqtop "
               "cannot see what that broker does.",
-     .advice = "Name the other broker too, as a second host or in `brokers`. If there is no other "
-               "broker any more, mute this finding."},
+     .advice = "Name the other broker too, as a second host or in `brokers`. If you are sure that "
+               "there is none, a clean restart of the broker clears what its start has shown."},
     {"store-unlocked", .run = check_lock, .cause = "The `lock` file was deleted or replaced.",
      .advice = "Make sure that no other broker uses the store. Then restart the broker, so that it "
                "locks a new file."},

@@ -11,6 +11,9 @@
 
 enum { LOCK_REACHED_WITHIN = 5 * MINUTE }; /* by a JVM that does not have to wait */
 
+static const char INDEX_IN_USE[] =
+    "it found the store's index open, and its log shows no crash that left it so";
+
 static const Filesystem *mount_of(const BrokerFacts *facts)
 {
     return facts->store && facts->store->filesystem.type ? &facts->store->filesystem
@@ -68,19 +71,46 @@ static const char *lock_retaken(const BrokerFacts *facts)
                         format_date(facts->arena, store->lock_taken_at));
 }
 
-/* A broker that gets a lock which another still holds overwrites the time in the file. All that
- * then shows the other is an index that was open, although this broker had not left it so. */
-static const char *index_was_open(const BrokerFacts *facts)
+/* Whether the last of the earlier runs that opened the store also closed it; unknown if the log has
+ * no such run. */
+static Tristate closed_last_time(const BrokerFacts *facts)
 {
     BrokerRun earlier = runs_all(facts);
     runs_take_last(&earlier);
-    BrokerRun before = runs_take_last(&earlier);
-    bool left_open = before.count &&
-                     (!run_first(before, EVENT_STOPPED) || run_first(before, EVENT_START_FAILED) ||
-                      run_first(before, EVENT_STORE_IO_ERROR));
-    return !left_open && run_first(runs_current(facts), EVENT_UNCLEAN_INDEX)
-               ? "it found the store's index open, and its log shows no crash before that"
-               : NULL;
+    for (BrokerRun run; (run = runs_take_last(&earlier)).count;) {
+        const Event *locked = first_line_with_lock(run);
+        bool failed = run_first(run, EVENT_START_FAILED) || run_first(run, EVENT_STORE_IO_ERROR);
+        if (locked && locked->kind != EVENT_STOPPING)
+            return tristate(run_first(run, EVENT_STOPPED) && !failed);
+    }
+    return TRI_UNKNOWN;
+}
+
+/* Whether another broker had the index open when this one started. Unknown if this one may have
+ * left it so in a crash that its log no longer shows. */
+static Tristate found_index_in_use(const BrokerFacts *facts)
+{
+    BrokerRun run = runs_current(facts);
+    if (!run_first(run, EVENT_UNCLEAN_INDEX))
+        return NO;
+    return run_first(run, EVENT_WAITING) ? YES : closed_last_time(facts);
+}
+
+/* A broker that gets the lock while another has it overwrites the time in the file, and all that
+ * shows the other is the open index. That other has exited if locks work here, and the lock file is
+ * still the one that it had locked. */
+static bool may_have_joined_a_writer(const BrokerFacts *facts)
+{
+    Tristate in_use = found_index_in_use(facts);
+    bool is_private = filesystem_is_private(mount_of(facts));
+    if (in_use == NO)
+        return false;
+    if (!is_private && !filesystem_locks_on_server(facts->arena, mount_of(facts)))
+        return true;
+    WallTime created_at = facts->store->lock_created_at;
+    if (created_at > 0)
+        return created_at + SECOND > facts->main.process->id->started_at;
+    return in_use == YES || !is_private;
 }
 
 const char *peer_sign_of_writer(const BrokerFacts *facts)
@@ -89,9 +119,7 @@ const char *peer_sign_of_writer(const BrokerFacts *facts)
         facts->locker != LOCKER_FILE)
         return NULL;
     const char *retaken = lock_retaken(facts);
-    bool lock_holds = filesystem_is_private(mount_of(facts)) ||
-                      filesystem_locks_on_server(facts->arena, mount_of(facts));
-    return retaken || lock_holds ? retaken : index_was_open(facts);
+    return retaken || !may_have_joined_a_writer(facts) ? retaken : INDEX_IN_USE;
 }
 
 /* A broker logs nothing between its start and the lock, so a log that ends there proves nothing. */
@@ -134,8 +162,7 @@ const char *peer_sign_earlier(const BrokerFacts *facts, const Markers *markers)
     if (waited)
         return arena_printf(facts->arena, "it had to wait for the lock on %s",
                             format_date(facts->arena, waited->at));
-    bool shared = facts->table && !filesystem_is_private(mount_of(facts));
-    return shared && facts->locker == LOCKER_FILE ? index_was_open(facts) : NULL;
+    return found_index_in_use(facts) == YES ? INDEX_IN_USE : NULL;
 }
 
 const char *why_peer_may_write(const BrokerFacts *facts)

@@ -82,7 +82,8 @@ if [ "$identify_by" = index ]; then
     fi
 elif [ -e "$store/lock" ]; then
     stat -L -c "$owner
-lock %i %Y" "$store/lock"
+lock %i %Y
+lock-created %W" "$store/lock"
     printf 'content '
     start_of "$store/lock" 8 | od -An -tx1
     echo
