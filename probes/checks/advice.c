@@ -201,17 +201,22 @@ static const char *has_unsafe_queue(const Command *command)
     return NULL;
 }
 
-/* The original destinations of the messages are unknown here, so any forwarding rule counts. */
-static const char *cannot_send_back(const Command *command)
+static const char *has_paused_queue(const Command *command)
 {
     size_t active = snapshot_active(command->snapshot);
-    const BrokerXml *xml = xml_of(command, active);
     FOR_EACH (const char *const, name, command->operands) {
         const DestinationRow *row =
             catalog_destination(command->snapshot->catalog, active, DESTINATION_QUEUE, *name);
         if (row && row->destination->paused == YES)
             return "the queue is paused, until `amqtop resume NAME`";
     }
+    return NULL;
+}
+
+/* The original destinations of the messages are unknown here, so any forwarding rule counts. */
+static const char *cannot_send_back(const Command *command)
+{
+    const BrokerXml *xml = xml_of(command, snapshot_active(command->snapshot));
     if (strings_contain(command->words, "--finish-rotation"))
         return NULL;
     if (!xml || xml->error.kind || xml->routing.unknown.count)
@@ -229,7 +234,13 @@ static const struct {
     Obstacle *obstacles[8];
 } ACTIONS[] = {
     {"purge", {is_contested, lacks_one_active, has_unsafe_queue}},
-    {"retry", {is_contested, lacks_one_active, has_unsafe_queue, cannot_send_back}},
+    {"retry",
+     {is_contested, lacks_one_active, has_unsafe_queue, has_paused_queue, cannot_send_back}},
+    {"move", {is_contested, lacks_one_active, has_unsafe_queue, has_paused_queue}},
+    {"copy", {is_contested, lacks_one_active, has_unsafe_queue}},
+    {"edit", {is_contested, lacks_one_active, has_unsafe_queue, has_paused_queue}},
+    {"delete", {is_contested, lacks_one_active, has_unsafe_queue}},
+    {"send", {is_contested, lacks_one_active}},
     {"unsubscribe", {is_contested, lacks_one_active, lacks_ssh, has_no_kahadb}},
     {"restore", {is_contested, lacks_one_active}},
     {"pause", {is_contested, lacks_one_active}},
