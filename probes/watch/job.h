@@ -3,22 +3,7 @@
 #ifndef AMQTOP_WATCH_JOB_H
 #define AMQTOP_WATCH_JOB_H
 
-#include "probes/model/snapshot.h"
-
-typedef struct Job Job;
-typedef struct JobKind JobKind;
-
-typedef struct {
-    const JobKind *kind;
-    size_t broker; /* an index into the pair */
-
-    /* Each kind says which of these it uses. The strings are copied, and may be NULL. */
-    const char *subject, *qualifier; /* the two parts of an object's name */
-    int subject_kind;                /* distinguishes objects of one name */
-    const char *origin, *cause;      /* a group of dead letters */
-    const char *search;
-    Number position; /* the row of a long list that is wanted first; see job_seek() */
-} JobRequest;
+#include "probes/watch/job_request.h"
 
 /* Gives a MessagePage of the queue `subject` on `broker`, or with a `qualifier`, of that client's
  * durable subscription. `search`, and `origin` with `cause`, select messages. It gives the list in
@@ -52,14 +37,7 @@ void job_seek(Job *job, Number position);
 /* Cancels the job if it is still running, and returns without waiting for it. Takes NULL. */
 void job_release(Job *job);
 
-/* The jobs of one watch. Other directories start a job with watch_start_job(). */
-typedef struct {
-    struct ObservationStore *observations;
-    const struct BrokerLinks *links; /* one for each broker */
-    struct Recorder *recorder;
-    Job *first;
-} JobList;
-
+/* Other directories start a job with watch_start_job(). */
 Job *job_list_start(JobList *list, JobRequest request);
 void job_list_stop(JobList *list); /* cancels, joins and frees every job */
 

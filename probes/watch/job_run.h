@@ -6,7 +6,7 @@
 
 #include "probes/jolokia/jolokia.h"
 #include "probes/messages/pair_access.h"
-#include "probes/watch/job.h"
+#include "probes/watch/job_request.h"
 
 struct JobKind {
     void (*run)(Job *job); /* on the job's thread; returns soon after `cancel` is signalled */
@@ -19,7 +19,7 @@ struct Job {
     const Snapshot *snapshot; /* from the start of the job */
     Wakeup cancel;
 
-    /* The rest is private to job.c. */
+    /* The rest is private to job.c and job_run.c. */
     Arena *arena; /* owns the request's strings */
     pthread_t thread;
     bool released; /* only the thread that started the watch uses this and `next` */
