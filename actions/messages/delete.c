@@ -97,7 +97,7 @@ static bool have_nothing_uncommitted(Task *task)
     return true;
 }
 
-static const Guard NO_CLIENTS = {"clients", GUARD_STATE, have_no_clients, false};
+static const Guard NO_CLIENTS = {"clients", GUARD_PLAN, have_no_clients, false};
 static const Guard NOTHING_UNCOMMITTED = {UNCOMMITTED_GUARD, GUARD_PLAN, have_nothing_uncommitted,
                                           true};
 
