@@ -1,8 +1,9 @@
 /* `amqtop failover` tests the standby: it stops the active broker, times the takeover, runs the
- * canary, compares the depths, and starts the old active broker as the new standby. If the takeover
- * or the canary fails, it starts the old active broker again at once. */
+ * canary, compares the depths, starts the old active broker as the new standby, and waits for the
+ * clients. If the takeover or the canary fails, it starts the old active broker again at once. */
 #include <sys/param.h>
 
+#include "actions/brokers/client_return.h"
 #include "actions/brokers/control.h"
 #include "actions/brokers/outage.h"
 #include "actions/brokers/step_hold.h"
@@ -28,6 +29,7 @@ enum {
     STARTUP_ALLOWANCE = 20 * SECOND,
     LONGEST_TIMEOUT = 24 * 3600,
     HEALTH_TIMEOUT = 15 * SECOND,
+    CLIENT_TIMEOUT = 35 * SECOND, /* the failover transport waits up to 30 s between its attempts */
 };
 
 typedef struct {
@@ -37,12 +39,17 @@ typedef struct {
     Step release, restart; /* These steps start the old active broker if the failover fails. */
     const char *journal_problem; /* why the standby may fail on the store, or NULL */
     DepthCheck check;
+    Millis client_timeout;
+    Millis took_over_at; /* 0 if an earlier run saw the takeover */
+    ClientReturn clients;
 } Failover;
 
 static const ActionOption OPTIONS[] = {
     {"--timeout", "SECONDS",
      .help =
          "Time limit for the takeover (default: the locker's intervals, up to 30 s, plus 20 s)"},
+    {"--client-timeout", "SECONDS",
+     .help = "How long after the takeover the clients may take to come back (default: 35)"},
     {"--rollback", NULL,
      .help = "End an interrupted failover by starting the broker that was active"},
     KILL_OPTION,
@@ -52,7 +59,10 @@ static const ActionOption OPTIONS[] = {
 static bool parse(Task *task)
 {
     Failover *failover = task->state;
-    return task_parse_seconds(task, "--timeout", 1, LONGEST_TIMEOUT, &failover->timeout);
+    failover->client_timeout = CLIENT_TIMEOUT;
+    return task_parse_seconds(task, "--timeout", 1, LONGEST_TIMEOUT, &failover->timeout) &&
+           task_parse_seconds(task, "--client-timeout", 0, LONGEST_TIMEOUT,
+                              &failover->client_timeout);
 }
 
 static size_t find_old_active(Task *task)
@@ -145,8 +155,10 @@ static bool scan_journals(Task *task, Failover *failover)
 
 static bool check_readiness(Task *task, void *argument)
 {
-    (void)argument;
+    const Failover *failover = argument;
     step_note(task, verdict_tone(task->now.snapshot->verdict), "%s", task->now.snapshot->reason);
+    if (!client_return_record(task, failover->old))
+        return false;
     const Inventory *inventory = depth_check_inventory(task);
     if (!inventory)
         return true;
@@ -215,6 +227,7 @@ static bool await_takeover(Task *task, void *argument)
     const Broker *standby = task_broker(task, failover->standby),
                  *old = task_broker(task, failover->old);
     if (standby->role == ROLE_ACTIVE && !old->has_store_open) {
+        failover->took_over_at = clock_now();
         time_takeover(task, failover);
         return true;
     }
@@ -248,6 +261,15 @@ static bool compare(Task *task, void *argument)
     step_note(task, TONE_WARNING, "Not compared: %s", failover->check.why);
     step_fell_short(task);
     return true;
+}
+
+static bool await_clients(Task *task, void *argument)
+{
+    Failover *failover = argument;
+    Millis from = failover->took_over_at ? failover->took_over_at : clock_now();
+    return task_refresh(task, REFRESH_ROLES) &&
+           client_return_await(task, failover->standby, from + failover->client_timeout,
+                               &failover->clients);
 }
 
 static bool is_healthy(Task *task, void *unused)
@@ -308,11 +330,12 @@ static bool plan_stop(Task *task, Failover *failover)
     if (!depth_check_inventory(task) && !procedure_is_resumed(task))
         plan_risk(task, TONE_WARNING, "depths",
                   "The depths will not be compared, because Jolokia does not report them");
-    plan_step(task, (Step){"ready", "Check readiness, and record the depths",
-                           "A standby that cannot take over turns this test into an outage.",
-                           "read each queue's and subscription's depth over Jolokia",
-                           "The standby waits, sees the same store, and can write the lock.",
-                           check_readiness, failover});
+    plan_step(task,
+              (Step){"ready", "Check readiness, and record the depths and the clients",
+                     "A standby that cannot take over turns this test into an outage.",
+                     "read the clients, and each queue's and subscription's depth, over Jolokia",
+                     "The standby waits, sees the same store, and can write the lock.",
+                     check_readiness, failover});
     if (!plan_broker_hold(task, failover->old) || !plan_broker_stop_watched(task, failover->old, 0))
         return false;
     plan_step(task,
@@ -338,6 +361,13 @@ static bool plan_checks(Task *task, Failover *failover)
                            compare, failover});
     if (!plan_broker_start(task, failover->old, ROLE_STANDBY))
         return false;
+    procedure_repeat(task, "clients");
+    plan_step(task,
+              (Step){"clients", "Wait for the clients to come back",
+                     "A client whose URL names only one broker stays away.",
+                     "read the connections and the consumers over Jolokia",
+                     "Each client is connected again, and each queue that had a consumer has one.",
+                     await_clients, failover});
     plan_step(task, (Step){"healthy", "Check the pair", "The next failover must work too.", NULL,
                            "The verdict is healthy, and the depths matched.", conclude, failover});
     return true;
@@ -418,16 +448,18 @@ static void report(Task *task)
         report_result(task, TONE_PLAIN, "The failover is ended: %s", task->now.snapshot->reason);
     else if (task_succeeded(task))
         report_result(
-            task, TONE_GOOD, "%s took over%s, no stored message is missing, and %s is the standby",
-            standby,
+            task, client_return_is_complete(&failover->clients) ? TONE_GOOD : TONE_WARNING,
+            "%s took over%s, no stored message is missing, and %s is the standby. %s", standby,
             known(took) ? arena_printf(task->arena, " within %.1f s", (double)took / SECOND) : "",
-            old);
+            old, client_return_summary(task, &failover->clients));
     if (known(took))
         report_note(task, TONE_PLAIN, "takeover", "%s took over from %s within %.1f s", standby,
                     old, (double)took / SECOND);
     json_put_text(&task->json, "from", old);
     json_put_text(&task->json, "to", standby);
     json_put_decimal(&task->json, "takeover_seconds", figure_of(took) / SECOND);
+    if (procedure_has_begun(task, "takeover"))
+        client_return_report(task, &failover->clients);
     depth_check_report(task, &failover->check);
     if (failover->check.verified == NO)
         report_recovery(task, failover);

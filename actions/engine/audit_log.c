@@ -13,14 +13,13 @@
 #include "probes/base/state.h"
 #include "probes/base/str.h"
 #include "probes/base/versioned.h"
+#include "probes/history/action_records.h"
 
-enum { AUDIT_VERSION = 1, RECENT_BYTES = 1024 * 1024 };
-
-static const char FILE_NAME[] = "audit.jsonl";
+enum { RECENT_BYTES = 1024 * 1024 };
 
 static const char *log_path(Task *task)
 {
-    const char *path = state_path(task->arena, task->pair->name, FILE_NAME, &task->error);
+    const char *path = state_path(task->arena, task->pair->name, AUDIT_LOG_NAME, &task->error);
     if (!path)
         (void)error_wrap(&task->error, "no action runs without the audit log: %s",
                          task->error.text);
@@ -105,7 +104,7 @@ bool audit_log_outcome(Task *task, const ActionStatus *status, const AuditEntry 
 
 const char *audit_log_last_backup(Arena *arena, const char *pair)
 {
-    const char *path = state_path(arena, pair, FILE_NAME, &(Error){0}), *backup = NULL;
+    const char *path = state_path(arena, pair, AUDIT_LOG_NAME, &(Error){0}), *backup = NULL;
     FILE *file = path ? fopen(path, "re") : NULL;
     if (!file)
         return NULL;

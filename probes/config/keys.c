@@ -149,6 +149,8 @@ const ConfigKey CONFIG_KEYS[] = {
              "is free (default: 20%)"},
     {"slow_store_over", &VALUE_DURATION, LIMIT(slow_store_over),
      .help = "Warn if a store operation takes longer than this (default: 1s)"},
+    {"backups_over", &VALUE_PERCENT, LIMIT(backups_over),
+     .help = "Report backups over this share of themselves and the free space (default: 20%)"},
     {"gc_over", &VALUE_PERCENT, LIMIT(gc_over),
      .help = "Warn if the JVM spends more than this share of time in GC (default: 10%)"},
     {"skew_over", &VALUE_DURATION, LIMIT(skew_over),

@@ -9,11 +9,14 @@
 #include "probes/base/output.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
+#include "probes/history/action_records.h"
 #include "probes/history/config_dump.h"
 #include "probes/history/db_fallback.h"
 #include "probes/history/masking.h"
 
 enum { RECENT_RECORDS = 60, RECENT_CHANGES = 60, MAX_RECENT_BYTES = 16 << 20 };
+
+enum { MAX_TEXT_BYTES = 7 << 20 }; /* a reader refuses a value of 8 MiB */
 
 typedef struct {
     Arena *arena;
@@ -104,8 +107,15 @@ static void add_history(Builder *builder, const PairConfig *pair, const Snapshot
 
 static void add_text(Builder *builder, const char *name, const char *text)
 {
-    text = str_ends(name, ".xml") ? mask_xml(builder->arena, text)
-                                  : mask(builder, builder->arena, text);
+    Arena *arena = builder->arena;
+    text = str_ends(name, ".xml")     ? mask_xml(arena, text)
+           : str_ends(name, ".jsonl") ? mask_audit_log(arena, text, builder->commands)
+           : str_ends(name, ".json")  ? mask_repair_report(arena, text, builder->commands)
+                                      : mask(builder, arena, text);
+    if (strlen(text) > MAX_TEXT_BYTES) {
+        note_missing(builder, name, "it is too large for a bundle; pass the file on by itself");
+        return;
+    }
     RUN(&builder->db, "INSERT INTO texts (name, body) VALUES (?, ?)", db_text(name), db_text(text));
     *ARRAY_PUSH(builder->arena, builder->bundle->texts) = name;
 }
@@ -118,6 +128,17 @@ static void add_bundle_texts(Builder *builder, const char *broker, const BundleT
             add_text(builder, name, text->text);
         else
             note_missing(builder, name, text->missing);
+    }
+}
+
+static void add_action_texts(Builder *builder, const char *pair)
+{
+    BundleTexts texts = action_texts_read(builder->arena, pair);
+    FOR_EACH (const BundleText, text, texts.list) {
+        if (text->text)
+            add_text(builder, text->name, text->text);
+        if (text->missing)
+            note_missing(builder, text->name, text->missing);
     }
 }
 
@@ -146,6 +167,7 @@ bool bundle_build(Arena *arena, const PairConfig *pair, const Snapshot *now,
     add_text(&builder, "settings", config_dump(arena, pair));
     for (size_t i = 0; i < BROKER_COUNT(pair); i++)
         add_bundle_texts(&builder, pair->brokers[i].name, bundle_texts[i]);
+    add_action_texts(&builder, pair->name);
     if (bundle->missing.count)
         add_text(&builder, "missing", str_join(arena, bundle->missing, "\n"));
     bundle->records = db_run(&builder.db, "SELECT count(*) FROM records");

@@ -107,14 +107,40 @@ static Review idleness_of(const Review *review)
                     .connections_closed = review->connections_closed};
 }
 
+/* Returns the review that the next one is compared with. A finding that was not reported as worse
+ * keeps its earlier, lower measure. Otherwise it could grow for ever, a little at a time. */
+static Review baseline_of(Arena *arena, const Review *review, const Review *last)
+{
+    Review baseline = *review;
+    Findings before = {0};
+    for (size_t i = 0; last && i < last->findings.count; i++)
+        *ARRAY_PUSH(arena, before) = last->findings.items[i];
+    for (size_t i = 0; last && i < last->unchecked.count; i++)
+        *ARRAY_PUSH(arena, before) = last->unchecked.items[i];
+    findings_sort(before);
+    baseline.findings = (Findings){0};
+    FOR_EACH (const Finding, finding, review->findings) {
+        const Finding *old = findings_find(before, finding);
+        Finding *saved = ARRAY_PUSH(arena, baseline.findings);
+        *saved = *finding;
+        if (old && finding->change == CHANGE_SAME && old->severity == finding->severity &&
+            old->measure < finding->measure)
+            saved->measure = old->measure;
+    }
+    return baseline;
+}
+
 static void write_review(DbFallback *fallback, const void *argument)
 {
     const Update *update = argument;
     const Review *review = update->snapshot->review;
     Review last_poll = idleness_of(review);
     reviews_put(&fallback->db, STORED_LAST_POLL, &last_poll);
-    if (update->reviewing)
-        reviews_put(&fallback->db, STORED_LAST_REVIEW, review);
+    if (update->reviewing) {
+        Review baseline =
+            baseline_of(update->scratch, review, fallback->loaded->recent.last_review);
+        reviews_put(&fallback->db, STORED_LAST_REVIEW, &baseline);
+    }
     if (update->before && same_findings(update->before->review, review))
         return;
     FindingChanges changes =

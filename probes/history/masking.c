@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "probes/base/buf.h"
+#include "probes/base/json.h"
 #include "probes/base/redact.h"
 #include "probes/base/str.h"
 #include "probes/host/xml/broker_attributes.h"
@@ -62,6 +63,24 @@ static const struct {
     {"discardingDLQBrokerPlugin", "dropAll dropOnly"},
     {"authenticationUser", "username groups"},
 };
+
+/* The paths of members of JSON. The items of a list have the path of the list. A plan, a report and
+ * a step's notes are free text that may quote a message, so only the report's result stays. */
+static const char HARMLESS_IN_AUDIT_LOG[] =
+    "event id at operator command verdict action pair targets overrides outcome guard error "
+    "summary summary.effect summary.outage steps steps.id steps.title steps.state "
+    "report report.label backup old_store kept from to survivor loser both_active_* "
+    "queues queues.name at_stake at_stake.name differences differences.name differences.fate "
+    "clients clients.missing clients.missing.* clients.queues_without_consumers "
+    "selected removed_backups";
+
+/* The lists of message ids, which have no limit, are left to the report in Markdown. */
+static const char HARMLESS_IN_REPAIR_REPORT[] =
+    "pair at split_at not_verified_because witnesses sources kept_in "
+    "destinations destinations.name destinations.comparison destinations.subscriptions "
+    "destinations.subscriptions.name destinations.subscriptions.comparison "
+    "dropped dropped.store dropped.file dropped.reason "
+    "losses losses.destination losses.producer losses.after losses.before";
 
 static bool is_listed(const char *patterns, const char *name)
 {
@@ -350,4 +369,77 @@ static const char *step_over_xml(Masker *masker, const char *at)
 const char *mask_xml(Arena *arena, const char *xml)
 {
     return mask_with(arena, xml, step_over_xml);
+}
+
+/* JSON */
+
+typedef struct {
+    Arena *scratch;
+    const char *harmless;
+    Strings commands;
+} JsonMasker;
+
+static bool is_result(const cJSON *line, const char *path)
+{
+    return str_equal(path, "report.text") && str_equal(json_get_text(line, "label"), "result");
+}
+
+static void replace_member(cJSON *parent, cJSON *member, const char *text)
+{
+    cJSON *replacement = cJSON_CreateString(text);
+    replacement->string = member->string;
+    member->string = NULL;
+    cJSON_ReplaceItemViaPointer(parent, member, replacement);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): cJSON limits the depth of what it parses. */
+static void mask_members(const JsonMasker *masker, cJSON *parent, const char *parent_path)
+{
+    for (cJSON *member = parent->child, *next; member; member = next) {
+        next = member->next;
+        if (cJSON_IsNumber(member) || cJSON_IsBool(member) || cJSON_IsNull(member))
+            continue;
+        const char *path = member->string ? arena_printf(masker->scratch, "%s%s%s", parent_path,
+                                                         *parent_path ? "." : "", member->string)
+                                          : parent_path;
+        if (!is_listed(masker->harmless, path) && !is_result(parent, path))
+            replace_member(parent, member, MASK);
+        else if (cJSON_IsString(member))
+            replace_member(parent, member,
+                           mask_text(masker->scratch, member->valuestring, masker->commands));
+        else
+            mask_members(masker, member, path);
+    }
+}
+
+static void add_masked_json(Buf *out, const char *text, const char *harmless, Strings commands,
+                            bool indented)
+{
+    JsonMasker masker = {arena_new(), harmless, commands};
+    cJSON *root = json_parse(json_span(text));
+    char *masked = NULL;
+    if (cJSON_IsObject(root)) {
+        mask_members(&masker, root, "");
+        masked = indented ? cJSON_Print(root) : cJSON_PrintUnformatted(root);
+    }
+    buf_printf(out, "%s\n", masked ? masked : MASK);
+    cJSON_free(masked);
+    cJSON_Delete(root);
+    arena_free(masker.scratch);
+}
+
+const char *mask_audit_log(Arena *arena, const char *lines, Strings commands)
+{
+    Buf out = {0};
+    Strings entries = str_split(arena, lines, "\r\n");
+    FOR_EACH (const char *, entry, entries)
+        add_masked_json(&out, *entry, HARMLESS_IN_AUDIT_LOG, commands, false);
+    return buf_finish(&out, arena);
+}
+
+const char *mask_repair_report(Arena *arena, const char *json, Strings commands)
+{
+    Buf out = {0};
+    add_masked_json(&out, json, HARMLESS_IN_REPAIR_REPORT, commands, true);
+    return buf_finish(&out, arena);
 }

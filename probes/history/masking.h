@@ -15,4 +15,9 @@ const char *mask_text(Arena *arena, const char *text, Strings commands);
  * the line numbers. It also accepts XML that is not well-formed, and masks the malformed tags. */
 const char *mask_xml(Arena *arena, const char *xml);
 
+/* These keep the numbers, the flags, and those strings and lists that amqtop knows to be harmless,
+ * which then go through mask_text(). A line or a report that is not a JSON object becomes ***. */
+const char *mask_audit_log(Arena *arena, const char *lines, Strings commands);
+const char *mask_repair_report(Arena *arena, const char *json, Strings commands);
+
 #endif

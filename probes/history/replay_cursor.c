@@ -122,3 +122,8 @@ const Snapshot *replay_cursor_snapshot(ReplayCursor *cursor, ReplayFrame frame)
     snapshot->reason = "this snapshot is damaged, was deleted, or is from a later release";
     return snapshot;
 }
+
+bool replay_cursor_has_failed(const ReplayCursor *cursor)
+{
+    return cursor->db.error.kind;
+}

@@ -29,4 +29,7 @@ const char *replay_cursor_text(ReplayCursor *cursor, const char *name); /* or NU
  * is never NULL: an unreadable record gives the verdict `unknown`, with the reason. */
 const Snapshot *replay_cursor_snapshot(ReplayCursor *cursor, ReplayFrame frame);
 
+/* Whether the file has failed to give something since the last replay_cursor_snapshot() began. */
+bool replay_cursor_has_failed(const ReplayCursor *cursor);
+
 #endif

@@ -126,8 +126,8 @@ static void add_configured(Arena *arena, const Installation *installation, Strin
     }
 }
 
-const StoreListing *store_list(Remote *remote, const ProcessTable *table, const char *path,
-                               Deadline deadline)
+StoreListing *store_list(Remote *remote, const ProcessTable *table, const char *path,
+                         Deadline deadline)
 {
     StoreListing *listing = SHARED_NEW(StoreListing);
     Arena *arena = shared_arena(listing);

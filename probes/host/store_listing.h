@@ -7,8 +7,8 @@
 #include "probes/model/store.h"
 
 /* The totals of each store at or below `path`. The reply does not grow with the journal. */
-const StoreListing *store_list(Remote *remote, const ProcessTable *table, const char *path,
-                               Deadline deadline);
+StoreListing *store_list(Remote *remote, const ProcessTable *table, const char *path,
+                         Deadline deadline);
 
 /* Every journal file that a starting broker may have to replay. `table` has that process. */
 const Journals *journals_read(Remote *remote, const ProcessTable *table, const char *path,

@@ -10,6 +10,7 @@
 #include "probes/checks/judge.h"
 #include "probes/checks/timeline/overlap.h"
 #include "probes/checks/timeline/timeline.h"
+#include "probes/history/backups.h"
 #include "probes/history/changes.h"
 #include "probes/history/history.h"
 #include "probes/watch/journal_check.h"
@@ -18,6 +19,7 @@ enum {
     UPDATE_INTERVAL = SECOND,
     REVIEW_INTERVAL = 5 * SECOND,
     MIN_GAP = 10,
+    BACKUP_INTERVAL = MINUTE,
     JOURNAL_CHECK_INTERVAL = MINUTE
 };
 
@@ -29,9 +31,11 @@ struct Recorder {
     Wakeup wake;
     pthread_t thread;
     History *history;
-    Millis reviewed_at;  /* 0 until the first review */
-    JournalCheck *check; /* the running check, or NULL */
-    Millis checked_at;   /* when the last check began; else 0 */
+    Millis reviewed_at;        /* 0 until the first review */
+    JournalCheck *check;       /* the running check, or NULL */
+    Millis checked_at;         /* when the last check began; else 0 */
+    const BackupList *backups; /* on this machine; or NULL */
+    Millis backups_at;
 
     /* Guards the members below. It is never held across I/O or a review, and is taken before the
      * mutex of the observations. */
@@ -110,10 +114,17 @@ static void add_review(Recorder *recorder, Snapshot *snapshot, const Observation
         snapshot->review = shared_keep(snapshot, recorder->published->review);
         return;
     }
-    const RecentHistory *recent = history_recent(recorder->history, snapshot->wall_at);
+    if ((!recorder->once || recorder->reviewing) &&
+        (!recorder->backups || snapshot->at - recorder->backups_at >= BACKUP_INTERVAL)) {
+        shared_release(recorder->backups);
+        recorder->backups = backups_read_local(snapshot->pair);
+        recorder->backups_at = snapshot->at;
+    }
+    RecentHistory recent = *history_recent(recorder->history, snapshot->wall_at);
+    recent.backups = recorder->backups;
     snapshot->review = shared_adopt(
         snapshot,
-        review_run(&(CheckInput){recorder->observations->pair, snapshot, observed, recent}));
+        review_run(&(CheckInput){recorder->observations->pair, snapshot, observed, &recent}));
     recorder->reviewed_at = snapshot->at;
 }
 
@@ -216,6 +227,7 @@ void recorder_join(Recorder *recorder)
     pthread_join(recorder->thread, NULL);
     shared_release(recorder->published);
     shared_release(recorder->catalog);
+    shared_release(recorder->backups);
     pthread_mutex_destroy(&recorder->mutex);
     wakeup_close(recorder->wake);
     free(recorder);

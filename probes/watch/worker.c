@@ -7,6 +7,7 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/checks/roles/role.h"
+#include "probes/host/backup_list.h"
 #include "probes/host/host.h"
 #include "probes/host/log/log.h"
 #include "probes/host/store_listing.h"
@@ -27,6 +28,8 @@ enum {
     LIST_INTERVAL = 5 * SECOND,
     LIST_INTERVAL_FACTOR = 10, /* the interval of a slow list, as a multiple of its duration */
     LIST_LIMIT = 60 * SECOND,
+    BACKUP_INTERVAL = MINUTE,
+    BACKUP_INTERVAL_FACTOR = 100,
     LOGIN_LIMIT = 10 * SECOND,
     CLOSED_PORT_INTERVAL = MINUTE,
     MIN_GAP = 30, /* between two runs, however often a worker is woken */
@@ -45,6 +48,9 @@ struct Worker {
     Host *host;
     Remote *remote;
     Jolokia *jolokia;
+
+    const BackupList *backups; /* as last measured, or NULL */
+    Millis backups_due_at;     /* 0 until the store has been listed */
 };
 
 static Deadline within(const Worker *worker, Millis limit)
@@ -253,6 +259,24 @@ static void request_scheduler_jobs(const Worker *worker, Observations *latest)
     wake(worker, PROBE_INVENTORY);
 }
 
+/* This reads the size of every file in every backup. So `status` leaves it out, and an amqtop that
+ * starts during an incident puts it off. */
+static void measure_backups(Worker *worker, const Observations *observed, const char *path)
+{
+    Millis began = clock_now();
+    if (!worker->backups_due_at)
+        worker->backups_due_at = began + BACKUP_INTERVAL;
+    bool is_due =
+        began >= worker->backups_due_at || (!worker->backups && worker->observations->healthy);
+    if (worker->once ? !worker->observations->reviewing : !is_due)
+        return;
+    BackupHost host = {worker->links->index, worker->links->config, observed->table, .store = path};
+    shared_release(worker->backups);
+    worker->backups = backup_list_read(remote_of(worker), host, within(worker, LIST_LIMIT));
+    worker->backups_due_at =
+        began + MAX(BACKUP_INTERVAL, (clock_now() - began) * BACKUP_INTERVAL_FACTOR);
+}
+
 static Millis probe_listing(Worker *worker, const Observations *observed)
 {
     const char *path = observed_store(observed);
@@ -261,8 +285,11 @@ static Millis probe_listing(Worker *worker, const Observations *observed)
         list_journals(worker, observed, path);
     if (!path || !observed->store || (worker->once && observed->listing_attempt.tried_at))
         return LIST_INTERVAL;
-    const StoreListing *listing =
+    StoreListing *listing =
         store_list(remote_of(worker), observed->table, path, within(worker, LIST_LIMIT));
+    if (!listing->reading.error.kind)
+        measure_backups(worker, observed, path);
+    listing->backups = shared_keep(listing, worker->backups);
 
     Observations *latest = begin_update(worker);
     Millis interval = record_attempt(worker, &latest->listing_attempt, &listing->reading);
@@ -390,6 +417,7 @@ void worker_join(Worker *worker)
         host_set_waiting(worker->host, observed[worker->links->index].waits);
         observations_release(observed);
     }
+    shared_release(worker->backups);
     host_free(worker->host);
     remote_free(worker->remote);
     jolokia_free(worker->jolokia);

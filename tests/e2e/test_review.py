@@ -75,6 +75,27 @@ def test_a_mute_needs_a_reason_and_ends(amqtop, lab):
     assert f"{config}:" in result.stderr and 'no finding is called "no-consumer"' in result.stderr
 
 
+def test_quiet_prints_only_news(amqtop, lab):
+    def printed(*options, **keys):
+        return amqtop.run("--config", config_for(lab, **keys), "review", "--quiet", *options).stdout
+
+    load = lab.a.broker.load
+    load.send("creeping", 200)
+    assert "creeping" in printed()
+    load.send("creeping", 15)
+    assert printed() == ""
+    assert "could not check" in printed(jolokia="none")
+    assert "could not check" in printed(jolokia="none")
+    assert printed("--json") == ""
+    load.send("creeping", 15)  # under a tenth more than in the last run, but not than was printed
+    news, _, old = printed().partition("As before")
+    assert "creeping" in news and QUEUE not in news and QUEUE in old
+    assert printed(mute="no-consumers creeping until 2999-01-01: known") == ""
+    assert "creeping" in printed().partition("As before")[0]
+    load.consume("creeping", 230)
+    assert printed() == ""
+
+
 def test_text_and_markdown(amqtop, lab):
     text = amqtop.run("--config", config_for(lab), "review")
     assert text.returncode == 1

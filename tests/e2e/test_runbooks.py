@@ -168,8 +168,11 @@ class TestBrokers:
 def test_split_brain(amqtop):
     with Lab() as lab:
         ledger = quiet_split_brain(lab, backlog=200, turns=1, each=50)
-        Reader(amqtop, lab).follow("runbooks/split-brain.md")
+        reader = Reader(amqtop, lab, allow="all, remove-backups")
+        reader.follow("runbooks/split-brain.md")
         wait_until(lambda: lab.other(lab.active).broker.state == "standby")
+        reader.follow("runbooks/after-an-incident.md")
+        assert not list(lab.store.glob(".amqtop/*/*"))
         delivered = [name for name, _ in drain(lab.active.broker)]
         # The survivor had all of its own in memory. It may have overwritten some of the loser's.
         assert len(set(delivered)) == len(delivered) > 250

@@ -55,7 +55,7 @@ static void print_text(Arena *arena, const char *path, const Bundle *bundle)
     FOR_EACH (const char *, missing, bundle->missing)
         printf("  missing %s\n", text_clean(arena, *missing));
     puts("Values whose names suggest a password were removed. Open the bundle with `amqtop replay "
-         "FILE`.");
+         "FILE` or `amqtop timeline FILE`.");
 }
 
 int command_bundle(const Args *args, const PairConfig *pair)

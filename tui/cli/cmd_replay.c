@@ -1,6 +1,5 @@
 /* `amqtop replay`: steps through the history or a bundle, lists it, or prints a saved text. */
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "probes/base/buf.h"
@@ -8,40 +7,10 @@
 #include "probes/base/str.h"
 #include "probes/history/db_fallback.h"
 #include "tui/cli/commands.h"
+#include "tui/cli/time_option.h"
 #include "tui/console/console.h"
 #include "views/output/print.h"
 #include "views/widgets/text.h"
-
-/* The formats of --at. `span` is the precision: "03:15" names a whole minute. */
-static const struct {
-    const char *format;
-    Millis span;
-    bool utc, dateless;
-} TIME_FORMS[] = {
-    {"%Y-%m-%dT%H:%M:%SZ", SECOND, .utc = true}, {"%Y-%m-%d %H:%M:%S", .span = SECOND},
-    {"%Y-%m-%dT%H:%M:%S", .span = SECOND},       {"%Y-%m-%d %H:%M", .span = MINUTE},
-    {"%Y-%m-%dT%H:%M", .span = MINUTE},          {"%H:%M:%S", SECOND, .dateless = true},
-    {"%H:%M", MINUTE, .dateless = true},
-};
-
-/* Returns the last instant of the time that `text` names, or UNKNOWN. A time without a date means
- * its last occurrence before `latest`. */
-static WallTime parse_time(const char *text, WallTime latest)
-{
-    for (size_t i = 0; i < COUNT_OF(TIME_FORMS); i++) {
-        struct tm date;
-        localtime_r(&(time_t){latest / SECOND}, &date);
-        date.tm_sec = 0;
-        if (!str_equal(strptime(text, TIME_FORMS[i].format, &date), ""))
-            continue;
-        date.tm_isdst = -1;
-        if (TIME_FORMS[i].dateless && mktime(&(struct tm[]){date}[0]) > latest / SECOND)
-            date.tm_mday--;
-        WallTime seconds = TIME_FORMS[i].utc ? timegm(&date) : mktime(&date);
-        return seconds * SECOND + TIME_FORMS[i].span - 1;
-    }
-    return UNKNOWN;
-}
 
 /* Returns the last frame at or before `at`, or the first frame if there is none. */
 static size_t frame_at(ReplayFrames frames, WallTime at)
@@ -109,15 +78,15 @@ static int step_through(Arena *arena, ReplayCursor *replay, const Args *args,
 {
     ReplayFrames frames = replay_cursor_frames(replay);
     WallTime latest = frames.items[frames.count - 1].at;
-    WallTime at = args->at ? parse_time(args->at, latest) : latest;
-    if (!known(at))
-        return command_fail(arena_printf(
-            arena, "--at: \"%s\" is not a time; write 03:15 or \"2026-03-02 03:15\"", args->at));
+    NamedTime at = {.last = latest};
+    TimeReference reference = {pair ? clock_wall() : latest, latest, false};
+    Error error = {0};
+    if (args->at && !time_option_parse(arena, "--at", args->at, reference, &at, &error))
+        return command_fail(error.text);
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return command_fail("replay needs a terminal; without one, use --json or --show");
-    Error error = {0};
     int exit_code = 0;
-    bool ran = console_replay(replay, frame_at(frames, at), pair ? pair->theme : args->theme,
+    bool ran = console_replay(replay, frame_at(frames, at.last), pair ? pair->theme : args->theme,
                               !pair || pair->mouse, &exit_code, &error);
     return ran ? exit_code : command_fail(error.text);
 }

@@ -231,7 +231,8 @@ static void print_reports(const Args *args, const Fleet *fleet)
         pairs_print_text(stdout, fleet);
     for (size_t i = 0; i < fleet->pairs.count; i++) {
         fputs(i || with_list ? "\n" : "", stdout);
-        (args->markdown ? review_print_markdown : review_print_text)(stdout, fleet->pairs.items[i]);
+        (args->markdown ? review_print_markdown : review_print_text)(stdout, fleet->pairs.items[i],
+                                                                     args->quiet);
     }
 }
 
@@ -241,12 +242,17 @@ int command_review(const Args *args, const PairConfig *pair)
     if (args->json && args->markdown)
         return command_fail("give --json or --markdown, not both");
     const Fleet *fleet = poll_pairs(args, (WatchOptions){.reviewing = true});
-    if (!args->json)
-        print_reports(args, fleet);
-    else if (args->all)
-        pairs_print_json(stdout, fleet);
-    else
-        status_print_json(stdout, fleet->pairs.items[0]);
+    Fleet *shown = SHARED_NEW(Fleet);
+    FOR_EACH (const Snapshot *const, snapshot, fleet->pairs)
+        if (!args->quiet || review_has_news(*snapshot))
+            fleet_add(shown, shared_retain(*snapshot));
+    if (shown->pairs.count && !args->json)
+        print_reports(args, shown);
+    else if (shown->pairs.count && args->all)
+        pairs_print_json(stdout, shown);
+    else if (shown->pairs.count)
+        status_print_json(stdout, shown->pairs.items[0]);
+    shared_release(shown);
     int code = fleet_exit_code(fleet, exit_code_of_review);
     shared_release(fleet);
     return code;

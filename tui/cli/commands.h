@@ -29,14 +29,15 @@ struct Args {
     bool needs_no_pair; /* the command reads a local file or directory instead */
     const char *theme, *debug_log;
     const char *operand; /* a read-only command's operand, or NULL */
-    const char *output, *at, *show, *dir, *rate, *listen;
+    const char *output, *at, *show, *dir, *rate, *since, *until, *listen;
     const char *head, *tail, *selector, *grep, *broker;
-    bool all, json, oldest, markdown, prometheus, notify, save_password, help, version;
+    bool all, json, oldest, markdown, quiet, prometheus, notify, save_password, help, version;
 };
 
 CommandRun command_console, command_status, command_review, command_clients, command_doctor,
     command_replay, command_bundle, command_journal, command_scheduled, command_watch,
-    command_transactions, command_browse, command_find, command_init, command_action;
+    command_transactions, command_browse, command_find, command_init, command_timeline,
+    command_backups, command_action;
 
 /* Reads the configuration of the pairs that the command line selects, into an empty `pairs`. */
 bool command_load_pairs(Arena *arena, const Args *args, PairConfigs *pairs, Error *error);

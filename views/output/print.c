@@ -115,7 +115,10 @@ static void print_rows(const Printer *printer, const ViewContext *context, const
                                  : table_in_full(context, listing);
     print_line(printer, INDENT, table_heading(&table));
     for (size_t i = 0; i < listing->rows.count && i < max_rows; i++)
-        print_line(printer, INDENT, table_row(&table, i));
+        if (printer->width)
+            print_lines(printer, table_row_lines(&table, i, INT_MAX));
+        else
+            print_line(printer, INDENT, table_row(&table, i));
     if (listing->rows.count > max_rows)
         fprintf(printer->out, "%*sand %s more\n", INDENT, "",
                 format_count(context->arena, (double)(listing->rows.count - max_rows)));
@@ -137,6 +140,13 @@ void print_table(Printer *printer, const ViewContext *context, size_t max_rows)
     else if (page.empty)
         print_line(printer, INDENT, line_of(arena, STYLE_TEXT, page.empty));
     listing_free(&listing);
+}
+
+void print_markdown(FILE *out, Line line)
+{
+    FOR_EACH (const TextSpan, span, line)
+        for (const char *at = span->text; *at; at++)
+            fprintf(out, strchr("\\`*_[]<>&|~#$@", *at) ? "\\%c" : "%c", *at);
 }
 
 JsonOut json_document_begin(int multiline_depth)

@@ -29,6 +29,9 @@ void print_panel(Printer *printer, const Panel *panel);
  * left out. */
 void print_table(Printer *printer, const ViewContext *context, size_t max_rows);
 
+/* Prints the text escaped for Markdown, so that a queue's name cannot inject markup. */
+void print_markdown(FILE *out, Line line);
+
 /* Opens the object that a command prints for --json, and writes its schema version. Members down to
  * `multiline_depth` get a line each. */
 JsonOut json_document_begin(int multiline_depth);

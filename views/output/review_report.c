@@ -132,34 +132,65 @@ static void add_checks(Report *report, const Review *review)
     panel_text(panel, "passed", STYLE_FAINT, passed.count ? str_join(arena, passed, ", ") : "none");
 }
 
-static Report report_of(const Snapshot *snapshot)
+/* Without an earlier review, every finding is news. */
+static bool is_news(const Finding *finding)
+{
+    return !finding->muted_because && finding->change != CHANGE_SAME;
+}
+
+static bool lacks_access(const Review *review)
+{
+    FOR_EACH (const CheckResult, check, review->checks)
+        if (check->lacks_access)
+            return true;
+    return false;
+}
+
+bool review_has_news(const Snapshot *snapshot)
+{
+    FOR_EACH (const Finding, finding, snapshot->review->findings)
+        if (is_news(finding))
+            return true;
+    return lacks_access(snapshot->review) || snapshot->verdict == VERDICT_UNKNOWN ||
+           snapshot->history_problem;
+}
+
+static void add_news(Report *report, const Review *review)
+{
+    Findings news = {0}, same = {0};
+    FOR_EACH (const Finding, finding, review->findings)
+        if (is_news(finding))
+            *ARRAY_PUSH(report->arena, news) = *finding;
+        else if (!finding->muted_because && finding->severity > SEVERITY_INFO)
+            *ARRAY_PUSH(report->arena, same) = *finding;
+    add_findings(report, news);
+    add_list(report, "As before", same);
+}
+
+static Report report_of(const Snapshot *snapshot, bool quiet)
 {
     const Review *review = snapshot->review;
     assert(review);
     Report report = {.arena = arena_new()};
     add_overview(&report, snapshot);
-    add_findings(&report, review->findings);
+    if (quiet)
+        add_news(&report, review);
+    else
+        add_findings(&report, review->findings);
     add_list(&report, "Gone since the last review", review->gone);
     add_list(&report, "Raised by an earlier review, and not checked now", review->unchecked);
-    add_checks(&report, review);
+    if (!quiet || lacks_access(review))
+        add_checks(&report, review);
     return report;
 }
 
-void review_print_text(FILE *out, const Snapshot *snapshot)
+void review_print_text(FILE *out, const Snapshot *snapshot, bool quiet)
 {
-    Report report = report_of(snapshot);
+    Report report = report_of(snapshot, quiet);
     Printer printer = printer_for(out);
     FOR_EACH (const Panel, panel, report.panels)
         print_panel(&printer, panel);
     arena_free(report.arena);
-}
-
-/* Escapes the text for Markdown, so that a queue's name cannot inject markup. */
-static void print_escaped(FILE *out, Line line)
-{
-    FOR_EACH (const TextSpan, span, line)
-        for (const char *at = span->text; *at; at++)
-            fprintf(out, strchr("\\`*_[]<>&|~#$@", *at) ? "\\%c" : "%c", *at);
 }
 
 /* The code block is indented, not fenced, because the text inside could close a fence. */
@@ -174,16 +205,16 @@ static void print_item(FILE *out, const Field *field)
 {
     bool labelled = line_width(field->label) > 0;
     fputs(labelled ? "- **" : "  - ", out);
-    print_escaped(out, field->label);
+    print_markdown(out, field->label);
     fputs(labelled ? ":** " : "", out);
-    print_escaped(out, field->value);
+    print_markdown(out, field->value);
 }
 
 /* The title becomes a heading of `level`, the fields a list, and the paragraphs a code block. */
 static void print_markdown_panel(FILE *out, const Panel *panel, int level)
 {
     fprintf(out, "%.*s ", level, "######");
-    print_escaped(out, panel->title);
+    print_markdown(out, panel->title);
     fputs("\n\n", out);
     bool in_code = false;
     FOR_EACH (const Field, field, panel->fields) {
@@ -197,9 +228,9 @@ static void print_markdown_panel(FILE *out, const Panel *panel, int level)
     fputc('\n', out);
 }
 
-void review_print_markdown(FILE *out, const Snapshot *snapshot)
+void review_print_markdown(FILE *out, const Snapshot *snapshot, bool quiet)
 {
-    Report report = report_of(snapshot);
+    Report report = report_of(snapshot, quiet);
     for (size_t i = 0; i < report.panels.count; i++)
         print_markdown_panel(out, &report.panels.items[i], i ? 2 : 1);
     arena_free(report.arena);

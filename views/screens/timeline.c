@@ -1,5 +1,7 @@
 /* The Timeline view: the pair's events, newest first. A span is a period in which both brokers were
  * active. The rows inside a span are highlighted, and an extra row shows where it ended. */
+#include "views/screens/timeline.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -124,8 +126,7 @@ static const Event *close_span(Arena *arena, TableRows *rows, const Event *span,
     return NULL;
 }
 
-/* A failover produces a dozen minor events, which would hide the few important ones. */
-static bool is_minor(const Event *event)
+bool timeline_is_minor(const Event *event)
 {
     if (event->kind == EVENT_ROLE)
         return event->count == ROLE_STARTING || event->count == ROLE_STOPPING;
@@ -142,7 +143,7 @@ static TableRows rows(const ViewContext *context)
     FOR_EACH (const Event, event, context->snapshot->timeline->events) {
         span = close_span(context->arena, &found, span, event->at);
         span = event->kind == EVENT_BOTH_ACTIVE ? event : span;
-        if (context->toggled || !is_minor(event))
+        if (context->toggled || !timeline_is_minor(event))
             add_row(context->arena, &found, (Row){event, event->at, .within_span = span});
     }
     close_span(context->arena, &found, span, INT64_MAX);

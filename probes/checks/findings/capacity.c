@@ -2,7 +2,7 @@
 #include <sys/param.h>
 
 #include "probes/base/str.h"
-#include "probes/checks/findings/check.h"
+#include "probes/checks/findings/backups.h"
 
 enum {
     TEMP_STALE_AFTER = 10 * MINUTE, /* a file in use is written continuously */
@@ -65,8 +65,11 @@ static void compare_with_journals(CheckRun *run, size_t broker, const Filesystem
         return;
     run->finding->cause =
         "Something other than the journals fills the disk, such as backups or logs.";
-    run->finding->advice = "Find it with du, beginning with .amqtop/ in the store directory, or "
-                           "enlarge the disk. Removing messages would free little.";
+    run->finding->advice =
+        advice_with(run,
+                    "`amqtop backups` lists amqtop's own. Find the rest with du, or "
+                    "enlarge the disk. Removing messages would free little.",
+                    (Strings){0});
 }
 
 static void check_free_space(CheckRun *run, size_t broker, const Filesystem *disk,
@@ -251,6 +254,9 @@ static const Check CHECKS[] = {
      .advice =
          "`amqtop journal` shows what pins the journal files. Empty that queue or subscription, or "
          "enlarge the disk. Never delete journal files. See docs/runbooks/store-is-growing.md."},
+    {"backups-large", .run = check_backups,
+     .cause = "Actions back up what they change, and the backups stay until somebody removes them.",
+     .advice = "`amqtop backups` lists them, with the command that removes the old ones."},
     {"stale-temp-files", .run = check_temp_files,
      .cause = "A broker died during a large index transaction, and its spill file was left behind.",
      .advice =

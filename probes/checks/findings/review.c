@@ -85,7 +85,8 @@ static Finding copy_of(Arena *arena, const Finding *finding, FindingChange chang
         .advice = arena_strdup(arena, finding->advice),
         .measure = finding->measure,
         .change = change,
-        .muted_until = UNKNOWN,
+        .muted_because = arena_strdup(arena, finding->muted_because),
+        .muted_until = finding->muted_until,
     };
     FOR_EACH (const char *, line, finding->evidence)
         *ARRAY_PUSH(arena, copy.evidence) = arena_strdup(arena, *line);
@@ -103,8 +104,11 @@ static void compare_with(Review *review, const Review *last)
     findings_sort(open);
     review->compared_with = last->at;
     findings_sort(review->findings);
-    FOR_EACH (Finding, finding, review->findings)
-        finding->change = finding_change_since(findings_find(open, finding), finding);
+    FOR_EACH (Finding, finding, review->findings) {
+        const Finding *old = findings_find(open, finding);
+        bool mute_has_ended = old && old->muted_because && !finding->muted_because;
+        finding->change = finding_change_since(mute_has_ended ? NULL : old, finding);
+    }
     FOR_EACH (const Finding, old, open) {
         if (findings_find(review->findings, old))
             continue;
@@ -139,9 +143,9 @@ static const Review *run_groups(const CheckInput *input, const CheckGroup *const
     for (; *groups; groups++)
         if (*groups != &SINGLE_CHECKS || input->pair->single)
             run_checks(review, input, *groups);
+    apply_mutes(review, input->pair->mutes);
     if (input->recent->last_review)
         compare_with(review, input->recent->last_review);
-    apply_mutes(review, input->pair->mutes);
     SORT(review->findings, by_urgency);
     return review;
 }
