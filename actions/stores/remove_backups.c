@@ -108,7 +108,7 @@ static bool may_write(Task *task)
 static bool are_unchanged(Task *task)
 {
     const RemoveBackups *all = task->state;
-    if (task->now.snapshot == task->planned.snapshot)
+    if (!task->confirmed_at)
         return true;
     if (!list_backups(task))
         return false;
@@ -276,7 +276,7 @@ static bool plan(Task *task)
     Buf commands = {0};
     const char *size = format_bytes(arena, figure_of(plan_removals(task, all, &commands)));
     const char *count = format_plural(arena, (Number)all->removals.count, "backup");
-    const char *age = all->names.count
+    const char *age = all->names.count || !all->older_than
                           ? ""
                           : arena_printf(arena, " older than %s",
                                          format_duration(arena, (double)all->older_than));

@@ -35,8 +35,10 @@ static const char *why_needed(Arena *arena, const BackupList *list, const Snapsh
 {
     if (backup->kind == BACKUP_MESSAGES)
         return NULL;
-    if (!list->markers_known)
-        return "the store cannot be read, so unfinished work may need it";
+    /* A host without its mount may see an empty directory in place of the store. The other host
+     * then shows the markers. A backup within the store is seen together with them. */
+    if (!list->markers_known || (list->missing.count && !backup->in_store))
+        return "the store cannot be read on every host, so unfinished work may need it";
     bool contested = snapshot->contested == YES;
     FOR_EACH (const char *, marker, list->markers) {
         const char *procedure = str_after(*marker, "procedure."),
@@ -68,7 +70,7 @@ static bool has_name(const char *text, const char *name)
 static const AuditedAction *find_maker(Arena *arena, const ActionRecords *records,
                                        const ListedBackup *backup)
 {
-    const char *name = backup->name;
+    const char *name = backup->name + (str_starts(backup->name, "amqtop-") ? strlen("amqtop-") : 0);
     if (str_ends(name, REMOVING_SUFFIX))
         name = arena_strndup(arena, name, strlen(name) - strlen(REMOVING_SUFFIX));
     for (size_t i = records->actions.count; i--;) {
@@ -119,11 +121,11 @@ static void add_store_use(Arena *arena, const PairConfig *pair, const Snapshot *
     else if (str_starts(backup->name, "amqtop-"))
         backup->note = "It has an old index, which only a rollback could use.";
     else
-        backup->note = arena_printf(
-            arena,
-            "To get messages back, run `amqtop export QUEUE --dir %s%s` on that host or on a "
-            "copy, and restore the export.",
-            shell_word(arena, backup->path), str_equal(backup->action, "repair") ? "/old" : "");
+        backup->export =
+            arena_printf(arena, "amqtop export QUEUE --dir %s%s", shell_word(arena, backup->path),
+                         str_equal(backup->action, "repair") ? "/old" : "");
+    if (backup->export)
+        backup->note = "Its messages can be exported on that host or from a copy, and restored.";
 }
 
 void backups_add_uses(BackupList *list, const PairConfig *pair, const Snapshot *snapshot,
@@ -134,7 +136,7 @@ void backups_add_uses(BackupList *list, const PairConfig *pair, const Snapshot *
         const AuditedAction *maker = find_maker(arena, records, backup);
         if (!backup->kept_because)
             backup->kept_because = why_needed(arena, list, snapshot, backup);
-        if (!backup->kept_because && backup->in_backup_dir && !maker)
+        if (!backup->kept_because && backup->host != THIS_MACHINE && !backup->in_store && !maker)
             backup->kept_because = "it may be another pair's: it is outside the store, and your "
                                    "audit log does not name it";
         if (backup->kind == BACKUP_MESSAGES)

@@ -153,11 +153,22 @@ static void add_repair(Arena *arena, ActionRecords *records, const BundleText *t
             arena_printf(arena, "%s is damaged, or from a later release", text->name);
 }
 
+/* A bundle's text `missing` has a line "NAME: REASON" for each text that it lacks. */
+static void add_missing(Arena *arena, ActionRecords *records, const char *text)
+{
+    Strings lines = str_split(arena, text, "\n");
+    FOR_EACH (const char *, line, lines)
+        if (str_starts(*line, AUDIT_LOG_NAME) || str_starts(*line, "repair-"))
+            *ARRAY_PUSH(arena, records->missing) = *line;
+}
+
 ActionRecords action_records_parse(Arena *arena, BundleTexts texts)
 {
     ActionRecords records = {0};
     FOR_EACH (const BundleText, text, texts.list) {
         bool is_log = str_equal(text->name, AUDIT_LOG_NAME);
+        if (text->text && str_equal(text->name, "missing"))
+            add_missing(arena, &records, text->text);
         if (!is_log && !is_report(text->name))
             continue;
         if (text->missing)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -99,6 +100,32 @@ const char *replay_cursor_text(ReplayCursor *cursor, const char *name)
     return text;
 }
 
+/* The history has a split-brain as each run saw it, so one may be stored twice, or without its end.
+ * This leaves one event for each, and only the last can be ongoing. */
+static void merge_overlaps(Events *events, bool is_split)
+{
+    Event *last = NULL;
+    size_t kept = 0;
+    bool ongoing = false;
+    FOR_EACH (const Event, stored, *events) {
+        Event event = *stored;
+        if (event.kind != EVENT_BOTH_ACTIVE) {
+            events->items[kept++] = event;
+            continue;
+        }
+        ongoing = !known(event.took);
+        event.took = MAX(event.took, 0);
+        Millis after_last = last ? number_add(event.at, -last->at) : UNKNOWN;
+        if (last && known(after_last) && after_last - EVENT_TIME_TOLERANCE <= last->took)
+            last->took = MAX(last->took, number_add(after_last, event.took));
+        else
+            *(last = &events->items[kept++]) = event;
+    }
+    events->count = kept;
+    if (ongoing && is_split)
+        last->took = UNKNOWN;
+}
+
 static void add_events(ReplayCursor *cursor, Snapshot *snapshot)
 {
     Timeline *timeline = SHARED_NEW(Timeline);
@@ -106,6 +133,7 @@ static void add_events(ReplayCursor *cursor, Snapshot *snapshot)
     shared_keep(timeline, snapshot->timeline);
     BrokerNames names = {{snapshot->brokers[0].name, snapshot->brokers[1].name}};
     timeline->events = events_read(&cursor->db, shared_arena(timeline), names, snapshot->wall_at);
+    merge_overlaps(&timeline->events, snapshot->verdict == VERDICT_SPLIT_BRAIN);
     snapshot->timeline = shared_adopt(snapshot, timeline);
 }
 

@@ -30,12 +30,13 @@ typedef struct {
     Number own_bytes;       /* without the files that are hard links to the store's or another's */
     Number messages;        /* UNKNOWN except for a file on this machine */
     bool in_store;          /* the path is within the store's `.amqtop/` */
-    bool in_backup_dir;     /* other pairs may have their backups beside it */
+    bool in_backup_dir;     /* otherwise, outside the store, it is in an indexDirectory */
     const char *filesystem; /* its mount point; NULL on this machine */
     Number free_bytes, total_bytes; /* of that filesystem, or UNKNOWN */
     const char *kept_because;       /* a clause that says why it must stay; or NULL */
     Strings undo;                   /* commands that run as they are */
     const char *note;               /* what else to know before using it, as a sentence; or NULL */
+    const char *export; /* the command that reads the messages of a store, with QUEUE; or NULL */
 } ListedBackup;
 
 /* A shared value. */

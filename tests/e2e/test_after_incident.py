@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import sqlite3
 from contextlib import closing
 from datetime import datetime, timedelta
@@ -100,6 +101,17 @@ def test_a_bundle_of_release_0_2_0(amqtop):
     assert stored and [event["text"] for event in events] == stored
     draft = amqtop.run("timeline", bundle, "--markdown").stdout
     assert rows(draft, "Which broker was active") and "There is no audit log" in draft
+
+
+def test_a_split_brain_that_was_stored_twice_and_without_its_end(amqtop):
+    bundle = shutil.copy(ROOT / "tests/unit/formats/0.2.0/prod.amqtop", amqtop.home)
+    with closing(sqlite3.connect(bundle)) as db, db:
+        db.execute("DELETE FROM events")
+        db.executemany("INSERT INTO events (at, kind, source, text, took)"
+                       " VALUES (?, 'both-active', 'amqtop', 'both', ?)",
+                       [(100_000, 29_000), (129_500, None), (900_000, None)])
+    events = json.loads(amqtop.run("timeline", bundle, "--json").stdout)["events"]
+    assert [event["duration_ms"] for event in events] == [29_500, 0]
 
 
 def test_times_as_people_type_them(amqtop):

@@ -353,7 +353,9 @@ static void put_losses(Draft *draft, Events events)
         put_item(draft,
                  "Not counted: an active broker ended %s, and with it any non-persistent messages "
                  "that it had.",
-                 stops == 1 ? "once" : format_plural(draft->arena, stops, "time"));
+                 stops == 1   ? "once"
+                 : stops == 2 ? "twice"
+                              : format_plural(draft->arena, stops, "time"));
     end_section(draft, "No source below shows a loss in this period.");
 }
 

@@ -10,7 +10,8 @@ enter_place() {
     [ "$1" != configured ] || place=$2
     [ "$1" != store ] || { [ ! -L "$place" ] && [ ! -L "${place%/*}" ]; } || linked=yes
     revalidate "$place"
-    cd "$place" 2>/dev/null && [ -r . ]
+    cd "$place" 2>/dev/null && [ -r . ] || return
+    store_links=$(find "$root$store/" -maxdepth 2 -type l -exec readlink {} + 2>/dev/null) || true
 }
 
 # Prints the names of the files in .amqtop that show unfinished work. Fails unless the store is
@@ -52,8 +53,7 @@ obstacle_in() {
         echo unreadable
     elif [ -n "$foreign" ]; then
         echo foreign
-    elif find "$root$store/" -maxdepth 2 -type l -exec readlink {} + 2>/dev/null |
-        grep -qF "${1##*/}"; then
+    elif [ "${store_links#*"${1##*/}"}" != "$store_links" ]; then
         echo referenced
     fi
 }

@@ -12,6 +12,8 @@ shift 2
 
 list_backup() {
     case $1 in *[!A-Za-z0-9._#/-]*) return ;; esac
+    # With journal files, a directory of this name is part of the archive, and no backup.
+    case ${1##*/} in amqtop-*) for journal in "$1"/db-*.log*; do [ ! -e "$journal" ] || return; done ;; esac
     if [ -L "$1" ]; then return; elif [ -d "$1" ]; then form=directory; else form=regular; fi
     [ $form = directory ] || [ -f "$1" ] || return
     find "./$1" -xdev -exec stat -c 'entry %f %d:%i %h %b %B %Y' {} + 2>/dev/null
