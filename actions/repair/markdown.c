@@ -194,7 +194,8 @@ Buf repair_report_markdown(const RepairReport *report)
     put_transactions(&doc);
     put_list(&doc, "Cross-checks", "What the new store was compared with.", report->cross_checks);
     put_list(&doc, "Sources", "What was read.", report->sources);
-    put_list(&doc, "Backups", "amqtop never deletes these directories.", report->directories);
+    put_list(&doc, "Backups", "These directories stay until you run `amqtop remove-backups`.",
+             report->directories);
     for (size_t i = 0; i < ID_LIST_COUNT; i++)
         put_ids(&doc, &ID_LISTS[i]);
     arena_free(doc.arena);

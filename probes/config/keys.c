@@ -12,7 +12,7 @@ const ConfigKey CONFIG_KEYS[] = {
      .help = "The names of the pair's two brokers, separated by a comma"},
     {"allow", &VALUE_ALLOW, PAIR(allow),
      .help = "The actions that may run: none, all, or a list of names (default: none). all "
-             "leaves out discard-store and no-backup"},
+             "leaves out discard-store, remove-backups and no-backup"},
     {"canary_queue", &VALUE_QUEUE, PAIR(canary_queue),
      .help = "The queue for the canary's test message (default: amqtop.canary)"},
     {"theme", &VALUE_THEME, PAIR(theme),
