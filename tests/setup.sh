@@ -21,7 +21,7 @@ python_packages='python3-pytest python3-pytest-xdist python3-stomp python3-pyte'
 lab_packages='default-jdk-headless libactivemq-java libgeronimo-jacc-1.1-spec-java
     liblog4j1.2-java libjolokia-core-java libjetty9-java libderby-java libderbyclient-java
     libnss-wrapper bindfs libfaketime iproute2'
-test_packages="libcmocka-dev tmux openssl procps jq zsh mandoc dpkg-dev git time curl
+test_packages="libcmocka-dev tmux socat openssl procps jq zsh mandoc dpkg-dev git time curl
     $python_packages $lab_packages"
 lint_packages="clang-format clang-tidy shellcheck flake8 mypy libcmocka-dev $python_packages"
 sshd_libraries='libaudit1 libcom-err2 libcrypt1 libgssapi-krb5-2 libkrb5-3 libpam0g libselinux1

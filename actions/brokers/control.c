@@ -14,7 +14,7 @@
 static bool reaches_a_host(Task *task)
 {
     for (size_t i = 0; i < BROKER_COUNT(task->pair); i++)
-        if (task_host(task, i))
+        if (task_host_is_known(task, i))
             return true;
     return task_require_host(task, 0);
 }
@@ -37,8 +37,8 @@ static bool can_control(Task *task)
 {
     for (size_t i = 0; i < BROKER_COUNT(task->pair); i++) {
         ServiceCommand service;
-        if (task_host(task, i) && !(service_find_command(task, i, VERB_STOP, &service) &&
-                                    service_find_command(task, i, VERB_START, &service)))
+        if (task_host_is_known(task, i) && !(service_find_command(task, i, VERB_STOP, &service) &&
+                                             service_find_command(task, i, VERB_START, &service)))
             return false;
     }
     return true;

@@ -12,9 +12,27 @@ static size_t named_broker(Task *task)
     return task_broker_named(task, task->request->operands.items[0].name);
 }
 
+static bool has_only_containers_that_are_down(const Task *task)
+{
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++)
+        if (!task_host_is_gone(task, i))
+            return false;
+    return true;
+}
+
+/* A single broker's container is always down before a start, and has no peer to contest it. */
+static bool can_read_markers_through_a_container(Task *task)
+{
+    return task->pair->single || !has_only_containers_that_are_down(task) ||
+           TASK_FAIL(task, "both containers are down, so amqtop cannot see whether the store is "
+                           "contested or a procedure is unfinished. Check .amqtop/ in the store");
+}
+
 /* A pair that has never run has no store directory for marker files, and nor has a JDBC pair. */
 static bool can_write_markers_if_there_is_a_store(Task *task)
 {
+    if (has_only_containers_that_are_down(task))
+        return true;
     for (size_t i = 0; i < BROKER_COUNT(task->pair); i++) {
         const StoreSample *store = task->now.observed[i].store;
         Adapter adapter = task_installation(task, i)->xml.adapter;
@@ -78,6 +96,8 @@ static bool would_wait_for_the_lock(Task *task)
         xml->locker == LOCKER_NONE ? "the setting that disables the lock" : "failIfLocked");
 }
 
+static const Guard GUARD_A_CONTAINER_RUNS = {"container", GUARD_STATE,
+                                             can_read_markers_through_a_container, true};
 static const Guard GUARD_LOCK = {"lock", GUARD_STATE, would_wait_for_the_lock, true};
 static const Guard GUARD_SHARED_STATE_IF_STORE = {"marks", GUARD_ABILITY,
                                                   can_write_markers_if_there_is_a_store, false};
@@ -132,6 +152,8 @@ static bool plan(Task *task)
     if (runs)
         plan_note(task, TONE_WARNING, "running", "%s", broker->why);
     broker_warn_of_start(task, index);
+    if (has_only_containers_that_are_down(task))
+        procedure_skip_marker(task);
     const HoldMarker *hold = task_hold(task, index);
     if (hold)
         plan_risk(task, TONE_WARNING, "hold", "This releases the hold: %s",
@@ -160,10 +182,10 @@ const Action ACTION_START = {
     .help = "Start a broker, and enable its automatic restart",
     .example = "start mq-b",
     .operand = OPERAND_BROKER,
-    .guards =
-        (const Guard *const[]){&GUARD_SSH, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED,
-                               &GUARD_NO_PEER, &GUARD_SHARED_STATE_IF_STORE, &GUARD_NO_PROCEDURE,
-                               &GUARD_DELETES_ALL, &GUARD_LOCK, &GUARD_SAME_STORE, NULL},
+    .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED,
+                                     &GUARD_NO_PEER, &GUARD_A_CONTAINER_RUNS,
+                                     &GUARD_SHARED_STATE_IF_STORE, &GUARD_NO_PROCEDURE,
+                                     &GUARD_DELETES_ALL, &GUARD_LOCK, &GUARD_SAME_STORE, NULL},
     .resume = &PROCEDURE_BRIEF,
     .state_size = sizeof(size_t),
     .plan = plan,

@@ -6,6 +6,7 @@
 #include "actions/brokers/service.h"
 #include "actions/brokers/step_hold.h"
 #include "actions/common/procedure.h"
+#include "actions/common/shared_state.h"
 #include "probes/base/format.h"
 #include "probes/base/redact.h"
 #include "probes/base/str.h"
@@ -284,6 +285,10 @@ static bool start(Task *task, void *argument)
     if (!started)
         return false;
     step_note(task, TONE_GOOD, "%s", broker_of(task, starting)->why);
+    /* If no container ran, the release could not reach the hold's marker file. */
+    if (starting->service.as == AS_OUTSIDE && task_hold(task, index) &&
+        !shared_state_clear_hold(task, index))
+        return false;
     return starting->wanted != ROLE_ACTIVE || await_jolokia(task, index);
 }
 

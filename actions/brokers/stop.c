@@ -97,6 +97,11 @@ static bool plan(Task *task)
     const Broker *broker = &snapshot->brokers[index];
     *(size_t *)task->state = index;
     plan_note(task, TONE_PLAIN, "now", "%s", broker->why);
+    /* The marker file would stay, if the last way to the store ended with this container. */
+    size_t peer = PEER_OF(task->pair, index);
+    if (task->pair->brokers[index].link == LINK_COMMAND &&
+        (peer == NO_BROKER || !task_host(task, peer)))
+        procedure_skip_marker(task);
     bool wants_hold = request_has(task->request, "--hold");
     plan_effect(task, "Stops %s, which is %s%s", broker->name, role_name(broker->role),
                 wants_hold ? ", and keeps it from restarting until you start it" : "");

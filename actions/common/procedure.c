@@ -430,6 +430,11 @@ bool procedure_load_record(Task *task, const char *name, char **text)
            shared_state_load_record(task, record_name(task, name), text);
 }
 
+void procedure_skip_marker(Task *task)
+{
+    procedure_of(task)->unsaved = true;
+}
+
 void procedure_end(Task *task)
 {
     procedure_of(task)->ended = true;

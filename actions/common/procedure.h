@@ -83,4 +83,7 @@ bool procedure_load_record(Task *task, const char *name, char **text);
 /* For a step that is about to fail. Nothing is left to resume, so the marker will be removed. */
 void procedure_end(Task *task);
 
+/* For the plan of a brief action whose marker file could not be written, or not be removed. */
+void procedure_skip_marker(Task *task);
+
 #endif

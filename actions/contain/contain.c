@@ -180,7 +180,7 @@ static bool plan_stop(Task *task)
                   "You confirm that %s is off; amqtop cannot check that", loser->name);
         return true;
     }
-    if (!task_host(task, loser->broker)) {
+    if (!task_host_is_known(task, loser->broker)) {
         plan_risk(task, TONE_CRITICAL, "unreachable",
                   "amqtop can save the messages, but cannot stop %s: %s", loser->name,
                   how_to_fence(task, loser->broker));
@@ -245,7 +245,8 @@ static bool verify(Task *task, void *unused)
 {
     ContainState *state = task->state;
     const char *name = state->survivor.name;
-    if (!state->by_pid && task_host(task, state->loser.broker) && !contain_loser_is_stuck(task) &&
+    if (!state->by_pid && task_host_is_known(task, state->loser.broker) &&
+        !contain_loser_is_stuck(task) &&
         !check_stays_down(task, state->loser.broker, STAYS_DOWN_WATCH))
         return false;
     for (int restarts = 0; restarts < MAX_RESTARTS && !state->verified; restarts++) {
@@ -272,7 +273,7 @@ static bool verify_both_down(Task *task, void *unused)
     (void)unused;
     ContainState *state = task->state;
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (task_host(task, i) && !check_stays_down(task, i, STAYS_DOWN_WATCH))
+        if (task_host_is_known(task, i) && !check_stays_down(task, i, STAYS_DOWN_WATCH))
             return false;
     return state->verified = true;
 }
@@ -332,7 +333,7 @@ static bool plan(Task *task)
                        "store's directory",
                        .run = mark_contested});
     /* During the backup, a supervisor could restart a loser that has already ended. */
-    if (state->had_ended && task_host(task, state->loser.broker) &&
+    if (state->had_ended && task_host_is_known(task, state->loser.broker) &&
         !plan_broker_hold(task, state->loser.broker))
         return false;
     if (state->none_active)

@@ -50,7 +50,7 @@ static void report_state(Task *task)
 {
     const ContainState *state = task->state;
     const char *survivor = state->survivor.name, *loser = state->loser.name;
-    bool loser_reachable = task_host(task, state->loser.broker);
+    bool loser_reachable = task_host_is_known(task, state->loser.broker);
     if (!state->verified)
         report_note(task, TONE_CRITICAL, "not contained", "%s", task->now.snapshot->reason);
     else if (state->none_active)
@@ -207,10 +207,10 @@ static void report_result_and_next(Task *task)
         report_result(task, TONE_WARNING,
                       "Both brokers are down, and the store is still contested");
     else
-        report_result(task, TONE_WARNING,
-                      "Only %s is active%s, and %s is %s. The store is still contested", survivor,
-                      survivor_is_lockless(task) == YES ? ", without a lock" : "", loser,
-                      task_host(task, state->loser.broker) ? "stopped" : "fenced, by your word");
+        report_result(
+            task, TONE_WARNING, "Only %s is active%s, and %s is %s. The store is still contested",
+            survivor, survivor_is_lockless(task) == YES ? ", without a lock" : "", loser,
+            task_host_is_known(task, state->loser.broker) ? "stopped" : "fenced, by your word");
     Request *repair =
         contain_loser_is_stuck(task)
             ? report_next(task, action_find("repair"),

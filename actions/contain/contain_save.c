@@ -166,7 +166,7 @@ static bool save_again(Task *task, void *unused)
     ContainState *state = task->state;
     ContainRecord *record = &state->record;
     if (!known(record->loser_stopped_at) && !state->had_ended &&
-        task_host(task, state->loser.broker))
+        task_host_is_known(task, state->loser.broker))
         record->loser_stopped_at = clock_wall();
     contain_read_counters(task, &state->survivor);
     if (record->kept.count && !state->had_ended && !back_up_store(task, "after") &&

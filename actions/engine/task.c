@@ -366,6 +366,11 @@ bool task_host_is_gone(const Task *task, size_t broker)
     return table && table->is_gone && task_broker(task, broker)->role == ROLE_DOWN;
 }
 
+bool task_host_is_known(const Task *task, size_t broker)
+{
+    return task_host(task, broker) || task_host_is_gone(task, broker);
+}
+
 bool task_require_host(Task *task, size_t broker)
 {
     const BrokerConfig *config = &task->pair->brokers[broker];

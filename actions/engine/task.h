@@ -106,6 +106,9 @@ bool task_require_host(Task *task, size_t broker);
 /* Whether the host is a container that is proved not to be running. */
 bool task_host_is_gone(const Task *task, size_t broker);
 
+/* Whether the host is reachable or gone, so that amqtop knows what runs there. */
+bool task_host_is_known(const Task *task, size_t broker);
+
 /* The store directory on the broker's host, in the task's arena; or NULL. */
 const char *task_store_path(Task *task, size_t broker);
 

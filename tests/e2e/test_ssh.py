@@ -354,6 +354,18 @@ def test_a_wrong_password_reaches_the_host_through_one_client_only(site, kind):
     assert logged(server, "Failed password") == 6
 
 
+def test_a_locked_rsa_key_is_unlocked_once_whichever_client_is_chosen(site):
+    key = Key(site.dir / "locked")
+    keygen("-t", "rsa", "-b", "2048", "-m", "PEM", "-N", SECRET, "-f", key.path)
+    site.alias("mq", site.sshd(authorized_keys=[key]), key=key.path)
+    Path(f"{key.path}.pub").unlink()  # so libssh2 too needs the passphrase
+    assert "needs its passphrase" in site.trouble(None)
+    terminal = Terminal(site, site.config(None))
+    terminal.answer("locked':", SECRET)
+    assert terminal.trouble() == ""
+    assert terminal.seen.count("Enter passphrase") == 1
+
+
 def test_refused_keys_are_explained_whichever_client_is_chosen(site):
     site.alias("mq", site.sshd(authorized_keys=[]))
     assert "accepts none of your keys" in site.trouble(None)

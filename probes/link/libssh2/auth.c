@@ -343,7 +343,8 @@ static void explain_refusal(const Auth *auth, Error *error)
     if (auth->unsupported && !auth->questions && broken->kind != ERROR_CANCELLED) {
         login_needs_openssh(login, error, ERROR_LOGIN, "libssh2 cannot log in to %s@%s with %s",
                             target->user, target->alias, auth->unsupported);
-        return;
+        if (!auth->locked_file)
+            return;
     }
     if (broken->text[0])
         *error = *broken;
@@ -356,9 +357,9 @@ static void explain_refusal(const Auth *auth, Error *error)
         error_set(error, ERROR_LOGIN, "%s. If `%s` works, remove `ssh_client`", error->text,
                   target_ssh_command(login->arena, target));
     bool has_prompted = auth->questions || (auth->has_asked && login->prompter->asker.ask);
-    login->is_guess = !has_prompted && !auth->locked_file;
-    if (login->is_guess)
+    if (!has_prompted && !auth->locked_file)
         login->needs_openssh = "the host accepts no key that libssh2 can offer";
+    login->is_guess = true;
 }
 
 bool authenticate_user(SocketIo *io, Error *error)
