@@ -111,12 +111,23 @@ static bool may_be_active(const MessageList *list)
     return false;
 }
 
+/* A queue's depth has the messages that a prepared transaction has consumed, until a restart. */
+static Number count_held_in_depth(const MessageList *list)
+{
+    const Inventory *inventory = catalog_of(list)->inventories[list->live.broker];
+    Number held = list->stored.held;
+    FOR_EACH (const XaTransaction, transaction, inventory->transactions)
+        if (transaction->recovered)
+            held -= transaction_works_sum(transaction->works, list->target).acks;
+    return held > 0 ? held : 0;
+}
+
 static UnstoredCount estimate_unstored(const MessageList *list, const QueueReadings *readings)
 {
     const StoredBacklog *stored = &list->stored;
     if (list->live.row && stored->parts.count)
         return unstored_count(stored->parts.items[0].scanner, list->target, readings,
-                              stored->total);
+                              stored->total + count_held_in_depth(list));
     /* An offline subscription is given no non-persistent messages. */
     const Subscription *subscription = find_subscription(list);
     bool none = subscription ? subscription->online == NO : !may_be_active(list);
@@ -170,6 +181,9 @@ static void describe_journals(MessageList *list, UnstoredCount unstored)
                    format_plural(list->arena, unstored.min, "message"));
     else if (unstored.max > 0)
         add_caveat(list, "The journals have no non-persistent messages, and there may be some.");
+    if (list->stored.held)
+        add_caveat(list, "A prepared transaction holds %s more; see amqtop transactions.",
+                   format_plural(list->arena, list->stored.held, "message"));
     describe_stores(list);
 }
 

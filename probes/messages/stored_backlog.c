@@ -2,7 +2,9 @@
 
 #include <sys/param.h>
 
+#include "probes/base/sort.h"
 #include "probes/kahadb/scan/pending_records.h"
+#include "probes/kahadb/scan/prepared.h"
 
 static void drop_last_part(StoredBacklog *backlog)
 {
@@ -20,6 +22,23 @@ void stored_backlog_close(StoredBacklog *backlog)
     *backlog = (StoredBacklog){0};
 }
 
+static int compare_indexes(const void *a, const void *b)
+{
+    return ORDER(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+/* Returns how many were left out. */
+static Number leave_out(PendingIndexes *messages, PendingIndexes unwanted)
+{
+    size_t before = messages->count;
+    SORT(unwanted, compare_indexes);
+    messages->count = 0;
+    for (size_t i = 0; i < before; i++)
+        if (!FIND(&messages->items[i], unwanted, compare_indexes))
+            messages->items[messages->count++] = messages->items[i];
+    return (Number)(before - messages->count);
+}
+
 static bool add_store(StoredBacklog *backlog, const PairAccess *access, const Store *store,
                       const char *target, Error *error)
 {
@@ -35,8 +54,11 @@ static bool add_store(StoredBacklog *backlog, const PairAccess *access, const St
     bool has_target = scan_destination(store_scanner_result(scanner), target) != NULL;
     if (has_target && !backlog->exists && backlog->parts.count)
         drop_last_part(backlog);
+    PendingIndexes held = prepared_acknowledged(scanner, target);
     pending_free_slots(&scanner->replay.set);
     StoredPart part = {scanner, store_scanner_pending(scanner, target)};
+    backlog->held += leave_out(&part.messages, held);
+    free(held.items);
     *HEAP_PUSH(backlog->parts) = part;
     backlog->total += (Number)part.messages.count;
     backlog->exists |= has_target;

@@ -16,6 +16,7 @@ typedef struct {
     KahaSource *source;
     ARRAY(StoredPart) parts; /* the stores that have the target, or else the first that was read */
     Number total;
+    Number held; /* left out, as a browse does, since a prepared transaction has consumed them */
     bool exists; /* a store has the queue or the subscription, even with no messages */
 } StoredBacklog;
 

@@ -210,6 +210,24 @@ def test_a_queue_in_a_recovered_transaction_is_not_deleted(broker, act, applicat
     assert sorted(numbers(broker, "xa.in")) == [1, 2]
 
 
+def test_a_copy_leaves_out_what_a_prepared_transaction_has_consumed(broker, act, application):
+    """The journals still have that message, which must not stand in for a non-persistent one."""
+    fill(broker, "tight.held", 900)
+    xid, words = Xid(7, b"taken"), ("tight.held", "--to", "held.to", "--selector", "m = '1'")
+    with application.connect(broker, xa=True) as manager:
+        manager.work(xid, takes=[("tight.held", 1)])
+    for recovered in False, True:
+        if recovered:
+            restart(broker)
+        done = act("copy", *words)
+        assert done.code == 0, done
+        assert numbers(broker, "held.to") == list(range(11, 900, 10))
+    broker.load.send("tight.held", headers={"persistent": "false", "m": "1"})
+    refused = act("copy", *words)
+    assert act("resolve", str(xid), "--commit").code == 0
+    assert (refused.code, "non-persistent" in refused.json["error"]) == (2, True), refused
+
+
 def test_the_scheduler_takes_no_message_that_was_in_a_queue(amqtop, broker, act):
     """These were sent while the broker had no scheduler. One that has it refuses the third."""
     for number, (name, value) in enumerate([("DELAY", "3600000"), ("CRON", "0 0 1 1 *"),

@@ -117,6 +117,8 @@ class Session:
 
 def _word(words: Sequence[str]) -> str:
     """The confirmation that the manual asks for."""
+    if words[0] == "--config":  # as in an undo
+        words = words[2:]
     by_operand = "purge retry edit move copy send delete pause resume disconnect".split()
     return {**dict.fromkeys(by_operand, words[1:2]), "unsubscribe": words[2:3],
             "contain": ["mq-a" if "mq-b" in words else "mq-b"]}.get(words[0], ["lab"])[0]

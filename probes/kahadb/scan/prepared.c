@@ -21,6 +21,20 @@ static const PendingMessage *acknowledged_by(const StoreScanner *scanner,
     return pending_find(&scanner->replay.set, operation->destination, operation->record.id);
 }
 
+PendingIndexes prepared_acknowledged(const StoreScanner *scanner, const char *queue_address)
+{
+    PendingIndexes indexes = {0};
+    FOR_EACH (ReplayTransaction *const, each, scanner->replay.open_transactions)
+        FOR_EACH (const ReplayOperation, operation, (*each)->operations) {
+            bool acks = (*each)->prepared && operation->record.command == KAHA_REMOVE &&
+                        str_equal(operation->destination->name, queue_address);
+            const PendingMessage *acked = acks ? acknowledged_by(scanner, operation) : NULL;
+            if (acked)
+                *HEAP_PUSH(indexes) = (uint32_t)(acked - scanner->replay.set.messages.items);
+        }
+    return indexes;
+}
+
 void prepared_summarize(const StoreScanner *scanner, const ReplayTransaction *transaction,
                         Arena *arena, PreparedTransaction *summary)
 {

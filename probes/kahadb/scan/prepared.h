@@ -8,6 +8,10 @@
 
 const ReplayTransaction *prepared_find(const StoreScanner *scanner, const char *xid); /* or NULL */
 
+/* The messages of a queue that prepared transactions have acknowledged, in no order. The caller
+ * frees the items. */
+PendingIndexes prepared_acknowledged(const StoreScanner *scanner, const char *queue_address);
+
 /* Adds the store's part to the `works` and the times of `summary`. The times start as UNKNOWN. */
 void prepared_summarize(const StoreScanner *scanner, const ReplayTransaction *transaction,
                         Arena *arena, PreparedTransaction *summary);
