@@ -53,3 +53,12 @@ def cpu_seconds(stats: str, pid: int) -> float:
         return sum(map(int, fields[parent][11:15])) + sum(map(ticks, children))
 
     return ticks(pid) / sysconf("SC_CLK_TCK")
+
+
+def own_cpu_seconds(pid: int) -> float:
+    return cpu_seconds(Path(f"/proc/{pid}/stat").read_text(), pid)
+
+
+def peak_megabytes(pid: int) -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6

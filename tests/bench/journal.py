@@ -11,9 +11,10 @@ from pathlib import Path
 from lab import Lab, Options
 from lab.jms import Jms
 
-from .figures import Cost, cost_of, typical
+from .figures import Cost, cost_of, note, report, typical
 
 MESSAGES = 350_000
+ALLOWED_MB = 32 + MESSAGES * 100 / 1e6
 RUNS = 5
 OPTIONS = Options(kahadb_attributes={"journalMaxFileLength": "32mb"})
 REPLAYED = re.compile(r"Recovery replayed \d+ operations from the journal in ([\d.]+) seconds")
@@ -33,10 +34,10 @@ def scan(binary: Path, place: Sequence[str | Path], messages: int) -> tuple[Cost
     return typical(first), typical(second)
 
 
-def ssh_cat(lab: Lab) -> float:
+def ssh_cat(lab: Lab) -> Cost:
     command: list[str | Path] = ["ssh", "-F", lab.ssh_config, "mq-a",
                                  f"cat {shlex.quote(str(lab.store))}/db-*.log"]
-    return typical([cost_of(command, os.environ, Path(os.devnull)) for _ in range(RUNS)]).seconds
+    return typical([cost_of(command, os.environ, Path(os.devnull)) for _ in range(RUNS)])
 
 
 def replay(lab: Lab) -> float:
@@ -53,28 +54,35 @@ def fill(lab: Lab, messages: int) -> None:
     lab.a.broker.stop()
 
 
-def measure(binary: Path, messages: int) -> None:
-    tenth = messages // 10
+def run(binary: Path) -> None:
+    tenth = MESSAGES // 10
     with Lab(OPTIONS, start=False) as lab:
         fill(lab, tenth)
         small, _ = scan(binary, ["--dir", lab.store], tenth)
-        fill(lab, messages - tenth)
-        local, cached = scan(binary, ["--dir", lab.store], messages)
-        remote, remote_cached = scan(binary, ["--config", lab.config()], messages)
-        system, _ = scan(binary, ["--config", lab.config(ssh_client="openssh")], messages)
-        cat, broker = ssh_cat(lab), replay(lab)
-    allowed = 32 + messages * 100 / 1e6
-    print(f"  {messages:,} messages of 1 KB; medians of {RUNS}")
-    print(f"  local: {local.seconds:.2f} s, {broker / local.seconds:.0f} times faster than the "
-          f"broker's {broker:.1f} s (aim: 30); again, {cached.seconds:.2f} s")
-    print(f"  over SSH: {remote.seconds:.2f} s, {remote.seconds / cat:.2f} times ssh cat's "
-          f"{cat:.2f} s (aim: 1.25); again, {remote_cached.seconds:.2f} s")
-    print(f"  with ssh_client = openssh: {system.seconds:.2f} s, {system.seconds / cat:.2f} times")
-    print(f"  memory: {local.peak_mb:.0f} MB locally, {remote.peak_mb:.0f} MB over SSH "
-          f"(aim: {allowed:.0f})")
-    print(f"  ten times the messages take {local.seconds / small.seconds:.1f} times as long "
-          "(aim: 10)")
+        fill(lab, MESSAGES - tenth)
+        local, cached = scan(binary, ["--dir", lab.store], MESSAGES)
+        broker = replay(lab)
+    note(f"{MESSAGES:,} messages of 1 KB; medians of {RUNS}")
+    note(f"{local.seconds:.2f} s, {broker / local.seconds:.0f} times faster than the broker's "
+         f"{broker:.1f} s (aim: 30); again, {cached.seconds:.2f} s")
+    report("peak memory", local.peak_mb, ALLOWED_MB, "MB")
+    report("time for ten times the messages", local.seconds / small.seconds, 10, "x")
 
 
-def run(binary: Path) -> None:
-    measure(binary, MESSAGES)
+def measure_ssh(binary: Path, lab: Lab, messages: int) -> None:
+    cat = ssh_cat(lab)
+    note(f"{messages:,} messages; medians of {RUNS}")
+    note(f"ssh cat: {cat.seconds:.2f} s, {cat.cpu_seconds:.2f} s of CPU")
+    for client in "libssh2", "openssh":
+        config = lab.config(ssh_client="openssh") if client == "openssh" else lab.config()
+        first, again = scan(binary, ["--config", config], messages)
+        report(f"with {client}, over ssh cat's time", first.seconds / cat.seconds, 1.25, "x")
+        note(f"{first.seconds:.2f} s, {first.cpu_seconds:.2f} s of CPU; "
+             f"again, {again.seconds:.2f} s")
+        report(f"with {client}, peak memory", first.peak_mb, ALLOWED_MB, "MB")
+
+
+def run_ssh(binary: Path) -> None:
+    with Lab(OPTIONS, start=False) as lab:
+        fill(lab, MESSAGES)
+        measure_ssh(binary, lab, MESSAGES)

@@ -1,4 +1,4 @@
-"""How fast the console answers keys with 50,000 rows, and its memory with 5,000."""
+"""How fast the console answers keys with 50,000 rows, and its memory."""
 
 import statistics
 import tempfile
@@ -9,7 +9,7 @@ from lab.amqtop import Amqtop
 from lab.jolokia_proxy import jolokia_proxy
 
 from .many_queues import ManyQueues
-from .figures import Command, Env, note, report
+from .figures import Command, Env, note, peak_megabytes, report
 from .status import COPIES, QUEUES
 from .terminal import Terminal
 
@@ -34,7 +34,7 @@ def measure_moves(terminal: Terminal, when: str, rounds: int) -> None:
     for what, keys in (("view", VIEW_KEYS), ("cursor", CURSOR_KEYS)):
         times = time_keys(terminal, keys, rounds)
         report(f"{what} keys, {when}, 99th percentile of {len(times)}",
-               statistics.quantiles(times, n=100)[-1], 16, "ms")
+               statistics.quantiles(times, n=100)[-1], 8, "ms")
         note(f"median {statistics.median(times):.1f} ms, slowest {max(times):.1f} ms")
 
 
@@ -42,7 +42,7 @@ def measure_keys(lab: Lab, command: Command, env: Env) -> None:
     with Terminal(command, env) as terminal:
         terminal.await_text("bulk.")
         measure_moves(terminal, f"{ROWS} rows", 125)
-        note(f"peak memory {terminal.peak_megabytes():.0f} MB")
+        report("peak memory, with a finding for each", peak_megabytes(terminal.pid), 100, "MB")
         for what, keys in (("sort", SORT_KEYS), ("filter", FILTER_KEYS)):
             times = time_keys(terminal, keys, 2)
             report(f"a new {what}, slowest of {len(times)}", max(times), 100, "ms")
@@ -54,18 +54,23 @@ def measure_keys(lab: Lab, command: Command, env: Env) -> None:
             host.sshd.thaw()
 
 
-def measure_memory(command: Command, env: Env) -> None:
+def measure_memory(what: str, aim: int, command: Command, env: Env) -> None:
     with Terminal(command, env) as terminal:
         terminal.await_text("bulk.")
         terminal.time_key("2", "DEPTH")
         terminal.discard(20)
-        report(f"peak memory in 20 s at {QUEUES:,} queues", terminal.peak_megabytes(), 40, "MB")
+        report(f"peak memory in 20 s, {what}", peak_megabytes(terminal.pid), aim, "MB")
 
 
 def run(binary: Path) -> None:
     with Lab(Options(heap_mb=1024)) as lab, tempfile.TemporaryDirectory() as home:
         lab.a.broker.load.queues(QUEUES)
-        measure_memory([binary, "--config", lab.config()], Amqtop(Path(home, "real")).env)
+        measure_memory(f"{QUEUES:,} queues", 40, [binary, "--config", lab.config()],
+                       Amqtop(Path(home, "real")).env)
+        with jolokia_proxy(ManyQueues(lab.a.broker.jolokia, COPIES, backlog_every=100)) as url:
+            measure_memory(f"{ROWS} queues, 1% with a finding", 100,
+                           [binary, "--config", lab.config(a={"jolokia": url})],
+                           Amqtop(Path(home, "idle")).env)
         with jolokia_proxy(ManyQueues(lab.a.broker.jolokia, COPIES)) as url:
             measure_keys(lab, [binary, "--config", lab.config(a={"jolokia": url})],
                          Amqtop(Path(home, "many")).env)

@@ -11,10 +11,11 @@ from lab.jolokia import Jolokia
 class ManyQueues:
     """For `jolokia_proxy`. The broker's queues have to come from `Load.queues`."""
 
-    def __init__(self, real: Jolokia, copies: int) -> None:
+    def __init__(self, real: Jolokia, copies: int, backlog_every: int = 1) -> None:
         self.queues_request: dict[str, Any] = {}  # the latest, as amqtop worded it
         self._real = real
         self._copies = copies
+        self._backlog_every = backlog_every  # the other queues are empty, and have no finding
         self._lists: dict[bytes, bytes] = {}  # kept, so that Python's time is not measured
 
     def __call__(self, body: bytes) -> bytes:
@@ -36,5 +37,6 @@ class ManyQueues:
         for mbean, row in rows.items():
             for copy in range(self._copies):
                 name = f"{row['Name']}.{copy}"
-                depth = hash((int(row["Name"][-5:]), copy)) % 1000 + 1
+                number = int(row["Name"][-5:])
+                depth = 0 if number % self._backlog_every else hash((number, copy)) % 1000 + 1
                 yield mbean.replace(row["Name"], name), {**row, "Name": name, "QueueSize": depth}

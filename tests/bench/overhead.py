@@ -5,15 +5,18 @@ import signal
 import statistics
 import tempfile
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 from lab import Lab
 from lab.amqtop import Amqtop
 from lab.jms import Jms
 
-from .figures import cpu_seconds, note, report
+from .figures import cpu_seconds, note, own_cpu_seconds, report
 from .terminal import Terminal
+from .warm_jolokia import warm_jolokia
 
 QUEUES = 500
 BYSTANDERS = 150  # other processes on each host, since every poll goes through them all
@@ -25,7 +28,7 @@ TURNS = 9
 
 
 def cpu_so_far(lab: Lab, terminal: Terminal) -> dict[str, float]:
-    seconds = {"console": cpu_seconds(Path(f"/proc/{terminal.pid}/stat").read_text(), terminal.pid)}
+    seconds = {"console": own_cpu_seconds(terminal.pid)}
     for host in lab.hosts:
         assert host.sshd.pid and host.broker.pid
         stats = host.run("cat /proc/[0-9]*/stat 2>/dev/null; :")
@@ -50,7 +53,7 @@ def measure_cpu(lab: Lab, terminal: Terminal) -> None:
     for host, role in zip(lab.hosts, ("active", "standby")):
         shells, jvm = (watched[name] - alone[name]
                        for name in (f"{host.name} sshd", f"{host.name} jvm"))
-        report(f"the {role} host, of a core", shells + jvm, 2, "%")
+        report(f"the {role} host, of a core", shells + jvm, 1.5, "%")
         note(f"sshd and its shells {shells:.2f}%, the JVM {jvm:.2f}%")
 
 
@@ -84,14 +87,25 @@ def measure_throughput(lab: Lab, terminal: Terminal) -> None:
          f"of {statistics.mean(rates[::2]):,.0f} messages a second")
 
 
-def run(binary: Path) -> None:
+@contextmanager
+def open_console(binary: Path) -> Iterator[tuple[Lab, Terminal]]:
     with Lab(isolated=True) as lab, tempfile.TemporaryDirectory() as home:
         lab.a.broker.load.queues(QUEUES)
+        warm_jolokia(binary, lab, QUEUES)
         for host in lab.hosts:
             host.spawn(["sh", "-c", f"for _ in $(seq {BYSTANDERS}); do sleep 1d & done; wait"])
         with Terminal([binary, "--config", lab.config()], Amqtop(Path(home)).env) as terminal:
             terminal.await_text("bulk.")
             terminal.time_key("2", "DEPTH")
             terminal.discard(WARM_UP)
-            measure_cpu(lab, terminal)
-            measure_throughput(lab, terminal)
+            yield lab, terminal
+
+
+def run(binary: Path) -> None:
+    with open_console(binary) as (lab, terminal):
+        measure_cpu(lab, terminal)
+
+
+def run_throughput(binary: Path) -> None:
+    with open_console(binary) as (lab, terminal):
+        measure_throughput(lab, terminal)

@@ -14,6 +14,7 @@ from lab.ports import LOOPBACK
 
 from .many_queues import ManyQueues
 from .figures import Command, Cost, Env, cost_of, note, report, typical
+from .warm_jolokia import warm_jolokia
 
 QUEUES = 5000
 COPIES = 10
@@ -72,8 +73,17 @@ def measure_real(binary: Path, lab: Lab, jmx_port: int, home: Path) -> None:
     note(f"{QUEUES:,} queues: status {ours.seconds:.2f} s ({ours.cpu_seconds:.2f} s of CPU), "
          f"dstat {java.seconds:.2f} s, curl {bare.seconds:.2f} s; medians of {RUNS}")
     report("time, over dstat's", ours.seconds / java.seconds, 0.1, "")
-    report("time, over curl's", ours.seconds / bare.seconds, 2, "")
+    report("time, over curl's", ours.seconds / bare.seconds, 1.5, "")
     report("peak memory", ours.peak_mb, 40, "MB")
+    warm_jolokia(binary, lab, QUEUES)
+    ours, bare = side_by_side([(command, QUEUES) for command in commands[::2]], env, output)
+    note(f"from a warm JVM: status {ours.seconds:.2f} s, curl {bare.seconds:.2f} s")
+    report("time, over curl's, from a warm JVM", ours.seconds / bare.seconds, 1.5, "")
+
+
+def measure_no_queues(binary: Path, lab: Lab, home: Path) -> None:
+    [cost] = side_by_side([(status(binary, lab.config()), 0)], Amqtop(home).env, home / "output")
+    note(f"no queues: status {cost.seconds:.2f} s ({cost.cpu_seconds:.2f} s of CPU)")
 
 
 def cost_of_copies(binary: Path, lab: Lab, copies: int, home: Path) -> Cost:
@@ -92,9 +102,11 @@ def measure_growth(binary: Path, lab: Lab, home: Path) -> None:
 
 
 def run(binary: Path) -> None:
-    with Lab(Options(heap_mb=1024), start=False) as lab, tempfile.TemporaryDirectory() as home:
+    with (Lab(Options(heap_mb=1024), start=False, isolated=True) as lab,
+          tempfile.TemporaryDirectory() as home):
         jmx_port = open_jmx_port(lab)
         lab.start()
+        measure_no_queues(binary, lab, Path(home, "empty"))
         lab.a.broker.load.queues(QUEUES)
         measure_real(binary, lab, jmx_port, Path(home))
         measure_growth(binary, lab, Path(home))

@@ -7,7 +7,6 @@ import struct
 import subprocess
 import termios
 import time
-from pathlib import Path
 
 from .figures import Command, Env
 
@@ -59,10 +58,6 @@ class Terminal:
         os.write(self._master, (key + REPAINT).encode())
         self.await_text(CLEAR)
         return self.await_text(shows) - pressed
-
-    def peak_megabytes(self) -> float:
-        status = Path(f"/proc/{self.pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
     def _read(self, seconds: float) -> bool:
         if not select.select([self._master], [], [], max(seconds, 0))[0]:
