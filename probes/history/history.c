@@ -42,6 +42,11 @@ const RecentHistory *history_recent(History *history, WallTime now)
     return &history->fallback.loaded->recent;
 }
 
+const char *history_problem(const History *history)
+{
+    return history->fallback.problem.kind ? history->fallback.problem.text : NULL;
+}
+
 static void write_update(History *history, HistoryWriter *write, Update update)
 {
     update.before = history->last_saved;

@@ -24,6 +24,9 @@ void history_close(History *history);
 /* The result is borrowed until the next call on the history. */
 const RecentHistory *history_recent(History *history, WallTime now);
 
+/* Why the history is not being saved, or NULL. It is borrowed too, and costs no query. */
+const char *history_problem(const History *history);
+
 /* For each poll, call these in this order, as the snapshot gains its timeline and then its review.
  * Each is cheap if it has nothing to save. `reviewing` is true for `amqtop review`, whose next run
  * is compared with this review. */

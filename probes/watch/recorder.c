@@ -181,8 +181,8 @@ static void update(Recorder *recorder)
         review_and_record(recorder, snapshot, observed);
     else if (!recorder->once)
         add_timeline(recorder, snapshot, observed);
-    const char *problem = history_recent(recorder->history, snapshot->wall_at)->problem;
-    snapshot->history_problem = arena_strdup(shared_arena(snapshot), problem);
+    snapshot->history_problem =
+        arena_strdup(shared_arena(snapshot), history_problem(recorder->history));
     observations_release(observed);
     publish(recorder, snapshot);
 }

@@ -11,7 +11,7 @@
 
 void finding_raise(CheckRun *run, Severity severity, const char *subject, const char *format, ...)
 {
-    run->finding = ARRAY_PUSH(run->arena, run->review->findings);
+    run->finding = HEAP_PUSH(run->review->findings);
     va_list args;
     va_start(args, format);
     *run->finding = (Finding){

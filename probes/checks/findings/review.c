@@ -1,6 +1,7 @@
 #include "probes/checks/findings/review.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "probes/base/shared.h"
 #include "probes/base/sort.h"
@@ -143,6 +144,8 @@ static const Review *run_groups(const CheckInput *input, const CheckGroup *const
     for (; *groups; groups++)
         if (*groups != &SINGLE_CHECKS || input->pair->single)
             run_checks(review, input, *groups);
+    /* The findings are on the heap, since there may be one for each of 50,000 queues. */
+    arena_on_free(shared_arena(review), free, review->findings.items);
     apply_mutes(review, input->pair->mutes);
     if (input->recent->last_review)
         compare_with(review, input->recent->last_review);
