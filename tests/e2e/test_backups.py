@@ -93,7 +93,9 @@ def test_only_old_backups_go_and_nothing_else(amqtop, lab):
     shutil.copy(recent, here / f"delete-renamed-{OLD}-15.jsonl")
     kept = [plant(there, f"repair-{OLD}-20", "notes.txt"), plant(there, f"repair-{OLD}-21", "lock"),
             plant(there, f"repair-{OLD}-22"), plant(there, f"repair-{OLD}-23"),
-            plant(there, f"repair-{OLD}-24"), here / f"purge-text-{OLD}-25.jsonl"]
+            plant(there, f"repair-{OLD}-24"), here / f"purge-text-{OLD}-25.jsonl",
+            plant(there, f"repair-{OLD}-26", "db-1-copy.log"),
+            plant(there, f"repair-{OLD}-27", "db-1.log.2020-copy")]
     (kept[2] / "old").symlink_to(outside)
     (kept[3] / "db-3.log").symlink_to(outside / "db-1.log")
     (lab.store / ".amqtop/in-use").symlink_to(kept[4] / "db-1.log")

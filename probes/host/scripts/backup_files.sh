@@ -35,10 +35,14 @@ list_markers() {
 find_own_files() {
     top=$1 action=$2
     shift 2
-    find "./$top" -xdev "$@" \( -type f \( -name 'db-[0-9]*.log' -o -name 'db-[0-9]*.log.[0-9]*' \
-        -o -name db.data -o -name db.redo -o -name db.free -o -name 'db.????.[0-9]*' \
-        -o -name '*.tmp' -o -name '*.tmp.[0-9]*' -o -name .moved -o -name '.partial.[0-9]*' \) \) \
-        "$action"
+    # Only this much of a regular expression is the same in GNU's and in BusyBox's find.
+    digits='[0-9][0-9]*'
+    find "./$top" -xdev "$@" \( -type f \( -name .moved -o -regex ".*/[.]partial[.]$digits" \
+        -o -regex ".*/db-${digits}[.]log" -o -regex ".*/db-${digits}[.]log[.]$digits" \
+        -o -name db.data -o -regex ".*/db[.]data[.]$digits" \
+        -o -name db.redo -o -regex ".*/db[.]redo[.]$digits" \
+        -o -name db.free -o -regex ".*/db[.]free[.]$digits" \
+        -o -name '*.tmp' -o -regex ".*[.]tmp[.]$digits" \) \) "$action"
 }
 
 # Prints one word if the backup $1 is not as amqtop left it, or is in use.
