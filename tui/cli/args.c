@@ -43,7 +43,7 @@ static const Option *find_option(Arena *arena, const Action *action, const char 
     for (const Option *option = OPTIONS; option->name; option++) {
         if (str_equal(name, option->name) || str_equal(word, option->short_name))
             return option;
-        if (option->name[1] == '-')
+        if (option->name[1] == '-' && !(action && option->commands))
             *ARRAY_PUSH(arena, names) = option->name;
     }
     for (const ActionOption *own = action ? action->options : NULL; own && own->name; own++)
