@@ -14,8 +14,8 @@ from lab.amqtop import Amqtop, Outcome
 from lab.client import Client
 from lab.interrupt import count_steps, interrupt
 from lab.repair_checks import forget_state, repair
-from lab.split_brain import (DURABLE, QUEUE, TOPIC, TRANSACTED, BusySplitBrain, Ledger,
-                             exported_labels, split, take_turns, quiet_split_brain)
+from lab.split_brain import (DURABLE, NO_EXPIRY, QUEUE, TOPIC, TRANSACTED, BusySplitBrain,
+                             Ledger, exported_labels, split, take_turns, quiet_split_brain)
 from lab.waiting import wait_until
 
 from screen import Screen
@@ -76,7 +76,7 @@ def assert_leads_to_contain(amqtop: Amqtop, config: Path, evidence: str) -> None
 
 
 def test_a_quiet_split_brain(amqtop: Amqtop) -> None:
-    with Lab(storage="lying", start=False) as lab:
+    with Lab(NO_EXPIRY, storage="lying", start=False) as lab:
         config = lab.config(allow="contain")
         lab.a.broker.start()
         refusal = amqtop.act(config, *CONTAIN)
@@ -102,7 +102,7 @@ def test_a_quiet_split_brain(amqtop: Amqtop) -> None:
         assert outcome.json["cause"] == "lying-filesystem"
         assert (outcome.json["survivor_lockless"], outcome.json["duplicates_at_most"]) == (True, 7)
         last = recorded(lab)["loser"]["counters"][-1]
-        assert last["connectors_stopped"]
+        assert last["connectors_stopped"], [step["notes"] for step in outcome.json["steps"]]
         assert {row["name"]: (row["enqueued"], row["dequeued"])
                 for row in last["destinations"]} == {QUEUE: (300, 0), "new": (30, 7)}
         assert outcome.json["next"]["command"].endswith(" repair")
@@ -191,7 +191,7 @@ def test_without_jolokia_it_leaves_a_backlog_that_would_stop_the_survivor(amqtop
 
 @pytest.mark.long
 def test_a_loser_that_fails_as_it_is_browsed(amqtop: Amqtop) -> None:
-    with Lab(storage="lying", start=False) as lab:
+    with Lab(NO_EXPIRY, storage="lying", start=False) as lab:
         ledger = quiet_split_brain(lab, backlog=900, turns=0)
         ledger.send(lab.b.broker, QUEUE, 100, size=777)
         ledger.send(lab.a.broker, QUEUE, 100)
@@ -372,15 +372,13 @@ def test_the_overlap_dates_from_before_a_restart_in_the_jvm(amqtop: Amqtop) -> N
 @pytest.mark.long
 @pytest.mark.destructive
 def test_the_last_counters_are_those_of_the_ledger_under_load(amqtop: Amqtop) -> None:
-    never_expires = ('<policyEntry topic="prices" expireMessagesPeriod="0"/>'
-                     '<policyEntry queue=">" expireMessagesPeriod="0"/>')
-    with Lab(Options(policy_entries=never_expires)) as lab, BusySplitBrain(lab) as busy:
+    with Lab(NO_EXPIRY) as lab, BusySplitBrain(lab) as busy:
         busy.wait_for_messages(50)
         outcome = amqtop.act(lab.config(allow="contain"), *CONTAIN, "--loser-seconds", "0")
         assert outcome.code == 0, outcome
         busy.stop()
         last = recorded(lab)["loser"]["counters"][-1]
-        assert last["connectors_stopped"]
+        assert last["connectors_stopped"], [step["notes"] for step in outcome.json["steps"]]
         enqueued = {row["name"]: row["enqueued"] for row in last["destinations"]}
         for name in (QUEUE, TOPIC, *TRANSACTED):
             least = len(busy.accepted_by(lab.b.broker, name))
@@ -412,7 +410,7 @@ def test_both_stop_as_they_look_for_expired_messages(amqtop: Amqtop) -> None:
 @pytest.mark.parametrize("survivor_dies", [False, True])
 def test_a_loser_that_is_kept_after_all_takes_clients_again(amqtop: Amqtop,
                                                             survivor_dies: bool) -> None:
-    with Lab(storage="lying", start=False) as lab:
+    with Lab(NO_EXPIRY, storage="lying", start=False) as lab:
         quiet_split_brain(lab, backlog=5, turns=0)
         config = lab.config(allow="contain", b={"stop": "false"})
         assert amqtop.act(config, *CONTAIN, "--keep", "mq-a").code == 1

@@ -12,7 +12,7 @@ from lab.interrupt import interrupt
 from lab.stored_messages import HEAD
 from lab.repair_checks import (REPAIR, Judge, batch_of, contain, drain, forget_state, journals,
                                overwrite, repair, report_of, restarts_cleanly)
-from lab.split_brain import QUEUE, Ledger, quiet_split_brain
+from lab.split_brain import NO_EXPIRY, QUEUE, Ledger, quiet_split_brain
 
 # Synced, so that each message has a batch of its own.
 CHECKS = Options(kahadb_attributes={"checkForCorruptJournalFiles": "true",
@@ -22,7 +22,7 @@ CHECKS = Options(kahadb_attributes={"checkForCorruptJournalFiles": "true",
 @pytest.mark.threads
 @pytest.mark.compat
 def test_a_quiet_split_brain(amqtop: Amqtop) -> None:
-    with Lab(storage="lying", start=False) as lab:
+    with Lab(NO_EXPIRY, storage="lying", start=False) as lab:
         ledger = quiet_split_brain(lab)
         config = lab.config(allow="all")
         assert amqtop.act(config, *REPAIR).json["guard"] == "split-brain"
@@ -136,7 +136,7 @@ def test_a_fenced_host_and_no_jolokia(amqtop: Amqtop) -> None:
 @pytest.mark.long
 @pytest.mark.destructive
 def test_an_interruption_at_every_step(amqtop: Amqtop) -> None:
-    with Lab(storage="lying", start=False) as lab:
+    with Lab(NO_EXPIRY, storage="lying", start=False) as lab:
         ledger = quiet_split_brain(lab, backlog=200, turns=2, each=50)
         config = lab.config(allow="all")
         contain(amqtop, config)

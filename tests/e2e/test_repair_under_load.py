@@ -2,15 +2,11 @@
 
 import pytest
 
-from lab import Lab, Options
+from lab import Lab
 from lab.repair_checks import Judge, drain_all, repair
-from lab.split_brain import QUEUE, TOPIC, BusySplitBrain
+from lab.split_brain import NO_EXPIRY, QUEUE, TOPIC, BusySplitBrain
 
 pytestmark = pytest.mark.long
-
-# Otherwise a broker stops when its check for expired messages reads an overwritten record.
-NO_EXPIRY = Options(policy_entries='<policyEntry topic="prices" expireMessagesPeriod="0"/>'
-                                   '<policyEntry queue=">" expireMessagesPeriod="0"/>')
 
 
 def check_report(lab, busy, judge):

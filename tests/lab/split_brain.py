@@ -12,6 +12,7 @@ from .broker import Broker
 from .client import Client
 from .errors import LabError, CorruptIndex
 from .host import Host
+from .options import Options
 from .pair import Lab
 from .waiting import wait_until
 
@@ -22,6 +23,11 @@ SIZE = 2048
 TRANSACTED = ("debits", "credits")
 TOPIC = "topic://prices"
 DURABLE = ("auditor", "all-prices")
+
+# Otherwise a broker stops after 30 s, when its check for expired messages reads an overwritten
+# record. A test that needs both brokers alive would then depend on the machine's speed.
+NO_EXPIRY = Options(policy_entries='<policyEntry topic="prices" expireMessagesPeriod="0"/>'
+                                   '<policyEntry queue=">" expireMessagesPeriod="0"/>')
 
 
 class Ledger:
