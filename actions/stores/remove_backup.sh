@@ -25,7 +25,7 @@ if [ -f "$name" ]; then
 fi
 doomed=${name%.removing}.removing
 if [ "$doomed" != "$name" ]; then
-    [ ! -e "$doomed" ] && [ ! -L "$doomed" ] || fail "$5/$doomed is in the way"
+    if [ -e "$doomed" ] || [ -L "$doomed" ]; then fail "$5/$doomed is in the way"; fi
     mv "./$name" "./$doomed" || exit
 fi
 # A file that somebody adds meanwhile stays, and so does its directory.

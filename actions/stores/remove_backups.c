@@ -1,5 +1,5 @@
 /* `amqtop remove-backups` deletes old backups, on this machine and on the brokers' hosts. It takes
- * only what probes/history/backups.h lists and finds no reason to keep. That list is made for the
+ * only what probes/watch/backups.h lists and finds no reason to keep. That list is made for the
  * plan, again after the confirmation, and once more to verify the result. */
 #include <errno.h>
 #include <string.h>
@@ -13,8 +13,8 @@
 #include "probes/base/str.h"
 #include "probes/checks/roles/broker_facts.h"
 #include "probes/config/values.h"
-#include "probes/history/backups.h"
 #include "probes/host/backup_list.h"
+#include "probes/watch/backups.h"
 
 #define OLDER_THAN "--older-than"
 #define ONLY "--only"

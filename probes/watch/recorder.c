@@ -10,9 +10,9 @@
 #include "probes/checks/judge.h"
 #include "probes/checks/timeline/overlap.h"
 #include "probes/checks/timeline/timeline.h"
-#include "probes/history/backups.h"
 #include "probes/history/changes.h"
 #include "probes/history/history.h"
+#include "probes/watch/backups.h"
 #include "probes/watch/journal_check.h"
 
 enum {

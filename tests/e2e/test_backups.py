@@ -1,4 +1,4 @@
-"""`amqtop backups`, `remove-backups` and the finding `backups-large`. The filesystem is the judge."""
+"""`backups`, `remove-backups` and the finding `backups-large`. The filesystem is the judge."""
 
 import fcntl
 import json
@@ -201,8 +201,8 @@ class TestWhatMustStay:
         progress.write_text(json.dumps({**json.loads(progress.read_text()), "finished": False}))
         export = restored.with_name(f"purge-one-{OLD}-1.jsonl")
         assert amqtop.act(config, "export", "one", "--output", export).code == 0
-        unfinished = write_file(restored.with_name(f"purge-busy-{OLD}-1.jsonl"), [], made_by="purge",
-                                finished=False)
+        unfinished = write_file(restored.with_name(f"purge-busy-{OLD}-1.jsonl"), [],
+                                made_by="purge", finished=False)
         with unfinished.open() as writer:
             fcntl.flock(writer, fcntl.LOCK_EX)
             done = amqtop.act(config, *REMOVE, "--older-than", "0s")
