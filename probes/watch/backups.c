@@ -18,7 +18,6 @@
 #include "probes/history/action_records.h"
 #include "probes/host/backup_list.h"
 #include "probes/openwire/message_file.h"
-#include "probes/watch/job_run.h"
 
 enum { LIST_LIMIT = MINUTE, BLOCK_BYTES = 512, PROGRESS_LIMIT = 4096 };
 
@@ -215,13 +214,3 @@ const BackupList *backups_read(const PairAccess *access)
     arena_free(scratch);
     return all;
 }
-
-static void run_job(Job *job)
-{
-    JobAccess access;
-    job_access_open(job, &access, NULL, NULL);
-    job_publish(job, backups_read(&access.pair));
-    job_access_close(&access);
-}
-
-const JobKind JOB_BACKUPS = {run_job};

@@ -6,15 +6,11 @@
 
 #include "probes/messages/pair_access.h"
 #include "probes/model/backups.h"
-#include "probes/watch/job.h"
 
 /* Every backup, the oldest first, with its undo commands. */
 const BackupList *backups_read(const PairAccess *access);
 
 /* Only those in the state directory, and without regard to the pair's state. */
 const BackupList *backups_read_local(const char *pair);
-
-/* Gives the result of backups_read(). */
-extern const JobKind JOB_BACKUPS;
 
 #endif
