@@ -18,13 +18,12 @@
 
 #define OLDER_THAN "--older-than"
 #define ONLY "--only"
+#define DEFAULT_AGE "30d"
 
 static const char REMOVE_TEXT[] = {
 #include "actions/stores/remove_backup.sh.inc"
 };
 static const Script REMOVE = {"remove_backup", REMOVE_TEXT, 4096};
-
-static const Millis DEFAULT_AGE = 30 * (Millis)DAY;
 
 enum { REMOVE_LIMIT = HOUR, BACKUPS_SHOWN = 20 };
 
@@ -34,6 +33,7 @@ typedef struct {
 } Removal;
 
 typedef struct {
+    const char *age; /* as it was typed */
     Millis older_than;
     Strings names;
     const BackupList *list; /* the latest */
@@ -48,12 +48,11 @@ static bool parse(Task *task)
         if (str_equal(option->name, ONLY))
             *ARRAY_PUSH(task->arena, all->names) = option->value;
     const char *age = request_value(task->request, OLDER_THAN);
-    all->older_than = DEFAULT_AGE;
-    if (!age)
-        return true;
-    if (all->names.count)
+    if (age && all->names.count)
         return TASK_FAIL(task, "give " OLDER_THAN " or " ONLY ", not both");
-    const char *checked = VALUE_DURATION.check(&(RawValue){task->arena, .text = age}, &task->error);
+    all->age = age ? age : DEFAULT_AGE;
+    const char *checked =
+        VALUE_DURATION.check(&(RawValue){task->arena, .text = all->age}, &task->error);
     if (checked)
         VALUE_DURATION.store(task->arena, checked, &all->older_than);
     return checked || error_wrap(&task->error, OLDER_THAN " %s", task->error.text);
@@ -276,10 +275,8 @@ static bool plan(Task *task)
     Buf commands = {0};
     const char *size = format_bytes(arena, figure_of(plan_removals(task, all, &commands)));
     const char *count = format_plural(arena, (Number)all->removals.count, "backup");
-    const char *age = all->names.count || !all->older_than
-                          ? ""
-                          : arena_printf(arena, " older than %s",
-                                         format_duration(arena, (double)all->older_than));
+    const char *age =
+        all->names.count || !all->older_than ? "" : arena_printf(arena, " older than %s", all->age);
     put_removals(task, "selected", false);
     plan_outage(task, 0, "the brokers are not touched");
     plan_confirmation(task, "remove %s for good", count);

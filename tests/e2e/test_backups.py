@@ -230,7 +230,7 @@ class TestWhatMustStay:
         else:
             backup.symlink_to(backup.rename(backup.with_name("moved")))
         screen.press("lab", "Enter")
-        screen.wait_for("must stay now|has changed")
+        screen.wait_for("Refused, and nothing was changed: rebuild-index")
         assert (backup / "db-1.log").exists()
 
 
