@@ -87,14 +87,21 @@ static void plan_queue(Task *task, PausedQueue *each)
                            change_state, each});
 }
 
+static const char *consumers_text(Task *task, const QueueStats *sum)
+{
+    const char *count = format_plural(task->arena, sum->consumers, "consumer");
+    return sum->consumers ? arena_printf(task->arena, "its %s", count)
+                          : "any consumer that connects";
+}
+
 /* `sum` has the figures of all the queues together. */
 static void plan_pause(Task *task, const char *subject, const QueueStats *sum)
 {
-    plan_effect(task, "Stops the dispatch from %s to its %s", subject,
-                format_plural(task->arena, sum->consumers, "consumer"));
-    plan_risk(task, sum->in_flight ? TONE_WARNING : TONE_PLAIN, "prefetched",
-              "Consumers still work through the %s that they have prefetched",
-              task_messages(task, sum->in_flight));
+    plan_effect(task, "Stops the dispatch from %s to %s", subject, consumers_text(task, sum));
+    if (sum->consumers)
+        plan_risk(task, sum->in_flight ? TONE_WARNING : TONE_PLAIN, "prefetched",
+                  "Consumers still work through the %s that they have prefetched",
+                  sum->in_flight ? task_messages(task, sum->in_flight) : "messages");
     plan_risk(task, TONE_WARNING, "producers",
               "Producers carry on until a memory or store limit blocks them, and messages still "
               "expire");
@@ -106,8 +113,8 @@ static void plan_pause(Task *task, const char *subject, const QueueStats *sum)
 
 static void plan_resume(Task *task, const char *subject, const QueueStats *sum)
 {
-    plan_effect(task, "Lets %s dispatch its %s to its %s", subject, task_messages(task, sum->depth),
-                format_plural(task->arena, sum->consumers, "consumer"));
+    plan_effect(task, "Lets %s dispatch its %s to %s", subject, task_messages(task, sum->depth),
+                consumers_text(task, sum));
     plan_risk(task, sum->depth ? TONE_WARNING : TONE_PLAIN, "backlog",
               "Consumers get the backlog at once, so the reason for the pause must be gone");
     plan_outage(task, 0, "producers and consumers carry on");

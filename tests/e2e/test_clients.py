@@ -140,9 +140,9 @@ def test_openwire_and_stomp_clients_are_listed_and_judged(amqtop, lab, broker, c
 
 
 def test_the_stuck_clients_host_is_one_key_away(amqtop, lab, broker, connect, screen):
-    connect("healthy", "other")
+    connect("healthy", "other").send("topic://news", "hello")
     with stuck_consumer(lab):
-        screen.start("--config", lab.config(stuck_after="1s"))
+        screen.start("--config", lab.config(stuck_after="1s", allow="disconnect"))
         screen.wait_for("9Clients", STUCK_QUEUE)
         screen.press("9")
         screen.wait_for("CLIENT .* STATE", f"{STUCK_CLIENT} +{STUCK_HOST} .* stuck", "healthy")
@@ -150,7 +150,11 @@ def test_the_stuck_clients_host_is_one_key_away(amqtop, lab, broker, connect, sc
         screen.wait_for(f"WARNING Client {STUCK_CLIENT} on {STUCK_HOST}")
         screen.press("Enter")
         screen.show_sibling("Clients")
-        assert "healthy" not in screen.wait_for(f"{STUCK_CLIENT} +{STUCK_HOST}").string
+        shown = screen.wait_for("1 anonymous producer last sent elsewhere",
+                                f"{STUCK_CLIENT} +{STUCK_HOST}").string
+        assert "healthy" not in shown
+        screen.press("7", "a")
+        screen.wait_for(f"> disconnect {STUCK_CLIENT}")
 
 
 def test_refusals_name_the_client(amqtop, lab, broker, connect):

@@ -130,6 +130,7 @@ static void every_finding_about_a_paused_queue_blames_the_pause(void **state)
     now->destinations[0].blocked_sends = 3;
     const Review *review = queues(now, recorded_past(working(HOURS, 4000, 500), NULL));
     assert_contains(raised(review, "consumer-lag", SEVERITY_WARNING)->advice, "resume");
+    assert_contains(raised(review, "consumer-lag", SEVERITY_WARNING)->summary, "is paused");
     assert_contains(raised(review, "producers-blocked", SEVERITY_WARNING)->advice, "resume");
     now->destinations[0].consumers = 0;
     assert_contains(raised(queues(now, NULL), "no-consumers", SEVERITY_WARNING)->advice, "resume");

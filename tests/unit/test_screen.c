@@ -545,6 +545,15 @@ static void the_menu_opens_on_what_a_finding_advises(void **state)
     }
 }
 
+static void a_worse_finding_arrives_under_the_cursor(void **state)
+{
+    (void)state;
+    add_review(show(sample_busy_catalog()), 1, "standing")->findings.items->subject = "q1";
+    assert_contains(cursor_after("7"), "standing");
+    add_review(show(sample_busy_catalog()), 2, "standing")->findings.items->summary = "worse";
+    assert_contains(cursor_after(""), "worse");
+}
+
 static bool banner_is_green(void)
 {
     Line banner = screen_lines(&session, test_arena()).items[0];
@@ -665,6 +674,7 @@ int main(void)
         SCREEN_TEST(the_menu_lists_the_row_apart_from_the_pair_within_80x24),
         SCREEN_TEST(the_menu_opens_on_the_likely_action),
         SCREEN_TEST(the_menu_opens_on_what_a_finding_advises),
+        SCREEN_TEST(a_worse_finding_arrives_under_the_cursor),
         SCREEN_TEST(the_banner_advises_nothing_while_a_procedure_runs),
         SCREEN_TEST(after_an_action_nothing_stays_selected_or_frozen),
         SCREEN_TEST(the_wizard_fits_any_screen),

@@ -4,8 +4,6 @@
 
 #include "probes/base/str.h"
 
-enum { LABEL_WIDTH = 24 };
-
 Form form_of(Arena *arena, Request fixed)
 {
     const Action *action = fixed.action;
@@ -66,12 +64,17 @@ Request form_request(const Form *form, Arena *arena)
     return request;
 }
 
-static Line field_line(Arena *arena, const FormField *field, bool current, int width)
+static Line label_of(Arena *arena, const FormField *field, bool current)
 {
-    Line line = line_format(arena, current ? STYLE_ACCENT : STYLE_TEXT, "%s %s%s%s",
-                            current ? ">" : " ", field->kind == SETS_OVERRIDE ? "--override " : "",
-                            field->name, field->required ? " (required)" : "");
-    line_pad(arena, &line, MAX(LABEL_WIDTH, line_width(line) + 1));
+    return line_format(arena, current ? STYLE_ACCENT : STYLE_TEXT, "%s %s%s%s  ",
+                       current ? ">" : " ", field->kind == SETS_OVERRIDE ? "--override " : "",
+                       field->name, field->required ? " (required)" : "");
+}
+
+static Line field_line(Arena *arena, const FormField *field, bool current, int indent, int width)
+{
+    Line line = label_of(arena, field, current);
+    line_pad(arena, &line, indent);
     int available = MAX(width - line_width(line), 2);
     if (field->is_flag)
         line_add(arena, &line, field->on ? STYLE_WARNING : STYLE_LABEL, field->on ? "[x]" : "[ ]");
@@ -87,9 +90,12 @@ static Line field_line(Arena *arena, const FormField *field, bool current, int w
 Lines form_lines(const Form *form, Arena *arena, int width)
 {
     Lines lines = {0};
+    int indent = 0;
+    FOR_EACH (const FormField, field, form->fields)
+        indent = MAX(indent, line_width(label_of(arena, field, false)));
     for (size_t i = 0; i < form->fields.count; i++)
         lines_add(arena, &lines,
-                  field_line(arena, &form->fields.items[i], i == form->cursor, width));
+                  field_line(arena, &form->fields.items[i], i == form->cursor, indent, width));
     lines_add(arena, &lines, (Line){0});
     Line help = line_of(arena, STYLE_LABEL, form->fields.items[form->cursor].help);
     lines_append(arena, &lines, line_wrap(arena, help, width));

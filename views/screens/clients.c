@@ -459,4 +459,5 @@ const View VIEW_CLIENTS = {
     .detail = detail,
     .target = target,
     .shows_clients = true,
+    .newest_first = true,
 };

@@ -118,7 +118,8 @@ static Target target_of(const ViewContext *context, const Finding *finding, Oper
     const Catalog *catalog = context->snapshot->catalog;
     if (finding->client)
         return (Target){OPERAND_CLIENT, .name = finding->client};
-    for (size_t i = 0; (kind == OPERAND_QUEUE || kind == OPERAND_DLQ) && i < PAIR_SIZE; i++) {
+    bool takes_queue = kind == OPERAND_QUEUE || kind == OPERAND_DLQ;
+    for (size_t i = 0; takes_queue && i < BROKER_COUNT(context->snapshot); i++) {
         const DestinationRow *queue =
             catalog_destination(catalog, i, DESTINATION_QUEUE, finding->subject);
         if (queue)
@@ -194,5 +195,6 @@ const View VIEW_FINDINGS = {
     .target = target,
     .source = source,
     .wraps = true,
+    .newest_first = true,
     .toggle = "all checks",
 };

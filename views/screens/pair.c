@@ -143,13 +143,15 @@ static void note_worst_findings(const ViewContext *context, Page *page)
     }
 }
 
+/* The banner names every procedure. One that was interrupted also needs advice. */
 static void note_procedures(const ViewContext *context, Page *page)
 {
     Arena *arena = context->arena;
     FOR_EACH (const ProcedureMarker, marker, context->live->markers.procedures) {
+        if (marker->running)
+            continue;
         Line line = line_of(arena, STYLE_WARNING, procedure_marker_describe(arena, marker));
-        if (!marker->running)
-            line_printf(arena, &line, STYLE_TEXT, "; %s", procedure_marker_advice(arena, marker));
+        line_printf(arena, &line, STYLE_TEXT, "; %s", procedure_marker_advice(arena, marker));
         lines_add(arena, &page->notes, line);
     }
 }

@@ -93,7 +93,8 @@ static void check_consumer_lag(CheckRun *run, const DestinationRow *row)
     double drain_time = rate > 0 ? (double)queue->depth / rate : INFINITY;
     if (drain_time <= (double)run->thresholds->lag_over)
         return;
-    const char *outlook = drain_time > 1000.0 * DAY
+    const char *outlook = queue->paused == YES ? "is paused"
+                          : drain_time > 1000.0 * DAY
                               ? "its consumers take almost none"
                               : arena_printf(run->arena, "its consumers need %s to drain it",
                                              duration_text(run, (Millis)drain_time));
