@@ -9,7 +9,7 @@
 /* clang-format off */
 const ConfigKey CONFIG_KEYS[] = {
     {"brokers", &VALUE_BROKERS, PAIR(brokers),
-     .help = "The names of the pair's two brokers, separated by a comma"},
+     .help = "The name of a single broker, or those of a pair's two, separated by a comma"},
     {"allow", &VALUE_ALLOW, PAIR(allow),
      .help = "The actions that may run: none, all, or a list of names (default: none). all "
              "leaves out discard-store, remove-backups and no-backup"},

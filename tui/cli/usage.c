@@ -103,9 +103,9 @@ static void list_commands(const Usage *usage, bool changes_pair)
 static void print_overview(const Usage *usage)
 {
     Arena *arena = usage->arena;
-    puts("Usage: amqtop [COMMAND] [HOST HOST] [OPTION...]\n"
-         "Monitor and repair an ActiveMQ Classic shared-storage broker pair.\n"
-         "Name the pair's two SSH hosts, or describe the pair in the config file.\n"
+    puts("Usage: amqtop [COMMAND] [HOST [HOST]] [OPTION...]\n"
+         "Monitor and repair an ActiveMQ Classic broker, or a shared-storage pair.\n"
+         "Name each broker's host, or describe the brokers in the config file.\n"
          "\nRead-only commands:");
     print_row(arena, "(none)", NULL, "Open the live console");
     list_commands(usage, false);

@@ -366,11 +366,14 @@ static void put_events(Draft *draft, Events events)
     begin_section(draft, "Events", "Time | Broker | Event | What");
     FOR_EACH (const Event, event, events)
         if (!timeline_is_minor(event) || event->kind == EVENT_VERDICT)
-            PUT_ROW(draft, date(draft, event->at), broker_name(draft, event->broker, "pair"),
-                    event_name(event),
-                    event->cause
-                        ? arena_printf(draft->arena, "%s; caused by: %s", event->text, event->cause)
-                        : event->text);
+            PUT_ROW(
+                draft, date(draft, event->at),
+                broker_name(draft, event->broker,
+                            draft->snapshot->single ? draft->snapshot->brokers[0].name : "pair"),
+                event_name(event),
+                event->cause
+                    ? arena_printf(draft->arena, "%s; caused by: %s", event->text, event->cause)
+                    : event->text);
     end_section(draft, "There are none in this period.");
 }
 
@@ -406,7 +409,7 @@ void post_mortem_print(FILE *out, const Snapshot *snapshot, Period period,
     put_text(&draft, snapshot->pair);
     fputs(" (draft)\n\n", out);
     put_text(&draft,
-             arena_printf(draft.arena, "This covers the time %s. At %s the pair was %s: %s.",
+             arena_printf(draft.arena, "This covers the time %s. At %s the verdict was %s: %s.",
                           period_title(draft.arena, period, snapshot),
                           date(&draft, snapshot->wall_at), verdict_name(snapshot->verdict),
                           snapshot->reason));
