@@ -76,8 +76,8 @@ def test_an_action_for_two_brokers_is_refused(amqtop, lab, action):
 
 
 def test_one_host_on_the_command_line(amqtop, lab):
-    result = amqtop.run("status", "mq-a", "-o", f"ssh_config={lab.ssh_config}", "-o", "jolokia=none",
-                        "-o", f"base={lab.a.broker.base}")
+    result = amqtop.run("status", "mq-a", "-o", f"ssh_config={lab.ssh_config}",
+                        "-o", "jolokia=none", "-o", f"base={lab.a.broker.base}")
     assert result.returncode == 0 and "SINGLE" in result.stdout, result
 
 

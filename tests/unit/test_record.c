@@ -182,15 +182,15 @@ static void find_gaps(Buf *found, const char *name, const Schema *schema)
 
 /* If this fails, a new member needs its row in schema_tables.c. Left out on purpose:
  * `history_problem`, a store's scan, the lists of an inventory, the events of a timeline, what only
- * the next poll needs of those two, the markers of rotations, `unproved`, the count of scheduled
- * jobs, and what only an action needs of a marker or a unit. */
+ * the next poll needs of those two, the markers of rotations, `unproved`, `peer_sign`, the count of
+ * scheduled jobs, and what only an action needs of a marker or a unit. */
 static void every_member_is_stored(void **state)
 {
     (void)state;
     Buf found = {0};
     find_gaps(&found, "snapshot", &SNAPSHOT_SCHEMA);
     assert_string_equal(buf_text(&found),
-                        "snapshot:2 marks:3 procedures:13 holds:3 contested:3 unit:4 stores:1 "
+                        "snapshot:3 marks:3 procedures:13 holds:3 contested:3 unit:4 stores:1 "
                         "inventories[0]:12 inventories[1]:12 timeline:5 ");
     buf_free(&found);
 }
