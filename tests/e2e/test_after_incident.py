@@ -23,6 +23,7 @@ def rows(markdown, section):
             for line in lines]
 
 
+@pytest.mark.long
 def test_a_failover_from_the_report_to_the_post_mortem(amqtop, colleague):
     with Lab() as lab:
         config = lab.config(allow="all")
@@ -109,9 +110,9 @@ def test_a_split_brain_that_was_stored_twice_and_without_its_end(amqtop):
         db.execute("DELETE FROM events")
         db.executemany("INSERT INTO events (at, kind, source, text, took)"
                        " VALUES (?, 'both-active', 'amqtop', 'both', ?)",
-                       [(100_000, 29_000), (129_500, None), (900_000, None)])
+                       [(100_000, 29_000), (129_500, None), (500_000, None), (900_000, None)])
     events = json.loads(amqtop.run("timeline", bundle, "--json").stdout)["events"]
-    assert [event["duration_ms"] for event in events] == [29_500, 0]
+    assert [event["duration_ms"] for event in events] == [29_500, 0, None]  # it is split now
 
 
 def test_times_as_people_type_them(amqtop):

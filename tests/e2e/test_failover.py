@@ -44,6 +44,7 @@ class TestOnOnePair:
         assert (drill.json["from"], drill.json["to"]) == ("mq-a", "mq-b")
         assert drill.json["takeover_seconds"] > 0
         assert drill.json["verified"] and drill.json["canary"]
+        assert (drill.json["clients"]["before"], drill.json["clients"]["came_back"]) == (0, True)
         assert_swapped_with_nothing_lost(lab, lab.a)
 
     def test_a_colleague_sees_an_interrupted_drill_and_resumes_it(self, amqtop, colleague, lab):

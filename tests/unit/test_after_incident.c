@@ -129,6 +129,10 @@ static void a_split_brain_has_its_repair_or_is_not_counted(void **state)
 
     add(world, 6 * 3600, WHOLE_PAIR, EVENT_BOTH_ACTIVE)->took = MINUTE;
     assert_contains(draft_of(world, ALWAYS, NULL, masked), "store from 2026-01-01 06:00:00");
+
+    world = world_new(ROLE_ACTIVE, ROLE_DOWN);
+    world->snapshot.contested = YES;
+    assert_contains(draft_of(world, ALWAYS, NULL, NULL), "Not counted yet");
 }
 
 #define ENTRY(id, rest)                                                                     \

@@ -341,6 +341,8 @@ static void put_losses(Draft *draft, Events events)
 {
     begin_section(draft, "What was lost", NULL);
     put_store_losses(draft, events);
+    if (draft->snapshot->contested == YES)
+        put_item(draft, "Not counted yet: the store is contested, and only its repair can tell.");
     FOR_EACH (const AuditedAction, action, draft->records->actions)
         if (has_action(draft, action))
             put_action_losses(draft, action);
