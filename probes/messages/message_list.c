@@ -38,12 +38,12 @@ static const Catalog *catalog_of(const MessageList *list)
 
 /* What the broker lists */
 
-static const Subscription *find_subscription(const MessageList *list)
+static const SubscriptionRow *find_subscription(const MessageList *list)
 {
     FOR_EACH (const SubscriptionRow, row, catalog_of(list)->subscriptions)
         if (row->broker == list->live.broker &&
             subscription_has_key(row->subscription, list->target))
-            return row->subscription;
+            return row;
     return NULL;
 }
 
@@ -129,8 +129,8 @@ static UnstoredCount estimate_unstored(const MessageList *list, const QueueReadi
         return unstored_count(stored->parts.items[0].scanner, list->target, readings,
                               stored->total + count_held_in_depth(list));
     /* An offline subscription is given no non-persistent messages. */
-    const Subscription *subscription = find_subscription(list);
-    bool none = subscription ? subscription->online == NO : !may_be_active(list);
+    const SubscriptionRow *durable = find_subscription(list);
+    bool none = durable ? durable->subscription->online == NO : !may_be_active(list);
     return (UnstoredCount){0, none ? 0 : INT64_MAX};
 }
 
@@ -322,8 +322,8 @@ bool message_list_open(MessageList *list, const PairAccess *access, size_t broke
     const char *queue = queue_in_address(target);
     const DestinationRow *row =
         queue ? catalog_destination(catalog_of(list), broker, DESTINATION_QUEUE, queue) : NULL;
-    const Subscription *subscription = queue ? NULL : find_subscription(list);
-    if (!row && !subscription && broker_lists_all(list))
+    const SubscriptionRow *durable = queue ? NULL : find_subscription(list);
+    if (!row && !durable && broker_lists_all(list))
         return fail_not_found(list, error);
 
     Error no_browse = {0};
@@ -339,7 +339,8 @@ bool message_list_open(MessageList *list, const PairAccess *access, size_t broke
     } else if (queue) {
         const char *note = catalog_of(list)->destinations_state.note;
         error_set(&no_browse, ERROR_FAILED, "%s", note ? note : "no broker lists it");
-    } else if (subscription) {
+    } else if (durable) {
+        const Subscription *subscription = durable->subscription;
         list->source.depth = number_add(subscription->pending, subscription->in_flight);
     }
     return choose_source(list, &no_browse, error);
