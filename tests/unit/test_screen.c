@@ -1,5 +1,6 @@
 /* Whole screens, drawn from hand-made snapshots after a sequence of keys. */
 #include <locale.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -132,6 +133,42 @@ static void the_cursor_and_the_selection_follow_their_objects(void **state)
     assert_contains(cursor_after(""), "q.b");
     assert_contains(cursor_after("I"), "q.b");
     assert_null(strstr(after("\033"), "●"));
+}
+
+/* The deepest queue is q.DEEPEST, and the others follow it in a ring. */
+static void show_long_table(int deepest)
+{
+    enum { QUEUES = 3000 };
+    Catalog *catalog = sample_catalog();
+    for (int i = 0; i < QUEUES; i++)
+        sample_queue(catalog, 0, arena_printf(shared_arena(catalog), "q.%04d", i),
+                     QUEUES - (i - deepest + QUEUES) % QUEUES);
+    show(catalog);
+}
+
+static void a_long_table_is_sorted_again_on_another_thread(void **state)
+{
+    (void)state;
+    static Wakeup news;
+    news = wakeup_open();
+    session.news = &news;
+    show_long_table(0);
+    assert_contains(cursor_after("2j"), "q.0001");
+    show_long_table(2999);
+    after("");
+    assert_int_equal(wait_for(news.fd, POLLIN, deadline_in(MINUTE, NULL)), WAIT_READY);
+    assert_contains(cursor_after("j"), "q.0002"); /* a key acts on the rows that are shown */
+    assert_null(strstr(after(""), "q.2999"));
+    assert_true(session_update_listings(&session, test_arena()));
+    assert_in_order(after("kk"), "q.0000", "q.0001");
+    assert_contains(cursor_after("k"), "q.2999");
+
+    show_long_table(10); /* rows in the old order must not replace those in a new one */
+    after("");
+    assert_contains(cursor_after("I"), "q.0009");
+    assert_false(session_update_listings(&session, test_arena()));
+    assert_contains(cursor_after("j"), "q.0008");
+    wakeup_close(news);
 }
 
 static void details_never_turn_into_those_of_another_row(void **state)
@@ -655,6 +692,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCREEN_TEST(the_pair_view),
         SCREEN_TEST(the_cursor_and_the_selection_follow_their_objects),
+        SCREEN_TEST(a_long_table_is_sorted_again_on_another_thread),
         SCREEN_TEST(details_never_turn_into_those_of_another_row),
         SCREEN_TEST(unknown_sorts_last_either_way),
         SCREEN_TEST(a_filter_with_no_match_leaves_no_row_to_act_on),

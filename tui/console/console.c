@@ -42,6 +42,7 @@ typedef struct {
     Session pair_session; /* the session of the open pair, or of the replay */
     Session *session;     /* the session on the screen: `pair_session` or `list_session` */
     Watch *watch;         /* of the open pair; NULL in the pair list and in a replay */
+    Wakeup news;          /* of `watch` */
     Watch *asking_watch;  /* the watch whose login question is on the screen */
 
     bool uses_mouse;
@@ -107,6 +108,8 @@ static void open_pair(Console *console, size_t index)
     console->watch = console->watches[index];
     session_init(session);
     session->pair = &console->pairs.items[index];
+    console->news = watch_wakeup(console->watch);
+    session->news = &console->news;
     session->fleet = console->list_session.fleet;
     session_set_snapshot(session, watch_snapshot(console->watch));
 }
@@ -246,6 +249,7 @@ static void update_pair(Console *console, Arena *arena)
         console->rescan = (Rescan){clock_wall(), .job = console->rescan.job};
     }
     update_rescan(&console->rescan, snapshot->catalog, console->watch);
+    console->changed |= session_update_listings(session, arena);
     console->changed |=
         view_state_update_job(state, session_view_context(session, arena), console->watch);
 }

@@ -49,9 +49,8 @@ ViewState *session_view_state(const Session *session)
     return session->tabs[session->tab];
 }
 
-ViewContext session_view_context(Session *session, Arena *arena)
+static ViewContext sync_view(const Session *session, ViewState *state, Arena *arena)
 {
-    ViewState *state = session_view_state(session);
     ViewContext context = {arena,
                            .pair = session->pair,
                            .snapshot = session->paused ? session->paused : session->live,
@@ -61,6 +60,23 @@ ViewContext session_view_context(Session *session, Arena *arena)
                            .width = session->width,
                            .height = session->height};
     context = view_state_context(state, context);
-    view_state_sync(state, &context);
+    view_state_sync(state, &context, session->news);
     return context;
+}
+
+ViewContext session_view_context(Session *session, Arena *arena)
+{
+    return sync_view(session, session_view_state(session), arena);
+}
+
+bool session_update_listings(Session *session, Arena *arena)
+{
+    bool changed = false;
+    for (size_t i = 0; i < TAB_COUNT; i++)
+        for (ViewState *state = session->tabs[i]; state; state = state->parent) {
+            changed |= view_state_take_listing(state) && state == session_view_state(session);
+            if (state->listing.arena)
+                sync_view(session, state, arena);
+        }
+    return changed;
 }

@@ -23,6 +23,8 @@ typedef struct {
 
     const char *notice; /* a string constant that says why the last key did nothing, or NULL */
 
+    const Wakeup *news; /* wakes the event loop; borrowed, and NULL unless a pair is watched */
+
     size_t span; /* see ViewContext.span */
     int width, height;
     int page_size; /* the rows or lines that the last frame showed */
@@ -55,5 +57,9 @@ ViewState *session_view_state(const Session *session);
 
 /* Returns the context of the current view, and brings the view's rows up to date. */
 ViewContext session_view_context(Session *session, Arena *arena);
+
+/* Brings up to date the rows of every view that has been shown, since old rows would keep a whole
+ * old snapshot in memory. Returns true if another thread has finished the current view's rows. */
+bool session_update_listings(Session *session, Arena *arena);
 
 #endif

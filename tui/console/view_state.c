@@ -7,6 +7,8 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 
+enum { LONG_TABLE_ROWS = 2000 }; /* a shorter one is listed in about a millisecond */
+
 static OwnedRowId own_row_id(RowId row_id)
 {
     Arena *arena = arena_new();
@@ -37,8 +39,18 @@ ViewState *view_state_open(const View *view, ViewState *parent, RowId subject)
     return state;
 }
 
+static void discard_next_listing(ViewState *state)
+{
+    if (!state->next_listing)
+        return;
+    Listing listing = listing_thread_join(state->next_listing);
+    listing_free(&listing);
+    state->next_listing = NULL;
+}
+
 static void free_state(ViewState *state)
 {
+    discard_next_listing(state);
     job_release(state->job);
     shared_release(state->job_value);
     view_state_clear_selection(state);
@@ -249,7 +261,27 @@ static void shift_window(ViewState *state, RowWindow window)
         approach_sought(state);
 }
 
-void view_state_sync(ViewState *state, const ViewContext *context)
+static void find_cursor_row(ViewState *state)
+{
+    const View *view = state->view;
+    bool stays_on_top = view->newest_first && !state->cursor && !state->in_detail;
+    state->cursor_row_gone =
+        stays_on_top || !state->cursor_row.arena ||
+        !listing_find(&state->listing, view, state->cursor_row.row_id, &state->cursor);
+}
+
+bool view_state_take_listing(ViewState *state)
+{
+    if (!state->next_listing || !listing_thread_is_done(state->next_listing))
+        return false;
+    listing_free(&state->listing);
+    state->listing = listing_thread_join(state->next_listing);
+    state->next_listing = NULL;
+    find_cursor_row(state);
+    return true;
+}
+
+void view_state_sync(ViewState *state, const ViewContext *context, const Wakeup *news)
 {
     const View *view = state->view;
     if (!view->rows)
@@ -257,11 +289,15 @@ void view_state_sync(ViewState *state, const ViewContext *context)
     ListingOrder order = {state->sort, state->reversed, view->searches ? "" : state->filter.text};
     if (!str_equal(order.filter, state->listing.order.filter))
         state->cursor = 0; /* moves again below if its object matches the filter */
-    bool stays_on_top = view->newest_first && !state->cursor && !state->in_detail;
-    if (listing_update(&state->listing, context, order)) {
-        state->cursor_row_gone =
-            stays_on_top || !state->cursor_row.arena ||
-            !listing_find(&state->listing, view, state->cursor_row.row_id, &state->cursor);
+    RowsState rows = listing_state(&state->listing, context, order);
+    if (rows == ROWS_OUTDATED && news && !view->window &&
+        state->listing.unfiltered >= LONG_TABLE_ROWS) {
+        if (!state->next_listing)
+            state->next_listing = listing_thread_start(context, order, *news);
+    } else if (rows != ROWS_CURRENT) {
+        discard_next_listing(state);
+        listing_update(&state->listing, context, order);
+        find_cursor_row(state);
         if (view->window)
             shift_window(state, view->window(context));
     }

@@ -6,7 +6,7 @@
 
 #include "probes/watch/watch.h"
 #include "tui/console/input.h"
-#include "views/widgets/listing.h"
+#include "tui/console/listing_thread.h"
 
 /* A RowId with its own copy of the strings, so that it outlives its snapshot. */
 typedef struct {
@@ -29,6 +29,7 @@ typedef struct ViewState {
     Input filter;
     char *search; /* the filter as it was last given to the job, on the heap; or NULL */
     Listing listing;
+    ListingThread *next_listing; /* or NULL */
 
     RowWindow window; /* of `listing`; the total is UNKNOWN if the view has no window */
     Number sought;    /* the position that the job was last asked for */
@@ -67,8 +68,14 @@ ViewState *view_state_switch(ViewState *state, int step);
 /* Returns `context` with this view, its subject and its job value filled in. */
 ViewContext view_state_context(ViewState *state, ViewContext context);
 
-/* Brings the rows up to date, and keeps the cursor on its object. */
-void view_state_sync(ViewState *state, const ViewContext *context);
+/* Brings the rows up to date, and keeps the cursor on its object. Given `news`, a long table whose
+ * source has changed is listed again on another thread, which signals `news` at its end. The old
+ * rows stay until view_state_take_listing(). */
+void view_state_sync(ViewState *state, const ViewContext *context, const Wakeup *news);
+
+/* Returns true if the rows were replaced. Call it only before drawing, so that a key always acts on
+ * the rows that are on the screen. */
+bool view_state_take_listing(ViewState *state);
 
 /* Starts the view's job if necessary, and takes its latest value. Returns true if that changed. */
 bool view_state_update_job(ViewState *state, ViewContext context, Watch *watch);

@@ -1,6 +1,7 @@
 #include "views/widgets/listing.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
@@ -67,22 +68,18 @@ static void list_rows(Listing *listing, ViewContext context, bool both_brokers)
     arena_free(context.arena);
 }
 
-static bool is_current(const Listing *listing, const Listing *wanted)
+static bool lists_both_brokers(const ViewContext *context)
 {
-    return listing->source == wanted->source && listing->job_value == wanted->job_value &&
-           listing->job_done == wanted->job_done && listing->toggled == wanted->toggled &&
-           listing->order.sort == wanted->order.sort &&
-           listing->order.reversed == wanted->order.reversed &&
-           str_equal(listing->order.filter, wanted->order.filter);
+    return context->view->per_broker && context->snapshot->catalog->both_brokers;
 }
 
-bool listing_update(Listing *listing, const ViewContext *context, ListingOrder order)
+/* Returns a listing that has no rows yet, and borrows everything. */
+static Listing wanted_listing(const ViewContext *context, ListingOrder order)
 {
     const View *view = context->view;
-    bool both_brokers = view->per_broker && context->snapshot->catalog->both_brokers;
-    if (!order.sort || (order.sort == &BROKER && !both_brokers))
+    if (!order.sort || (order.sort == &BROKER && !lists_both_brokers(context)))
         order.sort = &view->columns[view->sort];
-    Listing fresh = {
+    return (Listing){
         .order = {order.sort, order.reversed, order.filter ? order.filter : ""},
         .source = view->source ? view->source(context->snapshot) : context->snapshot->catalog,
         .job_value = context->job_value,
@@ -91,14 +88,31 @@ bool listing_update(Listing *listing, const ViewContext *context, ListingOrder o
         .ascends = column_is_textual(order.sort) ||
                    (view->ascending && order.sort == &view->columns[view->sort]),
     };
-    if (is_current(listing, &fresh))
+}
+
+RowsState listing_state(const Listing *listing, const ViewContext *context, ListingOrder order)
+{
+    Listing wanted = wanted_listing(context, order);
+    if (listing->toggled != wanted.toggled || listing->order.sort != wanted.order.sort ||
+        listing->order.reversed != wanted.order.reversed ||
+        !str_equal(listing->order.filter, wanted.order.filter))
+        return ROWS_REORDERED;
+    bool same_source = listing->source == wanted.source && listing->job_value == wanted.job_value &&
+                       listing->job_done == wanted.job_done;
+    return same_source ? ROWS_CURRENT : ROWS_OUTDATED;
+}
+
+bool listing_update(Listing *listing, const ViewContext *context, ListingOrder order)
+{
+    if (listing_state(listing, context, order) == ROWS_CURRENT)
         return false;
+    Listing fresh = wanted_listing(context, order);
     fresh.arena = arena_new();
     fresh.order.filter = arena_strdup(fresh.arena, fresh.order.filter);
     shared_retain(fresh.source);
     shared_retain(fresh.job_value);
-    list_columns(&fresh, view, both_brokers);
-    list_rows(&fresh, *context, both_brokers);
+    list_columns(&fresh, context->view, lists_both_brokers(context));
+    list_rows(&fresh, *context, lists_both_brokers(context));
     listing_free(listing);
     *listing = fresh;
     return true;
@@ -127,7 +141,11 @@ const Column *listing_next_sort(const Listing *listing, int step)
 bool listing_find(const Listing *listing, const View *view, RowId wanted, size_t *index)
 {
     bool found = false;
-    for (size_t i = 0; i < listing->rows.count; i++) {
+    size_t start = MIN(*index, listing->rows.count);
+    for (size_t step = 0; step < 2 * listing->rows.count; step++) {
+        size_t i = step % 2 ? start - 1 - step / 2 : start + step / 2;
+        if (i >= listing->rows.count)
+            continue;
         RowId row_id = view->row_id(listing->rows.items[i]);
         if (row_id_compare_objects(row_id, wanted) != 0)
             continue;

@@ -29,6 +29,14 @@ typedef struct {
     bool ascends; /* unless the order is reversed */
 } Listing;
 
+typedef enum {
+    ROWS_CURRENT,
+    ROWS_OUTDATED,  /* their source has changed */
+    ROWS_REORDERED, /* there are none yet, or the operator asks for another order or filter */
+} RowsState;
+
+RowsState listing_state(const Listing *listing, const ViewContext *context, ListingOrder order);
+
 /* Returns true if the listing was rebuilt. */
 bool listing_update(Listing *listing, const ViewContext *context, ListingOrder order);
 void listing_free(Listing *listing);
@@ -38,7 +46,8 @@ bool listing_is_descending(const Listing *listing);
 /* Returns the next sortable column to the right (+1) or left (-1), wrapping around at the ends. */
 const Column *listing_next_sort(const Listing *listing, int step);
 
-/* Finds the row with the id `wanted`, or else the same object's row on the other broker. */
+/* Finds the row with the id `wanted`, or else the same object's row on the other broker. The
+ * search goes outwards from `*index`. */
 bool listing_find(const Listing *listing, const View *view, RowId wanted, size_t *index);
 
 #endif
