@@ -268,7 +268,7 @@ void ssh_set_unattended(Ssh *ssh)
     pthread_mutex_unlock(&ssh->lock);
 }
 
-void ssh_free(Ssh *ssh)
+static void end_link(Ssh *ssh)
 {
     if (!ssh)
         return;
@@ -281,8 +281,13 @@ void ssh_free(Ssh *ssh)
     wakeup_close(ssh->attempt_done);
     free(ssh->new_streams.items);
     free(ssh->openssh_reason);
-    ssh_free(ssh->outside);
     free(ssh);
+}
+
+void ssh_free(Ssh *ssh)
+{
+    end_link(ssh ? ssh->outside : NULL);
+    end_link(ssh);
 }
 
 static bool has_unlocked_key(Arena *arena, const SshTarget *target, Deadline deadline)
