@@ -111,7 +111,7 @@ static const Snapshot SNAPSHOT = {
         .comparable = true},
     .markers = {
         .known = true,
-        .repaired_at = UNKNOWN, /* 0.2.0 did not store it */
+        .repaired_at = UNKNOWN, /* 0.2.0 stored neither */
         .procedures = ONE(ProcedureMarker, .name = "failover", .command = "failover --timeout 9",
             .rollback = "failover --rollback", .by = "ann@laptop", .started_at = 711,
             .updated_at = 712, .step = 2, .steps = 6, .title = "Stop mq-a", .problem = "timed out",
@@ -130,7 +130,8 @@ static const Snapshot SNAPSHOT = {
                       [EVIDENCE_JOLOKIA] = {"of Jolokia", TONE_WARNING},
                       [EVIDENCE_STORE] = {"of the store", TONE_GOOD},
                       [EVIDENCE_LOG] = {"of the log", TONE_PLAIN},
-                      [EVIDENCE_UNIT] = {NULL, TONE_UNKNOWN}}, /* 0.2.0 did not store it */
+                      [EVIDENCE_SHELL] = {NULL, TONE_UNKNOWN},
+                      [EVIDENCE_UNIT] = {NULL, TONE_UNKNOWN}}, /* 0.2.0 stored neither */
          .paths = {.base = "/opt/mq", .config = "/opt/mq/conf/activemq.xml", .store = "/mq",
                    .log = "/var/log/mq.log", .start = "systemctl start activemq",
                    .origin = "the process"},
@@ -140,7 +141,8 @@ static const Snapshot SNAPSHOT = {
                 .read_rate = TREND(805, 2), .write_rate = TREND(806, 3)}},
         {.name = "mq-b", .role = ROLE_RECOVERING, .why = "mq-b replays", .pid = UNKNOWN,
          .owns_lock = true, .recovery = &RECOVERY, .diagnosis = &DIAGNOSIS,
-         .evidence = {[EVIDENCE_UNIT] = {NULL, TONE_UNKNOWN}}}}}; /* 0.2.0 did not store it */
+         .evidence = {[EVIDENCE_SHELL] = {NULL, TONE_UNKNOWN},
+                      [EVIDENCE_UNIT] = {NULL, TONE_UNKNOWN}}}}}; /* 0.2.0 stored neither */
 
 static Event EVENTS[] = {
     /* From the snapshot's timeline. */

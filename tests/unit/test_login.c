@@ -89,7 +89,8 @@ static void answers_are_cached_until_refused(void **state)
     (void)state;
     int asked = 0;
     Prompter a = {{count_up, &asked}, NULL, false}, b = {{count_up, &asked}, NULL, false};
-    SshLogin first = {test_arena(), &(SshTarget){0}, .prompter = &a}, again = first, other = first;
+    SshLogin first = {test_arena(), .target = &(SshTarget){0}, .prompter = &a}, again = first,
+             other = first;
     other.prompter = &b;
     const char *passphrase = passphrase_question(test_arena(), "id");
 
