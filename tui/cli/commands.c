@@ -163,7 +163,8 @@ bool command_load_pairs(Arena *arena, const Args *args, PairConfigs *pairs, Erro
         if (!review_validate_mutes(pair, error))
             return false;
     /* Until the hosts were a pair of the config file, their state was kept under their names. */
-    if (args->config.hosts && value_items(arena, args->config.hosts).count == PAIR_SIZE)
+    if (args->config.hosts &&
+        value_items(arena, args->config.hosts).count == BROKER_COUNT(pairs->items))
         state_rename(config_name_of_hosts(arena, args->config.hosts), pairs->items[0].name);
     return true;
 }
