@@ -279,13 +279,14 @@ static bool plan(Task *task)
         all->names.count || !all->older_than ? "" : arena_printf(arena, " older than %s", all->age);
     put_removals(task, "selected", false);
     plan_outage(task, 0, "the brokers are not touched");
-    plan_confirmation(task, "remove %s for good", count);
     if (!all->removals.count) {
         plan_effect(task, "Removes nothing: no backup%s can go", age);
         plan_risk(task, TONE_PLAIN, "lost", "Nothing is removed");
+        plan_confirmation(task, "finish, with nothing removed");
         task->confirmation = NULL;
         return true;
     }
+    plan_confirmation(task, "remove %s for good", count);
     plan_effect(task, "Removes %s%s, of %zu in all, and frees up to %s", count, age,
                 all->list->backups.count, size);
     plan_risk(task, TONE_WARNING, "lost",

@@ -97,7 +97,7 @@ def test_retried_messages_leave_the_list_and_the_selection(amqtop, lab):
 
 def test_every_plan_opens_with_its_effect_outage_and_risk(amqtop, lab):
     """This leaves the pair down, so it is the last test that uses it."""
-    broker, config = lab.a.broker, lab.config(allow="all, discard-store")
+    broker, config = lab.a.broker, lab.config(allow="all, discard-store, remove-backups")
     broker.load.send("orders", 5)
     broker.load.send("halted")
     broker.jolokia.execute(broker.jolokia.queue("halted"), "pause")
@@ -126,7 +126,8 @@ def test_every_plan_opens_with_its_effect_outage_and_risk(amqtop, lab):
         screen.start("--config", config, env={"EDITOR": "sed -i s/^/x/"})
         screen.wait_for("HEALTHY")
         go_to(screen, "2", "orders")
-        for action, typed in ("export", "new.jsonl"), ("move", "held"), ("copy", "held"), ("send", "hello"):
+        for action, typed in (("export", "new.jsonl"), ("move", "held"), ("copy", "held"),
+                              ("send", "hello")):
             walk(f"{action} orders", typed)
         for action in "purge", "delete", "pause":
             walk(f"{action} orders")
@@ -154,6 +155,7 @@ def test_every_plan_opens_with_its_effect_outage_and_risk(amqtop, lab):
         walk("restore", "\x15saved.jsonl")
         for title in "canary", "stop mq-a", "start mq-b", "failover", "rebuild-index", "repair":
             walk(title)
+        walk("remove-backups")
         lab.delete_lock()
         screen.wait_for("SPLIT-BRAIN")
         walk("contain")

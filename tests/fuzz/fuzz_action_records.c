@@ -1,4 +1,6 @@
 /* An audit log and a repair's report, which may come in somebody else's bundle. */
+#include <stdlib.h>
+
 #include "probes/history/action_records.h"
 #include "probes/history/masking.h"
 #include "probes/model/backups.h"
@@ -9,7 +11,9 @@ static bool print_draft(Arena *arena, const char *log, const char *report)
 {
     BundleText files[] = {{AUDIT_LOG_NAME, .text = log}, {"repair-1.json", .text = report}};
     ActionRecords records = action_records_parse(arena, (BundleTexts){{files, .count = 2}});
-    Snapshot snapshot = {"prod", .reason = "", .timeline = &(Timeline){0},
+    Snapshot snapshot = {.pair = "prod",
+                         .reason = "",
+                         .timeline = &(Timeline){.comparable = true},
                          .brokers = {{.name = "a"}, {.name = "b"}}};
     char *draft = NULL;
     FILE *out = open_memstream(&draft, &(size_t){0});

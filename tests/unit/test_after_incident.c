@@ -98,6 +98,7 @@ static void what_is_not_known_is_not_claimed(void **state)
     draft = draft_of(world, ALWAYS, NULL, NULL);
     assert_null(strstr(draft, "| none |"));
     assert_contains(draft, "mq-a was NOT read");
+    assert_contains(draft, "Not counted: whatever only the log of mq-a shows");
 
     world = world_new(ROLE_UNKNOWN, ROLE_ACTIVE);
     add(world, 10, 0, EVENT_STARTED);

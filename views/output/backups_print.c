@@ -66,10 +66,11 @@ void backups_print_text(FILE *out, const PairConfig *pair, const BackupList *lis
                             format_plural(arena, (Number)list->backups.count, "backup"), pair->name,
                             list->missing.count ? "; there may be more" : ""));
     if (list->backups.count) {
-        panel_printf(&summary, "space", STYLE_TEXT, "%s here, and %s%s on the brokers' hosts",
+        Number on_hosts = own_bytes_of(list, false);
+        panel_printf(&summary, "space", STYLE_TEXT, "%s here, and %s on the brokers' hosts",
                      format_bytes(arena, figure_of(own_bytes_of(list, true))),
-                     list->missing.count ? "at least " : "",
-                     format_bytes(arena, figure_of(own_bytes_of(list, false))));
+                     list->missing.count && !on_hosts ? "an unknown amount"
+                                                      : format_bytes(arena, figure_of(on_hosts)));
         panel_printf(&summary, "to clean up", STYLE_TEXT, "%s remove-backups --older-than 30d",
                      pair->command);
     }

@@ -358,6 +358,11 @@ static void put_losses(Draft *draft, Events events)
                  stops == 1   ? "once"
                  : stops == 2 ? "twice"
                               : format_plural(draft->arena, stops, "time"));
+    for (size_t i = 0; i < BROKER_COUNT(draft->snapshot); i++)
+        if (!known(draft->snapshot->timeline->hosts[i].covered_since))
+            put_item(draft,
+                     "Not counted: whatever only the log of %s shows, since it was not read.",
+                     draft->snapshot->brokers[i].name);
     end_section(draft, "No source below shows a loss in this period.");
 }
 
