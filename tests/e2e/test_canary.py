@@ -41,6 +41,7 @@ def test_it_proves_the_store_and_leaves_nothing(lab, amqtop, keys):
     assert destinations(lab) == []
 
 
+@pytest.mark.long
 def test_it_leaves_other_messages_alone(lab, amqtop):
     load = lab.a.broker.load
     load.send(QUEUE, 2)

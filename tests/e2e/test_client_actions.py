@@ -137,6 +137,7 @@ def test_resolve_waits_for_the_manager_to_go_and_saves_what_it_destroys(
         assert (refused.code, refused.json["guard"]) == (2, "transaction-manager"), refused
         assert "client manager on 127.0.0.1" in refused.json["error"]
 
+    wait_until(lambda: "manager" not in addresses(broker))
     done = act("resolve", logged, "--commit")
     assert done.code == 0 and done.json["verified"], done
     assert texts(done.json["backup"]) == ["message 1", "message 2"]

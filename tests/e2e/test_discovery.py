@@ -37,6 +37,7 @@ def test_two_host_names_are_enough(amqtop):
         assert [store["journal_files"] for store in status.json["stores"]] == [1]
 
 
+@pytest.mark.long
 def test_an_unusual_place_is_remembered_or_else_asked_for(amqtop):
     with Lab(isolated=True) as lab:
         config = lab.config(base=None)

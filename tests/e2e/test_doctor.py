@@ -82,6 +82,7 @@ def watch_for_a_while(amqtop, config):
         screen.wait_until(ticked)
 
 
+@pytest.mark.long
 def test_the_sudoers_line_that_doctor_prints_opens_everything(amqtop):
     with Lab(isolated=True, restricted_ssh=True, start=False) as lab:
         sudos = {host.name: Sudo(host) for host in lab.hosts}

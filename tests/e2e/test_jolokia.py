@@ -200,6 +200,7 @@ def restarted_with(lab, file, old, new):
         restart(before)
 
 
+@pytest.mark.long
 def test_a_refused_origin(amqtop, lab):
     with restarted_with(lab, "jolokia-access.xml", "<cors>",
                         "<cors><allow-origin>http://console.example</allow-origin>"):

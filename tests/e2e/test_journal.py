@@ -220,6 +220,7 @@ def test_mkahadb_and_two_writers(amqtop):
         assert store["two_writers"] and store["rebuild"]["problem"]
 
 
+@pytest.mark.long
 def test_preallocation_is_no_damage_and_batches_without_a_checksum_are_counted(amqtop):
     """One mKahaDB, with a store for each way to preallocate, and one without checksums."""
     ways = [f'preallocationStrategy="{strategy}" preallocationScope="{scope}"'

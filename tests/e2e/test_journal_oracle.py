@@ -158,6 +158,7 @@ def forecast_rounds(oracle, seed, rounds, steps):
     assert oracle.freed
 
 
+@pytest.mark.long
 def test_counts_and_forecasts(amqtop):
     with oracle_on(ON_DEMAND) as lab:
         oracle = Oracle(amqtop, lab)

@@ -157,6 +157,7 @@ def test_relay() -> None:
         assert is_listening(relay.port)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("ending", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=long),
                                     signal.SIGKILL], ids=["ctrl-c", "term", "kill"])
 def test_nothing_outlives_the_lab(ending: signal.Signals) -> None:

@@ -83,6 +83,7 @@ def test_promtool_accepts_the_metrics(amqtop, lab, dark, tmp_path, locale):
     assert [name for name in names if f"`{name}`" not in page] == []
 
 
+@pytest.mark.long
 @pytest.mark.threads
 def test_console_lists_the_pairs_and_the_alert_fires(amqtop, lab, dark, tmp_path):
     with Lab() as other, Screen(amqtop) as screen:

@@ -117,7 +117,7 @@ def test_every_plan_opens_with_its_effect_outage_and_risk(amqtop, lab):
         if title == "contain":
             screen.wait_for("Which broker survives")
             screen.press("Enter")
-        first_screen(screen, r"(?m:^ (Type \S+|Press Enter) to \w)|refused ─╮")
+        first_screen(screen, r"(?m:^ (Type \S+|Press Enter) to \w)|Esc close")
         seen.add(title.split()[0])
         screen.press("Escape")
         screen.wait_for_no("│ effect")

@@ -117,6 +117,7 @@ def rebuild(amqtop, lab, *options):
     return done
 
 
+@pytest.mark.long
 @pytest.mark.compat
 def test_an_old_version_a_compaction_file_and_forgotten_deletions(amqtop, tmp_path):
     options = Options(kahadb_attributes=MANUAL)

@@ -76,6 +76,7 @@ def lab():
 class TestFailedStarts:
     """Each leaves the store as it found it, and the log with one more error not to be blamed."""
 
+    @pytest.mark.long
     def test_port_in_use_until_it_is_a_crash_loop(self, amqtop, lab):
         with socket.create_server(("127.0.0.1", lab.a.broker.ports.openwire)):
             status, diagnosis = failed_start(amqtop, lab)
@@ -87,6 +88,7 @@ class TestFailedStarts:
             status, diagnosis = failed_start(amqtop, lab)
         assert diagnosis["crash_loop"] and "3 times in a row" in status.json["reason"]
 
+    @pytest.mark.long
     def test_the_web_consoles_port_in_use(self, amqtop, lab):
         with socket.create_server(("127.0.0.1", lab.a.broker.ports.jolokia)):
             lab.a.broker.launch()
@@ -166,6 +168,7 @@ class TestReplay:
         assert stopped["diagnosis"]["cause"] == "ended-waiting"
 
 
+@pytest.mark.long
 def test_the_percentage_covers_all_stores_of_mkahadb(amqtop):
     with Lab(Options(filters=["queue z.>", "queue a.>", CATCH_ALL]), start=False) as lab:
         broker = lab.a.broker

@@ -177,6 +177,7 @@ def test_failover_and_back_to_healthy(amqtop):
         assert status.json["verdict"] != "healthy" or lab.a.broker.state == "standby"
 
 
+@pytest.mark.long
 def test_standby_with_jolokia(amqtop):
     with Lab(Options(jolokia="agent")) as lab:
         status = amqtop.status(lab.config())
@@ -242,6 +243,7 @@ def test_split_brain_by_lying_locks(amqtop):
         assert_split_brain(amqtop.status(lab.config()))
 
 
+@pytest.mark.long
 def test_second_process_on_one_host(amqtop):
     with Lab() as lab:
         waiter = lab.a.second_broker()
@@ -258,6 +260,7 @@ def test_second_process_on_one_host(amqtop):
         assert status.json["contested"] is True
 
 
+@pytest.mark.long
 def test_two_brokers_of_one_base_with_a_store_each(amqtop):
     with Lab() as lab:
         other = lab.a.broker.twin(own_ports=True, use_lock=True)

@@ -1,5 +1,7 @@
 """The stores of an mKahaDB, and which one each destination lives in, against the broker's files."""
 
+import pytest
+
 from lab import Lab, Options
 from lab.options import CATCH_ALL, PER_DESTINATION
 from lab.release import RELEASE
@@ -73,6 +75,7 @@ def test_a_store_for_each_destination(amqtop):
         assert labels[truth[LONG]].endswith("xxx.end (name cut)")
 
 
+@pytest.mark.long
 def test_journals_preallocated_with_zeros(amqtop):
     with Lab(Options(kahadb_attributes={"preallocationStrategy": "zeros"})) as lab:
         lab.a.broker.load.send("orders", 100, size=1000)

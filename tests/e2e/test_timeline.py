@@ -38,6 +38,7 @@ def rows(screen, pattern):
     return re.findall(rf"(?m)^\W*\d\d-\d\d .*{pattern}.*$", screen.capture())
 
 
+@pytest.mark.long
 @pytest.mark.compat
 def test_failovers_across_time_zones_and_rotations(amqtop):
     with Lab(ZONES[0], b=ZONES[1]) as lab, Screen(amqtop, 160, 80) as screen:
