@@ -69,36 +69,18 @@ SubscriptionState *pending_subscription(PendingSet *set, DestinationState *desti
 
 /* Finding messages */
 
-/* A slot's index needs only the bits of the table's mask. Its other bits repeat some of the id, so
- * that a search passes other messages' slots without fetching those messages from memory. */
-static uint32_t tag_of(const PendingSet *set, Fingerprint id)
-{
-    return (uint32_t)(id.high >> 32 & ~(set->slot_count - 1));
-}
-
-static PendingMessage *message_in(const PendingSet *set, uint32_t slot)
-{
-    return slot ? &set->messages.items[(slot & (set->slot_count - 1)) - 1] : NULL;
-}
-
 /* Open addressing with linear probing. The table is never more than half full, and a slot is never
  * emptied: a message that is no longer pending keeps its slot until the table grows. */
 static uint32_t *slot_of(const PendingSet *set, uint32_t destination, Fingerprint id)
 {
     size_t mask = set->slot_count - 1;
     for (size_t at = (id.low + destination * (id.high | 1)) & mask;; at = (at + 1) & mask) {
-        const PendingMessage *message = message_in(set, set->slots[at]);
+        const PendingMessage *message =
+            set->slots[at] ? &set->messages.items[set->slots[at] - 1] : NULL;
         if (!message ||
-            ((set->slots[at] & ~mask) == tag_of(set, id) && message->destination == destination &&
-             fingerprints_equal(message->id, id)))
+            (message->destination == destination && fingerprints_equal(message->id, id)))
             return &set->slots[at];
     }
-}
-
-static void fill_slot(PendingSet *set, const PendingMessage *message)
-{
-    *slot_of(set, message->destination, message->id) =
-        tag_of(set, message->id) | ((uint32_t)(message - set->messages.items) + 1);
 }
 
 static void grow_slots(PendingSet *set)
@@ -106,15 +88,18 @@ static void grow_slots(PendingSet *set)
     free(set->slots);
     set->slot_count *= 2;
     set->slots = xcalloc(set->slot_count, sizeof *set->slots);
-    FOR_EACH (const PendingMessage, message, set->messages)
+    for (size_t i = 0; i < set->messages.count; i++) {
+        const PendingMessage *message = &set->messages.items[i];
         if (message->references)
-            fill_slot(set, message);
+            *slot_of(set, message->destination, message->id) = (uint32_t)i + 1;
+    }
 }
 
 PendingMessage *pending_find(const PendingSet *set, const DestinationState *destination,
                              Fingerprint id)
 {
-    PendingMessage *message = message_in(set, *slot_of(set, destination->number, id));
+    uint32_t number = *slot_of(set, destination->number, id);
+    PendingMessage *message = number ? &set->messages.items[number - 1] : NULL;
     return message && message->references ? message : NULL;
 }
 
@@ -148,7 +133,8 @@ void pending_retain(PendingSet *set, PendingMessage *message, SubscriptionState 
     if (message->references++)
         return;
     set->destinations.items[message->destination]->pending++;
-    fill_slot(set, message);
+    *slot_of(set, message->destination, message->id) =
+        (uint32_t)(message - set->messages.items) + 1;
 }
 
 static void release_from(DestinationState *destination, PendingMessage *message,

@@ -66,8 +66,7 @@ typedef struct {
     ARRAY(PendingMessage) messages; /* in the order in which they took effect */
     ARRAY(DestinationState *) destinations;
     NameTree destination_names, subscription_names;
-    /* A hash table by destination and id. A slot is 0, or has 1 plus the latest message's index in
-     * its low bits. */
+    /* A hash table by destination and id. A slot is 0, or 1 plus the latest message's index. */
     uint32_t *slots;
     size_t slot_count;
 } PendingSet;
