@@ -24,12 +24,12 @@ SYSROOT = TOOLCHAIN / "x86_64-conda-linux-gnu/sysroot"
 # Where each kind of system keeps its terminfo and its CA certificates.
 SYSTEMS = {"debian": ("lib/terminfo", "etc/ssl/certs/ca-certificates.crt"),
            "rhel": ("usr/share/terminfo", "etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem")}
-# amqtop needs an ssh. This machine's runs with its own libraries, where amqtop does not look.
+# amqtop needs OpenSSH's client. This machine's runs with libraries that amqtop cannot find.
 SSH_LAUNCHER = """
 #include <string.h>
 #include <unistd.h>
 int main(int count, char **words) {
-    char *all[256] = {"/ssh/ld-linux-x86-64.so.2", "--library-path", "/ssh", "/ssh/ssh"};
+    char *all[256] = {"/ssh/ld-linux-x86-64.so.2", "--library-path", "/ssh", "/ssh/NAME"};
     memcpy(all + 4, words + 1, (count - 1) * sizeof *words);
     return execv(all[0], all);
 }"""
@@ -57,10 +57,12 @@ def make_root(root):
     write_file(root / "etc/nsswitch.conf", "passwd: files\nhosts: files\n")
     write_file(root / "etc/hosts", "127.0.0.1 localhost only-in-this-root\n")
     make_dir(root / "ssh")
-    for path in ["/usr/bin/ssh", *re.findall(r"/\S+", run("ldd", "/usr/bin/ssh"))]:
-        shutil.copy(path, root / "ssh")
-    subprocess.run([TOOLCHAIN / "bin/x86_64-conda-linux-gnu-gcc", "-xc", "-", "-o",
-                    make_dir(root / "usr/bin") / "ssh"], input=SSH_LAUNCHER, text=True, check=True)
+    compiler = TOOLCHAIN / "bin/x86_64-conda-linux-gnu-gcc"
+    for name in ("ssh", "ssh-keygen"):
+        for path in [f"/usr/bin/{name}", *re.findall(r"/\S+", run("ldd", f"/usr/bin/{name}"))]:
+            shutil.copy(path, root / "ssh")
+        subprocess.run([compiler, "-xc", "-", "-o", make_dir(root / "usr/bin") / name],
+                       input=SSH_LAUNCHER.replace("NAME", name), text=True, check=True)
 
 
 @pytest.fixture(params=SYSTEMS)
