@@ -208,7 +208,7 @@ static void add_findings(Builder *builder)
         if (!finding->muted_because)
             add_to_row(builder, (MetricRow){{"id", finding->id, "subject", finding->subject,
                                              "severity", severity_name(finding->severity)},
-                                            .weight = finding->severity + place})
+                                            .weight = (int)finding->severity + place})
                 ->count = 1;
     }
 }
