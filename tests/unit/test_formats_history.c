@@ -111,7 +111,7 @@ static const Snapshot SNAPSHOT = {
         .comparable = true},
     .markers = {
         .known = true,
-        .repaired_at = UNKNOWN, /* 0.2.0 stored neither */
+        .repaired_at = UNKNOWN, /* 0.2.0 did not store it */
         .procedures = ONE(ProcedureMarker, .name = "failover", .command = "failover --timeout 9",
             .rollback = "failover --rollback", .by = "ann@laptop", .started_at = 711,
             .updated_at = 712, .step = 2, .steps = 6, .title = "Stop mq-a", .problem = "timed out",
