@@ -12,7 +12,7 @@ from lab.accounts import is_root
 from lab.amqtop import ROOT
 from lab.watcher import Watcher
 from lab.workspace import make_dir, write_file
-from message_actions import fill, numbers, saved_numbers
+from message_actions import fill, saved_numbers
 from screen import Screen
 from ssh_site import teapot
 from test_install import run
@@ -103,7 +103,6 @@ def test_status_the_console_a_purge_and_the_metrics(amqtop, lab, system):
     assert amqtop.status_when(config, "healthy").roles == {"mq-a": "active", "mq-b": "standby"}
 
     fill(broker, "orders", 20)
-    sent = numbers(broker, "orders")
     with Screen(amqtop) as screen:
         screen.start("--config", config)
         screen.wait_for("HEALTHY", "─", "orders")
@@ -111,7 +110,8 @@ def test_status_the_console_a_purge_and_the_metrics(amqtop, lab, system):
     purged = amqtop.act(config, "purge", "orders", "--confirm", "orders")
     assert purged.code == 0, purged
     backup, = amqtop.state_home.glob("amqtop/lab/purge-*")
-    assert (len(sent), saved_numbers(backup), broker.jolokia.depths()["orders"]) == (20, sent, 0)
+    assert saved_numbers(backup) == list(range(1, 21))
+    assert broker.jolokia.depths()["orders"] == 0
 
     with Watcher(amqtop, config, "--listen", "0") as watcher:
         assert 'pair="lab"' in watcher.get("/metrics")

@@ -223,6 +223,7 @@ static void the_hosts_of_a_configured_pair_mean_that_pair(void **state)
         assert_string_equal(pair->brokers[1].ssh, CASES[i].ssh_b);
     }
     assert_null(load(FILE_TEXT, "a b.example"));
+    assert_string_equal(loaded(FILE_TEXT, "status b")->brokers[0].name, "a");
     assert_string_equal(loaded("", "b a")->name, "a+b");
 }
 

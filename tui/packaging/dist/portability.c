@@ -1,7 +1,5 @@
 /* Lets amqtop and Debian 12's static libraries run on other systems, with glibc 2.28. Only
  * `make dist` links this file. */
-#include "tui/packaging/dist/portability.h"
-
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
