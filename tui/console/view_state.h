@@ -39,13 +39,13 @@ typedef struct ViewState {
     OwnedRowId cursor_row;
     bool cursor_row_gone; /* `cursor_row` is not in the listing any more */
     bool in_detail;
+    bool job_done;
     size_t scroll; /* the first visible line of the details, or of a page without a table */
 
     ARRAY(OwnedRowId) selected; /* on the heap */
 
     Job *job;
     const void *job_value; /* a shared value; the state has a reference */
-    bool job_done;
 } ViewState;
 
 /* Opening copies `subject`. Closing frees the state and its siblings, and returns their parent,
