@@ -16,7 +16,9 @@ from lab.jolokia_proxy import jolokia_proxy
 
 CLIENT_CHECKS = {"consumer-stuck", "consumer-hoarding", "reconnect-loop", "connections-near-limit",
                  "bridge-down"}
-TIGHT = '<policyEntry queue="tight.>" memoryLimit="64kb"/>'
+# The default cursor would spool a flood to the temporary store, and block nobody.
+TIGHT = ('<policyEntry queue="tight.>" memoryLimit="64kb">'
+         '<pendingQueuePolicy><vmQueueCursor/></pendingQueuePolicy></policyEntry>')
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +99,9 @@ def test_openwire_and_stomp_clients_are_listed_and_judged(amqtop, lab, broker, c
         broker.load.send(queue, 150)
     broker.load.send("lazy", 70)
     broker.load.send("busy", 5000)
-    connect("odd: id='*'", "paused", "127.0.0.9", prefetch=7)
+    odd = connect("odd: id='*'", "paused", "127.0.0.9", prefetch=7)
+    for _ in range(7):
+        odd.receive()
     broker.jolokia.execute(broker.jolokia.queue("paused"), "pause")
     connect("shop").send("topic://news", "hello")
     config = lab.config(stuck_after="1s", allow="all")
@@ -145,7 +149,7 @@ def test_the_stuck_clients_host_is_one_key_away(amqtop, lab, broker, connect, sc
         screen.start("--config", lab.config(stuck_after="1s", allow="disconnect"))
         screen.wait_for("9Clients", STUCK_QUEUE)
         screen.press("9")
-        screen.wait_for("CLIENT .* STATE", f"{STUCK_CLIENT} +{STUCK_HOST} .* stuck", "healthy")
+        screen.wait_for("CLIENT .*STATE", f"{STUCK_CLIENT} +{STUCK_HOST} .* stuck", "healthy")
         screen.press("1")
         screen.wait_for(f"WARNING Client {STUCK_CLIENT} on {STUCK_HOST}")
         screen.press("Enter")
