@@ -178,12 +178,12 @@ def test_hoarding_is_told_from_groups_and_exclusive_consumers(amqtop, lab, broke
     with ExitStack() as working:
         for queue, headers in (("hoarded", {}), ("grouped", {"JMSXGroupID": "one"}),
                                ("exclusive", {})):
-            broker.load.send(queue, 400, headers=headers)
             slow = connect(f"slow-{queue}")
             slow.frame("SUBSCRIBE", {
                 "id": "0", "destination": f"/queue/{queue}", "ack": "client-individual",
                 "activemq.prefetchSize": "1000",
                 "activemq.exclusive": str(queue == "exclusive").lower()})
+            broker.load.send(queue, 400, headers=headers)
             wait_until(lambda: broker.jolokia.read(broker.jolokia.queue(queue),
                                                    "InFlightCount") == 400)
             working.enter_context(acking(slow, 0.3))

@@ -54,9 +54,10 @@ def split_brain(lab: Lab) -> None:
 def stuck_consumer(lab: Lab) -> Client:
     """A consumer on another address that takes its prefetch, and acknowledges nothing."""
     load = lab.a.broker.load
-    load.send(STUCK_QUEUE, 500, body=payload())
     client = load.client(STUCK_CLIENT, STUCK_HOST)
+    # Subscribed later, it could wait for the broker's next expiry sweep to get all of them.
     client.subscribe(STUCK_QUEUE, prefetch=1000)
+    load.send(STUCK_QUEUE, 500, body=payload())
     for _ in range(500):
         client.receive()
     return client
