@@ -155,7 +155,7 @@ static void a_failover_is_one_notice(void **state)
 static void take_over(size_t broker, EventKind kind)
 {
     world.snapshot.brokers[broker].role = ROLE_ACTIVE;
-    world.snapshot.brokers[pair_peer(broker)].role = ROLE_STANDBY;
+    world.snapshot.brokers[PEER_OF(&world.snapshot, broker)].role = ROLE_STANDBY;
     *ARRAY_PUSH(test_arena(), world.timeline.events) =
         event_new(kind, FROM_LOG, broker, world.snapshot.wall_at, "took over");
 }
