@@ -148,9 +148,10 @@ static void allow_can_be_narrowed_but_not_widened(void **state)
     (void)state;
     assert_string_equal(allowed(PAIR, ""), "");
     assert_string_equal(allowed(PAIR, "-o allow=stop"), "stop");
-    assert_string_equal(allowed(PAIR "allow = all\n", ""),
-                        "purge retry restore unsubscribe canary "
-                        "stop start failover rebuild-index contain repair");
+    assert_string_equal(
+        allowed(PAIR "allow = all\n", ""),
+        "purge retry edit move copy send delete restore unsubscribe pause resume "
+        "disconnect resolve canary stop start failover rebuild-index contain repair");
     assert_string_equal(allowed(PAIR "allow = all\n", "-o allow=retry"), "retry");
     assert_string_equal(allowed(PAIR "allow = all\n", "--read-only"), "");
     assert_null(load(PAIR "allow = all\n", "-o allow=no-backup"));

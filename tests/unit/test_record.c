@@ -183,15 +183,18 @@ static void find_gaps(Buf *found, const char *name, const Schema *schema)
 /* If this fails, a new member needs its row in schema_tables.c. Left out on purpose:
  * `history_problem`, a store's scan, the lists of an inventory, the events of a timeline, what only
  * the next poll needs of those two, the markers of rotations, `unproved`, `peer_sign`, the count of
- * scheduled jobs, and what only an action needs of a marker or a unit. */
+ * scheduled jobs, the clients and connectors, what a transaction holds, and what only an action
+ * needs of a marker or a unit. */
 static void every_member_is_stored(void **state)
 {
     (void)state;
     Buf found = {0};
     find_gaps(&found, "snapshot", &SNAPSHOT_SCHEMA);
-    assert_string_equal(buf_text(&found),
-                        "snapshot:3 marks:3 procedures:13 holds:3 contested:3 unit:4 stores:1 "
-                        "inventories[0]:12 inventories[1]:12 timeline:5 ");
+    assert_string_equal(
+        buf_text(&found),
+        "snapshot:3 marks:3 procedures:13 holds:3 contested:3 pulse:4 unit:4 stores:1 "
+        "inventories[0]:16 transactions:3 inventories[1]:16 transactions:3 timeline:5 findings:1 "
+        "gone:1 unseen:1 holdings:1 ");
     buf_free(&found);
 }
 

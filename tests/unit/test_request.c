@@ -28,7 +28,7 @@ static Request random_request(const Action *action)
             arena, &request,
             (Operand){odd_word(), action->operand == OPERAND_SUBSCRIPTION ? odd_word() : NULL});
     for (const ActionOption *option = action->options; option && option->name; option++)
-        if (random_below(&dice, 2))
+        if (!option->is_private && random_below(&dice, 2)) /* a command hides a private value */
             request_add_option(arena, &request, option->name, option->value ? odd_word() : "");
     return request;
 }
