@@ -292,9 +292,10 @@ void filtered_takes_plan_summary(Task *task, const FilteredTakes *takes, const c
     else
         plan_effect(task, "%s %s", verb, what);
     if (known(seen) && seen < (Number)selection->ids.count)
-        plan_risk(task, TONE_WARNING, "not seen",
-                  "A browse finds only %s of the picked messages; the rest are gone, or lie deeper",
-                  task_count(task, seen));
+        plan_risk(
+            task, TONE_WARNING, "not seen",
+            "A browse finds only %s of the selected messages; the rest are gone, or lie deeper",
+            task_count(task, seen));
     plan_outage(task, 0, "producers and consumers carry on");
     plan_confirmation(task, "%s %s", task->request->action->name, what);
 }
@@ -312,9 +313,11 @@ const char *filtered_take_command(const FilteredTake *take)
 {
     const QueueSession *session = &take->session;
     Arena *arena = session->task->arena;
-    const char *age =
-        known(take->filter.selection.older_than) ? "JMSTimestamp < CONFIRMATION - AGE AND " : "";
-    const char *times = arena_printf(arena, "%sJMSActiveMQBrokerInTime <= CONFIRMATION", age);
+    const char *age = known(take->filter.selection.older_than)
+                          ? "JMSTimestamp < (time of confirmation - age) AND "
+                          : "";
+    const char *times =
+        arena_printf(arena, "%sJMSActiveMQBrokerInTime <= (time of confirmation)", age);
     const char *selector = selector_and(arena, filtered_take_selector(take), times);
     bool fills = is_partial(take) && paging_can_block(&session->stats);
     bool by_id = session->stats.paused == YES ||

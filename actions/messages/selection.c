@@ -118,7 +118,7 @@ const char *selection_title(Task *task, const Selection *selection, Number depth
     bool matching = narrowed || selection->selector;
     const char *noun = matching ? "matching message" : "message", *age = age_of(task, selection);
     if (selection->ids.count)
-        return format_plural(arena, (Number)selection->ids.count, "picked message");
+        return format_plural(arena, (Number)selection->ids.count, "selected message");
     if (known(selection->count))
         return arena_printf(arena, "the first %s%s%s", format_plural(arena, selection->count, noun),
                             age, of_each_queue(task));

@@ -74,7 +74,7 @@ def test_an_id_that_is_not_on_the_queue_is_reported(broker, act, action, count, 
     done = act(action, queue, *to, "--id", ids[3], "--id", "ID:gone:1", "--id", f" {ids[1]}\r\n")
     assert (done.code, done.json[count], done.json["missing_ids"]) == (1, 2, ["ID:gone:1"]), done
     assert "ID:gone:1" in done.json["error"]
-    assert "3 picked messages" in done.said("plan") and "JMSMessageID" not in done.said("plan")
+    assert "3 selected messages" in done.said("plan") and "JMSMessageID" not in done.said("plan")
     assert drain(broker, queue) == [(n, ids[n - 1], False) for n in left]
     assert (numbers(broker, to[1]) if to else saved_numbers(done.json["backup"])) == [2, 4]
 
@@ -237,7 +237,7 @@ def test_the_console_moves_the_marked_messages_and_back(amqtop, lab, broker):
         screen.choose("move 2 messages")
         screen.wait_for("--to")
         screen.type("aside\n")
-        screen.wait_for("Moves 2 picked messages from marked to aside")
+        screen.wait_for("Moves 2 selected messages from marked to aside")
         screen.answer("marked")
         assert (screen.outcome(), depths(broker, "marked", "aside")) == ("done", [3, 2])
         screen.press("n")

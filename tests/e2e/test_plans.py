@@ -11,7 +11,7 @@ from lab.split_brain import QUEUE, quiet_split_brain
 from screen import Screen
 
 FIRST_SCREEN = ("│ effect  [A-Za-z]", "│ outage  (None|About \\d|Length unknown)", "│ risk    \\w")
-INTERNALS = r"REGEX|CONFIRMATION|org\.apache|#3a|#210|/tmp/|/proc/"
+INTERNALS = r"REGEX|BrokerInTime|org\.apache|#3a|#210|/tmp/|/proc/"
 
 
 @pytest.fixture(scope="module")
