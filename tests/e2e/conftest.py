@@ -46,10 +46,14 @@ def screen(amqtop: Amqtop) -> Iterator[Screen]:
         yield terminal
 
 
-def pytest_configure() -> None:
-    """Tests send these signals, which nohup or a background job would pass on as ignored."""
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+def pytest_configure(config: pytest.Config) -> None:
+    """Tests send these signals, which nohup or a background job would pass on as ignored.
+
+    A worker inherits the result. It may not be on its main thread, which alone can set a handler.
+    """
+    if not hasattr(config, "workerinput"):
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def pytest_xdist_setupnodes(config: pytest.Config, specs: list[Any]) -> None:
