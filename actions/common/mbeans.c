@@ -6,6 +6,7 @@
 #include "probes/base/str.h"
 #include "probes/jolokia/hidden_queues.h"
 #include "probes/jolokia/inventory_rows.h"
+#include "probes/messages/browse_limits.h"
 
 const Inventory *mbeans_inventory(const PairState *state, size_t broker)
 {
@@ -99,8 +100,11 @@ bool mbeans_open_queue(Task *task, const JmxBroker *broker, const char *name, Jm
 
 bool mbeans_queue_stats(Task *task, const JmxQueue *queue, QueueStatsScope scope, QueueStats *stats)
 {
-    return jolokia_read_queue_stats(queue->broker->jolokia, queue->broker->stats, queue->row, scope,
-                                    stats, task_timeout(task, MBEAN_LIMIT), &task->error);
+    if (!jolokia_read_queue_stats(queue->broker->jolokia, queue->broker->stats, queue->row, scope,
+                                  stats, task_timeout(task, MBEAN_LIMIT), &task->error))
+        return false;
+    browse_read_policy(&task_installation(task, queue->broker->index)->xml, queue->name, stats);
+    return true;
 }
 
 void mbeans_plan_queue(Task *task, const JmxQueue *queue)

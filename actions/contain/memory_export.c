@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "actions/common/connector.h"
+#include "actions/common/filler.h"
 #include "actions/common/journals.h"
 #include "probes/base/shared.h"
 #include "probes/base/sort.h"
@@ -18,17 +19,15 @@
 #include "probes/messages/browse_limits.h"
 #include "probes/model/names.h"
 #include "probes/openwire/client.h"
-#include "probes/openwire/client_write.h"
 #include "probes/openwire/message_file.h"
 
 /* The filler message
  *
- * A queue that has outgrown its cache rests just under the 70% of its memory limit at which the
+ * A queue that has outgrown its cache rests just under its high-water mark, at which the
  * broker stops paging in. A browse would therefore run on from memory into the journals. A filler
- * lifts the queue over that threshold for the time of the browse. The filler is a non-persistent
- * message in a transaction that is never committed, so no consumer can see it. */
+ * lifts the queue over that threshold for the time of the browse. */
 
-enum { MAX_FILLER_BYTES = 16 << 20, MAX_FILLER_PERCENT = 10 };
+enum { MAX_FILLER_PERCENT = 10 };
 
 /* Returns the filler's size in bytes, or 0 if a filler would not help. With a consumer it would
  * not, because the consumer frees memory again. */
@@ -38,7 +37,7 @@ static size_t filler_size(const QueueStats *stats)
         stats->memory_bytes <= 0 || stats->broker_memory_percent >= 100 - MAX_FILLER_PERCENT)
         return 0;
     Number percent = stats->memory_limit / 100 + 1;
-    Number lacking = percent * BROWSE_HIGH_WATER_PERCENT - stats->memory_bytes;
+    Number lacking = percent * browse_high_water(stats) - stats->memory_bytes;
     return lacking > 0 && lacking <= MAX_FILLER_BYTES && lacking <= percent * MAX_FILLER_PERCENT
                ? (size_t)lacking
                : 0;
@@ -53,17 +52,7 @@ static OpenWire *send_filler(const OpenWireTarget *target, const char *queue,
     size_t size = filler_size(stats);
     Error error = {0};
     OpenWire *client = size ? openwire_connect(target, deadline, &error) : NULL;
-    if (!client)
-        return NULL;
-    Arena *arena = arena_new();
-    JmsMessage filler = {JMS_BYTES, .destination = jms_queue(queue),
-                         .body = {arena_alloc(arena, size, 1), size}};
-    openwire_begin(client);
-    /* A send in a transaction has no reply. But the broker processes a connection's commands in
-     * order, so the reply to the listing shows that it has processed the send. */
-    bool sent = openwire_send(client, &filler, deadline, &error) &&
-                openwire_list_queues(client, arena, &(Strings){0}, deadline, &error);
-    arena_free(arena);
+    bool sent = client && filler_send(client, queue, size, deadline);
     if (!sent)
         openwire_free(client);
     return sent ? client : NULL;
@@ -344,8 +333,11 @@ static bool read_queue_stats(MemoryExporter *exporter, const Destination *mbean,
     if (!mbean || !exporter->stats)
         return false;
     if (jolokia_read_queue_stats(exporter->jolokia, exporter->stats, mbean, QUEUE_STATS_CURSOR,
-                                 queue_stats, reply_deadline(exporter), &error))
+                                 queue_stats, reply_deadline(exporter), &error)) {
+        browse_read_policy(&task_installation(exporter->task, exporter->options.broker)->xml,
+                           mbean->name, queue_stats);
         return true;
+    }
     /* After a timeout, Jolokia is not asked again, since each wait uses up the export's time. */
     if (error.kind == ERROR_TIMEOUT)
         exporter->stats = NULL;

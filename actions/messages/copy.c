@@ -38,6 +38,7 @@ typedef struct {
     ARRAY(JmxQueue) sources;
 
     const char *path;
+    const char *kept;       /* where the file stays after the copy, or NULL */
     bool has_file, resumes; /* an earlier run has left the file; it has begun to send it */
     MessageWriter *writer;
     const JmxQueue *reading; /* the source whose messages are being saved */
@@ -270,8 +271,22 @@ static bool send_copies(Task *task, void *argument)
         return error_wrap(&task->error,
                           "stopped after %s; run the same command again to resume: %s",
                           task_messages(task, copy->progress.sent), task->error.text);
-    remove_file(copy);
     return true;
+}
+
+/* The file stays if the broker may lose the copies, under a name that no later copy resumes. */
+static void dispose_of_file(Task *task)
+{
+    Copy *copy = task->state;
+    if (send_store_problem(task->arena, &copy->check.targets.items->evidence)) {
+        const char *name = arena_printf(task->arena, "copied-%.12s.jsonl", copy->file.id);
+        const char *path = state_path(task->arena, task->pair->name, name, &(Error){0});
+        bool linked = path && link(copy->path, path) == 0;
+        copy->kept = linked ? path : copy->path;
+        if (!linked)
+            return;
+    }
+    remove_file(copy);
 }
 
 static bool check_ids(Task *task, void *argument)
@@ -320,7 +335,7 @@ static bool plan(Task *task)
             return false;
         mbeans_plan_queue(task, source);
     }
-    copy->check = (SendCheck){task, .broker = copy->broker->index};
+    copy->check = (SendCheck){task, .broker = copy->broker->index, .ended = dispose_of_file};
     send_check_target(&copy->check, jms_queue(receiving_queue(task)));
     copy->resend = (ResendOptions){&copy->file,      copy->broker->index,   "copy",
                                    .choose = choose, .check = &copy->check, .context = copy};
@@ -340,7 +355,7 @@ static bool plan(Task *task)
     plan_step(task, (Step){"send", "Send the copies, in order",
                            .command = "OpenWire: send in transactions, each with a receipt to a "
                                       "queue " RECEIPT_QUEUE_PREFIX "ID\n"
-                                      "remove that queue, and the file",
+                                      "remove that queue",
                            .check = "the broker commits each transaction", .run = send_copies,
                            .argument = copy});
     send_check_plan(&copy->check);
@@ -364,6 +379,11 @@ static void report(Task *task)
     if (copy->progress.deferred)
         report_note(task, TONE_WARNING, "expired", "%s expired before they could be copied",
                     task_messages(task, copy->progress.deferred));
+    if (copy->kept) {
+        report_note(task, TONE_WARNING, "saved", "%s has the messages, for `restore --to`",
+                    copy->kept);
+        json_put_text(&task->json, "saved", copy->kept);
+    }
     json_put_text(&task->json, "to", to);
     json_put_number(&task->json, "copied", copy->sent);
     json_put_number(&task->json, "copied_before", earlier);

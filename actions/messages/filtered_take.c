@@ -176,8 +176,8 @@ static bool exceeds_memory(const QueueStats *stats)
     double wanted =
         2 * figure_of(stats->stored_bytes) + BROWSE_MESSAGE_OVERHEAD * figure_of(stats->depth);
     double shared = figure_of(stats->broker_memory_limit) / 100 *
-                    (BROWSE_HIGH_WATER_PERCENT - figure_of(stats->broker_memory_percent));
-    double available = fmin(figure_of(stats->memory_limit) / 100 * BROWSE_HIGH_WATER_PERCENT,
+                    (browse_high_water(stats) - figure_of(stats->broker_memory_percent));
+    double available = fmin(figure_of(stats->memory_limit) / 100 * browse_high_water(stats),
                             shared + figure_of(stats->memory_bytes));
     return stats->unpaged != 0 && (stats->cursor_has_space == NO || !(wanted <= available));
 }
@@ -651,7 +651,7 @@ static const char *how_many_left(const FilteredTake *take)
                         take->why_inexact);
 }
 
-/* The broker pages in up to 70% of the limit, so it needs a limit of 1.5 times the queue's size. */
+/* The broker pages in up to the high-water mark. The limit that is advised has 5% to spare. */
 static const char *how_to_reach(const FilteredTake *take)
 {
     Task *task = take->session.task;
@@ -661,7 +661,8 @@ static const char *how_to_reach(const FilteredTake *take)
             task->arena,
             "Messages in flight to consumers fill the queue's memory; stop %s, and run this again",
             name_consumers(task, &take->session.queue, true));
-    double needed = figure_of(stats->depth) * (double)paging_bytes_each(stats) * 3 / 2;
+    double needed =
+        figure_of(stats->depth) * (double)paging_bytes_each(stats) * 105 / browse_high_water(stats);
     const char *why_not = why_no_rotation(take);
     return arena_printf(
         task->arena,

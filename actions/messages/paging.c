@@ -28,7 +28,7 @@ static bool reaches_percent_of_limit(const QueueStats *stats, Number messages, N
 bool paging_can_block(const QueueStats *stats)
 {
     return stats->flow_control == YES && reaches_percent_of_limit(stats, stats->depth, 100) &&
-           reaches_percent_of_limit(stats, stats->page_size, 100 - BROWSE_HIGH_WATER_PERCENT);
+           reaches_percent_of_limit(stats, stats->page_size, 100 - browse_high_water(stats));
 }
 
 bool paging_would_block(const QueueStats *stats)

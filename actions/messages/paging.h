@@ -1,9 +1,10 @@
 /* Keeps the paging that amqtop causes from blocking a queue's producers.
  *
- * While a queue uses less than 70% of its memory limit, each new browser makes the broker page in
- * up to MaxPageSize more messages, whatever their size. They stay in memory until they are
- * consumed. If one page is larger than 30% of the limit, a browse can therefore take the queue past
- * its limit, and flow control then blocks the producers until a consumer comes.
+ * While a queue uses less than its high-water mark (by default 70% of its memory limit), each new
+ * browser makes the broker page in up to MaxPageSize more messages, whatever their size. They stay
+ * in memory until they are consumed. If one page is larger than 30% of the limit, a browse can
+ * therefore take the queue past its limit, and flow control then blocks the producers until a
+ * consumer comes.
  *
  * For example, take a limit of 1 MB, messages that take 3 KB, and the default page of 200 messages.
  * The first browse pages in 600 KB, which is under 70%, so a second browse pages in 600 KB more.

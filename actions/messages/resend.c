@@ -133,7 +133,8 @@ void resend_bypass_scheduler(Task *task, size_t broker, Arena *scratch, JmsMessa
                                                    jms_id_text(scratch, &message->id));
 }
 
-bool resend_message(SendCheck *check, OpenWire *client, Arena *scratch, JmsMessage *message)
+bool resend_message(SendCheck *check, OpenWire *client, Arena *scratch, JmsMessage *message,
+                    bool is_last)
 {
     Task *task = check->task;
     ByteSpan *map = &message->properties;
@@ -146,7 +147,7 @@ bool resend_message(SendCheck *check, OpenWire *client, Arena *scratch, JmsMessa
     message->broker_path = message->cluster = (ByteSpan){0};
     message->arrival = message->broker_in = message->broker_out = 0;
     message->first_of_group = false;
-    send_memory_add(check, message);
+    send_memory_add(check, message, is_last);
     if (!openwire_send(client, message, task_timeout(task, CONNECTOR_LIMIT), &task->error))
         return false;
     send_check_note(check, message);
@@ -286,14 +287,15 @@ static bool commit(Sender *sender)
            (!sender->has_receipts || sender->receipts < MAX_RECEIPTS || renew_receipts(sender));
 }
 
-static bool send_one(Sender *sender, Arena *scratch, JmsMessage *message)
+static bool send_one(Sender *sender, Arena *scratch, JmsMessage *message, bool is_last)
 {
     if (sender->next.sent++ == sender->done->sent) {
+        send_memory_next(sender->resend->check);
         sender->allowance = send_memory_allowance(sender->resend->check);
         openwire_begin(sender->client);
     }
     sender->bytes += message->body.length + message->properties.length;
-    return resend_message(sender->resend->check, sender->client, scratch, message);
+    return resend_message(sender->resend->check, sender->client, scratch, message, is_last);
 }
 
 static bool is_full(const Sender *sender)
@@ -314,7 +316,8 @@ static bool visit(void *context, const JmsMessage *saved, Number number, Error *
     Arena *scratch = arena_new();
     JmsMessage message = *saved;
     ResendChoice choice = resend->choose(resend->context, scratch, &message, number);
-    bool ok = choice != RESEND_SEND || send_one(sender, scratch, &message);
+    bool ok =
+        choice != RESEND_SEND || send_one(sender, scratch, &message, number == resend->file->count);
     arena_free(scratch);
     sender->next.through = number;
     sender->next.deferred += choice == RESEND_DEFER;
@@ -348,6 +351,8 @@ static bool send_all(Sender *sender)
             &task->error,
             "the broker stopped accepting messages: its memory or store may be full (%s)",
             task->error.text);
+    if (finished)
+        send_memory_finish(sender->resend->check);
     finish_sending(sender, finished);
     return finished;
 }

@@ -14,8 +14,9 @@
 
 /* Sends a message again to its `destination`, under a new id, in the open transaction. Its old id
  * goes into ORIGINAL_ID_PROPERTY, and the fields that a broker set on it are cleared. Its headers,
- * body and other properties stay. */
-bool resend_message(SendCheck *check, OpenWire *client, Arena *scratch, JmsMessage *message);
+ * body and other properties stay. `is_last` is as for send_memory_add(). */
+bool resend_message(SendCheck *check, OpenWire *client, Arena *scratch, JmsMessage *message,
+                    bool is_last);
 
 /* A message keeps its AMQ_SCHEDULED_* properties if it reaches a queue while the broker has no
  * scheduler. A scheduler would delay, repeat or drop it when it is sent again. This marks it as the

@@ -36,6 +36,8 @@ SendTarget *send_check_target(SendCheck *check, JmsDestination destination)
     SendTarget *target = ARRAY_PUSH(check->task->arena, check->targets);
     destination.name = arena_strdup(check->task->arena, destination.name);
     *target = (SendTarget){destination, .before.depth = UNKNOWN};
+    const DestinationRow *row = send_check_row(check, &check->task->now, target);
+    target->before.duplicates = row ? row->destination->duplicates : 0;
     return target;
 }
 
@@ -229,10 +231,14 @@ static SendCounters read_counters(const SendCheck *check, const SendTarget *targ
         own ? number_add(number_add(own->pending, own->in_flight), own->dequeued) : UNKNOWN;
     const DestinationRow *row = send_check_row(check, now, target);
     if (!row)
-        return (SendCounters){unlisted, unlisted, unlisted, unlisted, backlog};
+        return (SendCounters){unlisted, unlisted, unlisted, unlisted, backlog, unlisted};
     const Destination *destination = row->destination;
-    return (SendCounters){destination->enqueued, destination->dequeued, destination->expired,
-                          destination->depth, backlog};
+    return (SendCounters){destination->enqueued,
+                          destination->dequeued,
+                          destination->expired,
+                          destination->depth,
+                          backlog,
+                          destination->duplicates};
 }
 
 void send_check_begin(SendCheck *check)
@@ -260,6 +266,7 @@ static void compare_counters(const SendCheck *check, SendTarget *target)
     evidence->depth_before = target->destination.kind == JMS_QUEUE ? before.depth : UNKNOWN;
     evidence->subscription = is_for_subscription(check, target);
     evidence->backlog = rise(before.backlog, after.backlog);
+    evidence->duplicates = rise(before.duplicates, after.duplicates);
 }
 
 /* Browses for the first message that was sent, unless that would load the broker. A selector finds
@@ -302,7 +309,9 @@ static void browse_targets(SendCheck *check)
     OpenWire *client = broker ? connector_open(task, broker->index) : NULL;
     FOR_EACH (SendTarget, target, check->targets) {
         JmxQueue queue;
+        /* After an overrun, a browse could be what makes the broker remove the messages. */
         if (client && target->evidence.sent && target->destination.kind == JMS_QUEUE &&
+            !target->evidence.cache_overrun &&
             mbeans_open_queue(task, broker, target->destination.name, &queue))
             target->evidence.browsed = browse_first(check, &queue, client, target);
     }
@@ -358,9 +367,38 @@ static bool gather_evidence(SendCheck *check)
     return !task_is_cancelled(task);
 }
 
+/* Names every queue, since each needs the operator. Returns true if there is none. */
+static bool check_stores(SendCheck *check)
+{
+    Task *task = check->task;
+    const char *problem = NULL;
+    Strings queues = {0};
+    ErrorKind kind = ERROR_UNCERTAIN;
+    FOR_EACH (const SendTarget, target, check->targets) {
+        const char *own = send_store_problem(task->arena, &target->evidence);
+        if (!own || !target->evidence.sent)
+            continue;
+        *ARRAY_PUSH(task->arena, queues) = target->destination.name;
+        if (target->evidence.duplicates > 0)
+            kind = ERROR_FAILED;
+        problem = !problem || target->evidence.duplicates > 0 ? own : problem;
+    }
+    return !problem ||
+           FAIL(
+               &task->error, kind,
+               "a restart or failover may lose messages in %s: %s. Do not send them again, and "
+               "keep the broker running until they are consumed, or moved with `%s move QUEUE --to "
+               "NEW-QUEUE`. The DLQ may get copies. At risk are all that came in transactions, "
+               "such as %s",
+               str_join(task->arena, queues, ", "), problem, task->pair->command,
+               send_check_selector(check));
+}
+
 static bool fail_unverified(SendCheck *check, const SendTarget *target)
 {
     Task *task = check->task;
+    if (!check_stores(check))
+        return false;
     const char *name = jms_destination_text(task->arena, target->destination);
     if (target->verdict.arrived == TRI_UNKNOWN)
         return FAIL(&task->error, ERROR_UNCERTAIN,
@@ -377,9 +415,9 @@ static bool fail_unverified(SendCheck *check, const SendTarget *target)
                      where, check->advice ? ". " : "", check->advice ? check->advice : "");
 }
 
-static bool read_back(Task *task, void *argument)
+static bool verify(SendCheck *check)
 {
-    SendCheck *check = argument;
+    Task *task = check->task;
     if (!count_sent(check))
         return true;
     Deadline deadline = task_timeout(task, SETTLING_TIMEOUT);
@@ -391,6 +429,33 @@ static bool read_back(Task *task, void *argument)
             return !worst || fail_unverified(check, worst);
         wait_for(-1, 0, task_deadline(task, SETTLING_POLL));
     }
+}
+
+static bool read_back(Task *task, void *argument)
+{
+    SendCheck *check = argument;
+    bool verified = verify(check);
+    if (check->ended)
+        check->ended(task);
+    return verified;
+}
+
+static bool read_duplicates(Task *task, void *argument)
+{
+    SendCheck *check = argument;
+    if (count_sent(check) && !task_refresh(task, REFRESH_LISTS))
+        return false;
+    FOR_EACH (SendTarget, target, check->targets)
+        compare_counters(check, target);
+    return check_stores(check);
+}
+
+void send_check_plan_store(SendCheck *check)
+{
+    plan_step(check->task, (Step){"stored", "Check that the messages stay in the store",
+                                  .command = "Jolokia: read DuplicateFromStoreCount of each queue",
+                                  .check = "it has not risen, and no cache has filled unexpectedly",
+                                  .run = read_duplicates, .argument = check});
 }
 
 void send_check_plan(SendCheck *check)

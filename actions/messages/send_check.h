@@ -7,7 +7,7 @@
 #include "actions/common/mbeans.h"
 #include "actions/messages/journal_tail.h"
 #include "actions/messages/send_verdict.h"
-#include "probes/openwire/jms.h"
+#include "probes/openwire/client.h"
 
 #define RECEIPT_QUEUE_PREFIX "amqtop.restore." /* see resend.h */
 
@@ -16,15 +16,30 @@ enum { SEND_TARGETS_SHOWN = 8 };
 /* The broker's counters for a destination at one moment. Any of them may be UNKNOWN. */
 typedef struct {
     Number enqueued, dequeued, expired, depth;
-    Number backlog; /* all messages that the subscription has had, delivered or not */
+    Number backlog;    /* all messages that the subscription has had, delivered or not */
+    Number duplicates; /* DuplicateFromStoreCount */
 } SendCounters;
 
 /* A queue's memory, in bytes; see send_memory.h. All zeros until it has been read. */
 typedef struct {
-    Number allowance; /* what one transaction may use */
-    Number
-        cache_space;   /* what the cache can still take, if only amqtop sends and nobody consumes */
-    Number read_below; /* the `cache_space` at which the broker is asked again */
+    Number allowance;    /* what one transaction may use */
+    Number cache_space;  /* what the cache can still take, if only amqtop sends */
+    Number read_below;   /* the `cache_space` at which the broker is asked again */
+    Number reserve;      /* the `cache_space` at which amqtop begins to turn the cache off */
+    Number filler_space; /* the most that a filler may take */
+    bool caches;         /* the cache is on */
+    bool is_private;     /* the queue is new, and nobody else has sent to it */
+
+    /* Since the cache came on. */
+    bool exposed;                   /* the last message that it took from amqtop has no flag */
+    bool flag_cached;               /* it has taken a flagged message */
+    int near_transactions, fillers; /* transactions within the reserve; tries to turn it off */
+
+    /* The open transaction has a message for the queue; a persistent one; a flagged one. */
+    bool used, added, flagging;
+    bool was_used;    /* by the transaction before */
+    OpenWire *filler; /* the filler's connection, or NULL */
+    Number filler_bytes;
 } TargetMemory;
 
 /* A destination that receives some of the messages. */
@@ -39,12 +54,13 @@ typedef struct {
     SendVerdict verdict;
 } SendTarget;
 
-/* The caller sets the first three members, and the subscription if there is one. */
+/* The caller sets the first two members, and those of the next three that it needs. */
 typedef struct {
     Task *task;
     size_t broker;
     const char *advice;           /* ends the error if messages are missing; or NULL */
     JmsSubscription subscription; /* the durable subscription that a topic's messages are for */
+    void (*ended)(Task *task);    /* called after the verification, whatever its result */
 
     const JmxBroker *jmx; /* NULL until it is needed */
     ARRAY(SendTarget) targets;
@@ -72,6 +88,10 @@ void send_check_note(SendCheck *check, const JmsMessage *message);
 
 /* Adds the step that verifies. It must run only if everything that was sent has been committed. */
 void send_check_plan(SendCheck *check);
+
+/* Adds a step that checks only that the broker keeps the messages in its store (see send_memory.h).
+ * It needs no send_check_begin(), so the targets need not be known beforehand. */
+void send_check_plan_store(SendCheck *check);
 
 /* Returns a selector for the messages that this run has sent, of which there must be one. */
 const char *send_check_selector(const SendCheck *check);

@@ -2,40 +2,143 @@
 
 #include <sys/param.h>
 
+#include "actions/common/connector.h"
+#include "actions/common/filler.h"
 #include "probes/messages/browse_limits.h"
 #include "probes/openwire/client_write.h"
 
-enum { TRANSACTION_MEMORY = TRANSACTION_BYTES + TRANSACTION_MESSAGES * BROWSE_MESSAGE_OVERHEAD };
+enum {
+    MAX_RESERVE = 4 << 20,
+    MAX_FILLERS = 3,         /* in a row; each further one would fail for the same reason */
+    FILLER_CEILING = 95,     /* percent of a memory limit; at 100 the producers block */
+    FLAGGED_TRANSACTION = 2, /* within the reserve; the first may have been gathered at full size */
+};
 
-/* A cache that is off is empty when it comes on again. The broker's percentage is rounded down. */
-static Number cache_space(const QueueStats *stats)
+/* The bytes that the broker can take until it is at `percent`. It rounds its percentage down. */
+static Number broker_space(const QueueStats *stats, Number percent)
 {
-    bool off = stats->cache_enabled == NO;
-    Number own =
-        stats->memory_limit / 100 * BROWSE_HIGH_WATER_PERCENT - (off ? 0 : stats->memory_bytes);
-    if (stats->broker_memory_limit <= 0 || !known(stats->broker_memory_percent))
-        return own;
-    Number percent = BROWSE_HIGH_WATER_PERCENT - (off ? 0 : stats->broker_memory_percent + 1);
-    return MIN(own, stats->broker_memory_limit / 100 * percent);
+    return stats->broker_memory_limit > 0 && known(stats->broker_memory_percent)
+               ? stats->broker_memory_limit / 100 * (percent - stats->broker_memory_percent - 1)
+               : INT64_MAX;
 }
 
-/* A failure does not fail the task. `row` may be NULL. */
-static TargetMemory read_memory(SendCheck *check, const DestinationRow *row)
+static void estimate_space(TargetMemory *memory, const QueueStats *stats)
+{
+    Number limit = stats->memory_limit, used = stats->memory_bytes;
+    Number mark = limit * browse_high_water(stats) / 100;
+    memory->reserve = MIN(mark / 4, MAX_RESERVE);
+    memory->cache_space = MIN(mark - used, broker_space(stats, 100));
+    memory->filler_space =
+        MIN(limit * FILLER_CEILING / 100 - used, broker_space(stats, FILLER_CEILING));
+    if (memory->caches) /* two transactions must fit into the reserve */
+        memory->allowance = MAX(1, MIN(memory->allowance, memory->reserve / 2));
+    else /* the cache does not come on again until the store's backlog has been paged in */
+        memory->cache_space =
+            MAX(memory->cache_space, MIN(mark, number_add(stats->stored_bytes, -used)));
+    memory->read_below = MAX(memory->cache_space / 2, memory->caches ? memory->reserve : 0);
+}
+
+static void note_cache_state(SendCheck *check, SendTarget *target, const QueueStats *stats)
+{
+    TargetMemory *memory = &target->memory;
+    memory->caches = stats->cache_enabled == YES;
+    memory->is_private = !send_check_row(check, &check->task->planned, target) &&
+                         known(stats->enqueued) && stats->enqueued <= target->evidence.sent;
+    if (memory->caches && memory->added) {
+        memory->exposed = !memory->flagging;
+        memory->flag_cached |= memory->flagging;
+    } else if (stats->cache_enabled == NO) {
+        if (memory->exposed && !memory->is_private && !target->evidence.cache_overrun) {
+            target->evidence.cache_overrun = true;
+            step_note(check->task, TONE_WARNING, "The cache of %.200s has filled unexpectedly",
+                      target->destination.name);
+        }
+        memory->exposed = memory->flag_cached = false;
+        memory->fillers = 0;
+    }
+}
+
+/* A failure does not fail the task. */
+static void read_memory(SendCheck *check, SendTarget *target)
 {
     Task *task = check->task;
+    const DestinationRow *row = send_check_row(check, &task->now, target);
+    TargetMemory *memory = &target->memory;
     QueueStats stats;
     bool read =
         row && (check->jmx || (check->jmx = mbeans_open(task, check->broker))) &&
         mbeans_queue_stats(task, &(JmxQueue){row->destination->name, check->jmx, row->destination},
-                           QUEUE_STATS_BASIC, &stats);
+                           QUEUE_STATS_BASIC, &stats) &&
+        stats.memory_limit > 0 && known(stats.memory_bytes);
     task->error = (Error){0};
-    if (!read || stats.memory_limit <= 0 || !known(stats.memory_bytes))
-        return (TargetMemory){INT64_MAX, .cache_space = INT64_MAX};
-    Number limit = stats.memory_limit, space = cache_space(&stats);
-    if (task_installation(task, check->broker)->xml.adapter == ADAPTER_JDBC)
-        space = INT64_MAX; /* it stores nothing asynchronously */
-    return (TargetMemory){MAX(1, MIN(limit / 5, (limit - stats.memory_bytes) / 2)), space,
-                          .read_below = space == INT64_MAX ? 0 : MAX(space / 2, 0)};
+    if (!read && memory->allowance) /* the estimate stands, and the next transaction asks again */
+        return;
+    stats.memory_bytes = read ? MAX(stats.memory_bytes - memory->filler_bytes, 0) : 0;
+    memory->allowance =
+        read ? MAX(1, MIN(stats.memory_limit / 5, (stats.memory_limit - stats.memory_bytes) / 2))
+             : INT64_MAX;
+    memory->cache_space = INT64_MAX;
+    /* JDBC stores nothing asynchronously. */
+    if (read && task_installation(task, check->broker)->xml.adapter != ADAPTER_JDBC) {
+        note_cache_state(check, target, &stats);
+        estimate_space(memory, &stats);
+    }
+}
+
+static void hold_filler(SendCheck *check, SendTarget *target)
+{
+    Task *task = check->task;
+    TargetMemory *memory = &target->memory;
+    Number bytes = memory->cache_space + memory->reserve / 4; /* consumers may free some */
+    if (memory->fillers >= MAX_FILLERS)
+        return;
+    memory->fillers++;
+    if (memory->cache_space <= 0 || bytes > MIN(memory->filler_space, MAX_FILLER_BYTES))
+        return;
+    memory->filler = connector_open(task, check->broker);
+    task->error = (Error){0};
+    if (memory->filler && filler_send(memory->filler, target->destination.name, (size_t)bytes,
+                                      task_timeout(task, CONNECTOR_LIMIT)))
+        memory->filler_bytes = bytes;
+}
+
+static void release_filler(SendCheck *check, TargetMemory *memory)
+{
+    if (memory->filler_bytes) /* unlike a close, this has freed the memory when it returns */
+        openwire_rollback(memory->filler, task_timeout(check->task, CONNECTOR_LIMIT), &(Error){0});
+    if (memory->filler)
+        openwire_close(memory->filler);
+    memory->filler = NULL;
+    memory->filler_bytes = 0;
+}
+
+/* The broker is asked before the filler goes, since the cache may come on again at once. */
+static void end_transaction(SendCheck *check, bool is_last)
+{
+    FOR_EACH (SendTarget, target, check->targets) {
+        TargetMemory *memory = &target->memory;
+        /* The whole of a transaction is in memory before the cache is offered its first message. */
+        memory->exposed |=
+            memory->added && memory->caches && !memory->flagging && memory->cache_space > 0;
+        bool is_due =
+            is_last ? memory->exposed : memory->used && memory->cache_space <= memory->read_below;
+        if (memory->allowance && (is_due || memory->flagging))
+            read_memory(check, target);
+        release_filler(check, memory);
+        memory->was_used = memory->used;
+        memory->used = memory->added = memory->flagging = false;
+    }
+}
+
+void send_memory_next(SendCheck *check)
+{
+    end_transaction(check, false);
+}
+
+static bool is_nearly_full(const TargetMemory *memory)
+{
+    return memory->caches && !memory->is_private &&
+           (memory->flag_cached || memory->cache_space < memory->reserve);
 }
 
 /* A new queue has no MBean that shows its limit until the first message has been sent. */
@@ -46,25 +149,51 @@ Number send_memory_allowance(SendCheck *check)
     bool refreshed = false;
     FOR_EACH (SendTarget, target, check->targets) {
         TargetMemory *memory = &target->memory;
-        if (target->destination.kind == JMS_QUEUE && memory->cache_space <= memory->read_below) {
+        if (target->destination.kind == JMS_QUEUE && !memory->allowance) {
             if (target->evidence.sent && !refreshed && !send_check_row(check, &task->now, target))
                 refreshed = task_refresh(task, REFRESH_LISTS);
-            const DestinationRow *row = send_check_row(check, &task->now, target);
-            if (row || target->evidence.sent)
-                *memory = read_memory(check, row);
+            if (target->evidence.sent || send_check_row(check, &task->now, target))
+                read_memory(check, target);
+            memory->exposed = memory->caches && target->evidence.persistent;
         }
-        smallest = memory->allowance ? MIN(smallest, memory->allowance) : smallest;
+        bool singly = is_nearly_full(memory) && memory->fillers < MAX_FILLERS &&
+                      (memory->was_used || !target->evidence.sent);
+        if (memory->allowance)
+            smallest = MIN(smallest, singly ? 1 : memory->allowance);
     }
     return smallest;
 }
 
-/* The whole of the next transaction is in memory before the cache is offered its first message. */
-void send_memory_add(SendCheck *check, JmsMessage *message)
+void send_memory_add(SendCheck *check, JmsMessage *message, bool is_last)
 {
-    TargetMemory *memory = &send_check_target(check, message->destination)->memory;
+    SendTarget *target = send_check_target(check, message->destination);
+    TargetMemory *memory = &target->memory;
     Number bytes =
         (Number)(message->body.length + message->properties.length) + BROWSE_MESSAGE_OVERHEAD;
+    if (message->persistent && !memory->added) {
+        memory->near_transactions = is_nearly_full(memory) ? memory->near_transactions + 1 : 0;
+        if (memory->flag_cached)
+            hold_filler(check, target);
+    }
     memory->cache_space -= bytes;
-    message->bridged = memory->allowance &&
-                       memory->cache_space < MIN(memory->allowance, TRANSACTION_MEMORY) + 2 * bytes;
+    memory->used = true;
+    memory->added |= message->persistent;
+    bool is_time =
+        memory->near_transactions >= FLAGGED_TRANSACTION || memory->cache_space < 2 * bytes;
+    memory->flagging |= message->persistent && memory->caches &&
+                        (memory->flag_cached || (is_time && !is_last && !memory->is_private));
+    message->bridged = memory->flagging;
+}
+
+void send_memory_finish(SendCheck *check)
+{
+    end_transaction(check, true);
+    FOR_EACH (const SendTarget, target, check->targets)
+        if (target->memory.flag_cached && target->memory.cache_space > 0)
+            step_note(
+                check->task, TONE_WARNING,
+                "The cache of %.200s is nearly full. If transactions alone fill the rest, the "
+                "broker may remove their messages from its store, so let consumers empty the "
+                "queue before a restart",
+                target->destination.name);
 }

@@ -52,6 +52,18 @@ static bool have_expired(const SendEvidence *evidence, WallTime now)
     return evidence->expired > evidence->depth_before + from_others;
 }
 
+/* The broker finds the supposed duplicates only when consumers have emptied the cache. So the count
+ * proves the fault, but an overrun is often the only sign of it during the action. */
+const char *send_store_problem(Arena *arena, const SendEvidence *evidence)
+{
+    if (evidence->duplicates > 0)
+        return arena_printf(arena, "the broker has removed %s from its store as duplicates",
+                            format_plural(arena, evidence->duplicates, "message"));
+    return evidence->cache_overrun ? "the queue's cache filled unexpectedly, so the broker may "
+                                     "remove messages from its store as duplicates"
+                                   : NULL;
+}
+
 static const char *find_problem(Arena *arena, const SendEvidence *evidence, WallTime now)
 {
     if (have_expired(evidence, now))
@@ -82,6 +94,10 @@ SendVerdict send_verdict(Arena *arena, const SendEvidence *evidence, WallTime no
     SendVerdict verdict = {NO, .problem = find_problem(arena, evidence, now)};
     if (verdict.problem)
         return verdict;
+    if ((verdict.problem = send_store_problem(arena, evidence))) {
+        verdict.arrived = evidence->duplicates > 0 ? NO : TRI_UNKNOWN;
+        return verdict;
+    }
     Number sent = evidence->sent,
            count = evidence->subscription ? evidence->backlog : evidence->enqueued;
     bool in_journal = evidence->persistent && evidence->stored >= evidence->persistent;

@@ -27,6 +27,10 @@ typedef struct {
     /* Whether a browse found the first message intact. NO if it is changed or certainly missing. */
     Tristate browsed;
     WallTime stored_expiry; /* the earliest expiry in the journal or the browse, or 0 */
+
+    /* Signs that the broker removes messages from its store; see send_memory.h. */
+    Number duplicates;  /* the rise of DuplicateFromStoreCount */
+    bool cache_overrun; /* the cache went off after a message without the flag */
 } SendEvidence;
 
 typedef struct {
@@ -36,6 +40,9 @@ typedef struct {
 } SendVerdict;
 
 SendVerdict send_verdict(Arena *arena, const SendEvidence *evidence, WallTime now);
+
+/* A clause on why the messages may not survive a restart, or NULL. */
+const char *send_store_problem(Arena *arena, const SendEvidence *evidence);
 
 /* Whether the broker has given the messages an earlier expiry than they were sent with. */
 bool send_expiry_shortened(const SendEvidence *evidence);

@@ -50,6 +50,21 @@ static bool fit_batches(void *context)
     return true;
 }
 
+static bool begin_batch(void *context)
+{
+    send_memory_next(&((Transfer *)((Task *)context)->state)->check);
+    return fit_batches(context);
+}
+
+/* This is known only if the last queue has no further message, or the count is reached. */
+static bool is_last_message(const Transfer *transfer)
+{
+    const FilteredTake *take = &transfer->takes.items[transfer->takes.count - 1];
+    Number most =
+        known(take->matches.max_count) ? MIN(take->before, take->matches.max_count) : take->before;
+    return known(take->before) && take->matches.taken + 1 == most;
+}
+
 static void add_target(Transfer *transfer, const char *address)
 {
     if (queue_in_address(address))
@@ -107,7 +122,8 @@ static bool send_on(void *context, Arena *scratch, JmsMessage *message)
         message->original_destination = (JmsDestination){0};
         message->properties = properties_without(scratch, message->properties, CAUSE_PROPERTY);
     }
-    return resend_message(&transfer->check, session_of(task)->client, scratch, message);
+    return resend_message(&transfer->check, session_of(task)->client, scratch, message,
+                          is_last_message(transfer));
 }
 
 static bool prepare_destinations(Task *task)
@@ -125,10 +141,12 @@ static bool prepare_destinations(Task *task)
 
 static bool run(Task *task, void *take)
 {
-    const Transfer *transfer = task->state;
+    Transfer *transfer = task->state;
     if ((take != transfer->takes.items || prepare_destinations(task)) &&
-        filtered_take_run(take, transfer->sink))
+        filtered_take_run(take, transfer->sink)) {
+        send_memory_finish(&transfer->check);
         return true;
+    }
     if (task->error.kind == ERROR_TIMEOUT)
         (void)error_wrap(&task->error,
                          "%s. A destination may be at its memory limit, or the store may be full; "
@@ -142,7 +160,7 @@ void transfer_plan(Task *task, const char *title, const char *why_missing)
     Transfer *transfer = task->state;
     Arena *arena = task->arena;
     const char *to = receiving_queue(task);
-    transfer->sink = forward_sink(task, (ForwardOps){task, fit_batches, send_on});
+    transfer->sink = forward_sink(task, (ForwardOps){task, begin_batch, send_on});
     transfer->check = (SendCheck){task, .broker = session_of(task)->queue.broker->index};
     FOR_EACH (FilteredTake, take, transfer->takes) {
         const char *name = take->session.queue.name;
@@ -155,6 +173,8 @@ void transfer_plan(Task *task, const char *title, const char *why_missing)
     }
     if (transfer->verifies)
         send_check_plan(&transfer->check);
+    else
+        send_check_plan_store(&transfer->check);
     filtered_takes_plan_check(task, &transfer->takes, why_missing);
 }
 

@@ -19,6 +19,9 @@ typedef struct {
     bool cursor_denied;        /* by the site's Jolokia policy */
 
     Number broker_memory_percent, broker_memory_limit, broker_store_percent;
+
+    /* No MBean shows it, so the caller may set it; see browse_high_water(). */
+    int high_water_percent;
 } QueueStats;
 
 /* Reading the cursor takes two JMX operations. They change nothing, but a site may audit or deny

@@ -1,10 +1,43 @@
 #include "probes/messages/browse_limits.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "probes/base/format.h"
+#include "probes/base/str.h"
+#include "probes/checks/mkahadb.h"
 
 enum { CEILING_PERCENT = 90 }; /* of the broker's memory limit; at 100% all producers block */
+
+enum { DEFAULT_HIGH_WATER_PERCENT = 70 };
+
+/* A queue takes all its settings from one entry, which the broker picks as it picks a store. */
+void browse_read_policy(const BrokerXml *xml, const char *queue, QueueStats *stats)
+{
+    Arena *arena = arena_new();
+    StoreFilters entries = {0};
+    FOR_EACH (const XmlSetting, setting, xml->settings) {
+        const char *pattern = str_after(setting->name, "policyEntry[queue=");
+        size_t length = pattern ? strcspn(pattern, "]") : 0;
+        if (pattern && str_equal(pattern + length, "]"))
+            *ARRAY_PUSH(arena, entries) =
+                (StoreFilter){DESTINATION_QUEUE, .pattern = arena_strndup(arena, pattern, length)};
+    }
+    const StoreFilter *entry = mkahadb_choose(entries, DESTINATION_QUEUE, queue, &(bool){false});
+    const char *name = arena_printf(arena, "policyEntry%s cursorMemoryHighWaterMark",
+                                    entry ? arena_printf(arena, "[queue=%s]", entry->pattern) : "");
+    FOR_EACH (const XmlSetting, setting, xml->settings)
+        if (setting->value && str_equal(setting->name, name))
+            stats->high_water_percent = (int)MAX(1, MIN(strtol(setting->value, NULL, 10), 100));
+    arena_free(arena);
+}
+
+int browse_high_water(const QueueStats *stats)
+{
+    return stats->high_water_percent ? stats->high_water_percent : DEFAULT_HIGH_WATER_PERCENT;
+}
 
 static bool is_all_loaded(const QueueStats *stats)
 {
@@ -24,7 +57,7 @@ bool browse_stays_in_memory(const QueueStats *stats)
 static double growth_of(const QueueStats *stats)
 {
     double used = figure_of(stats->memory_bytes), depth = figure_of(stats->depth);
-    double space = figure_of(stats->memory_limit) * BROWSE_HIGH_WATER_PERCENT / 100 - used;
+    double space = figure_of(stats->memory_limit) * browse_high_water(stats) / 100 - used;
     if (is_all_loaded(stats) || stats->cursor_has_space == NO || depth <= 0 || space <= 0)
         return 0;
     double each = figure_of(stats->stored_bytes) / depth + BROWSE_MESSAGE_OVERHEAD;

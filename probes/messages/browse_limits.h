@@ -14,10 +14,15 @@
 enum {
     BROWSE_DEFAULT_PAGE = 200,      /* messages that a queue pages in at a time */
     BROWSE_DEFAULT_CAP = 400,       /* under any <policyEntry> that sets no maxBrowsePageSize */
-    BROWSE_HIGH_WATER_PERCENT = 70, /* of a queue's memory limit; no new page begins above it */
     BROWSE_MESSAGE_OVERHEAD = 1024, /* bytes that a broker adds for each message in memory */
     BROWSE_NOTICEABLE_PERCENT = 1,  /* of the broker's memory limit */
 };
+
+/* Puts the cursorMemoryHighWaterMark of the queue's <policyEntry> into `stats`. */
+void browse_read_policy(const BrokerXml *xml, const char *queue, QueueStats *stats);
+
+/* The percentage of its memory limit at which a queue stops caching and paging in. */
+int browse_high_water(const QueueStats *stats);
 
 /* Whether the broker would read no journal file for the browse. On a contested store that matters,
  * because reading one overwritten record stops the broker. */

@@ -15,9 +15,14 @@ enum { REPLY_LIMIT = 30 * SECOND, BROWSE_LIMIT = 2 * MINUTE };
 bool live_queue_refresh(LiveQueue *queue, Error *error)
 {
     const PairAccess *access = queue->access;
-    return jolokia_read_queue_stats(queue->jolokia, access->snapshot->brokers[queue->broker].stats,
-                                    queue->row, QUEUE_STATS_CURSOR, &queue->stats,
-                                    access_timeout(access, queue->broker, REPLY_LIMIT), error);
+    const ProcessTable *table = access->observed[queue->broker].table;
+    if (!jolokia_read_queue_stats(queue->jolokia, access->snapshot->brokers[queue->broker].stats,
+                                  queue->row, QUEUE_STATS_CURSOR, &queue->stats,
+                                  access_timeout(access, queue->broker, REPLY_LIMIT), error))
+        return false;
+    if (table && table->installation)
+        browse_read_policy(&table->installation->xml, queue->row->name, &queue->stats);
+    return true;
 }
 
 /* Safety */

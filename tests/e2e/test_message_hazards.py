@@ -18,6 +18,9 @@ pytestmark = pytest.mark.long
 DLQ = "ActiveMQ.DLQ"
 OPTIONS = Options(memory_limit_mb=64, policy_entries="""\
 <policyEntry queue="tight.>" memoryLimit="1mb"/>
+<policyEntry queue="tight.low.>" memoryLimit="1mb" cursorMemoryHighWaterMark="30"/>
+<policyEntry queue="tight.low.not.>" memoryLimit="1mb"/>
+<policyEntry queue="tiny.>" memoryLimit="100kb"/>
 <policyEntry queue="ranked.>" prioritizedMessages="true"/>""")
 # An acknowledgement in a local transaction.
 TRANSACTED_ACK = rb"\x16....\x00\x01\x64\x01..[a-z.]+\x01\x6f"
@@ -68,21 +71,111 @@ def restart(broker, options=OPTIONS):
     broker.start()
 
 
+def prepare_sending(amqtop, broker, action, target, count):
+    """Returns the operand and options with which the action sends `count` messages of 1 KB."""
+    if action == "restore":
+        return [write_file(amqtop.home / target, numbered(target, count, size=1000))]
+    if action == "retry":
+        broker.load.dead_letters("failing", count, body="message 1".ljust(1000))
+        return [DLQ, "--to", target]
+    fill(broker, "source", count)
+    return ["source", "--to", target]
+
+
+def send_in_transactions(broker, queue, wanted):
+    with broker.load.client() as client:
+        for number in wanted:
+            client.frame("BEGIN", {"transaction": "t"}, wait=False)
+            client.send(queue, f"message {number}".ljust(1000), {"transaction": "t"}, wait=False)
+            client.frame("COMMIT", {"transaction": "t"})
+
+
+def use_without_transaction(broker, queue):
+    broker.load.send(queue)
+    broker.load.consume(queue, 1)
+
+
+def duplicates_after_delivery(broker, queue):
+    """The broker reads from the store only when it has paged in the whole cache, and has space.
+    Nothing is acknowledged, so that it finds every message that it can take for a duplicate."""
+    broker.jolokia.write(broker.jolokia.queue(queue), "MemoryLimit", 10 << 20)
+    with broker.load.client() as client:
+        client.subscribe(queue, prefetch=1000)
+        for _ in range(*depths(broker, queue)):
+            client.receive()
+    return setting(broker, queue, "DuplicateFromStoreCount")
+
+
+@pytest.mark.parametrize("target", ["tight.low.a", "tight.low.not.a"])
+def test_the_high_water_mark_is_that_of_the_queues_policy(amqtop, broker, act, target):
+    use_without_transaction(broker, target)
+    done = act("restore", *prepare_sending(amqtop, broker, "restore", target, 400))
+    assert (done.code, duplicates_after_delivery(broker, target)) == (0, 0), done
+
+
+@pytest.mark.parametrize("action", ["move", "restore"])
+def test_nearly_filling_a_cache_does_not_harm_later_transactions(amqtop, broker, act, action):
+    """The cache takes about 33 messages, and amqtop flags one of those just before."""
+    for count in range(25, 32):
+        target = f"tiny.{action}.{count}"
+        send_in_transactions(broker, target, [0])
+        broker.load.consume(target, 1)
+        done = act(action, *prepare_sending(amqtop, broker, action, target, count))
+        send_in_transactions(broker, target, range(count + 1, 50))
+        assert (done.code, duplicates_after_delivery(broker, target)) == (0, 0), (count, done)
+
+
+@pytest.mark.parametrize("action", ["move", "copy", "retry", "restore"])
+def test_a_cache_that_another_client_fills_is_reported(amqtop, lab, broker, act, action):
+    target = f"tight.overrun.{action}"
+    use_without_transaction(broker, target)
+    words = prepare_sending(amqtop, broker, action, target, 120)
+    with Relay(broker.ports.openwire) as relay, broker.load.client() as other:
+        relay.freeze_at(COMMIT, nth=3)
+        with started(amqtop, config_through(lab, relay), action, *words, "--confirm",
+                     "lab" if action == "restore" else words[0]) as process:
+            wait_until(relay.tripped.is_set, timeout=120)
+            size = 760_000 - setting(broker, target, "MemoryUsageByteCount")
+            other.frame("BEGIN", {"transaction": "t"})
+            other.send(target, bytes(size), {"transaction": "t", "persistent": "false"})
+            relay.thaw()
+            done = outcome_of(process)
+        other.frame("ABORT", {"transaction": "t"})
+    # It is 1 if the broker has paged in meanwhile, and so has removed the messages already.
+    assert done.code in (1, 4) and "may lose messages in " + target in done.json["error"], done
+    assert not any(row["verified"] for row in done.json.get("destinations", []))
+    if action == "copy":
+        assert saved_numbers(done.json["saved"]) == list(range(1, 121))
+    if action != "move":
+        assert duplicates_after_delivery(broker, target) > 0
+        return
+    assert act("move", target, "--to", "rescued").code == 0  # as the error advises
+    restart(broker)
+    assert numbers(broker, "rescued") == list(range(1, 121))
+
+
+def test_a_send_is_not_verified_while_the_broker_removes_duplicates(amqtop, lab, broker):
+    target = "tiny.faulty"
+    use_without_transaction(broker, target)
+    send_in_transactions(broker, target, range(1, 50))
+    with Relay(broker.ports.openwire) as relay:
+        relay.freeze_at(COMMIT)
+        with started(amqtop, config_through(lab, relay), "send", target, "--body", "message 50",
+                     "--confirm", target) as process:
+            wait_until(relay.tripped.is_set, timeout=120)
+            assert duplicates_after_delivery(broker, target) > 0
+            relay.thaw()
+            done = outcome_of(process)
+    assert done.code == 1 and "from its store as duplicates" in done.json["error"], done
+
+
 @pytest.mark.compat
 @pytest.mark.parametrize("action", ["move", "copy", "retry", "restore"])
 def test_filling_the_cache_of_a_queue_in_use_loses_nothing(amqtop, broker, act, action):
     """The queue has had a send outside a transaction, and amqtop's sends are inside one."""
     target = f"tight.used.{action}"
-    broker.load.send(target)
-    broker.load.consume(target, 1)
-    if action == "restore":
-        done = act(action, write_file(amqtop.home / "f", numbered(target, 600, size=1000)))
-    elif action == "retry":
-        broker.load.dead_letters("failing", 600, body="message 1".ljust(1000))
-        done = act(action, DLQ, "--to", target)
-    else:
-        fill(broker, "source", 600)
-        done = act(action, "source", "--to", target)
+    use_without_transaction(broker, target)
+    done = act(action, *prepare_sending(amqtop, broker, action, target, 600))
     assert done.code == 0, done
     taken = [int(message.body.split()[1]) for message in broker.load.consume(target, 250)]
     duplicates = setting(broker, target, "DuplicateFromStoreCount")

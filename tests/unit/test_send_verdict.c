@@ -82,6 +82,19 @@ static void without_evidence_nothing_is_verified(void **state)
     assert_int_equal(arrived(evidence), TRI_UNKNOWN);
 }
 
+static void what_the_broker_may_remove_from_its_store_is_not_verified(void **state)
+{
+    (void)state;
+    SendEvidence evidence = {10,          10,           .enqueued = 10,
+                             .depth = 10, .stored = 10, .duplicates = UNKNOWN};
+    assert_int_equal(arrived(evidence), YES);
+    evidence.cache_overrun = true;
+    assert_int_equal(arrived(evidence), TRI_UNKNOWN);
+    evidence.cache_overrun = false;
+    evidence.duplicates = 1;
+    assert_int_equal(arrived(evidence), NO);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -89,6 +102,7 @@ int main(void)
         cmocka_unit_test(what_is_written_and_then_dropped_is_not_verified),
         cmocka_unit_test(only_the_expiry_of_the_sent_messages_counts),
         cmocka_unit_test(without_evidence_nothing_is_verified),
+        cmocka_unit_test(what_the_broker_may_remove_from_its_store_is_not_verified),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
