@@ -54,7 +54,8 @@ static void print_text(Arena *arena, const char *path, const Bundle *bundle)
            format_bytes(arena, (double)bundle->file.length));
     FOR_EACH (const char *, missing, bundle->missing)
         printf("  missing %s\n", text_clean(arena, *missing));
-    puts("Values whose names suggest a password were removed. Open the bundle with `amqtop replay "
+    puts("It keeps only the settings that are known to be harmless. Open the bundle with `amqtop "
+         "replay "
          "FILE` or `amqtop timeline FILE`.");
 }
 
