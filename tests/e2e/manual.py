@@ -56,7 +56,8 @@ class Reader:
         self._replacements = {
             str(home): "~", str(lab.store.parent): "/mnt/store",
             **{str(host.broker.base): "/opt/activemq" for host in lab.hosts},
-            f"{getpass.getuser()}@{socket.gethostname()}": "USER@HOST",
+            **{f"{getpass.getuser()}{at}{socket.gethostname()}": f"USER{at}HOST"
+               for at in ("@", r"\@")},  # Markdown escapes it
             **{form.format(service_account().name): form.format("activemq")
                for form in ("as {}", "by {}", "{}@", "{} may", "journal {}")}}
 

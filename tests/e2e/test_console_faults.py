@@ -1,5 +1,7 @@
 """One console, left running while the pair goes through faults and comes back."""
 
+import pytest
+
 from screen import Screen
 
 from lab import Lab, wait_until
@@ -21,6 +23,7 @@ def test_a_failover_is_followed_and_never_called_a_split_brain(amqtop):
         assert b"SPLIT" not in recording.read_bytes()
 
 
+@pytest.mark.long
 def test_a_hung_mount_is_not_asked_again_and_its_return_is_seen(amqtop):
     with Lab(storage="mounted") as lab, Screen(amqtop, 120, 30) as screen:
         screen.start("--config", lab.config())

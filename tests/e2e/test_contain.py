@@ -160,6 +160,7 @@ def interrupt_and_resume(amqtop: Amqtop, colleague: Amqtop, steps: list[int]) ->
         assert on_disk(Path(outcome.json["kept"][0]), ledger.sent[QUEUE]) >= intact
 
 
+@pytest.mark.long
 def test_a_colleague_resumes(amqtop: Amqtop, colleague: Amqtop) -> None:
     interrupt_and_resume(amqtop, colleague, [random.Random(5).randint(1, STEPS)])
 

@@ -108,7 +108,8 @@ def test_a_plugin_never_stamps_what_was_not_selected(amqtop):
         assert {message.headers["expires"] for message in broker.load.consume(DLQ, 699)} == {"0"}
 
 
-@pytest.mark.parametrize("ours", [False, pytest.param(True, marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("ours", [False, True])
 def test_a_bridged_brokers_backlog_stays_where_it_is(amqtop, ours):
     """The bridge is the other broker's own, or a duplex one of ours."""
     with Lab(start=False) as lab:

@@ -136,10 +136,10 @@ def copy_store(source, target):
         shutil.chown(path, owner.st_uid, owner.st_gid)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("options", [
     pytest.param(PLAIN, id="kahadb"),
-    pytest.param(replace(PLAIN, filters=("queue retried", CATCH_ALL)), id="mkahadb",
-                 marks=pytest.mark.long),
+    pytest.param(replace(PLAIN, filters=("queue retried", CATCH_ALL)), id="mkahadb"),
 ])
 def test_consumers_get_what_an_untouched_copy_gives(amqtop, options):
     with Lab(options, start=False) as lab:

@@ -281,6 +281,7 @@ def test_two_brokers_of_one_base_with_a_store_each(amqtop):
         assert f"pid {lab.a.broker.pid} has its store open" in status.json["reason"]
 
 
+@pytest.mark.long
 def test_one_store_served_with_and_without_the_lock(amqtop):
     with Lab(Options(), b=Options(use_lock=False), start=False) as lab:
         lab.a.broker.start("active")
@@ -332,6 +333,7 @@ def test_user_who_may_not_read_the_brokers_files_in_proc(amqtop):
         assert "on a deleted file" in evidence(status, "mq-a", "lock")
 
 
+@pytest.mark.long
 def test_hidden_processes_are_not_down(amqtop):
     with Lab(hidepid=True) as lab:
         status = amqtop.status(lab.config())
@@ -339,6 +341,7 @@ def test_hidden_processes_are_not_down(amqtop):
         assert "hidepid" in status.json["reason"]
 
 
+@pytest.mark.long
 def test_lock_lost_and_contended_within_one_pid(amqtop):
     with Lab(Options(keep_alive_ms=500)) as lab:
         pids = [host.broker.pid for host in lab.hosts]
@@ -353,7 +356,7 @@ def test_lock_lost_and_contended_within_one_pid(amqtop):
         assert [broker["pid"] for broker in status.json["brokers"]] == pids
 
 
-@pytest.mark.parametrize("locker", ["lease", "jdbc"])
+@pytest.mark.parametrize("locker", ["lease", pytest.param("jdbc", marks=pytest.mark.long)])
 def test_lock_in_a_database(amqtop, locker):
     with Lab(Options(locker=locker)) as lab:
         for config in (lab.config(), lab.config(jolokia="none")):
