@@ -42,8 +42,8 @@ static void add_pattern(Arena *arena, TextSearch *search, ByteSpan text)
         if (i + 1 < text.length)
             pattern->shift[folded[i]] = text.length - 1 - i;
     }
-    for (unsigned char letter = 'A'; letter <= 'Z'; letter++)
-        pattern->shift[letter] = pattern->shift[fold(letter)];
+    for (int letter = 'A'; letter <= 'Z'; letter++)
+        pattern->shift[letter] = pattern->shift[fold((unsigned char)letter)];
     pattern->folded = (ByteSpan){folded, text.length};
 }
 

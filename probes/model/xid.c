@@ -56,7 +56,7 @@ static void spell(Buf *text, const Xid *xid, AddPart *add)
 
 void xid_add_text(Buf *text, const Xid *xid)
 {
-    if (xid->format == XID_LOCAL_FORMAT && xid->global.data && xid->branch.data)
+    if (xid->format == XID_LOCAL_FORMAT && xid->global.length && xid->branch.length)
         buf_printf(text, "TX:%.*s:%.*s", (int)xid->global.length, xid->global.data,
                    (int)xid->branch.length, xid->branch.data);
     else

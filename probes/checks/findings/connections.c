@@ -19,6 +19,7 @@ enum {
 typedef struct {
     const char *host;
     Number count;
+    const Client *example;
 } HostCount;
 
 typedef ARRAY(HostCount) HostCounts;
@@ -32,15 +33,14 @@ static int by_count(const void *a, const void *b)
 /* The largest count comes first. */
 static HostCounts count_by_host(Arena *arena, ClientList list)
 {
-    Strings hosts = {0};
+    HostCounts each = {0}, counts = {0};
     FOR_EACH (const Client *const, client, list)
         if ((*client)->address)
-            *ARRAY_PUSH(arena, hosts) = client_host(arena, *client);
-    SORT(hosts, name_compare);
-    HostCounts counts = {0};
-    FOR_EACH (const char *const, host, hosts) {
-        if (host == hosts.items || !str_equal(host[-1], *host))
-            ARRAY_PUSH(arena, counts)->host = *host;
+            *ARRAY_PUSH(arena, each) = (HostCount){client_host(arena, *client), 0, *client};
+    SORT(each, name_compare);
+    FOR_EACH (const HostCount, one, each) {
+        if (one == each.items || !str_equal(one[-1].host, one->host))
+            *ARRAY_PUSH(arena, counts) = *one;
         counts.items[counts.count - 1].count++;
     }
     SORT(counts, by_count);
@@ -167,15 +167,10 @@ static void check_connector(CheckRun *run, const Clients *clients, const char *n
                       count_text(run, limit), count >= limit ? ", and refuses new clients" : "");
         run->finding->measure = (double)count;
         HostCounts hosts = count_by_host(scratch, connected);
-        for (size_t i = 0; i < hosts.count && i < MAX_CITED_HOSTS; i++) {
-            ClientList from_host = {0};
-            FOR_EACH (const Client *const, client, connected)
-                if (str_equal(client_host(scratch, *client), hosts.items[i].host))
-                    *ARRAY_PUSH(scratch, from_host) = *client;
+        for (size_t i = 0; i < hosts.count && i < MAX_CITED_HOSTS; i++)
             add_evidence(run, "%s from %.100s, such as %.200s",
                          count_text(run, hosts.items[i].count), hosts.items[i].host,
-                         client_name(from_host.items[0]));
-        }
+                         client_name(hosts.items[i].example));
     }
     arena_free(scratch);
 }
