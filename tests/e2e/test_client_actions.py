@@ -319,8 +319,7 @@ def test_the_journal_shows_the_outcome_whose_reply_was_lost(act, lab, broker, ap
 
 
 @long
-@pytest.mark.compat
-@pytest.mark.parametrize("recovered", [False, True])
+@pytest.mark.parametrize("recovered", [False, pytest.param(True, marks=pytest.mark.compat)])
 def test_a_transaction_over_several_stores_and_its_undo(amqtop, application, recovered):
     with Lab(Options(filters=(PER_DESTINATION,))) as lab:
         act, broker = actor(amqtop, lab), lab.active.broker

@@ -169,8 +169,8 @@ def test_a_send_is_not_verified_while_the_broker_removes_duplicates(amqtop, lab,
     assert done.code == 1 and "from its store as duplicates" in done.json["error"], done
 
 
-@pytest.mark.compat
-@pytest.mark.parametrize("action", ["move", "copy", "retry", "restore"])
+@pytest.mark.parametrize("action", [pytest.param("move", marks=pytest.mark.compat), "copy", "retry",
+                                    "restore"])
 def test_filling_the_cache_of_a_queue_in_use_loses_nothing(amqtop, broker, act, action):
     """The queue has had a send outside a transaction, and amqtop's sends are inside one."""
     target = f"tight.used.{action}"

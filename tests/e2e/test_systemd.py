@@ -357,7 +357,7 @@ def test_a_broker_that_was_started_by_hand_beside_its_unit(amqtop, colleague, la
     assert stop(amqtop, config, "mq-a").code == 0
     lab.a.run(by_hand % "ACTIVEMQ_ENCRYPTION_PASSWORD=hunter2-secret")
     lab.a.await_serving()
-    assert "cannot start it again" in stop(amqtop, config, "mq-a").said("plan")
+    assert "cannot start mq-a again" in stop(amqtop, config, "mq-a").said("plan")
     for operator in (amqtop, colleague):
         refused = start(operator, config, "mq-a")
         assert (refused.code, "Set `start`" in refused.json["error"]) == (2, True), refused

@@ -73,6 +73,7 @@ static void print_commands(const Usage *usage, bool changes_pair)
 typedef ARRAY(const View *) Views;
 
 /* Several views have the same children, which are printed only once. */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the views nest */
 static void print_view(Arena *arena, const View *view, Views *printed)
 {
     FOR_EACH (const View *, earlier, *printed)
