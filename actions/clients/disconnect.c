@@ -318,8 +318,8 @@ static void plan_redelivery_risk(Task *task, const Disconnect *self)
     }
     if (exhausted)
         plan_risk(task, TONE_CRITICAL, "dead letters",
-                  "%s had %d redeliveries or more, so a Java client will by default dead-letter "
-                  "them unread",
+                  "%s had %d redeliveries or more, so a transacted Java consumer will by default "
+                  "dead-letter them unread",
                   task_messages(task, exhausted), DEFAULT_REDELIVERIES);
     if (count_redelivered(self))
         plan_risk(task, TONE_WARNING, "redelivery", "Work that it has begun may be done twice%s",

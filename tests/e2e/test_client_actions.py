@@ -246,7 +246,7 @@ def test_the_plan_warns_of_the_redelivery_that_dead_letters(act, broker, applica
             assert done.code == 0 and ("unread" in done.said("plan")) == (attempt == 7), done
     with application.connect(broker) as consumer:
         broker.load.send("worn")
-        consumer.hold("worn", 1)
+        consumer.hold("worn", 1, transacted=True)
         wait_until(lambda: broker.jolokia.depths().get("ActiveMQ.DLQ") == 1)
     broker.jolokia.purge("ActiveMQ.DLQ")
 
