@@ -1,5 +1,6 @@
 #include "probes/jolokia/clients.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "probes/base/shared.h"
@@ -17,6 +18,7 @@ enum {
     WATCH_GAP = 100,
     WATCH_GAP_FACTOR = 2,
     WATCH_QUIET = 3 * SECOND / 2,
+    MAX_READINGS = 3,
 };
 
 /* Collects requests for lists, and sends them a bulk at a time. */
@@ -227,8 +229,8 @@ static ClientScope copy_scope(Arena *arena, ClientScope scope)
 }
 
 /* The connections are read after the consumers, so that each consumer finds its own. */
-const Clients *jolokia_read_clients(Jolokia *jolokia, const BrokerStats *stats, ClientScope scope,
-                                    const Clients *previous, Deadline deadline)
+static const Clients *read_once(Jolokia *jolokia, const BrokerStats *stats, ClientScope scope,
+                                const Clients *previous, Deadline deadline)
 {
     Clients *clients = SHARED_NEW(Clients);
     clients->scope = copy_scope(shared_arena(clients), scope);
@@ -252,4 +254,18 @@ const Clients *jolokia_read_clients(Jolokia *jolokia, const BrokerStats *stats, 
     client_rows_join(clients, stats);
     client_rows_carry_over(clients, previous);
     return clients;
+}
+
+/* Jolokia fails a read if all the MBeans that matched its pattern go away before it reads them. It
+ * gives the same error for attributes that do not exist, so that is not taken for an empty list. */
+const Clients *jolokia_read_clients(Jolokia *jolokia, const BrokerStats *stats, ClientScope scope,
+                                    const Clients *previous, Deadline deadline)
+{
+    for (int readings = 1;; readings++) {
+        const Clients *clients = read_once(jolokia, stats, scope, previous, deadline);
+        if (readings == MAX_READINGS ||
+            !strstr(clients->reading.error.text, "No matching attributes"))
+            return clients;
+        shared_release(clients);
+    }
 }

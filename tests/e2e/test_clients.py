@@ -161,6 +161,22 @@ def test_the_stuck_clients_host_is_one_key_away(amqtop, lab, broker, connect, sc
         screen.wait_for(f"> disconnect {STUCK_CLIENT}")
 
 
+def test_a_connection_that_closes_as_it_is_read_fails_nothing(amqtop, lab, broker, connect):
+    faults = [{"status": 400, "error_type": "java.lang.IllegalArgumentException",
+               "error": "java.lang.IllegalArgumentException : No matching attributes [ClientId]"}]
+
+    def fail_once(body):
+        requests = json.loads(body)
+        return json.dumps([
+            faults.pop() if faults and "connectionViewType" in request.get("mbean", "") else reply
+            for request, reply in zip(requests, broker.jolokia.post(requests))]).encode()
+
+    connect("stays")
+    with jolokia_proxy(fail_once) as url:
+        code, listed = amqtop.act(lab.config(a={"jolokia": url}), "clients")
+    assert (code, faults) == (0, []) and "stays" in by_client(listed["connections"])
+
+
 def test_refusals_name_the_client(amqtop, lab, broker, connect):
     config = lab.config(allow="all")
     connect("billing", "topic://prices", "127.0.0.7", durable_name="prices")
@@ -183,9 +199,9 @@ def test_hoarding_is_told_from_groups_and_exclusive_consumers(amqtop, lab, broke
                 "id": "0", "destination": f"/queue/{queue}", "ack": "client-individual",
                 "activemq.prefetchSize": "1000",
                 "activemq.exclusive": str(queue == "exclusive").lower()})
-            broker.load.send(queue, 400, headers=headers)
+            broker.load.send(queue, 450, headers=headers)
             wait_until(lambda: broker.jolokia.read(broker.jolokia.queue(queue),
-                                                   "InFlightCount") == 400)
+                                                   "InFlightCount") == 450)
             working.enter_context(acking(slow, 0.3))
             connect(f"idle-{queue}", queue)
         findings = review_until(amqtop, lab.config(stuck_after="3s"),
@@ -234,7 +250,7 @@ def test_clients_are_read_only_while_they_are_needed(amqtop, lab, broker, connec
             if mbean.endswith("destinationType=Queue,destinationName=*"):
                 polls.append([])
             elif {"PrefetchSize", "ActiveTransactionCount"} & set(request.get("attribute", ())):
-                polls[-1].append(mbean.partition("brokerName=")[2].partition(",")[2])
+                polls[-1].append(mbean.partition("type=Broker,")[2])
         return json.dumps(broker.jolokia.post(json.loads(body))).encode()
 
     def await_poll(fits):
