@@ -145,25 +145,25 @@ static bool add_network_connector(void *context, const char *mbean, const cJSON 
     return connector;
 }
 
-const ClientRows ROWS_CONNECTIONS = {"the connections",
-                                     "ClientId RemoteAddress UserName Slow Blocked "
-                                     "ActiveTransactionCount OldestActiveTransactionDuration",
-                                     add_connection};
-const ClientRows ROWS_CONSUMERS = {
+const ClientRows CONNECTION_ROWS = {"the connections",
+                                    "ClientId RemoteAddress UserName Slow Blocked "
+                                    "ActiveTransactionCount OldestActiveTransactionDuration",
+                                    add_connection};
+const ClientRows CONSUMER_ROWS = {
     "the consumers",
     "ClientId ConnectionId SessionId SubscriptionId UserName Active DestinationName "
     "DestinationTopic SubscriptionName Selector PrefetchSize Priority DispatchedQueueSize "
     "PendingQueueSize DispatchedCounter DequeueCounter Exclusive SlowConsumer Network",
     add_consumer};
-const ClientRows ROWS_PRODUCERS = {"the producers",
-                                   "ClientId ConnectionId ProducerId UserName DestinationName "
-                                   "DestinationTopic ProducerBlocked TotalTimeBlocked SentCount",
-                                   add_producer};
-const ClientRows ROWS_BRIDGES = {
+const ClientRows PRODUCER_ROWS = {"the producers",
+                                  "ClientId ConnectionId ProducerId UserName DestinationName "
+                                  "DestinationTopic ProducerBlocked TotalTimeBlocked SentCount",
+                                  add_producer};
+const ClientRows BRIDGE_ROWS = {
     "the network bridges",
     "RemoteBrokerName RemoteAddress CreatedByDuplex DequeueCounter ReceivedCounter", add_bridge};
-const ClientRows ROWS_NETWORK_CONNECTORS = {"the network connectors", "Name Duplex",
-                                            add_network_connector};
+const ClientRows NETWORK_CONNECTOR_ROWS = {"the network connectors", "Name Duplex",
+                                           add_network_connector};
 
 /* While a client takes over its own id from a dead socket, two connections have that id. */
 static int compare_connections(const void *a, const void *b)

@@ -12,11 +12,11 @@ typedef struct {
     JmxVisit *add_row; /* its context is the Clients */
 } ClientRows;
 
-extern const ClientRows ROWS_CONNECTIONS, ROWS_CONSUMERS, ROWS_PRODUCERS, ROWS_BRIDGES;
+extern const ClientRows CONNECTION_ROWS, CONSUMER_ROWS, PRODUCER_ROWS, BRIDGE_ROWS;
 
-/* Its rows are bridges that are down. Read it after ROWS_BRIDGES: it skips a connector that has a
+/* Its rows are bridges that are down. Read it after BRIDGE_ROWS: it skips a connector that has a
  * bridge. */
-extern const ClientRows ROWS_NETWORK_CONNECTORS;
+extern const ClientRows NETWORK_CONNECTOR_ROWS;
 
 /* Sorts the lists, and removes the rows that were read twice. */
 void client_rows_sort(Clients *clients);

@@ -72,10 +72,10 @@ static void request(Reader *reader, const ClientRows *rows, const char *pattern)
 static void read_all_connections(Reader *reader)
 {
     reader->clients->connections.count = 0;
-    request(reader, &ROWS_CONNECTIONS, "connectionViewType=remoteAddress,*");
+    request(reader, &CONNECTION_ROWS, "connectionViewType=remoteAddress,*");
     flush(reader);
     if (!reader->clients->connections.count && reader->stats->connections != 0)
-        request(reader, &ROWS_CONNECTIONS, "connectionViewType=clientId,*");
+        request(reader, &CONNECTION_ROWS, "connectionViewType=clientId,*");
     flush(reader);
 }
 
@@ -129,7 +129,7 @@ static void read_their_connections(Reader *reader)
         return;
     }
     FOR_EACH (const char *, id, ids)
-        request(reader, &ROWS_CONNECTIONS,
+        request(reader, &CONNECTION_ROWS,
                 arena_printf(reader->scratch, "connectionViewType=clientId,connectionName=%s,*",
                              jmx_encode_part(reader->scratch, *id)));
     flush(reader);
@@ -142,12 +142,12 @@ static void request_destination(Reader *reader, const DestinationName *destinati
 {
     const char *type = destination->kind == DESTINATION_TOPIC ? "Topic" : "Queue";
     const char *name = jmx_encode_part(reader->scratch, destination->name);
-    request(reader, &ROWS_CONSUMERS,
+    request(reader, &CONSUMER_ROWS,
             arena_printf(reader->scratch,
                          "destinationType=%s,destinationName=*%s*,endpoint=Consumer,*", type,
                          name));
     if (reader->clients->scope.producers)
-        request(reader, &ROWS_PRODUCERS,
+        request(reader, &PRODUCER_ROWS,
                 arena_printf(reader->scratch,
                              "destinationType=%s,destinationName=*%s*,endpoint=Producer,*", type,
                              name));
@@ -158,20 +158,20 @@ static void read_endpoints(Reader *reader)
     const ClientScope *scope = &reader->clients->scope;
     bool all = scope->everything || scope->destinations.count > MAX_SINGLE_DESTINATIONS;
     if (all) {
-        request(reader, &ROWS_CONSUMERS, "endpoint=Consumer,*");
+        request(reader, &CONSUMER_ROWS, "endpoint=Consumer,*");
     } else if (scope->destinations.count) {
         FOR_EACH (const DestinationName, destination, scope->destinations)
             request_destination(reader, destination);
-        request(reader, &ROWS_CONSUMERS, "destinationName=*>*,endpoint=Consumer,*");
-        request(reader, &ROWS_CONSUMERS, "destinationName=*&ast;*,endpoint=Consumer,*");
+        request(reader, &CONSUMER_ROWS, "destinationName=*>*,endpoint=Consumer,*");
+        request(reader, &CONSUMER_ROWS, "destinationName=*&ast;*,endpoint=Consumer,*");
     }
     if (scope->all_producers || (scope->producers && all))
-        request(reader, &ROWS_PRODUCERS, "endpoint=Producer,*");
+        request(reader, &PRODUCER_ROWS, "endpoint=Producer,*");
     if (scope->all_producers || scope->producers)
-        request(reader, &ROWS_PRODUCERS, "endpoint=dynamicProducer,*");
+        request(reader, &PRODUCER_ROWS, "endpoint=dynamicProducer,*");
     if (scope->bridges) {
-        request(reader, &ROWS_BRIDGES, "connector=*,networkConnectorName=*,networkBridge=*");
-        request(reader, &ROWS_NETWORK_CONNECTORS,
+        request(reader, &BRIDGE_ROWS, "connector=*,networkConnectorName=*,networkBridge=*");
+        request(reader, &NETWORK_CONNECTOR_ROWS,
                 "connector=networkConnectors,networkConnectorName=*");
     }
     flush(reader);

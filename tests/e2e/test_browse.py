@@ -101,7 +101,8 @@ def test_follows_a_message_through_a_dlq_and_a_retry_across_stores(
     load = lab.a.broker.load
     load.dead_letters("deep.invoices", body="invoice 4711")
     first, dead = copies(amqtop, lab, "invoice 4711")
-    assert states([first, dead]) == [("deep.invoices", "dead-lettered"), ("ActiveMQ.DLQ", "pending")]
+    assert states([first, dead]) == [("deep.invoices", "dead-lettered"),
+                                     ("ActiveMQ.DLQ", "pending")]
     assert first["went_to"] == DLQ and first["store"] != dead["store"]
     retried = amqtop.act(lab.config(allow="retry"), "retry", dead["queue"], "--id", dead["id"],
                          "--confirm", dead["queue"])
@@ -227,7 +228,8 @@ def test_with_jolokia_alone_it_reads_what_is_safe(amqtop: Amqtop, lab: Lab) -> N
 def test_a_closed_pipe_ends_a_browse_quietly(amqtop: Amqtop, lab: Lab) -> None:
     lab.a.broker.load.send("deep.piped", 1500, size=1000)
     with subprocess.Popen([amqtop.binary, "--config", lab.config(), "browse", "deep.piped"],
-                          env=amqtop.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+                          env=amqtop.env, stdout=subprocess.PIPE,
+                          stderr=subprocess.PIPE) as process:
         assert process.stdout and process.stderr
         assert process.stdout.readline().startswith(b"Message 1 of 1,500")
         process.stdout.close()
@@ -284,8 +286,8 @@ def test_follows_a_topic_into_its_subscriptions_and_queues(amqtop: Amqtop, lab: 
     for name in "slow", "gone":
         load.offline_durable(topic, name, "rates")
     with load.client("picky") as picky:
-        picky.frame("SUBSCRIBE", {"id": "1", "destination": f"/topic/{topic}", "selector": "a = 'b'",
-                                  "activemq.subscriptionName": "rates"})
+        picky.frame("SUBSCRIBE", {"id": "1", "destination": f"/topic/{topic}",
+                                  "selector": "a = 'b'", "activemq.subscriptionName": "rates"})
     quick = load.durable(topic, "quick", "rates")
     for name in "A", "B":
         broker.jolokia.execute(broker.jolokia.broker, "addQueue", f"Consumer.{name}.{topic}")

@@ -151,7 +151,8 @@ def test_scheduled_jobs_are_those_that_the_broker_has(amqtop, screen, lab):
     screen.start("--config", lab.config())
     screen.wait_for("HEALTHY")
     screen.press("s")
-    screen.wait_for("Scheduled jobs", r"\d+m.* queue://later", "topic://daily +cron 0 3 1 7", "1 of 4")
+    screen.wait_for("Scheduled jobs", r"\d+m.* queue://later", "topic://daily +cron 0 3 1 7",
+                    "1 of 4")
 
 
 @pytest.mark.long

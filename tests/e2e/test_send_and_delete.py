@@ -108,7 +108,8 @@ def test_a_send_with_no_reply_names_its_id(amqtop, lab, broker):
 def test_the_console_edits_a_dead_letter(amqtop, lab, broker):
     broker.load.dead_letters("prices", 2, body='{"price": "ten"}')
     original = first_id(broker, DLQ)
-    script = 'printf "EDITING "; read -r price; sed -i "s/.ten./$price/" "$2"; echo >>"$2"; stty raw'
+    script = ('printf "EDITING "; read -r price; sed -i "s/.ten./$price/" "$2"; echo >>"$2"; '
+              'stty raw')
     with Screen(amqtop) as screen:
         screen.start("--config", lab.config(allow="edit"), env=editor(amqtop, script))
         screen.wait_for("HEALTHY")

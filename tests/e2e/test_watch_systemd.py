@@ -68,7 +68,8 @@ def test_the_unit_watches_reloads_restarts_and_stops(amqtop):
 
         def verdicts():
             lines = host.run("cat /home/ops/notices-protected", check=False).splitlines()
-            return [each["verdict"] for each in map(json.loads, lines) if each["event"] == "verdict"]
+            return [each["verdict"] for each in map(json.loads, lines)
+                    if each["event"] == "verdict"]
 
         def await_active():
             wait_until(lambda: '"role": "active"' in host.run(GET, check=False), "/status", TIMEOUT)

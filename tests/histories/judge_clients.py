@@ -3,7 +3,8 @@
 from dataclasses import replace
 from operator import itemgetter
 
-from .deliveries import Deliveries, Message, compare, differences, numbers, ranges, state_differences
+from .deliveries import (Deliveries, Message, compare, differences, numbers, ranges,
+                         state_differences)
 from .judge_messages import ORIGINAL_ID, choose_queue, queue_name
 from .operator_session import Fault, Session, require_none, require_success, undo_commands
 from .steps import Source
