@@ -140,7 +140,7 @@ def test_console_retries_the_chosen_dead_letters(amqtop, lab):
         screen.press("Escape")
         screen.wait_for("failed.x +3 ", "1 of 1")
         screen.press("Enter")
-        screen.wait_for("1 of 3")
+        screen.wait_for("ID:", "1 of 3 ─")
         screen.press("Space", "Space")
         screen.choose("retry 2 messages")
         screen.answer("ActiveMQ.DLQ")

@@ -81,7 +81,7 @@ def test_the_message_under_the_cursor_is_purged_and_leaves_the_list(screen, lab)
     load = lab.a.broker.load
     load.send("picked", 3)
     open_row(screen, lab, 2, "picked", allow="purge")
-    screen.wait_for("1 of 3")
+    screen.wait_for("ID:", "1 of 3 ─")
     screen.press("j")
     screen.choose("purge this message")
     screen.answer("picked")

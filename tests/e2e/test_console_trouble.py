@@ -107,7 +107,7 @@ def test_the_mouse_chooses_tabs_rows_and_columns(screen, lab):
     screen.click("tight ")
     screen.wait_for("3 of 3")
     screen.mouse(64, 250, 5)
-    screen.wait_for("1 of 3")
+    screen.wait_for("1 of 3 ─")
     screen.click("steady ", x=280, times=2)
     screen.wait_for("History", "Queues › steady")
 

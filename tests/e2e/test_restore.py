@@ -175,7 +175,9 @@ def test_a_lost_reply_is_settled_by_the_next_run(lab, amqtop, tmp_path, delivere
     lost = restore_until_second_commit(amqtop, lab, file, delivered)
     assert lost.code == 4 and "again to resume" in lost.json["error"], lost
     done = restore(amqtop, lab, file)
-    assert (done.code, done.json["restored"]) == (0, 150 if delivered else 250), done
+    before = done.json["restored_before"]  # the queue's memory sizes the second transaction
+    assert (done.code, done.json["restored"]) == (0, 350 - before), done
+    assert 100 < before <= 200 if delivered else before == 100, done
     assert drain(lab, f"lost.{delivered}") == texts(saved)
     assert_no_receipts(lab)
 
