@@ -2,6 +2,6 @@
 #ifndef AMQTOP_TUI_VERSION_H
 #define AMQTOP_TUI_VERSION_H
 
-#define VERSION "0.2.0"
+#define VERSION "0.3.0"
 
 #endif
