@@ -5,6 +5,8 @@
 #include "actions/messages/messages.h"
 #include "actions/messages/queue_removal.h"
 #include "actions/messages/saved_takes.h"
+#include "actions/messages/take_plan.h"
+#include "actions/messages/take_report.h"
 #include "probes/base/format.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"

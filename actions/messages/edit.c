@@ -10,6 +10,8 @@
 #include "actions/messages/backup.h"
 #include "actions/messages/message_input.h"
 #include "actions/messages/messages.h"
+#include "actions/messages/take_plan.h"
+#include "actions/messages/take_report.h"
 #include "actions/messages/transfer.h"
 #include "actions/messages/undo.h"
 #include "probes/base/format.h"

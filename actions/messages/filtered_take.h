@@ -4,25 +4,15 @@
  * A take consumes the matches within the broker's memory, and then counts the matches that are
  * left. A browse counts those that are paged in, and the journals count the rest. If some are left
  * and --rotate was given, the take rotates the queue and counts again. The action succeeds only if
- * the count proves that no match is left. */
+ * the count proves that no match is left.
+ *
+ * take_plan.h has the options, the plan and the guards, and take_report.h the last steps and the
+ * report. Every text that these modules return belongs to the task. */
 #ifndef AMQTOP_ACTIONS_MESSAGES_FILTERED_TAKE_H
 #define AMQTOP_ACTIONS_MESSAGES_FILTERED_TAKE_H
 
 #include "actions/messages/rotate.h"
 #include "actions/messages/selection.h"
-
-/* For an action's table of options. */
-#define ROTATE_OPTION                                                                              \
-    {                                                                                              \
-        ROTATE, NULL,                                                                              \
-            .help = "Reach matches deep in the queue by consuming the other messages and sending " \
-                    "them to its back. This rewrites those messages"                               \
-    }
-#define ROTATION_OPTIONS                                                              \
-    ROTATE_OPTION,                                                                    \
-    {                                                                                 \
-        FINISH_ROTATION, NULL, .help = "Do nothing but finish an interrupted " ROTATE \
-    }
 
 typedef struct {
     Selection selection;   /* the operator's */
@@ -58,31 +48,10 @@ typedef struct {
 /* One take for each operand. They share one OpenWire connection. */
 typedef ARRAY(FilteredTake) FilteredTakes;
 
-/* Reads SELECTION_OPTIONS, and checks ROTATION_OPTIONS. */
-bool filtered_takes_parse(Task *task, Selection *selection);
-
 bool filtered_takes_open(Task *task, TakeFilter filter, FilteredTakes *takes);
-
-/* Adds to the plan what the queue contains, and what may happen to the messages that stay. */
-bool filtered_take_plan(FilteredTake *take);
-
-/* Then states the effect, the outage and the confirmation, as in "Moves 3 picked messages from
- * orders to orders.held". `verb` is its first word, and `where` follows the queue, or is "". */
-void filtered_takes_plan_summary(Task *task, const FilteredTakes *takes, const char *verb,
-                                 const char *where);
 
 /* The take's condition and selection without the age, or NULL for every message. */
 const char *filtered_take_selector(const FilteredTake *take);
-
-/* Describes the calls that find and take the matches, for a step's `command`. */
-const char *filtered_take_command(const FilteredTake *take);
-
-/* Makes the whole plan for --finish-rotation. */
-bool filtered_takes_plan_finish(Task *task, FilteredTakes *takes);
-
-/* For an action whose state begins with its FilteredTakes. "rotation": a requested rotation is
- * safe. "unfinished-rotation": none is left unfinished; overriding this abandons that rotation. */
-extern const Guard GUARD_ROTATION, GUARD_UNFINISHED_ROTATION;
 
 /* Returns true even if matches are left, so that the other queues are still processed. */
 bool filtered_take_run(FilteredTake *take, const BatchSink *sink);
@@ -90,13 +59,27 @@ bool filtered_take_run(FilteredTake *take, const BatchSink *sink);
 /* Call this after a failure: it turns a 403 before any change into a refusal. Returns false. */
 bool filtered_takes_fail(Task *task, const FilteredTakes *takes);
 
-/* Adds the last steps, which fail if any match is or may be left, or if an id was not found.
- * `why_missing` is as for selection_check_ids(), or NULL if the action has no condition. */
-void filtered_takes_plan_check(Task *task, FilteredTakes *takes, const char *why_missing);
+/* For take_plan.c and take_report.c */
 
-/* Reports the result, and each queue before and after. `verb`, such as "removed", is the count's
- * JSON key too. `where` is as in the plan. */
-void filtered_takes_report(Task *task, const FilteredTakes *takes, const char *verb,
-                           const char *where);
+#define UNFINISHED_ROTATION "unfinished-rotation" /* the guard */
+
+enum { TAKE_MAX_COUNTED = 2000 }; /* matches that one browse counts */
+
+bool take_wants_rotation(const Task *task);    /* --rotate or --finish-rotation was given */
+bool take_abandons_rotation(const Task *task); /* the guard above is overridden */
+bool take_has_condition(const FilteredTake *take);
+bool take_is_partial(const FilteredTake *take); /* it has a condition or a count */
+
+/* Selects the matches that had arrived by `now`, which is on the broker's clock. */
+const char *take_selector_at(const FilteredTake *take, WallTime now);
+
+/* Fails unless the broker accepts the operator's selector. */
+bool take_check_selector(FilteredTake *take);
+
+/* Returns why --rotate would not reach the matches that are left, as a clause, or NULL. */
+const char *take_why_no_rotation(const FilteredTake *take);
+
+/* The step of --finish-rotation. `argument` is the FilteredTake. */
+bool take_finish_rotation(Task *task, void *argument);
 
 #endif

@@ -1,5 +1,7 @@
 /* `move`: sends messages to another queue, in the transactions that remove them from their own. */
 #include "actions/messages/messages.h"
+#include "actions/messages/take_plan.h"
+#include "actions/messages/take_report.h"
 #include "actions/messages/transfer.h"
 #include "actions/messages/undo.h"
 #include "probes/messages/selector.h"

@@ -6,6 +6,8 @@
 #include "actions/messages/journal_gc.h"
 #include "actions/messages/messages.h"
 #include "actions/messages/saved_takes.h"
+#include "actions/messages/take_plan.h"
+#include "actions/messages/take_report.h"
 #include "probes/model/names.h"
 
 typedef struct {

@@ -4,6 +4,8 @@
 #include "actions/common/broker_config.h"
 #include "actions/messages/messages.h"
 #include "actions/messages/retry_selector.h"
+#include "actions/messages/take_plan.h"
+#include "actions/messages/take_report.h"
 #include "actions/messages/transfer.h"
 #include "probes/base/str.h"
 #include "probes/jolokia/inventory_rows.h"

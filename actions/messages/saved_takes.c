@@ -1,5 +1,7 @@
 #include "actions/messages/saved_takes.h"
 
+#include "actions/messages/take_plan.h"
+
 static bool save_and_remove(Task *task, void *argument)
 {
     SavedTakes *saved = task->state;

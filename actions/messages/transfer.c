@@ -6,6 +6,8 @@
 #include "actions/messages/forward.h"
 #include "actions/messages/resend.h"
 #include "actions/messages/send_memory.h"
+#include "actions/messages/take_plan.h"
+#include "actions/messages/take_report.h"
 #include "probes/base/str.h"
 #include "probes/jolokia/inventory_rows.h"
 #include "probes/messages/browse_limits.h"

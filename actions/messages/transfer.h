@@ -13,6 +13,7 @@
 #include "actions/messages/filtered_take.h"
 #include "actions/messages/receiving_queue.h"
 #include "actions/messages/send_check.h"
+#include "actions/messages/take_plan.h"
 
 /* The action's state must begin with its Transfer, for the guards. */
 typedef struct {
