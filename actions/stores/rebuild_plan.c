@@ -3,6 +3,8 @@
 #include <sys/param.h>
 
 #include "actions/brokers/outage.h"
+#include "actions/brokers/step_hold.h"
+#include "actions/brokers/step_stop.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/model/names.h"
@@ -504,4 +506,32 @@ const char *rebuild_objection(const Task *task)
     if (objections->unscanned && !strings_contain(overrides, GUARD_REBUILD_UNSCANNED.name))
         return objections->unscanned;
     return strings_contain(overrides, GUARD_REBUILD_LOSS.name) ? NULL : objections->loss;
+}
+
+/* Stopping the brokers */
+
+/* A hold that existed before this procedure is left as it is. */
+static bool plan_hold_and_stop(Task *task, size_t broker)
+{
+    const Rebuild *rebuild = task->state;
+    bool held = rebuild->initial[broker] == WAS_HELD && task_hold(task, broker);
+    return (held || plan_broker_hold(task, broker)) && plan_broker_stop(task, broker);
+}
+
+bool rebuild_plan_stops(Task *task, const Step *between)
+{
+    const Rebuild *rebuild = task->state;
+    /* The roles may have changed since an interruption, and a standby stopped last takes over. */
+    size_t last = snapshot_peer_has_store(task->now.snapshot, rebuild->first)
+                      ? PEER_OF(task->pair, rebuild->first)
+                      : rebuild->first;
+    size_t standby = PEER_OF(task->pair, last);
+    if (standby != NO_BROKER && !plan_hold_and_stop(task, standby))
+        return false;
+    if (between)
+        plan_step(task, *between);
+    if (!plan_hold_and_stop(task, last))
+        return false;
+    plan_store_unused_check(task);
+    return true;
 }

@@ -61,6 +61,9 @@ void rebuild_plan_outage(Task *task);
  * set `objections.space`. False sets the task's error. */
 bool rebuild_plan_costs(Task *task);
 
+/* Adds the steps that hold and stop both brokers, the standby first. `between` may be NULL. */
+bool rebuild_plan_stops(Task *task, const Step *between);
+
 /* Each guard fails if there is the matching objection. */
 extern const Guard GUARD_REBUILD_UNSCANNED, GUARD_REBUILD_JOURNAL, GUARD_REBUILD_LOSS,
     GUARD_REBUILD_SPACE;
