@@ -1,25 +1,32 @@
 #include "probes/base/arena.h"
 
 #include <stdalign.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     FIRST_BLOCK_BYTES = 2048,
-    MAX_BLOCK_BYTES = 64 * 1024, /* malloc would mmap() each much larger block */
+    /* Blocks double up to this size, since malloc would mmap() each much larger one. */
+    HEAP_BLOCK_BYTES = 64 * 1024,
+    /* The blocks of a large arena are this fraction of it. They are mapped, so that freeing them
+     * gives the memory back to the system instead of leaving holes in the heap. */
+    LARGE_BLOCK_DIVISOR = 4,
     FIRST_CAPACITY = 4,
     SHORT_TEXT_BYTES = 256,
 };
 
-/* Under ASan a poisoned gap follows each allocation, so that overruns show as on the heap. */
+/* Under ASan a poisoned gap follows each allocation, so that overruns show as on the heap. ASan
+ * marks memory in units of 8 bytes. */
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
-enum { GAP_BYTES = 16 };
+enum { GAP_BYTES = 16, TEXT_ALIGNMENT = 8 };
 #else
 #define ASAN_POISON_MEMORY_REGION(memory, bytes)
 #define ASAN_UNPOISON_MEMORY_REGION(memory, bytes)
-enum { GAP_BYTES = 0 };
+enum { GAP_BYTES = 0, TEXT_ALIGNMENT = 1 };
 #endif
 
 typedef struct Block {
@@ -37,7 +44,8 @@ struct Arena {
     Block *blocks;
     unsigned char *spare; /* the unused end of the block being filled */
     size_t spare_bytes;
-    size_t block_bytes; /* doubles, so that small arenas stay small */
+    size_t block_bytes;  /* of the next block; it grows, so that small arenas stay small */
+    size_t filled_bytes; /* of the blocks that were divided */
 };
 
 Arena *arena_new(void)
@@ -73,32 +81,43 @@ static unsigned char *add_block(Arena *arena, size_t bytes)
     return block->bytes;
 }
 
+/* Makes sure that `bytes` are spare. */
+static void reserve(Arena *arena, size_t bytes)
+{
+    if (arena->spare && bytes <= arena->spare_bytes)
+        return;
+    arena->spare = add_block(arena, arena->block_bytes);
+    arena->spare_bytes = arena->block_bytes;
+    ASAN_POISON_MEMORY_REGION(arena->spare, arena->spare_bytes);
+    arena->filled_bytes += arena->block_bytes;
+    arena->block_bytes = MAX(MIN(arena->block_bytes * 2, HEAP_BLOCK_BYTES),
+                             arena->filled_bytes / LARGE_BLOCK_DIVISOR);
+}
+
+static void *allocate(Arena *arena, size_t bytes, size_t alignment)
+{
+    if (bytes > MIN(arena->block_bytes, HEAP_BLOCK_BYTES) / 4)
+        return add_block(arena, bytes);
+    reserve(arena, alignment - 1 + bytes + GAP_BYTES);
+    size_t padding = -(uintptr_t)arena->spare & (alignment - 1);
+    unsigned char *memory = arena->spare + padding;
+    arena->spare = memory + bytes + GAP_BYTES;
+    arena->spare_bytes -= padding + bytes + GAP_BYTES;
+    ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
+    return memory;
+}
+
 void *arena_alloc(Arena *arena, size_t count, size_t size)
 {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > (size_t)-1 / 2)
         fatal("out of memory");
-    if (bytes > arena->block_bytes / 4)
-        return add_block(arena, bytes);
-
-    size_t padded = (bytes + GAP_BYTES + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-    if (!arena->spare || padded > arena->spare_bytes) {
-        arena->spare = add_block(arena, arena->block_bytes);
-        arena->spare_bytes = arena->block_bytes;
-        ASAN_POISON_MEMORY_REGION(arena->spare, arena->spare_bytes);
-        if (arena->block_bytes < MAX_BLOCK_BYTES)
-            arena->block_bytes *= 2;
-    }
-    unsigned char *memory = arena->spare;
-    arena->spare += padded;
-    arena->spare_bytes -= padded;
-    ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
-    return memory;
+    return allocate(arena, bytes, alignof(max_align_t));
 }
 
 char *arena_strndup(Arena *arena, const char *bytes, size_t length)
 {
-    char *copy = arena_alloc(arena, length + 1, 1);
+    char *copy = allocate(arena, length + 1, TEXT_ALIGNMENT);
     return length ? memcpy(copy, bytes, length) : copy;
 }
 

@@ -44,6 +44,14 @@ const JolokiaResponse *bulk_read(Bulk *bulk, const char *mbean, const char *attr
     return end_request(bulk);
 }
 
+const JolokiaResponse *bulk_read_list(Bulk *bulk, const char *pattern, const char *attributes,
+                                      ListVisitor visitor)
+{
+    const JolokiaResponse *response = bulk_read(bulk, pattern, attributes);
+    bulk->visitors[response - bulk->responses] = visitor;
+    return response;
+}
+
 const JolokiaResponse *bulk_read_one(Bulk *bulk, const char *mbean, const char *attribute)
 {
     json_put_text(begin_request(bulk, "read", mbean), "attribute", attribute);
@@ -102,6 +110,82 @@ void bulk_free(Bulk *bulk)
     buf_free(&bulk->reply);
 }
 
+bool mbean_visit(JsonSpan name, JsonSpan attributes, JmxVisit *visit, void *context)
+{
+    cJSON *string = json_parse(name), *object = json_parse(attributes);
+    bool parsed = cJSON_IsString(string) && cJSON_IsObject(object) &&
+                  visit(context, string->valuestring, object);
+    cJSON_Delete(string);
+    cJSON_Delete(object);
+    return parsed;
+}
+
+/* These three step through JSON whose end has not arrived. Each gives the text after the thing that
+ * comes next, or NULL if that is not there in full or `text` is NULL. */
+static char *after(char *text, const char *token)
+{
+    text = text ? text + strspn(text, " \t\r\n") : NULL;
+    return text && str_starts(text, token) ? text + strlen(token) : NULL;
+}
+
+static char *after_value(char *text, JsonSpan *value)
+{
+    *value = text ? json_span(text) : (JsonSpan){0};
+    return value->start ? text + (value->end - text) : NULL;
+}
+
+static char *after_member_and_comma(char *text, JsonSpan *key, JsonSpan *value)
+{
+    return after(after_value(after(after_value(text, key), ":"), value), ",");
+}
+
+/* Gives the first member of the object that is arriving as the value of response `*index`; or
+ * NULL. */
+static char *find_arriving_list(const Bulk *bulk, char *text, size_t *index)
+{
+    JsonSpan key, value;
+    char *at = after(text, "["), *next;
+    for (*index = 0; (next = after(after_value(at, &value), ",")); at = next)
+        ++*index;
+    if (*index >= bulk->count || !bulk->visitors[*index].visit)
+        return NULL;
+    for (at = after(at, "{"); (next = after_member_and_comma(at, &key, &value));)
+        at = next;
+    return after(after(after(at, "\"value\""), ":"), "{");
+}
+
+/* Only a member with a comma after it is removed, so what remains is as valid as the whole was. */
+static void consume_list(Buf *body, char *at, ListVisitor visitor, size_t *visited)
+{
+    JsonSpan name, attributes;
+    char *kept = at;
+    for (char *next; (next = after_member_and_comma(at, &name, &attributes)); at = next) {
+        next[-1] = '\0';
+        json_repair(at);
+        next[-1] = ',';
+        if (mbean_visit(name, attributes, visitor.visit, visitor.context))
+            ++*visited;
+        else
+            kept = (char *)memmove(kept, at, (size_t)(next - at)) + (next - at);
+    }
+    memmove(kept, at, (size_t)(body->data + body->length - at) + 1);
+    body->length -= (size_t)(at - kept);
+}
+
+void bulk_consume(void *context, Buf *body)
+{
+    Bulk *bulk = context;
+    /* Each attempt reads the text from its start. Waiting until that has doubled keeps the time
+     * linear in a reply of which little can be removed. */
+    if (body->length <= 2 * bulk->unconsumed)
+        return;
+    size_t index = 0;
+    char *list = find_arriving_list(bulk, body->data, &index);
+    if (list)
+        consume_list(body, list, bulk->visitors[index], &bulk->responses[index].visited);
+    bulk->unconsumed = body->length;
+}
+
 static void copy_text(JsonSpan span, char *text, size_t size)
 {
     cJSON *string = json_parse(span);
@@ -112,7 +196,8 @@ static void copy_text(JsonSpan span, char *text, size_t size)
 
 static bool parse_response(JsonSpan span, JolokiaResponse *response)
 {
-    *response = (JolokiaResponse){.status = UNKNOWN, .error = "no cause given"};
+    *response = (JolokiaResponse){
+        .status = UNKNOWN, .error = "no cause given", .visited = response->visited};
     JsonWalk walk = {.over = span};
     while (json_next(&walk))
         if (json_key_is(&walk, "value"))
@@ -202,7 +287,7 @@ bool bulk_parse_reply(Bulk *bulk, long http_status, Buf *body, Error *error)
         json_repair(bulk->reply.data);
     const char *text = buf_text(&bulk->reply);
     JsonSpan span = json_span(text);
-    JolokiaResponse refusal;
+    JolokiaResponse refusal = {0};
     if (json_span_is_object(span) && parse_response(span, &refusal) &&
         refusal.status != STATUS_OK && (http_status == STATUS_OK || *refusal.error_type))
         return explain_refusal(&refusal, error);

@@ -18,30 +18,33 @@ typedef struct {
 typedef struct {
     InventoryBuilder builder;
     Number collection_limit; /* the agent's maxCollectionSize, or UNKNOWN */
+    bool statistics_on;      /* otherwise the broker's counters never change */
     bool truncated;
     Strings caveats;
 } Reader;
 
-static const JolokiaResponse *request_list(Bulk *bulk, Inventory *inventory, const char *broker,
-                                           const MBeanList *list)
+static const JolokiaResponse *request_list(Bulk *bulk, InventoryBuilder *builder,
+                                           const char *broker, const MBeanList *list)
 {
+    Inventory *inventory = builder->inventory;
     Arena *arena = shared_arena(inventory);
     const char *attributes = "";
     for (Detail detail = 0; detail <= inventory->detail && list->attributes[detail]; detail++)
         attributes = arena_printf(arena, "%s %s", attributes, list->attributes[detail]);
-    return bulk_read(bulk, arena_printf(arena, "%s,%s", broker, list->pattern), attributes);
+    return bulk_read_list(bulk, arena_printf(arena, "%s,%s", broker, list->pattern), attributes,
+                          (ListVisitor){list->add_row, builder});
 }
 
-static Responses request_all(Bulk *bulk, Inventory *inventory, const char *broker)
+static Responses request_all(Bulk *bulk, InventoryBuilder *builder, const char *broker)
 {
-    Arena *arena = shared_arena(inventory);
+    Arena *arena = shared_arena(builder->inventory);
     Responses responses;
     responses.before = bulk_read(bulk, broker, STATE_ATTRIBUTES);
-    responses.queues = request_list(bulk, inventory, broker, &LIST_QUEUES);
-    responses.topics = request_list(bulk, inventory, broker, &LIST_TOPICS);
-    responses.durables = request_list(bulk, inventory, broker, &LIST_DURABLES);
+    responses.queues = request_list(bulk, builder, broker, &LIST_QUEUES);
+    responses.topics = request_list(bulk, builder, broker, &LIST_TOPICS);
+    responses.durables = request_list(bulk, builder, broker, &LIST_DURABLES);
     responses.consumers = bulk_search(bulk, arena_printf(arena, "%s,endpoint=Consumer,*", broker));
-    responses.stores = request_list(bulk, inventory, broker, &LIST_STORES);
+    responses.stores = request_list(bulk, builder, broker, &LIST_STORES);
     const char *xa = arena_printf(arena, "%s,transactionType=RecoveredXaTransaction,*", broker);
     responses.recovered = bulk_read(bulk, xa, "FormatId GlobalTransactionId");
     responses.collectors =
@@ -63,7 +66,7 @@ static bool check_same_run(Reader *reader, const Responses *responses)
         str_equal(id, jmx_text(after, "BrokerId")) &&
         json_get_number(before, "UptimeMillis") <= json_get_number(after, "UptimeMillis");
     inventory->broker_id = arena_strdup(shared_arena(inventory), id);
-    reader->builder.statistics_on = json_get_flag(before, "StatisticsEnabled") != NO;
+    reader->statistics_on = json_get_flag(before, "StatisticsEnabled") != NO;
     cJSON_Delete(before);
     cJSON_Delete(after);
     return same_run || FAIL(&inventory->reading.error, ERROR_FAILED,
@@ -78,26 +81,6 @@ static Number collection_limit(const JolokiaResponse *version)
     Number limit = number_parse(json_get_text(config, "maxCollectionSize"), 10);
     cJSON_Delete(tree);
     return limit > 0 ? limit : UNKNOWN;
-}
-
-static size_t count_members(const JolokiaResponse *response)
-{
-    size_t count = 0;
-    for (JsonWalk walk = {.over = response->value}; json_next(&walk);)
-        count++;
-    return count;
-}
-
-/* Growing the arrays row by row would waste as much memory again in the arena. */
-static void allocate_rows(Inventory *inventory, const Responses *responses)
-{
-    Arena *arena = shared_arena(inventory);
-    size_t destinations = count_members(responses->queues) + count_members(responses->topics);
-    inventory->destinations.items = arena_alloc(arena, destinations, sizeof(Destination));
-    inventory->subscriptions.items =
-        arena_alloc(arena, count_members(responses->durables), sizeof(Subscription));
-    inventory->stores.items =
-        arena_alloc(arena, count_members(responses->stores), sizeof(StoreBean));
 }
 
 static void add_caveat(Reader *reader, const char *text)
@@ -210,11 +193,12 @@ static void parse_lists(Reader *reader, const Responses *responses)
 {
     Inventory *inventory = reader->builder.inventory;
     reader->collection_limit = collection_limit(responses->version);
-    allocate_rows(inventory, responses);
     inventory->has_destinations = parse_list(reader, responses->queues, &LIST_QUEUES) &&
                                   parse_list(reader, responses->topics, &LIST_TOPICS);
     inventory->has_subscriptions = parse_list(reader, responses->durables, &LIST_DURABLES);
     inventory->has_stores = parse_list(reader, responses->stores, &LIST_STORES);
+    if (!reader->statistics_on)
+        inventory_forget_counters(inventory);
     inventory_sort(inventory);
     parse_xa_and_gc(inventory, responses);
     inventory->has_transactions &= inventory->has_stores && !reader->builder.lacks_transactions;
@@ -223,7 +207,7 @@ static void parse_lists(Reader *reader, const Responses *responses)
         add_caveat(reader, "the broker hides its consumers from JMX; take endpoint=Consumer out of "
                            "suppressMBean");
     }
-    if (!reader->builder.statistics_on)
+    if (!reader->statistics_on)
         add_caveat(reader, "the broker keeps no counts; set enableStatistics=\"true\" on <broker>");
 }
 
@@ -257,10 +241,11 @@ static bool read_lists(Reader *reader, JolokiaCall *call, const BrokerStats *sta
         return FAIL(&call->reading->error, ERROR_FAILED,
                     "Jolokia shows no broker to read lists from");
     Bulk bulk = {0};
-    Responses responses = request_all(&bulk, reader->builder.inventory, stats->mbean);
+    Responses responses = request_all(&bulk, &reader->builder, stats->mbean);
     bool read = call_post(call, &bulk, REPLY_LIMIT) && check_same_run(reader, &responses);
     if (read)
         parse_lists(reader, &responses);
+    inventory_keep_rows(reader->builder.inventory);
     bulk_free(&bulk);
     return read;
 }

@@ -24,19 +24,18 @@ static bool add_destination(const InventoryBuilder *builder, DestinationKind kin
     if (!name || !known(json_get_number(attributes, "EnqueueCount")))
         return false;
     Inventory *inventory = builder->inventory;
-    const cJSON *counters = builder->statistics_on ? attributes : NULL;
     bool advisory = kind == DESTINATION_TOPIC && str_starts(name, "ActiveMQ.Advisory.");
-    inventory->destinations.items[inventory->destinations.count++] = (Destination){
+    *HEAP_PUSH(inventory->destinations) = (Destination){
         .kind = kind,
         .name = arena_strdup(shared_arena(inventory), name),
         .mbean = arena_strdup(shared_arena(inventory), mbean),
-        .depth = kind == DESTINATION_QUEUE ? json_get_number(counters, "QueueSize") : UNKNOWN,
-        .enqueued = json_get_number(counters, "EnqueueCount"),
-        .dequeued = json_get_number(counters, "DequeueCount"),
-        .in_flight = json_get_number(counters, "InFlightCount"),
-        .expired = json_get_number(counters, "ExpiredCount"),
-        .consumers = json_get_number(counters, "ConsumerCount"),
-        .producers = json_get_number(counters, "ProducerCount"),
+        .depth = kind == DESTINATION_QUEUE ? json_get_number(attributes, "QueueSize") : UNKNOWN,
+        .enqueued = json_get_number(attributes, "EnqueueCount"),
+        .dequeued = json_get_number(attributes, "DequeueCount"),
+        .in_flight = json_get_number(attributes, "InFlightCount"),
+        .expired = json_get_number(attributes, "ExpiredCount"),
+        .consumers = json_get_number(attributes, "ConsumerCount"),
+        .producers = json_get_number(attributes, "ProducerCount"),
         .memory_percent = json_get_number(attributes, "MemoryPercentUsage"),
         .paused = json_get_flag(attributes, "Paused"),
         .flow_control = json_get_flag(attributes, "ProducerFlowControl"),
@@ -44,8 +43,8 @@ static bool add_destination(const InventoryBuilder *builder, DestinationKind kin
         .dlq_name = !advisory && is_dlq_name(name),
         .advisory = advisory,
         .stored_bytes = json_get_number(attributes, "StoreMessageSize"),
-        .blocked_sends = json_get_number(counters, "BlockedSends"),
-        .duplicates = json_get_number(counters, "DuplicateFromStoreCount"),
+        .blocked_sends = json_get_number(attributes, "BlockedSends"),
+        .duplicates = json_get_number(attributes, "DuplicateFromStoreCount"),
     };
     return true;
 }
@@ -69,7 +68,7 @@ static bool add_durable(void *builder, const char *mbean, const cJSON *attribute
     const char *name = jmx_text(attributes, "SubscriptionName");
     if (!client_id || !name)
         return false;
-    inventory->subscriptions.items[inventory->subscriptions.count++] = (Subscription){
+    *HEAP_PUSH(inventory->subscriptions) = (Subscription){
         .client_id = arena_strdup(arena, client_id),
         .name = arena_strdup(arena, name),
         .topic = arena_strdup(arena, jmx_text(attributes, "DestinationName")),
@@ -149,7 +148,7 @@ static bool add_store(void *builder, const char *mbean, const cJSON *attributes)
     ((InventoryBuilder *)builder)->lacks_transactions |= !transactions || *transactions != '[';
     add_open_transactions(inventory, transactions);
     const char *index = strstr(path, ",Index:");
-    inventory->stores.items[inventory->stores.count++] = (StoreBean){
+    *ARRAY_PUSH(shared_arena(inventory), inventory->stores) = (StoreBean){
         .path = arena_strndup(shared_arena(inventory), path,
                               index ? (size_t)(index - path) : strlen(path) - 1),
         .journal_files = count_journals(jmx_text(attributes, "Data")),
@@ -262,6 +261,30 @@ static void carry_over_subscriptions(Inventory *inventory, const Inventory *prev
             now->growth = trend_of_level(shared_arena(inventory), old->growth, old->pending,
                                          now->pending, elapsed);
     }
+}
+
+static void *keep_array(Inventory *inventory, void *items, size_t count, size_t size)
+{
+    items = count ? xreallocarray(items, count, size) : items;
+    arena_on_free(shared_arena(inventory), free, items);
+    return items;
+}
+
+void inventory_keep_rows(Inventory *inventory)
+{
+    inventory->destinations.items = keep_array(inventory, inventory->destinations.items,
+                                               inventory->destinations.count, sizeof(Destination));
+    inventory->subscriptions.items =
+        keep_array(inventory, inventory->subscriptions.items, inventory->subscriptions.count,
+                   sizeof(Subscription));
+    inventory->destinations.capacity = inventory->subscriptions.capacity = 0;
+}
+
+void inventory_forget_counters(Inventory *inventory)
+{
+    FOR_EACH (Destination, row, inventory->destinations)
+        row->depth = row->enqueued = row->dequeued = row->in_flight = row->expired =
+            row->consumers = row->producers = row->blocked_sends = row->duplicates = UNKNOWN;
 }
 
 void inventory_sort(Inventory *inventory)

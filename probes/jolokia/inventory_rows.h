@@ -15,10 +15,15 @@ typedef struct {
 extern const MBeanList LIST_QUEUES, LIST_TOPICS, LIST_DURABLES, LIST_STORES;
 
 typedef struct {
-    Inventory *inventory;    /* its arrays must have space for every row */
-    bool statistics_on;      /* otherwise the broker's counters never change */
+    Inventory *inventory;
     bool lacks_transactions; /* a store did not list its own */
 } InventoryBuilder;
+
+/* The destinations and subscriptions grow on the heap. After the last has been added, this makes
+ * the inventory free them. */
+void inventory_keep_rows(Inventory *inventory);
+
+void inventory_forget_counters(Inventory *inventory); /* makes those of the destinations UNKNOWN */
 
 /* Sorts the rows and removes duplicates. The two functions below need sorted rows. */
 void inventory_sort(Inventory *inventory);

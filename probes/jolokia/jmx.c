@@ -93,20 +93,10 @@ cJSON *jmx_queue_attributes(const JolokiaResponse *response, const char *queue, 
     return NULL;
 }
 
-static bool visit_member(const JsonWalk *walk, JmxVisit *visit, void *context)
-{
-    cJSON *name = json_parse(walk->key), *attributes = json_parse(walk->value);
-    bool parsed = cJSON_IsString(name) && cJSON_IsObject(attributes) &&
-                  visit(context, name->valuestring, attributes);
-    cJSON_Delete(name);
-    cJSON_Delete(attributes);
-    return parsed;
-}
-
 bool jmx_each(const JolokiaResponse *response, const char *what, JmxVisit *visit, void *context,
               JmxCounts *counts, Error *error)
 {
-    *counts = (JmxCounts){0};
+    *counts = (JmxCounts){.parsed = response->visited};
     if (response_no_mbean(response) && strstr(response->error, "No MBean with pattern"))
         return true;
     if (!response_check(response, what, error))
@@ -115,7 +105,7 @@ bool jmx_each(const JolokiaResponse *response, const char *what, JmxVisit *visit
         return jmx_fail_truncated(what, error);
     JsonWalk walk = {.over = response->value};
     while (json_next(&walk))
-        if (visit_member(&walk, visit, context))
+        if (mbean_visit(walk.key, walk.value, visit, context))
             counts->parsed++;
         else if (!jmx_was_unregistered(walk.value))
             counts->unreadable++;

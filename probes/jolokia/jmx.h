@@ -27,16 +27,13 @@ bool jmx_was_unregistered(JsonSpan attributes);
  * MBean is gone or now belongs to another queue: `a:b` and `a_b` share one MBean name. */
 cJSON *jmx_queue_attributes(const JolokiaResponse *response, const char *queue, Error *error);
 
-/* Handles one MBean of a pattern read. False if essential attributes are missing. */
-typedef bool JmxVisit(void *context, const char *mbean, const cJSON *attributes);
-
 typedef struct {
     size_t parsed;
     size_t unreadable; /* not counting MBeans that were unregistered during the read */
 } JmxCounts;
 
 /* Visits the MBeans of a pattern read, parsing one at a time to save memory. A pattern that
- * matches nothing is a success. */
+ * matches nothing is a success. The counts include those that bulk_read_list() has visited. */
 bool jmx_each(const JolokiaResponse *response, const char *what, JmxVisit *visit, void *context,
               JmxCounts *counts, Error *error);
 

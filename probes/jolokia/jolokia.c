@@ -121,7 +121,9 @@ bool call_post(JolokiaCall *call, Bulk *bulk, size_t reply_limit)
                                .user = login.user,
                                .password = login.password,
                                .reply_limit = reply_limit,
-                               .once = bulk->changes};
+                               .once = bulk->changes,
+                               .consume = bulk_consume,
+                               .context = bulk};
         HttpReply reply = {0};
         Millis started = clock_now();
         bool replied = http_post(call->jolokia->http, &request, &reply, call->deadline, error);

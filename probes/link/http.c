@@ -115,7 +115,7 @@ static bool tunnel_may_have_connected(const Tunnel *tunnel)
 
 /* Requests */
 
-enum { MIN_LINGER = 5 * SECOND, MAX_LINGER = 5 * MINUTE, KEEPALIVE_SECONDS = 5 };
+enum { MIN_LINGER = 5 * SECOND, MAX_LINGER = 5 * MINUTE, KEEPALIVE_SECONDS = 5, HTTP_OK = 200 };
 
 /* Jolokia builds the complete reply before it sends any, so a pause within a reply is a fault of
  * the network. */
@@ -138,7 +138,9 @@ struct Http {
     /* The current request. */
     bool sending;
     Buf *body; /* NULL once the caller has given up */
-    size_t limit;
+    void (*consume)(void *context, Buf *body);
+    void *context;
+    size_t limit, received;
     bool too_large;
     bool has_headers;
     Millis received_at; /* 0 until the reply begins */
@@ -151,16 +153,26 @@ struct Http {
     Millis linger_until;
 };
 
+static long info_number(const Http *http, CURLINFO which)
+{
+    long number = 0;
+    curl_easy_getinfo(http->curl, which, &number);
+    return number;
+}
+
 static size_t on_body(char *bytes, size_t size, size_t count, void *context)
 {
     Http *http = context;
     if (!http->body)
         return 0;
     http->received_at = clock_now();
-    http->too_large = size * count > http->limit - http->body->length;
+    http->too_large = size * count > http->limit - http->received;
     if (http->too_large)
         return 0;
+    http->received += size * count;
     buf_add(http->body, bytes, size * count);
+    if (http->consume && info_number(http, CURLINFO_RESPONSE_CODE) == HTTP_OK)
+        http->consume(http->context, http->body);
     return size * count;
 }
 
@@ -356,20 +368,16 @@ static void start_sending(Http *http, const HttpRequest *request, Buf *body)
     curl_easy_setopt(http->curl, CURLOPT_FRESH_CONNECT, (long)request->once);
     curl_easy_setopt(http->curl, CURLOPT_FORBID_REUSE, (long)request->once);
     http->body = body;
+    http->consume = request->consume;
+    http->context = request->context;
     http->limit = request->reply_limit;
+    http->received = 0;
     http->too_large = http->has_headers = false;
     http->received_at = 0;
     http->newest_socket = CURL_SOCKET_BAD;
     http->detail[0] = '\0';
     http->sending = true;
     curl_multi_add_handle(http->multi, http->curl);
-}
-
-static long info_number(const Http *http, CURLINFO which)
-{
-    long number = 0;
-    curl_easy_getinfo(http->curl, which, &number);
-    return number;
 }
 
 static bool is_connected(const Http *http)

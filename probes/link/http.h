@@ -14,6 +14,10 @@ typedef struct {
     const char *password;
     size_t reply_limit; /* bytes; more is ERROR_TOO_LARGE */
     bool once;          /* the request changes something, so it is never sent twice */
+    /* If set, it is called with the body so far whenever more of a reply with the status 200 has
+     * arrived, and may remove what it has used. The removed bytes count towards `reply_limit`. */
+    void (*consume)(void *context, Buf *body);
+    void *context;
 } HttpRequest;
 
 typedef struct {

@@ -1,6 +1,7 @@
 /* The far ends of the links, which answer from the input's parts. The linker's --wrap puts these in
  * place of the real calls, so no target opens a socket or runs a command. */
 #include <fcntl.h>
+#include <sys/param.h>
 
 #include "probes/base/json.h"
 #include "probes/link/dial.h"
@@ -112,16 +113,22 @@ bool stand_in_http_post(Http *http, const HttpRequest *request, HttpReply *reply
     (void)http, (void)deadline, (void)error;
     cJSON *requests = cJSON_Parse(request->body);
     CHECK(cJSON_IsArray(requests));
-    *reply = (HttpReply){.status = 200};
+    Buf text = {0};
     ByteSpan whole = fuzz_part("reply");
-    buf_add(&reply->body, whole.data, whole.length);
+    buf_add(&text, whole.data, whole.length);
     for (const cJSON *each = requests->child; each && !whole.data; each = each->next) {
         ByteSpan answer = answer_to(each);
-        buf_add_text(&reply->body, each == requests->child ? "[" : ",");
-        buf_add(&reply->body, answer.data, answer.length);
-        buf_add_text(&reply->body, each->next ? "" : "]");
+        buf_add_text(&text, each == requests->child ? "[" : ",");
+        buf_add(&text, answer.data, answer.length);
+        buf_add_text(&text, each->next ? "" : "]");
     }
     cJSON_Delete(requests);
+    *reply = (HttpReply){.status = 200};
+    for (size_t at = 0, piece = 1 + text.length % 256; at < text.length; at += piece) {
+        buf_add(&reply->body, text.data + at, MIN(piece, text.length - at));
+        request->consume(request->context, &reply->body);
+    }
+    buf_free(&text);
     return true;
 }
 

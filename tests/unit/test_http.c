@@ -16,7 +16,7 @@ static Http *http;
 static Buf request;
 static HttpReply reply;
 static Error error;
-static bool once;
+static bool once, consuming;
 
 static Deadline long_deadline(void)
 {
@@ -41,7 +41,7 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
     (void)state;
-    once = false;
+    once = consuming = false;
     http_free(http);
     close(listener);
     buf_free(&request);
@@ -61,11 +61,19 @@ static void *serve_one(void *answer)
     return NULL;
 }
 
+static void consume_all(void *context, Buf *body)
+{
+    (void)context;
+    buf_clear(body);
+}
+
 static bool post(Deadline deadline)
 {
     buf_free(&reply.body);
-    bool whole =
-        http_post(http, &(HttpRequest){BODY, "admin", "a:b", 10, once}, &reply, deadline, &error);
+    bool whole = http_post(
+        http,
+        &(HttpRequest){BODY, "admin", "a:b", 10, once, .consume = consuming ? consume_all : NULL},
+        &reply, deadline, &error);
     assert_null(strstr(error.text, "hush"));
     return whole;
 }
@@ -113,6 +121,17 @@ static void the_limit_holds_for_a_reply_of_no_stated_length(void **state)
     (void)state;
     assert_true(post_for(HEAD "\r\n0123456789"));
     assert_false(post_for(HEAD "\r\n0123456789X"));
+    assert_int_equal(error.kind, ERROR_TOO_LARGE);
+}
+
+static void only_a_good_reply_is_consumed_and_the_limit_holds(void **state)
+{
+    (void)state;
+    consuming = true;
+    assert_true(post_for(HEAD "\r\n0123456789") && reply.body.length == 0);
+    assert_true(post_for("HTTP/1.1 429 Later\r\n\r\n01234") && reply.body.length == 5);
+    assert_false(
+        post_for(HEAD "Transfer-Encoding: chunked\r\n\r\n6\r\n012345\r\n5\r\n6789X\r\n0\r\n\r\n"));
     assert_int_equal(error.kind, ERROR_TOO_LARGE);
 }
 
@@ -186,6 +205,7 @@ int main(void)
         HTTP_TEST(a_cut_reply_never_passes_for_a_short_one),
         HTTP_TEST(the_limit_holds_for_a_reply_of_no_stated_length),
         HTTP_TEST(a_change_is_sent_once_and_a_lost_reply_is_uncertain),
+        HTTP_TEST(only_a_good_reply_is_consumed_and_the_limit_holds),
         HTTP_TEST(a_closed_port_and_a_cancel),
         HTTP_TEST(timeouts_do_not_fill_a_stopped_servers_backlog),
     };

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
@@ -69,8 +70,10 @@ static struct {
     Buf sent;             /* the passwords, "-" for none */
     const char *const *answers;
     int questions;
-    long status; /* in place of 200 */
-    bool once;   /* of the last request */
+    long status;      /* in place of 200 */
+    bool once;        /* of the last request */
+    size_t piece;     /* the bytes of a reply that arrive at a time; 0 for a few */
+    size_t most_held; /* of any reply */
 } agent;
 
 #define REPLY_WITH(...) (agent.replies = (const char *const[]){__VA_ARGS__, NULL})
@@ -103,7 +106,15 @@ bool http_post(Http *http, const HttpRequest *request, HttpReply *reply, Deadlin
     for (char *quote = text; (quote = strchr(quote, '\''));)
         *quote = '"';
     bool damaged = agent.damage && random_below(agent.damage, 2);
-    buf_add_text(&reply->body, damaged ? random_damage(agent.damage, arena, text) : text);
+    size_t piece = agent.piece ? agent.piece : 7;
+    for (text = damaged ? random_damage(agent.damage, arena, text) : text; *text;) {
+        size_t length = strnlen(text, piece);
+        buf_add(&reply->body, text, length);
+        text += length;
+        agent.most_held = MAX(agent.most_held, reply->body.length);
+        if (reply->status == 200)
+            request->consume(request->context, &reply->body);
+    }
     arena_free(arena);
     return true;
 }
@@ -325,6 +336,83 @@ static void a_short_list_never_passes_for_a_whole_one(void **state)
     assert_true(empty->has_destinations && !empty->caveat);
 }
 
+enum { LONG_LIST = 1000 };
+
+/* The queues q0000 to q0999, with `other` among them, in the place of the %s of `lists`. */
+static const char *long_list_in(const char *lists, const char *other)
+{
+    Buf rows = {0};
+    for (int i = LONG_LIST - 1; i >= 0; i--)
+        buf_printf(
+            &rows,
+            "%s'd:destinationName=q%04d' : {'Name':'q%04d','QueueSize':%d,'EnqueueCount':1}%s",
+            i == LONG_LIST / 2 ? other : "", i, i, i, i ? " ,\n" : "");
+    const char *place = strstr(lists, "%s");
+    return arena_printf(test_arena(), "%.*s%s%s", (int)(place - lists), lists,
+                        buf_finish(&rows, test_arena()), place + 2);
+}
+
+static void a_long_list_is_read_as_it_arrives_however_it_is_cut(void **state)
+{
+    (void)state;
+    const char *reply =
+        long_list_in(LISTS(OK("{%s}"), 0, STATE("1")),
+                     "'d:gone':{'Name':'ERROR: InstanceNotFoundException (class javax.x)'},"
+                     "'d:odd':{'Name':'z},\\'\\ud83d','EnqueueCount':1,'Paused':NaN},");
+    for (agent.piece = 1; agent.piece < 2 * strlen(reply); agent.piece += 1 + agent.piece) {
+        REPLY_WITH(reply, QUEUE_COUNT(1001));
+        const Inventory *inventory = inventory_after(NULL);
+        const Destination *rows = inventory->destinations.items;
+        assert_true(!inventory->caveat && inventory->destinations.count == LONG_LIST + 2);
+        for (int i = 0; i < LONG_LIST; i++) {
+            assert_string_equal(rows[i].name, arena_printf(test_arena(), "q%04d", i));
+            assert_int_equal(rows[i].depth, i);
+        }
+        assert_string_equal(rows[LONG_LIST].name, "z},\"\ufffd");
+        assert_true(inventory->subscriptions.count == 1 && inventory->stores.count == 1);
+        assert_in_range(agent.most_held, 1, 3000 + 2 * agent.piece);
+    }
+}
+
+static void rows_that_have_arrived_do_not_hide_a_fault(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *lists, *other, *words;
+        bool has_queues;
+    } CASES[] = {
+        {LISTS(OK("{%s}"), 0, STATE("2")), "", "stopped or restarted", false},
+        {LISTS("{'value':{%s},'status':403}", 0, STATE("1")), "", "policy denies", false},
+        {"[" STATE("1") ",{'value':{%s", "", "cut short", false},
+        {LISTS(OK("{%s,}"), 0, STATE("1")), "", "is damaged", false},
+        {LISTS(OK("{%s}"), 0, STATE("1")), "'d:a' 1,", "is damaged", false},
+        {LISTS(OK("{%s}"), 0, STATE("1")), "'d:a':'[Object limit exceeded]',", "left out", true},
+        {LISTS(OK("{%s}"), 1000, STATE("1")), "", "left out", true},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        REPLY_WITH(long_list_in(CASES[i].lists, CASES[i].other));
+        const Inventory *inventory = inventory_after(NULL);
+        assert_contains(inventory->caveat ? inventory->caveat : inventory->reading.error.text,
+                        CASES[i].words);
+        assert_int_equal(inventory->has_destinations, CASES[i].has_queues);
+        assert_int_equal(inventory->destinations.count, CASES[i].has_queues ? LONG_LIST + 1 : 0);
+    }
+}
+
+static void a_broker_without_statistics_has_no_counts(void **state)
+{
+    (void)state;
+    const char *reply = long_list_in(LISTS(OK("{%s}"), 0, STATE("1")), "");
+    const char *on = strstr(reply, "true");
+    REPLY_WITH(arena_printf(test_arena(), "%.*sfalse%s", (int)(on - reply), reply, on + 4),
+               QUEUE_COUNT(1000));
+    const Inventory *inventory = inventory_after(NULL);
+    assert_contains(inventory->caveat, "keeps no counts");
+    assert_int_equal(inventory->destinations.count, LONG_LIST + 1);
+    FOR_EACH (const Destination, row, inventory->destinations)
+        assert_false(known(row->depth) || known(row->enqueued));
+}
+
 static void a_preview_has_what_jmx_shows(void **state)
 {
     (void)state;
@@ -490,6 +578,9 @@ int main(void)
         cmocka_unit_test_setup(lists_are_sorted_and_trends_follow_the_name, set_up),
         cmocka_unit_test_setup(a_brief_read_copies_only_recent_values_of_the_same_queue, set_up),
         cmocka_unit_test_setup(a_short_list_never_passes_for_a_whole_one, set_up),
+        cmocka_unit_test_setup(a_long_list_is_read_as_it_arrives_however_it_is_cut, set_up),
+        cmocka_unit_test_setup(rows_that_have_arrived_do_not_hide_a_fault, set_up),
+        cmocka_unit_test_setup(a_broker_without_statistics_has_no_counts, set_up),
         cmocka_unit_test_setup(a_preview_has_what_jmx_shows, set_up),
         cmocka_unit_test_setup(a_browse_checks_the_name_and_the_size, set_up),
         cmocka_unit_test_setup(causes_lose_only_what_varies, set_up),
