@@ -5,17 +5,19 @@ import os
 import shlex
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
 import pytest
 
-from lab import CorruptIndex, Unavailable
+from lab import Broker, CorruptIndex, Lab, Unavailable
 from lab.accounts import is_root
-from lab.amqtop import Amqtop
+from lab.amqtop import Amqtop, Outcome
+from lab.application import Application
 from lab.isolation import unshare_command
 from lab.repair_checks import forget_state
+from message_actions import actor
 from screen import Screen
 
 STAGINGS = 3
@@ -44,6 +46,29 @@ def colleague(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Amqtop]:
 def screen(amqtop: Amqtop) -> Iterator[Screen]:
     with Screen(amqtop) as terminal:
         yield terminal
+
+
+@pytest.fixture(scope="module")
+def lab() -> Iterator[Lab]:
+    """A stock pair for each file that asks for it. A file that needs another defines its own."""
+    with Lab() as pair:
+        yield pair
+
+
+@pytest.fixture
+def broker(lab: Lab) -> Broker:
+    return lab.active.broker
+
+
+@pytest.fixture(scope="module")
+def application() -> Iterator[Application]:
+    with Application() as client:
+        yield client
+
+
+@pytest.fixture
+def act(amqtop: Amqtop, lab: Lab) -> Callable[..., Outcome]:
+    return actor(amqtop, lab)
 
 
 def pytest_configure(config: pytest.Config) -> None:

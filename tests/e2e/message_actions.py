@@ -1,4 +1,4 @@
-"""What the tests of purge, retry and unsubscribe share."""
+"""What the tests of the actions on messages and clients share."""
 
 import json
 import os
@@ -10,6 +10,8 @@ from typing import Any
 
 from lab import Broker, Lab, Options, Relay
 from lab.amqtop import Amqtop, Outcome
+
+DLQ = "ActiveMQ.DLQ"
 
 # Any policy entry caps a browse at 400. A tight queue pages in about 400 messages of 1 KB.
 POLICIES = """\
@@ -49,6 +51,32 @@ def tight_lab() -> Iterator[Lab]:
             (host.broker.dir / "conf/jolokia-access.xml").write_text(ACCESS)
         lab.start()
         yield lab
+
+
+def actor(amqtop: Amqtop, lab: Lab, allow: str = "all") -> Callable[..., Outcome]:
+    """Gives a call that runs and confirms an action. Its keywords are config keys."""
+    def run(action: str, operand: str, *options: str, config: Path | None = None,
+            **keys: Any) -> Outcome:
+        word = "lab" if action in ("resolve", "restore") else operand
+        config = config or lab.config(allow=keys.pop("allow", allow), **keys)
+        return amqtop.act(config, action, operand, "--confirm", word, *options)
+    return run
+
+
+def emptied(broker: Broker, only: str | None = None) -> Broker:
+    """Purges every queue, or `only` if it exists."""
+    for queue in broker.jolokia.depths():
+        if only in (None, queue):
+            broker.jolokia.purge(queue)
+    return broker
+
+
+def depths(broker: Broker, *queues: str) -> list[int]:
+    return [broker.jolokia.depths().get(queue, 0) for queue in queues]
+
+
+def ids_in(broker: Broker, queue: str) -> list[str]:
+    return [row["JMSMessageID"] for row in broker.jolokia.browse(queue)]
 
 
 def fill(broker: Broker, queue: str, count: int, size: int = 1000, **headers: str) -> None:

@@ -3,17 +3,10 @@
 test_engine.py has the tests of the engine that need no broker.
 """
 
-from collections.abc import Iterator
 
 import pytest
 from lab import Lab, wait_until
 from screen import Screen
-
-
-@pytest.fixture(scope="module")
-def lab() -> Iterator[Lab]:
-    with Lab() as pair:
-        yield pair
 
 
 def active(lab):

@@ -23,16 +23,10 @@ REMOVE = ("remove-backups", "--confirm", "lab")
 ALLOW = "all, remove-backups"
 
 
-@pytest.fixture(scope="module")
-def pair():
-    with Lab() as lab:
-        yield lab
-
-
 @pytest.fixture
-def lab(pair):
-    yield pair
-    shutil.rmtree(pair.store / ".amqtop", ignore_errors=True)
+def lab(lab):
+    yield lab
+    shutil.rmtree(lab.store / ".amqtop", ignore_errors=True)
 
 
 def age(*paths):

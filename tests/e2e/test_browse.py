@@ -273,7 +273,7 @@ def test_an_expired_message_is_followed_into_the_dlq(amqtop: Amqtop, lab: Lab) -
     broker = lab.a.broker
     expires = int(time.time() * 1000) + 3000
     broker.load.send("short.lived", body="short-lived", headers={"expires": str(expires)})
-    wait_until(lambda: not broker.jolokia.execute(broker.jolokia.queue("short.lived"), "browse()"))
+    wait_until(lambda: not broker.jolokia.browse("short.lived"))
     wait_until(lambda: broker.jolokia.depths()["short.lived"] == 0)
     found = copies(amqtop, lab, "short-lived")
     assert states(found) == [("short.lived", "expired"), ("ActiveMQ.DLQ", "pending")]

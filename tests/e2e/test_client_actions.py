@@ -6,9 +6,9 @@ import shlex
 import pytest
 
 from lab import PER_DESTINATION, Lab, Options, Relay, wait_until
-from lab.application import Application, Xid
+from lab.application import Xid
 from lab.jolokia_proxy import jolokia_proxy
-from message_actions import at_the_prompt, config_through, drain, saved, setting
+from message_actions import actor, at_the_prompt, config_through, drain, saved, setting
 from screen import Screen
 from undo import undo
 
@@ -20,40 +20,15 @@ JBOSS = Xid(131077, bytes(range(0xE0, 0x100)), b"\x00\x01" * 10)
 OUTCOME = rb"\x07....\x01\x01\x78.{20,200}\x01\x70"
 
 
-@pytest.fixture(scope="module")
-def lab():
-    with Lab() as lab:
-        yield lab
-
-
-@pytest.fixture(scope="module")
-def application():
-    with Application() as application:
-        yield application
-
-
-@pytest.fixture
-def broker(lab):
-    return lab.active.broker
-
-
-def actor(amqtop, lab):
-    def run(action, operand, *options, config=None, **keys):
-        word = "lab" if action == "resolve" else operand
-        config = config or lab.config(**{"allow": "all, no-backup", **keys})
-        return amqtop.act(config, action, operand, "--confirm", word, *options)
-    return run
-
-
 @pytest.fixture
 def act(amqtop, lab):
-    return actor(amqtop, lab)
+    return actor(amqtop, lab, "all, no-backup")
 
 
 def bodies(broker, queue, count):
     """Takes `count` messages, which must be all that the queue has."""
     texts = [message.body.decode() for message in broker.load.consume(queue, count)]
-    assert not broker.jolokia.execute(broker.jolokia.queue(queue), "browse()")
+    assert not broker.jolokia.browse(queue)
     return texts
 
 
@@ -322,7 +297,7 @@ def test_the_journal_shows_the_outcome_whose_reply_was_lost(act, lab, broker, ap
 @pytest.mark.parametrize("recovered", [False, pytest.param(True, marks=pytest.mark.compat)])
 def test_a_transaction_over_several_stores_and_its_undo(amqtop, application, recovered):
     with Lab(Options(filters=(PER_DESTINATION,))) as lab:
-        act, broker = actor(amqtop, lab), lab.active.broker
+        act, broker = actor(amqtop, lab, "all, no-backup"), lab.active.broker
         broker.load.offline_durable("prices", "reader", "prices", pending=2)
         broker.load.send("in", 2)
         second = Xid(7, b"second")

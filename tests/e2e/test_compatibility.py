@@ -91,7 +91,7 @@ def test_a_control_character_does_not_cut_a_name(amqtop, lab):
 def test_read_only_still_shows_the_pair_and_its_messages(amqtop, lab):
     broker, config = serving(lab, lab.b), lab.config()
     with pytest.raises(LabError, match="not allowed|forbidden"):
-        broker.jolokia.execute(broker.jolokia.queue("ActiveMQ.DLQ"), "browse()")
+        broker.jolokia.browse("ActiveMQ.DLQ")
     assert_the_lists_are_whole(amqtop, config, broker.jolokia.depths())
     with Screen(amqtop, 160, 50) as screen:
         screen.start("--config", config)

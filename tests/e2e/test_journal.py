@@ -9,6 +9,7 @@ import stat
 import pytest
 
 from lab import CATCH_ALL, Lab, Options, split_brain, wait_until
+from lab.repair_checks import overwrite
 from screen import Screen
 
 SMALL = {"journalMaxFileLength": "128kb", "cleanupInterval": "36000000",
@@ -71,12 +72,6 @@ def files_of(store, name):
             if (holder["kind"], holder["name"]) == ("message", name)]
 
 
-def alter(path, offset, data):
-    with path.open("r+b") as file:
-        file.seek(offset)
-        file.write(data)
-
-
 @pytest.mark.threads
 def test_the_pair_and_its_directory_give_one_answer(amqtop, lab):
     remote, local = scan(amqtop, "--config", lab.config()), scan(amqtop, "--dir", lab.store)
@@ -120,12 +115,12 @@ def test_the_cache_spares_only_what_is_unchanged(amqtop, copy):
     entries = list(amqtop.state_home.glob("amqtop/*/journals/*"))
     for entry in entries:
         assert stat.S_IMODE(entry.stat().st_mode) == 0o600 and b"a-body" not in entry.read_bytes()
-    alter(max(entries, key=lambda entry: entry.stat().st_size), 200, b"junk")
+    overwrite(max(entries, key=lambda entry: entry.stat().st_size), 200, b"junk")
     assert scan(amqtop, "--dir", copy)["files"] == first["files"]
 
     victim = copy / "db-1.log"
     before = victim.stat()
-    alter(victim, 5000, b"junk")
+    overwrite(victim, 5000, b"junk")
     os.utime(victim, ns=(before.st_atime_ns, before.st_mtime_ns))
     [flaw] = scan(amqtop, "--dir", copy, code=2)["damage"]
     assert flaw["file"] == 1 and flaw["offset"] <= 5003 < flaw["offset"] + flaw["length"]
@@ -138,7 +133,7 @@ def test_an_index_that_is_altered_anywhere_is_survived(amqtop, copy):
     for _ in range(25):
         index.write_bytes(original)
         for page in dice.sample(range(1, 40), 3):
-            alter(index, page * 4096 + dice.randrange(60), dice.randbytes(1))
+            overwrite(index, page * 4096 + dice.randrange(60), dice.randbytes(1))
         result = amqtop.run("journal", "--json", "--dir", copy)
         store = json.loads(result.stdout)["stores"][0]
         problems += bool(store["index_problem"])

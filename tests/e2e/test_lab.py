@@ -103,7 +103,7 @@ def test_load_reaches_the_broker(pair: Lab) -> None:
     visible, _ = load.name_collision()
     expected = {"Q.1": 18, "ActiveMQ.DLQ": 3, "refused": 0, "late": 0, visible: 1}
     assert oracle.depths() == expected | dict.fromkeys(names, 1)
-    letters = oracle.execute(oracle.queue("ActiveMQ.DLQ"), "browse()")
+    letters = oracle.browse("ActiveMQ.DLQ")
     assert [letter["OriginalDestination"] for letter in letters] == [
         "queue://refused", "queue://refused", "queue://late"]
 

@@ -6,16 +6,15 @@ from dataclasses import replace
 import pytest
 
 from lab import Lab, Options, Relay, wait_until
-from lab.application import Application, Xid
+from lab.application import Xid
 from lab.message_file import numbered, write_file
 from lab.ports import LOOPBACK
-from message_actions import (COMMIT, config_through, fill, numbers, outcome_of, saved_numbers,
-                             setting, started)
+from message_actions import (COMMIT, DLQ, config_through, depths, emptied, fill, ids_in, numbers,
+                             outcome_of, saved_numbers, setting, started)
 from undo import undo, undo_commands
 
 pytestmark = pytest.mark.long
 
-DLQ = "ActiveMQ.DLQ"
 OPTIONS = Options(memory_limit_mb=64, policy_entries="""\
 <policyEntry queue="tight.>" memoryLimit="1mb"/>
 <policyEntry queue="tight.low.>" memoryLimit="1mb" cursorMemoryHighWaterMark="30"/>
@@ -33,36 +32,9 @@ def lab():
         yield lab
 
 
-@pytest.fixture(scope="module")
-def application():
-    with Application() as application:
-        yield application
-
-
 @pytest.fixture
 def broker(lab):
-    broker = lab.a.broker
-    for queue in broker.jolokia.depths():
-        broker.jolokia.purge(queue)
-    return broker
-
-
-@pytest.fixture
-def act(amqtop, lab):
-    def run(action, operand, *options):
-        word = "lab" if action in ("resolve", "restore") else operand
-        confirmation = [] if "--dry-run" in options else ["--confirm", word]
-        return amqtop.act(lab.config(allow="all"), action, operand, *confirmation, *options)
-    return run
-
-
-def depths(broker, *queues):
-    return [broker.jolokia.depths().get(queue, 0) for queue in queues]
-
-
-def ids_in(broker, queue):
-    return [row["JMSMessageID"]
-            for row in broker.jolokia.execute(broker.jolokia.queue(queue), "browse()")]
+    return emptied(lab.a.broker)
 
 
 def restart(broker, options=OPTIONS):

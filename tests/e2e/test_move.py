@@ -7,8 +7,8 @@ import pytest
 
 from lab import Lab, Options, Relay, wait_until
 from lab.jms import ORIGINAL_ID, SAMPLE_COUNT, Jms, essence
-from message_actions import (COMMIT, POLICIES, config_through, drain, fill, numbers, outcome_of,
-                             saved_numbers, setting, started)
+from message_actions import (COMMIT, POLICIES, config_through, depths, drain, fill, ids_in, numbers,
+                             outcome_of, saved_numbers, setting, started)
 from screen import Screen
 from undo import undo
 
@@ -24,28 +24,6 @@ COMPOSITE = """\
 def lab():
     with Lab(Options(policy_entries=POLICIES, memory_limit_mb=64, broker_xml=COMPOSITE)) as lab:
         yield lab
-
-
-@pytest.fixture
-def broker(lab):
-    return lab.active.broker
-
-
-@pytest.fixture
-def act(amqtop, lab):
-    def run(action, queue, *options, **keys):
-        config = lab.config(**{"allow": "all", **keys})
-        return amqtop.act(config, action, queue, "--confirm", queue, *options)
-    return run
-
-
-def ids_in(broker, queue):
-    return [row["JMSMessageID"]
-            for row in broker.jolokia.execute(broker.jolokia.queue(queue), "browse()")]
-
-
-def depths(broker, *queues):
-    return [broker.jolokia.depths().get(queue, 0) for queue in queues]
 
 
 def test_a_move_touches_only_what_it_selects_and_can_be_undone(amqtop, broker, act):

@@ -1,7 +1,6 @@
 """What an operator reads first at 80x24: the menu, each plan, each confirmation and each report."""
 
 import re
-from collections.abc import Iterator
 
 import pytest
 from lab import Lab
@@ -12,12 +11,6 @@ from screen import Screen
 
 FIRST_SCREEN = ("│ effect  [A-Za-z]", "│ outage  (None|About \\d|Length unknown)", "│ risk    \\w")
 INTERNALS = r"REGEX|BrokerInTime|org\.apache|#3a|#210|/tmp/|/proc/"
-
-
-@pytest.fixture(scope="module")
-def lab() -> Iterator[Lab]:
-    with Lab() as pair:
-        yield pair
 
 
 def first_screen(screen: Screen, prompt: str) -> str:

@@ -32,11 +32,6 @@ def lab():
 
 
 @pytest.fixture
-def broker(lab):
-    return lab.active.broker
-
-
-@pytest.fixture
 def purge(amqtop, lab):
     config = lab.config(allow="purge, no-backup")
     return lambda queue, *options: amqtop.act(config, "purge", queue, "--confirm", queue, *options)

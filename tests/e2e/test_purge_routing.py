@@ -4,9 +4,8 @@ import pytest
 
 from lab import Lab, Options, wait_until
 from lab.jms import Jms
-from message_actions import drain, fill, numbers, saved_numbers, setting
-
-DLQ = "ActiveMQ.DLQ"
+from message_actions import (DLQ, actor, depths, drain, emptied, fill, numbers, saved_numbers,
+                             setting)
 
 TIGHT = '<policyEntry queue=">" memoryLimit="1mb"/>'
 COMPOSITE = """\
@@ -31,63 +30,52 @@ def lab():
 
 @pytest.fixture
 def broker(lab):
-    broker = lab.active.broker
-    for queue in broker.jolokia.depths():
-        broker.jolokia.purge(queue)
-    return broker
+    return emptied(lab.active.broker)
 
 
-def act(amqtop, lab, action, queue, *options):
-    return amqtop.act(lab.config(allow="all"), action, queue, "--confirm", queue, *options)
-
-
-def depths(broker, *queues):
-    return [broker.jolokia.depths().get(queue, 0) for queue in queues]
-
-
-def test_a_retry_that_would_be_copied_is_refused(amqtop, lab, broker):
+def test_a_retry_that_would_be_copied_is_refused(broker, act):
     broker.load.dead_letters("orders", 20)
-    refused = act(amqtop, lab, "retry", DLQ)
+    refused = act("retry", DLQ)
     assert (refused.code, refused.json["guard"]) == (2, "copies"), refused
     assert "billing" in refused.json["error"] and "--to" in refused.json["error"]
-    assert act(amqtop, lab, "retry", DLQ, "--to", "orders").json["guard"] == "copies"
+    assert act("retry", DLQ, "--to", "orders").json["guard"] == "copies"
     assert depths(broker, DLQ, "orders", "billing") == [20, 0, 20]
 
-    moved = act(amqtop, lab, "retry", DLQ, "--to", "orders.again")
+    moved = act("retry", DLQ, "--to", "orders.again")
     assert (moved.code, numbers(broker, "orders.again")) == (0, list(range(1, 21))), moved
     broker.load.dead_letters("orders", 2)
-    assert act(amqtop, lab, "retry", DLQ, "--override", "copies").code == 0
+    assert act("retry", DLQ, "--override", "copies").code == 0
     assert depths(broker, DLQ, "orders", "billing") == [0, 2, 24]
 
 
 @pytest.mark.long
-def test_a_queue_that_is_copied_is_never_rotated(amqtop, lab, broker):
+def test_a_queue_that_is_copied_is_never_rotated(broker, act):
     fill(broker, "orders", 700)
-    refused = act(amqtop, lab, "purge", "orders", "--selector", "far = 'yes'", "--rotate")
+    refused = act("purge", "orders", "--selector", "far = 'yes'", "--rotate")
     assert (refused.code, refused.json["guard"]) == (2, "rotation"), refused
-    counted = act(amqtop, lab, "purge", "orders", "--selector", "far = 'yes'")
+    counted = act("purge", "orders", "--selector", "far = 'yes'")
     assert (counted.code, counted.json["left"]) == (1, 50), counted
     assert "billing" in counted.json["error"] and "add --rotate" not in counted.json["error"]
     assert depths(broker, "orders", "billing") == [700, 700]
 
 
 @pytest.mark.long
-def test_dead_letters_past_the_brokers_memory(amqtop, lab, broker):
+def test_dead_letters_past_the_brokers_memory(broker, act):
     broker.load.dead_letters("noise", 700, body="message 1".ljust(1000))
     broker.load.send("wanted", 4)
     Jms(broker).reject("wanted", 4, "order 17 failed")
     broker.load.dead_letters("orders", 3)
 
-    by_origin = act(amqtop, lab, "retry", DLQ, "--origin", "wanted")
+    by_origin = act("retry", DLQ, "--origin", "wanted")
     assert (by_origin.code, by_origin.json["left"], by_origin.json["left_at_most"]) == (1, 4, 4)
-    by_cause = act(amqtop, lab, "retry", DLQ, "--cause", "order # failed")
+    by_cause = act("retry", DLQ, "--cause", "order # failed")
     assert (by_cause.code, by_cause.json["left_at_most"]) == (1, 4), by_cause
-    assert act(amqtop, lab, "retry", DLQ, "--cause", "no such words").code == 0
-    rotated = act(amqtop, lab, "retry", DLQ, "--cause", "order # failed", "--rotate")
+    assert act("retry", DLQ, "--cause", "no such words").code == 0
+    rotated = act("retry", DLQ, "--cause", "order # failed", "--rotate")
     assert (rotated.code, depths(broker, DLQ, "wanted")) == (0, [703, 4]), rotated
 
     # The plan cannot see the last origin, whose messages would be copied.
-    stopped = act(amqtop, lab, "retry", DLQ)
+    stopped = act("retry", DLQ)
     assert stopped.code == 1 and "billing" in stopped.json["error"], stopped
     assert depths(broker, "orders", "billing") == [0, 3]
     assert sum(depths(broker, DLQ, "noise")) == 703
@@ -96,15 +84,16 @@ def test_dead_letters_past_the_brokers_memory(amqtop, lab, broker):
 @pytest.mark.long
 def test_a_plugin_never_stamps_what_was_not_selected(amqtop):
     with Lab(Options(policy_entries=TIGHT, broker_xml=STAMPING)) as lab:
+        act = actor(amqtop, lab)
         broker = lab.a.broker
         broker.load.dead_letters("work", 700, body="message 1".ljust(2000))
         one = f"JMSMessageID = '{Jms(broker).browse(DLQ)[0]['id']}'"
-        done = act(amqtop, lab, "purge", DLQ, "--selector", one)
+        done = act("purge", DLQ, "--selector", one)
         assert (done.code, done.json["removed"], setting(broker, DLQ, "EnqueueCount")) == (
             0, 1, 700), done
-        refused = act(amqtop, lab, "purge", DLQ, "--selector", one, "--rotate")
+        refused = act("purge", DLQ, "--selector", one, "--rotate")
         assert (refused.code, refused.json["guard"]) == (2, "rotation"), refused
-        assert "JMSExpiration" in act(amqtop, lab, "retry", DLQ, "--dry-run").said("plan")
+        assert "JMSExpiration" in act("retry", DLQ, "--dry-run").said("plan")
         assert {message.headers["expires"] for message in broker.load.consume(DLQ, 699)} == {"0"}
 
 
@@ -113,6 +102,7 @@ def test_a_plugin_never_stamps_what_was_not_selected(amqtop):
 def test_a_bridged_brokers_backlog_stays_where_it_is(amqtop, ours):
     """The bridge is the other broker's own, or a duplex one of ours."""
     with Lab(start=False) as lab:
+        act = actor(amqtop, lab)
         here, there = lab.a.broker, lab.third_host().broker
         owner, peer = (here, there) if ours else (there, here)
         owner.configure(Options(broker_xml=connector(peer, duplex=ours)))
@@ -127,13 +117,13 @@ def test_a_bridged_brokers_backlog_stays_where_it_is(amqtop, ours):
         there.load.dead_letters("theirs", 30)
         here.load.dead_letters("ours", 250)
         fill(here, "orders", 2500)
-        some = act(amqtop, lab, "purge", "orders", "--selector", "m = '3'", "--count", "5")
+        some = act("purge", "orders", "--selector", "m = '3'", "--count", "5")
         assert (some.code, saved_numbers(some.json["backup"])) == (0, [3, 13, 23, 33, 43]), some
-        rest = act(amqtop, lab, "purge", "orders")
+        rest = act("purge", "orders")
         assert (rest.code, rest.json["removed"]) == (0, 2495), rest
-        back = act(amqtop, lab, "retry", DLQ)
+        back = act("retry", DLQ)
         assert (back.code, back.json["retried"]) == (0, 250), back
-        assert act(amqtop, lab, "purge", "orders", "--rotate").json["guard"] == "rotation"
+        assert act("purge", "orders", "--rotate").json["guard"] == "rotation"
 
         assert depths(there, "orders", DLQ) == [3000, 30]
         assert setting(there, "orders", "DispatchCount") == 0
@@ -144,7 +134,7 @@ def test_a_bridged_brokers_backlog_stays_where_it_is(amqtop, ours):
         here.load.send("orders", 10)
         with here.load.consumer("orders", prefetch=4) as consumer:
             wait_until(lambda: setting(here, "orders", "InFlightCount") == 4)
-            held = act(amqtop, lab, "purge", "orders", "--count", "2")
+            held = act("purge", "orders", "--count", "2")
             consumer.ack(consumer.receive())
         assert held.code == 0, held
         here.stop()

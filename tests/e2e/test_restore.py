@@ -132,7 +132,7 @@ def test_expired_messages_wait_in_the_file_until_revived(lab, amqtop, tmp_path):
 def test_what_a_purge_did_not_remove_is_not_doubled(lab, amqtop, tmp_path):
     broker = lab.a.broker
     broker.load.send("doubt", body="still there")
-    [row] = broker.jolokia.execute(broker.jolokia.queue("doubt"), "browse()")
+    [row] = broker.jolokia.browse("doubt")
     saved = [*numbered("doubt", 3), Saved("queue://doubt", "still there", id=row["JMSMessageID"])]
     file = write_file(tmp_path / "f", saved, [{"stayed_from": 1, "stayed_count": 1}],
                       settled=2, finished=False)

@@ -4,10 +4,8 @@ import pytest
 
 from lab import Relay, wait_until
 from lab.jms import ORIGINAL_ID, Jms
-from message_actions import (COMMIT, config_through, drain, fill, numbers, setting, started,
-                             tight_lab)
-
-DLQ = "ActiveMQ.DLQ"
+from message_actions import (COMMIT, DLQ, config_through, depths, drain, emptied, fill, numbers,
+                             setting, started, tight_lab)
 
 
 @pytest.fixture(scope="module")
@@ -18,28 +16,13 @@ def lab():
 
 @pytest.fixture
 def broker(lab):
-    broker = lab.active.broker
-    if DLQ in broker.jolokia.depths():
-        broker.jolokia.purge(DLQ)
-    return broker
+    return emptied(lab.active.broker, DLQ)
 
 
 @pytest.fixture
 def retry(amqtop, lab):
     config = lab.config(allow="retry")
     return lambda *options: amqtop.act(config, "retry", DLQ, "--confirm", DLQ, *options)
-
-
-@pytest.fixture
-def unsubscribe(amqtop, lab):
-    def run(client, name, *options, **keys):
-        config = lab.config(**{"allow": "unsubscribe, no-backup", **keys})
-        return amqtop.act(config, "unsubscribe", client, name, "--confirm", name, *options)
-    return run
-
-
-def depths(broker, *queues):
-    return [broker.jolokia.depths()[queue] for queue in queues]
 
 
 @pytest.mark.compat
@@ -115,7 +98,7 @@ def test_a_batch_never_fills_the_memory_that_its_origin_has_left(broker, retry):
     assert (done.code, depths(broker, DLQ, "small.back")) == (0, [0, 400]), done
 
 
-def test_after_a_failover_retry_works_and_a_403_is_final(lab, broker, retry, unsubscribe):
+def test_after_a_failover_retry_works_and_a_403_is_final(amqtop, lab, broker, retry):
     broker.load.dead_letters("tight.back", 600, body="message 1".ljust(1000))
     broker.load.offline_durable("old", "old", "old")
     broker = lab.failover().broker
@@ -124,7 +107,8 @@ def test_after_a_failover_retry_works_and_a_403_is_final(lab, broker, retry, uns
     assert (done.code, done.json["retried"], depths(broker, DLQ)) == (0, 600, [0]), done
     assert len(drain(broker, "tight.back")) == 600
 
-    denied = unsubscribe("old", "old")
+    denied = amqtop.act(lab.config(allow="unsubscribe, no-backup"), "unsubscribe", "old", "old",
+                        "--confirm", "old")
     assert (denied.code, denied.json["backup"]) == (2, None), denied
     assert "jolokia-access.xml" in denied.json["error"]
     assert ("old", "old") in broker.jolokia.durables()

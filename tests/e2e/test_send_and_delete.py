@@ -5,41 +5,20 @@ import shlex
 
 import pytest
 
-from lab import Lab, Relay, wait_until
+from lab import Relay, wait_until
 from lab.jms import ORIGINAL_ID, Jms
-from message_actions import (COMMIT, config_through, numbers, outcome_of, saved, saved_numbers,
-                             setting, started)
+from message_actions import (COMMIT, DLQ, config_through, emptied, ids_in, numbers, outcome_of,
+                             saved, saved_numbers, setting, started)
 from screen import Screen
 from undo import undo
 
-DLQ = "ActiveMQ.DLQ"
 # A DestinationInfo that wants a reply.
 REMOVE_QUEUE = rb"\x08....\x01\x01\x78"
 
 
-@pytest.fixture(scope="module")
-def lab():
-    with Lab() as lab:
-        yield lab
-
-
 @pytest.fixture
 def broker(lab):
-    broker = lab.active.broker
-    if DLQ in broker.jolokia.depths():
-        broker.jolokia.purge(DLQ)
-    return broker
-
-
-@pytest.fixture
-def act(amqtop, lab):
-    config = lab.config(allow="all")
-    return lambda action, queue, *options: amqtop.act(config, action, queue, "--confirm", queue,
-                                                      *options)
-
-
-def first_id(broker, queue):
-    return broker.jolokia.execute(broker.jolokia.queue(queue), "browse()")[0]["JMSMessageID"]
+    return emptied(lab.active.broker, DLQ)
 
 
 def editor(amqtop, script):
@@ -102,12 +81,12 @@ def test_a_send_with_no_reply_names_its_id(amqtop, lab, broker):
         done = amqtop.act(config_through(lab, relay), "send", "unsure", "--body", "x", "--confirm",
                           "unsure")
     assert done.code == 4 and done.json["message_id"] in done.json["error"], done
-    assert first_id(broker, "unsure") == done.json["message_id"]
+    assert ids_in(broker, "unsure")[0] == done.json["message_id"]
 
 
 def test_the_console_edits_a_dead_letter(amqtop, lab, broker):
     broker.load.dead_letters("prices", 2, body='{"price": "ten"}')
-    original = first_id(broker, DLQ)
+    original = ids_in(broker, DLQ)[0]
     script = ('printf "EDITING "; read -r price; sed -i "s/.ten./$price/" "$2"; echo >>"$2"; '
               'stty raw')
     with Screen(amqtop) as screen:
@@ -144,7 +123,7 @@ def test_the_console_edits_a_dead_letter(amqtop, lab, broker):
     ('echo new >"$2"; kill -INT 0', "signal|status"), (r'printf "\351" >"$2"', "UTF-8")])
 def test_an_unchanged_or_failed_edit_does_nothing(amqtop, lab, broker, screen, script, said):
     broker.load.dead_letters("untouched")
-    screen.start("--config", lab.config(allow="edit"), "edit", DLQ, "--id", first_id(broker, DLQ),
+    screen.start("--config", lab.config(allow="edit"), "edit", DLQ, "--id", ids_in(broker, DLQ)[0],
                  env=editor(amqtop, script))
     screen.wait_for(said)
     assert (screen.exit_code(), screen.restored) == (2, True)
@@ -155,7 +134,7 @@ def test_an_unchanged_or_failed_edit_does_nothing(amqtop, lab, broker, screen, s
 @pytest.mark.long
 def test_ctrl_z_in_the_editor_suspends_amqtop_too(amqtop, lab, broker, screen):
     broker.load.dead_letters("suspended")
-    screen.start("--config", lab.config(allow="edit"), "edit", DLQ, "--id", first_id(broker, DLQ),
+    screen.start("--config", lab.config(allow="edit"), "edit", DLQ, "--id", ids_in(broker, DLQ)[0],
                  env=editor(amqtop, 'printf "EDITING "; read -r text; echo "$text" >"$2"'))
     screen.wait_for("EDITING")
     screen.press("C-z")
@@ -189,7 +168,7 @@ def test_an_edit_keeps_the_rest_of_a_compressed_message(amqtop, broker, act):
 @pytest.mark.long
 def test_an_edit_that_is_killed_leaves_the_original(amqtop, lab, broker, act):
     broker.load.dead_letters("once")
-    words = "--id", first_id(broker, DLQ), "--body", "message 2"
+    words = "--id", ids_in(broker, DLQ)[0], "--body", "message 2"
     with Relay(broker.ports.openwire) as relay:
         relay.freeze_at(COMMIT)
         with started(amqtop, config_through(lab, relay), "edit", DLQ, *words, "--confirm", DLQ):

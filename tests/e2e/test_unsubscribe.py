@@ -15,17 +15,6 @@ from undo import undo
 long = pytest.mark.long
 
 
-@pytest.fixture(scope="module")
-def lab():
-    with Lab() as lab:
-        yield lab
-
-
-@pytest.fixture
-def broker(lab):
-    return lab.active.broker
-
-
 @pytest.fixture
 def unsubscribe(amqtop, lab):
     def run(client, name, *options, **keys):

@@ -81,7 +81,7 @@ class Amqtop:
         for finding in review.json.get("findings", ()):
             for command in advised_commands(finding) if finding["change"] != "gone" else ():
                 if "--config" not in command:
-                    raise AssertionError(f"this advice did not pass audit_advise(): {finding}")
+                    raise AssertionError(f"this advice did not pass finding_advise(): {finding}")
         return review
 
     def act(self, config: Path, *arguments: str | Path, timeout: float = 180) -> Outcome:

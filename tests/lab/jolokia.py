@@ -48,6 +48,9 @@ class Jolokia:
         return self._value({"type": "exec", "mbean": mbean, "operation": operation,
                             "arguments": arguments})
 
+    def browse(self, queue: str) -> Any:
+        return self.execute(self.queue(queue), "browse()")
+
     def purge(self, queue: str) -> None:
         self.execute(self.queue(queue), "purge()")
 
