@@ -1,6 +1,7 @@
 """`repair` after the lab's split-brain, and on a torn store."""
 
 import itertools
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -22,7 +23,9 @@ CHECKS = Options(kahadb_attributes={"checkForCorruptJournalFiles": "true",
 @pytest.mark.threads
 @pytest.mark.compat
 def test_a_quiet_split_brain(amqtop: Amqtop) -> None:
-    with Lab(NO_EXPIRY, storage="lying", start=False) as lab:
+    # An overwrite spoils a whole batch, and unsynced batches grow with the load on the machine.
+    synced = replace(NO_EXPIRY, kahadb_attributes={"journalDiskSyncStrategy": "always"})
+    with Lab(synced, storage="lying", start=False) as lab:
         ledger = quiet_split_brain(lab)
         config = lab.config(allow="all")
         assert amqtop.act(config, *REPAIR).json["guard"] == "split-brain"
