@@ -108,3 +108,16 @@ def test_a_refused_ssh_login_is_retried_slowly(amqtop, tmp_path, client):
             lab.b.sshd.authorize([key])
             clock.set(20 * 60)
             wait_until(lambda: watcher.status["verdict"] == "no-active")
+
+
+@pytest.mark.long
+def test_a_refused_jolokia_login_on_a_healthy_pair_is_reported(amqtop, file):
+    with Lab() as lab:
+        config = lab.config(notify_command=file.command, password="wrong")
+        with Watcher(amqtop, config):
+            notice = file.wait_for("finding", id="jolokia-unreadable", change="new")
+        assert (notice["verdict"], notice["finding"]["subject"]) == ("healthy", "mq-a")
+        assert "refused the password" in notice["text"] and "wrong" not in notice["text"]
+        assert amqtop.run("review", "--config", config).returncode == 3
+        with Watcher(amqtop, lab.config(notify_command=file.command)):
+            file.wait_for("finding", id="jolokia-unreadable", change="gone")

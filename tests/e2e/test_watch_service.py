@@ -238,7 +238,7 @@ def test_a_refused_password_is_retried_slowly(amqtop, pair, tmp_path):
         with Watcher(amqtop, config, "--listen", "0", env=env) as watcher:
             password.write_text("wrong")
             assert [sent_after(minutes) for minutes in (0, 2, 30, 34, 60)] == [0, 2, 2, 3, 3]
-            assert "Jolokia of a: password_command failed" in watcher.log
+            assert "a is unreachable: password_command failed" in watcher.log
             password.write_text("right")
             clock.set(200 * 60)
             wait_until(lambda: [broker["role"] for broker in watcher.status["brokers"]]

@@ -17,7 +17,6 @@ enum {
     MIN_GAP = 20,
     STOP_GRACE = SECOND,
     SAVE_RETRY_INTERVAL = 10 * SECOND,
-    JOLOKIA_LOG_DELAY = 10 * SECOND,
     FILE_LIMIT = 256 * 1024 * 1024,
 };
 
@@ -38,7 +37,6 @@ struct Notifier {
     Attempt attempts[RECEIVERS][NOTICE_EVENTS];
     Millis save_failed_at; /* 0 unless the last attempt to save failed */
     bool has_logged_verdict, has_history_problem;
-    Millis jolokia_fails_since[PAIR_SIZE]; /* or 0 */
 };
 
 /* The state file. Without a receiver it is left alone, so that the first receiver to be configured
@@ -167,25 +165,6 @@ static void add_notices(Notifier *notifier, const Snapshot *snapshot)
     arena_free(arena);
 }
 
-/* A pair can be healthy while Jolokia fails, and then no notice would say so. */
-static void log_jolokia_problems(Notifier *notifier, const Snapshot *snapshot)
-{
-    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++) {
-        const Broker *broker = &snapshot->brokers[i];
-        const Evidence *evidence = &broker->evidence[EVIDENCE_JOLOKIA];
-        Millis *since = &notifier->jolokia_fails_since[i];
-        if (broker->stats || evidence->tone != TONE_WARNING) {
-            *since = 0;
-        } else if (!*since) {
-            *since = snapshot->at;
-        } else if (snapshot->at - *since >= JOLOKIA_LOG_DELAY) {
-            service_log(SEVERITY_WARNING, snapshot->pair, "Jolokia of %s: %s", broker->name,
-                        evidence->text);
-            *since = snapshot->at + HOUR; /* until it is logged again */
-        }
-    }
-}
-
 static void log_conditions(Notifier *notifier, const Snapshot *snapshot)
 {
     const char *pair = notifier->pair->name;
@@ -197,7 +176,6 @@ static void log_conditions(Notifier *notifier, const Snapshot *snapshot)
         service_log(SEVERITY_WARNING, pair, "the history is not being saved: %s",
                     snapshot->history_problem);
     notifier->has_history_problem = snapshot->history_problem;
-    log_jolokia_problems(notifier, snapshot);
 }
 
 static void *run(void *argument)

@@ -256,6 +256,11 @@ static Millis min_standby_time(const BrokerStats *stats)
     return stamp > stats->jvm_started_at ? MIN(stamp - stats->jvm_started_at, stats->uptime_ms) : 0;
 }
 
+WallTime last_start_of(const Snapshot *snapshot, size_t broker)
+{
+    return MAX(logged_start(snapshot->timeline, broker), lock_time(snapshot, broker));
+}
+
 ActiveTime active_time_of(const CheckRun *run, size_t broker)
 {
     const Snapshot *snapshot = run->snapshot;
@@ -263,7 +268,7 @@ ActiveTime active_time_of(const CheckRun *run, size_t broker)
     if (!stats || stats->uptime_ms < 0)
         return (ActiveTime){UNKNOWN, false};
     WallTime launched = snapshot->wall_at - stats->uptime_ms;
-    WallTime shown = MAX(logged_start(snapshot->timeline, broker), lock_time(snapshot, broker));
+    WallTime shown = last_start_of(snapshot, broker);
     /* A time before the launch belongs to an earlier run. The margin allows for coarse clocks. */
     bool proved = shown > launched - 2 * (Millis)SECOND;
     WallTime since = proved ? MAX(shown, launched) : launched + min_standby_time(stats);

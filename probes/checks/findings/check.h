@@ -120,6 +120,9 @@ TrendWindow require_trend_window(CheckRun *run, size_t broker, WindowChoice choi
 const Destination *destination_at_window_start(CheckRun *run, const DestinationRow *row,
                                                TrendWindow window);
 
+/* When the log or the lock file last shows the broker to have started; or UNKNOWN. */
+WallTime last_start_of(const Snapshot *snapshot, size_t broker);
+
 /* Since when a broker has been active. Its uptime includes the wait for the lock, so the log and
  * the lock file are used as well. */
 typedef struct {

@@ -449,6 +449,41 @@ static void check_hidden(CheckRun *run)
     add_evidence(run, "the broker counts %s more than JMX lists", count_text(run, hidden));
 }
 
+/* Why an active broker's queues cannot be listed, or NULL. */
+static const char *jolokia_problem(CheckRun *run, size_t index)
+{
+    const Snapshot *snapshot = run->snapshot;
+    const Broker *broker = &snapshot->brokers[index];
+    const Evidence *evidence = &broker->evidence[EVIDENCE_JOLOKIA];
+    const Observations *observed = &run->observed[index];
+    if (broker->stats) {
+        const ListState *list = &snapshot->catalog->destinations_state;
+        const Error *error = &observed->inventory_attempt.error;
+        return error->kind && !(list->known && snapshot->at < list->stale_at) ? error->text : NULL;
+    }
+    /* The web console, which has Jolokia, starts after the broker does. */
+    WallTime started = last_start_of(snapshot, index);
+    bool may_be_starting = known(started) && snapshot->wall_at - started < MINUTE &&
+                           observed->stats && observed->stats->reading.error.kind != ERROR_LOGIN;
+    return evidence->tone == TONE_WARNING && !may_be_starting ? evidence->text : NULL;
+}
+
+/* SSH alone can prove a pair healthy. Without this finding, a watcher that can no longer see the
+ * queues would be as silent as one that sees nothing wrong with them. */
+static void check_jolokia(CheckRun *run)
+{
+    for (size_t i = 0; i < BROKER_COUNT(run->snapshot); i++) {
+        const Broker *broker = &run->snapshot->brokers[i];
+        const char *problem = broker->role == ROLE_ACTIVE ? jolokia_problem(run, i) : NULL;
+        if (problem)
+            finding_raise(run, SEVERITY_WARNING, broker->name,
+                          "The queues and clients of %s are not being checked: %s", broker->name,
+                          problem);
+    }
+    if (!run->finding)
+        require_active_broker(run);
+}
+
 static void check_gc(CheckRun *run)
 {
     size_t broker = require_active_broker(run);
@@ -571,6 +606,11 @@ static const Check CHECKS[] = {
               "shows and acts on the first destination. The messages of the second are missing "
               "from all figures.",
      .advice = "Rename one of them in its clients, drain and delete the old one, then fail over."},
+    {"jolokia-unreadable", .run = check_jolokia,
+     .cause = "The password, the address or the access policy of Jolokia has changed, or the web "
+              "console has stopped.",
+     .advice = "Run `amqtop doctor`, and follow its fix for Jolokia. Then reload `amqtop watch`, "
+               "which otherwise retries a refused password only after half an hour."},
     {"rotation-unfinished", .run = check_rotations,
      .cause = "A purge or retry with --rotate is moving the queue's messages from its head to its "
               "tail, or was interrupted while it did so. Until that is finished, the oldest "
