@@ -301,6 +301,7 @@ def test_a_backlog_too_large_for_memory_gives_all_that_is_there(amqtop: Amqtop) 
         assert lab.a.broker.jolokia.depths()[QUEUE] == 600
 
 
+@pytest.mark.long
 def test_a_split_brain_that_has_ended_is_contained_and_repaired(amqtop: Amqtop) -> None:
     with Lab() as lab:
         ledger = quiet_split_brain(lab, backlog=50, turns=2, each=25)

@@ -11,9 +11,9 @@ from histories.runner import run
 from histories.settings import DAY_MS, FILTERS, PREALLOCATIONS, PRICES, VIRTUAL_TOPIC
 from histories.steps import ENDINGS, Consume, Event, Send, Unsubscribe
 
-# A rebuild; a repair with redelivered messages and a restart onto a compaction file; and a purge
-# beyond the memory limit of a broker that sets the user of each message.
-QUICK_SEEDS = (6, 37, 56)
+# A repair with redelivered messages and a restart onto a compaction file, and a purge beyond the
+# memory limit of a broker that sets the user of each message.
+QUICK_SEEDS = (37, 56)
 ALL_SEEDS = range(1, 401)
 SEEDS_OF_NEWER_RELEASES = [*range(1, 51), *range(201, 241)]
 

@@ -88,6 +88,7 @@ def test_retried_messages_leave_the_list_and_the_selection(amqtop, lab):
         assert "selected" not in shown and "●" not in shown
 
 
+@pytest.mark.long
 def test_every_plan_opens_with_its_effect_outage_and_risk(amqtop, lab):
     """This leaves the pair down, so it is the last test that uses it."""
     broker, config = lab.a.broker, lab.config(allow="all, discard-store, remove-backups")

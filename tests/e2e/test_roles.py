@@ -237,6 +237,7 @@ def test_split_brain_by_a_deleted_lock(amqtop):
         assert {"was-split-brain", "depth-unreliable"} <= found and "unclean-takeover" not in found
 
 
+@pytest.mark.long
 def test_split_brain_by_lying_locks(amqtop):
     with Lab(storage="lying") as lab:
         assert lab.a.store.stat().st_dev != lab.b.store.stat().st_dev

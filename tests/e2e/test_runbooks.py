@@ -97,6 +97,7 @@ class TestMessages:
         assert sorted(numbers(broker, "orders")) == [1, 2, 3, 4, 5]
         assert broker.jolokia.depths()["invoices"] == 0
 
+    @pytest.mark.long
     def test_move_messages(self, amqtop, lab, broker):
         for region, count in ("EU", 40), ("US", 60):
             broker.load.send("orders", count, body=region, headers={"region": region})

@@ -70,6 +70,7 @@ def test_failovers_across_time_zones_and_rotations(amqtop):
         wait_until(lambda: not incidents(amqtop, lab.config(incidents_within="1s")))
 
 
+@pytest.mark.long
 def test_a_split_brain_that_nobody_watched(amqtop, tmp_path):
     with Lab(ZONES[0], b=ZONES[1]) as lab, Screen(amqtop, 100, 40) as screen:
         config = lab.config()

@@ -42,6 +42,7 @@ def log_only_warnings(broker):
         path.write_text(re.sub(r"(threshold(\.level)?)=INFO", r"\1=WARN", path.read_text()))
 
 
+@pytest.mark.long
 def test_a_lost_log_line_and_then_a_deleted_lock(amqtop):
     with Lab() as lab:
         config = lab.config(allow="start,stop", b={"log": lab.b.broker.log})
