@@ -2,9 +2,11 @@
 #include "tests/unit/unit.h"
 
 #include "probes/base/shared.h"
+#include "probes/checks/findings/review.h"
 #include "probes/history/snapshot_codec.h"
 #include "probes/notify/verdict_notices.h"
 #include "tests/unit/pair_fixture.h"
+#include "tests/unit/recorded.h"
 
 #define STARTED_AT (FIXTURE_WALL - HOUR)
 
@@ -103,6 +105,21 @@ static void a_lock_that_keeps_nobody_out_is_unknown(void **state)
     fixture_free(one);
 }
 
+static void a_peer_that_is_not_ruled_out_passes_no_check_for_a_split_brain(void **state)
+{
+    (void)state;
+    for (int locks = 0; locks <= 1; locks++) {
+        Fixture *one = fixture_single(LOOKS_ACTIVE);
+        one->stores[0]->filesystem.options = locks ? "rw" : "rw,vers=3,nolock";
+        CheckInput input = {&one->config, fixture_judge(one, FIXTURE_START), one->observed,
+                            &(RecentHistory){.covered_since = UNKNOWN}};
+        const Review *review = review_run_group(&input, &INCIDENT_CHECKS);
+        assert_int_equal(recorded_result(review, "split-brain")->outcome == OUTCOME_PASSED, locks);
+        shared_release(review);
+        fixture_free(one);
+    }
+}
+
 static void an_open_index_shows_a_peer_unless_the_broker_crashed(void **state)
 {
     (void)state;
@@ -192,6 +209,7 @@ int main(void)
         cmocka_unit_test(the_verdict_follows_the_role),
         cmocka_unit_test(a_lock_that_was_taken_at_another_time_is_never_single),
         cmocka_unit_test(a_lock_that_keeps_nobody_out_is_unknown),
+        cmocka_unit_test(a_peer_that_is_not_ruled_out_passes_no_check_for_a_split_brain),
         cmocka_unit_test(an_open_index_shows_a_peer_unless_the_broker_crashed),
         cmocka_unit_test(a_takeover_shows_from_either_side),
         cmocka_unit_test(the_history_keeps_the_number_of_brokers),

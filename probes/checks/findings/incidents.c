@@ -163,6 +163,9 @@ static void check_split_brain(CheckRun *run)
     for (size_t i = 0; i < BROKER_COUNT(run->pair); i++)
         if (snapshot->brokers[i].role == ROLE_UNKNOWN)
             check_unavailable(run, "the role of %s is unknown", name_of(run, i));
+    if (snapshot->single && snapshot->verdict == VERDICT_UNKNOWN &&
+        snapshot->brokers[0].role == ROLE_ACTIVE)
+        check_unavailable(run, "%s", snapshot->reason);
     if (snapshot->wants_resample)
         check_skip(run, "the roles are changing; try again");
 }
