@@ -533,6 +533,16 @@ static void the_wizard_fits_any_screen(void **state)
     }
 }
 
+static void the_help_starts_with_the_everyday_keys(void **state)
+{
+    (void)state;
+    const char *first_page = after("?");
+    assert_contains(first_page, "The verdict's reason");
+    assert_null(strstr(first_page, "In a replay"));
+    session.height = 80;
+    assert_in_order(capture(false), "Quit", "In a replay");
+}
+
 static void the_help_explains_every_column(void **state)
 {
     (void)state;
@@ -716,6 +726,7 @@ int main(void)
         SCREEN_TEST(the_banner_advises_nothing_while_a_procedure_runs),
         SCREEN_TEST(after_an_action_nothing_stays_selected_or_frozen),
         SCREEN_TEST(the_wizard_fits_any_screen),
+        SCREEN_TEST(the_help_starts_with_the_everyday_keys),
         SCREEN_TEST(the_help_explains_every_column),
         SCREEN_TEST(the_banner_is_green_only_without_a_critical_finding),
         SCREEN_TEST(findings_wrap_and_the_cursors_is_whole),

@@ -459,12 +459,20 @@ Line keys_bar(const Session *session, Arena *arena)
     return bar;
 }
 
+/* Such keys lead the key bar while they apply, but they come last in the help. */
+static bool is_rare(const Binding *binding)
+{
+    return binding->applies == can_contain || binding->applies == on_history ||
+           binding->applies == in_replay;
+}
+
 Panel keys_help(Arena *arena)
 {
     Panel panel = panel_new(arena, "Keys");
-    for (const Binding *binding = BINDINGS; binding <= QUIT; binding++)
-        if (binding->help)
-            panel_text(&panel, "", STYLE_TEXT, binding->help)->label =
-                line_of(arena, STYLE_ACCENT, binding->name);
+    for (int rare = false; rare <= true; rare++)
+        for (const Binding *binding = BINDINGS; binding <= QUIT; binding++)
+            if (binding->help && is_rare(binding) == rare)
+                panel_text(&panel, "", STYLE_TEXT, binding->help)->label =
+                    line_of(arena, STYLE_ACCENT, binding->name);
     return panel;
 }
