@@ -29,7 +29,7 @@ static void add_item(Panel *panel, const DoctorReport *report, const DoctorItem 
     line_add(arena, &line, item->condition == CONDITION_UNTRIED ? STYLE_FAINT : STYLE_TEXT,
              item->detail);
     panel_add(panel, item->id, line);
-    add_detail(panel, "impact: ", item->impact);
+    add_detail(panel, "you lack: ", item->impact);
     const DoctorItem *first = first_with_same_fix(report, item);
     if (item->fix && first != item) {
         add_detail(panel, "fix: the same as for ", first->id);

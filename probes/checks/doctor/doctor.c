@@ -451,7 +451,7 @@ static const struct {
      .impact = "the timeline, proof that a standby waits, and why a broker is down",
      "the timeline, and why the broker is down"},
     {"kernel-log", check_kernel_log, true,
-     .impact = "out-of-memory kills, and NFS and disk errors"},
+     .impact = "the kernel's reports of out-of-memory kills, and of NFS and disk errors"},
     {"start", check_start, true, .impact = "the command that starts it when it is down"},
 };
 
