@@ -144,6 +144,16 @@ def test_if_the_pair_has_files_of_its_own_replay_names_the_former_history(amqtop
     assert records(amqtop, *HOSTS, *options, "--config", "/dev/null") == former
 
 
+@pytest.mark.long
+def test_one_broker_is_saved_with_its_verdict_unless_it_is_a_standby(amqtop, options, file):
+    refused = amqtop.run("init", "mq-b", *options[:2], options[3])
+    assert refused.returncode == 1 and "name both hosts" in refused.stderr, refused
+    assert not file.exists()
+    saved = amqtop.run("init", "mq-a", *options[:3])
+    assert saved.returncode == 0 and "Saved the broker mq-a" in saved.stdout, saved
+    assert "unknown: mq-a is active, but a second broker" in saved.stdout
+
+
 @pytest.fixture(scope="module")
 def lab():
     with Lab() as pair:
@@ -204,9 +214,11 @@ def test_without_a_terminal_it_saves_only_what_works(amqtop, lab, file):
     for arguments, password, cause in [
             ([], "", "-o user=NAME -o password_env=VARIABLE"),
             (login, "wrong", "refused the password"),
+            (["-o", f"mq-a.jolokia={lab.b.broker.jolokia.url}"], "", "give -o jolokia=none"),
             ([*login, "-o", "mq-b.known_hosts=/dev/null"], PASSWORD, "verify the host's key")]:
         result = amqtop.run(*init_of(lab), *arguments, env={"AMQ": password})
         assert result.returncode == 1 and cause in result.stdout + result.stderr, result
+        assert ("no terminal" in result.stderr) == (cause.endswith("VARIABLE")), result
         assert not file.exists()
     assert amqtop.run(*init_of(lab), *login, env={"AMQ": PASSWORD}).returncode == 0
     amqtop.env["AMQ"] = PASSWORD

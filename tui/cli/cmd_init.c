@@ -78,6 +78,14 @@ static bool report_broker(NewPair *draft, size_t index, const PairConfig *pair,
             panel_text(&panel, item->id, fails ? STYLE_WARNING : STYLE_TEXT, item->detail);
         if (fails)
             panel_text(&panel, "", STYLE_TEXT, arena_printf(arena, "fix: %s", item->fix));
+        if (fails && str_equal(item->id, "jolokia") && pair->brokers[index].ssh)
+            panel_text(&panel, "", STYLE_TEXT,
+                       "or give -o jolokia=none, and do without the queues and clients");
+        if (fails && str_equal(item->id, "jolokia-login") && !prompt_possible() &&
+            !has_password(&pair->brokers[index].login))
+            panel_text(&panel, "", STYLE_TEXT,
+                       "there is no terminal to ask on, so give -o user=NAME -o "
+                       "password_env=VARIABLE");
         reached = reached && !fails;
     }
     Printer printer = printer_for(stdout);
@@ -109,29 +117,33 @@ static bool note_typed_logins(NewPair *draft, Watch *watch, const Snapshot *snap
     return first.user;
 }
 
-static int refuse_to_save(void)
+static int refuse_to_save(bool is_lone_standby)
 {
     fflush(stdout);
-    command_fail(prompt_possible()
-                     ? "nothing was saved. Run amqtop init again, with each key that a fix names "
-                       "as -o KEY=VALUE or -o BROKER.KEY=VALUE"
+    command_fail(is_lone_standby
+                     ? "nothing was saved. This broker waits for a lock, so it has a peer: run "
+                       "amqtop init again, and name both hosts"
                      : "nothing was saved. Run amqtop init again, with each key that a fix names "
-                       "as -o KEY=VALUE or -o BROKER.KEY=VALUE. There is no terminal to ask for a "
-                       "login, so that takes -o user=NAME -o password_env=VARIABLE");
+                       "as -o KEY=VALUE or -o BROKER.KEY=VALUE");
     return EXIT_WARNING;
 }
 
-static void print_next_steps(const NewPair *draft, const Args *args, bool asks_for_password)
+static void print_next_steps(const NewPair *draft, const Args *args, const char *verdict,
+                             bool asks_for_password)
 {
     Arena *arena = draft->arena;
     ConfigRequest request = {args->config.file, .allow_words = draft->allow_words};
     PairConfigs pairs = {0};
     config_load_all(arena, &request, &pairs, &(Error){0});
-    Panel panel = panel_new(arena, arena_printf(arena, "Saved the pair %s", draft->name));
+    Panel panel =
+        panel_new(arena, arena_printf(arena, "Saved the %s %s",
+                                      draft->brokers.count > 1 ? "pair" : "broker", draft->name));
+    panel_text(&panel, "verdict", STYLE_TEXT, verdict);
     panel_text(&panel, "file", STYLE_TEXT, draft->path);
     if (asks_for_password)
         panel_text(&panel, "password", STYLE_TEXT,
-                   "not saved, so amqtop will ask for it; the file shows the other ways");
+                   "not saved, so amqtop will ask for it. Cron and amqtop watch cannot ask; the "
+                   "file shows what to set for them");
     if (pairs.count == 2)
         panel_text(&panel, "note", STYLE_WARNING,
                    arena_printf(arena,
@@ -161,17 +173,20 @@ static int test_and_save(NewPair *draft, PairConfig *pair, const Args *args)
         any_seen = any_seen || snapshot->brokers[i].stats || snapshot->brokers[i].paths.base;
     }
     bool typed = note_typed_logins(draft, watch, snapshot, args->save_password);
+    bool is_lone_standby = pair->single && snapshot->brokers[0].role == ROLE_STANDBY;
+    const char *verdict =
+        arena_printf(draft->arena, "%s: %s", verdict_name(snapshot->verdict), snapshot->reason);
     shared_release(report);
     shared_release(snapshot);
     watch_stop(watch);
-    if (!all_reached || !any_seen)
-        return refuse_to_save();
+    if (!all_reached || !any_seen || is_lone_standby)
+        return refuse_to_save(is_lone_standby);
     Error error = {0};
     if (!new_pair_save(draft, &error))
         return command_fail(error.text);
     if (draft->brokers.count > 1)
         state_rename(pair->name, draft->name);
-    print_next_steps(draft, args, typed && !args->save_password);
+    print_next_steps(draft, args, verdict, typed && !args->save_password);
     return EXIT_OK;
 }
 
