@@ -380,7 +380,7 @@ void repair_summarize_result(Task *task)
         summarize_files(task);
         summarize_merge(task, report_note, "result");
     }
-    report_note(task, TONE_PLAIN, "old store", "%s; it stays until you remove it",
+    report_note(task, TONE_PLAIN, "old store", "%s; it stays until `amqtop remove-backups`",
                 repair_path(task, "old"));
     json_put_text(&task->json, "old_store", repair_path(task, "old"));
 }

@@ -12,7 +12,7 @@ static void report_backup(Task *task, const Rebuild *rebuild)
     json_put_text(&task->json, "backup", made ? work->backup : NULL);
     if (made)
         report_note(task, TONE_PLAIN, "backup",
-                    "%s on %s. It takes up disk space until you delete it", work->backup,
+                    "%s on %s. It takes up disk space until `amqtop remove-backups`", work->backup,
                     task_broker_name(task, work->files.broker));
 }
 
