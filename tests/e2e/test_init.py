@@ -145,10 +145,7 @@ def test_if_the_pair_has_files_of_its_own_replay_names_the_former_history(amqtop
 
 
 @pytest.mark.long
-def test_one_broker_is_saved_with_its_verdict_unless_it_is_a_standby(amqtop, options, file):
-    refused = amqtop.run("init", "mq-b", *options[:2], options[3])
-    assert refused.returncode == 1 and "name both hosts" in refused.stderr, refused
-    assert not file.exists()
+def test_one_broker_is_saved_with_its_verdict(amqtop, options):
     saved = amqtop.run("init", "mq-a", *options[:3])
     assert saved.returncode == 0 and "Saved the broker mq-a" in saved.stdout, saved
     assert "unknown: mq-a is active, but a second broker" in saved.stdout
@@ -209,6 +206,14 @@ def test_it_saves_the_password_if_asked_and_only_in_a_private_file(amqtop, lab, 
 
 
 @pytest.mark.long
+def test_a_standby_is_not_saved_as_a_single_broker(amqtop, lab, file):
+    result = amqtop.run("init", "mq-b", "-o", f"ssh_config={lab.ssh_config}",
+                        "-o", f"base={lab.b.broker.base}", "-o", "jolokia=none")
+    assert result.returncode == 1 and "name both hosts" in result.stderr, result
+    assert not file.exists()
+
+
+@pytest.mark.long
 def test_without_a_terminal_it_saves_only_what_works(amqtop, lab, file):
     login = ["-o", f"user={USER}", "-o", "password_env=AMQ"]
     for arguments, password, cause in [
@@ -218,7 +223,7 @@ def test_without_a_terminal_it_saves_only_what_works(amqtop, lab, file):
             ([*login, "-o", "mq-b.known_hosts=/dev/null"], PASSWORD, "verify the host's key")]:
         result = amqtop.run(*init_of(lab), *arguments, env={"AMQ": password})
         assert result.returncode == 1 and cause in result.stdout + result.stderr, result
-        assert ("no terminal" in result.stderr) == (cause.endswith("VARIABLE")), result
+        assert ("no terminal" in result.stdout) == cause.endswith("VARIABLE"), result
         assert not file.exists()
     assert amqtop.run(*init_of(lab), *login, env={"AMQ": PASSWORD}).returncode == 0
     amqtop.env["AMQ"] = PASSWORD
