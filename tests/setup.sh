@@ -79,7 +79,8 @@ install_rpm_packages() {
     [ $# -gt 0 ] || return 0
     can_be_root && as_root dnf install -y "$@" && return
     die "packages are missing. Enable the repositories EPEL and CodeReady Builder (crb), and as root run:
-    dnf install $*"
+    dnf install $*
+If no repository has one of them, run make rpm on Debian 12, and install its package here."
 }
 
 # For a system whose package names are not known here.

@@ -16,6 +16,7 @@ OTHER = {"cc": ":", "make": ":", "ssh": ":", "pkg-config": ":"}
     ("build", RHEL, 0, "dnf install -y cjson-devel inih-devel\n"),
     ("build", {**RHEL, "id": "echo 1000"}, 1, "run:\n    dnf install cjson-devel inih-devel\n"),
     ("build", {**RHEL, "dnf": "exit 1"}, 1, "EPEL"),
+    ("build", {**RHEL, "dnf": "exit 1"}, 1, "run make rpm on Debian 12"),
     ("build", {**RHEL, "pkg-config": "exit 1"}, 1, "Run make dist on Debian 12"),
     ("test", RHEL, 1, "run it on Debian 12"),
     ("build", {"make": ":", "pkg-config": HAS_ALL_BUT_TWO}, 1, ": cc ssh libcjson inih\n"),
