@@ -2,8 +2,7 @@
 
 #include <stdlib.h>
 
-#include "probes/kahadb/format/ack_map.h"
-#include "probes/kahadb/format/journal_reader.h"
+#include "probes/kahadb/scan/file_summary.h"
 #include "tests/unit/journal_fixture.h"
 
 enum { BATCHES = 8, PADDING = 200 };
@@ -257,6 +256,65 @@ static void any_bytes_decode_to_slices_of_themselves_or_not_at_all(void **state)
     assert_in_range(decoded, 1000, 19000);
 }
 
+/* A source whose files are all zeros. It fails the test if a prefetch is not the next read. */
+enum { ZEROS_CHUNK = 4096, ZEROS_BYTES = 3 * ZEROS_CHUNK };
+
+static void note_prefetch(void *prefetched, FileRange range)
+{
+    *(FileRange *)prefetched = range;
+}
+
+static bool read_prefetched(void *self, FileRange range, Buf *bytes, Error *error)
+{
+    (void)error;
+    const FileRange *prefetched = self;
+    if (range.offset) {
+        assert_int_equal(range.offset, prefetched->offset);
+        assert_int_equal(range.length, prefetched->length);
+    }
+    buf_add(bytes, (char[ZEROS_CHUNK]){0}, ZEROS_CHUNK);
+    return true;
+}
+
+static void the_last_chunk_of_a_file_is_fetched_once(void **state)
+{
+    (void)state;
+    static const SourceOps ZEROS = {ZEROS_CHUNK, .read = read_prefetched, .prefetch = note_prefetch,
+                                    .free = free};
+    KahaSource *source =
+        kaha_source_new(&ZEROS, xcalloc(1, sizeof(FileRange)), (KahaSourceOptions){0});
+    KahaFile file = {1, "db-1.log", ZEROS_BYTES, .allocated_bytes = ZEROS_BYTES};
+    bool has_end_marker;
+    assert_true(kaha_read_journal(source, &file, (JournalVisitor){.batch = count_batch},
+                                  &has_end_marker, &(Error){0}));
+    assert_int_equal(kaha_bytes_read(source), ZEROS_BYTES);
+    kaha_source_free(source);
+}
+
+static void an_overwrite_shows_after_any_number_of_other_flaws(void **state)
+{
+    (void)state;
+    Buf bytes = {0};
+    for (int i = 0; i < 1200; i++) {
+        fixture_batch(&bytes, (RecordSpec){KAHA_ADD, "q", .id = "ID:1", .payload = "x"});
+        buf_add_text(&bytes, i == 1100 ? KAHA_END_MARKER : "not a batch");
+    }
+    const char *directory = fixture_directory("flaws");
+    fixture_finish(directory, 1, &bytes);
+    KahaSource *source = kaha_source_local((KahaSourceOptions){0});
+    KahaFiles files;
+    FileSummary summary = {0};
+    assert_true(kaha_list_files(source, test_arena(), directory, &files, &(Error){0}));
+    assert_true(file_summary_read(source, files.items, NULL, &summary, &(Error){0}));
+    const FlawSummary *flaws = SUMMARY_ITEMS(&summary, SUMMARY_FLAWS, FlawSummary);
+    assert_int_equal(flaws[0].kind, FLAW_UNREADABLE);
+    assert_int_equal(flaws[SUMMARY_COUNT(&summary, SUMMARY_FLAWS, FlawSummary) - 1].kind,
+                     FLAW_OVERWRITTEN);
+    file_summary_free(&summary);
+    kaha_source_free(source);
+    buf_free(&bytes);
+}
+
 /* {2: {1, 2}}, as Java writes it. */
 static const char ACK_MAP[] =
     "\xac\xed\0\5sr\0\x11java.util.HashMap\5\7\xda\xc1\xc3\x16`"
@@ -302,6 +360,8 @@ int main(void)
         cmocka_unit_test(a_broker_that_appends_between_two_reads_causes_no_flaw),
         cmocka_unit_test(a_file_of_false_headers_is_one_damaged_range),
         cmocka_unit_test(any_bytes_decode_to_slices_of_themselves_or_not_at_all),
+        cmocka_unit_test(the_last_chunk_of_a_file_is_fetched_once),
+        cmocka_unit_test(an_overwrite_shows_after_any_number_of_other_flaws),
         cmocka_unit_test(an_ack_map_is_read_whole_or_refused),
     };
     return cmocka_run_group_tests(tests, fixture_begin, fixture_end);

@@ -229,6 +229,8 @@ static void add_flaw(void *context, FlawKind kind, Number offset, Number length)
         flaws->length -= sizeof flaw;
         memcpy(&flaw, flaws->data + flaws->length, sizeof flaw);
         flaw.length = (uint32_t)(offset + length) - flaw.offset;
+        if (kind == FLAW_OVERWRITTEN) /* the only proof of a second broker must not be lost */
+            flaw.kind = kind;
     }
     buf_add(flaws, &flaw, sizeof flaw);
 }

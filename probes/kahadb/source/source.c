@@ -250,11 +250,17 @@ bool kaha_read(KahaSource *source, const char *path, Number offset, size_t lengt
     return true;
 }
 
+/* Unless the next read is of exactly this chunk, the bytes cross the network twice. */
+static void prefetch_chunk(KahaSource *source, FileRange chunk)
+{
+    if (source->ops->prefetch && source->options.rate <= 0)
+        source->ops->prefetch(source->self, chunk);
+}
+
 void kaha_prefetch(KahaSource *source, FileRange range)
 {
     range.length = MIN(range.length, source->chunk);
-    if (source->ops->prefetch && source->options.rate <= 0)
-        source->ops->prefetch(source->self, range);
+    prefetch_chunk(source, range);
 }
 
 /* A chunk ends just past the allocated blocks of a sparse file, because the caller may stop there.
@@ -277,8 +283,8 @@ bool kaha_read_next(KahaSource *source, const KahaFile *file, const KahaFile *ne
         return false;
     offset += (Number)chunk.length;
     if (!*ended && offset != file->allocated_bytes + HOLE_PROBE_BYTES)
-        kaha_prefetch(source, chunk_at(source, file, offset));
+        prefetch_chunk(source, chunk_at(source, file, offset));
     else if (*ended && next)
-        kaha_prefetch(source, chunk_at(source, next, 0));
+        prefetch_chunk(source, chunk_at(source, next, 0));
     return true;
 }
