@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "probes/base/format.h"
-#include "probes/kahadb/format/journal_reader.h"
+#include "probes/kahadb/scan/cache.h"
 #include "probes/messages/pair_stores.h"
 
 enum {
@@ -15,7 +15,7 @@ enum {
 struct JournalCheck {
     Arena *arena;
     KahaSource *source;
-    const char *directory;
+    const char *pair, *directory;
     WallTime since, began_at;
     Deadline deadline;
     Wakeup cancel, done;
@@ -34,42 +34,37 @@ Event journal_check_event(Arena *arena, WallTime at, const char *directory, Numb
     return event_new(EVENT_JOURNALS_OVERWRITTEN, FROM_AMQTOP, WHOLE_PAIR, at, text);
 }
 
-static bool skip_batch(void *context, const KahaBatch *batch, Error *error)
+/* The broker may delete a file during the read, so a file that cannot be read is skipped. A scan
+ * often follows a crash, and the cached summary saves it from reading the file again. */
+static void check_file(JournalCheck *check, const char *directory, const KahaFile *file,
+                       SummaryCache *cache)
 {
-    (void)context;
-    (void)batch;
-    (void)error;
-    return true;
+    FileSummary summary = {0};
+    if (file_summary_read(check->source, file, NULL, &summary, &(Error){0})) {
+        check->files_read++;
+        cache_store(cache, file, &summary);
+    }
+    const FlawSummary *flaws = SUMMARY_ITEMS(&summary, SUMMARY_FLAWS, FlawSummary);
+    for (size_t i = 0; i < SUMMARY_COUNT(&summary, SUMMARY_FLAWS, FlawSummary); i++)
+        if (flaws[i].kind == FLAW_OVERWRITTEN && !check->result.text)
+            check->result = journal_check_event(check->arena, check->began_at, directory, file->id,
+                                                flaws[i].offset);
+    file_summary_free(&summary);
 }
 
-static void find_first_overwrite(void *context, FlawKind kind, Number offset, Number length)
-{
-    Number *first = context;
-    (void)length;
-    if (kind == FLAW_OVERWRITTEN && !known(*first))
-        *first = offset;
-}
-
-/* The broker may delete a file during the read, so a file that cannot be read is skipped. */
 static void check_store(JournalCheck *check, const char *directory)
 {
     KahaFiles files = {0};
     if (!kaha_list_files(check->source, check->arena, directory, &files, &(Error){0}))
         return;
+    SummaryCache cache = cache_open(check->arena, check->pair, directory);
     FOR_EACH (const KahaFile, file, files) {
         if (check->result.text || wakeup_is_signalled(check->cancel))
-            return;
-        if (file->written_at < check->since - CLOCK_SLACK && file != &files.items[files.count - 1])
-            continue;
-        Number offset = UNKNOWN;
-        bool has_end_marker;
-        JournalVisitor visitor = {skip_batch, find_first_overwrite, .context = &offset};
-        check->files_read +=
-            kaha_read_journal(check->source, file, visitor, &has_end_marker, &(Error){0});
-        if (known(offset))
-            check->result =
-                journal_check_event(check->arena, check->began_at, directory, file->id, offset);
+            break;
+        if (file->written_at >= check->since - CLOCK_SLACK || file == &files.items[files.count - 1])
+            check_file(check, directory, file, &cache);
     }
+    cache_trim(&cache, files);
 }
 
 static void *run(void *argument)
@@ -91,12 +86,14 @@ static void *run(void *argument)
     return NULL;
 }
 
-JournalCheck *journal_check_start(const BrokerLinks *links, const Observations observed[PAIR_SIZE],
-                                  Number rate, WallTime since, Wakeup done)
+JournalCheck *journal_check_start(const PairConfig *pair, const BrokerLinks *links,
+                                  const Observations observed[PAIR_SIZE], WallTime since,
+                                  Wakeup done)
 {
     Arena *arena = arena_new();
     JournalCheck *check = ARENA_NEW(arena, JournalCheck);
     *check = (JournalCheck){arena,
+                            .pair = pair->name,
                             .since = since,
                             .began_at = clock_wall(),
                             .deadline = deadline_in(TIME_LIMIT, NULL),
@@ -107,8 +104,8 @@ JournalCheck *journal_check_start(const BrokerLinks *links, const Observations o
         if (!store || store->reading.error.kind || store->directory_exists != YES)
             continue;
         check->directory = arena_strdup(arena, store->path);
-        check->source = scan_source(&links[i], &observed[i],
-                                    (KahaSourceOptions){&check->cancel, .rate = rate}, &(Error){0});
+        KahaSourceOptions options = {&check->cancel, .rate = pair->thresholds.journal_rate};
+        check->source = scan_source(&links[i], &observed[i], options, &(Error){0});
     }
     if (!check->source) {
         wakeup_close(check->cancel);
@@ -121,7 +118,7 @@ JournalCheck *journal_check_start(const BrokerLinks *links, const Observations o
 
 bool journal_check_is_done(JournalCheck *check)
 {
-    if (!deadline_left(check->deadline))
+    if (deadline_left(check->deadline) < SECOND / 2) /* the call that is nearest to the limit */
         wakeup_signal(check->cancel);
     return check->is_done;
 }

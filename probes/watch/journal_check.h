@@ -8,10 +8,11 @@
 typedef struct JournalCheck JournalCheck;
 
 /* Reads the files that were written at or after `since`, through the first host that can see the
- * store. NULL if neither host can. Borrows `links`, which has an entry for each broker. `rate`
- * is in bytes per second. Signals `done` at the end. */
-JournalCheck *journal_check_start(const BrokerLinks *links, const Observations observed[PAIR_SIZE],
-                                  Number rate, WallTime since, Wakeup done);
+ * store. NULL if neither host can. Borrows `pair`, and `links`, which has an entry for each
+ * broker. Signals `done` at the end. */
+JournalCheck *journal_check_start(const PairConfig *pair, const BrokerLinks *links,
+                                  const Observations observed[PAIR_SIZE], WallTime since,
+                                  Wakeup done);
 
 /* Also cancels a check that has used up its time, so call this about once a second. */
 bool journal_check_is_done(JournalCheck *check);

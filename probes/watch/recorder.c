@@ -103,8 +103,7 @@ static bool check_journals(Recorder *recorder, const Snapshot *snapshot,
     if (!known(since))
         return false;
     recorder->checked_at = snapshot->at;
-    recorder->check = journal_check_start(recorder->links, observed, pair->thresholds.journal_rate,
-                                          since, recorder->wake);
+    recorder->check = journal_check_start(pair, recorder->links, observed, since, recorder->wake);
     return recorder->check;
 }
 
@@ -246,8 +245,9 @@ void recorder_add_event(Recorder *recorder, Event event)
 
 static bool needs_update(const Snapshot *published, const Snapshot *snapshot)
 {
+    /* A settled snapshot without a review waits for the journal check, which wakes the recorder. */
     if (!published || !published->review)
-        return snapshot->settled;
+        return snapshot->settled && !(published && published->settled);
     return !same_pair_state(published, snapshot);
 }
 

@@ -246,3 +246,17 @@ def test_preallocation_is_no_damage_and_batches_without_a_checksum_are_counted(a
             assert store["unchecked_batches"] == store["batches"] * ("checksum" in way)
         printed = amqtop.run("--config", pair.config(), "journal")
         assert " ".join(printed.stdout.split()).count("batches have no checksum") == 1
+
+
+@pytest.mark.long
+def test_a_scan_does_not_read_again_what_the_search_for_a_second_writer_has_read(amqtop, tmp_path):
+    with Lab(Options(kahadb_attributes=SMALL), start=False) as lab:
+        lab.a.broker.start()  # mq-b has no log, so only the journals can rule out a second writer
+        lab.a.broker.load.send("orders", 400, body=BODY)
+        lab.a.broker.stop()
+        config, log = lab.config(), tmp_path / "debug.log"
+        store = scan(amqtop, "--config", config, "--debug-log", log)
+        assert named(store)["queue://orders"]["pending"] == 400
+        events = json.loads(amqtop.run("--config", config, "timeline", "--json").stdout)["events"]
+        assert "journals-checked" in [event["kind"] for event in events]
+        assert log.read_text().count("/db-1.log 0 ") == 1
