@@ -1,6 +1,8 @@
 #include "probes/link/libssh2/socket_io.h"
 
 #include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,7 +11,7 @@
 #include "probes/link/dial.h"
 #include "probes/link/openssh/options.h"
 
-enum { BUFFER_LIMIT = 256 * 1024 };
+enum { BUFFER_LIMIT = 256 * 1024, START_BYTES = 16 * 1024 };
 
 static void explain_close(SocketIo *io)
 {
@@ -26,6 +28,13 @@ static void explain_close(SocketIo *io)
                   target->host, target->port);
 }
 
+/* Until it runs its first command, sshd holds back a small packet while the one before is not
+ * acknowledged, and Linux delays an acknowledgement by 40 ms. The option lasts for one read. */
+static void acknowledge_now(const SocketIo *io)
+{
+    setsockopt(io->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
+}
+
 bool socket_io_exchange(SocketIo *io)
 {
     if (io->error.kind)
@@ -38,6 +47,8 @@ bool socket_io_exchange(SocketIo *io)
     bool open = before >= BUFFER_LIMIT || socket_receive(io->fd, &io->incoming, SOCKET_CHUNK);
     if (!open || (!sent && io->incoming.length == before))
         explain_close(io);
+    if (io->total_consumed < START_BYTES && io->incoming.length > before)
+        acknowledge_now(io);
     if (!io->logged_in && io->incoming.length > before)
         *io->login->last_heard = clock_now();
     return !io->error.kind;
