@@ -23,12 +23,13 @@ size_t visible_queue_count(const Inventory *inventory)
 static const JolokiaResponse *request_page(Bulk *bulk, const char *broker, const char *part,
                                            const char *size)
 {
-    /* queryQueues() fails unless the filter has all four fields. */
+    /* queryQueues() fails unless the filter has all four fields. It sorts every queue, by
+     * reflection, unless the column does not exist. */
     JsonOut filter = {0};
     json_begin_object(&filter, NULL);
     json_put_text(&filter, "name", part);
     json_put_text(&filter, "filter", "");
-    json_put_text(&filter, "sortColumn", "name");
+    json_put_text(&filter, "sortColumn", str_equal(size, "0") ? "none" : "name");
     json_put_text(&filter, "sortOrder", "asc");
     json_end_object(&filter);
     const char *filter_page_size[] = {buf_text(&filter.text), "1", size};

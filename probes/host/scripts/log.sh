@@ -123,7 +123,10 @@ zones() {
     zone=$(cat "/proc/${pid:-0}/environ" "/proc/${pid:-0}/cmdline" | tr '\000' '\n' |
         sed -n '/^-Duser[.]timezone=GMT/y/+-/-+/; s/^TZ=//p; s/^[-+]Duser[.]timezone=//p' | tail -n 1)
     [ -z "$zone" ] || export TZ="$zone"
-    awk -v now="$(date +%s)" 'BEGIN { for (h = -9000; h < 1; h++) printf "@%.0f\n", now - now % 3600 + h * 3600 }' |
+    # Each conversion is slow, so only a day with a change is gone through by the hour.
+    awk -v now="$(date +%s)" 'BEGIN { for (d = -375; d < 1; d++) printf "@%.0f\n", now - now % 3600 + d * 86400 }' |
+        date -f - '+%s %z' | uniq -f 1 |
+        awk '{ for (h = NR > 1 ? -23 : 0; h < 1; h++) printf "@%.0f\n", $1 + h * 3600 }' |
         date -f - '+zone %s %z' | uniq -f 2
 }
 
