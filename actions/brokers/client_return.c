@@ -86,14 +86,6 @@ static bool read_roll(Task *task, Arena *arena, const JmxBroker *broker, ClientR
     return true;
 }
 
-/* Gives the task's error as a text, and clears it. */
-static const char *take_error(Task *task)
-{
-    const char *text = arena_strdup(task->arena, task->error.text);
-    task->error = (Error){0};
-    return text;
-}
-
 bool client_return_record(Task *task, size_t broker)
 {
     JsonOut out = {0};
@@ -101,7 +93,7 @@ bool client_return_record(Task *task, size_t broker)
     const JmxBroker *jmx = mbeans_open(task, broker);
     versioned_begin(&out, RECORD_VERSION);
     json_put_text(&out, "problem",
-                  jmx && read_roll(task, task->arena, jmx, &roll) ? NULL : take_error(task));
+                  jmx && read_roll(task, task->arena, jmx, &roll) ? NULL : task_take_error(task));
     json_begin_array(&out, "clients");
     FOR_EACH (const Client, client, roll.clients) {
         json_begin_object(&out, NULL);
@@ -167,7 +159,7 @@ bool client_return_await(Task *task, size_t broker, Millis until, ClientReturn *
         wait_for(-1, 0, task_deadline(task, last ? 0 : SECOND));
     }
     if (!read)
-        *result = (ClientReturn){.why_not = take_error(task)};
+        *result = (ClientReturn){.why_not = task_take_error(task)};
     if (task_is_cancelled(task))
         return false;
     bool complete = client_return_is_complete(result);

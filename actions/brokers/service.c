@@ -328,6 +328,5 @@ void service_save_launcher(Task *task, size_t broker)
                                   installation->command)))
         return;
     step_note(task, TONE_WARNING, "How the broker was started is saved only on this machine: %s",
-              task->error.text);
-    task->error = (Error){0};
+              task_take_error(task));
 }

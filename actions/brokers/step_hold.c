@@ -14,8 +14,7 @@ static bool continue_without_marker(Task *task, const char *what)
 {
     if (task->request->action->resume == &PROCEDURE || task->error.kind == ERROR_CANCELLED)
         return false;
-    step_note(task, TONE_WARNING, "%s: %s", what, task->error.text);
-    task->error = (Error){0};
+    step_note(task, TONE_WARNING, "%s: %s", what, task_take_error(task));
     return true;
 }
 
@@ -80,8 +79,7 @@ static bool hold(Task *task, void *argument)
     bool was_held = marker && marker->method;
     if (task->error.kind != ERROR_FAILED || !(was_held || procedure_is_urgent(task)))
         return false;
-    step_note(task, TONE_WARNING, "%s", task->error.text);
-    task->error = (Error){0};
+    step_note(task, TONE_WARNING, "%s", task_take_error(task));
     return was_held ||
            write_hold_marker(task, &(ServiceCommand){service->broker, .survives_reboot = NO});
 }
@@ -104,9 +102,7 @@ bool plan_broker_hold(Task *task, size_t broker)
         /* While two brokers write, stopping one matters more than holding it down. */
         if (!procedure_is_urgent(task))
             return false;
-        *service = (ServiceCommand){broker, .caveat = arena_strdup(task->arena, task->error.text),
-                                    .survives_reboot = NO};
-        task->error = (Error){0};
+        *service = (ServiceCommand){broker, .caveat = task_take_error(task), .survives_reboot = NO};
     }
     describe_hold(task, service);
     const char *name = task_broker_name(task, service->broker);
@@ -158,8 +154,8 @@ static bool release(Task *task, void *argument)
         return keep_held(task, service, marker);
     if (task->error.kind != ERROR_FAILED || service->by == BY_UNIT)
         return false;
-    step_note(task, TONE_WARNING, "The broker was not marked as held, and %s", task->error.text);
-    task->error = (Error){0};
+    step_note(task, TONE_WARNING, "The broker was not marked as held, and %s",
+              task_take_error(task));
     return true;
 }
 

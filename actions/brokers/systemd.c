@@ -159,12 +159,10 @@ static bool require(const CommandBuilder *builder, unsigned commands)
 
 static const char *shell_command(const CommandBuilder *builder, UnitCommand command)
 {
-    Buf unit = {0};
-    buf_add_readable_word(&unit, builder->unit);
     Arena *arena = builder->task->arena;
+    const char *unit = str_readable_word(arena, builder->unit);
     return arena_printf(arena, "%s%s%s", command == ADD_DROP_IN ? WRITE_DROP_IN : "",
-                        builder->by_sudo ? "sudo -n " : "",
-                        text_of(builder, command, buf_finish(&unit, arena)));
+                        builder->by_sudo ? "sudo -n " : "", text_of(builder, command, unit));
 }
 
 static bool add(CommandBuilder *builder, UnitCommand command)

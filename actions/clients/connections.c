@@ -1,22 +1,14 @@
 #include "actions/clients/connections.h"
 
-#include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/jolokia/clients.h"
 
-static void release_clients(void *clients)
-{
-    shared_release(*(const Clients **)clients);
-}
-
 bool connections_read(Task *task, const JmxBroker *broker, bool everything, Connections *all)
 {
-    const Clients **owned =
-        task_defer(task, release_clients, ARENA_NEW(task->arena, const Clients *));
-    *owned = jolokia_read_clients(broker->jolokia, broker->stats,
-                                  (ClientScope){everything, .connections = true}, NULL,
-                                  task_timeout(task, MBEAN_LIMIT));
-    *all = (Connections){.clients = *owned};
+    const Clients *clients = jolokia_read_clients(broker->jolokia, broker->stats,
+                                                  (ClientScope){everything, .connections = true},
+                                                  NULL, task_timeout(task, MBEAN_LIMIT));
+    *all = (Connections){.clients = task_adopt(task, clients)};
     const Error *error = &all->clients->reading.error;
     if (error->kind)
         return FAIL(&task->error, error->kind, "the clients of %s could not be read: %s",

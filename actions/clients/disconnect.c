@@ -252,9 +252,7 @@ static void plan_ids(Task *task, const Held *held)
 {
     for (size_t i = 0; i < held->ids.count && i < IDS_SHOWN; i++)
         plan_note(task, TONE_PLAIN, "", "%s", held->ids.items[i]);
-    if (held->ids.count > IDS_SHOWN)
-        plan_note(task, TONE_PLAIN, "", "and %zu more, which --json lists",
-                  held->ids.count - IDS_SHOWN);
+    note_left_out(task, plan_note, TONE_PLAIN, held->ids.count, IDS_SHOWN);
     if (!held->ids.count)
         plan_note(task, TONE_PLAIN, "",
                   "The broker does not show which; usually they are among the oldest");

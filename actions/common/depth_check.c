@@ -91,10 +91,10 @@ typedef struct {
 
 static DepthRange opening_depth(Counters first, Counters second)
 {
-    Number least = number_add(number_add(MIN(first.count, second.count), first.gone),
-                              number_multiply(second.in, -1));
-    Number most = number_add(number_add(MAX(first.count, second.count), second.gone),
-                             number_multiply(first.in, -1));
+    Number least =
+        number_subtract(number_add(MIN(first.count, second.count), first.gone), second.in);
+    Number most =
+        number_subtract(number_add(MAX(first.count, second.count), second.gone), first.in);
     return first.present && known(least) && known(most) ? (DepthRange){least, most}
                                                         : (DepthRange){UNKNOWN, UNKNOWN};
 }
@@ -478,9 +478,7 @@ void depth_check_report(Task *task, const DepthCheck *check)
                         describe(task->arena, found));
     }
     json_end_array(&task->json);
-    if (count > DIFFERENCES_SHOWN)
-        report_note(task, TONE_PLAIN, "", "and %zu more, which --json lists",
-                    count - DIFFERENCES_SHOWN);
+    note_left_out(task, report_note, TONE_PLAIN, count, DIFFERENCES_SHOWN);
     if (inexact)
         report_note(task, TONE_PLAIN, "",
                     "\"before\" was counted while clients were still sending and consuming, so a "

@@ -39,14 +39,12 @@ static bool parse(Task *task)
 static const char *how_to_fence(Task *task, size_t broker)
 {
     const BrokerConfig *config = &task->pair->brokers[broker];
-    Buf name = {0};
-    buf_add_readable_word(&name, config->name);
+    const char *name = str_readable_word(task->arena, config->name);
     return arena_printf(task->arena,
                         "fence %s by hand: power off its host%s%s, or disconnect the host from the "
                         "store's file server, or end the broker there and keep it from restarting. "
                         "Then run amqtop contain --fenced %s",
-                        config->name, config->ssh ? " " : "", config->ssh ? config->ssh : "",
-                        buf_finish(&name, task->arena));
+                        config->name, config->ssh ? " " : "", config->ssh ? config->ssh : "", name);
 }
 
 static bool is_split(Task *task)
@@ -299,8 +297,7 @@ static void warn_of_sessions(Task *task)
     if (!task->request->dry_run || GUARD_SESSIONS.passes(task))
         return;
     plan_note(task, TONE_WARNING, "sessions", "contain goes ahead, but amqtop repair will not: %s",
-              task->error.text);
-    task->error = (Error){0};
+              task_take_error(task));
 }
 
 /* On a slow host, the default timeout could expire before the first message has arrived. */

@@ -11,7 +11,6 @@
 #include "probes/base/str.h"
 #include "probes/checks/roles/split_brain.h"
 #include "probes/checks/stores.h"
-#include "probes/config/values.h"
 #include "probes/jolokia/inventory.h"
 #include "probes/jolokia/inventory_rows.h"
 #include "probes/jolokia/queue_stats.h"
@@ -83,15 +82,6 @@ typedef struct {
     Backlogs found;
 } Guess;
 
-static Number size_in(Arena *arena, const char *text)
-{
-    Number bytes = number_parse(text, 10);
-    const char *checked = VALUE_SIZE.check(&(RawValue){arena, .text = text}, &(Error){0});
-    if (!known(bytes) && checked)
-        VALUE_SIZE.store(arena, checked, &bytes);
-    return bytes;
-}
-
 /* Returns the limit in bytes, or UNKNOWN if the setting is not a memory limit. */
 static Number limit_in(Arena *arena, const XmlSetting *setting, Number heap)
 {
@@ -102,7 +92,7 @@ static Number limit_in(Arena *arena, const XmlSetting *setting, Number heap)
                            : ASSUMED_MEMORY_LIMIT;
     bool is_limit =
         str_ends(setting->name, "memoryUsage limit") || str_ends(setting->name, " memoryLimit");
-    return is_limit ? size_in(arena, setting->value) : UNKNOWN;
+    return is_limit ? xml_size(arena, setting->value) : UNKNOWN;
 }
 
 /* Returns the smallest limit of the broker and of any policy entry, for whichever queue. */

@@ -11,6 +11,7 @@
 
 #include "actions/engine/run_state.h"
 #include "probes/base/format.h"
+#include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/checks/roles/broker_facts.h"
 
@@ -90,6 +91,24 @@ void *task_defer(Task *task, void (*release)(void *resource), void *resource)
 {
     *ARRAY_PUSH(task->arena, task->run->deferred) = (Deferred){release, resource};
     return resource;
+}
+
+static void release_adopted(void *place)
+{
+    shared_release(*(const void **)place);
+}
+
+const void *task_adopt(Task *task, const void *value)
+{
+    const void **place = task_defer(task, release_adopted, ARENA_NEW(task->arena, const void *));
+    return *place = value;
+}
+
+const char *task_take_error(Task *task)
+{
+    const char *text = arena_strdup(task->arena, task->error.text);
+    task->error = (Error){0};
+    return text;
 }
 
 bool task_allows(Task *task, const char *name)
@@ -240,6 +259,12 @@ void report_note(Task *task, Tone tone, const char *label, const char *format, .
 {
     FORMAT_TEXT(task, format);
     add_line(task, &task->run->status.report, (ReportLine){tone, label, text, PART_DETAIL});
+}
+
+void note_left_out(Task *task, NoteFunction *note, Tone tone, size_t count, size_t shown)
+{
+    if (count > shown)
+        note(task, tone, "", "and %zu more, which --json lists", count - shown);
 }
 
 void step_note(Task *task, Tone tone, const char *format, ...)

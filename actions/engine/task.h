@@ -66,6 +66,12 @@ bool task_is_cancelled(Task *task);                     /* If so, sets the task'
 /* Has `release(resource)` called when the task ends, in reverse order. Returns `resource`. */
 void *task_defer(Task *task, void (*release)(void *resource), void *resource);
 
+/* Takes over a reference to a shared value, and releases it when the task ends. Returns `value`. */
+const void *task_adopt(Task *task, const void *value);
+
+/* Clears the task's error, so that the action can go on. Returns the error's text. */
+const char *task_take_error(Task *task);
+
 /* Whether the pair's `allow` setting has `name`, such as "no-backup". If not, sets the error. */
 bool task_allows(Task *task, const char *name);
 
@@ -151,6 +157,13 @@ void plan_note(Task *task, Tone tone, const char *label, const char *format, ...
 void plan_step(Task *task, Step step); /* Copies the step's strings. */
 void report_note(Task *task, Tone tone, const char *label, const char *format, ...)
     PRINTF_LIKE(4, 5);
+
+/* plan_note() or report_note(), for code that serves both. */
+typedef void NoteFunction(Task *task, Tone tone, const char *label, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+
+/* Ends a list of `count` lines that shows at most `shown`, by saying how many were left out. */
+void note_left_out(Task *task, NoteFunction *note, Tone tone, size_t count, size_t shown);
 
 /* Shows how far the running step is. It is cheap enough to call for every message. `total` may be
  * UNKNOWN, and `unit` must be a string constant such as "messages". */

@@ -177,8 +177,7 @@ static Store *find_named_store(Task *task, const char *name)
             continue;
         if (str_equal(store->directory, name) || str_equal(store->filter, name))
             return store;
-        if (!strings_contain(names, store->directory))
-            *ARRAY_PUSH(task->arena, names) = store->directory;
+        strings_add_once(task->arena, &names, store->directory);
     }
     const char *note = catalog->stores_state.note;
     if (names.count)
@@ -219,7 +218,7 @@ enum { BROWSE_TIMEOUT = 30 * MINUTE };
 
 static Number paged_in(const QueueStats *stats)
 {
-    return known(stats->depth) && known(stats->unpaged) ? stats->depth - stats->unpaged : UNKNOWN;
+    return number_subtract(stats->depth, stats->unpaged);
 }
 
 /* Makes the broker page in one more page, with a browse that matches nothing. */
@@ -432,12 +431,12 @@ static bool can_read_journals(const Task *task)
 
 static bool suggest_journals(Task *task, const Sources *sources)
 {
-    Buf option = {0};
-    buf_add_readable_word(&option, sources->store ? sources->store->directory : "STORE");
+    const char *option =
+        str_readable_word(task->arena, sources->store ? sources->store->directory : "STORE");
     return error_wrap(
         &task->error,
         "%s. With access to the host, --store %s reads its persistent messages from the journals",
-        task->error.text, buf_finish(&option, task->arena));
+        task->error.text, option);
 }
 
 static bool take_readings(Task *task, const JmxQueue *queue, QueueReadings *readings)
@@ -550,13 +549,12 @@ static bool plan_journals(Task *task, Sources *sources, const char *reason)
  * Only a broker that may be active can have messages that the journals lack. */
 static bool plan_without_broker(Task *task, Sources *sources)
 {
-    const char *reason = arena_strdup(task->arena, task->error.text);
+    const char *reason = task_take_error(task);
     for (size_t broker = 0; broker < BROKER_COUNT(task->pair); broker++) {
         Role role = task_broker(task, broker)->role;
         if (role != ROLE_DOWN && role != ROLE_STANDBY && role != ROLE_RECOVERING)
             sources->why_no_depth = reason;
     }
-    task->error = (Error){0};
     return plan_journals(task, sources, reason);
 }
 

@@ -76,7 +76,7 @@ bool message_input_body(Task *task, ByteSpan *content, const char **name)
     if (!text)
         return from_stdin ? read_all(task, STDIN_FILENO, *name, content)
                           : message_input_read(task, path, content);
-    *content = (ByteSpan){(const unsigned char *)text, strlen(text)};
+    *content = bytes_of_text(text);
     return true;
 }
 

@@ -1,7 +1,5 @@
 #include "actions/messages/queue_removal.h"
 
-#include <string.h>
-
 #include "actions/common/connector.h"
 #include "actions/common/journals.h"
 #include "actions/messages/journal_tail.h"
@@ -108,7 +106,7 @@ static void note_record(void *context, const KahaRecord *record)
     const QueueSession *session = watch->removal->session;
     const char *name = session->queue.name;
     if (record->destination_type != KAHA_QUEUE ||
-        !bytes_equal(record->destination, (ByteSpan){(const unsigned char *)name, strlen(name)}))
+        !bytes_equal(record->destination, bytes_of_text(name)))
         return;
     if (record->command == KAHA_REMOVE_DESTINATION)
         watch->purged = watch->added.count;

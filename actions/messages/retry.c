@@ -90,8 +90,7 @@ static bool note_origin(void *context, JmsMessage *message)
 {
     Sample *sample = context;
     const char *origin = jms_destination_text(sample->arena, message->original_destination);
-    if (origin && !strings_contain(sample->origins, origin))
-        *ARRAY_PUSH(sample->arena, sample->origins) = origin;
+    strings_add_once(sample->arena, &sample->origins, origin);
     return --sample->left > 0 && sample->origins.count < MAX_ORIGINS_LISTED;
 }
 

@@ -41,8 +41,7 @@ static void add_id(Arena *arena, Strings *ids, const char *text)
     while (strchr(SPACES, text[length - 1]))
         length--;
     const char *id = arena_strndup(arena, text, length);
-    if (!strings_contain(*ids, id))
-        *ARRAY_PUSH(arena, *ids) = id;
+    strings_add_once(arena, ids, id);
 }
 
 bool selection_parse(Task *task, Selection *selection)
@@ -134,19 +133,11 @@ const char *selection_queues(Task *task)
                      : task->request->operands.items->name;
 }
 
-static const char *name_first_few(Task *task, Strings ids)
-{
-    size_t more = ids.count > IDS_NAMED ? ids.count - IDS_NAMED : 0;
-    ids.count -= more;
-    const char *text = str_join(task->arena, ids, ", ");
-    return more ? arena_printf(task->arena, "%s and %zu more", text, more) : text;
-}
-
 const char *selection_describe(Task *task, const Selection *selection, const char *noun)
 {
     Buf text = {0};
     if (selection->ids.count)
-        buf_add_text(&text, name_first_few(task, selection->ids));
+        buf_add_text(&text, str_join_first(task->arena, selection->ids, IDS_NAMED));
     else if (known(selection->count))
         buf_printf(&text, "the first %s%s", format_plural(task->arena, selection->count, noun),
                    of_each_queue(task));
@@ -181,7 +172,7 @@ bool selection_check_repeats(Task *task, const Selection *selection, const char 
                "a " SELECTOR " that tells them apart, or take them all with " SELECTOR
                " \"JMSMessageID = 'ID'\"",
                task_messages(task, matches), queue, selection->ids.count > 1 ? "ids" : "id",
-               name_first_few(task, selection->ids));
+               str_join_first(task->arena, selection->ids, IDS_NAMED));
 }
 
 static Strings missing_ids(Arena *arena, const Selection *selection, Strings found)
@@ -203,7 +194,7 @@ bool selection_check_ids(Task *task, const Selection *selection, Strings found, 
                      "amqtop find ID shows what became of it",
                      missing.count, format_plural(task->arena, (Number)selection->ids.count, "id"),
                      missing.count > 1 ? "were" : "was", selection_queues(task),
-                     name_first_few(task, missing), why,
+                     str_join_first(task->arena, missing, IDS_NAMED), why,
                      has_other_tests ? ", or does not match the other options" : "");
 }
 

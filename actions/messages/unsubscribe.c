@@ -356,8 +356,7 @@ static void create_temporary(Task *task, Removal *removal)
     }
     removal->temporary_exists = result.untouched ? NO : TRI_UNKNOWN;
     step_note(task, TONE_WARNING, "Nothing pins the journal files during the removal: %s",
-              task->error.text);
-    task->error = (Error){0};
+              task_take_error(task));
 }
 
 /* Leaves the task's error as it is. The report names a temporary subscription that may be left. */

@@ -164,9 +164,6 @@ bool repair_build(Task *task, void *unused)
 
 const char *repair_build_command(Task *task)
 {
-    Buf command = {0};
-    buf_add_text(&command, "cat >");
-    buf_add_readable_word(&command, repair_path(task, "new"));
-    buf_add_text(&command, "/db-N.log");
-    return buf_finish(&command, task->arena);
+    return arena_printf(task->arena, "cat >%s/db-N.log",
+                        str_readable_word(task->arena, repair_path(task, "new")));
 }

@@ -81,11 +81,6 @@ static Figures read_durable(Arena *arena, const BrokerCounters *counters,
     return (Figures){.is_exact = true};
 }
 
-static Number difference(Number later, Number earlier)
-{
-    return known(later) && known(earlier) ? later - earlier : UNKNOWN;
-}
-
 /* The survivor stays active after its last reading, but everything that it then does is in the
  * store. So its bounds start from the reading before its browse. The lower bound subtracts what it
  * may have dispatched since, and the upper bound adds what it has accepted since. */
@@ -101,7 +96,7 @@ static BrokerCounts counts_of(const Readings *readings, SplitSide side, Figures 
     counts.in_flight = MAX(before.in_flight, last.in_flight);
     if (readings->is_final) {
         counts.pending_at_most = base.pending + last.enqueued - base.enqueued;
-        counts.dequeued_since = difference(last.dequeued, before.dequeued);
+        counts.dequeued_since = number_subtract(last.dequeued, before.dequeued);
     }
     if (!base.is_exact || !last.is_exact)
         return counts;

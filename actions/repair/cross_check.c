@@ -31,13 +31,14 @@ void compare_with_survivor(Arena *arena, const RecordIndex *index, Strings *shor
         if (browsed > 0)
             *ARRAY_PUSH(arena, *shortfalls) = arena_printf(
                 arena, "%s would lack %s that a browse has just shown, and that nobody consumed",
-                destination_address(arena, destination), format_plural(arena, browsed, "message"));
+                repair_destination_address(arena, destination),
+                format_plural(arena, browsed, "message"));
         else if (destination->counts.unexplained)
             *ARRAY_PUSH(arena, *shortfalls) =
                 arena_printf(arena,
                              "%s would lack %s that the broker has counted, and no damage explains "
                              "that. They may be non-persistent messages, which are in no journal",
-                             destination_address(arena, destination),
+                             repair_destination_address(arena, destination),
                              format_plural(arena, destination->counts.unexplained, "message"));
     }
 }
@@ -69,7 +70,7 @@ static void check_all_are_there(Arena *arena, const RecordIndex *index, const Re
     FOR_EACH (RepairDestination *const, destination, index->destinations) {
         if ((*destination)->store != store)
             continue;
-        const char *address = destination_address(arena, *destination);
+        const char *address = repair_destination_address(arena, *destination);
         if (messages_to_deliver(*destination) && !is_in_scan(scan, address))
             *ARRAY_PUSH(arena, absent) = address;
         FOR_EACH (RepairDurable *const, durable, (*destination)->durables)

@@ -34,11 +34,6 @@ typedef struct {
     Number late_acks;      /* written after the survivor's counters were read */
 } Backlog;
 
-static Number subtract(Number a, Number b)
-{
-    return number_add(a, number_multiply(b, -1));
-}
-
 static Number lesser_known(Number a, Number b)
 {
     return known(a) && known(b) ? MIN(a, b) : MAX(a, b); /* UNKNOWN is below every number */
@@ -64,8 +59,8 @@ static Number shared_at_least(const RecordIndex *index, const BrokerCounts *coun
 
 static Number pending_at_least(const Backlog *backlog, SplitSide side)
 {
-    return subtract(backlog->counted[side].pending_at_least,
-                    side == SIDE_SURVIVOR ? backlog->late_acks : 0);
+    return number_subtract(backlog->counted[side].pending_at_least,
+                           side == SIDE_SURVIVOR ? backlog->late_acks : 0);
 }
 
 /* The fewest messages that are due, by the counters of one broker alone. The other broker may have
@@ -79,7 +74,7 @@ static Number expected_by_one_broker(const RecordIndex *index, const Backlog *ba
         (other == TRI_UNKNOWN && !backlog->has_acks && backlog->counted[side].consumed == NO))
         return pending;
     return index->opened_second == side && !index->restarted[other_side(side)]
-               ? subtract(pending, backlog->counted[side].opened_with)
+               ? number_subtract(pending, backlog->counted[side].opened_with)
                : UNKNOWN;
 }
 
@@ -89,10 +84,10 @@ static Number lost_at_least(const RecordIndex *index, const Backlog *backlog)
         return 0;
     Number both =
         number_add(pending_at_least(backlog, SIDE_SURVIVOR), pending_at_least(backlog, SIDE_LOSER));
-    Number expected = subtract(both, shared_at_most(index, backlog->counted));
+    Number expected = number_subtract(both, shared_at_most(index, backlog->counted));
     for (SplitSide side = 0; side < SIDES; side++)
         expected = MAX(expected, expected_by_one_broker(index, backlog, side));
-    return MAX(subtract(expected, backlog->delivered), 0);
+    return MAX(number_subtract(expected, backlog->delivered), 0);
 }
 
 static Number lost_at_most(const RecordIndex *index, const Backlog *backlog)
@@ -173,7 +168,8 @@ static void bound_queue(const RecordIndex *index, RepairDestination *destination
     Backlog backlog = {destination->counted,      destination->has_acks,
                        destination->removed != 0, delivered,
                        counts->surely_counted,    counts->late_acks};
-    Number by_index = subtract(destination->db_data_pending, delivered + counts->acked_without_add);
+    Number by_index =
+        number_subtract(destination->db_data_pending, delivered + counts->acked_without_add);
     counts->bounds =
         (LossBounds){MAX(lost_at_least(index, &backlog), by_index), lost_at_most(index, &backlog)};
 }

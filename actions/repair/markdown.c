@@ -31,7 +31,7 @@ static const char *code(const Document *doc, const char *text)
 
 static const char *destination_code(const Document *doc, const RepairDestination *destination)
 {
-    return code(doc, destination_address(doc->arena, destination));
+    return code(doc, repair_destination_address(doc->arena, destination));
 }
 
 static void heading(Document *doc, const char *title, const char *meaning)

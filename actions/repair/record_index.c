@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "probes/base/str.h"
+#include "probes/model/names.h"
 #include "probes/openwire/store_version.h"
 
 const BrokerCounts BROKER_NOT_COUNTED = {.pending_at_least = UNKNOWN,
@@ -246,11 +247,9 @@ char *ref_id(Arena *arena, const MessageRef *ref)
     return arena_printf(arena, "%s:%" PRId64, ref->producer, ref->sequence);
 }
 
-char *destination_address(Arena *arena, const RepairDestination *destination)
+const char *repair_destination_address(Arena *arena, const RepairDestination *destination)
 {
-    return arena_printf(arena, "%s://%s",
-                        destination->kind == DESTINATION_TOPIC ? "topic" : "queue",
-                        destination->name);
+    return destination_address(arena, destination->kind, destination->name);
 }
 
 DurableCounts durable_counts_everywhere(const RecordIndex *index, const char *key,

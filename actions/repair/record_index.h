@@ -308,7 +308,8 @@ void record_index_sort(RecordIndex *index);
 
 JournalPos ref_pos(const MessageRef *ref); /* 0 for a ref from memory */
 char *ref_id(Arena *arena, const MessageRef *ref);
-char *destination_address(Arena *arena, const RepairDestination *destination); /* queue://orders */
+const char *repair_destination_address(Arena *arena,
+                                       const RepairDestination *destination); /* queue://orders */
 int destination_compare(const RepairDestination *a, const RepairDestination *b);
 
 /* The sum over a subscription's topics, of which a wildcard has several. A NULL `store` is any. */

@@ -197,7 +197,7 @@ static void put_destination(JsonOut *out, Arena *arena, const RepairDestination 
 {
     const MergeCounts *counts = &destination->counts;
     json_begin_object(out, NULL);
-    json_put_text(out, "name", destination_address(arena, destination));
+    json_put_text(out, "name", repair_destination_address(arena, destination));
     json_put_number(out, "deliver", messages_to_deliver(destination));
     json_put_number(out, "intact", counts->intact);
     json_put_number(out, "only_in_copy", counts->from_copy);
@@ -232,7 +232,7 @@ static void put_loss(JsonOut *out, Arena *arena, const Loss *loss)
 {
     json_begin_object(out, NULL);
     json_put_text(out, "destination",
-                  loss->destination ? destination_address(arena, loss->destination) : NULL);
+                  loss->destination ? repair_destination_address(arena, loss->destination) : NULL);
     json_put_flag(out, "known", tristate(loss->is_known));
     json_put_text(out, "producer", loss->producer);
     json_put_number(out, "first_sequence", loss->first);
@@ -278,7 +278,7 @@ static void put_ids(JsonOut *out, Arena *arena, const IdList *list, KeptMessages
         if (destination && destination != message->ref->destination)
             json_end_array(out);
         if (destination != message->ref->destination)
-            json_begin_array(out, destination_address(arena, message->ref->destination));
+            json_begin_array(out, repair_destination_address(arena, message->ref->destination));
         destination = message->ref->destination;
         json_put_text(out, NULL, ref_id(arena, message->ref));
     }

@@ -91,7 +91,7 @@ static bool follow_db_data_for(Task *task, const IntactStore *scanned,
 {
     const RecordIndex *index = ((Repair *)task->state)->index;
     const StoreScan *scan = store_scanner_result(scanned->scanner);
-    const char *address = destination_address(task->arena, destination);
+    const char *address = repair_destination_address(task->arena, destination);
     const ScannedDestination *in_store = scan_destination(scan, address);
     if (destination->kind == DESTINATION_QUEUE &&
         (in_store ? has_more(index, scanned, in_store) : destination->maybe_deleted)) {

@@ -23,10 +23,9 @@ static void add_unreadable(Task *task, const char *what)
 {
     Repair *repair = task->state;
     const char *text =
-        arena_printf(task->arena, "%s could not be read: %s", what, task->error.text);
+        arena_printf(task->arena, "%s could not be read: %s", what, task_take_error(task));
     *ARRAY_PUSH(task->arena, repair->unreadable) = text;
     *ARRAY_PUSH(task->arena, repair->sources) = text;
-    task->error = (Error){0};
 }
 
 /* Journals */
@@ -339,7 +338,7 @@ static bool check_stores_assigned(Task *task, const RecordIndex *index)
                 task,
                 "no mKahaDB filter in activemq.xml says which store takes %s, which only a "
                 "broker's memory had. Make activemq.xml readable, or add the filter",
-                destination_address(task->arena, *destination));
+                repair_destination_address(task->arena, *destination));
     return true;
 }
 

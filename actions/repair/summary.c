@@ -9,8 +9,6 @@
 /* Limits on the lines of one kind. The JSON and the report have every line. */
 enum { MAX_LINES = 40, MAX_DETAILS = 6 };
 
-typedef void NoteFunction(Task *task, Tone tone, const char *label, const char *format, ...);
-
 typedef struct {
     Task *task;
     NoteFunction *note;
@@ -81,7 +79,8 @@ static const char *destination_text(Arena *arena, const RepairDestination *desti
                                     const Sum *sum)
 {
     Buf text = {0};
-    buf_printf(&text, "%s: %s", destination_address(arena, destination), sum_text(arena, sum));
+    buf_printf(&text, "%s: %s", repair_destination_address(arena, destination),
+               sum_text(arena, sum));
     LossBounds lost = destination->counts.bounds;
     if (lost.at_least || lost.at_most > 0)
         buf_printf(&text, "; %s lost", bounds_text(arena, lost));
@@ -138,7 +137,7 @@ static void summarize_losses(Task *task, NoteFunction *note, const MergeResult *
     Paragraph paragraph = {task, note, "", MAX_DETAILS, 0};
     Arena *arena = task->arena;
     FOR_EACH (const Loss, loss, merge->losses) {
-        const char *place = loss->destination ? destination_address(arena, loss->destination)
+        const char *place = loss->destination ? repair_destination_address(arena, loss->destination)
                                               : "destination unknown";
         add_line(&paragraph, TONE_CRITICAL,
                  arena_printf(arena, "%s%s: %s", loss->is_known ? "" : "perhaps, ", place,

@@ -87,9 +87,9 @@ static const char *compare_once(Task *task, const Inventory *inventory)
             /* An empty queue may be missing, because a broker can delete one at any time. */
             if (destination->match.kind != MATCH_EXACT &&
                 (destination->match.kind == MATCH_DIFFERS || messages_to_deliver(destination)))
-                problem =
-                    describe_mismatch(task->arena, destination_address(task->arena, destination),
-                                      destination->match, messages_to_deliver(destination));
+                problem = describe_mismatch(task->arena,
+                                            repair_destination_address(task->arena, destination),
+                                            destination->match, messages_to_deliver(destination));
         }
         FOR_EACH (RepairDurable *const, entry, destination->durables) {
             RepairDurable *durable = *entry;

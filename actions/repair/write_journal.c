@@ -18,7 +18,7 @@ static KahaRecord record_on(const RepairDestination *destination, KahaCommand co
 {
     KahaDestinationType type = destination->kind == DESTINATION_TOPIC ? KAHA_TOPIC : KAHA_QUEUE;
     return (KahaRecord){command, .destination_type = type,
-                        .destination = kaha_text(destination->name)};
+                        .destination = bytes_of_text(destination->name)};
 }
 
 static bool spool_failed(Error *error)
@@ -104,7 +104,7 @@ static bool spool_exported(void *context, const JmsMessage *message, Number numb
     codec_add_stored_message(&frame, &stored, spooler->old_layout);
     Arena *arena = arena_new();
     KahaRecord add = record_on(ref->destination, KAHA_ADD);
-    add.message_id = kaha_text(ref_id(arena, ref));
+    add.message_id = bytes_of_text(ref_id(arena, ref));
     add.payload = bytes_of(&frame);
     add.priority = message->priority;
     add.priority_supported = ref->destination->prioritized;
@@ -243,7 +243,7 @@ static void put_durable(JournalWriter *writer, RepairDurable *durable)
 {
     Buf frame = {0};
     KahaRecord record = record_on(durable->destination, KAHA_SUBSCRIPTION);
-    record.subscription = kaha_text(durable->key);
+    record.subscription = bytes_of_text(durable->key);
     record.payload = durable->info;
     if (!record.payload.data || (durable->recreated && durable->listed.name) ||
         openwire_has_old_layout(record.payload)) {
@@ -259,8 +259,8 @@ static void put_ack(JournalWriter *writer, const KeptMessage *message, const Rep
 {
     Arena *arena = arena_new();
     KahaRecord ack = record_on(durable->destination, KAHA_REMOVE);
-    ack.message_id = kaha_text(ref_id(arena, message->ref));
-    ack.subscription = kaha_text(durable->key);
+    ack.message_id = bytes_of_text(ref_id(arena, message->ref));
+    ack.subscription = bytes_of_text(durable->key);
     put_record(writer, ack);
     arena_free(arena);
 }
@@ -294,7 +294,7 @@ static void put_empty(JournalWriter *writer, const RecordIndex *index,
         destination_is_kept(index, destination)) {
         /* No record creates a queue, but the replay of any ack does. */
         KahaRecord ack = record_on(destination, KAHA_REMOVE);
-        ack.message_id = kaha_text("ID:amqtop:0:0:0");
+        ack.message_id = bytes_of_text("ID:amqtop:0:0:0");
         put_record(writer, ack);
     }
 }

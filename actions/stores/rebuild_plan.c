@@ -15,8 +15,7 @@ void rebuild_note_list(Task *task, NoteFunction *note, Tone tone, const char *la
 {
     for (size_t i = 0; i < lines.count && i < LINES_SHOWN; i++)
         note(task, tone, i ? "" : label, "%s", lines.items[i]);
-    if (lines.count > LINES_SHOWN)
-        note(task, tone, "", "and %zu more, which --json lists", lines.count - LINES_SHOWN);
+    note_left_out(task, note, tone, lines.count, LINES_SHOWN);
 }
 
 /* What a rebuild would change */

@@ -74,9 +74,7 @@ const char *rebuild_objection(const Task *task);
 BackupSpec rebuild_backup_spec(const Task *task);
 Number rebuild_index_bytes(const StoreFiles *files); /* UNKNOWN if no part has an index */
 
-/* Adds the first few of `lines` through `note`, which is plan_note() or report_note(). */
-typedef void NoteFunction(Task *task, Tone tone, const char *label, const char *format, ...)
-    PRINTF_LIKE(4, 5);
+/* Adds the first few of `lines` through `note`. */
 void rebuild_note_list(Task *task, NoteFunction *note, Tone tone, const char *label, Strings lines);
 
 #endif

@@ -4,6 +4,7 @@
 #include "actions/common/procedure.h"
 #include "actions/stores/rebuild_plan.h"
 #include "probes/base/format.h"
+#include "probes/base/str.h"
 
 static void report_backup(Task *task, const Rebuild *rebuild)
 {
@@ -59,8 +60,8 @@ static void report_times(Task *task, const Rebuild *rebuild)
     Arena *arena = task->arena;
     Millis before = procedure_get_number(task, "opening_ms");
     Millis after = outage_opening_time(task, rebuild->first);
-    Millis outage = number_add(procedure_get_number(task, "up_at"),
-                               number_multiply(procedure_get_number(task, "down_at"), -1));
+    Millis outage =
+        number_subtract(procedure_get_number(task, "up_at"), procedure_get_number(task, "down_at"));
     report_note(task, TONE_PLAIN, "time",
                 "opening the store took %s before, and %s with the replay",
                 known(before) ? format_duration(arena, (double)before) : "an unknown time",
@@ -74,9 +75,7 @@ static void report_times(Task *task, const Rebuild *rebuild)
 
 static void report_recovery(Task *task, const Rebuild *rebuild)
 {
-    Arena *arena = task->arena;
-    Buf directory = {0};
-    buf_add_readable_word(&directory, rebuild->work.backup);
+    const char *directory = str_readable_word(task->arena, rebuild->work.backup);
     if (procedure_has_done(task, "backup"))
         report_note(
             task, TONE_WARNING, "to recover",
@@ -84,12 +83,12 @@ static void report_recovery(Task *task, const Rebuild *rebuild)
             "missing. `amqtop export QUEUE --dir DIR --output FILE` then saves what a queue held "
             "before the rebuild. That includes the messages that the queue still has, so restore "
             "them to a spare queue: `amqtop restore FILE --to SPARE`",
-            buf_finish(&directory, arena), task_broker_name(task, rebuild->work.files.broker));
+            directory, task_broker_name(task, rebuild->work.files.broker));
     else
         report_note(task, TONE_WARNING, "to recover",
                     "%s has only the old index. Copy the store's db-*.log into it at once, before "
                     "the broker deletes them; `amqtop export QUEUE --dir DIR` can then read it",
-                    buf_finish(&directory, arena));
+                    directory);
 }
 
 static void report_rebuild(Task *task, Rebuild *rebuild)

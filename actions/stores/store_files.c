@@ -81,8 +81,7 @@ static bool find_directories(Finder *finder, const ProcessTable *host)
     Arena *arena = task->arena;
     *ARRAY_PUSH(arena, finder->parents) = finder->directories.path;
     FOR_EACH (const StoreFilter, filter, finder->xml->filters)
-        if (filter->parent && !strings_contain(finder->parents, filter->parent))
-            *ARRAY_PUSH(arena, finder->parents) = filter->parent;
+        strings_add_once(arena, &finder->parents, filter->parent);
 
     const char *pid = number_argument(arena, host->own ? host->own->pid : UNKNOWN);
     Strings arguments = ARGUMENTS(pid);
@@ -396,11 +395,6 @@ const char *store_part_path_in(Arena *arena, const StorePart *part, const char *
     return path_resolve(arena, directory, part->directory);
 }
 
-static void release_scan(void *place)
-{
-    shared_release(*(const StoreScan **)place);
-}
-
 StoreScanner *store_open_scanner(Task *task, const StoreFiles *files, const StorePart *part,
                                  bool distrust_index, Error *error)
 {
@@ -416,9 +410,7 @@ StoreScanner *store_open_scanner(Task *task, const StoreFiles *files, const Stor
     kaha_source_disconnect(source);
     if (!scanner)
         return NULL;
-    const StoreScan **kept =
-        task_defer(task, release_scan, ARENA_NEW(task->arena, const StoreScan *));
-    *kept = shared_retain(store_scanner_result(scanner));
+    task_adopt(task, shared_retain(store_scanner_result(scanner)));
     return scanner;
 }
 

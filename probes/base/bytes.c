@@ -10,6 +10,11 @@ ByteSpan bytes_of(const Buf *buf)
     return (ByteSpan){(const unsigned char *)buf_text(buf), buf->length};
 }
 
+ByteSpan bytes_of_text(const char *text)
+{
+    return (ByteSpan){(const unsigned char *)text, text ? strlen(text) : 0};
+}
+
 ByteSpan bytes_copy(Arena *arena, ByteSpan bytes)
 {
     if (bytes.data)
@@ -38,6 +43,12 @@ ByteSpan bytes_from_base64(Arena *arena, const char *text)
 bool bytes_equal(ByteSpan a, ByteSpan b)
 {
     return a.length && a.length == b.length && memcmp(a.data, b.data, a.length) == 0;
+}
+
+bool bytes_start_with(ByteSpan bytes, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    return !length || (bytes.length >= length && memcmp(bytes.data, prefix, length) == 0);
 }
 
 ByteSpan bytes_take(ByteSpan *input, size_t length)

@@ -16,9 +16,11 @@ typedef struct {
 } ByteSpan;
 
 ByteSpan bytes_of(const Buf *buf);                          /* valid until the buffer changes */
+ByteSpan bytes_of_text(const char *text);                   /* borrows `text`, which may be NULL */
 ByteSpan bytes_copy(Arena *arena, ByteSpan bytes);          /* the copy is followed by a NUL */
 ByteSpan bytes_from_base64(Arena *arena, const char *text); /* NULL `data` if it is invalid */
 bool bytes_equal(ByteSpan a, ByteSpan b);                   /* false if either is empty */
+bool bytes_start_with(ByteSpan bytes, const char *prefix);
 
 /* A string is a 32-bit length and that many bytes. A text is a string that has been copied into
  * the arena; it is "" if the input is too short. */

@@ -47,7 +47,7 @@ static char **environment_with(Arena *arena, Strings overrides)
     return vector;
 }
 
-static void reset_signals(void)
+void child_reset_signals(void)
 {
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
@@ -80,7 +80,7 @@ static _Noreturn void exec_child(char **argv, char **envp, const int streams[3],
     if (getppid() != parent)
         _exit(127);
     arrange_descriptors(streams, report);
-    reset_signals();
+    child_reset_signals();
     execvpe(argv[0], argv, envp);
     int cause = errno;
     _exit(write(REPORT_FD, &cause, sizeof cause) < 0 ? 126 : 127);

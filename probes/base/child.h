@@ -23,6 +23,9 @@ bool child_start(const ChildSpec *spec, pid_t *pid, Error *error);
 /* Kills the child's process group, reaps the child, and returns a status as in ChildResult. */
 int child_kill(pid_t pid);
 
+/* Undoes amqtop's handlers and signal mask, in a child that was forked elsewhere. */
+void child_reset_signals(void);
+
 typedef struct {
     int status; /* the exit code, or 128 plus the signal */
     Buf output;

@@ -136,6 +136,18 @@ cJSON *json_parse(JsonSpan span)
     return NULL;
 }
 
+static void delete_tree(void *tree)
+{
+    cJSON_Delete(tree);
+}
+
+const cJSON *json_parse_text(Arena *arena, const char *text)
+{
+    cJSON *tree = text ? json_parse(json_span(text)) : NULL;
+    arena_on_free(arena, delete_tree, tree);
+    return tree;
+}
+
 static bool read_member(JsonWalk *walk, const char *text)
 {
     if (json_span_is_object(walk->over)) {

@@ -28,6 +28,9 @@ bool json_span_is_object(JsonSpan span);
 /* Returns NULL unless the whole span is valid. The caller passes the result to cJSON_Delete(). */
 cJSON *json_parse(JsonSpan span);
 
+/* Parses the first value of `text`, which may be NULL. The tree belongs to the arena. */
+const cJSON *json_parse_text(Arena *arena, const char *text);
+
 /* Iterates over an array or an object:
  *   for (JsonWalk walk = {.over = span}; json_next(&walk);) */
 typedef struct {

@@ -20,6 +20,11 @@ Number number_add(Number a, Number b)
     return known(a) && known(b) && !__builtin_add_overflow(a, b, &sum) ? sum : UNKNOWN;
 }
 
+Number number_subtract(Number a, Number b)
+{
+    return known(b) ? number_add(a, -b) : UNKNOWN;
+}
+
 Number number_multiply(Number a, Number b)
 {
     Number product = 0;

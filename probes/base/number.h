@@ -25,6 +25,7 @@ Number number_parse(const char *text, int base);
 
 /* These return UNKNOWN if either operand is UNKNOWN, or if the result overflows. */
 Number number_add(Number a, Number b);
+Number number_subtract(Number a, Number b);
 Number number_multiply(Number a, Number b);
 
 #endif

@@ -47,10 +47,31 @@ char *str_join(Arena *arena, Strings pieces, const char *separator)
     return buf_finish(&joined, arena);
 }
 
+const char *str_join_first(Arena *arena, Strings names, size_t limit)
+{
+    size_t more = names.count > limit ? names.count - limit : 0;
+    names.count -= more;
+    const char *text = str_join(arena, names, ", ");
+    return more ? arena_printf(arena, "%s and %zu more", text, more) : text;
+}
+
+const char *str_readable_word(Arena *arena, const char *word)
+{
+    Buf text = {0};
+    buf_add_readable_word(&text, word);
+    return buf_finish(&text, arena);
+}
+
 bool strings_contain(Strings strings, const char *text)
 {
     for (size_t i = 0; i < strings.count; i++)
         if (str_equal(strings.items[i], text))
             return true;
     return false;
+}
+
+void strings_add_once(Arena *arena, Strings *strings, const char *text)
+{
+    if (text && !strings_contain(*strings, text))
+        *ARRAY_PUSH(arena, *strings) = text;
 }

@@ -2,15 +2,9 @@
 
 #include "probes/base/state.h"
 
-static void delete_tree(void *tree)
-{
-    cJSON_Delete(tree);
-}
-
 Versioned versioned_parse(Arena *arena, const char *text, Number version)
 {
-    cJSON *root = text ? json_parse(json_span(text)) : NULL;
-    arena_on_free(arena, delete_tree, root);
+    const cJSON *root = json_parse_text(arena, text);
     Number stated = json_get_number(root, "version");
     return (Versioned){stated == version ? root : NULL, stated};
 }

@@ -298,12 +298,6 @@ static const char *find_obstacle(const Advice *advice, Strings words)
     return why;
 }
 
-static void add_once(Arena *arena, Strings *list, const char *text)
-{
-    if (!strings_contain(*list, text))
-        *ARRAY_PUSH(arena, *list) = text;
-}
-
 /* Notes what stands in the way of a command. Returns false if a guard would refuse it. */
 static bool check_command(Advice *advice, Strings words)
 {
@@ -313,11 +307,11 @@ static bool check_command(Advice *advice, Strings words)
     if (obstacle) {
         advice->obstacle = advice->obstacle ? advice->obstacle : obstacle;
         if (str_equal(obstacle, advice->obstacle))
-            add_once(arena, &advice->refused, action);
+            strings_add_once(arena, &advice->refused, action);
         return false;
     }
     if (obstacles_of(action) && !strings_contain(advice->context->pair->allow, action))
-        add_once(arena, &advice->not_allowed, action);
+        strings_add_once(arena, &advice->not_allowed, action);
     return true;
 }
 

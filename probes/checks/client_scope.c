@@ -4,6 +4,7 @@
 
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
+#include "probes/model/names.h"
 
 enum {
     FULL = 100,        /* percent */
@@ -91,17 +92,10 @@ static bool may_lag(const Destination *queue, const Thresholds *thresholds)
              (double)queue->depth);
 }
 
-static int compare_subscriptions(const void *left, const void *right)
-{
-    const Subscription *a = left, *b = right;
-    int order = strcmp(a->client_id, b->client_id);
-    return order ? order : strcmp(a->name, b->name);
-}
-
 static bool may_be_stalled(const Subscription *durable, const Inventory *previous)
 {
     const Subscription *old =
-        previous ? FIND(durable, previous->subscriptions, compare_subscriptions) : NULL;
+        previous ? FIND(durable, previous->subscriptions, subscription_compare) : NULL;
     return durable->online == YES && durable->topic &&
            (durable->in_flight > 0 || durable->pending > 0) &&
            (!previous || (old && old->dequeued == durable->dequeued));

@@ -7,6 +7,7 @@
 
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
+#include "probes/model/names.h"
 
 /* The limit keeps the search fast. No text for the user lists that many names. */
 enum { MAX_REACHED = 200 };
@@ -80,8 +81,7 @@ Delivery routing_deliver(Arena *arena, const Routing *routing, const Inventory *
     for (size_t i = 0; i < search.reached.count; i++) {
         DestinationName at = search.reached.items[i];
         if (i > 0)
-            *ARRAY_PUSH(arena, delivery.copies) = arena_printf(
-                arena, "%s://%s", at.kind == DESTINATION_QUEUE ? "queue" : "topic", at.name);
+            *ARRAY_PUSH(arena, delivery.copies) = destination_address(arena, at.kind, at.name);
         if (i > 0 && strpbrk(at.name, "*>"))
             continue; /* an unexpanded wildcard cannot be followed further */
         FOR_EACH (const ForwardingRule, rule, routing->rules) {

@@ -127,7 +127,7 @@ static void add_directories(Arena *arena, Stores *stores, size_t broker, BrokerS
  * knows how much is used. */
 static void prefer_brokers_figure(Store *store, const StoreBean *bean, Millis read_at)
 {
-    Number used = number_add(bean->bytes, number_multiply(store->index_bytes, -1));
+    Number used = number_subtract(bean->bytes, store->index_bytes);
     if (used < 0 || store->used_bytes < store->apparent_bytes || used > store->apparent_bytes)
         return;
     store->used_bytes = used;

@@ -304,8 +304,7 @@ static Strings pairs_of_hosts(Arena *arena, const ConfigFile *file, const char *
         Strings brokers = {0};
         FOR_EACH (const char *, host, hosts) {
             const char *broker = broker_at(arena, file, pair, *host);
-            if (broker && !strings_contain(brokers, broker))
-                *ARRAY_PUSH(arena, brokers) = broker;
+            strings_add_once(arena, &brokers, broker);
         }
         if (brokers.count == hosts.count)
             *ARRAY_PUSH(arena, names) = pair->name;
@@ -506,17 +505,12 @@ static const char *where_set(const Sources *sources, const char *broker, const c
     return setting ? setting->where : sources->pair.where;
 }
 
-static bool has_password(const LoginConfig *login)
-{
-    return login->password || login->password_env || login->password_command;
-}
-
 static bool resolve_logins(const Sources *sources, BrokerConfig *broker, Error *error)
 {
-    if (has_password(&broker->login) && !broker->login.user)
+    if (login_has_password(&broker->login) && !broker->login.user)
         return FAIL(error, ERROR_MALFORMED, "%s: %s has a password and no user; set user",
                     where_set(sources, broker->name, "password"), broker->name);
-    broker->shares_login = !broker->broker_login.user && !has_password(&broker->broker_login);
+    broker->shares_login = !broker->broker_login.user && !login_has_password(&broker->broker_login);
     if (broker->shares_login)
         broker->broker_login = broker->login;
     else if (!broker->broker_login.user)

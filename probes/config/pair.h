@@ -50,6 +50,11 @@ typedef struct {
     const char *password_command;
 } LoginConfig;
 
+static inline bool login_has_password(const LoginConfig *login)
+{
+    return login->password || login->password_env || login->password_command;
+}
+
 typedef struct {
     const char *name;
 

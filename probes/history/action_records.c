@@ -136,15 +136,9 @@ static void add_audit_log(Arena *arena, ActionRecords *records, const char *text
                          format_plural(arena, damaged, "unreadable line"));
 }
 
-static void delete_tree(void *tree)
-{
-    cJSON_Delete(tree);
-}
-
 static void add_repair(Arena *arena, ActionRecords *records, const BundleText *text)
 {
-    cJSON *report = json_parse(json_span(text->text));
-    arena_on_free(arena, delete_tree, report);
+    const cJSON *report = json_parse_text(arena, text->text);
     WallTime at = json_get_time(report, "at");
     if (known(at) && json_get_number(report, "schema") == 1)
         *ARRAY_PUSH(arena, records->repairs) = (SavedRepair){text->name, at, report};

@@ -1,7 +1,6 @@
 #include "probes/messages/body.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -32,8 +31,7 @@ Body body_read(Arena *arena, const JmsMessage *message, size_t limit)
 {
     Body body = {.bytes = message->body};
     if (message->blob_url)
-        body.bytes =
-            (ByteSpan){(const unsigned char *)message->blob_url, strlen(message->blob_url)};
+        body.bytes = bytes_of_text(message->blob_url);
     else if (message->compressed && body.bytes.length) {
         bytes_take(&body.bytes, message->kind == JMS_BYTES ? LENGTH_BYTES : 0);
         body.bytes = decompress(arena, body.bytes, limit + LENGTH_BYTES, &body.cut);

@@ -22,7 +22,7 @@ static const char *clipped(Arena *arena, const char *text, size_t limit)
 {
     if (!text)
         return NULL;
-    size_t length = prefix_length((ByteSpan){(const unsigned char *)text, strlen(text)}, limit);
+    size_t length = prefix_length(bytes_of_text(text), limit);
     return arena_printf(arena, "%.*s%s", (int)length, text, text[length] ? "..." : "");
 }
 

@@ -26,11 +26,6 @@ static unsigned char fold(unsigned char byte)
     return byte >= 'A' && byte <= 'Z' ? byte + ('a' - 'A') : byte;
 }
 
-static ByteSpan span_of(const char *text)
-{
-    return (ByteSpan){(const unsigned char *)text, text ? strlen(text) : 0};
-}
-
 static void add_pattern(Arena *arena, TextSearch *search, ByteSpan text)
 {
     Pattern *pattern = ARRAY_PUSH(arena, search->patterns);
@@ -53,7 +48,7 @@ const TextSearch *text_search_compile(Arena *arena, const char *text)
     search->has_equals = strchr(text, '=') != NULL;
     search->has_digit = strpbrk(text, "0123456789") != NULL;
     search->has_colon = strchr(text, ':') != NULL;
-    add_pattern(arena, search, span_of(text));
+    add_pattern(arena, search, bytes_of_text(text));
     Buf java = {0};
     java_text_add(&java, text);
     if (java.length != strlen(text))
@@ -94,9 +89,9 @@ static bool is_in_entry(const TextSearch *search, Arena *scratch, const JmsPrope
         ((is_text || entry->type == PROPERTY_BYTES) && is_in(search, entry->value)))
         return true;
     if (search->has_equals)
-        return is_in(search, span_of(property_format_named(scratch, entry)));
+        return is_in(search, bytes_of_text(property_format_named(scratch, entry)));
     return !is_text && (!is_integer || search->has_digit) &&
-           is_in(search, span_of(property_format(scratch, entry)));
+           is_in(search, bytes_of_text(property_format(scratch, entry)));
 }
 
 static bool is_in_entries(const TextSearch *search, Arena *scratch, PropertyWalk walk)
@@ -120,7 +115,7 @@ static bool is_in_headers(const TextSearch *search, Arena *scratch, const JmsMes
         jms_destination_text(scratch, message->original_destination),
     };
     for (size_t i = 0; i < COUNT_OF(headers); i++)
-        if (is_in(search, span_of(headers[i])))
+        if (is_in(search, bytes_of_text(headers[i])))
             return true;
     return false;
 }

@@ -1,5 +1,8 @@
 #include "probes/model/installation.h"
 
+#include <ctype.h>
+#include <string.h>
+
 #include "probes/base/sort.h"
 
 bool ports_contain(Ports ports, int port)
@@ -35,6 +38,15 @@ int xml_setting_compare(const void *a, const void *b)
     const XmlSetting *one = a, *other = b;
     int order = strcmp(one->name, other->name);
     return order ? order : ORDER(one->checksum, other->checksum);
+}
+
+Number xml_size(Arena *arena, const char *value)
+{
+    static const char UNITS[] = "kmg";
+    size_t digits = strspn(value, "0123456789");
+    const char *unit = value[digits] ? strchr(UNITS, tolower((unsigned char)value[digits])) : NULL;
+    return number_multiply(number_parse(arena_strndup(arena, value, digits), 10),
+                           unit ? (Number)1 << 10 * (unit - UNITS + 1) : 1);
 }
 
 const char *broker_xml_xa_purge(const BrokerXml *xml)

@@ -142,6 +142,9 @@ const char *broker_xml_xa_purge(const BrokerXml *xml);
 
 int xml_setting_compare(const void *a, const void *b); /* by name, then checksum */
 
+/* The bytes in a setting's value such as "300mb", as the broker reads it; or UNKNOWN. */
+Number xml_size(Arena *arena, const char *value);
+
 /* Adds the port of a connector's URI, such as tcp://0.0.0.0:61616?a=b, unless it is in the list. */
 void ports_add_uri(Arena *arena, Ports *ports, const char *uri);
 void ports_add(Arena *arena, Ports *ports, int port);

@@ -18,6 +18,17 @@ const char *queue_in_address(const char *address)
     return str_after(address, QUEUE_SCHEME);
 }
 
+const char *destination_address(Arena *arena, DestinationKind kind, const char *name)
+{
+    return kind == DESTINATION_TOPIC ? arena_printf(arena, "topic://%s", name)
+                                     : queue_address(arena, name);
+}
+
+const char *destination_label(Arena *arena, DestinationKind kind, const char *name)
+{
+    return kind == DESTINATION_TOPIC ? destination_address(arena, kind, name) : name;
+}
+
 const char *subscription_key(Arena *arena, const char *client_id, const char *name)
 {
     return arena_printf(arena, "%s:%s", client_id, name);
@@ -27,6 +38,13 @@ bool subscription_has_key(const Subscription *subscription, const char *key)
 {
     const char *rest = str_after(key, subscription->client_id);
     return rest && *rest == ':' && str_equal(rest + 1, subscription->name);
+}
+
+int subscription_compare(const void *left, const void *right)
+{
+    const Subscription *a = left, *b = right;
+    int order = strcmp(a->client_id, b->client_id);
+    return order ? order : strcmp(a->name, b->name);
 }
 
 const Subscription *subscription_find(const Inventory *inventory, const char *client_id,

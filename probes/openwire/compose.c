@@ -16,14 +16,9 @@
 
 #define UTF8_MARK "\xef\xbb\xbf"
 
-static bool starts_with(ByteSpan bytes, const char *prefix)
-{
-    return bytes.length >= strlen(prefix) && memcmp(bytes.data, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_utf16(ByteSpan content)
 {
-    return starts_with(content, "\xff\xfe") || starts_with(content, "\xfe\xff");
+    return bytes_start_with(content, "\xff\xfe") || bytes_start_with(content, "\xfe\xff");
 }
 
 /* Returns the length of the longest start of the text that is UTF-8. */
@@ -60,7 +55,7 @@ bool compose_edited_body(Arena *arena, JmsBodyKind kind, ByteSpan original, Byte
         return true;
     if (is_utf16(content))
         return FAIL(error, ERROR_MALFORMED, "is in UTF-16; save it as UTF-8");
-    if (starts_with(content, UTF8_MARK) && !starts_with(original, UTF8_MARK))
+    if (bytes_start_with(content, UTF8_MARK) && !bytes_start_with(original, UTF8_MARK))
         bytes_take(&content, strlen(UTF8_MARK));
     const char *text = content.length ? (const char *)bytes_copy(arena, content).data : "";
     size_t valid = valid_length(text), line = 1;
@@ -86,7 +81,7 @@ static bool ends_with(ByteSpan bytes, char last)
 
 ByteSpan compose_without_editor_marks(ByteSpan original, ByteSpan edited)
 {
-    if (starts_with(edited, UTF8_MARK) && !starts_with(original, UTF8_MARK))
+    if (bytes_start_with(edited, UTF8_MARK) && !bytes_start_with(original, UTF8_MARK))
         bytes_take(&edited, strlen(UTF8_MARK));
     if (ends_with(edited, '\n') && !ends_with(original, '\n')) {
         edited.length--;

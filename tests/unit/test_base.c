@@ -5,6 +5,7 @@
 
 #include "probes/base/buf.h"
 #include "probes/base/path.h"
+#include "probes/base/str.h"
 #include "probes/model/trend.h"
 
 static void any_text_survives_a_real_shell(void **state)
@@ -88,12 +89,35 @@ static void a_trend_gives_the_change_over_its_window(void **state)
     assert_int_equal(trend_of_level(test_arena(), trend, UNKNOWN, 3, SECOND).count, 0);
 }
 
+static void a_difference_is_exact_or_unknown(void **state)
+{
+    (void)state;
+    assert_int_equal(number_subtract(3, 5), -2);
+    assert_int_equal(number_subtract(0, -INT64_MAX), INT64_MAX);
+    assert_false(known(number_subtract(1, -INT64_MAX)));
+    assert_false(known(number_subtract(UNKNOWN, -1)));
+    assert_false(known(number_subtract(-1, UNKNOWN)));
+}
+
+static void a_list_names_its_first_items_once(void **state)
+{
+    (void)state;
+    const char *const added[] = {"a", "b", NULL, "a", "c"};
+    Strings names = {0};
+    for (size_t i = 0; i < COUNT_OF(added); i++)
+        strings_add_once(test_arena(), &names, added[i]);
+    assert_string_equal(str_join_first(test_arena(), names, 3), "a, b, c");
+    assert_string_equal(str_join_first(test_arena(), names, 1), "a and 2 more");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_text_survives_a_real_shell),
         cmocka_unit_test(arrays_keep_their_items_as_they_grow),
         cmocka_unit_test(a_push_copies_borrowed_items),
+        cmocka_unit_test(a_difference_is_exact_or_unknown),
+        cmocka_unit_test(a_list_names_its_first_items_once),
         cmocka_unit_test(a_resolved_path_is_final),
         cmocka_unit_test(a_trend_gives_the_change_over_its_window),
     };

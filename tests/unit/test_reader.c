@@ -12,11 +12,6 @@
 #include "probes/openwire/properties.h"
 #include "tests/unit/journal_fixture.h"
 
-static ByteSpan span_of(const char *text)
-{
-    return (ByteSpan){(const unsigned char *)text, strlen(text)};
-}
-
 static ByteSpan with_length(size_t length, ByteSpan bytes)
 {
     Buf all = {0};
@@ -65,7 +60,7 @@ static void a_search_agrees_with_strcasestr(void **state)
     for (int round = 0; round < 2000; round++) {
         const char *body = random_letters(&random, 0, 40), *text = random_letters(&random, 1, 4);
         JmsMessage message =
-            message_of(round % 2 ? JMS_TEXT : JMS_BYTES, span_of(body), round % 16 < 2);
+            message_of(round % 2 ? JMS_TEXT : JMS_BYTES, bytes_of_text(body), round % 16 < 2);
         assert_int_equal(has(&message, text), tristate(strcasestr(body, text) != NULL));
     }
 }
@@ -91,7 +86,7 @@ static void a_search_covers_headers_properties_and_entries(void **state)
 static void a_body_that_cannot_be_decompressed_is_not_taken_for_a_miss(void **state)
 {
     (void)state;
-    JmsMessage message = message_of(JMS_TEXT, span_of("the needle is at the end"), true);
+    JmsMessage message = message_of(JMS_TEXT, bytes_of_text("the needle is at the end"), true);
     message.body.length -= 12;
     assert_int_equal(has(&message, "end"), TRI_UNKNOWN);
     assert_true(message_describe(test_arena(), &message, 0, 100).body_cut);
@@ -100,7 +95,7 @@ static void a_body_that_cannot_be_decompressed_is_not_taken_for_a_miss(void **st
 static void a_description_is_cut_between_characters(void **state)
 {
     (void)state;
-    JmsMessage message = message_of(JMS_TEXT, span_of("a\xc3\xa9z"), true);
+    JmsMessage message = message_of(JMS_TEXT, bytes_of_text("a\xc3\xa9z"), true);
     Message cut = message_describe(test_arena(), &message, 0, 2);
     Message whole = message_describe(test_arena(), &message, 0, 4);
     assert_true(str_equal(cut.body, "a") && cut.body_cut);

@@ -120,7 +120,8 @@ static const char *merged_ids(const MergeResult *merge, const char *name)
 {
     Buf text = {0};
     FOR_EACH (const KeptMessage, message, merge->messages) {
-        bool has = str_equal(destination_address(test_arena(), message->ref->destination), name);
+        bool has =
+            str_equal(repair_destination_address(test_arena(), message->ref->destination), name);
         FOR_EACH (RepairDurable *const, durable, message->pending_for)
             has |= str_equal((*durable)->key, name);
         if (has)

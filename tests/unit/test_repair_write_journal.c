@@ -45,10 +45,10 @@ static KahaRecord record_for(size_t destination, KahaCommand command)
 {
     return (KahaRecord){.command = command,
                         .destination_type = destination == QUEUE ? KAHA_QUEUE : KAHA_TOPIC,
-                        .destination = kaha_text(destination == QUEUE ? "orders" : "prices"),
+                        .destination = bytes_of_text(destination == QUEUE ? "orders" : "prices"),
                         .subscription = destination == QUEUE
                                             ? (ByteSpan){0}
-                                            : kaha_text(DESTINATIONS[destination])};
+                                            : bytes_of_text(DESTINATIONS[destination])};
 }
 
 static void append(Fixture *fixture, KahaRecord record)
@@ -89,7 +89,7 @@ static void send_one(Fixture *fixture, size_t number, MessageWriter *export)
     Buf frame = {0};
     codec_add_message(&frame, &message);
     KahaRecord add = record_for(on_topic, KAHA_ADD);
-    add.message_id = kaha_text(jms_id_key(fixture->arena, &message.id));
+    add.message_id = bytes_of_text(jms_id_key(fixture->arena, &message.id));
     add.payload = bytes_of(&frame);
     append(fixture, add);
     buf_free(&frame);
@@ -225,7 +225,7 @@ static void a_damaged_add_is_identified_if_its_start_is_left_and_an_ack_never(vo
     (void)state;
     Fixture fixture = {test_arena(), .random = {1}};
     KahaRecord record = record_for(QUEUE, KAHA_REMOVE), found;
-    record.message_id = kaha_text("ID:host-1:1:1:9");
+    record.message_id = bytes_of_text("ID:host-1:1:1:9");
     record.payload = (ByteSpan){(const unsigned char *)"\0\0\0\x09\x16 an ack", 12};
     append(&fixture, record);
     record.command = KAHA_ADD;

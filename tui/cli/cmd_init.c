@@ -13,18 +13,13 @@
 
 enum { RECHECK_MS = 100 };
 
-static bool has_password(const LoginConfig *login)
-{
-    return login->password || login->password_env || login->password_command;
-}
-
 /* A password that is to come from the file must work by itself, so none is asked for in its
  * place. */
 static Watch *poll_once(const PairConfig *pair, const Snapshot **settled)
 {
     WatchOptions options = {.once = true, .ask_ssh = prompt_possible()};
     for (size_t i = 0; i < BROKER_COUNT(pair); i++)
-        options.ask_jolokia |= options.ask_ssh && !has_password(&pair->brokers[i].login);
+        options.ask_jolokia |= options.ask_ssh && !login_has_password(&pair->brokers[i].login);
     Watch *watch = watch_start(pair, options);
     for (*settled = NULL; !*settled || !(*settled)->settled; *settled = watch_snapshot(watch)) {
         shared_release(*settled);
@@ -82,7 +77,7 @@ static bool report_broker(NewPair *draft, size_t index, const PairConfig *pair,
             panel_text(&panel, "", STYLE_TEXT,
                        "or give -o jolokia=none, and do without the queues and clients");
         if (fails && str_equal(item->id, "jolokia-login") && !prompt_possible() &&
-            !has_password(&pair->brokers[index].login))
+            !login_has_password(&pair->brokers[index].login))
             panel_text(&panel, "", STYLE_TEXT,
                        "there is no terminal to ask on, so give -o user=NAME -o "
                        "password_env=VARIABLE");
@@ -102,7 +97,7 @@ static bool note_typed_logins(NewPair *draft, Watch *watch, const Snapshot *snap
     Credential first = {0};
     for (size_t i = 0; i < BROKER_COUNT(snapshot); i++) {
         const BrokerLinks *links = &watch_links(watch)[i];
-        if (!snapshot->brokers[i].stats || has_password(&links->config->login))
+        if (!snapshot->brokers[i].stats || login_has_password(&links->config->login))
             continue;
         Credential typed = broker_login_current(links->login, links->config, NULL);
         if (!typed.user ||
@@ -192,7 +187,7 @@ static int test_and_save(NewPair *draft, PairConfig *pair, const Args *args)
 
 static bool check_password_can_be_saved(const NewPair *draft, const PairConfig *pair, Error *error)
 {
-    if (!prompt_possible() || has_password(&pair->brokers[0].login))
+    if (!prompt_possible() || login_has_password(&pair->brokers[0].login))
         return FAIL(error, ERROR_MALFORMED,
                     "--save-password saves a password that you type, so it needs a terminal, and "
                     "does not go with password_env or password_command");

@@ -8,6 +8,7 @@
 #include "probes/checks/mkahadb.h"
 #include "probes/config/values.h"
 #include "probes/kahadb/scan/store_scanner.h"
+#include "probes/model/names.h"
 #include "tui/cli/commands.h"
 #include "views/output/journal_print.h"
 
@@ -65,8 +66,7 @@ static const char *filter_of(Arena *arena, const char *directory)
     StoreFilter filter;
     if (!mkahadb_read_name(arena, directory, &filter) || !filter.pattern)
         return NULL;
-    return arena_printf(arena, "%s://%s", filter.kind == DESTINATION_TOPIC ? "topic" : "queue",
-                        filter.pattern);
+    return destination_address(arena, filter.kind, filter.pattern);
 }
 
 static void scan_directory(JournalCommand *command, const char *directory)

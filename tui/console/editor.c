@@ -8,6 +8,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "probes/base/child.h"
+
 /* The editor is in amqtop's process group, so the keys that send a signal reach both. Ctrl-C and
  * Ctrl-\ are meant for the editor alone. Ctrl-Z must stop both, so that the shell takes over. */
 static const struct {
@@ -28,11 +30,7 @@ static int run_and_wait(Arena *arena, const char *path, int *status)
     const char *command = arena_printf(arena, "%s \"$1\"", editor_command());
     pid_t pid = fork();
     if (pid == 0) {
-        for (int number = 1; number < NSIG; number++)
-            signal(number, SIG_DFL);
-        sigset_t none;
-        sigemptyset(&none);
-        sigprocmask(SIG_SETMASK, &none, NULL);
+        child_reset_signals();
         if (!isatty(STDOUT_FILENO))
             dup2(STDERR_FILENO, STDOUT_FILENO);
         else

@@ -98,13 +98,9 @@ static const char *describe_departure(Arena *arena, const MessageCopy *copy)
 
 static const char *move_command(Arena *arena, const char *command, const MessageCopy *copy)
 {
-    Buf text = {0};
-    buf_printf(&text, "`%s move ", command);
-    buf_add_readable_word(&text, queue_in_address(copy->destination));
-    buf_add_text(&text, " --id ");
-    buf_add_readable_word(&text, copy->id);
-    buf_add_text(&text, " --to QUEUE`");
-    return buf_finish(&text, arena);
+    return arena_printf(arena, "`%s move %s --id %s --to QUEUE`", command,
+                        str_readable_word(arena, queue_in_address(copy->destination)),
+                        str_readable_word(arena, copy->id));
 }
 
 static void add_copy(Panel *panel, const TracedMessage *traced, const MessageCopy *copy,

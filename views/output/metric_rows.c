@@ -7,6 +7,7 @@
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
 #include "probes/model/clients.h"
+#include "probes/model/names.h"
 
 typedef struct {
     Arena *arena;
@@ -168,8 +169,7 @@ static void add_consumer(Builder *builder, size_t broker, const ClientConsumer *
 {
     const char *id = consumer->client.id;
     const char *destination =
-        arena_printf(builder->arena, "%s%s", consumer->kind == DESTINATION_TOPIC ? "topic://" : "",
-                     consumer->destination);
+        destination_label(builder->arena, consumer->kind, consumer->destination);
     RowTotals *totals = add_to_row(
         builder, (MetricRow){{"broker", broker_name(builder, broker), "host",
                               host_label(builder->arena, &consumer->client), "client_id",

@@ -79,21 +79,18 @@ static Cell role(ViewRow row)
     return cell_text(durable ? "durable" : NAMES[self->kind], STYLE_LABEL);
 }
 
-static const char *destination_text(Arena *arena, DestinationKind kind, const char *name)
-{
-    return kind == DESTINATION_TOPIC ? arena_printf(arena, "topic://%s", name) : name;
-}
-
 static Cell destination(ViewRow row)
 {
     const Row *self = row.item;
     Arena *arena = row.context->arena;
     if (self->consumer)
-        return cell_text(destination_text(arena, self->consumer->kind, self->consumer->destination),
-                         STYLE_TEXT);
+        return cell_text(
+            destination_label(arena, self->consumer->kind, self->consumer->destination),
+            STYLE_TEXT);
     if (self->producer)
-        return cell_text(destination_text(arena, self->producer->kind, self->producer->destination),
-                         STYLE_TEXT);
+        return cell_text(
+            destination_label(arena, self->producer->kind, self->producer->destination),
+            STYLE_TEXT);
     return self->bridge ? cell_text(self->bridge->connector, STYLE_LABEL) : cell_none();
 }
 

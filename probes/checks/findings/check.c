@@ -8,6 +8,7 @@
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/checks/advice.h"
+#include "probes/model/names.h"
 
 void finding_raise(CheckRun *run, Severity severity, const char *subject, const char *format, ...)
 {
@@ -283,9 +284,7 @@ const char *destination_title(CheckRun *run, const Destination *destination)
 
 const char *destination_subject(CheckRun *run, const Destination *destination)
 {
-    return destination->kind == DESTINATION_TOPIC
-               ? arena_printf(run->arena, "topic://%s", destination->name)
-               : destination->name;
+    return destination_label(run->arena, destination->kind, destination->name);
 }
 
 const char *messages_text(CheckRun *run, Number count)

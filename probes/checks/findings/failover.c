@@ -127,8 +127,7 @@ static void raise_verdict(CheckRun *run, Severity severity, const char *summary)
         const char *line = advise_on(run, i), *cause = store_failure(run, i).cause;
         run->finding->cause = cause ? cause : run->finding->cause;
         add_evidence(run, "%s is %s", broker->name, role_name(broker->role));
-        if (line && !strings_contain(advice, line))
-            *ARRAY_PUSH(run->arena, advice) = line;
+        strings_add_once(run->arena, &advice, line);
     }
     if (snapshot->single)
         run->finding->advice = "The Recovery view shows what the broker is doing.";
@@ -243,7 +242,7 @@ static Millis time_waited(const BrokerFacts *facts)
 {
     if (!facts->table || !facts->log || facts->phase != LOG_WAITING)
         return UNKNOWN;
-    Millis logged = number_add(facts->table->clock, number_multiply(facts->log->waited_at, -1));
+    Millis logged = number_subtract(facts->table->clock, facts->log->waited_at);
     return MIN(logged, facts->now - facts->main.process->id->started_monotonic);
 }
 

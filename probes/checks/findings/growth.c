@@ -33,11 +33,6 @@ typedef struct {
     Number files, bytes, index;
 } Gain;
 
-static Number difference(Number from, Number to)
-{
-    return number_add(to, number_multiply(from, -1));
-}
-
 static Gain gain_of(CheckRun *run, const Store *store, WindowChoice choice)
 {
     static const Store NOT_YET_CREATED = {0};
@@ -50,9 +45,9 @@ static Gain gain_of(CheckRun *run, const Store *store, WindowChoice choice)
         check_skip(run, "the stores could not be read earlier");
     if (!old)
         return (Gain){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
-    return (Gain){window.length, difference(old->journal_files, store->journal_files),
-                  difference(old->used_bytes, store->used_bytes),
-                  difference(old->index_bytes, store->index_bytes)};
+    return (Gain){window.length, number_subtract(store->journal_files, old->journal_files),
+                  number_subtract(store->used_bytes, old->used_bytes),
+                  number_subtract(store->index_bytes, old->index_bytes)};
 }
 
 /* The store must have grown over the whole history, and must still be growing. */

@@ -7,6 +7,7 @@
 #include "probes/checks/findings/backlog.h"
 #include "probes/checks/findings/clients.h"
 #include "probes/checks/findings/usage_limit.h"
+#include "probes/model/names.h"
 
 enum { FULL = 100 }; /* percent */
 
@@ -190,9 +191,7 @@ static Events logged_since_active(CheckRun *run, EventKind kind)
 static void raise_full(CheckRun *run, const DestinationRow *row)
 {
     const Destination *destination = row->destination;
-    const char *address =
-        arena_printf(run->arena, "%s://%s",
-                     destination->kind == DESTINATION_TOPIC ? "topic" : "queue", destination->name);
+    const char *address = destination_address(run->arena, destination->kind, destination->name);
     const Event *proof = NULL;
     Events lines = {0};
     add_logged(run, row->broker, EVENT_STORE_FULL, &lines);

@@ -65,7 +65,7 @@ static Number enqueued_beyond_topic(const Poll *poll, const Subscription *subscr
     const DestinationRow *topic =
         subscription_topic_row(poll->catalog, &(SubscriptionRow){poll->broker, subscription});
     Number published = topic ? topic->destination->enqueued : UNKNOWN;
-    return number_add(subscription->enqueued, number_multiply(published, -1));
+    return number_subtract(subscription->enqueued, published);
 }
 
 /* Dates an offline subscription from the counters of the broker's current run. `existed` means that

@@ -1,20 +1,8 @@
 #include "probes/checks/findings/usage_limit.h"
 
-#include <ctype.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "probes/base/str.h"
-
-/* Parses a size such as "300mb", as ActiveMQ's MemoryPropertyEditor does. */
-static Number parse_size(Arena *arena, const char *text)
-{
-    static const char UNITS[] = "kmg";
-    size_t digits = strspn(text, "0123456789");
-    const char *unit = text[digits] ? strchr(UNITS, tolower((unsigned char)text[digits])) : NULL;
-    return number_multiply(number_parse(arena_strndup(arena, text, digits), 10),
-                           unit ? (Number)1 << 10 * (unit - UNITS + 1) : 1);
-}
 
 /* Returns UNKNOWN unless activemq.xml sets the limit exactly once, and not as a percentage. */
 static Number configured_limit(const CheckRun *run, size_t broker, const char *element)
@@ -30,7 +18,7 @@ static Number configured_limit(const CheckRun *run, size_t broker, const char *e
             value = setting->value;
         count += str_equal(attribute, " limit") || (attribute && str_starts(attribute, " percent"));
     }
-    return value && count == 1 ? parse_size(run->arena, value) : UNKNOWN;
+    return value && count == 1 ? xml_size(run->arena, value) : UNKNOWN;
 }
 
 void usage_limit_cite(CheckRun *run, size_t broker, const char *element, Number in_force)
