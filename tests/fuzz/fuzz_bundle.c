@@ -1,10 +1,15 @@
 /* A bundle, which comes from somebody else's machine. */
+#include <sqlite3.h>
+
 #include "probes/history/replay_cursor.h"
 #include "tests/fuzz/fuzz.h"
 
 bool fuzz_one(Arena *arena, ByteSpan input)
 {
     (void)arena;
+    /* SQLite allocates what a damaged schema claims to need before it finds the damage. It never
+     * touches that memory, and no setting of a connection limits it. */
+    sqlite3_hard_heap_limit64(16 << 20);
     Error error = {0};
     ReplayCursor *cursor = replay_cursor_open(fuzz_file("incident.amqtop", input), &error);
     if (!fuzz_explained(cursor, &error))
