@@ -34,7 +34,7 @@ typedef struct {
     Strings batch_ids;   /* in the open batch, if the caller wants them */
     Number dequeued;     /* the queue's count, less expiries, if only amqtop takes messages */
     bool failed;
-    bool has_rival; /* another consumer may have got the messages of the open batch */
+    bool has_other_consumer; /* another consumer may have got the messages of the open batch */
 } Round;
 
 static bool batch_has_space(const Round *round)
@@ -116,7 +116,7 @@ static Number count_dequeued(const QueueStats *stats)
 
 /* A browser keeps a message from consumers only once it has acknowledged it. So after that, and
  * before the message is sent on, this checks that no consumer has come, or has come and gone. */
-static bool is_only_taker(Round *round)
+static bool is_only_consumer(Round *round)
 {
     QueueSession *session = round->session;
     Task *task = session->task;
@@ -126,8 +126,8 @@ static bool is_only_taker(Round *round)
     if (!openwire_flush(session->client, task_timeout(task, CONNECTOR_LIMIT), &task->error) ||
         !mbeans_queue_stats(task, &session->queue, QUEUE_STATS_BASIC, &stats))
         return false;
-    round->has_rival = stats.consumers > 1 || count_dequeued(&stats) > round->dequeued;
-    return !round->has_rival;
+    round->has_other_consumer = stats.consumers > 1 || count_dequeued(&stats) > round->dequeued;
+    return !round->has_other_consumer;
 }
 
 static bool take_batch(Round *round, JmsMessage *first)
@@ -136,7 +136,8 @@ static bool take_batch(Round *round, JmsMessage *first)
     OpenWire *client = round->session->client;
     const BatchSink *sink = round->matches->sink;
     openwire_begin(client);
-    if (!fill_batch(round, first) || !is_only_taker(round) || !sink->before_commit(sink->context)) {
+    if (!fill_batch(round, first) || !is_only_consumer(round) ||
+        !sink->before_commit(sink->context)) {
         openwire_rollback(client, deadline_in(task_limit(task, CONNECTOR_LIMIT), NULL),
                           &(Error){0});
         return end_batch(round, BATCH_STAYED);
@@ -156,7 +157,7 @@ static bool take_batches(Round *round)
         if (result != RECEIVE_MESSAGE)
             return result != RECEIVE_FAILED;
         if (!take_batch(round, &first))
-            return round->has_rival;
+            return round->has_other_consumer;
     }
     return true;
 }

@@ -167,7 +167,7 @@ static const char *restart_is_unsafe(const Command *command)
     return start_deletes_all(command);
 }
 
-static const char *strands_jobs(const Command *command)
+static const char *would_leave_jobs(const Command *command)
 {
     size_t active = snapshot_active(command->snapshot);
     const BrokerXml *xml = xml_of(command, active);
@@ -252,7 +252,7 @@ static const struct {
     {"start", {is_contested, lacks_ssh, has_procedure, start_deletes_all, would_not_wait}},
     {"failover",
      {lacks_peer, is_contested, is_not_healthy, lacks_a_host, has_procedure, restart_is_unsafe,
-      strands_jobs}},
+      would_leave_jobs}},
     {"rebuild-index",
      {is_contested, has_unnamed_peer, lacks_a_host, has_no_kahadb, has_procedure,
       restart_is_unsafe}},

@@ -221,6 +221,6 @@ void judge_with_timeline(const PairConfig *pair, Snapshot *snapshot,
 {
     overlap_set_contested(pair, snapshot);
     split_brain_resolve_lock(pair, snapshot, observed);
-    diagnosis_credit_actions(snapshot);
+    diagnosis_note_stops_by_actions(snapshot);
     recovery_options_update(pair, snapshot, observed);
 }

@@ -116,8 +116,8 @@ static bool may_fill_a_batch(const Group *group, const ClientConsumer *consumer,
 }
 
 /* Why a consumer that acknowledges nothing may still be in order, or NULL. */
-static const char *excuse(const Group *group, const ClientConsumer *consumer,
-                          const Holding *holding)
+static const char *harmless_reason(const Group *group, const ClientConsumer *consumer,
+                                   const Holding *holding)
 {
     if (looks_like_browser(consumer))
         return "it may be a browser, which holds only copies";
@@ -178,7 +178,7 @@ static ConsumerState judge_consumer(const Group *group, const ClientConsumer *co
 {
     if (group->now - holding->unacked_since < group->run->thresholds->stuck_after)
         return hoards(group, consumer, holding) ? CONSUMER_HOARDING : CONSUMER_WORKING;
-    return excuse(group, consumer, holding) ? CONSUMER_MAYBE_STUCK : CONSUMER_STUCK;
+    return harmless_reason(group, consumer, holding) ? CONSUMER_MAYBE_STUCK : CONSUMER_STUCK;
 }
 
 /* A plain subscriber of a topic withholds nothing from anybody until its prefetch is full. */
@@ -327,7 +327,7 @@ static void raise_stuck(const Group *group)
                   duration_text(run, group->now - holding->unacked_since));
     describe(group, worst, state);
     if (state == CONSUMER_MAYBE_STUCK)
-        add_evidence(run, "not proved: %s", excuse(group, worst, holding));
+        add_evidence(run, "not proved: %s", harmless_reason(group, worst, holding));
     if (worst->network) {
         run->finding->cause = "The consumer is a network bridge, and the other broker does not "
                               "accept the messages.";

@@ -420,7 +420,7 @@ static bool shows_only_an_exit(const Diagnosis *diagnosis)
     return false;
 }
 
-void diagnosis_credit_actions(Snapshot *snapshot)
+void diagnosis_note_stops_by_actions(Snapshot *snapshot)
 {
     Arena *arena = shared_arena(snapshot);
     for (size_t i = 0; i < BROKER_COUNT(snapshot); i++) {

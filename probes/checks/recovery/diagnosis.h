@@ -11,7 +11,7 @@ void diagnosis_judge(BrokerFacts *facts, BrokerRun *failed_opening);
 
 /* Says so of each broker that is down because an action stopped it, which no log can show. The
  * snapshot must have its timeline. */
-void diagnosis_credit_actions(Snapshot *snapshot);
+void diagnosis_note_stops_by_actions(Snapshot *snapshot);
 
 /* Sets the recovery options of each diagnosis that blames the store, from the least loss to the
  * most. The snapshot must have its verdict. A later call replaces the options. */

@@ -191,7 +191,7 @@ static bool by_open_store(BrokerFacts *facts)
     return set_role(facts, ROLE_RECOVERING, "holds the lock and is opening the store");
 }
 
-static bool is_young(const BrokerFacts *facts)
+static bool has_just_started(const BrokerFacts *facts)
 {
     const ProcessIdentity *id = facts->main.process->id;
     return known(id->started_at) && facts->table->reading.asked - id->started_monotonic <
@@ -212,7 +212,8 @@ static bool locker_proves_waiting(const BrokerFacts *facts)
         return false;
     bool row_lock = facts_xml(facts)->locking.row_lock;
     return state->proved_earlier ||
-           (!is_young(facts) && (row_lock ? state->database.connected.count > 0 : state->retries));
+           (!has_just_started(facts) &&
+            (row_lock ? state->database.connected.count > 0 : state->retries));
 }
 
 static bool by_closed_store(BrokerFacts *facts, const BrokerFacts *peer)
@@ -230,7 +231,7 @@ static bool by_closed_store(BrokerFacts *facts, const BrokerFacts *peer)
             facts, ROLE_STANDBY, arena_printf(facts->arena, "%s (%s)", failure.what, failure.fix));
     if (facts->proved_waiting)
         return set_role_when_confirmed(facts, ROLE_STANDBY, "waits for the lock");
-    if (facts->phase != LOG_SILENT || is_young(facts))
+    if (facts->phase != LOG_SILENT || has_just_started(facts))
         return set_role(facts, ROLE_STARTING, "is starting");
     return set_role_when_confirmed(facts, ROLE_STANDBY, "is running without the lock");
 }

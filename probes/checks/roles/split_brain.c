@@ -220,7 +220,7 @@ static bool lists_lock(const StoreWriter *writer)
  * ran out or which did not reclaim the lock after a server restart. The first host still lists the
  * lock, and logs nothing while it is cut off. So the owner is the writer that took the lock
  * later. */
-static const StoreWriter *later_taker(const StoreWriter *a, const StoreWriter *b)
+static const StoreWriter *later_to_lock(const StoreWriter *a, const StoreWriter *b)
 {
     Tristate earlier = a->opening_logged && b->opening_logged ? opened_before(a, b) : TRI_UNKNOWN;
     if (earlier != TRI_UNKNOWN)
@@ -243,7 +243,7 @@ const StoreWriter *split_brain_lock_owner(const StoreWriter *a, const StoreWrite
     if (a->broker == b->broker)
         return NULL;
     if (a_claims && b_claims)
-        return later_taker(a, b);
+        return later_to_lock(a, b);
     return a_claims && !may_own_lock(b) ? a : b_claims && !may_own_lock(a) ? b : NULL;
 }
 
@@ -318,15 +318,15 @@ static const char *why_better_by_lock(Arena *arena, const StoreWriter *best,
                         why_not_owner(arena, other));
 }
 
-static int fitness(const StoreWriter *writer)
+static int survivor_rank(const StoreWriter *writer)
 {
     return writer->store_problem ? 0 : writer->process ? 2 : 1;
 }
 
 static bool is_better(const StoreWriter *a, const StoreWriter *b)
 {
-    if (fitness(a) != fitness(b))
-        return fitness(a) > fitness(b);
+    if (survivor_rank(a) != survivor_rank(b))
+        return survivor_rank(a) > survivor_rank(b);
     if (better_by_lock(a, b))
         return better_by_lock(a, b) == a;
     Tristate earlier = opened_before(a, b);
@@ -346,7 +346,7 @@ static const char *why_better(Arena *arena, const StoreWriter *best, const Store
 {
     if (better_by_lock(best, other) == best)
         return why_better_by_lock(arena, best, other);
-    if (fitness(best) > fitness(other))
+    if (survivor_rank(best) > survivor_rank(other))
         return other->store_problem
                    ? arena_printf(arena, "%s %s", other->name, other->store_problem)
                    : arena_printf(arena, "whether %s can use the store is unknown", other->name);
