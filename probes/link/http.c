@@ -21,13 +21,27 @@ typedef struct {
     Ssh *ssh;
     StreamEndpoint endpoint;
     int listener;
-    char name[TOKEN_SIZE]; /* the listener's abstract name */
+    int file;              /* keeps the listener's path valid; -1 if its name is abstract */
+    char name[TOKEN_SIZE]; /* the listener's path or abstract name */
     Stream *stream;        /* of the latest connection */
     Error failure;         /* why that stream could not be opened */
     Millis alive_after;    /* the host is alive if it has sent anything since this time */
     Millis ping_at;
     int ping; /* the local end of the ping's stream, or -1 */
 } Tunnel;
+
+/* libcurl 7.88 never reuses a connection to an abstract name. Each new connection costs the host a
+ * reading of its socket tables (probes/host/processes.c), so an abstract name is the last resort.
+ */
+static void tunnel_listen(Tunnel *tunnel, CURL *curl)
+{
+    tunnel->listener = socket_listen_on_path(tunnel->name, &tunnel->file);
+    bool has_path = tunnel->listener >= 0;
+    if (!has_path)
+        tunnel->listener = socket_listen(tunnel->name);
+    curl_easy_setopt(curl, has_path ? CURLOPT_UNIX_SOCKET_PATH : CURLOPT_ABSTRACT_UNIX_SOCKET,
+                     tunnel->name);
+}
 
 /* A stopped JVM and a frozen host both leave a request unanswered, but only the first means a
  * hung broker. To tell them apart, the host must send something after the first third of the
@@ -227,8 +241,6 @@ static void configure(Http *http, const char *url)
         curl_easy_setopt(curl, CURLOPT_CAINFO, http->tls.ca_file);
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
     }
-    if (http->tunnel)
-        curl_easy_setopt(curl, CURLOPT_ABSTRACT_UNIX_SOCKET, http->tunnel->name);
 }
 
 Http *http_new(const char *url, const TlsFiles *tls, Ssh *tunnel)
@@ -247,7 +259,7 @@ Http *http_new(const char *url, const TlsFiles *tls, Ssh *tunnel)
         http->tunnel = ARENA_NEW(arena, Tunnel);
         *http->tunnel =
             (Tunnel){tunnel, {.host = http->url.host, .port = http->url.port}, .ping = -1};
-        http->tunnel->listener = socket_listen(http->tunnel->name);
+        tunnel_listen(http->tunnel, http->curl);
     }
     configure(http, url);
     return http;
@@ -286,6 +298,7 @@ void http_free(Http *http)
     if (http->tunnel) {
         stream_release(http->tunnel->stream);
         socket_close(&http->tunnel->listener);
+        socket_close(&http->tunnel->file);
         socket_close(&http->tunnel->ping);
     }
     arena_free(http->arena);

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -54,16 +55,42 @@ static socklen_t address_of(const char *path, struct sockaddr_un *address)
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length);
 }
 
+static int listen_at(const char *path)
+{
+    struct sockaddr_un address;
+    socklen_t length = address_of(path, &address);
+    int fd = socket(AF_UNIX, LOCAL_SOCKET, 0);
+    if (fd < 0)
+        out_of_sockets();
+    if (bind(fd, (struct sockaddr *)&address, length) != 0 || listen(fd, SOMAXCONN) != 0)
+        socket_close(&fd);
+    return fd;
+}
+
 int socket_listen(char name[TOKEN_SIZE])
 {
     char path[TOKEN_SIZE + 1];
     token_make(name);
     snprintf(path, sizeof path, "@%s", name);
-    struct sockaddr_un address;
-    socklen_t length = address_of(path, &address);
-    int fd = socket(AF_UNIX, LOCAL_SOCKET, 0);
-    if (fd < 0 || bind(fd, (struct sockaddr *)&address, length) != 0 || listen(fd, SOMAXCONN) != 0)
+    int fd = listen_at(path);
+    if (fd < 0)
         out_of_sockets();
+    return fd;
+}
+
+int socket_listen_on_path(char path[TOKEN_SIZE], int *file)
+{
+    char token[TOKEN_SIZE], temporary[sizeof "/tmp/" + TOKEN_SIZE];
+    token_make(token);
+    snprintf(temporary, sizeof temporary, "/tmp/%s", token);
+    int fd = listen_at(temporary);
+    *file = open(temporary, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    unlink(temporary);
+    snprintf(path, TOKEN_SIZE, "/proc/self/fd/%d", *file);
+    if (fd < 0 || access(path, W_OK) != 0) {
+        socket_close(&fd);
+        socket_close(file);
+    }
     return fd;
 }
 

@@ -22,6 +22,10 @@ void socket_close(int *fd); /* sets `*fd` to -1; does nothing if it already is *
 int socket_listen(char name[TOKEN_SIZE]);
 int socket_accept(int listener, struct ucred *peer);
 
+/* The same under a path that only this process can use, /proc/self/fd/N with `*file` as N. The
+ * socket's file is in /tmp only for a moment. Gives -1 if /tmp or /proc cannot be used. */
+int socket_listen_on_path(char path[TOKEN_SIZE], int *file);
+
 int socket_connect(const char *path); /* -1 if it fails; a leading @ marks an abstract name */
 
 /* Appends up to `limit` bytes, without waiting. False at end of file or on an error. */

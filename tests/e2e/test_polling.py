@@ -1,13 +1,16 @@
-"""What the console asks of a broker, and how often."""
+"""What the console and the watcher ask of a broker, and how often."""
 
 import json
 import time
+from urllib.parse import urlsplit
 
 import pytest
 from screen import Screen
 
 from lab import Lab, wait_until
 from lab.jolokia_proxy import QUEUE_PATTERN, jolokia_proxy
+from lab.relay import Relay
+from lab.watcher import Watcher
 
 pytestmark = pytest.mark.long
 
@@ -67,3 +70,14 @@ def test_a_slow_broker_is_asked_less_often(amqtop, lab):
         spy.await_reading(bool)
         assert spy.times[1] - spy.times[0] > 8 * spy.delay
         screen.wait_for("HEALTHY", "orders")
+
+
+def test_polls_through_the_tunnel_reuse_their_connections(amqtop, lab):
+    spy = Spy(lab)
+    with jolokia_proxy(spy) as url, Relay(urlsplit(url).port) as relay:
+        relayed = url.replace(f":{urlsplit(url).port}/", f":{relay.port}/")
+        with Watcher(amqtop, lab.config(a={"jolokia": relayed, "jolokia_via": "ssh"})):
+            spy.await_reading(bool)
+            before = relay.accepted
+            spy.await_reading(bool)
+            assert relay.accepted == before
