@@ -22,6 +22,8 @@ typedef struct {
     OldestVisitor *visit;
     void *context;
     Arena *arena;
+    const OldestMessages *earlier; /* or NULL */
+    QueueListing list;
     bool *done; /* for each of the catalog's destinations */
 } Search;
 
@@ -32,6 +34,38 @@ static bool *flag_if_wanted(const Search *search, const DestinationRow *row)
         return NULL;
     bool *done = &search->done[row - search->access->snapshot->catalog->destinations.items];
     return *done ? NULL : done;
+}
+
+static void visit_found(const Search *search, const Destination *queue, WallTime sent_at)
+{
+    OldestMessage message = oldest_message_carry_over(search->earlier, &search->list, queue);
+    message.sent_at = sent_at;
+    message.read_at = clock_wall();
+    message.looked_up_at = search->access->snapshot->at;
+    search->visit(search->context, message);
+}
+
+/* From an earlier reading */
+
+static QueueListing listing_of(const Snapshot *snapshot, size_t broker)
+{
+    const BrokerStats *stats = snapshot->brokers[broker].stats;
+    Reading reading = snapshot->catalog->inventories[broker]->reading;
+    return (QueueListing){broker, stats ? stats->active_since : 0, reading,
+                          snapshot->wall_at - (snapshot->at - reading.asked)};
+}
+
+static void visit_unchanged(Search *search)
+{
+    FOR_EACH (const DestinationRow, row, search->access->snapshot->catalog->destinations) {
+        bool *done = flag_if_wanted(search, row);
+        if (!done)
+            continue;
+        OldestMessage message =
+            oldest_message_carry_over(search->earlier, &search->list, row->destination);
+        if ((*done = known(message.sent_at)))
+            search->visit(search->context, message);
+    }
 }
 
 /* From the index, which is as new as the broker's last checkpoint, some seconds ago */
@@ -66,6 +100,14 @@ static WallTime read_sent_at(BlockCache *blocks, KahaFiles files, JournalPos pos
     return read && sent_at > 0 ? sent_at : UNKNOWN;
 }
 
+static size_t count_wanted(const Search *search, const Store *store)
+{
+    size_t count = 0;
+    FOR_EACH (const DestinationRow, row, search->access->snapshot->catalog->destinations)
+        count += row->store == store && flag_if_wanted(search, row);
+    return count;
+}
+
 /* A failure only leaves queues out. A running broker changes its index during the read. */
 static void read_index(Search *search, KahaSource *source, const Store *store, Error *failure)
 {
@@ -75,8 +117,9 @@ static void read_index(Search *search, KahaSource *source, const Store *store, E
     KahaIndex index;
     KahaFiles files = {0};
     Error error = {0};
-    bool ok = index_open(&index, source, kaha.index_directory ? kaha.index_directory : kaha.path,
-                         &error) &&
+    const char *directory = kaha.index_directory ? kaha.index_directory : kaha.path;
+    bool ok = index_open_for_first_messages(&index, source, directory, count_wanted(search, store),
+                                            &error) &&
               kaha_list_files(source, search->arena, kaha.path, &files, &error);
     FOR_EACH (const IndexedDestination, destination, index.destinations) {
         const char *queue = queue_in_address(destination->name);
@@ -92,21 +135,13 @@ static void read_index(Search *search, KahaSource *source, const Store *store, E
                         &error);
         WallTime sent_at = first ? read_sent_at(&blocks, files, first, &error) : UNKNOWN;
         if ((*done = known(sent_at)))
-            search->visit(search->context, row->destination->name, sent_at);
+            visit_found(search, row->destination, sent_at);
         ok = !error.kind || error.kind == ERROR_MALFORMED || error.kind == ERROR_NOT_FOUND;
     }
     if (!ok)
         *failure = error;
     index_close(&index);
     block_cache_free(&blocks);
-}
-
-static bool holds_wanted(const Search *search, const Store *store)
-{
-    FOR_EACH (const DestinationRow, row, search->access->snapshot->catalog->destinations)
-        if (row->store == store && flag_if_wanted(search, row))
-            return true;
-    return false;
 }
 
 static void read_indexes(Search *search, Error *error)
@@ -116,7 +151,7 @@ static void read_indexes(Search *search, Error *error)
         scan_source(&access->links[search->broker], &access->observed[search->broker],
                     (KahaSourceOptions){.cancel = access->cancel}, error);
     FOR_EACH (const Store, store, access->snapshot->catalog->stores)
-        if (source && holds_wanted(search, store))
+        if (source && count_wanted(search, store))
             read_index(search, source, store, error);
     kaha_source_free(source);
 }
@@ -136,7 +171,7 @@ static bool ask_broker(Search *search, LiveQueue *queue, Error *error)
                                      error))
         return false;
     if (known(sent_at))
-        search->visit(search->context, queue->row->name, sent_at);
+        visit_found(search, queue->row, sent_at);
     return true;
 }
 
@@ -171,21 +206,24 @@ static void ask_broker_for_rest(Search *search, Error *error)
     jolokia_free(queue.jolokia);
 }
 
-bool oldest_read(const PairAccess *access, size_t broker, bool browses_dlqs, OldestVisitor *visit,
-                 void *context, Error *error)
+bool oldest_read(const PairAccess *access, size_t broker, const OldestMessages *earlier,
+                 bool browses_dlqs, OldestVisitor *visit, void *context, Error *error)
 {
     const Snapshot *snapshot = access->snapshot;
     Arena *arena = arena_new();
-    Search search = {access,  broker, visit,
-                     context, arena,  arena_alloc(arena, snapshot->catalog->destinations.count, 1)};
+    Search search = {
+        access, broker, visit, context, arena, earlier, .list = listing_of(snapshot, broker)};
+    search.done = arena_alloc(arena, snapshot->catalog->destinations.count, 1);
     *error = (Error){0};
     Error unread = {
         ERROR_NOT_FOUND,
         "the store's index has none of the queue's messages; they are new, or not persistent"};
-    if (snapshot->contested == YES)
+    if (snapshot->contested == YES) {
         error_set(&unread, ERROR_FORBIDDEN, "two brokers have written to the store's index");
-    else
+    } else {
+        visit_unchanged(&search);
         read_indexes(&search, &unread);
+    }
     const BrokerStats *stats = snapshot->brokers[broker].stats;
     if (!access_is_cancelled(access, error) && browses_dlqs && stats && stats->mbean)
         ask_broker_for_rest(&search, error);

@@ -5,6 +5,7 @@
 #include "probes/base/sort.h"
 #include "probes/messages/oldest.h"
 #include "probes/model/oldest_messages.h"
+#include "probes/watch/job.h"
 #include "probes/watch/job_run.h"
 
 enum {
@@ -18,7 +19,6 @@ enum {
 typedef struct {
     Job *job;
     const Catalog *catalog; /* owns the queues' names */
-    size_t broker;
     bool shows_progress;
     OldestMessages found; /* the array is on the heap */
 } OldestReading;
@@ -29,19 +29,21 @@ static void publish(const OldestReading *reading)
     Arena *arena = shared_arena(oldest);
     oldest->error = reading->found.error;
     oldest->read_at = clock_now();
+    oldest->queues.items = arena_alloc(arena, reading->found.queues.count, sizeof(OldestMessage));
     /* The names are copied, since this value outlives several catalogs, which may be large. */
-    FOR_EACH (const OldestMessage, queue, reading->found.queues)
-        *ARRAY_PUSH(arena, oldest->queues) = (OldestMessage){
-            arena_strdup(arena, queue->queue), queue->broker, queue->sent_at, queue->read_at};
+    FOR_EACH (const OldestMessage, queue, reading->found.queues) {
+        OldestMessage *copy = &oldest->queues.items[oldest->queues.count++];
+        *copy = *queue;
+        copy->queue = arena_strdup(arena, queue->queue);
+    }
     SORT(oldest->queues, oldest_messages_compare);
     job_publish(reading->job, oldest);
 }
 
-static void add_queue(void *context, const char *queue, WallTime sent_at)
+static void add_queue(void *context, OldestMessage message)
 {
     OldestReading *reading = context;
-    *HEAP_PUSH(reading->found.queues) =
-        (OldestMessage){queue, reading->broker, sent_at, clock_wall()};
+    *HEAP_PUSH(reading->found.queues) = message;
     if (reading->shows_progress && job_progress_is_due(reading->job))
         publish(reading);
 }
@@ -51,13 +53,15 @@ static void read_oldest(Job *job, bool may_browse, bool shows_progress)
     JobAccess access;
     job_access_open(job, &access, NULL, NULL);
     OldestReading reading = {job, access.pair.snapshot->catalog, .shows_progress = shows_progress};
-    for (; reading.broker < PAIR_SIZE; reading.broker++) {
+    const OldestMessages *earlier = job_value(job);
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
         Error error = {0};
-        if (reading.catalog->inventories[reading.broker] &&
-            !oldest_read(&access.pair, reading.broker, may_browse, add_queue, &reading, &error))
+        if (reading.catalog->inventories[i] &&
+            !oldest_read(&access.pair, i, earlier, may_browse, add_queue, &reading, &error))
             reading.found.error = error;
     }
     publish(&reading);
+    shared_release(earlier);
     free(reading.found.queues.items);
     job_access_close(&access);
 }

@@ -49,11 +49,61 @@ static void an_overdue_review_and_overdue_ages_are_left_out(void **state)
     shared_release(snapshot);
 }
 
+/* One round of the job, `at` seconds after the start. A lookup finds `in_index`. */
+static bool is_looked_up(OldestMessage *entry, const Destination *queue, Millis active_since,
+                         int at, WallTime in_index)
+{
+    Millis now = NOW + at * (Millis)SECOND;
+    QueueListing list = {0, active_since, {.asked = now, .answered = now}, now};
+    OldestMessages earlier = {.queues = {entry, entry->queue != NULL, 0}};
+    *entry = oldest_message_carry_over(&earlier, &list, queue);
+    if (known(entry->sent_at)) {
+        assert_int_equal(entry->read_at, now);
+        return false;
+    }
+    entry->sent_at = in_index;
+    entry->read_at = entry->looked_up_at = now;
+    return true;
+}
+
+static void an_oldest_message_is_carried_over_only_while_its_queue_is_unchanged(void **state)
+{
+    (void)state;
+    Destination queue = {.name = "orders", .depth = 5, .enqueued = 6, .dequeued = 1};
+    OldestMessage entry = {0};
+    /* The first lookups may be ahead of the checkpoint, and find a message that has gone. */
+    assert_true(is_looked_up(&entry, &queue, NOW, 0, 111));
+    assert_true(is_looked_up(&entry, &queue, NOW, 6, 111));
+    assert_true(is_looked_up(&entry, &queue, NOW, 36, 222));
+    for (int at = 66; at < 636; at += 30) {
+        assert_false(is_looked_up(&entry, &queue, NOW, at, 333));
+        assert_int_equal(entry.sent_at, 222);
+    }
+    const OldestMessage settled = entry;
+    assert_true(is_looked_up(&entry, &queue, NOW, 636, 333));
+
+    Number *figures[] = {&queue.depth, &queue.enqueued, &queue.dequeued, &queue.expired};
+    for (size_t i = 0; i < COUNT_OF(figures); i++) {
+        entry = settled;
+        ++*figures[i];
+        assert_true(is_looked_up(&entry, &queue, NOW, 610, 222));
+        assert_true(is_looked_up(&entry, &queue, NOW, 640, 333));
+        assert_false(is_looked_up(&entry, &queue, NOW, 670, 444));
+        --*figures[i];
+    }
+    const Millis other_runs[] = {0, NOW + MINUTE};
+    for (size_t i = 0; i < COUNT_OF(other_runs); i++) {
+        entry = settled;
+        assert_true(is_looked_up(&entry, &queue, other_runs[i], 610, 333));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_store_loses_the_figures_of_a_stale_inventory),
         cmocka_unit_test(an_overdue_review_and_overdue_ages_are_left_out),
+        cmocka_unit_test(an_oldest_message_is_carried_over_only_while_its_queue_is_unchanged),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -17,6 +17,9 @@ enum {
     PAGE_CONTINUED = 1,
     PAGE_LAST = 2,
     BLOCK_BYTES = 256 * 1024,
+    SMALL_BLOCK_BYTES = 32 * 1024,
+    DESTINATIONS_PER_BLOCK = 10, /* each has at least six pages */
+    USUAL_TREE_DEPTH = 3,
     MAX_NODE_BYTES = 16 * 1024 * 1024,
     MAX_TREE_DEPTH = 32,
     OLDEST_VERSION = 5, /* ActiveMQ 5.9 */
@@ -234,15 +237,34 @@ static bool read_metadata(KahaIndex *index, ByteSpan rest, Error *error)
     return read_destinations(index, destinations_page, 0, error);
 }
 
-bool index_open(KahaIndex *index, KahaSource *source, const char *directory, Error *error)
+static bool open_with(KahaIndex *index, BlockCache blocks, const char *directory, Error *error)
 {
-    *index = (KahaIndex){.arena = arena_new(), .blocks = {source, .block_bytes = BLOCK_BYTES}};
+    *index = (KahaIndex){.arena = arena_new(), .blocks = blocks};
     index->openwire_version = UNKNOWN;
     index->path = path_resolve(index->arena, directory, "db.data");
     Buf node = {0};
     bool ok = read_node(index, 0, &node, error) && read_metadata(index, bytes_of(&node), error);
     buf_free(&node);
     SORT(index->destinations, u64_compare);
+    return ok;
+}
+
+bool index_open(KahaIndex *index, KahaSource *source, const char *directory, Error *error)
+{
+    return open_with(index, (BlockCache){source, .block_bytes = BLOCK_BYTES}, directory, error);
+}
+
+/* The pages of the tree of destinations are far apart. A large block pays only once it is likely
+ * to have the first pages of several destinations that are wanted. */
+bool index_open_for_first_messages(KahaIndex *index, KahaSource *source, const char *directory,
+                                   size_t wanted, Error *error)
+{
+    bool ok =
+        open_with(index, (BlockCache){source, .block_bytes = SMALL_BLOCK_BYTES}, directory, error);
+    if (wanted * DESTINATIONS_PER_BLOCK > index->destinations.count) {
+        block_cache_free(&index->blocks);
+        index->blocks = (BlockCache){source, BLOCK_BYTES, .max_blocks = USUAL_TREE_DEPTH};
+    }
     return ok;
 }
 

@@ -45,6 +45,12 @@ void index_put_empty(Buf *file, int openwire_version);
 
 /* The caller passes `index` to index_close() even on failure. */
 bool index_open(KahaIndex *index, KahaSource *source, const char *directory, Error *error);
+
+/* The same for a caller that wants the first message of `wanted` destinations, in the order of
+ * `destinations`. It transfers and keeps less of the file. */
+bool index_open_for_first_messages(KahaIndex *index, KahaSource *source, const char *directory,
+                                   size_t wanted, Error *error);
+
 void index_close(KahaIndex *index);
 
 /* Reads the destination's message count, which is UNKNOWN if the index keeps none. */

@@ -3,7 +3,8 @@
 static const CachedBlock *block_at(BlockCache *cache, const char *path, Number offset, Error *error)
 {
     CachedBlock *oldest = cache->blocks;
-    for (CachedBlock *block = cache->blocks; block < cache->blocks + CACHED_BLOCKS; block++) {
+    size_t count = cache->max_blocks ? cache->max_blocks : CACHED_BLOCKS;
+    for (CachedBlock *block = cache->blocks; block < cache->blocks + count; block++) {
         if (block->path == path && block->offset == offset) {
             block->used_at = ++cache->uses;
             return block;

@@ -14,10 +14,11 @@ typedef struct {
     Buf bytes;
 } CachedBlock;
 
-/* The caller sets `source` and `block_bytes`, and zeroes the rest. */
+/* The caller sets `source` and `block_bytes`, and may set `max_blocks`. It zeroes the rest. */
 typedef struct {
     KahaSource *source;
     size_t block_bytes;
+    size_t max_blocks; /* 0 for CACHED_BLOCKS, which is also the most */
     CachedBlock blocks[CACHED_BLOCKS];
     Number uses;
     Buf joined;
