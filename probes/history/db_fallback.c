@@ -16,6 +16,9 @@
 
 enum { RETRY_AFTER = MINUTE, MIN_BUDGET = 4 << 20 };
 
+/* Even in an unchanged database, time decides which records the trends begin at. */
+enum { RELOAD_AFTER = 5 * SECOND };
+
 static const char DAMAGED_SUFFIX[] = ".damaged";
 
 /* `line` is from /proc/self/mountinfo, which shows both `nolock` and `local_lock` as
@@ -72,9 +75,20 @@ static struct stat stat_with_suffix(const char *path, const char *suffix)
     return status;
 }
 
+/* Rises with each change, whether another connection has made it or this one. */
+static Number version_of(Database *db)
+{
+    Number by_others = db_run(db, "PRAGMA data_version");
+    return known(by_others) ? by_others + sqlite3_total_changes(db->handle) : UNKNOWN;
+}
+
 /* If the database fails, this returns false and leaves `loaded` unchanged. */
 static bool reload(DbFallback *fallback, Database *db, WallTime now)
 {
+    Number version = fallback->problem.kind ? UNKNOWN : version_of(db);
+    if (db == &fallback->db && known(version) && version == fallback->loaded_version &&
+        llabs(now - fallback->loaded_at) < RELOAD_AFTER)
+        return true;
     LoadedHistory *fresh =
         load_recent(db, fallback->pair, now, db == &fallback->db ? fallback->loaded : NULL);
     if (db->error.kind) {
@@ -85,6 +99,8 @@ static bool reload(DbFallback *fallback, Database *db, WallTime now)
         fresh->recent.problem = arena_strdup(shared_arena(fresh), fallback->problem.text);
     shared_release(fallback->loaded);
     fallback->loaded = fresh;
+    fallback->loaded_version = version;
+    fallback->loaded_at = now;
     return true;
 }
 

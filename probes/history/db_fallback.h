@@ -22,8 +22,10 @@ typedef struct {
     Number budget;               /* for the records, in bytes */
 
     Arena *arena;
-    const char *path; /* NULL while the state directory cannot be created */
-    ino_t inode;      /* of the file that was opened */
+    const char *path;      /* NULL while the state directory cannot be created */
+    ino_t inode;           /* of the file that was opened */
+    Number loaded_version; /* see version_of(); UNKNOWN if `loaded` must be read again */
+    WallTime loaded_at;
     WallTime failed_at;
     Error problem;
 } DbFallback;
