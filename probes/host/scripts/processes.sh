@@ -8,9 +8,7 @@ store_path=$1 own=${2:-self} stamps=$3
 shift 3
 
 read -r boot </proc/sys/kernel/random/boot_id
-echo "boot $boot"
-echo "user $LOGNAME"
-printf 'clock '
+printf 'boot %s\nuser %s\nclock ' "$boot" "$LOGNAME"
 date +%s.%N
 
 # The brackets keep the pattern from matching the grep of another amqtop.
