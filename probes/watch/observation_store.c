@@ -181,6 +181,12 @@ void observations_end_update(ObservationStore *observations)
 {
     Snapshot *snapshot =
         judge_pair(observations->pair, observations->observed, clock_now(), clock_wall());
+    /* An unattended pair's lists are read less often while it is healthy. */
+    if (observations->unattended && observations->healthy && !verdict_is_good(snapshot->verdict))
+        for (size_t i = 0; i < PAIR_SIZE; i++) {
+            wakeup_signal(observations->wake[i][PROBE_LISTING]);
+            wakeup_signal(observations->wake[i][PROBE_INVENTORY]);
+        }
     observations->healthy = verdict_is_good(snapshot->verdict);
     for (size_t i = 0; i < BROKER_COUNT(snapshot); i++)
         schedule_probes(observations, snapshot, i);

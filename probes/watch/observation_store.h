@@ -23,8 +23,8 @@ typedef struct ObservationStore {
     Wakeup news;                         /* signalled after each update */
     Wakeup wake[PAIR_SIZE][PROBE_COUNT]; /* signalled when a probe should run early */
     Asker login_asker;
-    bool reviewing;      /* as in WatchOptions */
-    Wakeup history_read; /* signalled once `last_poll` has been set */
+    bool reviewing, unattended; /* as in WatchOptions */
+    Wakeup history_read;        /* signalled once `last_poll` has been set */
 
     pthread_mutex_t mutex; /* guards the next three members */
     const Review *last_poll;

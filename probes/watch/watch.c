@@ -68,6 +68,7 @@ Watch *watch_start(const PairConfig *pair, WatchOptions options)
     Watch *watch = xcalloc(1, sizeof *watch);
     observations_init(&watch->observations, pair);
     watch->observations.reviewing = options.reviewing;
+    watch->observations.unattended = options.unattended;
     watch->observations.shows_clients = options.clients;
     watch->stop = wakeup_open();
     watch->questions = questions_new(watch->observations.news);

@@ -28,7 +28,9 @@ typedef struct {
     bool clients;     /* for `amqtop clients`: read every client, twice for the rates */
     bool ask_ssh;     /* the operator can be prompted for an SSH passphrase or password */
     bool ask_jolokia; /* the operator can be prompted for a Jolokia login after a 401 */
-    bool unattended;  /* nobody would start amqtop again, so a refused login is retried, slowly */
+    /* Nobody would start amqtop again, so a refused login is retried, slowly. Nobody looks at the
+     * lists, so long ones are read less often. */
+    bool unattended;
 } WatchOptions;
 
 /* Borrows `pair` until watch_stop(), which returns promptly, and cancels and frees every job. */

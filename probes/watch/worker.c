@@ -27,6 +27,10 @@ enum {
     HEALTHY_INTERVAL = EVIDENCE_MAX_AGE - ANSWER_LIMIT - SECOND / 10,
     LIST_INTERVAL = 5 * SECOND,
     LIST_INTERVAL_FACTOR = 10, /* the interval of a slow list, as a multiple of its duration */
+    /* Unattended, a healthy pair's lists need only keep up with a usual scrape. The destinations
+     * reach that interval at 500, since a short list costs the broker little. */
+    UNATTENDED_LIST_INTERVAL = 15 * SECOND,
+    UNATTENDED_INTERVAL_PER_DESTINATION = 30,
     LIST_LIMIT = 60 * SECOND,
     BACKUP_INTERVAL = MINUTE,
     BACKUP_INTERVAL_FACTOR = 100,
@@ -217,11 +221,25 @@ static Millis cost_of(const Worker *worker, const Reading *reading)
     return interrupted ? 0 : reading->answered - reading->asked;
 }
 
+/* Call this during an update. */
+static Millis shortest_list_interval(const ObservationStore *observations)
+{
+    Millis interval = 0;
+    for (size_t i = 0; i < PAIR_SIZE && observations->unattended && observations->healthy; i++) {
+        const Inventory *inventory = observations->observed[i].inventory;
+        if (inventory)
+            interval += (Millis)inventory->destinations.count * UNATTENDED_INTERVAL_PER_DESTINATION;
+    }
+    return MIN(MAX(interval, LIST_INTERVAL), UNATTENDED_LIST_INTERVAL);
+}
+
 /* Call this during an update. Gives the time from this reading's start to the next. */
 static Millis record_attempt(const Worker *worker, ListAttempt *attempt, const Reading *reading)
 {
     Millis took = cost_of(worker, reading);
-    Millis paced = MIN(MAX(took * LIST_INTERVAL_FACTOR, LIST_INTERVAL), LIST_LIMIT + took);
+    Millis shortest =
+        reading->error.kind ? LIST_INTERVAL : shortest_list_interval(worker->observations);
+    Millis paced = MIN(MAX(took * LIST_INTERVAL_FACTOR, shortest), LIST_LIMIT + took);
     Millis interval = worker->once ? UNTIL_WOKEN : paced;
     *attempt = (ListAttempt){clock_now(), clock_now() + interval + LIST_INTERVAL, reading->error};
     return interval;
@@ -377,9 +395,11 @@ static void *work(void *argument)
 {
     Worker *worker = argument;
     Wakeup wakeup = worker->observations->wake[worker->links->index][worker->probe];
-    for (Deadline next = within(worker, 0); wait_for(wakeup.fd, POLLIN, next) != WAIT_CANCELLED;) {
+    Deadline next = within(worker, 0), gap = next;
+    while (wait_for(wakeup.fd, POLLIN, next) != WAIT_CANCELLED &&
+           wait_for(-1, 0, gap) != WAIT_CANCELLED) {
         wakeup_clear(wakeup);
-        Deadline gap = within(worker, MIN_GAP);
+        gap = within(worker, MIN_GAP);
         Observations observed[PAIR_SIZE];
         observations_copy(worker->observations, observed);
         next.at = clock_now();
@@ -389,7 +409,6 @@ static void *work(void *argument)
          * pace. */
         next.at += interval < LIST_INTERVAL ? observed_limit(own, interval) : interval;
         observations_release(observed);
-        wait_for(-1, 0, gap);
     }
     return NULL;
 }
