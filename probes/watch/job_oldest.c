@@ -14,7 +14,13 @@ enum {
     FIRST_INTERVAL = 6 * SECOND,
     INTERVAL = 30 * SECOND,
     IDLE_RATIO = 10, /* with thousands of queues, rest this many times as long as a reading took */
+    MOST_READINGS = 2,
+    TURN_POLL_INTERVAL = 200,
+    TURN_LIMIT = 20 * SECOND,
 };
+
+/* How many repeated readings are running, in all pairs together. */
+static _Atomic int readings;
 
 typedef struct {
     Job *job;
@@ -66,11 +72,24 @@ static void read_oldest(Job *job, bool may_browse, bool shows_progress)
     job_access_close(&access);
 }
 
+/* A reading holds over a megabyte, and a watcher's pairs start together. The wait is limited, since
+ * another pair's reading may be stuck on a hung mount. */
+static void await_turn(Job *job)
+{
+    Deadline limit = deadline_in(TURN_LIMIT, NULL);
+    while (readings >= MOST_READINGS && deadline_left(limit) &&
+           wait_for(-1, 0, deadline_in(TURN_POLL_INTERVAL, &job->cancel)) != WAIT_CANCELLED)
+        continue;
+}
+
 static void read_repeatedly(Job *job)
 {
     for (bool first = true;; first = false) {
+        await_turn(job);
         Millis started_at = clock_now();
+        readings++;
         read_oldest(job, false, first);
+        readings--;
         Millis rest =
             MAX(first ? FIRST_INTERVAL : INTERVAL, (clock_now() - started_at) * IDLE_RATIO);
         if (wait_for(-1, 0, deadline_in(rest, &job->cancel)) == WAIT_CANCELLED)
