@@ -1,7 +1,6 @@
 #include "probes/history/changes.h"
 
-#include <math.h>
-
+#include "probes/base/sort.h"
 #include "probes/base/str.h"
 
 static Number last_state(Events stored, EventKind kind, size_t broker, WallTime now)
@@ -70,19 +69,16 @@ Events role_change_events(Arena *arena, const Snapshot *snapshot, const Snapshot
     return events;
 }
 
-static Finding finding_key(const Finding *finding)
+static OpenFinding key_of(const Finding *finding)
 {
-    return (Finding){finding->id,   finding->subject, finding->severity,
-                     .summary = "", .measure = NAN,   .muted_until = UNKNOWN};
+    return (OpenFinding){finding->id, finding->subject, finding->severity};
 }
 
-static Findings finding_keys(Arena *arena, Findings findings)
+static int by_id_and_subject(const void *a, const void *b)
 {
-    Findings keys = {arena_alloc(arena, findings.count, sizeof(Finding)), .count = 0};
-    FOR_EACH (const Finding, finding, findings)
-        keys.items[keys.count++] = finding_key(finding);
-    findings_sort(keys);
-    return keys;
+    const OpenFinding *one = a, *other = b;
+    int order = strcmp(one->id, other->id);
+    return order ? order : strcmp(one->subject, other->subject);
 }
 
 static void add_finding_event(Arena *arena, FindingChanges *changes, const char *text)
@@ -91,53 +87,60 @@ static void add_finding_event(Arena *arena, FindingChanges *changes, const char 
         event_new(EVENT_FINDING, FROM_AMQTOP, WHOLE_PAIR, changes->open.at, text);
 }
 
-FindingChanges finding_changes(Arena *arena, const Review *review, const Review *open)
+FindingChanges finding_changes(Arena *arena, const Review *review, const OpenFindings *open)
 {
-    FindingChanges changes = {.open = {review->at, finding_keys(arena, review->findings),
-                                       .compared_with = UNKNOWN, .subscriptions_at = UNKNOWN}};
-    Findings before = open ? open->findings : (Findings){0}, raised = changes.open.findings;
+    OpenFindings before = open ? *open : (OpenFindings){0};
+    FindingChanges changes = {.open.at = review->at};
+    OpenFindings *now = &changes.open;
+    now->findings.items =
+        arena_alloc(arena, review->findings.count + before.findings.count, sizeof(OpenFinding));
     FOR_EACH (const Finding, finding, review->findings) {
-        const Finding *old = findings_find(before, finding);
+        OpenFinding key = now->findings.items[now->findings.count++] = key_of(finding);
+        const OpenFinding *old = FIND(&key, before.findings, by_id_and_subject);
         if (!old || old->severity != finding->severity)
             add_finding_event(arena, &changes,
                               arena_printf(arena, "%s %s %s: %s", finding->id,
                                            old ? "is now" : "came as",
                                            severity_name(finding->severity), finding->summary));
     }
-    FOR_EACH (const Finding, old, before) {
-        if (findings_find(raised, old))
+    SORT(now->findings, by_id_and_subject);
+    OpenFindings raised = *now;
+    FOR_EACH (const OpenFinding, old, before.findings) {
+        if (FIND(old, raised.findings, by_id_and_subject))
             continue;
         if (review_ran_in_full(review, old->id))
             add_finding_event(arena, &changes,
                               arena_printf(arena, "%s is gone: %s", old->id, old->subject));
         else
-            *ARRAY_PUSH(arena, changes.open.findings) = *old;
+            now->findings.items[now->findings.count++] = *old;
     }
-    findings_sort(changes.open.findings);
+    SORT(now->findings, by_id_and_subject);
     return changes;
 }
 
-static bool same_finding(const Finding *one, const Finding *other)
+static bool same_finding(const OpenFinding *one, OpenFinding other)
 {
-    return one && one->severity == other->severity && finding_compare(one, other) == 0;
+    return one && one->severity == other.severity && by_id_and_subject(one, &other) == 0;
 }
 
 /* The lists have the same length. Most findings keep their position, so only the others are
  * sorted. */
 static bool same_set(Findings a, Findings b)
 {
-    Arena *scratch = arena_new();
-    Findings moved_from = {0}, moved_to = {0};
-    for (size_t i = 0; i < a.count; i++)
-        if (!same_finding(&a.items[i], &b.items[i])) {
-            *ARRAY_PUSH(scratch, moved_from) = a.items[i];
-            *ARRAY_PUSH(scratch, moved_to) = b.items[i];
+    ARRAY(OpenFinding) moved_from = {0}, moved_to = {0};
+    for (size_t i = 0; i < a.count; i++) {
+        OpenFinding from = key_of(&a.items[i]), to = key_of(&b.items[i]);
+        if (!same_finding(&from, to)) {
+            *HEAP_PUSH(moved_from) = from;
+            *HEAP_PUSH(moved_to) = to;
         }
-    findings_sort(moved_from);
+    }
+    SORT(moved_from, by_id_and_subject);
     bool same = true;
-    FOR_EACH (const Finding, finding, moved_to)
-        same = same && same_finding(findings_find(moved_from, finding), finding);
-    arena_free(scratch);
+    FOR_EACH (const OpenFinding, key, moved_to)
+        same = same && same_finding(FIND(key, moved_from, by_id_and_subject), *key);
+    free(moved_from.items);
+    free(moved_to.items);
     return same;
 }
 

@@ -15,13 +15,24 @@ Events role_change_events(Arena *arena, const Snapshot *snapshot, const Snapshot
 bool same_pair_state(const Snapshot *a, const Snapshot *b);
 
 typedef struct {
+    const char *id, *subject;
+    Severity severity;
+} OpenFinding;
+
+/* The findings that were raised and are not known to have ended. */
+typedef struct {
+    WallTime at;
+    ARRAY(OpenFinding) findings; /* sorted by id, then subject */
+} OpenFindings;
+
+typedef struct {
     Events events;
-    Review open; /* the open findings, sorted; only their ids, subjects and severities */
+    OpenFindings open;
 } FindingChanges;
 
 /* `open` comes from the previous result, or is NULL. A finding is closed only if its check ran in
- * full. The result borrows from both reviews and from the arena. */
-FindingChanges finding_changes(Arena *arena, const Review *review, const Review *open);
+ * full. The result borrows from both, and from the arena. */
+FindingChanges finding_changes(Arena *arena, const Review *review, const OpenFindings *open);
 
 /* Whether both reviews have the same findings with the same severities, and ran the same checks. */
 bool same_findings(const Review *a, const Review *b);

@@ -112,6 +112,10 @@ static void copy_reviews(Database *db, const LoadedHistory *from)
             reviews_put(db, i, ours);
         shared_release(there);
     }
+    const OpenFindings *there = open_findings_read(db, NULL), *ours = from->open_findings;
+    if (ours && (!there || there->at < ours->at))
+        open_findings_put(db, ours);
+    shared_release(there);
 }
 
 /* Switches to `db`, after copying into it the history that is loaded. */

@@ -62,8 +62,10 @@ Events events_read(Database *db, Arena *arena, BrokerNames names, WallTime until
          query_next(&row);) {
         Event event;
         if (read_event(&row, arena, names, &event))
-            *ARRAY_PUSH(arena, events) = event;
+            *HEAP_PUSH(events) = event;
     }
+    arena_on_free(arena, free, events.items);
+    events.capacity = 0;
     return events;
 }
 

@@ -149,10 +149,10 @@ static void write_review(DbFallback *fallback, const void *argument)
     if (update->before && same_findings(update->before->review, review))
         return;
     FindingChanges changes =
-        finding_changes(update->scratch, review, fallback->loaded->reviews[STORED_OPEN_FINDINGS]);
+        finding_changes(update->scratch, review, fallback->loaded->open_findings);
     events_add(&fallback->db, broker_names_of(fallback->pair), changes.events);
     if (changes.events.count)
-        reviews_put(&fallback->db, STORED_OPEN_FINDINGS, &changes.open);
+        open_findings_put(&fallback->db, &changes.open);
 }
 
 void history_save_review(History *history, const Snapshot *snapshot, bool reviewing)

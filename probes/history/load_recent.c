@@ -68,11 +68,12 @@ static const LoadedEvents *load_events(Database *db, const PairConfig *pair,
  *   - the newest that is a window old, and has a list of destinations or stores;
  *   - the newest that is a window old, and has a broker's counters;
  *   - the oldest of the week with the counters of that same start of the broker;
- *   - the oldest of the week that has a list. */
+ *   - the oldest of the week that has a list.
+ * The checks compare destinations only with the second, which the second column marks. */
 static const char EARLIER[] =
     "WITH counted AS (SELECT id, broker_id FROM records WHERE at <= ?1 AND broker_id NOT NULL"
     " ORDER BY at DESC LIMIT 1)"
-    " SELECT id FROM records WHERE id IN ("
+    " SELECT id, id IN (SELECT id FROM counted) FROM records WHERE id IN ("
     " (SELECT id FROM records WHERE at <= ?1 AND listed ORDER BY at DESC LIMIT 1),"
     " (SELECT id FROM counted),"
     " (SELECT id FROM records WHERE at BETWEEN ?2 AND ?1"
@@ -80,12 +81,13 @@ static const char EARLIER[] =
     " (SELECT id FROM records WHERE at BETWEEN ?2 AND ?3 AND listed ORDER BY at LIMIT 1))"
     " ORDER BY at LIMIT 4";
 
-static const Snapshot *read_earlier(Database *db, Number id, const LoadedHistory *before)
+static const Snapshot *read_earlier(Database *db, Number id, RecordScope scope,
+                                    const LoadedHistory *before)
 {
     for (size_t i = 0; before && i < before->recent.earlier.count; i++)
-        if (before->earlier_ids[i] == id)
+        if (before->earlier[i].id == id && before->earlier[i].scope == scope)
             return shared_retain(before->recent.earlier.items[i]);
-    return records_load(db, id, false);
+    return records_load(db, id, scope);
 }
 
 static void add_earlier(Database *db, LoadedHistory *loaded, Millis window, WallTime now,
@@ -95,10 +97,12 @@ static void add_earlier(Database *db, LoadedHistory *loaded, Millis window, Wall
              QUERY(db, EARLIER, db_number(now - window), db_number(now - WEEK), db_number(now));
          query_next(&row);) {
         Number id = query_number(&row, 0);
-        const Snapshot *snapshot = shared_adopt(loaded, read_earlier(db, id, before));
+        RecordScope scope = query_number(&row, 1) == 1 ? SCOPE_FIGURES : SCOPE_PAIR;
+        const Snapshot *snapshot = shared_adopt(loaded, read_earlier(db, id, scope, before));
         if (snapshot) {
             assert(loaded->recent.earlier.count < MAX_EARLIER);
-            loaded->earlier_ids[loaded->recent.earlier.count] = id;
+            loaded->earlier[loaded->recent.earlier.count].id = id;
+            loaded->earlier[loaded->recent.earlier.count].scope = scope;
             *ARRAY_PUSH(shared_arena(loaded), loaded->recent.earlier) = snapshot;
         }
     }
@@ -119,6 +123,8 @@ LoadedHistory *load_recent(Database *db, const PairConfig *pair, WallTime now,
     for (StoredReview i = 0; i < STORED_REVIEWS; i++)
         loaded->reviews[i] =
             shared_adopt(loaded, reviews_read(db, i, before ? before->reviews[i] : NULL));
+    loaded->open_findings =
+        shared_adopt(loaded, open_findings_read(db, before ? before->open_findings : NULL));
     recent->last_poll = loaded->reviews[STORED_LAST_POLL];
     recent->last_review = loaded->reviews[STORED_LAST_REVIEW];
     return loaded;

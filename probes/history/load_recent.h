@@ -19,8 +19,12 @@ typedef struct {
 typedef struct {
     RecentHistory recent;
     const LoadedEvents *loaded_events;
-    Number earlier_ids[MAX_EARLIER];
+    struct {
+        Number id;
+        RecordScope scope;
+    } earlier[MAX_EARLIER];
     const Review *reviews[STORED_REVIEWS];
+    const OpenFindings *open_findings; /* or NULL */
 } LoadedHistory;
 
 /* The caller releases the result. `before` is NULL, or was loaded from the same database. */

@@ -4,10 +4,11 @@
 
 #include "probes/base/shared.h"
 #include "probes/history/retention.h"
+#include "probes/history/schema_tables.h"
 
-static const char *const REVIEW_NAMES[STORED_REVIEWS] = {[STORED_LAST_POLL] = "last-look",
-                                                         [STORED_LAST_REVIEW] = "last-review",
-                                                         [STORED_OPEN_FINDINGS] = "open-findings"};
+static const char *const REVIEW_NAMES[STORED_REVIEWS] = {
+    [STORED_LAST_POLL] = "last-look", [STORED_LAST_REVIEW] = "last-review"};
+static const char OPEN_FINDINGS_NAME[] = "open-findings";
 
 /* Returns the value of the column `standing`, such as "healthy mq-a=active mq-b=standby". The
  * caller frees it. */
@@ -101,31 +102,55 @@ void records_apply_retention(Database *db, WallTime now, Number budget)
     arena_free(scratch);
 }
 
-Snapshot *records_load(Database *db, Number id, bool details)
+Snapshot *records_load(Database *db, Number id, RecordScope scope)
 {
     Snapshot *snapshot = NULL;
     for (Query row = QUERY(db, "SELECT body FROM records WHERE id = ? LIMIT 1", db_number(id));
          query_next(&row);)
-        snapshot = snapshot_decode(query_bytes(&row, 0), details);
+        snapshot = snapshot_decode(query_bytes(&row, 0), scope);
     return snapshot;
+}
+
+static void put_named(Database *db, const char *name, const Schema *schema, const void *value,
+                      WallTime at)
+{
+    Arena *scratch = arena_new();
+    RUN(db, "REPLACE INTO reviews (name, at, body) VALUES (?, ?, ?)", db_text(name), db_number(at),
+        db_bytes(record_encode(scratch, schema, value)));
+    arena_free(scratch);
+}
+
+static const void *read_named(Database *db, const char *name, const Schema *schema,
+                              const void *previous, WallTime previous_at)
+{
+    const void *value = NULL;
+    for (Query row =
+             QUERY(db, "SELECT at, body FROM reviews WHERE name = ? LIMIT 1", db_text(name));
+         query_next(&row);)
+        value = previous && previous_at == query_number(&row, 0)
+                    ? shared_retain(previous)
+                    : record_decode(query_bytes(&row, 1), schema);
+    return value;
 }
 
 void reviews_put(Database *db, StoredReview which, const Review *review)
 {
-    Arena *scratch = arena_new();
-    RUN(db, "REPLACE INTO reviews (name, at, body) VALUES (?, ?, ?)", db_text(REVIEW_NAMES[which]),
-        db_number(review->at), db_bytes(review_encode(scratch, review)));
-    arena_free(scratch);
+    put_named(db, REVIEW_NAMES[which], &REVIEW_SCHEMA, review, review->at);
 }
 
 const Review *reviews_read(Database *db, StoredReview which, const Review *previous)
 {
-    const Review *review = NULL;
-    for (Query row = QUERY(db, "SELECT at, body FROM reviews WHERE name = ? LIMIT 1",
-                           db_text(REVIEW_NAMES[which]));
-         query_next(&row);)
-        review = previous && previous->at == query_number(&row, 0)
-                     ? shared_retain(previous)
-                     : review_decode(query_bytes(&row, 1));
-    return review;
+    return read_named(db, REVIEW_NAMES[which], &REVIEW_SCHEMA, previous,
+                      previous ? previous->at : 0);
+}
+
+void open_findings_put(Database *db, const OpenFindings *open)
+{
+    put_named(db, OPEN_FINDINGS_NAME, &OPEN_FINDINGS_SCHEMA, open, open->at);
+}
+
+const OpenFindings *open_findings_read(Database *db, const OpenFindings *previous)
+{
+    return read_named(db, OPEN_FINDINGS_NAME, &OPEN_FINDINGS_SCHEMA, previous,
+                      previous ? previous->at : 0);
 }

@@ -145,7 +145,8 @@ static void add_column(const Encoder *encoder, const char *path, const SchemaFie
     buf_add_text(encoder->out, "\n");
 }
 
-static ConstRows child_rows(Arena *scratch, const SchemaField *field, ConstRows rows)
+/* The caller frees the items. */
+static ConstRows child_rows(const SchemaField *field, ConstRows rows)
 {
     ConstRows rows_of_field = {0};
     FOR_EACH (const char *, row, rows) {
@@ -157,7 +158,7 @@ static ConstRows child_rows(Arena *scratch, const SchemaField *field, ConstRows 
             count = children.count;
         }
         for (size_t i = 0; i < count; i++)
-            *ARRAY_PUSH(scratch, rows_of_field) = first + i * field->schema->size;
+            *HEAP_PUSH(rows_of_field) = first + i * field->schema->size;
     }
     return rows_of_field;
 }
@@ -172,8 +173,11 @@ static void add_columns(const Encoder *encoder, const char *prefix, const Schema
             arena_printf(encoder->scratch, "%s%s%s", prefix, *prefix ? "." : "", field->name);
         if (field->kind != FIELD_INLINE && field->kind != FIELD_POINTER)
             add_column(encoder, path, field, rows);
-        if (field->schema)
-            add_columns(encoder, path, field->schema, child_rows(encoder->scratch, field, rows));
+        if (field->schema) {
+            ConstRows children = child_rows(field, rows);
+            add_columns(encoder, path, field->schema, children);
+            free(children.items);
+        }
     }
 }
 
@@ -206,7 +210,7 @@ typedef struct {
 typedef struct {
     ARRAY(Column) columns;
     Arena *arena, *scratch;
-    bool details;
+    RecordScope scope;
     size_t bytes_left;
     bool too_large;
     const char *last_text;
@@ -357,8 +361,7 @@ static void read_columns(Decoder *decoder, const char *prefix, const Schema *sch
          rows.count && field < schema->fields + schema->count; field++) {
         const char *path =
             arena_printf(decoder->scratch, "%s%s%s", prefix, *prefix ? "." : "", field->name);
-        Column column =
-            decoder->details || !field->detail ? find_column(decoder, path) : (Column){0};
+        Column column = field->scope <= decoder->scope ? find_column(decoder, path) : (Column){0};
         if (field->schema)
             read_columns(decoder, path, field->schema, make_children(decoder, field, rows, column));
         else
@@ -368,25 +371,23 @@ static void read_columns(Decoder *decoder, const char *prefix, const Schema *sch
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the schemas nest */
-bool schema_is_detail(const Schema *schema, const char *line)
+bool schema_is_beyond(const Schema *schema, const char *line, RecordScope scope)
 {
     for (const SchemaField *field = schema->fields; field < schema->fields + schema->count;
          field++) {
         const char *rest = str_after(line, field->name);
         if (rest && *rest == '\t')
-            return field->detail;
+            return field->scope > scope;
         if (rest && *rest == '.' && field->schema)
-            return field->detail || schema_is_detail(field->schema, rest + 1);
+            return field->scope > scope || schema_is_beyond(field->schema, rest + 1, scope);
     }
     return false;
 }
 
-bool schema_decode(char *text, const Schema *schema, void *value, Arena *arena, bool details)
+bool schema_decode(char *text, const Schema *schema, void *value, Arena *arena, RecordScope scope)
 {
-    Decoder decoder = {.arena = arena,
-                       .scratch = arena_new(),
-                       .details = details,
-                       .bytes_left = MAX_DECODED_BYTES};
+    Decoder decoder = {
+        .arena = arena, .scratch = arena_new(), .scope = scope, .bytes_left = MAX_DECODED_BYTES};
     for (char *line; decoder.columns.count < MAX_COLUMNS && (line = strsep(&text, "\n"));) {
         const char *path = strsep(&line, "\t");
         *ARRAY_PUSH(decoder.scratch, decoder.columns) = (Column){path, line};

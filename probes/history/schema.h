@@ -49,6 +49,13 @@ typedef struct {
 
 unsigned enum_from_name(const EnumNames *names, const char *name);
 
+/* How much of a record is decoded. Each includes the one before, and the rest is left unknown. */
+typedef enum {
+    SCOPE_PAIR,    /* no destinations */
+    SCOPE_FIGURES, /* the destinations' figures, but no rates and no findings */
+    SCOPE_ALL,
+} RecordScope;
+
 typedef struct Schema Schema;
 
 typedef struct {
@@ -58,7 +65,7 @@ typedef struct {
     const EnumNames *names;
     const Schema *schema;
     size_t count;
-    bool detail; /* trends do not need this field */
+    RecordScope scope; /* the least that has this field */
 } SchemaField;
 
 struct Schema {
@@ -83,11 +90,11 @@ typedef void TextWriter(void *context, const Buf *text);
 void schema_encode(TextWriter *write, void *context, const Schema *schema, const void *value,
                    const TextFilter *filter);
 
-/* Whether the text that starts at `line` is of a field that is marked `detail`, or lies in one. */
-bool schema_is_detail(const Schema *schema, const char *line);
+/* Whether the text that starts at `line` is of a field that `scope` leaves out. */
+bool schema_is_beyond(const Schema *schema, const char *line, RecordScope scope);
 
 /* Fills `value`, which is a zeroed struct, and overwrites `text` in doing so. Returns false if the
- * text asks for too much memory. Without `details`, the fields marked `detail` are left unknown. */
-bool schema_decode(char *text, const Schema *schema, void *value, Arena *arena, bool details);
+ * text asks for too much memory. */
+bool schema_decode(char *text, const Schema *schema, void *value, Arena *arena, RecordScope scope);
 
 #endif

@@ -2,6 +2,7 @@
  * The C members and constants beside them may be renamed freely. */
 #include "probes/history/schema_tables.h"
 
+#include "probes/history/changes.h"
 #include "probes/model/snapshot.h"
 
 #define ENUM_NAMED_BY(linkage, names, function, last, if_unknown) \
@@ -56,8 +57,8 @@ ENUM_NAMES(static, RECOVERY_STATES, RECOVERY_ADVANCING, [RECOVERY_ADVANCING] = "
 #define POINTER(name, member, of)  FIELD(name, member, FIELD_POINTER, .schema = &(of), .count = 1)
 #define OPTIONAL(name, member, of) FIELD(name, member, FIELD_OPTIONAL, .schema = &(of))
 #define LIST(name, member, of)     FIELD(name, member, FIELD_ARRAY, .schema = &(of))
-#define TREND(name, member)        FIELD(name ".spans", member, FIELD_SPANS, .detail = true), \
-                                   FIELD(name ".rates", member, FIELD_RATES, .detail = true)
+#define TREND(name, member)        FIELD(name ".spans", member, FIELD_SPANS, .scope = SCOPE_ALL), \
+                                   FIELD(name ".rates", member, FIELD_RATES, .scope = SCOPE_ALL)
 /* clang-format on */
 
 #define SCHEMA(schema, ...)                                                \
@@ -93,7 +94,7 @@ static SCHEMA(BROKER_STATS, PART("reading", reading, READING), ENUM("product", p
 
 #define OF Destination
 static SCHEMA(DESTINATION, ENUM("kind", kind, DESTINATION_KINDS), NAME("name", name),
-              FIELD("mbean", mbean, FIELD_TEXT, .detail = true), VALUE("depth", depth),
+              FIELD("mbean", mbean, FIELD_TEXT, .scope = SCOPE_ALL), VALUE("depth", depth),
               VALUE("enqueued", enqueued), VALUE("dequeued", dequeued),
               VALUE("in_flight", in_flight), VALUE("expired", expired),
               VALUE("consumers", consumers), VALUE("producers", producers),
@@ -151,7 +152,7 @@ static SCHEMA(STORE_NAME, BROKER_INDEX("broker", broker), NAME("directory", dire
 #define OF DestinationRow
 static SCHEMA(DESTINATION_ROW, BROKER_INDEX("broker", broker),
               POINTER("destination", destination, DESTINATION), VALUE("dlq", dlq),
-              FIELD("store", store, FIELD_OPTIONAL, .schema = &STORE_NAME, .detail = true),
+              FIELD("store", store, FIELD_OPTIONAL, .schema = &STORE_NAME, .scope = SCOPE_ALL),
               VALUE("store_ambiguous", store_ambiguous));
 #undef OF
 
@@ -166,7 +167,9 @@ static SCHEMA(LIST_STATE, VALUE("known", known), INSTANT("read_at", read_at),
 #undef OF
 
 #define OF Catalog
-static SCHEMA(CATALOG, LIST("destinations", destinations, DESTINATION_ROW),
+static SCHEMA(CATALOG,
+              FIELD("destinations", destinations, FIELD_ARRAY, .schema = &DESTINATION_ROW,
+                    .scope = SCOPE_FIGURES),
               LIST("subscriptions", subscriptions, SUBSCRIPTION_ROW), LIST("stores", stores, STORE),
               PART("destinations_state", destinations_state, LIST_STATE),
               PART("subscriptions_state", subscriptions_state, LIST_STATE),
@@ -209,6 +212,15 @@ SCHEMA(REVIEW_SCHEMA, INSTANT("at", at), LIST("findings", findings, FINDING),
        LIST("subscriptions", subscriptions, IDLENESS), VALUE("broker_id", broker_id),
        VALUE("subscriptions_at", subscriptions_at), LIST("holdings", holdings, HOLDING),
        VALUE("connections_closed", connections_closed));
+#undef OF
+
+#define OF OpenFinding
+static SCHEMA(OPEN_FINDING, NAME("id", id), NAME("subject", subject),
+              ENUM("severity", severity, SEVERITIES));
+#undef OF
+
+#define OF OpenFindings
+SCHEMA(OPEN_FINDINGS_SCHEMA, INSTANT("at", at), LIST("findings", findings, OPEN_FINDING));
 #undef OF
 
 #define OF Recovery
@@ -318,6 +330,6 @@ SCHEMA(SNAPSHOT_SCHEMA, NAME("pair", pair), INSTANT("at", at), INSTANT("wall_at"
        PART("lock", lock, LOCK),
        FIELD("brokers", brokers, FIELD_INLINE, .schema = &BROKER, .count = PAIR_SIZE),
        POINTER("catalog", catalog, CATALOG), OPTIONAL("timeline", timeline, TIMELINE),
-       FIELD("review", review, FIELD_OPTIONAL, .schema = &REVIEW_SCHEMA, .detail = true),
+       FIELD("review", review, FIELD_OPTIONAL, .schema = &REVIEW_SCHEMA, .scope = SCOPE_ALL),
        VALUE("settled", settled), VALUE("single", single));
 #undef OF

@@ -8,7 +8,7 @@
  * is stored by name, and an inventory's lists only as the catalog's rows. snapshot_codec.c restores
  * those links. */
 extern const Schema SNAPSHOT_SCHEMA;
-extern const Schema REVIEW_SCHEMA;
+extern const Schema REVIEW_SCHEMA, OPEN_FINDINGS_SCHEMA;
 
 extern const EnumNames ROLES, VERDICTS, EVENT_SOURCES;
 extern const EnumNames EVENT_KIND_NAMES; /* an unknown name gives EVENT_KINDS */

@@ -53,9 +53,9 @@ static ByteSpan pack(Arena *arena, const Schema *schema, const void *value,
     return packed;
 }
 
-/* The details are most of a large record's text, so without `details` their lines are dropped as
- * they arrive. A short one may stay; the decoder skips it. */
-static bool decompress(ByteSpan bytes, const Schema *schema, bool details, Buf *text)
+/* The lines beyond `scope` are most of a large record's text, so they are dropped as they arrive.
+ * A short one may stay; the decoder skips it. */
+static bool decompress(ByteSpan bytes, const Schema *schema, RecordScope scope, Buf *text)
 {
     z_stream stream = {.next_in = bytes.data, .avail_in = (uInt)bytes.length};
     int status = inflateInit(&stream);
@@ -75,7 +75,7 @@ static bool decompress(ByteSpan bytes, const Schema *schema, bool details, Buf *
         if (newline)
             line = text->length + (size_t)(newline + 1 - from);
         buf_add(text, from, length);
-        dropping = !details && schema_is_detail(schema, text->data + line);
+        dropping = schema_is_beyond(schema, text->data + line, scope);
         if (dropping)
             text->data[text->length = line] = '\0';
     }
@@ -83,13 +83,12 @@ static bool decompress(ByteSpan bytes, const Schema *schema, bool details, Buf *
     return status == Z_STREAM_END;
 }
 
-static void *unpack(ByteSpan bytes, const Schema *schema, bool details)
+static void *unpack(ByteSpan bytes, const Schema *schema, RecordScope scope)
 {
     Buf text = {0};
     void *value = shared_new(schema->size);
-    bool valid = decompress(bytes, schema, details, &text) &&
-                 str_starts(buf_text(&text), HEADING) &&
-                 schema_decode(text.data, schema, value, shared_arena(value), details);
+    bool valid = decompress(bytes, schema, scope, &text) && str_starts(buf_text(&text), HEADING) &&
+                 schema_decode(text.data, schema, value, shared_arena(value), scope);
     buf_free(&text);
     if (valid)
         return value;
@@ -141,9 +140,9 @@ ByteSpan snapshot_encode(Arena *arena, const Snapshot *snapshot, const TextFilte
     return pack(arena, &SNAPSHOT_SCHEMA, snapshot, filter);
 }
 
-ByteSpan review_encode(Arena *arena, const Review *review)
+ByteSpan record_encode(Arena *arena, const Schema *schema, const void *value)
 {
-    return pack(arena, &REVIEW_SCHEMA, review, NULL);
+    return pack(arena, schema, value, NULL);
 }
 
 /* Takes over the reference to `decoded`. */
@@ -159,20 +158,26 @@ static Snapshot *finish(const Snapshot *decoded)
     return snapshot;
 }
 
-Snapshot *snapshot_decode(ByteSpan bytes, bool details)
+Snapshot *snapshot_decode(ByteSpan bytes, RecordScope scope)
 {
-    const Snapshot *decoded = unpack(bytes, &SNAPSHOT_SCHEMA, details);
+    const Snapshot *decoded = unpack(bytes, &SNAPSHOT_SCHEMA, scope);
+    /* Nothing may take a list that was left out for an empty one. */
+    for (size_t i = 0; decoded && scope == SCOPE_PAIR && i < PAIR_SIZE; i++) {
+        Inventory *inventory = drop_const(decoded->catalog->inventories[i]);
+        if (inventory)
+            inventory->caveat = "the destinations were not loaded";
+    }
     return decoded ? finish(decoded) : NULL;
 }
 
 Snapshot *snapshot_blank(void)
 {
     Snapshot *blank = SHARED_NEW(Snapshot);
-    schema_decode((char[]){""}, &SNAPSHOT_SCHEMA, blank, shared_arena(blank), true);
+    schema_decode((char[]){""}, &SNAPSHOT_SCHEMA, blank, shared_arena(blank), SCOPE_ALL);
     return finish(blank);
 }
 
-Review *review_decode(ByteSpan bytes)
+void *record_decode(ByteSpan bytes, const Schema *schema)
 {
-    return unpack(bytes, &REVIEW_SCHEMA, true);
+    return unpack(bytes, schema, SCOPE_ALL);
 }

@@ -9,13 +9,12 @@
 
 /* The bytes belong to the arena. `filter` may be NULL. */
 ByteSpan snapshot_encode(Arena *arena, const Snapshot *snapshot, const TextFilter *filter);
-ByteSpan review_encode(Arena *arena, const Review *review);
+ByteSpan record_encode(Arena *arena, const Schema *schema, const void *value);
 
 /* These return a new shared value, or NULL if the bytes are damaged, too large or of a later
- * version. The snapshot's timeline has no events. Without `details`, the snapshot has only what
- * trends need. */
-Snapshot *snapshot_decode(ByteSpan bytes, bool details);
-Review *review_decode(ByteSpan bytes);
+ * version. The snapshot's timeline has no events. */
+Snapshot *snapshot_decode(ByteSpan bytes, RecordScope scope);
+void *record_decode(ByteSpan bytes, const Schema *schema);
 
 /* Returns a new shared snapshot in which everything is unknown. */
 Snapshot *snapshot_blank(void);

@@ -15,7 +15,8 @@ typedef struct {
 typedef struct {
     /* For trends: a few snapshots with a catalog, spread over the last week, oldest first. They
      * include the newest that is at least `trend_window` old, if there is one. Only their `wall_at`
-     * can be compared with the present. */
+     * can be compared with the present. Only the newest with a broker's counters that is that old
+     * has its destinations; the inventories of the others have a caveat. */
     ARRAY(const Snapshot *) earlier;
 
     Events events;                  /* from every source, by this machine's clock, oldest first */

@@ -1,6 +1,7 @@
 /* The text of a history's record, and the screen that a replay shows after some "keys". */
 #include <zlib.h>
 
+#include "probes/history/schema_tables.h"
 #include "probes/history/snapshot_codec.h"
 #include "tests/fuzz/fuzz.h"
 #include "tui/console/keys.h"
@@ -34,13 +35,15 @@ bool fuzz_one(Arena *arena, ByteSpan input)
 {
     (void)input;
     ByteSpan bytes = packed(arena, fuzz_part("record"));
-    const Snapshot *snapshot = snapshot_decode(bytes, true);
+    const Snapshot *snapshot = snapshot_decode(bytes, SCOPE_ALL);
     if (!snapshot)
         return false;
-    const Snapshot *again = snapshot_decode(snapshot_encode(arena, snapshot, NULL), false);
+    const Snapshot *again = snapshot_decode(snapshot_encode(arena, snapshot, NULL), SCOPE_FIGURES);
     CHECK(again && again->verdict == snapshot->verdict && again->wall_at == snapshot->wall_at);
     shared_release(again);
-    shared_release(review_decode(bytes));
+    shared_release(record_decode(bytes, &REVIEW_SCHEMA));
+    shared_release(record_decode(bytes, &OPEN_FINDINGS_SCHEMA));
+    shared_release(snapshot_decode(bytes, SCOPE_PAIR));
     show(arena, snapshot, fuzz_part("keys"));
     return true;
 }

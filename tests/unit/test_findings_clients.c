@@ -1,6 +1,7 @@
 #include "probes/base/shared.h"
 #include "probes/checks/client_scope.h"
 #include "probes/checks/findings/clients.h"
+#include "probes/history/schema_tables.h"
 #include "probes/history/snapshot_codec.h"
 #include "probes/jolokia/client_rows.h"
 #include "tests/unit/recorded.h"
@@ -48,7 +49,8 @@ static const Review *review_after(const Recorded *recorded, const Review *last)
     if (last) {
         Review with_run = *last;
         with_run.broker_id = "run 0";
-        stored = review_decode(review_encode(test_arena(), &with_run));
+        stored =
+            record_decode(record_encode(test_arena(), &REVIEW_SCHEMA, &with_run), &REVIEW_SCHEMA);
     }
     const Review *review =
         recorded_review(recorded, &(RecentHistory){.last_poll = stored}, &CONSUMER_CHECKS);

@@ -5,6 +5,7 @@
 #include "probes/history/database.h"
 #include "probes/history/history.h"
 #include "probes/history/replay_cursor.h"
+#include "probes/history/schema_tables.h"
 #include "tests/unit/formats.h"
 #include "tests/unit/random_record.h"
 
@@ -171,7 +172,7 @@ static char *snapshot_text(const Snapshot *snapshot)
 
 static char *review_text(const Review *review)
 {
-    return record_text(test_arena(), review_encode(test_arena(), review));
+    return record_text(test_arena(), record_encode(test_arena(), &REVIEW_SCHEMA, review));
 }
 
 /* Two snapshots are compared through today's schema, which would overlook a field that the schema

@@ -64,7 +64,10 @@ static const Review *review_of(Poll poll)
 
 static const RecentHistory *save_poll(History *history, Poll poll)
 {
-    Snapshot *snapshot = sample_snapshot(sample_busy_catalog());
+    static const Inventory INVENTORY = {.broker_id = "ID:mq-a-1"};
+    Catalog *catalog = sample_busy_catalog();
+    catalog->inventories[0] = &INVENTORY;
+    Snapshot *snapshot = sample_snapshot(catalog);
     Timeline *timeline = SHARED_NEW(Timeline);
     timeline->events = poll.logged;
     snapshot->wall_at = START + poll.after;
@@ -184,6 +187,12 @@ static void trends_get_the_oldest_and_the_youngest_that_is_old_enough(void **sta
     assert_int_equal(recent->earlier.items[1]->wall_at, START + 20 * MINUTE);
     assert_int_equal(recent->earlier.items[1]->catalog->destinations.items[2].destination->depth,
                      81204);
+    assert_null(recent->earlier.items[1]->catalog->inventories[0]->caveat);
+
+    /* The oldest had its destinations while it was also the youngest. */
+    const Catalog *oldest = recent->earlier.items[0]->catalog;
+    assert_true(oldest->stores.count && !oldest->destinations.count);
+    assert_contains(oldest->inventories[0]->caveat, "not loaded");
     history_close(history);
 }
 

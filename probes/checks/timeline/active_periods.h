@@ -33,7 +33,7 @@ typedef struct {
     const Snapshot *snapshot;
     HostLog hosts[PAIR_SIZE];
     bool shared_log;
-    Events background; /* the kernels' events and amqtop's stored ones, oldest first */
+    Events background; /* the kernels' events and amqtop's own but for findings, oldest first */
 } TimelineInput;
 
 /* The broker named in a line such as "ActiveMQ 6.1.0 (mq-a, ID:...) started"; or WHOLE_PAIR. */

@@ -19,7 +19,7 @@ typedef struct {
     TimelineInput input;
     const Observations *observed;
     const Timeline *previous;
-    Timeline draft; /* borrows its texts */
+    Timeline draft; /* borrows its texts; its events are on the heap, since they may be many */
 } Builder;
 
 static WallTime wall_time(const Snapshot *snapshot, Millis at)
@@ -142,7 +142,7 @@ static void add_host_events(Builder *builder, size_t host)
         event.broker = shared ? broker_named_in(input->snapshot, event.text) : host;
         bool in_reach = known(log->covered_since) && event.at >= log->covered_since;
         event.at = to_local(builder, event.broker != WHOLE_PAIR ? event.broker : host, event.at);
-        *ARRAY_PUSH(input->arena, builder->draft.events) = event;
+        *HEAP_PUSH(builder->draft.events) = event;
         if (event.source == FROM_KERNEL)
             *ARRAY_PUSH(input->arena, input->background) = event;
         else if (in_reach)
@@ -202,7 +202,7 @@ static void add_earlier_events(Builder *builder, Events *all, Events events, boo
     FOR_EACH (const Event, event, events) {
         if (from_previous && event->source == FROM_AMQTOP && !event_is_conclusion(event->kind))
             continue;
-        Event *copy = ARRAY_PUSH(builder->input.arena, *all);
+        Event *copy = HEAP_PUSH(*all);
         *copy = *event;
         if (event->kind != EVENT_BOTH_ACTIVE || known(event->took))
             continue;
@@ -270,10 +270,10 @@ static bool has_overlap(Events events, const Event *overlap)
     return false;
 }
 
+/* Overwrites `remembered` with those that are no duplicates. */
 static void add_remembered(Builder *builder, Events remembered)
 {
-    Arena *arena = builder->input.arena;
-    Events *fresh = &builder->draft.events, old = {0};
+    Events *fresh = &builder->draft.events, old = {remembered.items, .count = 0};
     events_sort(*fresh);
     size_t end = 0;
     FOR_EACH (const Event, event, remembered) {
@@ -286,10 +286,10 @@ static void add_remembered(Builder *builder, Events remembered)
                 : !own && (is_superseded(builder, event) || merge_into_any(*fresh, end, event) ||
                            merge_into_any(old, old.count, event));
         if (!is_duplicate)
-            *ARRAY_PUSH(arena, old) = *event;
+            old.items[old.count++] = *event;
     }
     FOR_EACH (const Event, event, old)
-        *ARRAY_PUSH(arena, *fresh) = *event;
+        *HEAP_PUSH(*fresh) = *event;
 }
 
 /* The roles prove a split-brain even if no log shows it. */
@@ -306,7 +306,7 @@ static void add_ongoing_overlap(Builder *builder)
     if (latest && overlap_end(latest) >= snapshot->wall_at - EVIDENCE_MAX_AGE)
         latest->took = UNKNOWN;
     else
-        *ARRAY_PUSH(builder->input.arena, builder->draft.events) =
+        *HEAP_PUSH(builder->draft.events) =
             event_new(EVENT_BOTH_ACTIVE, FROM_AMQTOP, WHOLE_PAIR, snapshot->wall_at,
                       "both brokers had the store open");
 }
@@ -329,25 +329,26 @@ static void gather(Builder *builder, const Events *remembered)
         add_earlier_events(builder, &old, *remembered, false);
     events_sort(old);
     FOR_EACH (const Event, event, old)
-        if (event->source == FROM_AMQTOP)
+        if (event->source == FROM_AMQTOP && event->kind != EVENT_FINDING)
             *ARRAY_PUSH(input->arena, input->background) = *event;
 
     Events conclusions = timeline_conclusions(input, compare_clocks(builder));
     FOR_EACH (const Event, event, conclusions)
-        *ARRAY_PUSH(input->arena, builder->draft.events) = *event;
+        *HEAP_PUSH(builder->draft.events) = *event;
     add_remembered(builder, old);
+    free(old.items);
     add_ongoing_overlap(builder);
     events_sort(builder->draft.events);
 }
 
 /* Beyond the limit the oldest events are dropped, except for conclusions. */
-static Events trim_to_limit(Arena *arena, Events events)
+static void trim_to_limit(Events *events)
 {
-    Events kept = {0};
-    for (size_t i = 0; i < events.count; i++)
-        if (events.count - i <= EVENT_LIMIT || event_is_conclusion(events.items[i].kind))
-            *ARRAY_PUSH(arena, kept) = events.items[i];
-    return kept;
+    size_t kept = 0;
+    for (size_t i = 0; i < events->count; i++)
+        if (events->count - i <= EVENT_LIMIT || event_is_conclusion(events->items[i].kind))
+            events->items[kept++] = events->items[i];
+    events->count = kept;
 }
 
 static bool are_equal(const Timeline *a, const Timeline *b)
@@ -364,9 +365,9 @@ static const Timeline *copy_to_shared(const Timeline *draft)
     Timeline *timeline = SHARED_NEW(Timeline);
     Arena *arena = shared_arena(timeline);
     *timeline = *draft;
-    timeline->events = (Events){0};
+    timeline->events = (Events){arena_alloc(arena, draft->events.count, sizeof(Event)), .count = 0};
     FOR_EACH (const Event, event, draft->events)
-        *ARRAY_PUSH(arena, timeline->events) = event_copy(arena, event);
+        timeline->events.items[timeline->events.count++] = event_copy(arena, event);
     for (size_t i = 0; i < PAIR_SIZE; i++)
         timeline->hosts[i].note = arena_strdup(arena, draft->hosts[i].note);
     return timeline;
@@ -378,10 +379,11 @@ const Timeline *timeline_build(const Snapshot *snapshot, const Observations obse
     Arena *scratch = arena_new();
     Builder builder = {{scratch, .snapshot = snapshot}, observed, .previous = previous};
     gather(&builder, remembered);
-    builder.draft.events = trim_to_limit(scratch, builder.draft.events);
+    trim_to_limit(&builder.draft.events);
     builder.draft.comparable = compare_clocks(&builder).possible;
     bool unchanged = previous && are_equal(previous, &builder.draft);
     const Timeline *timeline = unchanged ? shared_retain(previous) : copy_to_shared(&builder.draft);
+    free(builder.draft.events.items);
     arena_free(scratch);
     return timeline;
 }
