@@ -312,9 +312,15 @@ static bool note_done(Task *task, const Step *step)
     return true;
 }
 
-static void remove_marker(Task *task, const ProcedureMarker *marker)
+/* The marker has kept the procedure's backups. If the store may lack their messages, something
+ * else must do so from now on. */
+static void remove_marker(Task *task, const ProcedureMarker *marker, bool finished)
 {
-    if (!shared_state_call(task, "finish", ARGUMENTS(marker->name, marker->run), NULL))
+    const char *file = arena_printf(task->arena, "procedure.%s", marker->name);
+    bool is_sure = task->request->action->resume == &PROCEDURE_BRIEF ||
+                   (finished && (procedure_rolls_back(task) || !task->request->overrides.count));
+    if ((!is_sure && !shared_state_call(task, "unverified", ARGUMENTS(file), NULL)) ||
+        !shared_state_call(task, "finish", ARGUMENTS(marker->name, marker->run), NULL))
         report_note(task, TONE_WARNING, "mark", "%s is still marked as unfinished: %s",
                     marker->name, task->error.text);
 }
@@ -342,7 +348,7 @@ static void close_marker(Task *task, bool finished)
         return;
     if (finished || untouched || procedure->ended ||
         task->request->action->resume == &PROCEDURE_BRIEF)
-        remove_marker(task, &procedure->marker);
+        remove_marker(task, &procedure->marker, finished);
     else
         leave_marker(task, procedure);
     heartbeat_stop(procedure->heartbeat);

@@ -138,10 +138,12 @@ bool shared_state_set_contested(Task *task, const char *survivor, const char *lo
                              contested_marker_text(task->arena, &marker));
 }
 
-bool shared_state_clear_contested(Task *task)
+bool shared_state_clear_contested(Task *task, bool merged)
 {
     const char *repaired = repaired_marker_text(task->arena, task_operator(task), clock_wall());
-    return shared_state_call(task, "put", ARGUMENTS("repaired"), repaired) &&
+    return (merged ||
+            shared_state_call(task, "unverified", ARGUMENTS("record.contested*"), NULL)) &&
+           shared_state_call(task, "put", ARGUMENTS("repaired"), repaired) &&
            shared_state_call(task, "remove", ARGUMENTS("contested", "record.contested*"), NULL);
 }
 

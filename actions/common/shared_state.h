@@ -25,8 +25,9 @@ bool shared_state_clear_hold(Task *task, size_t broker);
 bool shared_state_set_contested(Task *task, const char *survivor, const char *loser,
                                 MarkerNotes notes);
 /* Also removes the records whose names start with "contested". Writes the marker `repaired`,
- * because the brokers' logs go on showing the split-brain. */
-bool shared_state_clear_contested(Task *task);
+ * because the brokers' logs go on showing the split-brain. Unless the store is known to have
+ * `merged` them, the backups in those records are marked as unverified. */
+bool shared_state_clear_contested(Task *task, bool merged);
 
 bool shared_state_set_rotation(Task *task, const RotationMarker *marker);
 bool shared_state_clear_rotation(Task *task, const RotationMarker *marker);

@@ -51,6 +51,14 @@ is_run() {
     grep -sqF "\"run\": \"$2\"" "procedure.$1"
 }
 
+# These files have the TIME-PID of each backup that their work has made. `remove-backups` takes
+# such a backup only by name.
+mark_unverified() {
+    grep -ohsE '[0-9]{8}T[0-9]{6}Z-[0-9]+' -- "$@" | while read -r backup; do
+        : >"unverified.$backup" || exit
+    done || exit
+}
+
 discard() {
     rm -f "procedure.$1" "record.$1."* || exit
 }
@@ -73,6 +81,10 @@ remove) # PATTERN...
         rm -f -- $pattern || exit
     done
     ;;
+unverified) # PATTERN
+    # shellcheck disable=SC2086
+    mark_unverified $1
+    ;;
 beat) # RUN: writes a heartbeat for each line of standard input
     while date +%s >"$new" && mv -f "$new" "beat.$1" && echo && read -r _; do :; done
     rm -f "beat.$1"
@@ -84,6 +96,7 @@ claim) # LENGTH NAME EARLIER_RUN EXCLUSIVE NAME=RUN...: the pairs name the proce
     lock
     for stale; do
         if [ -z "${stale#*=}" ] || is_run "${stale%%=*}" "${stale#*=}"; then
+            mark_unverified "procedure.${stale%%=*}"
             discard "${stale%%=*}"
         fi
     done

@@ -39,7 +39,7 @@ typedef struct {
     bool (*begin)(void *context);
     /* Called for each message that has yet to be sent, which it may change, using `scratch`. */
     ResendChoice (*choose)(void *context, Arena *scratch, JmsMessage *message, Number number);
-    SendCheck *check; /* has every destination already, and is told of each send */
+    SendCheck *check; /* has had send_memory_expect() for each message, and is told of each send */
     void *context;
 } ResendOptions;
 
@@ -48,8 +48,9 @@ typedef struct {
     Number through;        /* the messages up to this number have been sent or omitted */
     Number sent, deferred; /* among those */
     bool finished;
-    bool in_doubt; /* the broker may have committed one more transaction */
-    WallTime at;   /* when this was saved; 0 if no run has begun */
+    bool unverified; /* it is finished, but the messages have not been read back */
+    bool in_doubt;   /* the broker may have committed one more transaction */
+    WallTime at;     /* when this was saved; 0 if no run has begun */
 } ResendProgress;
 
 /* Reads how far this user's earlier runs got. */

@@ -42,6 +42,15 @@ static void plan_sending(Restore *restore)
     send_check_plan(&restore->check);
 }
 
+/* If this is not saved, `remove-backups` only takes more care of the file than it need. */
+static void save_as_verified(Restore *restore)
+{
+    const char *path = resend_progress_path(restore->task, &restore->resend);
+    restore->progress.unverified = false;
+    if (path)
+        resend_progress_save(path, &restore->progress, &(Error){0});
+}
+
 static const char *targets_text(const Restore *restore)
 {
     Arena *arena = restore->task->arena;
@@ -58,6 +67,8 @@ static void report(Task *task)
     bool verified = progress->finished || !restore->file.count;
     FOR_EACH (const SendTarget, target, restore->check.targets)
         verified = verified && (!target->evidence.sent || target->verdict.arrived == YES);
+    if (task_succeeded(task) && verified && progress->unverified)
+        save_as_verified(restore);
     if (task_succeeded(task))
         report_result(task, verified ? TONE_GOOD : TONE_WARNING, "Sent %s to %s",
                       task_messages(task, restore->sent), targets_text(restore));

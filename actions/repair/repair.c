@@ -49,7 +49,7 @@ static bool clear_marker(Task *task, void *unused)
         return TASK_FAIL(task, "the new store lacks what has been saved since it was built, so the "
                                "contested marker was not cleared. Run `amqtop repair` again");
     }
-    if (!shared_state_clear_contested(task))
+    if (!shared_state_clear_contested(task, !repair->unverified && !task->request->overrides.count))
         return false;
     if (!repair->unverified)
         return true;

@@ -132,7 +132,7 @@ static bool move_aside(Task *task, void *argument)
                              work->backup, part->path);
         }
     discard->done = true;
-    return !clears_contested_marker(task) || shared_state_clear_contested(task);
+    return !clears_contested_marker(task) || shared_state_clear_contested(task, false);
 }
 
 static bool put_back(Task *task, void *argument)

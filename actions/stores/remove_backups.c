@@ -115,7 +115,7 @@ static bool are_unchanged(Task *task)
         const ListedBackup *planned = &removal->backup, *now = find_again(all->list, planned);
         if (now && now->kept_because)
             return TASK_FAIL(task, "%s must stay now, because %s", now->name, now->kept_because);
-        if (!now || now->changed_at != planned->changed_at)
+        if (!now || now->changed_at != planned->changed_at || (now->caution && !planned->caution))
             return TASK_FAIL(task, "%s on %s has changed or is out of reach; plan again",
                              planned->name, place_of(task, planned));
     }
@@ -192,7 +192,8 @@ static bool is_selected(const RemoveBackups *all, const ListedBackup *backup, Wa
     FOR_EACH (const char *, name, all->names)
         if (is_named(*name, backup))
             return true;
-    return !all->names.count && now - backup->changed_at >= all->older_than;
+    /* A file server's clock may be ahead. */
+    return !all->names.count && (!all->older_than || now - backup->changed_at >= all->older_than);
 }
 
 static bool check_names(Task *task, const RemoveBackups *all)
@@ -216,12 +217,17 @@ static void select_backups(Task *task, RemoveBackups *all)
     FOR_EACH (const ListedBackup, backup, all->list->backups) {
         if (!is_selected(all, backup, task->now.snapshot->wall_at))
             continue;
-        if (!backup->kept_because) {
+        if (!backup->kept_because && (!backup->caution || all->names.count)) {
             *ARRAY_PUSH(task->arena, all->removals) = (Removal){*backup, NO};
+            if (backup->caution)
+                plan_risk(task, TONE_CRITICAL, "caution", "Check %s first, because %s",
+                          backup->name, backup->caution);
             continue;
         }
-        const char *why = arena_printf(task->arena, "%s on %s must stay, because %s", backup->name,
-                                       place_of(task, backup), backup->kept_because);
+        const char *why = arena_printf(
+            task->arena, "%s on %s %s, because %s", backup->name, place_of(task, backup),
+            backup->kept_because ? "must stay" : "stays unless " ONLY " names it",
+            backup->kept_because ? backup->kept_because : backup->caution);
         if (all->names.count)
             all->refusal = why;
         if (++kept <= BACKUPS_SHOWN)

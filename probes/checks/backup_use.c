@@ -6,6 +6,8 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 
+#define UNVERIFIED "unverified." /* and a backup's TIME-PID; see shared_state.sh */
+
 /* The actions whose backups each procedure may read. It is every backup of those actions, because
  * a resumed run may have taken several. A procedure that is not listed is from a later release, and
  * may need any backup. */
@@ -50,7 +52,7 @@ static const char *why_needed(Arena *arena, const BackupList *list, const Snapsh
             return arena_printf(
                 arena, "%s is unfinished, and may need it to resume or to roll back", procedure);
         }
-        contested |= !procedure && !checksum;
+        contested |= strstr(*marker, "contested") != NULL;
     }
     return contested && backup->kind != BACKUP_ROTATION && procedure_needs("repair", backup)
                ? "the store is yet to be repaired, and `amqtop repair` reads it"
@@ -81,6 +83,20 @@ static const AuditedAction *find_maker(Arena *arena, const ActionRecords *record
     return NULL;
 }
 
+/* Why the backup may have the only copy of messages that nobody meant to lose; or NULL. */
+static const char *why_cautious(const BackupList *list, const AuditedAction *maker,
+                                const ListedBackup *backup)
+{
+    if (str_equal(backup->action, "discard-store"))
+        return "it has the only copy of a discarded store";
+    FOR_EACH (const char *const, marker, list->markers)
+        if (str_starts(*marker, UNVERIFIED) && has_name(backup->name, *marker + strlen(UNVERIFIED)))
+            return "its procedure was abandoned, was not verified or overrode a guard, so the "
+                   "store may lack its messages";
+    return maker && !str_equal(maker->outcome, "done") ? "the action that made it did not succeed"
+                                                       : NULL;
+}
+
 static const char *shell_word(Arena *arena, const char *word)
 {
     Buf text = {0};
@@ -106,6 +122,29 @@ static void add_restore(Arena *arena, const PairConfig *pair, const AuditedActio
             arena_printf(arena, "%s restore %s", pair->command, shell_word(arena, backup->path));
 }
 
+static void add_recovery(Arena *arena, const PairConfig *pair, ListedBackup *backup)
+{
+    bool discarded = str_equal(backup->action, "discard-store");
+    backup->note = "Putting its files back would lose what clients have done since. To recover "
+                   "messages, run these for each queue, on that host or with a copy:";
+    backup->export = arena_printf(arena, "amqtop export QUEUE --dir %s%s --output FILE",
+                                  shell_word(arena, backup->path),
+                                  str_equal(backup->action, "repair") ? "/old" : "");
+    /* Otherwise the queue still has most of them. */
+    backup->restore =
+        arena_printf(arena, "%s restore FILE%s", pair->command, discarded ? "" : " --to SPARE");
+}
+
+static void add_memory_use(Arena *arena, const PairConfig *pair, ListedBackup *backup)
+{
+    if (!backup->caution) {
+        backup->note = "A repair merges its messages, so restoring it too doubles them.";
+        return;
+    }
+    backup->note = "A repair may not have merged its messages. To recover them, run this with it:";
+    backup->restore = arena_printf(arena, "%s restore FILE --to SPARE", pair->command);
+}
+
 static void add_store_use(Arena *arena, const PairConfig *pair, const Snapshot *snapshot,
                           ListedBackup *backup)
 {
@@ -118,14 +157,10 @@ static void add_store_use(Arena *arena, const PairConfig *pair, const Snapshot *
     else if (is_its_own && marker->rollback)
         *ARRAY_PUSH(arena, backup->undo) =
             arena_printf(arena, "%s %s", pair->command, marker->rollback);
-    else if (str_starts(backup->name, "amqtop-"))
-        backup->note = "It has an old index, which only a rollback could use.";
+    else if (backup->has_journals)
+        add_recovery(arena, pair, backup);
     else
-        backup->export =
-            arena_printf(arena, "amqtop export QUEUE --dir %s%s", shell_word(arena, backup->path),
-                         str_equal(backup->action, "repair") ? "/old" : "");
-    if (backup->export)
-        backup->note = "Its messages can be exported on that host or from a copy, and restored.";
+        backup->note = "The store's journal files were not put into it, or have been put back.";
 }
 
 void backups_add_uses(BackupList *list, const PairConfig *pair, const Snapshot *snapshot,
@@ -139,13 +174,15 @@ void backups_add_uses(BackupList *list, const PairConfig *pair, const Snapshot *
         if (!backup->kept_because && backup->host != THIS_MACHINE && !backup->in_store && !maker)
             backup->kept_because = "it may be another pair's: it is outside the store, and your "
                                    "audit log does not name it";
+        if (!backup->caution)
+            backup->caution = why_cautious(list, maker, backup);
         if (backup->kind == BACKUP_MESSAGES)
             add_restore(arena, pair, maker, backup);
         else if (backup->kind == BACKUP_STORE)
             add_store_use(arena, pair, snapshot, backup);
+        else if (!backup->note && backup->kind == BACKUP_MEMORY)
+            add_memory_use(arena, pair, backup);
         else if (!backup->note)
-            backup->note = backup->kind == BACKUP_ROTATION
-                               ? "Its messages stayed on their queue, so restoring it doubles them."
-                               : "A repair merges its messages, so restoring it too doubles them.";
+            backup->note = "Its messages stayed on their queue, so restoring it doubles them.";
     }
 }

@@ -7,7 +7,7 @@
 #include "probes/model/backups.h"
 #include "probes/model/snapshot.h"
 
-/* Fills in `kept_because`, `undo`, `note` and `export`, in a list that is still being built. */
+/* Fills in `kept_because` and the members after it, in a list that is still being built. */
 void backups_add_uses(BackupList *list, const PairConfig *pair, const Snapshot *snapshot,
                       const ActionRecords *records);
 

@@ -2,9 +2,9 @@
  * directory it then prints "place", and unless the directory is missing, "forbidden" or:
  *
  *   disk BLOCK-SIZE FREE-BLOCKS BLOCKS MOUNT-POINT
- *   backup directory|regular OBSTACLE BYTES OWN-BYTES MTIME NAME
+ *   backup journals|directory|regular OBSTACLE BYTES OWN-BYTES MTIME NAME
  *
- * The last line is "listed". */
+ * "journals" is a directory with a store's journal files. The last line is "listed". */
 #include "probes/host/backup_list.h"
 
 #include <sys/param.h>
@@ -77,14 +77,14 @@ static const char *explain_obstacle(const char *word)
 static void add_backup(BackupList *list, BackupHost host, const ListedBackup *place, char *rest)
 {
     Arena *arena = shared_arena(list);
-    bool is_directory = str_equal(take_word(&rest), "directory");
+    const char *form = take_word(&rest);
     const char *obstacle = explain_obstacle(take_word(&rest));
     Number bytes = take_number(&rest), own_bytes = take_number(&rest);
     WallTime changed_at = take_time(&rest);
     const char *path = path_resolve(arena, place->path, rest);
     ListedBackup backup;
     if (!backup_from_name(path_name(path), &backup) ||
-        backup.kind != (is_directory ? BACKUP_STORE : BACKUP_MEMORY))
+        backup.kind != (str_equal(form, "regular") ? BACKUP_MEMORY : BACKUP_STORE))
         return;
     /* Two of the paths may lead to one directory. */
     FOR_EACH (const ListedBackup, other, list->backups)
@@ -95,6 +95,7 @@ static void add_backup(BackupList *list, BackupHost host, const ListedBackup *pl
     backup.changed_at = MAX(backup.made_at, changed_at);
     backup.bytes = bytes;
     backup.own_bytes = own_bytes;
+    backup.has_journals = str_equal(form, "journals");
     backup.in_store = place->in_store;
     backup.in_backup_dir = place->in_backup_dir;
     backup.filesystem = place->filesystem;

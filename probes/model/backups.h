@@ -33,17 +33,20 @@ typedef struct {
     bool in_backup_dir;     /* otherwise, outside the store, it is in an indexDirectory */
     const char *filesystem; /* its mount point; NULL on this machine */
     Number free_bytes, total_bytes; /* of that filesystem, or UNKNOWN */
+    bool has_journals;              /* a backup of a store has that store's journal files */
     const char *kept_because;       /* a clause that says why it must stay; or NULL */
+    const char *caution;            /* a clause that says why it is removed only by name; or NULL */
     Strings undo;                   /* commands that run as they are */
     const char *note;               /* what else to know before using it, as a sentence; or NULL */
-    const char *export; /* the command that reads the messages of a store, with QUEUE; or NULL */
+    const char *export;  /* the command that reads the messages of a store, with QUEUE; or NULL */
+    const char *restore; /* the command that sends those messages again, with FILE; or NULL */
 } ListedBackup;
 
 /* A shared value. */
 typedef struct BackupList {
     ARRAY(ListedBackup) backups;
     Strings missing; /* each place that could not be listed, with the cause and the fix */
-    /* The names of the files in the store's `.amqtop/` that show unfinished work. */
+    /* The names of the files in the store's `.amqtop/` that show unfinished or unverified work. */
     Strings markers;
     bool markers_known;
 } BackupList;

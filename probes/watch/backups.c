@@ -29,27 +29,52 @@ static bool stop_at_header(void *context, const JmsMessage *message, Number numb
     return FAIL(error, ERROR_CANCELLED, "only the header is wanted");
 }
 
-/* `restore` keeps its progress in files whose names begin with the id of the message file. */
-static void note_restores(Arena *arena, const char *directory, Strings names, const char *id,
-                          ListedBackup *backup)
+static void note_restore(Arena *arena, const char *path, ListedBackup *backup)
 {
-    const char *prefix = arena_printf(arena, "restore-%.12s-", id);
-    FOR_EACH (const char *, name, names) {
-        if (!str_starts(*name, prefix) || !str_ends(*name, ".json"))
-            continue;
-        const cJSON *progress =
-            versioned_load(arena, path_resolve(arena, directory, *name), PROGRESS_LIMIT, 1).root;
-        if (json_get_flag(progress, "finished") != YES)
-            backup->kept_because = arena_printf(
-                arena, "a restore of it is unfinished; finish that, or delete %s beside it", *name);
-        else
-            backup->note = arena_printf(arena, "It was restored at %s.",
-                                        format_date(arena, json_get_number(progress, "at")));
+    const cJSON *progress = versioned_load(arena, path, PROGRESS_LIMIT, 1).root;
+    bool finished = json_get_flag(progress, "finished") == YES;
+    /* A run with --from also leaves files that never get any further than this. */
+    if (!finished && json_get_number(progress, "through") == 0)
+        backup->caution = "a restore of it has only begun, or was of only some queues";
+    else if (!finished)
+        backup->kept_because =
+            arena_printf(arena, "a restore of it is unfinished; finish that, or delete %s", path);
+    else if (json_get_flag(progress, "unverified") == YES)
+        backup->caution = "a restore of it was not verified";
+    else
+        backup->note =
+            arena_printf(arena, "A restore sent %s at %s.",
+                         format_plural(arena, json_get_number(progress, "sent"), "message"),
+                         format_date(arena, json_get_number(progress, "at")));
+}
+
+static Strings names_in(Arena *arena, DIR *listing)
+{
+    Strings names = {0};
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        *ARRAY_PUSH(arena, names) = arena_strdup(arena, entry->d_name);
+    if (listing)
+        closedir(listing);
+    return names;
+}
+
+/* A restore keeps its progress in the directory of the pair that it sends to, which may be any. */
+static Strings find_restores(Arena *arena, const char *own_directory)
+{
+    const char *above = path_parent(arena, own_directory);
+    Strings pairs = names_in(arena, opendir(above)), paths = {0};
+    FOR_EACH (const char *, pair, pairs) {
+        const char *directory = arena_printf(arena, "%s/%s", above, *pair);
+        Strings names = names_in(arena, str_equal(*pair, "..") ? NULL : opendir(directory));
+        FOR_EACH (const char *, name, names)
+            if (str_starts(*name, "restore-") && str_ends(*name, ".json"))
+                *ARRAY_PUSH(arena, paths) = path_resolve(arena, directory, *name);
     }
+    return paths;
 }
 
 /* A name is no proof, since an operator may give it to an export. So the header has to agree. */
-static bool examine_file(Arena *arena, const char *directory, Strings names, ListedBackup *backup)
+static bool examine_file(Arena *arena, Strings restores, ListedBackup *backup)
 {
     struct stat status;
     if (backup->kind == BACKUP_STORE || lstat(backup->path, &status) != 0 ||
@@ -70,8 +95,11 @@ static bool examine_file(Arena *arena, const char *directory, Strings names, Lis
     backup->action = backup->action ? backup->action : file.origin.made_by;
     backup->messages = file.count;
     if (!file.finished && !file.busy)
-        backup->note = "The action that wrote it was interrupted.";
-    note_restores(arena, directory, names, file.id, backup);
+        backup->caution = "the action that wrote it was interrupted";
+    const char *prefix = arena_printf(arena, "restore-%.12s-", file.id);
+    FOR_EACH (const char *, path, restores)
+        if (str_starts(path_name(*path), prefix))
+            note_restore(arena, *path, backup);
     if (file.busy)
         backup->kept_because = "an amqtop is writing it";
     return true;
@@ -90,10 +118,8 @@ const BackupList *backups_read_local(const char *pair)
                       : arena_strdup(arena, error.text);
         return list;
     }
-    Strings names = {0};
-    for (const struct dirent *entry; (entry = readdir(listing));)
-        *ARRAY_PUSH(arena, names) = arena_strdup(arena, entry->d_name);
-    closedir(listing);
+    Strings names = names_in(arena, listing), restores = {0};
+    bool has_restores = false;
     struct statvfs disk;
     bool has_disk = statvfs(directory, &disk) == 0;
     FOR_EACH (const char *, name, names) {
@@ -108,7 +134,10 @@ const BackupList *backups_read_local(const char *pair)
         backup.host = THIS_MACHINE;
         backup.free_bytes = has_disk ? (Number)(disk.f_bavail * disk.f_frsize) : UNKNOWN;
         backup.total_bytes = has_disk ? (Number)(disk.f_blocks * disk.f_frsize) : UNKNOWN;
-        if (examine_file(arena, directory, names, &backup))
+        if (!has_restores)
+            restores = find_restores(arena, directory);
+        has_restores = true;
+        if (examine_file(arena, restores, &backup))
             *ARRAY_PUSH(arena, list->backups) = backup;
     }
     return list;

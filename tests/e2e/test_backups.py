@@ -97,7 +97,7 @@ def test_only_old_backups_go_and_nothing_else(amqtop, lab):
     age(lab.store / ".amqtop", outside)
     for path in here.glob(f"*{OLD}*"):
         os.utime(path, (LONG_AGO, LONG_AGO), follow_symlinks=False)
-    written_lately = plant(there, f"discard-store-{OLD}-30")
+    written_lately = plant(there, f"rebuild-index-{OLD}-30")
 
     backups = listed(amqtop, config)
     assert set(backups) == {path.name for path in (recent, old_file, old_store, half_removed,
@@ -136,6 +136,8 @@ class TestWhatMustStay:
                                       "contained"}),
         ("contested", {"repair", "contain", "contained"}),
         ("record.contested-containments", {"repair", "contain", "contained"}),
+        (f"unverified.{OLD}-1", {"rebuild-index", "repair", "contain", "contained",
+                                 "rotate-q-0badcafe"}),
         ("rotation.0badcafe", {"rotate-q-0badcafe"})])
     def test_a_marker_keeps_what_its_work_needs(self, amqtop, lab, marker, stays):
         config = lab.config(allow=ALLOW)
@@ -151,7 +153,8 @@ class TestWhatMustStay:
         (lab.store / ".amqtop" / marker).touch()  # even an empty one counts
         age(lab.store / ".amqtop")
         done = amqtop.act(config, *REMOVE, "--older-than", "0s")
-        assert done.code == 0, done
+        assert done.code == 0 and paths["discard-store"].exists(), done
+        amqtop.act(config, *REMOVE, "--only", paths["discard-store"])
         assert {action for action, path in paths.items() if path.exists()} == stays
 
     def test_naming_a_backup_overrides_nothing(self, amqtop, lab):

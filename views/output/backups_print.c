@@ -41,6 +41,8 @@ static void print_backup(Printer *printer, Arena *arena, const PairConfig *pair,
         panel_text(&panel, "to undo", STYLE_TEXT, *command);
     panel_optional(&panel, backup->undo.count ? "note" : "no undo", STYLE_TEXT, backup->note);
     panel_optional(&panel, "to read", STYLE_TEXT, backup->export);
+    panel_optional(&panel, "to send", STYLE_TEXT, backup->restore);
+    panel_optional(&panel, "caution", STYLE_WARNING, backup->caution);
     panel_optional(&panel, "must stay", STYLE_WARNING, backup->kept_because);
     print_panel(printer, &panel);
 }
@@ -99,6 +101,8 @@ void backups_print_json(FILE *out, const PairConfig *pair, const BackupList *lis
         json_put_texts(&json, "undo", backup->undo);
         json_put_text(&json, "note", backup->note);
         json_put_text(&json, "export", backup->export);
+        json_put_text(&json, "restore", backup->restore);
+        json_put_text(&json, "caution", backup->caution);
         json_put_text(&json, "kept_because", backup->kept_because);
         json_end_object(&json);
     }

@@ -14,8 +14,8 @@ enter_place() {
     store_links=$(find "$root$store/" -maxdepth 2 -type l -exec readlink {} + 2>/dev/null) || true
 }
 
-# Prints the names of the files in .amqtop that show unfinished work. Fails unless the store is
-# there to be read, since an empty mount point says nothing about such work.
+# Prints the names of the files in .amqtop that show unfinished or unverified work. Fails unless
+# the store is there to be read, since an empty mount point says nothing about such work.
 list_markers() {
     revalidate "$root$store" "$root$store/.amqtop"
     if [ -e "$root$store/.amqtop" ]; then
@@ -25,7 +25,9 @@ list_markers() {
     fi
     for marker in "$root$store"/.amqtop/*; do
         case ${marker##*/} in
-        procedure.* | contested | record.contested* | rotation.*) printf '%s\n' "${marker##*/}" ;;
+        procedure.* | contested | record.contested* | rotation.* | unverified.*)
+            printf '%s\n' "${marker##*/}"
+            ;;
         esac
     done
 }

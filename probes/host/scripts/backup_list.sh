@@ -10,6 +10,14 @@ set_root "$1" "$2"
 store=$2
 shift 2
 
+# Whether the directory $1 has a store's own journal files, and not only some that amqtop added.
+has_journals() {
+    for journal in "$1"/db-*.log "$1"/*/db-*.log; do
+        case ${journal#"$1"/} in displaced/* | corrections-*) ;; *) [ ! -e "$journal" ] || return 0 ;; esac
+    done
+    return 1
+}
+
 list_backup() {
     case $1 in *[!A-Za-z0-9._#/-]*) return ;; esac
     # With journal files, a directory of this name is part of the archive, and no backup.
@@ -17,6 +25,7 @@ list_backup() {
     if [ -L "$1" ]; then return; elif [ -d "$1" ]; then form=directory; else form=regular; fi
     [ $form = directory ] || [ -f "$1" ] || return
     find "./$1" -xdev -exec stat -c 'entry %f %d:%i %h %b %B %Y' {} + 2>/dev/null
+    case $1 in repair-*) has_journals "$1/old" ;; *) has_journals "$1" ;; esac && form=journals
     obstacle=$(obstacle_in "$1")
     echo "backup $form ${obstacle:-none} $1"
 }
