@@ -1,9 +1,11 @@
 #include "actions/brokers/control.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "actions/brokers/service.h"
 #include "actions/common/procedure.h"
+#include "actions/common/script.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/checks/filesystem.h"
@@ -121,7 +123,17 @@ const Guard GUARD_SAME_PROCESSES = {"same-processes", GUARD_PLAN, are_unchanged,
 
 /* Checking that brokers are down */
 
-enum { SETTLE_TIMEOUT = 10 * SECOND };
+enum {
+    SETTLE_TIMEOUT = 10 * SECOND,
+    CHECKPOINT_WITHIN = 7 * SECOND, /* even an idle broker writes its index every 5 s */
+};
+
+#define NOTE_LOCK "lock"
+
+static const char STORE_TIMES_TEXT[] = {
+#include "actions/brokers/store_times.sh.inc"
+};
+static const Script STORE_TIMES = {"store_times", STORE_TIMES_TEXT, 4096};
 
 static bool is_down(const Task *task, size_t index)
 {
@@ -180,13 +192,19 @@ static const char *lock_content(const PairState *state)
     return state->observed->store ? state->observed->store->content_stamp : NULL;
 }
 
-/* This needs no log and no clock: a broker that is active does not take its lock again. */
+static bool was_active(const Task *task)
+{
+    return task->planned.snapshot->brokers->role == ROLE_ACTIVE;
+}
+
+/* This needs no log and no clock: a broker that is active, or is down, does not take its lock. */
 static bool has_lock_changed(const Task *task)
 {
-    const Broker *planned = task->planned.snapshot->brokers;
-    const char *before = lock_content(&task->planned), *now = lock_content(&task->now);
-    return task->pair->single && planned->role == ROLE_ACTIVE && before && now &&
-           !task->now.observed->store->ignores_lock && !str_equal(before, now);
+    const char *before =
+        was_active(task) ? lock_content(&task->planned) : procedure_get(task, NOTE_LOCK);
+    const char *now = lock_content(&task->now);
+    return task->pair->single && before && now && !task->now.observed->store->ignores_lock &&
+           !str_equal(before, now);
 }
 
 /* The operator may have overridden the sign that the plan showed, but not a later one. */
@@ -247,16 +265,42 @@ static const char *why_store_may_be_shared(Task *task)
 
 /* A standby that nobody has named shows only when it next tries the lock. It most likely has the
  * same settings as this broker. */
-static bool await_unnamed_standby(Task *task)
+static bool await_unnamed_standby(Task *task, Millis at_least)
 {
     Millis interval = locking_interval(&task_installation(task, 0)->xml.locking);
     step_status(task, "Checking that no other broker takes the lock");
-    return task_wait_at_most(task, has_new_peer_sign, NULL, interval + SECOND);
+    return task_wait_at_most(task, has_new_peer_sign, NULL, MAX(interval + SECOND, at_least));
+}
+
+static const char *read_store_times(Task *task)
+{
+    Strings store = ARGUMENTS(observed_store(task->now.observed));
+    return script_run(task, (ScriptCall){0, &STORE_TIMES, store, .read_only = true});
+}
+
+/* If the broker did not have the lock, another may have had it all along, on another host or in
+ * another container. Only its writes show that one. */
+static bool check_no_unnamed_writer(Task *task)
+{
+    if (!check_store_unused(task))
+        return false;
+    const StoreSample *store = task->now.observed->store;
+    procedure_set(task, NOTE_LOCK,
+                  store && store->lock_exists == NO ? "none" : lock_content(&task->now));
+    const char *before = read_store_times(task);
+    if (!before || !await_unnamed_standby(task, CHECKPOINT_WITHIN))
+        return false;
+    const char *after = read_store_times(task);
+    return after && (str_equal(before, after) ||
+                     TASK_FAIL(task, "the store is in use: its files have just changed, so the "
+                                     "broker " ASK_FOR_PEER));
 }
 
 static bool run_store_unused_check(Task *task, void *may_be_shared)
 {
-    return (!*(bool *)may_be_shared || await_unnamed_standby(task)) && check_store_unused(task);
+    if (task->pair->single && !was_active(task))
+        return check_no_unnamed_writer(task) && check_store_unused(task);
+    return (!*(bool *)may_be_shared || await_unnamed_standby(task, 0)) && check_store_unused(task);
 }
 
 void plan_store_unused_check(Task *task)
@@ -264,6 +308,7 @@ void plan_store_unused_check(Task *task)
     const char *why = why_store_may_be_shared(task);
     bool *may_be_shared = ARENA_NEW(task->arena, bool);
     *may_be_shared = why;
+    procedure_set(task, NOTE_LOCK, NULL); /* The broker may have run since an earlier run. */
     if (why)
         task_confirm(task, "--no-peer", "no-peer", "confirm that no other broker uses the store",
                      arena_printf(task->arena,
