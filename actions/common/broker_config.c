@@ -7,6 +7,7 @@
 #include "probes/checks/shared_directories.h"
 #include "probes/jolokia/services.h"
 #include "probes/link/shell.h"
+#include "probes/messages/browse_limits.h"
 
 enum {
     MOST_NAMED = 8,
@@ -137,9 +138,17 @@ bool broker_check_send(Task *task, const JmxBroker *broker, DestinationName dest
                          action_option(task->request->action, "--to")
                              ? ". To send to one queue only, name it with --to QUEUE"
                              : "");
-    return !effects.unknown ||
-           TASK_FAIL(task, "the broker may copy a message for %.200s to other destinations: %s",
-                     destination.name, effects.unknown);
+    if (effects.unknown)
+        return TASK_FAIL(task, "the broker may copy a message for %.200s to other destinations: %s",
+                         destination.name, effects.unknown);
+    return destination.kind != DESTINATION_QUEUE ||
+           browse_read_policy(&task_installation(task, broker->index)->xml, destination.name,
+                              &(QueueStats){0}) ||
+           TASK_FAIL(task,
+                     "amqtop cannot read the cursorMemoryHighWaterMark of %.200s, and the broker "
+                     "may lose messages that fill the queue's cache unexpectedly; write a number "
+                     "in its <policyEntry>",
+                     destination.name);
 }
 
 const char *broker_resend_obstacle(Task *task, const JmxBroker *broker, const char *queue)

@@ -18,6 +18,7 @@
 #include "actions/messages/receiving_queue.h"
 #include "actions/messages/resend.h"
 #include "actions/messages/selection.h"
+#include "actions/messages/send_memory.h"
 #include "actions/messages/undo.h"
 #include "probes/base/format.h"
 #include "probes/base/state.h"
@@ -78,11 +79,12 @@ static const char *file_path(Task *task, const Selection *selection)
     return state_path(arena, task->pair->name, name, &task->error);
 }
 
-static bool note_id(void *context, const JmsMessage *message, Number number, Error *error)
+static bool note_message(void *context, const JmsMessage *message, Number number, Error *error)
 {
     Copy *copy = context;
     Arena *arena = copy->task->arena;
-    (void)number, (void)error;
+    (void)error;
+    send_memory_expect(copy->check.targets.items, message, number);
     if (copy->selection.ids.count)
         *ARRAY_PUSH(arena, copy->found) = jms_id_text(arena, &message->id);
     return !task_is_cancelled(copy->task);
@@ -92,7 +94,8 @@ static bool load_file(Copy *copy)
 {
     Task *task = copy->task;
     copy->found = (Strings){0};
-    return message_file_read(task->arena, copy->path, &copy->file, note_id, copy, &task->error) &&
+    return message_file_read(task->arena, copy->path, &copy->file, note_message, copy,
+                             &task->error) &&
            resend_progress_load(task, &copy->resend, &copy->progress);
 }
 

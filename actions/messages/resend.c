@@ -42,6 +42,7 @@ bool resend_progress_save(const char *path, ResendProgress *progress, Error *err
     json_put_number(&out, "sent", progress->sent);
     json_put_number(&out, "held", progress->deferred);
     json_put_flag(&out, "finished", tristate(progress->finished));
+    json_put_flag(&out, "unverified", tristate(progress->unverified));
     json_put_flag(&out, "in_doubt", tristate(progress->in_doubt));
     json_put_number(&out, "at", progress->at);
     return versioned_save(&out, path, error);
@@ -287,15 +288,17 @@ static bool commit(Sender *sender)
            (!sender->has_receipts || sender->receipts < MAX_RECEIPTS || renew_receipts(sender));
 }
 
-static bool send_one(Sender *sender, Arena *scratch, JmsMessage *message, bool is_last)
+static bool send_one(Sender *sender, Arena *scratch, JmsMessage *message, Number number)
 {
+    SendCheck *check = sender->resend->check;
     if (sender->next.sent++ == sender->done->sent) {
-        send_memory_next(sender->resend->check);
-        sender->allowance = send_memory_allowance(sender->resend->check);
+        send_memory_next(check);
+        sender->allowance = send_memory_allowance(check);
         openwire_begin(sender->client);
     }
     sender->bytes += message->body.length + message->properties.length;
-    return resend_message(sender->resend->check, sender->client, scratch, message, is_last);
+    bool is_last = number == send_check_target(check, message->destination)->memory.last_number;
+    return resend_message(check, sender->client, scratch, message, is_last);
 }
 
 static bool is_full(const Sender *sender)
@@ -316,8 +319,7 @@ static bool visit(void *context, const JmsMessage *saved, Number number, Error *
     Arena *scratch = arena_new();
     JmsMessage message = *saved;
     ResendChoice choice = resend->choose(resend->context, scratch, &message, number);
-    bool ok =
-        choice != RESEND_SEND || send_one(sender, scratch, &message, number == resend->file->count);
+    bool ok = choice != RESEND_SEND || send_one(sender, scratch, &message, number);
     arena_free(scratch);
     sender->next.through = number;
     sender->next.deferred += choice == RESEND_DEFER;
@@ -330,7 +332,7 @@ static void finish_sending(Sender *sender, bool finished)
 {
     Task *task = sender->task;
     Error error;
-    sender->done->finished = finished;
+    sender->done->finished = sender->done->unverified = finished;
     sender->done->in_doubt = !finished && task->error.kind == ERROR_UNCERTAIN;
     openwire_rollback(sender->client, deadline_in(task_limit(task, CONNECTOR_LIMIT), NULL), &error);
     if (!resend_progress_save(sender->path, sender->done, &error))

@@ -1,6 +1,7 @@
 #include "actions/messages/restore_state.h"
 
 #include "actions/common/connector.h"
+#include "actions/messages/send_memory.h"
 #include "probes/base/format.h"
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
@@ -80,7 +81,9 @@ static bool count_message(void *context, const JmsMessage *message, Number numbe
     MessageStatus status = message_file_status(&restore->file, number);
     restore->stayed += status == MESSAGE_STAYED;
     if (number > restore->progress.through && restore_selects(restore, message, number)) {
-        restore_target_of(restore, message)->planned++;
+        SendTarget *target = restore_target_of(restore, message);
+        send_memory_expect(target, message, number);
+        target->planned++;
         restore->planned++;
         restore->expired += jms_has_expired(message, clock_wall());
         if (status == MESSAGE_IN_DOUBT && message->destination.kind == JMS_QUEUE)

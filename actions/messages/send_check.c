@@ -350,10 +350,28 @@ static Number count_sent(const SendCheck *check)
     return sent;
 }
 
+/* A cache comes on again only after all that was stored has been paged in. From then on, the count
+ * of duplicates shows whether an overrun did harm, so the counters are read after the cache. */
+static bool refresh_counters(SendCheck *check)
+{
+    Task *task = check->task;
+    FOR_EACH (SendTarget, target, check->targets) {
+        const DestinationRow *row = send_check_row(check, &task->now, target);
+        QueueStats stats;
+        if (target->evidence.cache_overrun && row && known(row->destination->duplicates) &&
+            mbeans_queue_stats(task,
+                               &(JmxQueue){row->destination->name, check->jmx, row->destination},
+                               QUEUE_STATS_BASIC, &stats))
+            target->evidence.cache_overrun = stats.cache_enabled != YES;
+    }
+    task->error = (Error){0};
+    return task_refresh(task, REFRESH_LISTS);
+}
+
 static bool gather_evidence(SendCheck *check)
 {
     Task *task = check->task;
-    if (!task_refresh(task, REFRESH_LISTS))
+    if (!refresh_counters(check))
         return false;
     if (broker_is_lost(check))
         return FAIL(&task->error, ERROR_UNCERTAIN,
@@ -443,7 +461,8 @@ static bool read_back(Task *task, void *argument)
 static bool read_duplicates(Task *task, void *argument)
 {
     SendCheck *check = argument;
-    if (count_sent(check) && !task_refresh(task, REFRESH_LISTS))
+    (void)task;
+    if (count_sent(check) && !refresh_counters(check))
         return false;
     FOR_EACH (SendTarget, target, check->targets)
         compare_counters(check, target);

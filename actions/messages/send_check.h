@@ -20,8 +20,12 @@ typedef struct {
     Number duplicates; /* DuplicateFromStoreCount */
 } SendCounters;
 
-/* A queue's memory, in bytes; see send_memory.h. All zeros until it has been read. */
+/* A queue's memory, in bytes; see send_memory.h. */
 typedef struct {
+    Number largest;     /* of the messages that the run may send to it, as far as that is known */
+    Number last_number; /* in the file that is sent, of the last persistent message for it */
+
+    /* These are zeros until the memory has been read. */
     Number allowance;    /* what one transaction may use */
     Number cache_space;  /* what the cache can still take, if only amqtop sends */
     Number read_below;   /* the `cache_space` at which the broker is asked again */

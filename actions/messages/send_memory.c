@@ -22,6 +22,18 @@ static Number broker_space(const QueueStats *stats, Number percent)
                : INT64_MAX;
 }
 
+static Number bytes_in_memory(const JmsMessage *message)
+{
+    return (Number)(message->body.length + message->properties.length) + BROWSE_MESSAGE_OVERHEAD;
+}
+
+void send_memory_expect(SendTarget *target, const JmsMessage *message, Number number)
+{
+    target->memory.largest = MAX(target->memory.largest, bytes_in_memory(message));
+    if (message->persistent)
+        target->memory.last_number = number;
+}
+
 static void estimate_space(TargetMemory *memory, const QueueStats *stats)
 {
     Number limit = stats->memory_limit, used = stats->memory_bytes;
@@ -35,7 +47,8 @@ static void estimate_space(TargetMemory *memory, const QueueStats *stats)
     else /* the cache does not come on again until the store's backlog has been paged in */
         memory->cache_space =
             MAX(memory->cache_space, MIN(mark, number_add(stats->stored_bytes, -used)));
-    memory->read_below = MAX(memory->cache_space / 2, memory->caches ? memory->reserve : 0);
+    memory->read_below =
+        MAX(memory->cache_space / 2, memory->caches ? memory->reserve + memory->largest : 0);
 }
 
 static void note_cache_state(SendCheck *check, SendTarget *target, const QueueStats *stats)
@@ -89,11 +102,13 @@ static void hold_filler(SendCheck *check, SendTarget *target)
 {
     Task *task = check->task;
     TargetMemory *memory = &target->memory;
-    Number bytes = memory->cache_space + memory->reserve / 4; /* consumers may free some */
+    /* It takes more than is needed, since consumers may free some. */
+    Number bytes =
+        MIN(memory->cache_space + memory->reserve, MIN(memory->filler_space, MAX_FILLER_BYTES));
     if (memory->fillers >= MAX_FILLERS)
         return;
     memory->fillers++;
-    if (memory->cache_space <= 0 || bytes > MIN(memory->filler_space, MAX_FILLER_BYTES))
+    if (memory->cache_space <= 0 || bytes <= memory->cache_space)
         return;
     memory->filler = connector_open(task, check->broker);
     task->error = (Error){0};
@@ -138,7 +153,7 @@ void send_memory_next(SendCheck *check)
 static bool is_nearly_full(const TargetMemory *memory)
 {
     return memory->caches && !memory->is_private &&
-           (memory->flag_cached || memory->cache_space < memory->reserve);
+           (memory->flag_cached || memory->cache_space < memory->reserve + memory->largest);
 }
 
 /* A new queue has no MBean that shows its limit until the first message has been sent. */
@@ -168,8 +183,7 @@ void send_memory_add(SendCheck *check, JmsMessage *message, bool is_last)
 {
     SendTarget *target = send_check_target(check, message->destination);
     TargetMemory *memory = &target->memory;
-    Number bytes =
-        (Number)(message->body.length + message->properties.length) + BROWSE_MESSAGE_OVERHEAD;
+    Number bytes = bytes_in_memory(message);
     if (message->persistent && !memory->added) {
         memory->near_transactions = is_nearly_full(memory) ? memory->near_transactions + 1 : 0;
         if (memory->flag_cached)
@@ -178,8 +192,8 @@ void send_memory_add(SendCheck *check, JmsMessage *message, bool is_last)
     memory->cache_space -= bytes;
     memory->used = true;
     memory->added |= message->persistent;
-    bool is_time =
-        memory->near_transactions >= FLAGGED_TRANSACTION || memory->cache_space < 2 * bytes;
+    bool is_time = memory->near_transactions >= FLAGGED_TRANSACTION ||
+                   memory->cache_space < MAX(2 * bytes, memory->largest + memory->reserve / 4);
     memory->flagging |= message->persistent && memory->caches &&
                         (memory->flag_cached || (is_time && !is_last && !memory->is_private));
     message->bridged = memory->flagging;

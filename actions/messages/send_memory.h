@@ -15,11 +15,16 @@
  * set. So the last message that the cache takes from amqtop must have the flag. But the queue
  * remembers a flagged message until the cache goes off, and would meanwhile have the same fault
  * with the transactions of its own producers. So when the cache is nearly full, amqtop commits one
- * flagged message, and then turns the cache off, by holding a filler while it commits the next. */
+ * flagged message, and then turns the cache off, by holding a filler while it commits the next.
+ * "Nearly full" leaves space for the largest message to come, which could otherwise turn the cache
+ * off before any message has the flag. */
 #ifndef AMQTOP_ACTIONS_MESSAGES_SEND_MEMORY_H
 #define AMQTOP_ACTIONS_MESSAGES_SEND_MEMORY_H
 
 #include "actions/messages/send_check.h"
+
+/* Call this beforehand for each message of a file that is to be sent to `target`, in order. */
+void send_memory_expect(SendTarget *target, const JmsMessage *message, Number number);
 
 /* Call this before each transaction. */
 void send_memory_next(SendCheck *check);
@@ -29,7 +34,7 @@ void send_memory_next(SendCheck *check);
 Number send_memory_allowance(SendCheck *check);
 
 /* Call this before each send. Sets the message's flag as is described above. `is_last` is whether
- * the run is known to send nothing after it. */
+ * the run is known to send no persistent message to that queue after it. */
 void send_memory_add(SendCheck *check, JmsMessage *message, bool is_last);
 
 /* Call this after the last commit. From then on, each target's `evidence.cache_overrun` is valid.

@@ -54,23 +54,50 @@ static bool fit_batches(void *context)
 
 static bool begin_batch(void *context)
 {
-    send_memory_next(&((Transfer *)((Task *)context)->state)->check);
+    Transfer *transfer = ((Task *)context)->state;
+    transfer->in_batch = 0;
+    send_memory_next(&transfer->check);
     return fit_batches(context);
 }
 
-/* This is known only if the last queue has no further message, or the count is reached. */
+/* Whether the matches that the plan has counted are all: its browse showed the whole queue, and no
+ * message has arrived or become old enough since. */
+static bool has_seen_all(const FilteredTake *take)
+{
+    const QueueSession *session = &take->session;
+    return known(take->seen) && take->before <= BROWSE_DEFAULT_PAGE &&
+           session->stats.unpaged == 0 && session->enqueued_after == session->enqueued_before &&
+           !known(take->filter.selection.older_than);
+}
+
+/* This is known only if the last queue has no further match, or the count is reached. */
 static bool is_last_message(const Transfer *transfer)
 {
     const FilteredTake *take = &transfer->takes.items[transfer->takes.count - 1];
-    Number most =
-        known(take->matches.max_count) ? MIN(take->before, take->matches.max_count) : take->before;
-    return known(take->before) && take->matches.taken + 1 == most;
+    Number most = has_seen_all(take) ? MIN(take->seen, take->before) : take->before;
+    if (known(take->matches.max_count))
+        most = MIN(most, take->matches.max_count);
+    return known(take->before) && take->matches.taken + transfer->in_batch == most;
+}
+
+/* A queue's largest message may be long gone, but those that it has are no larger than their sum.
+ */
+static Number largest_message(const Transfer *transfer)
+{
+    Number largest = 0;
+    FOR_EACH (const FilteredTake, take, transfer->takes) {
+        const QueueStats *stats = &take->session.stats;
+        largest =
+            MAX(largest, MIN(stats->largest_bytes, MAX(stats->stored_bytes, stats->memory_bytes)));
+    }
+    return largest;
 }
 
 static void add_target(Transfer *transfer, const char *address)
 {
     if (queue_in_address(address))
-        send_check_target(&transfer->check, jms_queue(queue_in_address(address)));
+        send_check_target(&transfer->check, jms_queue(queue_in_address(address)))->memory.largest =
+            largest_message(transfer);
 }
 
 /* Only an MBean shows a queue's memory limit, so a new queue is created before the first send, by a
@@ -124,6 +151,7 @@ static bool send_on(void *context, Arena *scratch, JmsMessage *message)
         message->original_destination = (JmsDestination){0};
         message->properties = properties_without(scratch, message->properties, CAUSE_PROPERTY);
     }
+    transfer->in_batch++;
     return resend_message(&transfer->check, session_of(task)->client, scratch, message,
                           is_last_message(transfer));
 }
@@ -146,7 +174,8 @@ static bool run(Task *task, void *take)
     Transfer *transfer = task->state;
     if ((take != transfer->takes.items || prepare_destinations(task)) &&
         filtered_take_run(take, transfer->sink)) {
-        send_memory_finish(&transfer->check);
+        if (take == &transfer->takes.items[transfer->takes.count - 1])
+            send_memory_finish(&transfer->check);
         return true;
     }
     if (task->error.kind == ERROR_TIMEOUT)

@@ -28,6 +28,7 @@ typedef struct {
     bool (*change)(Task *task, Arena *scratch, JmsMessage *message);
 
     BatchSink *sink;
+    Number in_batch; /* messages that the open transaction has sent */
     SendCheck check;
 } Transfer;
 

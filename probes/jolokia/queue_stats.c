@@ -6,7 +6,7 @@
 static const char QUEUE_ATTRIBUTES[] =
     "Name QueueSize EnqueueCount DequeueCount ExpiredCount InFlightCount ConsumerCount "
     "StoreMessageSize MemoryUsageByteCount MemoryLimit MaxPageSize Paused ProducerFlowControl "
-    "CacheEnabled PrioritizedMessages";
+    "CacheEnabled PrioritizedMessages MaxMessageSize";
 static const char BROKER_ATTRIBUTES[] =
     "BrokerId StatisticsEnabled MemoryPercentUsage MemoryLimit StorePercentUsage";
 
@@ -23,6 +23,7 @@ static QueueStats stats_from(const cJSON *queue, const cJSON *broker)
         .stored_bytes = json_get_number(queue, "StoreMessageSize"),
         .memory_bytes = json_get_number(queue, "MemoryUsageByteCount"),
         .memory_limit = json_get_number(queue, "MemoryLimit"),
+        .largest_bytes = json_get_number(queue, "MaxMessageSize"),
         .page_size = json_get_number(queue, "MaxPageSize"),
         .paused = json_get_flag(queue, "Paused"),
         .flow_control = json_get_flag(queue, "ProducerFlowControl"),

@@ -10,7 +10,8 @@ typedef struct {
     Number depth, enqueued, dequeued, expired, in_flight;
     Number consumers;                                /* including browsers */
     Number stored_bytes, memory_bytes, memory_limit; /* bytes */
-    Number page_size; /* messages that the broker pages in at a time */
+    Number largest_bytes; /* of the messages since the broker started, as its memory counts them */
+    Number page_size;     /* messages that the broker pages in at a time */
     Tristate paused, flow_control, cache_enabled, prioritized;
 
     /* Set only with QUEUE_STATS_CURSOR. These are read before the counters. */

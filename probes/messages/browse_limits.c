@@ -14,7 +14,7 @@ enum { CEILING_PERCENT = 90 }; /* of the broker's memory limit; at 100% all prod
 enum { DEFAULT_HIGH_WATER_PERCENT = 70 };
 
 /* A queue takes all its settings from one entry, which the broker picks as it picks a store. */
-void browse_read_policy(const BrokerXml *xml, const char *queue, QueueStats *stats)
+bool browse_read_policy(const BrokerXml *xml, const char *queue, QueueStats *stats)
 {
     Arena *arena = arena_new();
     StoreFilters entries = {0};
@@ -28,10 +28,12 @@ void browse_read_policy(const BrokerXml *xml, const char *queue, QueueStats *sta
     const StoreFilter *entry = mkahadb_choose(entries, DESTINATION_QUEUE, queue, &(bool){false});
     const char *name = arena_printf(arena, "policyEntry%s cursorMemoryHighWaterMark",
                                     entry ? arena_printf(arena, "[queue=%s]", entry->pattern) : "");
+    bool is_read = true;
     FOR_EACH (const XmlSetting, setting, xml->settings)
-        if (setting->value && str_equal(setting->name, name))
+        if (str_equal(setting->name, name) && (is_read = setting->value != NULL))
             stats->high_water_percent = (int)MAX(1, MIN(strtol(setting->value, NULL, 10), 100));
     arena_free(arena);
+    return is_read;
 }
 
 int browse_high_water(const QueueStats *stats)

@@ -18,8 +18,9 @@ enum {
     BROWSE_NOTICEABLE_PERCENT = 1,  /* of the broker's memory limit */
 };
 
-/* Puts the cursorMemoryHighWaterMark of the queue's <policyEntry> into `stats`. */
-void browse_read_policy(const BrokerXml *xml, const char *queue, QueueStats *stats);
+/* Puts the cursorMemoryHighWaterMark of the queue's <policyEntry> into `stats`. Returns false if
+ * it is set, but not to a number that amqtop can read. */
+bool browse_read_policy(const BrokerXml *xml, const char *queue, QueueStats *stats);
 
 /* The percentage of its memory limit at which a queue stops caching and paging in. */
 int browse_high_water(const QueueStats *stats);

@@ -84,7 +84,8 @@ class Broker:
     def launch(self) -> None:
         """Start the JVM without waiting for it."""
         if self._instance == "activemq":
-            self._script("start")
+            self._script("start", *([] if self.options.validate_xml
+                                    else ["xbean:activemq.xml?validate=false"]))
         else:
             self._script("start", f"xbean:file:{self.base}/conf/{self.xml.name}")
 

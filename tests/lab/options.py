@@ -31,6 +31,7 @@ class Options:
     individual_dlqs: bool = False
     policy_entries: str = ""  # <policyEntry> elements
     broker_xml: str = ""  # further children of <broker>
+    validate_xml: bool = True  # The schema allows no placeholder in some numeric attributes.
     # Added to <broker>, and to each <kahaDB>; None removes one of the lab's own.
     broker_attributes: Attributes = field(default_factory=dict)
     kahadb_attributes: Attributes = field(default_factory=dict)

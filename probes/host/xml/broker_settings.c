@@ -32,8 +32,11 @@ static const char *const PER_HOST[] = {
 static const char *const SECRET[] = {"*pass*", "*secret*", "*token*", "*credential*",
                                      "*key*",  "* value",  "* text",  NULL};
 
+#define HIGH_WATER "cursorMemoryHighWaterMark"
+
 typedef struct {
     Arena *arena, *scratch;
+    const Spring *spring;
     XmlSettings settings;
 } Flattener;
 
@@ -56,10 +59,11 @@ static bool is_plain(const char *value)
 static void add(Flattener *flat, const char *name, const char *value)
 {
     value = str_join(flat->scratch, str_split(flat->scratch, value, " \t\r\n"), "");
+    /* The name may have a queue's pattern in it, such as `tokens.>`. */
+    bool is_secret = matches_any(SECRET, name) && !str_ends(name, HIGH_WATER);
     *ARRAY_PUSH(flat->arena, flat->settings) = (XmlSetting){
         .name = arena_strdup(flat->arena, name),
-        .value =
-            is_plain(value) && !matches_any(SECRET, name) ? arena_strdup(flat->arena, value) : NULL,
+        .value = is_plain(value) && !is_secret ? arena_strdup(flat->arena, value) : NULL,
         .checksum = (uint32_t)crc32_z(0, (const Bytef *)value, strlen(value)),
     };
 }
@@ -72,23 +76,34 @@ static const char *naming_attribute(const XmlElement *element)
     return NULL;
 }
 
-static const char *short_label(Arena *arena, const XmlElement *element)
+/* Only what decides a queue's high-water mark has its placeholders filled in. Any other might bring
+ * a password from the host. */
+static const char *value_of(const Flattener *flat, const XmlElement *element, const char *key)
+{
+    const char *value = xml_attribute(element, key);
+    bool expands = str_equal(element->name, "policyEntry") &&
+                   (str_equal(key, "queue") || str_equal(key, HIGH_WATER));
+    const char *expanded = expands ? spring_expand(flat->spring, value) : NULL;
+    return expanded ? expanded : value;
+}
+
+static const char *short_label(const Flattener *flat, const XmlElement *element)
 {
     const char *naming = naming_attribute(element);
-    return naming ? arena_printf(arena, "%s[%s=%.200s]", element->name, naming,
-                                 xml_attribute(element, naming))
+    return naming ? arena_printf(flat->scratch, "%s[%s=%.200s]", element->name, naming,
+                                 value_of(flat, element, naming))
                   : element->name;
 }
 
 /* The element's label, after that of its nearest ancestor with a naming attribute. */
-static const char *label(Arena *arena, const XmlElement *element)
+static const char *label(const Flattener *flat, const XmlElement *element)
 {
     const XmlElement *owner = element->parent;
     for (int depth = 0; owner && depth < MAX_OWNER_DEPTH; depth++, owner = owner->parent)
         if (naming_attribute(owner))
-            return arena_printf(arena, "%s %s", short_label(arena, owner),
-                                short_label(arena, element));
-    return short_label(arena, element);
+            return arena_printf(flat->scratch, "%s %s", short_label(flat, owner),
+                                short_label(flat, element));
+    return short_label(flat, element);
 }
 
 /* Clients name each broker's host and port themselves, but expect one protocol and one set of
@@ -109,7 +124,7 @@ static void add_transport(Flattener *flat, const char *element, const char *uri)
 
 static void add_element(Flattener *flat, const XmlElement *element)
 {
-    const char *name = label(flat->scratch, element), *naming = naming_attribute(element);
+    const char *name = label(flat, element), *naming = naming_attribute(element);
     add(flat, name, "");
     if (element->text && element->text[strspn(element->text, " \t\r\n")])
         add(flat, arena_printf(flat->scratch, "%s text", name), element->text);
@@ -118,14 +133,15 @@ static void add_element(Flattener *flat, const XmlElement *element)
         if (str_equal(key, "uri") && str_equal(element->name, "transportConnector"))
             add_transport(flat, name, value);
         else if (!str_equal(key, naming) && !matches_any(PER_HOST, key))
-            add(flat, arena_printf(flat->scratch, "%s %s", name, key), value);
+            add(flat, arena_printf(flat->scratch, "%s %s", name, key),
+                str_equal(key, HIGH_WATER) ? value_of(flat, element, key) : value);
     }
 }
 
-XmlSettings broker_settings_read(Arena *arena, Arena *scratch, const XmlElement *broker)
+XmlSettings broker_settings_read(const Spring *spring)
 {
-    Flattener flat = {.arena = arena, .scratch = scratch};
-    for (const XmlElement *at = broker; at; at = xml_next(broker, at))
+    Flattener flat = {spring->arena, spring->scratch, .spring = spring};
+    for (const XmlElement *at = spring->broker; at; at = xml_next(spring->broker, at))
         add_element(&flat, at);
     SORT(flat.settings, xml_setting_compare);
     return flat.settings;

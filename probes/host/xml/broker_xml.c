@@ -314,7 +314,7 @@ BrokerXml broker_xml_read(Arena *arena, Arena *scratch, const char *bytes, size_
     read_store(&spring, &xml);
     read_ports(&spring, &xml);
     read_dead_letter_rules(&spring, &xml);
-    xml.settings = broker_settings_read(arena, scratch, spring.broker);
+    xml.settings = broker_settings_read(&spring);
     xml.deletes_all = spring_flag(&spring, spring.broker, "deleteAllMessagesOnStartup", NO);
     xml.start_async = spring_flag(&spring, spring.broker, "startAsync", NO);
     xml.closes_ports = closes_ports(&spring);
