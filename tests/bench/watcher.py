@@ -12,9 +12,8 @@ from lab.watcher import Watcher
 
 from .figures import note, own_cpu_seconds, peak_megabytes, report
 from .many_pairs import PAIRS
-from .overhead import QUEUES
+from .overhead import QUEUES, SETTLE
 
-SETTLE = 5
 WINDOW = 30
 
 
