@@ -190,8 +190,10 @@ void db_begin(Database *db)
 
 bool db_commit(Database *db)
 {
-    if (run_script(db, "COMMIT"))
+    if (run_script(db, "COMMIT")) {
+        sqlite3_db_release_memory(db->handle); /* the pages that were written are seldom read */
         return true;
+    }
     if (db->handle)
         sqlite3_exec(db->handle, "ROLLBACK", NULL, NULL, NULL);
     return false;

@@ -105,6 +105,8 @@ void stream_deliver(Stream *stream, const char *bytes, size_t length)
 bool stream_flush(Stream *stream)
 {
     socket_send(stream->fd, &stream->undelivered);
+    if (!stream->undelivered.length)
+        buf_free(&stream->undelivered); /* a watcher has hundreds of idle streams */
     return !stream_is_backed_up(stream);
 }
 

@@ -14,9 +14,9 @@ enum {
     FIRST_INTERVAL = 6 * SECOND,
     INTERVAL = 30 * SECOND,
     IDLE_RATIO = 10, /* with thousands of queues, rest this many times as long as a reading took */
-    MOST_READINGS = 2,
+    MOST_READINGS = 4,
     TURN_POLL_INTERVAL = 200,
-    TURN_LIMIT = 20 * SECOND,
+    TURN_LIMIT = 45 * SECOND, /* with INTERVAL, well under the age at which fresh.c drops a value */
 };
 
 /* How many repeated readings are running, in all pairs together. */

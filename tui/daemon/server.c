@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "probes/base/buf.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/model/fresh.h"
@@ -66,6 +67,13 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned statu
     return result;
 }
 
+static ssize_t add_to_body(void *body, const char *bytes, size_t length)
+{
+    buf_add(body, bytes, length);
+    return (ssize_t)length;
+}
+
+/* A page may have tens of megabytes, and open_memstream() would need up to three times as much. */
 static char *render(const Server *server, const Page *page)
 {
     const Fleet *latest = server->source.fleet(server->source.context);
@@ -73,16 +81,16 @@ static char *render(const Server *server, const Page *page)
     for (size_t i = 0; i < latest->pairs.count; i++)
         fleet_add(fresh, snapshot_without_stale(latest->pairs.items[i]));
     fleet_sort(fresh);
-    char *body = NULL;
-    size_t length = 0;
-    FILE *out = open_memstream(&body, &length);
+    Buf body = {0};
+    buf_add_text(&body, "");
+    FILE *out = fopencookie(&body, "w", (cookie_io_functions_t){.write = add_to_body});
     if (out)
         page->print(out, server, fresh);
     if (!out || ferror(out) || fclose(out) != 0)
         fatal("out of memory");
     shared_release(fresh);
     shared_release(latest);
-    return body;
+    return body.data;
 }
 
 /* NOLINTBEGIN(readability-non-const-parameter): the library sets the signature */

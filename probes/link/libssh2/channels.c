@@ -249,6 +249,8 @@ static void send_input(Backend *backend, Channel *channel)
         input->length ? libssh2_channel_write(channel->remote, input->data, input->length) : 0;
     if (written > 0) {
         buf_drop_front(input, (size_t)written);
+        if (!input->length)
+            buf_free(input);
         backend->progressed = true;
     }
     if (channel->input_stage == INPUT_ENDED &&
