@@ -15,14 +15,6 @@ enum {
     PROCEDURE_SESSIONS = 4,
 };
 
-static const char *join_first_few(Task *task, Strings names)
-{
-    size_t more = names.count > MOST_NAMED ? names.count - MOST_NAMED : 0;
-    names.count -= more;
-    const char *text = str_join(task->arena, names, ", ");
-    return more ? arena_printf(task->arena, "%s and %zu more", text, more) : text;
-}
-
 static void add_copies(Task *task, Strings *list, Strings texts)
 {
     FOR_EACH (const char *, text, texts)
@@ -59,7 +51,7 @@ static const char *why_routing_is_unknown(Task *task, size_t broker)
         return problem;
     if (routing->unknown.count)
         return arena_printf(task->arena, "amqtop does not recognise %s in the configuration of %s",
-                            join_first_few(task, routing->unknown), name);
+                            str_join_first(task->arena, routing->unknown, MOST_NAMED), name);
     if (!routing->reloads && config_is_newer_than_process(task_host(task, broker)))
         return arena_printf(task->arena,
                             "%s started before its activemq.xml was last edited, so it may run "
@@ -87,9 +79,10 @@ const char *broker_bridge(Task *task, const JmxBroker *broker)
     if (!list_bridges(task, broker, &bridges, &error))
         return arena_printf(task->arena, "%s may be bridged to another broker: %s", broker->name,
                             error.text);
-    return bridges.count ? arena_printf(task->arena, "%s is connected to another broker by %s",
-                                        broker->name, join_first_few(task, bridges))
-                         : NULL;
+    return bridges.count
+               ? arena_printf(task->arena, "%s is connected to another broker by %s", broker->name,
+                              str_join_first(task->arena, bridges, MOST_NAMED))
+               : NULL;
 }
 
 SendEffects broker_send_effects(Task *task, const JmxBroker *broker, DestinationName destination)
@@ -118,7 +111,8 @@ SendEffects broker_send_effects(Task *task, const JmxBroker *broker, Destination
 static const char *describe_copies(Task *task, const JmxBroker *broker, const char *name,
                                    const SendEffects *effects)
 {
-    const char *copies = effects->copies.count ? join_first_few(task, effects->copies) : NULL;
+    const char *copies =
+        effects->copies.count ? str_join_first(task->arena, effects->copies, MOST_NAMED) : NULL;
     if (!effects->kept)
         return arena_printf(task->arena,
                             "%s forwards a message for %.200s to %s, and does not keep it there",
@@ -192,7 +186,8 @@ static bool knows_settings_of(Task *task, size_t broker)
            TASK_FAIL(task,
                      "the activemq.xml of %s has settings that amqtop does not recognise: %s. "
                      "Check that they change neither where nor how messages are stored",
-                     task_broker_name(task, broker), join_first_few(task, unknown));
+                     task_broker_name(task, broker),
+                     str_join_first(task->arena, unknown, MOST_NAMED));
 }
 
 /* Other guards deal with unreachable hosts. */

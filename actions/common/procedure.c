@@ -280,8 +280,7 @@ static bool continue_unsaved(Task *task)
         return false;
     step_note(task, TONE_WARNING,
               "Continuing without a marker file, so other operators will not see this action: %s",
-              task->error.text);
-    task->error = (Error){0};
+              task_take_error(task));
     return procedure_of(task)->unsaved = true;
 }
 

@@ -96,14 +96,9 @@ static void list_journals(SendCheck *check)
         do_without_journal(check, &error);
 }
 
-static bool starts_with(ByteSpan text, const char *prefix)
-{
-    return text.length >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_text(ByteSpan text, const char *other)
 {
-    return other && text.length == strlen(other) && starts_with(text, other);
+    return other && text.length == strlen(other) && bytes_start_with(text, other);
 }
 
 static SendTarget *find_target(SendCheck *check, const KahaRecord *record)
@@ -121,7 +116,7 @@ static SendTarget *find_target(SendCheck *check, const KahaRecord *record)
 static void note_other_destination(SendCheck *check, ByteSpan name)
 {
     Arena *arena = check->task->arena;
-    if (starts_with(name, RECEIPT_QUEUE_PREFIX) ||
+    if (bytes_start_with(name, RECEIPT_QUEUE_PREFIX) ||
         check->elsewhere.count == OTHER_DESTINATIONS_NAMED)
         return;
     FOR_EACH (const Operand, source, check->task->request->operands)
@@ -139,7 +134,7 @@ static void note_other_destination(SendCheck *check, ByteSpan name)
 static void count_record(void *context, const KahaRecord *record)
 {
     const Search *search = context;
-    if (!starts_with(record->message_id, search->id_prefix))
+    if (!bytes_start_with(record->message_id, search->id_prefix))
         return;
     SendTarget *target = find_target(search->check, record);
     WallTime timestamp = 0, expiration = 0;
@@ -250,23 +245,18 @@ void send_check_begin(SendCheck *check)
     list_journals(check);
 }
 
-static Number rise(Number before, Number after)
-{
-    return known(before) && known(after) ? after - before : UNKNOWN;
-}
-
 static void compare_counters(const SendCheck *check, SendTarget *target)
 {
     SendCounters before = target->before, after = read_counters(check, target, UNKNOWN);
     SendEvidence *evidence = &target->evidence;
-    evidence->enqueued = rise(before.enqueued, after.enqueued);
-    evidence->dequeued = rise(before.dequeued, after.dequeued);
-    evidence->expired = rise(before.expired, after.expired);
-    evidence->depth = rise(before.depth, after.depth);
+    evidence->enqueued = number_subtract(after.enqueued, before.enqueued);
+    evidence->dequeued = number_subtract(after.dequeued, before.dequeued);
+    evidence->expired = number_subtract(after.expired, before.expired);
+    evidence->depth = number_subtract(after.depth, before.depth);
     evidence->depth_before = target->destination.kind == JMS_QUEUE ? before.depth : UNKNOWN;
     evidence->subscription = is_for_subscription(check, target);
-    evidence->backlog = rise(before.backlog, after.backlog);
-    evidence->duplicates = rise(before.duplicates, after.duplicates);
+    evidence->backlog = number_subtract(after.backlog, before.backlog);
+    evidence->duplicates = number_subtract(after.duplicates, before.duplicates);
 }
 
 /* Browses for the first message that was sent, unless that would load the broker. A selector finds

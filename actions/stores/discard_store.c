@@ -80,9 +80,7 @@ static void note_losses(Task *task, const StoreFiles *files)
         if (part->journals.count)
             add_store(task, &losses, files, part);
     json_end_array(&task->json);
-    if (losses.shown > DESTINATIONS_SHOWN)
-        plan_note(task, TONE_WARNING, "", "and %zu more, which --json lists",
-                  losses.shown - DESTINATIONS_SHOWN);
+    note_left_out(task, plan_note, TONE_WARNING, losses.shown, DESTINATIONS_SHOWN);
     plan_risk(task, TONE_CRITICAL, "loses", "%s %s %s, %s and %s",
               losses.counted ? "The" : "As far as the journals can be read, the",
               task->pair->single ? "broker loses" : "brokers lose",

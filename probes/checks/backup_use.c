@@ -69,8 +69,8 @@ static bool has_name(const char *text, const char *name)
 }
 
 /* The latest run that made the backup. Other actions only mention it. */
-static const AuditedAction *find_maker(Arena *arena, const ActionRecords *records,
-                                       const ListedBackup *backup)
+static const AuditedAction *find_creating_run(Arena *arena, const ActionRecords *records,
+                                              const ListedBackup *backup)
 {
     const char *name = backup->name + (str_starts(backup->name, "amqtop-") ? strlen("amqtop-") : 0);
     if (str_ends(name, REMOVING_SUFFIX))
@@ -97,13 +97,6 @@ static const char *why_cautious(const BackupList *list, const AuditedAction *mak
                                                        : NULL;
 }
 
-static const char *shell_word(Arena *arena, const char *word)
-{
-    Buf text = {0};
-    buf_add_readable_word(&text, word);
-    return buf_finish(&text, arena);
-}
-
 /* The action's own report knew the broker's routing, which a plain `restore` may be refused for. */
 static void add_restore(Arena *arena, const PairConfig *pair, const AuditedAction *maker,
                         ListedBackup *backup)
@@ -118,8 +111,8 @@ static void add_restore(Arena *arena, const PairConfig *pair, const AuditedActio
             *ARRAY_PUSH(arena, backup->undo) = arena_strdup(arena, text);
     }
     if (!backup->undo.count && known(backup->messages))
-        *ARRAY_PUSH(arena, backup->undo) =
-            arena_printf(arena, "%s restore %s", pair->command, shell_word(arena, backup->path));
+        *ARRAY_PUSH(arena, backup->undo) = arena_printf(arena, "%s restore %s", pair->command,
+                                                        str_readable_word(arena, backup->path));
 }
 
 static void add_recovery(Arena *arena, const PairConfig *pair, ListedBackup *backup)
@@ -128,7 +121,7 @@ static void add_recovery(Arena *arena, const PairConfig *pair, ListedBackup *bac
     backup->note = "Putting its files back would lose what clients have done since. To recover "
                    "messages, run these for each queue, on that host or with a copy:";
     backup->export = arena_printf(arena, "amqtop export QUEUE --dir %s%s --output FILE",
-                                  shell_word(arena, backup->path),
+                                  str_readable_word(arena, backup->path),
                                   str_equal(backup->action, "repair") ? "/old" : "");
     /* Otherwise the queue still has most of them. */
     backup->restore =
@@ -168,7 +161,7 @@ void backups_add_uses(BackupList *list, const PairConfig *pair, const Snapshot *
 {
     Arena *arena = shared_arena(list);
     FOR_EACH (ListedBackup, backup, list->backups) {
-        const AuditedAction *maker = find_maker(arena, records, backup);
+        const AuditedAction *maker = find_creating_run(arena, records, backup);
         if (!backup->kept_because)
             backup->kept_because = why_needed(arena, list, snapshot, backup);
         if (!backup->kept_because && backup->host != THIS_MACHINE && !backup->in_store && !maker)
