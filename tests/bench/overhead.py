@@ -22,7 +22,7 @@ from .warm_jolokia import warm_jolokia
 QUEUES = 500
 BYSTANDERS = 150  # other processes on each host, since every poll goes through them all
 WARM_UP = 10
-SETTLE = 40  # until the oldest messages of idle queues are no longer looked up
+SETTLE = 60  # until the oldest messages of idle queues are no longer looked up
 CHANGING = 10  # queues
 WINDOW = 30  # the period of the broker's own search for expired messages
 FLOWS = 2  # enough to keep two cores busy
