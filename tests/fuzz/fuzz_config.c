@@ -17,9 +17,10 @@ static const char *settings_in(Arena *arena, ByteSpan bytes)
     }
     Buf all = {0};
     FOR_EACH (const PairConfig, pair, pairs) {
-        for (const BrokerConfig *broker = pair->brokers; broker < pair->brokers + PAIR_SIZE;
-             broker++)
+        for (size_t i = 0; i < BROKER_COUNT(pair); i++) {
+            const BrokerConfig *broker = &pair->brokers[i];
             CHECK(broker->ssh ? *broker->ssh != '-' : broker->jolokia != NULL);
+        }
         buf_add_text(&all, config_dump(arena, pair));
     }
     return buf_finish(&all, arena);
