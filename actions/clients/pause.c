@@ -30,7 +30,8 @@ static const char *state_name(Tristate paused)
 
 static JmxChange operation_on(const Task *task, const PausedQueue *each)
 {
-    return (JmxChange){each->queue.row->mbean, .operation = pauses(task) ? "pause()" : "resume()"};
+    return (JmxChange){destination_mbean(task->arena, each->queue.row),
+                       .operation = pauses(task) ? "pause()" : "resume()"};
 }
 
 /* This also fails if the broker has restarted, or if the MBean now belongs to another queue. */

@@ -240,7 +240,7 @@ static bool remove_by_id(Round *round)
         return end_batch(round, BATCH_STAYED);
     const char *arguments[] = {selector_for_ids(round),
                                arena_printf(round->arena, "%" PRId64, round->count)};
-    JmxChange change = {session->queue.row->mbean, REMOVE_MATCHING,
+    JmxChange change = {destination_mbean(round->arena, session->queue.row), REMOVE_MATCHING,
                         .arguments = {arguments, .count = COUNT_OF(arguments)}};
     JmxResult result;
     if (!mbeans_change(session->task, session->queue.broker, &change, false, COMMIT_TIMEOUT,

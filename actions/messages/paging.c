@@ -64,8 +64,8 @@ bool paging_fill(QueueSession *session)
     snprintf(small, sizeof small, "%" PRId64, paging_small_page(stats));
     snprintf(original, sizeof original, "%" PRId64, stats->page_size);
     const char *arguments[] = {"FALSE", "1"};
-    JmxChange change = {session->queue.row->mbean, REMOVE_MATCHING,
-                        .arguments = {arguments, .count = COUNT_OF(arguments)}};
+    JmxChange change = {destination_mbean(session->task->arena, session->queue.row),
+                        REMOVE_MATCHING, .arguments = {arguments, .count = COUNT_OF(arguments)}};
     Error error = {0};
     session->may_fill = tristate(jolokia_change_with_setting(
         session->queue.broker->jolokia, &change, (JmxSetting){"MaxPageSize", small, original},

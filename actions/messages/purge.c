@@ -48,9 +48,9 @@ static bool parse(Task *task)
 
 enum { TIMEOUT_PER_MESSAGE = 20 }; /* ms; a store on NFS can be that slow */
 
-static JmxChange purge_operation(const JmxPurge *purge)
+static JmxChange purge_operation(const Task *task, const JmxPurge *purge)
 {
-    return (JmxChange){purge->queue.row->mbean, .operation = "purge()"};
+    return (JmxChange){destination_mbean(task->arena, purge->queue.row), .operation = "purge()"};
 }
 
 /* The broker has confirmed the purge, so a failure to read back makes the outcome unknown. */
@@ -82,7 +82,7 @@ static bool run_jmx_purge(Task *task, void *argument)
         return false;
     }
     purge->before = before.depth;
-    JmxChange change = purge_operation(purge);
+    JmxChange change = purge_operation(task, purge);
     JmxResult result;
     Millis limit = MBEAN_LIMIT + (before.depth > 0 ? before.depth * TIMEOUT_PER_MESSAGE : 0);
     bool done = mbeans_change(task, purge->queue.broker, &change, purge->first, limit, &result);
@@ -112,7 +112,7 @@ static bool purge_jmx_plan(Task *task, const JmxBroker *broker, JmxPurges *purge
     plan_outage(task, UNKNOWN, "the queue's producers are blocked during the purge");
     plan_confirmation(task, "purge %s", what);
     FOR_EACH (JmxPurge, purge, *purges) {
-        JmxChange change = purge_operation(purge);
+        JmxChange change = purge_operation(task, purge);
         plan_step(task,
                   (Step){arena_printf(task->arena, "purge %s", purge->queue.name),
                          arena_printf(task->arena, "Purge %s", purge->queue.name),

@@ -128,8 +128,8 @@ static bool remove_marker(QueueSession *session, const RotationMarker *marker)
 static bool set_attribute(QueueSession *session, const char *name, const char *value,
                           JmxResult *result)
 {
-    JmxChange change = {session->queue.row->mbean, .attribute = name,
-                        .arguments = {&value, .count = 1}};
+    JmxChange change = {destination_mbean(session->task->arena, session->queue.row),
+                        .attribute = name, .arguments = {&value, .count = 1}};
     return mbeans_change(session->task, session->queue.broker, &change, false, MBEAN_LIMIT, result);
 }
 

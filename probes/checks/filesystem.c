@@ -96,8 +96,8 @@ static void check_single_mount(CheckRun *run, const BrokerFacts *facts)
                   facts->config->name, option);
     run->finding->cause = "The lock never reaches the file server, so a broker on another host "
                           "could open the store at the same time.";
-    run->finding->advice =
-        arena_printf(run->arena, "Stop the broker, and mount the store without `%s`.", option);
+    set_advice(run, arena_printf(run->arena, "Stop the broker, and mount the store without `%s`.",
+                                 option));
     add_mount(run, facts);
 }
 
@@ -111,9 +111,9 @@ static void check_mount(CheckRun *run, const BrokerFacts *facts)
         finding_raise(run, severity, facts->config->name, "The store of %s is on %s",
                       facts->config->name, HAZARDS[i].what);
         run->finding->cause = HAZARDS[i].cause;
-        run->finding->advice = severity == HAZARDS[i].severity
-                                   ? HAZARDS[i].advice
-                                   : "Nothing to fix while the lock is kept in a database.";
+        set_advice(run, severity == HAZARDS[i].severity
+                            ? HAZARDS[i].advice
+                            : "Nothing to fix while the lock is kept in a database.");
         add_mount(run, facts);
         return;
     }

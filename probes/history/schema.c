@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "probes/base/str.h"
+#include "probes/base/template.h"
 #include "probes/config/pair.h"
 #include "probes/model/trend.h"
 
@@ -85,6 +86,19 @@ static void add_rates(Buf *out, const Trend *trend)
     }
 }
 
+static const char *name_beside(const SchemaField *field, const void *member)
+{
+    const void *name = (const char *)member - field->offset + field->name_offset;
+    return *(const char *const *)name;
+}
+
+static void add_template(const Encoder *encoder, const SchemaField *field, const Template *member)
+{
+    Arena *scratch = arena_new();
+    add_text(encoder, template_fill(scratch, *member, name_beside(field, member)));
+    arena_free(scratch);
+}
+
 static AnyArray children_of(const SchemaField *field, const void *member)
 {
     AnyArray children = {0};
@@ -118,6 +132,9 @@ static void add_cell(const Encoder *encoder, const SchemaField *field, const voi
     case FIELD_TEXT:
     case FIELD_NAME:
         add_text(encoder, *(const char *const *)member);
+        break;
+    case FIELD_TEMPLATE:
+        add_template(encoder, field, member);
         break;
     case FIELD_SPANS:
         add_spans(out, member);
@@ -213,7 +230,10 @@ typedef struct {
     RecordScope scope;
     size_t bytes_left;
     bool too_large;
+    /* Equal neighbours share their text, since thousands of findings in a row may have the same
+     * cause and advice. */
     const char *last_text;
+    Template last_template;
 } Decoder;
 
 static char *take_cell(Column *column)
@@ -230,9 +250,8 @@ static Column find_column(const Decoder *decoder, const char *path)
     return (Column){0};
 }
 
-/* Unescapes a cell in place, and returns a copy. Equal neighbours share one copy, since thousands
- * of findings in a row may have the same cause and advice. */
-static const char *unescape(Decoder *decoder, char *cell)
+/* Works in place. */
+static const char *unescape(char *cell)
 {
     char *to = cell;
     for (const char *from = cell; *from; from++) {
@@ -242,8 +261,13 @@ static const char *unescape(Decoder *decoder, char *cell)
             *to++ = (char)(*from == 't' ? '\t' : *from == 'n' ? '\n' : *from);
     }
     *to = '\0';
-    if (!str_equal(decoder->last_text, cell))
-        decoder->last_text = arena_strdup(decoder->arena, cell);
+    return cell;
+}
+
+static const char *keep_text(Decoder *decoder, const char *text)
+{
+    if (!str_equal(decoder->last_text, text))
+        decoder->last_text = arena_strdup(decoder->arena, text);
     return decoder->last_text;
 }
 
@@ -308,6 +332,11 @@ static void read_cell(Decoder *decoder, const SchemaField *field, void *member, 
     case FIELD_ENUM:
         *(unsigned *)member = enum_from_name(field->names, cell);
         break;
+    case FIELD_TEMPLATE:
+        *(Template *)member = decoder->last_template =
+            template_of(decoder->arena, cell ? unescape(cell) : NULL, name_beside(field, member),
+                        decoder->last_template);
+        break;
     case FIELD_SPANS:
         *(Trend *)member = parse_spans(decoder->scratch, cell);
         break;
@@ -315,7 +344,7 @@ static void read_cell(Decoder *decoder, const SchemaField *field, void *member, 
         *(Trend *)member = parse_rates(decoder->arena, *(Trend *)member, cell);
         break;
     default:
-        *(const char **)member = cell                        ? unescape(decoder, cell)
+        *(const char **)member = cell                        ? keep_text(decoder, unescape(cell))
                                  : field->kind == FIELD_NAME ? "?"
                                                              : NULL;
     }

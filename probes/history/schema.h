@@ -30,9 +30,10 @@ typedef enum {
     FIELD_FLAG,
     FIELD_ENUM, /* an enum, stored by name */
     FIELD_TEXT,
-    FIELD_NAME,  /* text that is never NULL */
-    FIELD_SPANS, /* the durations of a Trend's samples */
-    FIELD_RATES, /* the rates of a Trend's samples; must follow its FIELD_SPANS */
+    FIELD_NAME,     /* text that is never NULL */
+    FIELD_TEMPLATE, /* stored as its text; must follow the name that fills it */
+    FIELD_SPANS,    /* the durations of a Trend's samples */
+    FIELD_RATES,    /* the rates of a Trend's samples; must follow its FIELD_SPANS */
 
     /* These contain structs of another schema. */
     FIELD_INLINE,   /* `count` structs, in place */
@@ -65,7 +66,8 @@ typedef struct {
     const EnumNames *names;
     const Schema *schema;
     size_t count;
-    RecordScope scope; /* the least that has this field */
+    size_t name_offset; /* of a template's name */
+    RecordScope scope;  /* the least that has this field */
 } SchemaField;
 
 struct Schema {

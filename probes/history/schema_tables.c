@@ -93,17 +93,16 @@ static SCHEMA(BROKER_STATS, PART("reading", reading, READING), ENUM("product", p
 #undef OF
 
 #define OF Destination
-static SCHEMA(DESTINATION, ENUM("kind", kind, DESTINATION_KINDS), NAME("name", name),
-              FIELD("mbean", mbean, FIELD_TEXT, .scope = SCOPE_ALL), VALUE("depth", depth),
-              VALUE("enqueued", enqueued), VALUE("dequeued", dequeued),
-              VALUE("in_flight", in_flight), VALUE("expired", expired),
-              VALUE("consumers", consumers), VALUE("producers", producers),
-              VALUE("memory_percent", memory_percent), ENUM("paused", paused, TRISTATES),
-              ENUM("flow_control", flow_control, TRISTATES), VALUE("dlq_flag", dlq_flag),
-              VALUE("dlq_name", dlq_name), VALUE("advisory", advisory),
-              VALUE("stored_bytes", stored_bytes), VALUE("blocked_sends", blocked_sends),
-              VALUE("duplicates", duplicates), TREND("in", in), TREND("out", out),
-              TREND("growth", growth));
+static SCHEMA(
+    DESTINATION, ENUM("kind", kind, DESTINATION_KINDS), NAME("name", name),
+    FIELD("mbean", mbean, FIELD_TEMPLATE, .name_offset = offsetof(OF, name), .scope = SCOPE_ALL),
+    VALUE("depth", depth), VALUE("enqueued", enqueued), VALUE("dequeued", dequeued),
+    VALUE("in_flight", in_flight), VALUE("expired", expired), VALUE("consumers", consumers),
+    VALUE("producers", producers), VALUE("memory_percent", memory_percent),
+    ENUM("paused", paused, TRISTATES), ENUM("flow_control", flow_control, TRISTATES),
+    VALUE("dlq_flag", dlq_flag), VALUE("dlq_name", dlq_name), VALUE("advisory", advisory),
+    VALUE("stored_bytes", stored_bytes), VALUE("blocked_sends", blocked_sends),
+    VALUE("duplicates", duplicates), TREND("in", in), TREND("out", out), TREND("growth", growth));
 #undef OF
 
 #define OF Subscription
@@ -182,7 +181,8 @@ static SCHEMA(CATALOG,
 #define OF Finding
 static SCHEMA(FINDING, NAME("id", id), NAME("subject", subject),
               ENUM("severity", severity, SEVERITIES), NAME("summary", summary),
-              LIST("evidence", evidence, STRING), VALUE("cause", cause), VALUE("advice", advice),
+              LIST("evidence", evidence, STRING), VALUE("cause", cause),
+              FIELD("advice", advice, FIELD_TEMPLATE, .name_offset = offsetof(OF, subject)),
               VALUE("measure", measure), ENUM("change", change, CHANGES),
               VALUE("muted_because", muted_because), INSTANT("muted_until", muted_until));
 #undef OF

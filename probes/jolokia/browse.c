@@ -32,7 +32,8 @@ static bool parse_size(const JolokiaResponse *response, const Destination *queue
 static bool read_size(JolokiaCall *call, const Destination *queue, QueueSize *size)
 {
     Bulk bulk = {0};
-    const JolokiaResponse *response = bulk_read(&bulk, queue->mbean, SIZE_ATTRIBUTES);
+    const char *mbean = destination_mbean(bulk_arena(&bulk), queue);
+    const JolokiaResponse *response = bulk_read(&bulk, mbean, SIZE_ATTRIBUTES);
     bool read = call_post(call, &bulk, REPLY_LIMIT) &&
                 parse_size(response, queue, size, &call->reading->error);
     bulk_free(&bulk);
@@ -63,9 +64,9 @@ static bool read_page(JolokiaCall *call, JmxBrowse *browse)
     static const char *const OPERATIONS[2][2] = {
         {"browse()", "browse(java.lang.String)"},
         {"browseAsTable()", "browseAsTable(java.lang.String)"}};
-    const char *mbean = browse->queue->mbean;
     bool selects = browse->selector != NULL;
     Bulk bulk = {0};
+    const char *mbean = destination_mbean(bulk_arena(&bulk), browse->queue);
     const JolokiaResponse *messages =
         bulk_query(&bulk, mbean, OPERATIONS[browse->lacks_bodies][selects],
                    (Strings){&browse->selector, .count = selects}, NULL);
@@ -107,8 +108,9 @@ static bool read_head(JolokiaCall *call, const Destination *queue, WallTime *sen
         return FAIL(&call->reading->error, ERROR_TOO_LARGE,
                     "the messages are too large to browse automatically; open the queue");
     Bulk bulk = {0};
+    const char *mbean = destination_mbean(bulk_arena(&bulk), queue);
     const JolokiaResponse *head =
-        bulk_query(&bulk, queue->mbean, "browse()", (Strings){0}, "0/JMSTimestamp");
+        bulk_query(&bulk, mbean, "browse()", (Strings){0}, "0/JMSTimestamp");
     bool read = call_post(call, &bulk, REPLY_LIMIT) &&
                 response_check(head, "the first message", &call->reading->error);
     cJSON *time = response_parse(head);

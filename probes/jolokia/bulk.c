@@ -7,6 +7,13 @@
 
 enum { STATUS_OK = 200, STATUS_FORBIDDEN = 403, STATUS_NOT_FOUND = 404 };
 
+Arena *bulk_arena(Bulk *bulk)
+{
+    if (!bulk->arena)
+        bulk->arena = arena_new();
+    return bulk->arena;
+}
+
 static JsonOut *begin_request(Bulk *bulk, const char *type, const char *mbean)
 {
     JsonOut *json = &bulk->request;
@@ -37,9 +44,7 @@ static void put_option(JsonOut *json, const char *name, const char *value)
 const JolokiaResponse *bulk_read(Bulk *bulk, const char *mbean, const char *attributes)
 {
     JsonOut *json = begin_request(bulk, "read", mbean);
-    Arena *scratch = arena_new();
-    json_put_texts(json, "attribute", str_split(scratch, attributes, " "));
-    arena_free(scratch);
+    json_put_texts(json, "attribute", str_split(bulk_arena(bulk), attributes, " "));
     put_option(json, "ignoreErrors", "true");
     return end_request(bulk);
 }
@@ -108,6 +113,8 @@ void bulk_free(Bulk *bulk)
 {
     buf_free(&bulk->request.text);
     buf_free(&bulk->reply);
+    arena_free(bulk->arena);
+    bulk->arena = NULL;
 }
 
 bool mbean_visit(JsonSpan name, JsonSpan attributes, JmxVisit *visit, void *context)

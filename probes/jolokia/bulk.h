@@ -28,6 +28,7 @@ typedef struct {
 
 /* A zeroed Bulk is empty. The owner calls bulk_free(). */
 typedef struct Bulk {
+    Arena *arena; /* NULL until bulk_arena() is called */
     JsonOut request;
     Buf reply;
     JolokiaResponse responses[BULK_CAPACITY];
@@ -37,6 +38,8 @@ typedef struct Bulk {
     bool changes;      /* a request changes the broker, so the bulk is sent only once */
     long http_status;  /* of the reply; 0 until there is one */
 } Bulk;
+
+Arena *bulk_arena(Bulk *bulk); /* for the texts of requests; it lasts until bulk_free() */
 
 /* Each of these adds a request, and gives the place where its response will be stored. */
 

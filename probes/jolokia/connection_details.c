@@ -108,7 +108,7 @@ static const JolokiaResponse *ask_for_dispatched(Bulk *bulk, Arena *arena, const
 {
     const char *selector = arena_printf(
         arena, "JMSActiveMQBrokerOutTime > 0 AND JMSXDeliveryCount > %d", redeliveries);
-    return bulk_query(bulk, queue->mbean, "browseAsTable(java.lang.String)",
+    return bulk_query(bulk, destination_mbean(arena, queue), "browseAsTable(java.lang.String)",
                       (Strings){&selector, .count = 1}, NULL);
 }
 

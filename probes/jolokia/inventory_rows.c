@@ -25,10 +25,12 @@ static bool add_destination(const InventoryBuilder *builder, DestinationKind kin
         return false;
     Inventory *inventory = builder->inventory;
     bool advisory = kind == DESTINATION_TOPIC && str_starts(name, "ActiveMQ.Advisory.");
+    size_t count = inventory->destinations.count;
+    Template previous = count ? inventory->destinations.items[count - 1].mbean : (Template){0};
     *HEAP_PUSH(inventory->destinations) = (Destination){
         .kind = kind,
         .name = arena_strdup(shared_arena(inventory), name),
-        .mbean = arena_strdup(shared_arena(inventory), mbean),
+        .mbean = template_of(shared_arena(inventory), mbean, name, previous),
         .depth = kind == DESTINATION_QUEUE ? json_get_number(attributes, "QueueSize") : UNKNOWN,
         .enqueued = json_get_number(attributes, "EnqueueCount"),
         .dequeued = json_get_number(attributes, "DequeueCount"),

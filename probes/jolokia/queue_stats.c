@@ -74,12 +74,13 @@ bool jolokia_read_queue_stats(Jolokia *jolokia, const BrokerStats *stats, const 
                               Error *error)
 {
     Bulk bulk = {0};
+    const char *mbean = destination_mbean(bulk_arena(&bulk), queue);
     const JolokiaResponse *size = NULL, *space = NULL;
     if (scope == QUEUE_STATS_CURSOR) {
-        size = bulk_query(&bulk, queue->mbean, "cursorSize", (Strings){0}, NULL);
-        space = bulk_query(&bulk, queue->mbean, "doesCursorHaveSpace", (Strings){0}, NULL);
+        size = bulk_query(&bulk, mbean, "cursorSize", (Strings){0}, NULL);
+        space = bulk_query(&bulk, mbean, "doesCursorHaveSpace", (Strings){0}, NULL);
     }
-    const JolokiaResponse *of_queue = bulk_read(&bulk, queue->mbean, QUEUE_ATTRIBUTES);
+    const JolokiaResponse *of_queue = bulk_read(&bulk, mbean, QUEUE_ATTRIBUTES);
     const JolokiaResponse *of_broker = bulk_read(&bulk, stats->mbean, BROKER_ATTRIBUTES);
     bool read = jolokia_post(jolokia, &bulk, MIB, deadline, error) &&
                 parse_stats(of_queue, of_broker, stats, queue->name, queue_stats, error);

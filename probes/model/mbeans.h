@@ -5,6 +5,7 @@
 
 #include "probes/base/arena.h"
 #include "probes/base/number.h"
+#include "probes/base/template.h"
 #include "probes/model/reading.h"
 #include "probes/model/transactions.h"
 #include "probes/model/trend.h"
@@ -43,9 +44,9 @@ typedef enum { DESTINATION_QUEUE, DESTINATION_TOPIC } DestinationKind;
 
 typedef struct {
     DestinationKind kind;
-    const char *name;  /* the real name, not the MBean's encoding of it; never NULL */
-    const char *mbean; /* as the agent gave it */
-    Number depth;      /* UNKNOWN for a topic, for which the broker keeps no depth */
+    const char *name; /* the real name, not the MBean's encoding of it; never NULL */
+    Template mbean;   /* see destination_mbean() */
+    Number depth;     /* UNKNOWN for a topic, for which the broker keeps no depth */
     Number enqueued, dequeued, in_flight, expired;
     Number consumers, producers;
     Number memory_percent;
@@ -59,6 +60,12 @@ typedef struct {
     Number blocked_sends;  /* sends that had to wait for memory or store space */
     Number duplicates;     /* messages that the store returned twice; since ActiveMQ 5.16.4 */
 } Destination;
+
+/* The name of the destination's MBean, as the agent gave it. */
+static inline const char *destination_mbean(Arena *arena, const Destination *destination)
+{
+    return template_fill(arena, destination->mbean, destination->name);
+}
 
 typedef struct {
     const char *client_id, *name; /* the real names; never NULL */

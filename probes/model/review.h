@@ -6,6 +6,7 @@
 #include "probes/base/arena.h"
 #include "probes/base/clock.h"
 #include "probes/base/number.h"
+#include "probes/base/template.h"
 #include "probes/model/tone.h"
 
 typedef enum { SEVERITY_INFO, SEVERITY_WARNING, SEVERITY_CRITICAL } Severity;
@@ -20,8 +21,8 @@ typedef struct {
     const char *summary; /* one sentence that stands alone, and names the subject */
     Strings evidence;
     const char *cause;
-    const char *advice; /* may have several lines */
-    double measure;     /* larger is worse, such as messages or bytes; may be NAN */
+    Template advice; /* see finding_advice() */
+    double measure;  /* larger is worse, such as messages or bytes; may be NAN */
     FindingChange change;
     const char *muted_because; /* NULL unless the finding is muted */
     WallTime muted_until;
@@ -91,6 +92,12 @@ const char *severity_name(Severity severity);
 Tone severity_tone(Severity severity);
 const char *change_name(FindingChange change); /* NULL for CHANGE_UNKNOWN */
 const char *outcome_name(CheckOutcome outcome);
+
+/* Returns the next step, which may have several lines; or NULL. */
+static inline const char *finding_advice(Arena *arena, const Finding *finding)
+{
+    return template_fill(arena, finding->advice, finding->subject);
+}
 
 /* The order is by id, then by subject. */
 int finding_compare(const void *a, const void *b);

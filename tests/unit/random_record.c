@@ -42,6 +42,10 @@ static void fill_cell(const Filler *filler, const SchemaField *field, void *memb
         *(unsigned *)member = (unsigned)random_below(filler->random, field->names->count);
     else if (field->kind == FIELD_SPANS)
         *(Trend *)member = random_trend(filler);
+    else if (field->kind == FIELD_TEMPLATE && !unknown)
+        *(Template *)member =
+            (Template){random_text(filler->random, filler->arena, 2),
+                       number % 2 ? random_text(filler->random, filler->arena, 2) : NULL};
     else if (field->kind == FIELD_NAME || (field->kind == FIELD_TEXT && !unknown))
         *(const char **)member = random_text(filler->random, filler->arena, 4);
 }

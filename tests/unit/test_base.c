@@ -6,6 +6,7 @@
 #include "probes/base/buf.h"
 #include "probes/base/path.h"
 #include "probes/base/str.h"
+#include "probes/base/template.h"
 #include "probes/model/trend.h"
 
 static void any_text_survives_a_real_shell(void **state)
@@ -55,6 +56,30 @@ static void a_push_copies_borrowed_items(void **state)
         assert_true(array.items[count - 1] == 7 && array.items[count] == 8);
         assert_int_equal(borrowed[count], 0);
     }
+}
+
+static char *random_letters(Random *random, size_t longest)
+{
+    char *text = arena_alloc(test_arena(), longest + 1, 1);
+    for (size_t i = 0, length = random_below(random, longest + 1); i < length; i++)
+        text[i] = "ab"[random_below(random, 2)];
+    return text;
+}
+
+/* With only two letters, a name often lies in its text twice, and a template often almost fits. */
+static void a_template_gives_back_its_text(void **state)
+{
+    (void)state;
+    Random random = {1};
+    Template parts = {0};
+    for (int round = 0; round < 20000; round++) {
+        const char *text = random_letters(&random, 4), *name = random_letters(&random, 2);
+        parts = template_of(test_arena(), text, name, parts);
+        assert_string_equal(template_fill(test_arena(), parts, name), text);
+    }
+    assert_null(template_fill(test_arena(), template_of(test_arena(), NULL, "a", parts), "a"));
+    parts = template_of(test_arena(), "name=first,type", "first", parts);
+    assert_ptr_equal(template_of(test_arena(), "name=e,type", "e", parts).before, parts.before);
 }
 
 static void a_resolved_path_is_final(void **state)
@@ -118,6 +143,7 @@ int main(void)
         cmocka_unit_test(a_push_copies_borrowed_items),
         cmocka_unit_test(a_difference_is_exact_or_unknown),
         cmocka_unit_test(a_list_names_its_first_items_once),
+        cmocka_unit_test(a_template_gives_back_its_text),
         cmocka_unit_test(a_resolved_path_is_final),
         cmocka_unit_test(a_trend_gives_the_change_over_its_window),
     };

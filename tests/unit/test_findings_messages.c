@@ -13,7 +13,7 @@ static const Finding *raised(const Review *review, const char *id, Severity seve
     assert_non_null(finding);
     assert_int_equal(finding->severity, severity);
     assert_false(str_ends(finding->summary, "."));
-    assert_true(finding->evidence.count && finding->cause && finding->advice);
+    assert_true(finding->evidence.count && finding->cause && finding->advice.before);
     return finding;
 }
 
@@ -129,11 +129,16 @@ static void every_finding_about_a_paused_queue_blames_the_pause(void **state)
     now->destinations[0].paused = YES;
     now->destinations[0].blocked_sends = 3;
     const Review *review = queues(now, recorded_past(working(HOURS, 4000, 500), NULL));
-    assert_contains(raised(review, "consumer-lag", SEVERITY_WARNING)->advice, "resume");
+    assert_contains(finding_advice(test_arena(), raised(review, "consumer-lag", SEVERITY_WARNING)),
+                    "resume");
     assert_contains(raised(review, "consumer-lag", SEVERITY_WARNING)->summary, "is paused");
-    assert_contains(raised(review, "producers-blocked", SEVERITY_WARNING)->advice, "resume");
+    assert_contains(
+        finding_advice(test_arena(), raised(review, "producers-blocked", SEVERITY_WARNING)),
+        "resume");
     now->destinations[0].consumers = 0;
-    assert_contains(raised(queues(now, NULL), "no-consumers", SEVERITY_WARNING)->advice, "resume");
+    assert_contains(
+        finding_advice(test_arena(), raised(queues(now, NULL), "no-consumers", SEVERITY_WARNING)),
+        "resume");
 }
 
 static void depths_are_unreliable_until_the_next_start(void **state)
@@ -197,7 +202,8 @@ static void a_large_index_names_its_cause(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const Finding *finding = raised(growth(cases[i], NULL), "index-bloat", SEVERITY_WARNING);
         assert_contains(finding->cause, causes[i]);
-        assert_int_equal(strstr(finding->advice, "rebuild-index") != NULL, i == 3);
+        assert_int_equal(strstr(finding_advice(test_arena(), finding), "rebuild-index") != NULL,
+                         i == 3);
     }
 }
 
@@ -266,7 +272,8 @@ static void the_advised_filter_reads_back_as_the_slow_name(void **state)
     Recorded *now = sized(HOURS, 25, 1);
     recorded_queue(now, "fast", 0)->dequeued = 90000;
     Destination *slow = recorded_queue(now, NAME, 10);
-    const char *advice = raised(growth(now, NULL), "slow-neighbour", SEVERITY_WARNING)->advice;
+    const char *advice =
+        finding_advice(test_arena(), raised(growth(now, NULL), "slow-neighbour", SEVERITY_WARNING));
     assert_contains(advice, "does not move stored messages");
 
     const char *start = strstr(advice, "<mKahaDB"), *name = NULL;

@@ -44,7 +44,7 @@ static Store STORES[] = {
 
 static DestinationRow DESTINATIONS[] = {
     {.broker = 0, .dlq = true, .store = STORES, .destination = &(const Destination){
-        .kind = DESTINATION_QUEUE, .name = "orders\t\u6ce8\\", .mbean = "destinationName=orders",
+        .kind = DESTINATION_QUEUE, .name = "orders\t\u6ce8\\", .mbean = {"destinationName=orders"},
         .depth = 301, .enqueued = 302, .dequeued = 303, .in_flight = 304, .expired = 305,
         .consumers = 306, .producers = 307, .memory_percent = 8, .paused = NO, .flow_control = YES,
         .dlq_flag = true, .in = TREND(309, 2), .out = TREND(310, 3), .growth = TREND(-1, 4),
@@ -80,7 +80,7 @@ static const Review REVIEW = {
     .at = 1772442760000, .compared_with = 501, .broker_id = "ID:mq-a-1", .subscriptions_at = 502,
     .findings = ONE(Finding, .id = "dlq-not-empty", .subject = "DLQ", .severity = SEVERITY_CRITICAL,
         .summary = "DLQ has 3", .evidence = TEXTS("depth 3", "no consumer"), .cause = "poison",
-        .advice = "Browse it.\nRetry it.", .measure = 3.5, .change = CHANGE_WORSE,
+        .advice = {"Browse it.\nRetry it."}, .measure = 3.5, .change = CHANGE_WORSE,
         .muted_because = "ticket 7", .muted_until = 503),
     .gone = ONE(Finding, .id = "no-standby", .subject = "mq-b", .severity = SEVERITY_WARNING,
         .summary = "mq-b was down", .change = CHANGE_GONE),

@@ -193,7 +193,7 @@ static bool add_preview(void *context, const cJSON *fields, Error *error)
 static Browsed browse_queue(void)
 {
     Browsed browsed = {0};
-    Destination queue = {.name = "a_b", .mbean = "m"};
+    Destination queue = {.name = "a_b", .mbean = {"m"}};
     JmxBrowse browse = {&queue, .visit = add_preview, .context = &browsed};
     bool read = jolokia_browse(agents[0], &browse, deadline_in(MINUTE, NULL), &browsed.error);
     assert_int_equal(read, !browsed.error.kind);
@@ -367,8 +367,12 @@ static void a_long_list_is_read_as_it_arrives_however_it_is_cut(void **state)
         for (int i = 0; i < LONG_LIST; i++) {
             assert_string_equal(rows[i].name, arena_printf(test_arena(), "q%04d", i));
             assert_int_equal(rows[i].depth, i);
+            assert_string_equal(destination_mbean(test_arena(), &rows[i]),
+                                arena_printf(test_arena(), "d:destinationName=q%04d", i));
         }
         assert_string_equal(rows[LONG_LIST].name, "z},\"\ufffd");
+        assert_string_equal(destination_mbean(test_arena(), &rows[LONG_LIST]), "d:odd");
+        assert_ptr_equal(rows[1].mbean.before, rows[2].mbean.before);
         assert_true(inventory->subscriptions.count == 1 && inventory->stores.count == 1);
         assert_in_range(agent.most_held, 1, 3000 + 2 * agent.piece);
     }
@@ -470,7 +474,7 @@ static void damaged_replies_give_an_error_or_whole_rows(void **state)
         assert_true(inventory->has_destinations || inventory->caveat ||
                     inventory->reading.error.kind);
         FOR_EACH (const Destination, row, inventory->destinations)
-            assert_true(row->name && row->mbean);
+            assert_true(row->name && row->mbean.before);
         REPLY_WITH("[" QUEUE_SIZE("a_b", 9) "]",
                    "[" OK("[" DEAD_LETTERS "]") "," QUEUE_SIZE("a_b", 9) "]");
         browse_queue();
@@ -553,7 +557,7 @@ static void queue_stats_check_the_name_and_the_broker_id(void **state)
                "[" QUEUE_SIZE("a:b", 9) "," STATE("1") "]",
                "[" QUEUE_SIZE("a_b", 9) "," STATE("2") "]");
     BrokerStats stats = {.mbean = "b", .broker_id = "1"};
-    Destination queue = {.name = "a_b", .mbean = "m"};
+    Destination queue = {.name = "a_b", .mbean = {"m"}};
     Deadline deadline = deadline_in(MINUTE, NULL);
     QueueStats queue_stats;
     Error error;

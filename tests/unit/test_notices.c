@@ -214,8 +214,10 @@ static void a_split_brain_is_reported_at_once_and_once(void **state)
     assert_int_equal(pass(MINUTE), 0);
 
     clear_findings();
-    raise_finding("no-standby", "prod", SEVERITY_WARNING)->advice = "Run `amqtop start mq-b`.";
-    raise_finding("was-split-brain", "prod", SEVERITY_CRITICAL)->advice = "Run `amqtop contain`.";
+    raise_finding("no-standby", "prod", SEVERITY_WARNING)->advice.before =
+        "Run `amqtop start mq-b`.";
+    raise_finding("was-split-brain", "prod", SEVERITY_CRITICAL)->advice.before =
+        "Run `amqtop contain`.";
     set_no_standby();
     assert_int_equal(pass(HOUR), 1);
     assert_contains(last_sent()->text, "CRITICAL: `prod` no-standby, and the store is contested");
@@ -393,7 +395,8 @@ static void names_stay_text(void **state)
         buf_add_readable_word(&word, name);
         const char *command = arena_printf(arena, "amqtop purge %s", buf_finish(&word, arena));
         Finding finding = {"dlq-not-empty", name, SEVERITY_WARNING, name,
-                           .advice = arena_printf(arena, "Clear %s. Run `%s`.", name, command)};
+                           .advice.before =
+                               arena_printf(arena, "Clear %s. Run `%s`.", name, command)};
         Outgoing notice = notice_format(arena, &PAIR, &world.snapshot,
                                         &(Notice){NOTICE_FINDING, &finding, .change = CHANGE_NEW});
         const char *line = outgoing_line(arena, &notice, notice.at);

@@ -85,7 +85,7 @@ static void a_long_record_without_details_keeps_the_rest(void **state)
         Catalog *catalog = sample_catalog();
         Arena *arena = shared_arena(catalog);
         for (size_t i = 0, count = 500 + random_below(&random, 1500); i < count; i++)
-            sample_queue(catalog, 0, arena_printf(arena, "q.%zu", i), (Number)i)->mbean =
+            sample_queue(catalog, 0, arena_printf(arena, "q.%zu", i), (Number)i)->mbean.before =
                 arena_printf(arena, "%0*d", (int)random_below(&random, 200), 0);
         const Snapshot *written = sample_snapshot(catalog);
         ByteSpan record = snapshot_encode(arena, written, NULL);
@@ -97,9 +97,10 @@ static void a_long_record_without_details_keeps_the_rest(void **state)
             const Destination *read = brief->catalog->destinations.items[i].destination;
             assert_string_equal(read->name, queue->name);
             assert_int_equal(read->depth, i);
-            assert_null(read->mbean);
-            assert_string_equal(whole->catalog->destinations.items[i].destination->mbean,
-                                queue->mbean);
+            assert_null(read->mbean.before);
+            assert_string_equal(
+                destination_mbean(arena, whole->catalog->destinations.items[i].destination),
+                queue->mbean.before);
         }
         assert_int_equal(brief->catalog->stores_state.known, catalog->stores_state.known);
         shared_release(whole);
@@ -155,10 +156,11 @@ static void views_survive_any_record(void **state)
 
 static size_t size_of(const SchemaField *field)
 {
-    return field->kind == FIELD_INLINE  ? field->count * field->schema->size
-           : field->kind == FIELD_ARRAY ? sizeof(AnyArray)
-           : field->kind == FIELD_SPANS ? sizeof(Trend)
-                                        : 1;
+    return field->kind == FIELD_INLINE     ? field->count * field->schema->size
+           : field->kind == FIELD_ARRAY    ? sizeof(AnyArray)
+           : field->kind == FIELD_TEMPLATE ? sizeof(Template)
+           : field->kind == FIELD_SPANS    ? sizeof(Trend)
+                                           : 1;
 }
 
 /* Lists each struct with the number of its 8-byte words that no field covers. */

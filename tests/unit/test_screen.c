@@ -586,7 +586,7 @@ static void the_menu_opens_on_what_a_finding_advises(void **state)
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         Finding *finding = add_review(show(sample_busy_catalog()), 1, "x")->findings.items;
         finding->subject = CASES[i].subject;
-        finding->advice = CASES[i].advice;
+        finding->advice.before = CASES[i].advice;
         finding->client = CASES[i].client;
         assert_string_equal(chosen_command("\0337a\n"), CASES[i].command);
     }

@@ -68,7 +68,8 @@ static bool quotes_a_command(const Finding *finding)
 
 static const char *advised_command(Arena *arena, const Finding *finding)
 {
-    const char *start = finding && finding->advice ? strstr(finding->advice, COMMAND_START) : NULL;
+    const char *advice = finding ? finding_advice(arena, finding) : NULL;
+    const char *start = advice ? strstr(advice, COMMAND_START) : NULL;
     if (!start || quotes_a_command(finding))
         return NULL;
     size_t length = shell_words_length(++start);
@@ -200,7 +201,7 @@ static const char *chat_text(const Context *context, const char *command)
     add_code(&text, arena, context->pair->name, false);
     buf_printf(&text, "` %s (%s)\n```\n", headline(context), time);
     add_code(&text, arena, summary(context), true);
-    const char *advice = notice->finding ? notice->finding->advice : NULL;
+    const char *advice = notice->finding ? finding_advice(arena, notice->finding) : NULL;
     /* The lines after the first are an XML example. */
     if (advice && *advice) {
         buf_add_text(&text, "\n");

@@ -56,9 +56,10 @@ static bool in_same_group(const Finding *a, const Finding *b)
            !a->muted_because == !b->muted_because;
 }
 
-static bool has_same_advice(const Finding *a, const Finding *b)
+static bool has_same_advice(Arena *arena, const Finding *a, const Finding *b)
 {
-    return str_equal(a->cause, b->cause) && str_equal(a->advice, b->advice);
+    return str_equal(a->cause, b->cause) &&
+           str_equal(finding_advice(arena, a), finding_advice(arena, b));
 }
 
 static void add_more(Panel *panel, size_t more)
@@ -80,7 +81,8 @@ static void add_group(Report *report, const Finding *first, size_t count)
         finding_add_facts(panel, &first[i]);
         if (i + 1 == shown && count > shown)
             add_more(panel, count - shown);
-        if (!first->muted_because && (i + 1 == shown || !has_same_advice(&first[i], &first[i + 1])))
+        if (!first->muted_because &&
+            (i + 1 == shown || !has_same_advice(report->arena, &first[i], &first[i + 1])))
             finding_add_advice(panel, &first[i]);
     }
 }

@@ -296,7 +296,9 @@ void json_put_finding(JsonOut *json, const char *key, const Finding *finding)
     json_put_text(json, "summary", finding->summary);
     json_put_texts(json, "evidence", finding->evidence);
     json_put_text(json, "cause", finding->cause);
-    json_put_text(json, "advice", finding->advice);
+    Arena *scratch = arena_new();
+    json_put_text(json, "advice", finding_advice(scratch, finding));
+    arena_free(scratch);
     json_put_text(json, "change", change_name(finding->change));
     if (begin_object(json, "muted", finding->muted_because)) {
         json_put_text(json, "reason", finding->muted_because);

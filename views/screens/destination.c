@@ -152,7 +152,7 @@ static void describe(ViewRow row, Panel *panel, bool with_oldest)
             line_add(panel->arena, &field->value, STYLE_WARNING,
                      ", or another: two filters match it equally well");
     }
-    panel_text(panel, "MBean", STYLE_FAINT, destination->mbean);
+    panel_text(panel, "MBean", STYLE_FAINT, destination_mbean(panel->arena, destination));
 }
 
 void destination_detail(ViewRow row, Panel *panel)

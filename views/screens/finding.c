@@ -28,14 +28,14 @@ void finding_add_facts(Panel *panel, const Finding *finding)
 void finding_add_advice(Panel *panel, const Finding *finding)
 {
     panel_optional(panel, "likely cause", STYLE_TEXT, finding->cause);
-    if (!finding->advice)
+    const char *advice = finding_advice(panel->arena, finding);
+    if (!advice)
         return;
     /* Any text after the first line is XML or a command, which the operator will copy. */
-    size_t sentence = strcspn(finding->advice, "\n");
-    panel_text(panel, "next step", STYLE_TEXT,
-               arena_strndup(panel->arena, finding->advice, sentence));
-    if (finding->advice[sentence])
-        panel_paragraphs(panel, STYLE_ACCENT, finding->advice + sentence + 1);
+    size_t sentence = strcspn(advice, "\n");
+    panel_text(panel, "next step", STYLE_TEXT, arena_strndup(panel->arena, advice, sentence));
+    if (advice[sentence])
+        panel_paragraphs(panel, STYLE_ACCENT, advice + sentence + 1);
 }
 
 static void add_part(Arena *arena, Line *line, Style style, const char *text)

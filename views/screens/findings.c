@@ -105,7 +105,8 @@ static const Action *advised_action(Arena *arena, const Finding *finding)
 {
     static const char COMMAND[] = "`amqtop ";
     const Action *action = NULL;
-    for (const char *at = finding->advice; !action && at && (at = strstr(at, COMMAND));) {
+    for (const char *at = finding_advice(arena, finding);
+         !action && at && (at = strstr(at, COMMAND));) {
         at += strlen(COMMAND);
         action = action_find(arena_strndup(arena, at, strcspn(at, " `")));
     }

@@ -151,8 +151,8 @@ static void advise(CheckRun *run, const Store *store, BacklogSource source, cons
     if (source.cause == GROWTH_LEFTOVER)
         operands = (Strings){&names[2], .count = store->kind != STORE_KAHADB};
     const char *advice = GROWTH_CAUSES[source.cause].advice;
-    run->finding->advice =
-        advice_with(run, source.cause == GROWTH_LEFTOVER ? if_nothing : advice, operands);
+    set_advice(run,
+               advice_with(run, source.cause == GROWTH_LEFTOVER ? if_nothing : advice, operands));
 }
 
 static void describe_jobs(CheckRun *run, const Store *store)
@@ -163,7 +163,7 @@ static void describe_jobs(CheckRun *run, const Store *store)
     } else if (inventory->has_jobs == NO) {
         add_evidence(run, "no job is pending");
         run->finding->cause = "The jobs have run, and their files await the scheduler's clean-up.";
-        run->finding->advice = "Check again in a minute; the clean-up runs every 30 seconds.";
+        set_advice(run, "Check again in a minute; the clean-up runs every 30 seconds.");
     } else {
         add_evidence(run, "the next job is due at %.40s, by the broker's clock",
                      inventory->next_job);

@@ -65,11 +65,10 @@ static void compare_with_journals(CheckRun *run, size_t broker, const Filesystem
         return;
     run->finding->cause =
         "Something other than the journals fills the disk, such as backups or logs.";
-    run->finding->advice =
-        advice_with(run,
-                    "`amqtop backups` lists amqtop's own. Find the rest with du, or "
-                    "enlarge the disk. Removing messages would free little.",
-                    (Strings){0});
+    set_advice(run, advice_with(run,
+                                "`amqtop backups` lists amqtop's own. Find the rest with du, or "
+                                "enlarge the disk. Removing messages would free little.",
+                                (Strings){0}));
 }
 
 static void check_free_space(CheckRun *run, size_t broker, const Filesystem *disk,
@@ -220,7 +219,7 @@ static void check_memory_usage(CheckRun *run, const char *name, Number limit, Nu
     run->finding->cause =
         "<memoryUsage> leaves too little heap for the index cache and connections, so the JVM can "
         "run out of memory before producers are slowed.";
-    run->finding->advice = "Set <memoryUsage percentOfJvmHeap=\"70\"/> or less, or raise -Xmx.";
+    set_advice(run, "Set <memoryUsage percentOfJvmHeap=\"70\"/> or less, or raise -Xmx.");
     add_evidence(run, "memoryUsage is %s, and the heap %s", bytes_text(run, limit),
                  bytes_text(run, heap));
 }

@@ -49,9 +49,18 @@ const char *broker_advice(CheckRun *run, size_t broker, const char *text)
     return advice_with(run, text, (Strings){&name, .count = 1});
 }
 
+void set_advice(CheckRun *run, const char *text)
+{
+    Finding *finding = run->finding;
+    Template previous = finding > run->review->findings.items ? finding[-1].advice : (Template){0};
+    finding->advice = template_of(run->arena, text, finding->subject, previous);
+}
+
 void finding_advise(CheckRun *run, const char *text)
 {
-    run->finding->advice = advice_with(run, text, (Strings){&run->finding->subject, .count = 1});
+    AdviceContext context = {arena_new(), run->pair, run->snapshot, run->observed};
+    set_advice(run, advice_expand(&context, text, (Strings){&run->finding->subject, .count = 1}));
+    arena_free(context.arena);
 }
 
 static void add_gap(CheckRun *run, const char *why)
@@ -338,9 +347,8 @@ void advise_config_edit(const CheckedBroker *broker, const char *format, ...)
             ? "A standby has read that file already, so it needs a restart. "
               "`amqtop stop NAME` stops it."
             : "It takes effect at that broker's next start.";
-    run->finding->advice =
-        arena_printf(run->arena, "In %s on %s, %s. %s", file ? file : "activemq.xml", broker->name,
-                     edit, broker_advice(run, broker->index, effect));
+    set_advice(run, arena_printf(run->arena, "In %s on %s, %s. %s", file ? file : "activemq.xml",
+                                 broker->name, edit, broker_advice(run, broker->index, effect)));
 }
 
 void skip_unresolved(const CheckedBroker *broker, const char *attribute)

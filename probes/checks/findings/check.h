@@ -69,6 +69,9 @@ void finding_raise(CheckRun *run, Severity severity, const char *subject, const 
 /* Adds a line of evidence to `run->finding`. */
 void add_evidence(CheckRun *run, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* Sets the advice of `run->finding` to a copy of `text`, which may be NULL. */
+void set_advice(CheckRun *run, const char *text);
+
 /* Sets the advice of `run->finding` to advice_expand() of `text`, with the subject for NAME. */
 void finding_advise(CheckRun *run, const char *text);
 

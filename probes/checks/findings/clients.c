@@ -34,7 +34,7 @@ const char *client_sentence_title(CheckRun *run, const Client *client)
 void advise_on_client(CheckRun *run, const Client *client, const char *text)
 {
     run->finding->client = arena_strdup(run->arena, client_name(client));
-    run->finding->advice = advice_with(run, text, (Strings){&run->finding->client, .count = 1});
+    set_advice(run, advice_with(run, text, (Strings){&run->finding->client, .count = 1}));
 }
 
 void cite_clients(CheckRun *run, const char *label, ClientList list)

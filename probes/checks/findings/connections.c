@@ -71,8 +71,8 @@ static void note_short_lived(CheckRun *run, const Clients *clients, Turnover tur
                       hosts.items[0].host, count_text(run, llround(turnover_per_minute(turnover))));
         run->finding->cause = "A client without a fixed id reconnects in a loop, or opens a "
                               "connection for each message.";
-        run->finding->advice = "Give that application a pool of connections, such as "
-                               "PooledConnectionFactory, and look for errors in its log.";
+        set_advice(run, "Give that application a pool of connections, such as "
+                        "PooledConnectionFactory, and look for errors in its log.");
         cite_turnover(run, turnover);
     }
     arena_free(scratch);
@@ -119,9 +119,8 @@ static void check_refused_logins(CheckRun *run)
     finding_raise(run, SEVERITY_WARNING, "logins", "%s keeps being refused at its login",
                   client.id ? client_sentence_title(run, &client) : "A client");
     run->finding->cause = "Its password is wrong, or another connection has its client id.";
-    run->finding->advice =
-        "The log line gives the reason. Correct the login, or give each instance "
-        "of the application its own client id.";
+    set_advice(run, "The log line gives the reason. Correct the login, or give each instance "
+                    "of the application its own client id.");
     for (size_t i = 0; i < count; i++)
         add_evidence(run, "%s: %.400s", date_text(run, refused[i]->at), refused[i]->text);
 }

@@ -331,7 +331,7 @@ static void raise_stuck(const Group *group)
     if (worst->network) {
         run->finding->cause = "The consumer is a network bridge, and the other broker does not "
                               "accept the messages.";
-        run->finding->advice = "See whether that broker has reached a memory or store limit.";
+        set_advice(run, "See whether that broker has reached a memory or store limit.");
         return;
     }
     advise_on_client(run, &worst->client,

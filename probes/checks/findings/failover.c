@@ -130,9 +130,9 @@ static void raise_verdict(CheckRun *run, Severity severity, const char *summary)
         strings_add_once(run->arena, &advice, line);
     }
     if (snapshot->single)
-        run->finding->advice = "The Recovery view shows what the broker is doing.";
+        set_advice(run, "The Recovery view shows what the broker is doing.");
     if (advice.count)
-        run->finding->advice = str_join(run->arena, advice, " ");
+        set_advice(run, str_join(run->arena, advice, " "));
 }
 
 static void check_active(CheckRun *run)
@@ -187,7 +187,7 @@ static void check_store_usable(CheckRun *run)
         finding_raise(run, is_standby_of_active ? SEVERITY_WARNING : SEVERITY_CRITICAL,
                       brokers[i].name, "%s %s", brokers[i].name, failure.what);
         run->finding->cause = failure.cause;
-        run->finding->advice = failure.advice;
+        set_advice(run, failure.advice);
         cite_evidence(run, i, EVIDENCE_STORE);
         cite_evidence(run, i, EVIDENCE_LOCK);
         cite_evidence(run, i, EVIDENCE_LOG);
@@ -230,7 +230,7 @@ static void check_lock_in_place(CheckRun *run)
                       "%s has the store open, and no lock keeps %s out", broker->name, peer->name);
         if (!facts.main.lock_deleted)
             run->finding->cause = "The broker has lost its lock, or was started without one.";
-        run->finding->advice = advise_on_deleted_lock(run, i);
+        set_advice(run, advise_on_deleted_lock(run, i));
         cite_evidence(run, i, EVIDENCE_LOCK);
         add_evidence(run, "%s is %s", peer->name, role_name(peer->role));
     }
@@ -262,8 +262,8 @@ static void raise_stale_lock(CheckRun *run, const BrokerFacts *both)
     if (both[0].locker == LOCKER_DATABASE) {
         run->finding->cause = "The database does not answer them, or a third broker or the session "
                               "of a dead host has the lock.";
-        run->finding->advice = "Check that the database answers. Then find out who has the row in "
-                               "ACTIVEMQ_LOCK, and end that broker or session.";
+        set_advice(run, "Check that the database answers. Then find out who has the row in "
+                        "ACTIVEMQ_LOCK, and end that broker or session.");
     }
     for (const BrokerFacts *facts = both; facts < both + PAIR_SIZE; facts++) {
         const FileLock *lock = facts_store_lock(facts);
@@ -274,12 +274,11 @@ static void raise_stale_lock(CheckRun *run, const BrokerFacts *both)
         add_evidence(run, "another process on %s holds it: pid %" PRId64, facts->config->name,
                      lock->pid);
         run->finding->cause = "A third process holds the lock.";
-        run->finding->advice =
-            arena_printf(run->arena,
-                         "Identify the process with `ps -fp %" PRId64
-                         "` on %s, and end it. Never delete `lock`: if that process "
-                         "is a broker, two would write the store.",
-                         lock->pid, facts->config->name);
+        set_advice(run, arena_printf(run->arena,
+                                     "Identify the process with `ps -fp %" PRId64
+                                     "` on %s, and end it. Never delete `lock`: if that process "
+                                     "is a broker, two would write the store.",
+                                     lock->pid, facts->config->name));
     }
 }
 
@@ -437,8 +436,8 @@ static void check_lease(CheckRun *run)
     run->finding->cause =
         "leaseHolderId defaults to brokerName. With the same name, each broker renews the other's "
         "lease as its own, and neither learns that it has lost it.";
-    run->finding->advice = "Give each <lease-database-locker> its own leaseHolderId. It takes "
-                           "effect at each broker's next start.";
+    set_advice(run, "Give each <lease-database-locker> its own leaseHolderId. It takes "
+                    "effect at each broker's next start.");
     cite_config(&a);
     cite_config(&b);
 }

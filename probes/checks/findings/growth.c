@@ -277,7 +277,7 @@ static bool check_neighbour(CheckRun *run, const Backlog *backlogs, const Destin
         "The slow %s shares store %s with the fast %s", destination_title(run, row->destination),
         store->label, destination_title(run, fast));
     run->finding->measure = (double)pending;
-    run->finding->advice = separate_store_advice(run, row);
+    set_advice(run, separate_store_advice(run, row));
     add_evidence(run, "it holds %s; %s were consumed since the broker started",
                  messages_text(run, pending), count_text(run, dequeued));
     add_evidence(run, "%s were consumed from %s; the store has %s journal files",

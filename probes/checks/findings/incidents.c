@@ -142,15 +142,16 @@ static void check_split_brain(CheckRun *run)
         if (snapshot->contested == NO) {
             run->finding->cause =
                 "A host lacks the store's mount, or its broker is set to another directory.";
-            run->finding->advice = SEPARATE_STORES_ADVICE;
+            set_advice(run, SEPARATE_STORES_ADVICE);
         } else {
             name_cause(run);
         }
         if (snapshot->single)
-            run->finding->advice =
+            set_advice(
+                run,
                 "Do not start or stop a broker by hand, and do not delete the lock file. Name both "
                 "brokers in `brokers`, each with its `base`, so that amqtop can contain the "
-                "split-brain. See docs/runbooks/split-brain.md.";
+                "split-brain. See docs/runbooks/split-brain.md.");
         add_incidents(run, find_incidents(run, 0, is_ongoing_overlap));
         return;
     }
@@ -201,11 +202,11 @@ static void check_past_split_brain(CheckRun *run)
                            : "so the store may be damaged");
     run->finding->measure = (double)overlaps.count;
     if (repaired)
-        run->finding->advice = "Remove the cause of the split-brain, and set lockKeepAlivePeriod.";
+        set_advice(run, "Remove the cause of the split-brain, and set lockKeepAlivePeriod.");
     else if (snapshot->contested == YES && !snapshot_needs_containment(snapshot))
         finding_advise(run, REPAIR_ADVICE);
     else if (snapshot->stores_differ)
-        run->finding->advice = SEPARATE_STORES_ADVICE;
+        set_advice(run, SEPARATE_STORES_ADVICE);
     add_incidents(run, signs);
 }
 
@@ -248,7 +249,7 @@ static void check_store_damage(CheckRun *run)
                   date_text(run, found.items[0]->at),
                   repaired ? "and the store has been replaced since" : "so messages may be lost");
     if (repaired)
-        run->finding->advice = "If `repair` replaced the store, its report says what was lost.";
+        set_advice(run, "If `repair` replaced the store, its report says what was lost.");
     else if (snapshot->contested == YES)
         finding_advise(run, snapshot_needs_containment(snapshot) ? CONTAIN_ADVICE : REPAIR_ADVICE);
     if (snapshot->contested == YES)

@@ -116,16 +116,17 @@ static void check_consumer_lag(CheckRun *run, const DestinationRow *row)
         blame_pause(run);
     } else if (!dequeued && queue->in_flight > 0) {
         run->finding->cause = "The queue's consumers have received messages, but acknowledge none.";
-        run->finding->advice =
+        set_advice(
+            run,
             "Take a thread dump of a consumer, check its acknowledgement mode and its commits, and "
-            "restart it. More consumers would not free the messages in flight.";
+            "restart it. More consumers would not free the messages in flight.");
     } else if (!dequeued && queue->in_flight == 0) {
         run->finding->cause =
             "The broker dispatches nothing to the consumers: their selectors match none of the "
             "messages at the head, or they have a prefetch of 0 and do not call receive().";
-        run->finding->advice =
-            "Compare the consumers' selectors with the oldest messages. Start a consumer for "
-            "those, or raise maxPageSize so that later ones are reached.";
+        set_advice(
+            run, "Compare the consumers' selectors with the oldest messages. Start a consumer for "
+                 "those, or raise maxPageSize so that later ones are reached.");
     }
 }
 
@@ -257,15 +258,15 @@ static void check_usage_limits(CheckRun *run, size_t broker, const BrokerStats *
     if (raise_if_limit_reached(run, broker, "memoryUsage", stats->memory_percent,
                                stats->memory_limit)) {
         usage_limit_cite(run, broker, "memoryUsage", stats->memory_limit);
-        run->finding->advice = "Start consumers for the queues that use the most memory, which the "
-                               "Queues view shows. If that backlog is normal, raise -Xmx with "
-                               "memoryUsage, and give each queue a memoryLimit.";
+        set_advice(run, "Start consumers for the queues that use the most memory, which the "
+                        "Queues view shows. If that backlog is normal, raise -Xmx with "
+                        "memoryUsage, and give each queue a memoryLimit.");
     }
     if (raise_if_limit_reached(run, broker, "tempUsage", stats->temp_percent, stats->temp_limit)) {
         usage_limit_cite(run, broker, "tempUsage", stats->temp_limit);
-        run->finding->advice = "Non-persistent messages fill the temp store: find the queue or the "
-                               "slow subscriber that has them. The limit can be no more than the "
-                               "free space under the broker's dataDirectory when it started.";
+        set_advice(run, "Non-persistent messages fill the temp store: find the queue or the "
+                        "slow subscriber that has them. The limit can be no more than the "
+                        "free space under the broker's dataDirectory when it started.");
     }
 }
 
@@ -320,13 +321,14 @@ static void check_all_depths(CheckRun *run, size_t broker)
     finding_raise(run, SEVERITY_WARNING, NULL, "Queue depths are unreliable: %s", why);
     if (overwritten) {
         run->finding->cause = "Each broker counted only what it did itself.";
-        run->finding->advice =
+        set_advice(
+            run,
             "Do not restart the broker for this, since its memory may have messages that the store "
-            "has lost. Follow the finding about the split-brain.";
+            "has lost. Follow the finding about the split-brain.");
     } else if (uncounted) {
         run->finding->cause = "enableStatistics is off.";
-        run->finding->advice = "Set enableStatistics=\"true\" on <broker> on each host. The "
-                               "setting takes effect at the next start.";
+        set_advice(run, "Set enableStatistics=\"true\" on <broker> on each host. The "
+                        "setting takes effect at the next start.");
     } else if (run->pair->single) {
         finding_advise(
             run,
@@ -522,9 +524,10 @@ static void raise_rotation(CheckRun *run, const RotationMarker *marker)
         finding_raise(run, SEVERITY_WARNING, marker->file,
                       "A queue's rotation is unfinished, and its marker file cannot be read");
         add_evidence(run, ".amqtop/%s is damaged, or was written by a newer amqtop", marker->file);
-        run->finding->advice =
+        set_advice(
+            run,
             "Review the pair with the amqtop that wrote the marker file. If the file is damaged, "
-            "check the order of the queue that was last rotated, and delete the file.";
+            "check the order of the queue that was last rotated, and delete the file.");
         return;
     }
     finding_raise(run, SEVERITY_WARNING, marker->queue,

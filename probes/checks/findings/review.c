@@ -83,7 +83,8 @@ static Finding copy_of(Arena *arena, const Finding *finding, FindingChange chang
         .severity = finding->severity,
         .summary = arena_strdup(arena, finding->summary),
         .cause = arena_strdup(arena, finding->cause),
-        .advice = arena_strdup(arena, finding->advice),
+        .advice = {arena_strdup(arena, finding->advice.before),
+                   arena_strdup(arena, finding->advice.after)},
         .measure = finding->measure,
         .change = change,
         .muted_because = arena_strdup(arena, finding->muted_because),
@@ -96,12 +97,12 @@ static Finding copy_of(Arena *arena, const Finding *finding, FindingChange chang
 
 static void compare_with(Review *review, const Review *last)
 {
-    Arena *arena = shared_arena(review), *scratch = arena_new();
+    Arena *arena = shared_arena(review);
     Findings open = {0}; /* of the last review, including those that it could not check */
     FOR_EACH (const Finding, finding, last->findings)
-        *ARRAY_PUSH(scratch, open) = *finding;
+        *HEAP_PUSH(open) = *finding;
     FOR_EACH (const Finding, finding, last->unchecked)
-        *ARRAY_PUSH(scratch, open) = *finding;
+        *HEAP_PUSH(open) = *finding;
     findings_sort(open);
     review->compared_with = last->at;
     findings_sort(review->findings);
@@ -118,7 +119,7 @@ static void compare_with(Review *review, const Review *last)
         else
             *ARRAY_PUSH(arena, review->unchecked) = copy_of(arena, old, CHANGE_UNKNOWN);
     }
-    arena_free(scratch);
+    free(open.items);
 }
 
 static void apply_mutes(Review *review, Mutes mutes)

@@ -79,12 +79,14 @@ static void check_start_flags(const CheckedBroker *broker)
         "That attribute empties the store each time that this broker gets the lock.";
     advise_config_edit(broker, "remove deleteAllMessagesOnStartup from <broker>");
     if (run->snapshot->brokers[broker->index].role == ROLE_STANDBY && !run->pair->single)
-        run->finding->advice = arena_printf(
-            run->arena,
-            "%s Start it again once deleteAllMessagesOnStartup is out of its activemq.xml.",
-            broker_advice(run, broker->index,
-                          "This standby has read that setting already, so stop it now. `amqtop "
-                          "stop NAME --hold` does that."));
+        set_advice(
+            run,
+            arena_printf(
+                run->arena,
+                "%s Start it again once deleteAllMessagesOnStartup is out of its activemq.xml.",
+                broker_advice(run, broker->index,
+                              "This standby has read that setting already, so stop it now. `amqtop "
+                              "stop NAME --hold` does that.")));
     cite_config(broker);
 }
 
@@ -257,9 +259,9 @@ static void check_versions(CheckRun *run)
     add_evidence(run, "%s", b.evidence);
     Number one = release_of(run->arena, a.text), other = release_of(run->arena, b.text);
     if (known(one) && known(other) && one != other)
-        run->finding->advice =
-            arena_printf(run->arena, "Upgrade %s to %s before it next takes over.",
-                         run->pair->brokers[other < one].name, other < one ? a.text : b.text);
+        set_advice(run, arena_printf(run->arena, "Upgrade %s to %s before it next takes over.",
+                                     run->pair->brokers[other < one].name,
+                                     other < one ? a.text : b.text));
 }
 
 static void check_release(CheckRun *run, Version version)
@@ -349,8 +351,9 @@ static void check_per_destination(const CheckedBroker *broker)
     cite_config(broker);
     run->finding->cause =
         "Before 5.18.5 and 6.1.3, such a catch-all opens the filter's store a second time.";
-    run->finding->advice =
-        "Upgrade; or drain the destinations, and use a plain catch-all or perDestination alone.";
+    set_advice(
+        run,
+        "Upgrade; or drain the destinations, and use a plain catch-all or perDestination alone.");
 }
 
 static void check_filters(CheckRun *run)

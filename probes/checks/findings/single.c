@@ -33,7 +33,7 @@ static void check_lock(CheckRun *run)
     if (facts.locker != LOCKER_NONE)
         return;
     run->finding->cause = "The lock is turned off in activemq.xml.";
-    run->finding->advice = "Remove useLock=\"false\". It takes effect at the broker's next start.";
+    set_advice(run, "Remove useLock=\"false\". It takes effect at the broker's next start.");
 }
 
 static const Check CHECKS[] = {

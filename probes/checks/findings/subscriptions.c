@@ -255,8 +255,8 @@ static void describe_orphan(CheckRun *run, const Subscriber *subscriber)
 {
     add_subscription_evidence(run, subscriber);
     const char *names[] = {subscriber->subscription->client_id, subscriber->subscription->name};
-    run->finding->advice =
-        advice_with(run, "Ask its owner. " SUBSCRIPTION_COMMAND, (Strings){names, .count = 2});
+    set_advice(run, advice_with(run, "Ask its owner. " SUBSCRIPTION_COMMAND,
+                                (Strings){names, .count = 2}));
 }
 
 static void raise_orphan(CheckRun *run, const Subscriber *subscriber)
