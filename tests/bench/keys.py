@@ -20,6 +20,7 @@ VIEW_KEYS = [("1", END), ("7", END), ("8", END), ("2", f"of {ROWS}")]
 SORT_KEYS = [(key, END) for key in ">>>>>>>>>>>I>I"]  # each column in turn
 FILTER_KEYS = [(f"/\x15{text}\r", END) for text in ("b", "bulk.0", "bulk.04", "7", "none", "")]
 PAUSE = 0.02  # between keys, so that they meet the polls
+TREND_WINDOW = "10s"  # so that an earlier record is in memory too, as it is after ten minutes
 
 
 def time_keys(terminal: Terminal, keys: list[tuple[str, str]], rounds: int) -> list[float]:
@@ -65,12 +66,13 @@ def measure_memory(what: str, aim: int, command: Command, env: Env) -> None:
 def run(binary: Path) -> None:
     with Lab(Options(heap_mb=1024)) as lab, tempfile.TemporaryDirectory() as home:
         lab.a.broker.load.queues(QUEUES)
-        measure_memory(f"{QUEUES:,} queues", 40, [binary, "--config", lab.config()],
-                       Amqtop(Path(home, "real")).env)
+
+        def console(**keys_of_a: str) -> Command:
+            return [binary, "--config", lab.config(a=keys_of_a, trend_window=TREND_WINDOW)]
+
+        measure_memory(f"{QUEUES:,} queues", 40, console(), Amqtop(Path(home, "real")).env)
         with jolokia_proxy(ManyQueues(lab.a.broker.jolokia, COPIES, backlog_every=100)) as url:
-            measure_memory(f"{ROWS} queues, 1% with a finding", 100,
-                           [binary, "--config", lab.config(a={"jolokia": url})],
+            measure_memory(f"{ROWS} queues, 1% with a finding", 100, console(jolokia=url),
                            Amqtop(Path(home, "idle")).env)
         with jolokia_proxy(ManyQueues(lab.a.broker.jolokia, COPIES)) as url:
-            measure_keys(lab, [binary, "--config", lab.config(a={"jolokia": url})],
-                         Amqtop(Path(home, "many")).env)
+            measure_keys(lab, console(jolokia=url), Amqtop(Path(home, "many")).env)
