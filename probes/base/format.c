@@ -1,7 +1,9 @@
 #include "probes/base/format.h"
 
 #include <ctype.h>
+#include <float.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <time.h>
 
@@ -17,9 +19,12 @@ const char *format_count(Arena *arena, double figure)
     if (!isfinite(figure))
         return NOT_KNOWN;
     /* printf is several times slower for a double than for an integer. */
-    const char *digits = fabs(figure) < 0x1p62 ? arena_printf(arena, "%lld", llrint(fabs(figure)))
-                                               : arena_printf(arena, "%.0f", fabs(figure));
-    char *grouped = arena_alloc(arena, 2, strlen(digits) + 1), *end = grouped;
+    char plain[DBL_MAX_10_EXP + 2], grouped[2 * sizeof plain], *end = grouped;
+    if (fabs(figure) < 0x1p62)
+        snprintf(plain, sizeof plain, "%lld", llrint(fabs(figure)));
+    else
+        snprintf(plain, sizeof plain, "%.0f", fabs(figure));
+    const char *digits = plain;
     if (figure < 0)
         *end++ = '-';
     for (size_t left = strlen(digits); left > 0; left--) {
@@ -27,7 +32,7 @@ const char *format_count(Arena *arena, double figure)
         if (left > 1 && left % 3 == 1)
             *end++ = ',';
     }
-    return grouped;
+    return arena_strndup(arena, grouped, (size_t)(end - grouped));
 }
 
 enum { UNIT_COUNT = 7 };

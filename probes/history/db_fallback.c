@@ -82,23 +82,25 @@ static Number version_of(Database *db)
     return known(by_others) ? by_others + sqlite3_total_changes(db->handle) : UNKNOWN;
 }
 
-/* If the database fails, this returns false and leaves `loaded` unchanged. */
+/* If the database fails, this returns false and leaves in `loaded` what was last read. */
 static bool reload(DbFallback *fallback, Database *db, WallTime now)
 {
     Number version = fallback->problem.kind ? UNKNOWN : version_of(db);
     if (db == &fallback->db && known(version) && version == fallback->loaded_version &&
         llabs(now - fallback->loaded_at) < RELOAD_AFTER)
         return true;
-    LoadedHistory *fresh =
-        load_recent(db, fallback->pair, now, db == &fallback->db ? fallback->loaded : NULL);
-    if (db->error.kind) {
-        shared_release(fresh);
-        return false;
-    }
-    if (fallback->problem.kind)
-        fresh->recent.problem = arena_strdup(shared_arena(fresh), fallback->problem.text);
-    shared_release(fallback->loaded);
-    fallback->loaded = fresh;
+    do {
+        LoadedHistory *fresh =
+            load_recent(db, fallback->pair, now, db == &fallback->db ? fallback->loaded : NULL);
+        if (db->error.kind) {
+            shared_release(fresh);
+            return false;
+        }
+        if (fallback->problem.kind)
+            fresh->recent.problem = arena_strdup(shared_arena(fresh), fallback->problem.text);
+        shared_release(fallback->loaded);
+        fallback->loaded = fresh;
+    } while (fallback->loaded->incomplete);
     fallback->loaded_version = version;
     fallback->loaded_at = now;
     return true;

@@ -90,6 +90,14 @@ static const Snapshot *read_earlier(Database *db, Number id, RecordScope scope,
     return records_load(db, id, scope);
 }
 
+static bool has_other_destinations(const LoadedHistory *before, Number id)
+{
+    for (size_t i = 0; before && i < before->recent.earlier.count; i++)
+        if (before->earlier[i].scope == SCOPE_FIGURES && before->earlier[i].id != id)
+            return true;
+    return false;
+}
+
 static void add_earlier(Database *db, LoadedHistory *loaded, Millis window, WallTime now,
                         const LoadedHistory *before)
 {
@@ -97,7 +105,9 @@ static void add_earlier(Database *db, LoadedHistory *loaded, Millis window, Wall
              QUERY(db, EARLIER, db_number(now - window), db_number(now - WEEK), db_number(now));
          query_next(&row);) {
         Number id = query_number(&row, 0);
-        RecordScope scope = query_number(&row, 1) == 1 ? SCOPE_FIGURES : SCOPE_PAIR;
+        bool compared = query_number(&row, 1) == 1;
+        loaded->incomplete |= compared && has_other_destinations(before, id);
+        RecordScope scope = compared && !loaded->incomplete ? SCOPE_FIGURES : SCOPE_PAIR;
         const Snapshot *snapshot = shared_adopt(loaded, read_earlier(db, id, scope, before));
         if (snapshot) {
             assert(loaded->recent.earlier.count < MAX_EARLIER);

@@ -25,6 +25,9 @@ typedef struct {
     } earlier[MAX_EARLIER];
     const Review *reviews[STORED_REVIEWS];
     const OpenFindings *open_findings; /* or NULL */
+    /* `before` had the destinations of another record. So that two such lists are never in memory,
+     * none were loaded. The caller releases `before`, and loads again. */
+    bool incomplete;
 } LoadedHistory;
 
 /* The caller releases the result. `before` is NULL, or was loaded from the same database. */

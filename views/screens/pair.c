@@ -9,9 +9,19 @@
 typedef struct {
     const DestinationRow *queue; /* exactly one of `queue` and `durable` is set */
     const SubscriptionRow *durable;
-    Number messages;
-    Trend growth;
 } Backlog;
+
+static Number messages_of(const Backlog *backlog)
+{
+    return backlog->queue ? backlog->queue->destination->depth
+                          : backlog->durable->subscription->pending;
+}
+
+static Trend growth_of(const Backlog *backlog)
+{
+    return backlog->queue ? backlog->queue->destination->growth
+                          : backlog->durable->subscription->growth;
+}
 
 static Cell name(ViewRow row)
 {
@@ -33,17 +43,17 @@ static Cell kind(ViewRow row)
 
 static Cell messages(ViewRow row)
 {
-    return cell_count(((const Backlog *)row.item)->messages);
+    return cell_count(messages_of(row.item));
 }
 
 static Cell growth(ViewRow row)
 {
-    return cell_growth(((const Backlog *)row.item)->growth);
+    return cell_growth(growth_of(row.item));
 }
 
 static Cell level(ViewRow row)
 {
-    return cell_level(((const Backlog *)row.item)->growth);
+    return cell_level(growth_of(row.item));
 }
 
 static Cell readers(ViewRow row)
@@ -83,7 +93,7 @@ static const Column COLUMNS[] = {
 /* A backlog of unknown size is listed too, since it may be the largest. */
 static void add_backlog(const ViewContext *context, TableRows *rows, Backlog backlog)
 {
-    if (backlog.messages != 0)
+    if (messages_of(&backlog) != 0)
         ROWS_ADD_COPY(context->arena, *rows, backlog);
 }
 
@@ -93,11 +103,9 @@ static TableRows rows(const ViewContext *context)
     TableRows found = {0};
     FOR_EACH (const DestinationRow, row, catalog->destinations)
         if (row->destination->kind == DESTINATION_QUEUE)
-            add_backlog(context, &found,
-                        (Backlog){row, NULL, row->destination->depth, row->destination->growth});
+            add_backlog(context, &found, (Backlog){.queue = row});
     FOR_EACH (const SubscriptionRow, row, catalog->subscriptions)
-        add_backlog(context, &found,
-                    (Backlog){NULL, row, row->subscription->pending, row->subscription->growth});
+        add_backlog(context, &found, (Backlog){.durable = row});
     return found;
 }
 
