@@ -8,6 +8,7 @@
 
 static const char *const SCHEMES[] = {
     [DESTINATION_QUEUE] = "queue://", [DESTINATION_TOPIC] = "topic://"};
+static const char HEX[] = "0123456789abcdef";
 static const char PLAIN[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.#";
 
 /* Reads one UTF-8 character and advances `*text`. mbrtowc() would fail in the C locale. */
@@ -33,8 +34,10 @@ static void add_encoded(Buf *name, const char *text)
         unsigned code = take_character(&at);
         if (code > 0xFFFF)
             buf_printf(name, "#%04x#%04x", 0xD7C0 + (code >> 10), 0xDC00 + (code & 0x3FF));
-        else
-            buf_printf(name, "#%0*x", code > 0xFF ? 4 : 2, code);
+        else if (code > 0xFF)
+            buf_printf(name, "#%04x", code);
+        else /* every name has three of these, and printf would take most of a poll's routing */
+            buf_add(name, (char[]){'#', HEX[code >> 4], HEX[code & 0xF]}, 3);
     }
 }
 
@@ -57,7 +60,7 @@ StoreName mkahadb_name(DestinationKind kind, const char *pattern)
 static Number escaped_unit(const char *at, size_t digits)
 {
     char text[5] = {0};
-    if (*at == '#' && strspn(at + 1, "0123456789abcdef") >= digits)
+    if (*at == '#' && strspn(at + 1, HEX) >= digits)
         memcpy(text, at + 1, digits);
     return number_parse(text, 16);
 }

@@ -267,6 +267,8 @@ void stores_assign(Catalog *catalog, size_t broker, BrokerSources sources)
         if (store->broker == broker && store_has_destinations(store))
             store->destinations = store->messages = 0;
 
+    if (!catalog->stores.count)
+        return;
     Router router = router_for(catalog, broker, xml_of(sources));
     Store *plain = store_named(&router, ".");
     FOR_EACH (DestinationRow, row, catalog->destinations) {
