@@ -147,6 +147,12 @@ bool shared_state_clear_contested(Task *task, bool merged)
            shared_state_call(task, "remove", ARGUMENTS("contested", "record.contested*"), NULL);
 }
 
+bool shared_state_forget_saved(Task *task)
+{
+    return shared_state_call(task, "unverified", ARGUMENTS("record.contested*"), NULL) &&
+           shared_state_call(task, "remove", ARGUMENTS("record.contested*"), NULL);
+}
+
 bool shared_state_set_hold(Task *task, size_t broker, const char *method, Tristate survives_reboot)
 {
     const Observations *observed = &task->now.observed[broker];

@@ -28,6 +28,8 @@ bool shared_state_set_contested(Task *task, const char *survivor, const char *lo
  * because the brokers' logs go on showing the split-brain. Unless the store is known to have
  * `merged` them, the backups in those records are marked as unverified. */
 bool shared_state_clear_contested(Task *task, bool merged);
+/* Removes only those records, and marks their backups as unverified. */
+bool shared_state_forget_saved(Task *task);
 
 bool shared_state_set_rotation(Task *task, const RotationMarker *marker);
 bool shared_state_clear_rotation(Task *task, const RotationMarker *marker);

@@ -130,7 +130,10 @@ static bool move_aside(Task *task, void *argument)
                              work->backup, part->path);
         }
     discard->done = true;
-    return !clears_contested_marker(task) || shared_state_clear_contested(task, false);
+    if (clears_contested_marker(task))
+        return shared_state_clear_contested(task, false);
+    /* A later repair would merge what an unfinished one has saved of the discarded messages. */
+    return task->request->operands.count || shared_state_forget_saved(task);
 }
 
 static bool put_back(Task *task, void *argument)

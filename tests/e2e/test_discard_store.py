@@ -109,3 +109,18 @@ def test_archived_journals_are_never_overwritten(amqtop):
         archive_four_files()
         assert set(before.values()) <= set(files(archive).values())
         assert str(archive) in done.said("plan")
+
+
+@pytest.mark.long
+def test_no_later_repair_merges_what_was_saved_of_a_discarded_store(amqtop):
+    with Lab(start=False) as lab:
+        fill(lab)
+        config = lab.config(allow="repair, discard-store")
+        repair = "repair", "--confirm", "lab", "--override", "undamaged"
+        interrupt(amqtop, config, *repair, step="Build the new store")
+        assert amqtop.act(config, *repair, "--rollback").code == 0
+        record = lab.store / ".amqtop/record.contested-containments"
+        assert record.exists()
+        lab.stop()
+        done = amqtop.act(config, *DISCARD)
+        assert done.code == 0 and not record.exists(), done
