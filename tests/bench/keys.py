@@ -23,20 +23,33 @@ PAUSE = 0.02  # between keys, so that they meet the polls
 TREND_WINDOW = "10s"  # so that an earlier record is in memory too, as it is after ten minutes
 
 
-def time_keys(terminal: Terminal, keys: list[tuple[str, str]], rounds: int) -> list[float]:
-    times = []
+def time_keys(terminal: Terminal, keys: list[tuple[str, str]],
+              rounds: int) -> tuple[list[float], list[float]]:
+    """The elapsed times, and the CPU times of the thread that draws, in milliseconds."""
+    elapsed, cpu = [], []
+    terminal.discard(PAUSE)
     for key, shows in keys * rounds:
-        terminal.discard(PAUSE)
-        times.append(terminal.time_key(key, shows) * 1000)
-    return times
+        before = terminal.drawing_seconds()
+        elapsed.append(terminal.time_key(key, shows) * 1000)
+        terminal.discard(PAUSE)  # the kernel adds a thread's time when the thread sleeps
+        cpu.append((terminal.drawing_seconds() - before) * 1000)
+    return elapsed, cpu
+
+
+def percentile_99(times: list[float]) -> float:
+    return statistics.quantiles(times, n=100)[-1]
 
 
 def measure_moves(terminal: Terminal, when: str, rounds: int) -> None:
     for what, keys in (("view", VIEW_KEYS), ("cursor", CURSOR_KEYS)):
-        times = time_keys(terminal, keys, rounds)
-        report(f"{what} keys, {when}, 99th percentile of {len(times)}",
-               statistics.quantiles(times, n=100)[-1], 8, "ms")
-        note(f"median {statistics.median(times):.1f} ms, slowest {max(times):.1f} ms")
+        if keys is CURSOR_KEYS:
+            terminal.time_key("g", END)  # a sort or a filter may have moved the cursor
+        times, cpu = time_keys(terminal, keys, rounds)
+        report(f"{what} keys, {when}, 99th percentile of {len(times)}", percentile_99(times),
+               8, "ms")
+        note(f"median {statistics.median(times):.1f} ms, slowest {max(times):.1f} ms; CPU time "
+             f"until the next key: median {statistics.median(cpu):.1f} ms, "
+             f"99th percentile {percentile_99(cpu):.1f} ms")
 
 
 def measure_keys(lab: Lab, command: Command, env: Env) -> None:
@@ -45,7 +58,7 @@ def measure_keys(lab: Lab, command: Command, env: Env) -> None:
         measure_moves(terminal, f"{ROWS} rows", 125)
         report("peak memory, with a finding for each", peak_megabytes(terminal.pid), 100, "MB")
         for what, keys in (("sort", SORT_KEYS), ("filter", FILTER_KEYS)):
-            times = time_keys(terminal, keys, 2)
+            times, _ = time_keys(terminal, keys, 2)
             report(f"a new {what}, slowest of {len(times)}", max(times), 100, "ms")
         for host in lab.hosts:
             host.sshd.freeze()

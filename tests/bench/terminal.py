@@ -7,6 +7,7 @@ import struct
 import subprocess
 import termios
 import time
+from pathlib import Path
 
 from .figures import Command, Env
 
@@ -58,6 +59,10 @@ class Terminal:
         os.write(self._master, (key + REPAINT).encode())
         self.await_text(CLEAR)
         return self.await_text(shows) - pressed
+
+    def drawing_seconds(self) -> float:
+        """The CPU time so far of the thread that draws, which other load hardly changes."""
+        return int(Path(f"/proc/{self.pid}/task/{self.pid}/schedstat").read_text().split()[0]) / 1e9
 
     def _read(self, seconds: float) -> bool:
         if not select.select([self._master], [], [], max(seconds, 0))[0]:
