@@ -5,6 +5,7 @@
 #include "probes/history/db_fallback.h"
 #include "probes/history/records.h"
 #include "probes/watch/job_run.h"
+#include "probes/watch/observation_store.h"
 
 enum { UPDATE_INTERVAL = 20 * SECOND };
 
@@ -66,7 +67,8 @@ static void run(Job *job)
     Reader reader = {job, .arena = arena_new()};
     do {
         Database db = {0};
-        const char *path = history_path(reader.arena, job->snapshot->pair, &db.error);
+        const char *path =
+            history_path(reader.arena, job->list->observations->pair->name, &db.error);
         if (path && db_open_to_read(&db, path))
             read_new_records(&reader, &db);
         publish(&reader, 0, &db.error);

@@ -23,7 +23,6 @@ static void job_free(Job *job)
 {
     pthread_join(job->thread, NULL);
     shared_release(job->value);
-    shared_release(job->snapshot);
     wakeup_close(job->cancel);
     pthread_mutex_destroy(&job->mutex);
     wakeup_close(job->moved);
@@ -57,7 +56,6 @@ Job *job_list_start(JobList *list, JobRequest request)
     job->moved = wakeup_open();
     job->list = list;
     job->request = request;
-    job->snapshot = recorder_snapshot(list->recorder);
     job->cancel = wakeup_open();
     job->next = list->first;
     list->first = job;
@@ -104,11 +102,11 @@ void job_seek(Job *job, Number position)
 static void fetch_bundle_texts(Job *job)
 {
     size_t broker = job->request.broker;
-    Observations observed[PAIR_SIZE];
-    observations_copy(job->list->observations, observed);
-    job_publish(job, bundle_texts_read(job->list->links[broker].ssh, observed[broker].table,
-                                       job->snapshot->brokers[broker].paths, &job->cancel));
-    observations_release(observed);
+    JobAccess access;
+    job_access_open(job, &access, NULL, NULL);
+    job_publish(job, bundle_texts_read(job->list->links[broker].ssh, access.observed[broker].table,
+                                       access.pair.snapshot->brokers[broker].paths, &job->cancel));
+    job_access_close(&access);
 }
 
 const JobKind JOB_BUNDLE_TEXTS = {fetch_bundle_texts};
@@ -124,10 +122,11 @@ static void publish_progress(void *context, Number done, Number total)
     job_publish(job, progress);
 }
 
-static const StoreScan *scan_requested(Job *job, const Observations *observed, Error *error)
+static const StoreScan *scan_requested(Job *job, const PairAccess *access, Error *error)
 {
     JobRequest request = job->request;
-    const Store *store = catalog_store(job->snapshot->catalog, request.broker, request.subject);
+    const Observations *observed = &access->observed[request.broker];
+    const Store *store = catalog_store(access->snapshot->catalog, request.broker, request.subject);
     if (!store) {
         error_set(error, ERROR_FAILED, "the store is no longer listed; open it again from Stores");
         return NULL;
@@ -137,7 +136,7 @@ static const StoreScan *scan_requested(Job *job, const Observations *observed, E
                                  publish_progress, job};
     KahaSource *source = scan_source(&job->list->links[request.broker], observed, options, error);
     StoreScanner *scanner =
-        source ? scan_store(source, job->snapshot, observed, store, error) : NULL;
+        source ? scan_store(source, access->snapshot, observed, store, error) : NULL;
     const StoreScan *scan = scanner ? shared_retain(store_scanner_result(scanner)) : NULL;
     store_scanner_free(scanner);
     kaha_source_free(source);
@@ -158,15 +157,15 @@ static void record_overwrite(Job *job, const StoreScan *scan, Arena *arena)
 static void scan_journals(Job *job)
 {
     job_publish(job, SHARED_NEW(ScanProgress));
-    Observations observed[PAIR_SIZE];
-    observations_copy(job->list->observations, observed);
+    JobAccess access;
+    job_access_open(job, &access, NULL, NULL);
     ScanProgress *result = SHARED_NEW(ScanProgress);
-    result->scan =
-        shared_adopt(result, scan_requested(job, &observed[job->request.broker], &result->error));
-    observations_release(observed);
+    result->scan = shared_adopt(result, scan_requested(job, &access.pair, &result->error));
+    job_access_close(&access);
     if (result->scan) {
-        observations_set_scans(job->list->observations,
-                               scan_summaries_add(job->snapshot->pair, result->scan));
+        observations_set_scans(
+            job->list->observations,
+            scan_summaries_add(job->list->observations->pair->name, result->scan));
         record_overwrite(job, result->scan, shared_arena(result));
     }
     job_publish(job, result);

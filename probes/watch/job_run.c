@@ -52,7 +52,7 @@ void job_access_open(Job *job, JobAccess *access, AccessProgress *progress, void
     access->pair = (PairAccess){
         .pair = job->list->observations->pair,
         .links = job->list->links,
-        .snapshot = recorder_snapshot(job->list->recorder),
+        .snapshot = recorder_snapshot(job->list->recorder, false),
         .observed = access->observed,
         .cancel = &job->cancel,
         .progress = progress,

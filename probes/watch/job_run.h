@@ -16,7 +16,6 @@ struct Job {
     /* These do not change while the job's thread runs. */
     JobList *list;
     JobRequest request;
-    const Snapshot *snapshot; /* from the start of the job */
     Wakeup cancel;
 
     /* The rest is private to job.c and job_run.c. */
@@ -46,7 +45,8 @@ bool job_await_seek(Job *job, Number position);
 
 Jolokia *job_connect(Job *job, size_t broker); /* the caller frees it */
 
-/* The pair as it is now, for probes/messages. It must not be moved while it is open. */
+/* The pair as it is now, without its findings. It must not be moved while it is open. It keeps a
+ * whole list of queues in memory, so a job closes it before it rests. */
 typedef struct {
     PairAccess pair;
     Observations observed[PAIR_SIZE];

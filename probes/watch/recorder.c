@@ -251,7 +251,7 @@ static bool needs_update(const Snapshot *published, const Snapshot *snapshot)
     return !same_pair_state(published, snapshot);
 }
 
-const Snapshot *recorder_snapshot(Recorder *recorder)
+const Snapshot *recorder_snapshot(Recorder *recorder, bool needs_review)
 {
     pthread_mutex_lock(&recorder->mutex);
     const Snapshot *published = shared_retain(recorder->published);
@@ -262,7 +262,7 @@ const Snapshot *recorder_snapshot(Recorder *recorder)
     Snapshot *snapshot = take_snapshot(recorder, observed);
     if (published) {
         snapshot->timeline = shared_keep(snapshot, published->timeline);
-        snapshot->review = shared_keep(snapshot, published->review);
+        snapshot->review = needs_review ? shared_keep(snapshot, published->review) : NULL;
         snapshot->history_problem =
             arena_strdup(shared_arena(snapshot), published->history_problem);
         judge_with_timeline(recorder->observations->pair, snapshot, observed);

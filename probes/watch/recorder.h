@@ -18,7 +18,8 @@ void recorder_join(Recorder *recorder);
 /* Copies `event` into the timeline and the history. Thread-safe. */
 void recorder_add_event(Recorder *recorder, Event event);
 
-/* Implements watch_snapshot(). Thread-safe. */
-const Snapshot *recorder_snapshot(Recorder *recorder);
+/* Implements watch_snapshot(). Thread-safe. Without `needs_review` the review may be left out, so
+ * that a long job does not keep outdated findings in memory. */
+const Snapshot *recorder_snapshot(Recorder *recorder, bool needs_review);
 
 #endif

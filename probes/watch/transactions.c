@@ -53,28 +53,26 @@ static void add_scanned(PreparedTransactions *list, const StoreScanner *scanner,
             "The journals are damaged, so the list may be incomplete; see amqtop journal.";
 }
 
-static bool read_journals(Job *job, PreparedTransactions *list, const Inventory *inventory,
-                          Error *error)
+static bool read_journals(Job *job, const PairAccess *access, PreparedTransactions *list,
+                          const Inventory *inventory, Error *error)
 {
     StoreList stores;
-    if (!stores_holding(shared_arena(list), job->snapshot->catalog, NULL, &stores, error))
+    if (!stores_holding(shared_arena(list), access->snapshot->catalog, NULL, &stores, error))
         return false;
     size_t broker = stores.items[0]->broker;
-    Observations observed[PAIR_SIZE];
-    observations_copy(job->list->observations, observed);
+    const Observations *observed = access->observed;
     KahaSourceOptions options = {&job->cancel,
                                  .rate = job->list->observations->pair->thresholds.journal_rate};
     KahaSource *source = scan_source(&job->list->links[broker], &observed[broker], options, error);
     bool read = source != NULL;
     for (size_t i = 0; read && i < stores.count; i++) {
         StoreScanner *scanner =
-            scan_store(source, job->snapshot, &observed[broker], stores.items[i], error);
+            scan_store(source, access->snapshot, &observed[broker], stores.items[i], error);
         if ((read = scanner != NULL))
             add_scanned(list, scanner, inventory);
         store_scanner_free(scanner);
     }
     kaha_source_free(source);
-    observations_release(observed);
     return read;
 }
 
@@ -126,19 +124,23 @@ static void explain_gap(PreparedTransactions *list, const Inventory *inventory, 
 
 static void list_transactions(Job *job)
 {
-    const Catalog *catalog = job->snapshot->catalog;
+    JobAccess access;
+    job_access_open(job, &access, NULL, NULL);
+    const Catalog *catalog = access.pair.snapshot->catalog;
     const Inventory *inventory = inventory_with_transactions(catalog);
     PreparedTransactions *list = SHARED_NEW(PreparedTransactions);
     shared_keep(list, catalog);
     bool has_none = inventory && inventory->stores.count && !inventory->transactions.count &&
                     !catalog->both_brokers;
     Error error = {0};
-    if (!has_none && !(list->journals_read = read_journals(job, list, inventory, &error))) {
+    if (!has_none &&
+        !(list->journals_read = read_journals(job, &access.pair, list, inventory, &error))) {
         list->transactions.count = 0; /* those of the other stores may lack a part */
         explain_gap(list, inventory, &error);
     }
     if (inventory)
         add_listed(list, inventory);
+    job_access_close(&access);
     job_publish(job, list);
 }
 

@@ -107,7 +107,7 @@ Wakeup watch_wakeup(const Watch *watch)
 
 const Snapshot *watch_snapshot(Watch *watch)
 {
-    return recorder_snapshot(watch->recorder);
+    return recorder_snapshot(watch->recorder, true);
 }
 
 void watch_poll_now(Watch *watch)
