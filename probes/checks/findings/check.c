@@ -125,24 +125,29 @@ const Installation *require_installation(CheckRun *run, size_t broker)
     return NULL;
 }
 
+static Arena *arena_for_values(const CheckRun *run)
+{
+    return run->scratch ? run->scratch : run->arena;
+}
+
 const char *count_text(CheckRun *run, Number count)
 {
-    return format_count(run->arena, figure_of(count));
+    return format_count(arena_for_values(run), figure_of(count));
 }
 
 const char *bytes_text(CheckRun *run, Number bytes)
 {
-    return format_bytes(run->arena, figure_of(bytes));
+    return format_bytes(arena_for_values(run), figure_of(bytes));
 }
 
 const char *duration_text(CheckRun *run, Millis duration)
 {
-    return format_duration(run->arena, figure_of(duration));
+    return format_duration(arena_for_values(run), figure_of(duration));
 }
 
 const char *date_text(CheckRun *run, WallTime at)
 {
-    return format_date(run->arena, at);
+    return format_date(arena_for_values(run), at);
 }
 
 size_t require_active_broker(CheckRun *run)
@@ -162,6 +167,7 @@ void for_each_destination(CheckRun *run, void (*visit)(CheckRun *, const Destina
         check_unavailable(run, "%s", catalog->destinations_state.note);
     const DestinationRow *rows = catalog->destinations.items;
     bool *raised = xcalloc(catalog->destinations.count + 1, sizeof *raised);
+    run->scratch = arena_new();
     FOR_EACH (const DestinationRow, row, catalog->destinations) {
         const Destination *destination = row->destination;
         const DestinationRow *first_row =
@@ -171,7 +177,13 @@ void for_each_destination(CheckRun *run, void (*visit)(CheckRun *, const Destina
         if (!destination->advisory && !(first_row && raised[first_row - rows]))
             visit(run, row);
         raised[row - rows] = run->review->findings.count > before;
+        if (raised[row - rows]) {
+            arena_free(run->scratch);
+            run->scratch = arena_new();
+        }
     }
+    arena_free(run->scratch);
+    run->scratch = NULL;
     free(raised);
 }
 
@@ -298,7 +310,7 @@ const char *destination_subject(CheckRun *run, const Destination *destination)
 
 const char *messages_text(CheckRun *run, Number count)
 {
-    return format_plural(run->arena, count, "message");
+    return format_plural(arena_for_values(run), count, "message");
 }
 
 bool require_config(CheckRun *run, size_t index, CheckedBroker *broker)

@@ -23,7 +23,8 @@ typedef struct {
     const Observations *observed;
     const RecentHistory *recent;
     const Thresholds *thresholds;
-    Arena *arena; /* the review's; text that a finding quotes must be copied here */
+    Arena *arena;   /* the review's; text that a finding quotes must be copied here */
+    Arena *scratch; /* lasts for the visit of one destination; otherwise NULL */
     Review *review;
     const Check *check;
     CheckResult *result;
@@ -92,7 +93,8 @@ bool require_list(CheckRun *run, const ListState *state);
 /* Returns the broker's installation if its activemq.xml was read, or else NULL. */
 const Installation *require_installation(CheckRun *run, size_t broker);
 
-/* These format a value for a sentence, such as "81,204", "1.2 GiB" or "12 days". */
+/* These format a value for a sentence, such as "81,204", "1.2 GiB" or "12 days". Like
+ * messages_text(), they give text only to be quoted in a format: it is in `scratch`, if any. */
 const char *count_text(CheckRun *run, Number count);
 const char *bytes_text(CheckRun *run, Number bytes);
 const char *duration_text(CheckRun *run, Millis duration);
