@@ -66,6 +66,7 @@ def measure_keys(lab: Lab, command: Command, env: Env) -> None:
         measure_moves(terminal, "both hosts frozen", 50)
         for host in lab.hosts:
             host.sshd.thaw()
+        report("peak memory, after all those keys", peak_megabytes(terminal.pid), 100, "MB")
 
 
 def measure_memory(what: str, aim: int, command: Command, env: Env) -> None:
