@@ -396,6 +396,7 @@ static void *work(void *argument)
     Worker *worker = argument;
     Wakeup wakeup = worker->observations->wake[worker->links->index][worker->probe];
     Deadline next = within(worker, 0), gap = next;
+    Millis took_before = 0;
     while (wait_for(wakeup.fd, POLLIN, next) != WAIT_CANCELLED &&
            wait_for(-1, 0, gap) != WAIT_CANCELLED) {
         wakeup_clear(wakeup);
@@ -405,9 +406,11 @@ static void *work(void *argument)
         next.at = clock_now();
         const Observations *own = &observed[worker->links->index];
         Millis interval = PROBE_TABLE[worker->probe].run(worker, own);
-        /* A slow host is polled less often, and its evidence lasts longer. Lists set their own
-         * pace. */
-        next.at += interval < LIST_INTERVAL ? observed_limit(own, interval) : interval;
+        /* A host is polled less often only while it stays slow, because a split-brain often follows
+         * a short stall. Lists set their own pace. */
+        Millis took = clock_now() - next.at, delay = MIN(own->delay, MIN(took, took_before));
+        took_before = took;
+        next.at += interval < LIST_INTERVAL ? limit_for_delay(interval, delay) : interval;
         observations_release(observed);
     }
     return NULL;
