@@ -70,9 +70,10 @@ const JolokiaResponse *bulk_version(Bulk *bulk);
 /* Ends the array of requests, and gives its text, which is borrowed. */
 const char *bulk_finish(Bulk *bulk);
 
-/* An HttpRequest's `consume`. It visits the MBeans of a list that have arrived, and removes them
- * from `body`. What it does not understand is left for bulk_parse_reply(). */
-void bulk_consume(void *bulk, Buf *body);
+/* An HttpRequest's `consume`, whose context is a Bulk. It visits the MBeans of a list that have
+ * arrived, and removes them from `body`. What it does not understand is left for
+ * bulk_parse_reply(). */
+void bulk_consume(void *context, Buf *body);
 
 /* Takes over `body`, and fills in the responses. False unless there is one for each request. */
 bool bulk_parse_reply(Bulk *bulk, long http_status, Buf *body, Error *error);
