@@ -9,7 +9,6 @@
 #include "actions/common/script.h"
 #include "probes/base/format.h"
 #include "probes/base/path.h"
-#include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/checks/roles/broker_facts.h"
 #include "probes/config/values.h"
@@ -58,18 +57,11 @@ static bool parse(Task *task)
     return checked || error_wrap(&task->error, OLDER_THAN " %s", task->error.text);
 }
 
-static void release_list(void *list)
-{
-    shared_release(*(const BackupList **)list);
-}
-
 static bool list_backups(Task *task)
 {
     RemoveBackups *all = task->state;
     PairAccess access = connector_access(task);
-    const BackupList **owned =
-        task_defer(task, release_list, ARENA_NEW(task->arena, const BackupList *));
-    all->list = *owned = backups_read(&access);
+    all->list = task_adopt(task, backups_read(&access));
     return !task_is_cancelled(task);
 }
 
@@ -255,9 +247,7 @@ static Number plan_removals(Task *task, const RemoveBackups *all, Buf *commands)
                    backup->kind == BACKUP_STORE ? " -r" : "");
         buf_add_readable_word(commands, backup->path);
     }
-    if (all->removals.count > BACKUPS_SHOWN)
-        plan_note(task, TONE_PLAIN, "", "and %zu more, which --json lists",
-                  all->removals.count - BACKUPS_SHOWN);
+    note_left_out(task, plan_note, TONE_PLAIN, all->removals.count, BACKUPS_SHOWN);
     return bytes;
 }
 

@@ -105,8 +105,7 @@ static void set_ambiguous(ProcessTable *table)
     Strings bases = {0};
     FOR_EACH (Process, process, table->processes) {
         const char *base = process->own ? process->id->installation->paths.base : NULL;
-        if (base && !strings_contain(bases, base))
-            *ARRAY_PUSH(arena, bases) = base;
+        strings_add_once(arena, &bases, base);
         process->own = false;
     }
     table->own = NULL;

@@ -17,7 +17,7 @@ enum { CAP_DAC_OVERRIDE_BIT = 1 << 1 };
 static void read_clock(ProcessIdentity *identity, Number start_ticks, char *rest)
 {
     WallTime now = take_time(&rest);
-    Number age = number_add(take_number(&rest), number_multiply(start_ticks, -1));
+    Number age = number_subtract(take_number(&rest), start_ticks);
     WallTime started = number_add(now, number_multiply(age, -TICK_MS));
     /* The earlier estimate wins. If the clock has been set forward since, the new one would put the
      * process's start after its own log lines. */

@@ -170,8 +170,7 @@ Strings launch_config_paths(Arena *arena, const Launch *launch)
     const char *directories[] = {launch->cwd, launch_conf(launch), launch_base(launch)};
     for (size_t i = 0; i < COUNT_OF(directories); i++) {
         const char *path = path_resolve(arena, directories[i], name);
-        if (path && !strings_contain(paths, path))
-            *ARRAY_PUSH(arena, paths) = path;
+        strings_add_once(arena, &paths, path);
     }
     return paths;
 }

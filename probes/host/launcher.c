@@ -42,10 +42,9 @@ static void read_variable(Reader *reader, const char *variable)
         *ARRAY_PUSH(reader->arena, reader->withheld) = name;
         return;
     }
-    Buf assignment = {0};
-    buf_printf(&assignment, "%s=", name);
-    buf_add_readable_word(&assignment, value);
-    *ARRAY_PUSH(reader->arena, reader->variables) = buf_finish(&assignment, reader->arena);
+    Arena *arena = reader->arena;
+    *ARRAY_PUSH(arena, reader->variables) =
+        arena_printf(arena, "%s=%s", name, str_readable_word(arena, value));
 }
 
 static void read_stop_limit(Reader *reader, char *rest)

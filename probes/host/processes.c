@@ -121,7 +121,7 @@ static bool is_named(const char *path, const char *pattern)
 }
 
 /* The scheduler and the temporary store take their locks later, and do not decide the role. */
-static bool is_auxiliary_store(const char *path)
+static bool is_in_auxiliary_store(const char *path)
 {
     return strstr(path, "/scheduler/") || strstr(path, "/tmp_storage/");
 }
@@ -156,7 +156,7 @@ static void read_open_file(Parser *parser, char *path)
     bool deleted = str_ends(path, " (deleted)");
     if (deleted)
         path[strlen(path) - strlen(" (deleted)")] = '\0';
-    if (*path != '/' || is_auxiliary_store(path))
+    if (*path != '/' || is_in_auxiliary_store(path))
         return;
     if (is_named(path, "lock"))
         add_open_lock(parser, path, deleted ? LOCK_DELETED : LOCK_IN_PLACE);

@@ -13,12 +13,6 @@ static const char SCRIPT_TEXT[] = {
 };
 static const Script SCRIPT = {"listing", SCRIPT_TEXT, 32 << 20};
 
-static void add_path(Arena *arena, Strings *paths, const char *path)
-{
-    if (path && !strings_contain(*paths, path))
-        *ARRAY_PUSH(arena, *paths) = path;
-}
-
 /* The summary */
 
 /* "INODE CHECKSUM", "missing" or "unknown" */
@@ -118,11 +112,11 @@ static void add_configured(Arena *arena, const Installation *installation, Strin
         add_request(arena, arguments, "config", *file);
     add_request(arena, arguments, "scheduler", xml->scheduler);
     add_request(arena, arguments, "index", xml->index);
-    add_path(arena, paths, xml->index);
-    add_path(arena, paths, xml->scheduler);
+    strings_add_once(arena, paths, xml->index);
+    strings_add_once(arena, paths, xml->scheduler);
     FOR_EACH (const StoreFilter, filter, xml->filters) {
         add_request(arena, arguments, "index", filter->index);
-        add_path(arena, paths, filter->parent);
+        strings_add_once(arena, paths, filter->parent);
     }
 }
 
@@ -137,7 +131,7 @@ StoreListing *store_list(Remote *remote, const ProcessTable *table, const char *
     const char *pid = pid_argument(arena, table);
     Strings arguments = {0}, paths = {0};
     *ARRAY_PUSH(arena, arguments) = pid;
-    add_path(arena, &paths, path);
+    strings_add_once(arena, &paths, path);
     if (table->installation)
         add_configured(arena, table->installation, &arguments, &paths);
     arguments = arguments_join(arena, arguments,
@@ -222,9 +216,10 @@ const Journals *journals_read(Remote *remote, const ProcessTable *table, const c
     Strings paths = {0};
     /* The result is matched with the broker's open files, which /proc names by their real paths.
      * So does the directory of the open lock. */
-    add_path(arena, &paths, table->own->store_lock ? table->own->store_lock->directory : path);
+    strings_add_once(arena, &paths,
+                     table->own->store_lock ? table->own->store_lock->directory : path);
     FOR_EACH (const StoreFilter, filter, table->installation->xml.filters)
-        add_path(arena, &paths, filter->parent);
+        strings_add_once(arena, &paths, filter->parent);
     Strings arguments =
         journal_list_arguments(arena, pid_argument(arena, table), LISTING_FILES, paths);
 

@@ -69,8 +69,8 @@ static void parse_usage(BrokerStats *stats, const cJSON *broker)
     bool counts = json_get_flag(broker, "StatisticsEnabled") != NO;
     stats->uptime_ms = json_get_number(broker, "UptimeMillis");
     stats->connections = json_get_number(broker, "CurrentConnectionsCount");
-    stats->connections_closed = number_add(json_get_number(broker, "TotalConnectionsCount"),
-                                           number_multiply(stats->connections, -1));
+    stats->connections_closed =
+        number_subtract(json_get_number(broker, "TotalConnectionsCount"), stats->connections);
     stats->enqueued = counts ? json_get_number(broker, "TotalEnqueueCount") : UNKNOWN;
     stats->dequeued = counts ? json_get_number(broker, "TotalDequeueCount") : UNKNOWN;
     stats->store_percent = json_get_number(broker, "StorePercentUsage");

@@ -216,7 +216,7 @@ void client_rows_join(Clients *clients, const BrokerStats *stats)
         join_client(clients, &producer->client);
 }
 
-static Sighting sight(const Sighting *old, const Client *client, Millis now)
+static Sighting updated_sighting(const Sighting *old, const Client *client, Millis now)
 {
     Sighting sighting = old ? *old : (Sighting){0};
     if (old && !str_equal(old->client.address, client->address)) {
@@ -240,7 +240,7 @@ static bool is_only_holder_of_id(const Clients *clients, const ClientConnection 
            (connection == last || client_compare(connection + 1, connection) != 0);
 }
 
-void client_rows_sight(Clients *clients, const Clients *before, Millis now)
+void client_rows_update_sightings(Clients *clients, const Clients *before, Millis now)
 {
     Arena *arena = shared_arena(clients);
     Clients old = {0};
@@ -251,8 +251,8 @@ void client_rows_sight(Clients *clients, const Clients *before, Millis now)
     clients->sightings.items = arena_alloc(arena, clients->sightings.capacity, sizeof(Sighting));
     FOR_EACH (const ClientConnection, connection, clients->connections)
         if (is_only_holder_of_id(clients, connection) && connection->client.address)
-            *ARRAY_PUSH(arena, clients->sightings) =
-                sight(FIND(connection, old.sightings, client_compare), &connection->client, now);
+            *ARRAY_PUSH(arena, clients->sightings) = updated_sighting(
+                FIND(connection, old.sightings, client_compare), &connection->client, now);
     Clients seen = {.sightings = clients->sightings};
     FOR_EACH (const Sighting, sighting, old.sightings) {
         if (now - sighting->seen_at > SIGHTING_LIFETIME ||

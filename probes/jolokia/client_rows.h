@@ -27,7 +27,7 @@ void client_rows_join(Clients *clients, const BrokerStats *stats);
 
 /* Replaces the sightings with those of `before`, updated from the sorted connections. `before` may
  * be `clients` itself, or NULL. */
-void client_rows_sight(Clients *clients, const Clients *before, Millis now);
+void client_rows_update_sightings(Clients *clients, const Clients *before, Millis now);
 
 /* Extends the rates of `previous`, which may be NULL. The lists must be sorted. */
 void client_rows_carry_over(Clients *clients, const Clients *previous);

@@ -96,7 +96,7 @@ static void watch_connections(Reader *reader, const Clients *previous)
     Millis read_at = clock_now(), until = read_at + clients->scope.watch_for;
     Number logins = clients->scope.watch_for ? count_logins(reader) : UNKNOWN;
     read_all_connections(reader);
-    client_rows_sight(clients, previous, read_at);
+    client_rows_update_sightings(clients, previous, read_at);
     Millis gap = MAX(WATCH_GAP, (clock_now() - read_at) * WATCH_GAP_FACTOR);
     while (!has_failed(reader) && clock_now() + gap <= MIN(until, read_at + WATCH_QUIET) &&
            wait_for(-1, 0, deadline_in(gap, reader->call.deadline.cancel)) != WAIT_CANCELLED) {
@@ -106,7 +106,7 @@ static void watch_connections(Reader *reader, const Clients *previous)
             continue;
         read_at = clock_now();
         read_all_connections(reader);
-        client_rows_sight(clients, clients, read_at);
+        client_rows_update_sightings(clients, clients, read_at);
     }
 }
 

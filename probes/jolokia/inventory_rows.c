@@ -7,6 +7,7 @@
 #include "probes/base/shared.h"
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
+#include "probes/model/names.h"
 
 /* Whether DLQ is a separate word, as in the default name and the usual prefixes and suffixes. */
 static bool is_dlq_name(const char *name)
@@ -189,20 +190,13 @@ static int compare_destinations(const void *left, const void *right)
     return a->kind != b->kind ? (int)a->kind - (int)b->kind : strcmp(a->name, b->name);
 }
 
-static int compare_subscriptions(const void *left, const void *right)
-{
-    const Subscription *a = left, *b = right;
-    int order = strcmp(a->client_id, b->client_id);
-    return order ? order : strcmp(a->name, b->name);
-}
-
 /* A subscription that moves to another topic can have both MBeans for a moment. */
 static void remove_duplicates(Inventory *inventory)
 {
     Subscription *all = inventory->subscriptions.items;
     size_t kept = 0;
     for (size_t i = 0; i < inventory->subscriptions.count; i++)
-        if (!kept || compare_subscriptions(&all[kept - 1], &all[i]) != 0)
+        if (!kept || subscription_compare(&all[kept - 1], &all[i]) != 0)
             all[kept++] = all[i];
         else if (all[i].online == YES)
             all[kept - 1] = all[i];
@@ -258,7 +252,7 @@ static void carry_over_subscriptions(Inventory *inventory, const Inventory *prev
                                      Millis elapsed)
 {
     FOR_EACH (Subscription, now, inventory->subscriptions) {
-        const Subscription *old = FIND(now, previous->subscriptions, compare_subscriptions);
+        const Subscription *old = FIND(now, previous->subscriptions, subscription_compare);
         if (old)
             now->growth = trend_of_level(shared_arena(inventory), old->growth, old->pending,
                                          now->pending, elapsed);
@@ -292,7 +286,7 @@ void inventory_forget_counters(Inventory *inventory)
 void inventory_sort(Inventory *inventory)
 {
     SORT(inventory->destinations, compare_destinations);
-    SORT(inventory->subscriptions, compare_subscriptions);
+    SORT(inventory->subscriptions, subscription_compare);
     SORT(inventory->stores, name_compare);
     remove_duplicates(inventory);
 }

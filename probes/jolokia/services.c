@@ -68,8 +68,7 @@ static bool add_bridge(void *context, const char *mbean, const cJSON *attributes
     const char *name = jmx_text(attributes, SIGNS[collector->sign].name_attribute);
     const char *text = arena_printf(collector->arena, "%s %.200s", SIGNS[collector->sign].what,
                                     name ? name : "an unknown name");
-    if (!strings_contain(*collector->bridges, text))
-        *ARRAY_PUSH(collector->arena, *collector->bridges) = text;
+    strings_add_once(collector->arena, collector->bridges, text);
     return true;
 }
 
@@ -150,7 +149,7 @@ void jolokia_read_jobs(Jolokia *jolokia, const BrokerStats *stats, Number stored
         inventory->jobs_at = previous->jobs_at;
         return;
     }
-    Number free_heap = number_add(stats->heap_max, number_multiply(stats->heap_used, -1));
+    Number free_heap = number_subtract(stats->heap_max, stats->heap_used);
     if (inventory->next_job && known(stored_bytes) && stored_bytes <= MAX_LOADED_BYTES &&
         stored_bytes <= free_heap / FREE_HEAP_DIVISOR)
         inventory->jobs = count_jobs(jolokia, stats, arena, deadline);

@@ -26,6 +26,12 @@ extern const JobKind JOB_BUNDLE_TEXTS;
 /* Gives the ScanProgress of the store whose directory is `subject`, as `broker` sees it. */
 extern const JobKind JOB_SCAN;
 
+/* Gives the BackupList of the pair. */
+extern const JobKind JOB_BACKUPS;
+
+/* Gives PreparedTransactions. It scans the journals only if JMX cannot show that there are none. */
+extern const JobKind JOB_TRANSACTIONS;
+
 /* Gives the latest result, or NULL before the first. The caller releases it. */
 const void *job_value(Job *job);
 bool job_is_done(Job *job);

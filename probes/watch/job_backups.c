@@ -1,5 +1,3 @@
-#include "probes/watch/job_backups.h"
-
 #include "probes/watch/backups.h"
 #include "probes/watch/job_run.h"
 

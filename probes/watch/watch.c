@@ -110,7 +110,7 @@ const Snapshot *watch_snapshot(Watch *watch)
     return recorder_snapshot(watch->recorder, true);
 }
 
-void watch_poll_now(Watch *watch)
+static void poll_now(Watch *watch)
 {
     observations_wake_all(&watch->observations);
 }
@@ -123,7 +123,7 @@ void watch_refresh(Watch *watch)
         if (links->login)
             broker_login_retry(links->login);
     }
-    watch_poll_now(watch);
+    poll_now(watch);
 }
 
 void watch_set_detail(Watch *watch, Detail detail, bool shows_clients)

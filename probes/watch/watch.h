@@ -46,11 +46,8 @@ Wakeup watch_wakeup(const Watch *watch);
  * snapshot is settled only when it has its own review and has been saved in the history. */
 const Snapshot *watch_snapshot(Watch *watch);
 
-/* Runs every probe now. */
-void watch_poll_now(Watch *watch);
-
-/* The same, at the operator's request: a login that was refused or declined is also asked for
- * again. */
+/* Runs every probe now, at the operator's request. A login that was refused or declined is also
+ * asked for again. */
 void watch_refresh(Watch *watch);
 
 /* Says which attributes of the destinations are on the screen, and whether the clients are. The

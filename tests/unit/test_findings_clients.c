@@ -208,7 +208,7 @@ static const Clients *sight(const Clients *before, Millis now, const char *id, i
         *ARRAY_PUSH(arena, clients->connections) =
             (ClientConnection){.client = {arena_strdup(arena, id),
                                           .address = arena_printf(arena, "tcp://h:%d", port)}};
-    client_rows_sight(clients, before, now);
+    client_rows_update_sightings(clients, before, now);
     shared_release(before);
     return clients;
 }

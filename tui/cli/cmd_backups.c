@@ -1,6 +1,5 @@
 /* `amqtop backups`: lists every backup. Exits 1 if some place could not be listed. */
 #include "probes/base/shared.h"
-#include "probes/watch/job_backups.h"
 #include "tui/cli/commands.h"
 #include "views/output/backups_print.h"
 

@@ -1,6 +1,5 @@
 /* `amqtop transactions`: lists the prepared XA transactions. Exits 3 if they are unknown. */
 #include "probes/base/shared.h"
-#include "probes/watch/transactions.h"
 #include "tui/cli/commands.h"
 #include "views/output/transactions_print.h"
 

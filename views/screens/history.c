@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "probes/watch/history_job.h"
+#include "probes/watch/job_history.h"
 
 static const struct {
     Millis length;
@@ -147,7 +147,7 @@ static void page(const ViewContext *context, Page *page)
 
 static JobRequest job(const ViewContext *context)
 {
-    return history_job_request(subject_of(context));
+    return job_history_request(subject_of(context));
 }
 
 const View VIEW_HISTORY = {

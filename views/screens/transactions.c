@@ -3,7 +3,7 @@
 
 #include "probes/base/str.h"
 #include "probes/model/transactions.h"
-#include "probes/watch/transactions.h"
+#include "probes/watch/job.h"
 #include "views/screens/tabs.h"
 #include "views/widgets/figures.h"
 

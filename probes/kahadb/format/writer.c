@@ -1,14 +1,8 @@
 #include "probes/kahadb/format/writer.h"
 
-#include <string.h>
 #include <zlib.h>
 
 #include "probes/kahadb/format/journal_reader.h"
-
-ByteSpan kaha_text(const char *text)
-{
-    return (ByteSpan){(const unsigned char *)text, strlen(text)};
-}
 
 /* Protobuf encoding. The field numbers are those of ActiveMQ's journal-data.proto. */
 

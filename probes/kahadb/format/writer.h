@@ -5,8 +5,6 @@
 #include "probes/base/buf.h"
 #include "probes/kahadb/format/record.h"
 
-ByteSpan kaha_text(const char *text); /* borrows `text`, for a field of a record */
-
 /* Appends a KAHA_ADD, KAHA_REMOVE, KAHA_SUBSCRIPTION, KAHA_REMOVE_DESTINATION or KAHA_TRACE. The
  * record is never part of a transaction, and a subscription is never retroactive. */
 void kaha_put_record(Buf *records, const KahaRecord *record);

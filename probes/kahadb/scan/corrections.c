@@ -94,9 +94,9 @@ static void put(Corrector *corrector, KahaRecord record, const SubscriptionState
     for (KahaDestinationType type = KAHA_QUEUE; type <= KAHA_TEMP_TOPIC; type++)
         if (str_starts(name, kaha_scheme(type))) {
             record.destination_type = type;
-            record.destination = kaha_text(str_after(name, kaha_scheme(type)));
+            record.destination = bytes_of_text(str_after(name, kaha_scheme(type)));
         }
-    record.subscription = subscription ? kaha_text(subscription->key) : (ByteSpan){0};
+    record.subscription = subscription ? bytes_of_text(subscription->key) : (ByteSpan){0};
     kaha_put_record(&corrector->batch, &record);
     if (corrector->batch.length >= BATCH_BYTES)
         end_batch(corrector);
@@ -473,7 +473,8 @@ static void add_last_file(Corrector *corrector)
     if (!corrector->result->bytes && !ends_in_compaction_file(corrector->journals))
         return;
     end_file(corrector);
-    put(corrector, (KahaRecord){KAHA_TRACE, .payload = kaha_text("amqtop rebuild-index")}, NULL);
+    put(corrector, (KahaRecord){KAHA_TRACE, .payload = bytes_of_text("amqtop rebuild-index")},
+        NULL);
     end_file(corrector);
 }
 

@@ -54,7 +54,7 @@ Fingerprint fingerprint_of(ByteSpan bytes)
 
 Fingerprint fingerprint_of_text(const char *text)
 {
-    return fingerprint_of((ByteSpan){(const unsigned char *)text, strlen(text)});
+    return fingerprint_of(bytes_of_text(text));
 }
 
 bool fingerprints_equal(Fingerprint a, Fingerprint b)

@@ -111,8 +111,7 @@ bool hostkeys_load(SshLogin *login, KnownKeys *keys, Error *error)
 
 static bool has_type(ByteSpan key, const char *type)
 {
-    return bytes_equal(bytes_take_string(&key),
-                       (ByteSpan){(const unsigned char *)type, strlen(type)});
+    return bytes_equal(bytes_take_string(&key), bytes_of_text(type));
 }
 
 /* What one entry says about a key. The entry with the highest rank decides. */

@@ -1,8 +1,6 @@
 /* Neither source is enough alone. A store's MBean lists its open and its prepared transactions
  * alike, and a transaction has an MBean of its own only if the broker found it prepared at its
  * start. The journals tell the two kinds apart, and have the exact ids and the messages' times. */
-#include "probes/watch/transactions.h"
-
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/kahadb/scan/prepared.h"

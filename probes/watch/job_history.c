@@ -1,4 +1,4 @@
-#include "probes/watch/history_job.h"
+#include "probes/watch/job_history.h"
 
 #include "probes/base/shared.h"
 #include "probes/base/sort.h"
@@ -77,7 +77,7 @@ static void run(Job *job)
     arena_free(reader.arena);
 }
 
-JobRequest history_job_request(BacklogName name)
+JobRequest job_history_request(BacklogName name)
 {
     static const JobKind KIND = {run};
     return (JobRequest){&KIND, name.broker, name.name, name.subscription,
