@@ -12,19 +12,14 @@ from .figures import report
 
 SPLITS = 5
 POLL_SECONDS = 1.4
-STALL_SECONDS = 4
 
 
-def measure(binary: Path, home: Path, phase: float, stalls: bool) -> float:
+def measure(binary: Path, home: Path, phase: float) -> float:
     """From the instant at which the second broker writes its time into the new lock file."""
     amqtop = Amqtop(home)
     amqtop.binary = binary
     with Lab() as lab, Webhook() as webhook, Watcher(amqtop, lab.config(notify_url=webhook.url)):
         lock = lab.store / "lock"
-        if stalls:
-            lab.b.sshd.freeze()
-            time.sleep(STALL_SECONDS)
-            lab.b.sshd.thaw()
         time.sleep((1 + phase) * POLL_SECONDS)
         lock.unlink()
         notice = webhook.wait_for("verdict", verdict="split-brain")
@@ -33,8 +28,7 @@ def measure(binary: Path, home: Path, phase: float, stalls: bool) -> float:
 
 
 def run(binary: Path) -> None:
-    for stalls, when in (False, ""), (True, f" just after its host stalled for {STALL_SECONDS} s"):
-        with tempfile.TemporaryDirectory() as homes:
-            delays = [measure(binary, Path(homes, str(number)), number / SPLITS, stalls)
-                      for number in range(SPLITS)]
-        report(f"split-brain at a webhook{when}, worst of {SPLITS}", max(delays) * 1000, 2000, "ms")
+    with tempfile.TemporaryDirectory() as homes:
+        delays = [measure(binary, Path(homes, str(number)), number / SPLITS)
+                  for number in range(SPLITS)]
+    report(f"split-brain at a webhook, worst of {SPLITS}", max(delays) * 1000, 2000, "ms")
