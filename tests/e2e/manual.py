@@ -37,6 +37,7 @@ from lab.workspace import make_dir, write_file
 COLUMNS, LINES = 120, 1000
 SAMPLE = re.compile(r"(?P<notes>(?:<!-- .* -->\n)*)```console\n(?P<body>(?:.*\n)*?)```\n")
 PROMPT = re.compile(r"(?:Type (\S+) to .*|.*Enter.*)\n(?:.*\n)?> $")
+UNDO_TWICE = re.compile(r"(?ms)^ +(amqtop [^\n]*)$.*^  to undo +\1$")
 # Figures and times differ from run to run, and with them a few sentences.
 LEAST_SHARE_OF_WORDS = 0.8
 
@@ -85,6 +86,7 @@ class Reader:
             code, printed = self._run(command)
             expected = re.search(r"# exits (\d)$", command)
             assert code == (int(expected[1]) if expected else 0), f"$ {command}\n{printed}"
+            assert not UNDO_TWICE.search(printed), printed
             excerpt = _excerpt(printed, notes.get("show"))
             if not os.environ.get("RECORD"):
                 _assert_alike(command, shown, excerpt)

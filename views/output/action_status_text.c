@@ -1,5 +1,6 @@
 #include "views/output/action_status_text.h"
 
+#include "probes/base/str.h"
 #include "views/screens/action_status.h"
 
 /* In a pipe or a file each progress update takes a new line, so updates are rare. */
@@ -94,7 +95,11 @@ static void print_report(StatusPrinter *output, Arena *arena, const ActionStatus
     Panel report = panel_new(arena, "Report");
     action_status_add_summary(&report, status->report, 0);
     panel_optional(&report, "", STYLE_ACCENT, status->next_command);
-    action_status_add_details(&report, status->report, 0);
+    ReportLines others = {0};
+    FOR_EACH (const ReportLine, line, status->report)
+        if (!str_equal(line->text, status->next_command))
+            *ARRAY_PUSH(arena, others) = *line;
+    action_status_add_details(&report, others, 0);
     print_panel(&output->printer, &report);
 }
 
