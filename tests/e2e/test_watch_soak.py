@@ -34,8 +34,9 @@ FAULTS = {
     "freeze the active's sshd": (True, "sshd", "freeze", "thaw", "unknown", "unknown"),
     "freeze the standby's sshd": (False, "sshd", "freeze", "thaw", "unknown", "unknown"),
 }
-# What the soak's kills cause. A rise in the recoveries' times is chance, but true.
-CAUSED_FINDINGS = {"unclean-takeover", "repeated-crashes", "long-recovery"}
+# What the soak's kills cause. A rise in the recoveries' times is chance, but true, and so is what
+# other programs do to the machine's disk.
+CAUSED_FINDINGS = {"unclean-takeover", "repeated-crashes", "long-recovery", "disk-low"}
 
 
 def rounds():
