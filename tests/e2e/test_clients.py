@@ -32,8 +32,15 @@ def lab():
 def broker(lab):
     yield lab.a.broker
     jolokia = lab.a.broker.jolokia
-    for queue in jolokia.depths():
-        jolokia.execute(jolokia.broker, "removeQueue", queue)
+
+    def is_empty():
+        """A blocked producer's connection outlives it, and its last sends make the queue anew."""
+        connections = jolokia.read(jolokia.broker, "CurrentConnectionsCount")
+        for queue in jolokia.depths():
+            jolokia.execute(jolokia.broker, "removeQueue", queue)
+        return connections == 0
+
+    wait_until(is_empty, "the clients to be gone")
 
 
 @pytest.fixture
