@@ -40,7 +40,7 @@ def make_dir(path: Path) -> Path:
     """Create a directory and its parents, open to the service account whatever the umask."""
     if not path.is_dir():
         make_dir(path.parent)
-        path.mkdir()
+        path.mkdir(exist_ok=True)  # another worker may have made it meanwhile
         path.chmod(0o755)
     return path
 
