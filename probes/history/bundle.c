@@ -78,7 +78,7 @@ static void add_recent(Builder *builder, Database *history, WallTime now)
         *ARRAY_PUSH(builder->arena, ids) = query_number(&row, 0);
     size_t damaged = 0;
     FOR_EACH (const Number, id, ids) {
-        const Snapshot *snapshot = records_load(history, *id, SCOPE_ALL);
+        const Snapshot *snapshot = records_load(history, *id, DECODE_ALL);
         if (snapshot)
             add_record(builder, snapshot);
         damaged += !snapshot &&

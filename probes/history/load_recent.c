@@ -93,7 +93,7 @@ static const Snapshot *read_earlier(Database *db, Number id, RecordScope scope,
 static bool has_other_destinations(const LoadedHistory *before, Number id)
 {
     for (size_t i = 0; before && i < before->recent.earlier.count; i++)
-        if (before->earlier[i].scope == SCOPE_FIGURES && before->earlier[i].id != id)
+        if (before->earlier[i].scope == DECODE_FIGURES && before->earlier[i].id != id)
             return true;
     return false;
 }
@@ -107,7 +107,7 @@ static void add_earlier(Database *db, LoadedHistory *loaded, Millis window, Wall
         Number id = query_number(&row, 0);
         bool compared = query_number(&row, 1) == 1;
         loaded->incomplete |= compared && has_other_destinations(before, id);
-        RecordScope scope = compared && !loaded->incomplete ? SCOPE_FIGURES : SCOPE_PAIR;
+        RecordScope scope = compared && !loaded->incomplete ? DECODE_FIGURES : DECODE_PAIR;
         const Snapshot *snapshot = shared_adopt(loaded, read_earlier(db, id, scope, before));
         if (snapshot) {
             assert(loaded->recent.earlier.count < MAX_EARLIER);

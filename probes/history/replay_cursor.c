@@ -140,7 +140,7 @@ static void add_events(ReplayCursor *cursor, Snapshot *snapshot)
 const Snapshot *replay_cursor_snapshot(ReplayCursor *cursor, ReplayFrame frame)
 {
     cursor->db.error = (Error){0}; /* one damaged page need not end the replay */
-    Snapshot *snapshot = records_load(&cursor->db, frame.id, SCOPE_ALL);
+    Snapshot *snapshot = records_load(&cursor->db, frame.id, DECODE_ALL);
     if (snapshot && snapshot->timeline)
         add_events(cursor, snapshot);
     if (snapshot)

@@ -52,9 +52,9 @@ unsigned enum_from_name(const EnumNames *names, const char *name);
 
 /* How much of a record is decoded. Each includes the one before, and the rest is left unknown. */
 typedef enum {
-    SCOPE_PAIR,    /* no destinations */
-    SCOPE_FIGURES, /* the destinations' figures, but no rates and no findings */
-    SCOPE_ALL,
+    DECODE_PAIR,    /* no destinations */
+    DECODE_FIGURES, /* the destinations' figures, but no rates and no findings */
+    DECODE_ALL,
 } RecordScope;
 
 typedef struct Schema Schema;

@@ -57,8 +57,8 @@ ENUM_NAMES(static, RECOVERY_STATES, RECOVERY_ADVANCING, [RECOVERY_ADVANCING] = "
 #define POINTER(name, member, of)  FIELD(name, member, FIELD_POINTER, .schema = &(of), .count = 1)
 #define OPTIONAL(name, member, of) FIELD(name, member, FIELD_OPTIONAL, .schema = &(of))
 #define LIST(name, member, of)     FIELD(name, member, FIELD_ARRAY, .schema = &(of))
-#define TREND(name, member)        FIELD(name ".spans", member, FIELD_SPANS, .scope = SCOPE_ALL), \
-                                   FIELD(name ".rates", member, FIELD_RATES, .scope = SCOPE_ALL)
+#define TREND(name, member)        FIELD(name ".spans", member, FIELD_SPANS, .scope = DECODE_ALL), \
+                                   FIELD(name ".rates", member, FIELD_RATES, .scope = DECODE_ALL)
 /* clang-format on */
 
 #define SCHEMA(schema, ...)                                                \
@@ -95,7 +95,7 @@ static SCHEMA(BROKER_STATS, PART("reading", reading, READING), ENUM("product", p
 #define OF Destination
 static SCHEMA(
     DESTINATION, ENUM("kind", kind, DESTINATION_KINDS), NAME("name", name),
-    FIELD("mbean", mbean, FIELD_TEMPLATE, .name_offset = offsetof(OF, name), .scope = SCOPE_ALL),
+    FIELD("mbean", mbean, FIELD_TEMPLATE, .name_offset = offsetof(OF, name), .scope = DECODE_ALL),
     VALUE("depth", depth), VALUE("enqueued", enqueued), VALUE("dequeued", dequeued),
     VALUE("in_flight", in_flight), VALUE("expired", expired), VALUE("consumers", consumers),
     VALUE("producers", producers), VALUE("memory_percent", memory_percent),
@@ -151,7 +151,7 @@ static SCHEMA(STORE_NAME, BROKER_INDEX("broker", broker), NAME("directory", dire
 #define OF DestinationRow
 static SCHEMA(DESTINATION_ROW, BROKER_INDEX("broker", broker),
               POINTER("destination", destination, DESTINATION), VALUE("dlq", dlq),
-              FIELD("store", store, FIELD_OPTIONAL, .schema = &STORE_NAME, .scope = SCOPE_ALL),
+              FIELD("store", store, FIELD_OPTIONAL, .schema = &STORE_NAME, .scope = DECODE_ALL),
               VALUE("store_ambiguous", store_ambiguous));
 #undef OF
 
@@ -168,7 +168,7 @@ static SCHEMA(LIST_STATE, VALUE("known", known), INSTANT("read_at", read_at),
 #define OF Catalog
 static SCHEMA(CATALOG,
               FIELD("destinations", destinations, FIELD_ARRAY, .schema = &DESTINATION_ROW,
-                    .scope = SCOPE_FIGURES),
+                    .scope = DECODE_FIGURES),
               LIST("subscriptions", subscriptions, SUBSCRIPTION_ROW), LIST("stores", stores, STORE),
               PART("destinations_state", destinations_state, LIST_STATE),
               PART("subscriptions_state", subscriptions_state, LIST_STATE),
@@ -330,6 +330,6 @@ SCHEMA(SNAPSHOT_SCHEMA, NAME("pair", pair), INSTANT("at", at), INSTANT("wall_at"
        PART("lock", lock, LOCK),
        FIELD("brokers", brokers, FIELD_INLINE, .schema = &BROKER, .count = PAIR_SIZE),
        POINTER("catalog", catalog, CATALOG), OPTIONAL("timeline", timeline, TIMELINE),
-       FIELD("review", review, FIELD_OPTIONAL, .schema = &REVIEW_SCHEMA, .scope = SCOPE_ALL),
+       FIELD("review", review, FIELD_OPTIONAL, .schema = &REVIEW_SCHEMA, .scope = DECODE_ALL),
        VALUE("settled", settled), VALUE("single", single));
 #undef OF

@@ -162,7 +162,7 @@ Snapshot *snapshot_decode(ByteSpan bytes, RecordScope scope)
 {
     const Snapshot *decoded = unpack(bytes, &SNAPSHOT_SCHEMA, scope);
     /* Nothing may take a list that was left out for an empty one. */
-    for (size_t i = 0; decoded && scope == SCOPE_PAIR && i < PAIR_SIZE; i++) {
+    for (size_t i = 0; decoded && scope == DECODE_PAIR && i < PAIR_SIZE; i++) {
         Inventory *inventory = drop_const(decoded->catalog->inventories[i]);
         if (inventory)
             inventory->caveat = "the destinations were not loaded";
@@ -173,11 +173,11 @@ Snapshot *snapshot_decode(ByteSpan bytes, RecordScope scope)
 Snapshot *snapshot_blank(void)
 {
     Snapshot *blank = SHARED_NEW(Snapshot);
-    schema_decode((char[]){""}, &SNAPSHOT_SCHEMA, blank, shared_arena(blank), SCOPE_ALL);
+    schema_decode((char[]){""}, &SNAPSHOT_SCHEMA, blank, shared_arena(blank), DECODE_ALL);
     return finish(blank);
 }
 
 void *record_decode(ByteSpan bytes, const Schema *schema)
 {
-    return unpack(bytes, schema, SCOPE_ALL);
+    return unpack(bytes, schema, DECODE_ALL);
 }

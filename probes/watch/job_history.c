@@ -49,7 +49,7 @@ static void read_new_records(Reader *reader, Database *db)
     Number newest = db_run(db, "SELECT max(id) FROM records");
     for (Number id = newest; id > reader->last_id && !wakeup_is_signalled(reader->job->cancel);
          id = RUN(db, "SELECT max(id) FROM records WHERE id < ?", db_number(id))) {
-        const Snapshot *snapshot = records_load(db, id, SCOPE_FIGURES);
+        const Snapshot *snapshot = records_load(db, id, DECODE_FIGURES);
         if (snapshot)
             add_point(reader, snapshot);
         if (snapshot && !reader->last_id && job_progress_is_due(reader->job))

@@ -35,15 +35,15 @@ bool fuzz_one(Arena *arena, ByteSpan input)
 {
     (void)input;
     ByteSpan bytes = packed(arena, fuzz_part("record"));
-    const Snapshot *snapshot = snapshot_decode(bytes, SCOPE_ALL);
+    const Snapshot *snapshot = snapshot_decode(bytes, DECODE_ALL);
     if (!snapshot)
         return false;
-    const Snapshot *again = snapshot_decode(snapshot_encode(arena, snapshot, NULL), SCOPE_FIGURES);
+    const Snapshot *again = snapshot_decode(snapshot_encode(arena, snapshot, NULL), DECODE_FIGURES);
     CHECK(again && again->verdict == snapshot->verdict && again->wall_at == snapshot->wall_at);
     shared_release(again);
     shared_release(record_decode(bytes, &REVIEW_SCHEMA));
     shared_release(record_decode(bytes, &OPEN_FINDINGS_SCHEMA));
-    shared_release(snapshot_decode(bytes, SCOPE_PAIR));
+    shared_release(snapshot_decode(bytes, DECODE_PAIR));
     show(arena, snapshot, fuzz_part("keys"));
     return true;
 }

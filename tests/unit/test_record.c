@@ -22,7 +22,7 @@ static char *text_of(Arena *arena, const Snapshot *snapshot)
 
 static Snapshot *snapshot_of(const char *text)
 {
-    return snapshot_decode(record_from_text(test_arena(), text), SCOPE_ALL);
+    return snapshot_decode(record_from_text(test_arena(), text), DECODE_ALL);
 }
 
 /* Renders every view, a row's details and the evidence. Takes over the reference. */
@@ -52,7 +52,7 @@ static void random_snapshots_come_back(void **state)
     for (int i = 0; i < 100; i++) {
         Arena *arena = arena_new();
         const Snapshot *written = random_snapshot(&random, 0);
-        const Snapshot *read = snapshot_decode(snapshot_encode(arena, written, NULL), SCOPE_ALL);
+        const Snapshot *read = snapshot_decode(snapshot_encode(arena, written, NULL), DECODE_ALL);
         assert_string_equal(read->reason, written->reason);
         assert_int_equal(read->brokers[1].pid, written->brokers[1].pid);
         assert_string_equal(text_of(arena, read), text_of(arena, written));
@@ -69,7 +69,7 @@ static void views_show_a_record_as_they_did_the_snapshot(void **state)
     Catalog *catalog = sample_busy_catalog();
     catalog->stores.items[0].path = "/store/dir";
     const Snapshot *live = sample_snapshot(catalog);
-    const Snapshot *read = snapshot_decode(snapshot_encode(arena, live, NULL), SCOPE_ALL);
+    const Snapshot *read = snapshot_decode(snapshot_encode(arena, live, NULL), DECODE_ALL);
     assert_ptr_equal(read->catalog->destinations.items[2].store, read->catalog->stores.items);
     assert_string_equal(read->catalog->inventories[0]->destinations.items[2].name, "orders.new");
     const char *screens = all_screens(arena, read);
@@ -89,8 +89,8 @@ static void a_long_record_without_details_keeps_the_rest(void **state)
                 arena_printf(arena, "%0*d", (int)random_below(&random, 200), 0);
         const Snapshot *written = sample_snapshot(catalog);
         ByteSpan record = snapshot_encode(arena, written, NULL);
-        const Snapshot *brief = snapshot_decode(record, SCOPE_FIGURES);
-        const Snapshot *whole = snapshot_decode(record, SCOPE_ALL);
+        const Snapshot *brief = snapshot_decode(record, DECODE_FIGURES);
+        const Snapshot *whole = snapshot_decode(record, DECODE_ALL);
         assert_int_equal(brief->catalog->destinations.count, catalog->destinations.count);
         for (size_t i = 0; i < catalog->destinations.count; i++) {
             const Destination *queue = catalog->destinations.items[i].destination;
@@ -131,9 +131,9 @@ static void unreadable_records_are_refused(void **state)
     (void)state;
     assert_null(snapshot_of("amqtop record 2\npair\tprod\n"));
     assert_null(snapshot_of("amqtop record 1\ncatalog.destinations\t100000000\n"));
-    assert_null(snapshot_decode((ByteSpan){0}, SCOPE_ALL));
+    assert_null(snapshot_decode((ByteSpan){0}, DECODE_ALL));
     ByteSpan whole = record_from_text(test_arena(), "amqtop record 1\npair\tprod\n");
-    assert_null(snapshot_decode((ByteSpan){whole.data, whole.length - 1}, SCOPE_ALL));
+    assert_null(snapshot_decode((ByteSpan){whole.data, whole.length - 1}, DECODE_ALL));
 }
 
 static void views_survive_any_record(void **state)
@@ -146,7 +146,7 @@ static void views_survive_any_record(void **state)
         Arena *arena = arena_new();
         const Snapshot *written = random_snapshot(&random, 0);
         const char *text = random_damage(&random, arena, text_of(arena, written));
-        const Snapshot *read = snapshot_decode(record_from_text(arena, text), SCOPE_ALL);
+        const Snapshot *read = snapshot_decode(record_from_text(arena, text), DECODE_ALL);
         shown += read && *all_screens(arena, read);
         shared_release(written);
         arena_free(arena);
@@ -209,7 +209,7 @@ static void the_first_version_opens_whole(void **state)
     assert_true(db_open_to_read(&db, GOLDEN));
     size_t compared = 0;
     for (Query row = db_query(&db, "SELECT body FROM records", NULL, 0); query_next(&row);) {
-        const Snapshot *read = snapshot_decode(query_bytes(&row, 0), SCOPE_ALL);
+        const Snapshot *read = snapshot_decode(query_bytes(&row, 0), DECODE_ALL);
         Strings now = str_split(arena, text_of(arena, read), "\n");
         Strings then = str_split(arena, record_text(arena, query_bytes(&row, 0)), "\n");
         FOR_EACH (const char *, line, then)

@@ -183,7 +183,7 @@ static void the_history_keeps_the_number_of_brokers(void **state)
     for (size_t i = 0; i < COUNT_OF(fixtures); i++) {
         ByteSpan bytes =
             snapshot_encode(test_arena(), fixture_judge(fixtures[i], FIXTURE_START), NULL);
-        const Snapshot *read = snapshot_decode(bytes, SCOPE_ALL);
+        const Snapshot *read = snapshot_decode(bytes, DECODE_ALL);
         assert_int_equal(BROKER_COUNT(read), i + 1);
         assert_int_equal(read->verdict, i ? VERDICT_HEALTHY : VERDICT_SINGLE);
         shared_release(read);
