@@ -15,6 +15,8 @@ static const char SERVICE_TEXT[] = {
 };
 const Script SERVICE_SCRIPT = {"service", SERVICE_TEXT, 4096};
 
+enum { UNIT_START_LIMIT = 20 * SECOND };
+
 /* These are also the names of the config keys. */
 static const char *const VERBS[] = {
     [VERB_START] = "start", [VERB_STOP] = "stop", [VERB_HOLD] = "hold", [VERB_RELEASE] = "release"};
@@ -299,6 +301,17 @@ ScriptCall service_call(Task *task, const ServiceCommand *service)
     *ARRAY_PUSH(task->arena, call.arguments) = "run";
     *ARRAY_PUSH(task->arena, call.arguments) = service->command;
     return call;
+}
+
+void service_await_unit_start(Task *task, size_t broker)
+{
+    const char *unit = task_installation(task, broker)->unit;
+    if (!unit || procedure_is_urgent(task))
+        return;
+    Strings arguments = ARGUMENTS("await-unit-start", unit,
+                                  number_argument(task->arena, UNIT_START_LIMIT / SECOND));
+    script_run(task, (ScriptCall){broker, &SERVICE_SCRIPT, arguments, AS_LOGIN, .read_only = true});
+    task->error = (Error){0};
 }
 
 /* Whether the installation alone shows how to start the broker, once its process is gone. */

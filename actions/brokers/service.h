@@ -28,6 +28,12 @@ const char *service_show(Task *task, const ServiceCommand *service, const char *
 /* The script call that runs the command detached from the SSH session, and waits for it. */
 ScriptCall service_call(Task *task, const ServiceCommand *service);
 
+/* Waits while the start command of the broker's unit is still running. A broker may accept clients
+ * before that command ends: Debian's init script sleeps for five seconds. systemd skips the
+ * ExecStop of such a unit, and if the unit is masked meanwhile, its start never ends. An urgent
+ * action does not wait. A failure is ignored, because the broker is then stopped by SIGTERM. */
+void service_await_unit_start(Task *task, size_t broker);
+
 /* Saves how the running broker was launched in `.amqtop/`, unless its installation shows that. An
  * operator who has never seen the broker run can then start it. A failure is only a warning. */
 void service_save_launcher(Task *task, size_t broker);

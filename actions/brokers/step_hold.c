@@ -72,6 +72,11 @@ static bool hold(Task *task, void *argument)
     const ServiceCommand *service = argument;
     if (!task_refresh(task, REFRESH_ROLES))
         return false;
+    const ProcessTable *table = task_host(task, service->broker);
+    if (table && table->own)
+        service_await_unit_start(task, service->broker);
+    if (task_is_cancelled(task))
+        return false;
     if (run_command(task, service, VERB_HOLD))
         return write_hold_marker(task, service);
     /* A command that has done its work may fail the second time. */

@@ -17,7 +17,6 @@ enum {
     COMMAND_EXIT_TIMEOUT = 10 * SECOND,   /* for the command to end, once the process has */
     HUNG_TIMEOUT = 10 * SECOND, /* with --kill, for a broker that already does not answer */
     KILL_TIMEOUT = 20 * SECOND,
-    UNIT_START_LIMIT = 20 * SECOND,
 };
 
 typedef struct {
@@ -422,22 +421,6 @@ static bool end_processes(Task *task, BrokerStop *stopping)
     return ended;
 }
 
-/* systemd skips the ExecStop of a unit whose start command is still running, and a broker may
- * accept clients before that command ends: Debian's init script sleeps for five seconds. If the
- * wait fails, the broker is still stopped, by SIGTERM. */
-static void await_unit_start(Task *task, const BrokerStop *stopping)
-{
-    const char *unit = task_installation(task, stopping->broker)->unit;
-    if (!unit || stopping->service.by == BY_SIGNAL || procedure_is_urgent(task) ||
-        !stopping->targets.count || needs_kill(stopping, stopping->targets.items))
-        return;
-    Strings arguments = ARGUMENTS("await-unit-start", unit,
-                                  number_argument(task->arena, UNIT_START_LIMIT / SECOND));
-    script_run(task, (ScriptCall){stopping->broker, &SERVICE_SCRIPT, arguments, AS_LOGIN,
-                                  .read_only = true});
-    task->error = (Error){0};
-}
-
 static bool run_stop(Task *task, void *argument)
 {
     BrokerStop *stopping = argument;
@@ -447,7 +430,9 @@ static bool run_stop(Task *task, void *argument)
     find_targets(task, stopping);
     if (!confirm_needed_kills(task, stopping))
         return false;
-    await_unit_start(task, stopping);
+    if (stopping->service.by != BY_SIGNAL && stopping->targets.count &&
+        !needs_kill(stopping, stopping->targets.items))
+        service_await_unit_start(task, stopping->broker);
     if (task_is_cancelled(task))
         return false;
     /* If the command cannot be updated, the planned one still stops the broker. */

@@ -295,6 +295,7 @@ def test_debians_package(amqtop, colleague, lab):
     started = start(colleague, config, "mq-a")
     assert (started.code, started.json["role"]) == (0, "active"), started
 
+    # The init script sleeps after it has started the JVM, so the unit may still be starting.
     held = stop(amqtop, config, "mq-a", "--hold")
     assert held.code == 0, held
     assert "after 2s (DIETIME in /etc/default/activemq)" in held.said("plan")
