@@ -45,8 +45,8 @@ const char *live_queue_why_not_browse(Arena *arena, const LiveQueue *queue)
         return contested ? contested : overload;
     if (!jms_check_name(queue->row->name, &(Error){0}))
         return "no client can browse a queue of this name";
-    if (table && table->installation && table->installation->xml.routing.marks_redelivered.count)
-        return "a browse would mark the messages as redelivered (persistJMSRedelivered)";
+    if (table && table->installation && browse_may_mark_redelivered(&table->installation->xml))
+        return "a browse may mark the messages as redelivered (persistJMSRedelivered)";
     return browse_loads_broker(&queue->stats)
                ? "a browse would load the queue into the broker's memory"
                : NULL;

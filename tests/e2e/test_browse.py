@@ -225,6 +225,21 @@ def test_with_jolokia_alone_it_reads_what_is_safe(amqtop: Amqtop, lab: Lab) -> N
 
 
 @pytest.mark.long
+def test_marks_nothing_as_redelivered_if_the_settings_cannot_be_read(amqtop: Amqtop) -> None:
+    policy = '<policyEntry queue="marked" persistJMSRedelivered="true"/>'
+    with Lab(Options(policy_entries=policy), start=False) as lab:
+        broker = lab.a.broker
+        broker.start("active")
+        broker.load.send("marked", 2)
+        broker.load.send("marked", body="message 3", headers=NON_PERSISTENT)
+        broker.xml.unlink()
+        outcome = amqtop.act(lab.config(), "browse", "marked")
+        assert numbers(outcome.json)[:2] == [1, 2], outcome
+        assert not any(message.headers.get("redelivered") == "true"
+                       for message in broker.load.consume("marked", 3))
+
+
+@pytest.mark.long
 def test_a_closed_pipe_ends_a_browse_quietly(amqtop: Amqtop, lab: Lab) -> None:
     lab.a.broker.load.send("deep.piped", 1500, size=1000)
     with subprocess.Popen([amqtop.binary, "--config", lab.config(), "browse", "deep.piped"],
