@@ -16,6 +16,8 @@
  *   3. Its transaction was rolled back, or has no commit and cannot have lost one (transactions.c).
  *   4. Its destination was deleted afterwards, by a broker that knew of the message.
  *   5. The store is intact, and its db.data does not have the message (scans.c).
+ *   6. The store is not contested, and the broker's clean-up has deleted the message's file. Such a
+ *      message is still in the copy of a repair that was rolled back, long after its ack has gone.
  *
  * A topic's message is kept for each subscription that existed when it was sent and has not
  * acknowledged it. Where the evidence is incomplete, the message is kept and reported as a possible
@@ -211,9 +213,23 @@ static bool was_consumed_since(const RecordIndex *index, const MessageRefs *refs
            has_complete_browse(index, ref->destination);
 }
 
+/* Rule 6. */
+static bool was_cleaned_up(const MessageRefs *refs, const MessageRef *ref)
+{
+    bool cleaned_up = false;
+    FOR_EACH (const MessageRef, other, *refs) {
+        if (other->kind == REF_ACK || other->sent_at != ref->sent_at)
+            continue;
+        if (other->source->found_in & (IN_STORE | IN_BROWSE))
+            return false;
+        cleaned_up |= other->source->cleaned_up;
+    }
+    return cleaned_up;
+}
+
 static bool is_pending(const RecordIndex *index, const MessageRefs *refs, const MessageRef *ref)
 {
-    if (!can_be_delivered(ref) || !survives_deletion(index, refs, ref))
+    if (!can_be_delivered(ref) || !survives_deletion(index, refs, ref) || was_cleaned_up(refs, ref))
         return false;
     return ref->destination->kind == DESTINATION_TOPIC ||
            (!is_acknowledged(index, refs, ref, NULL) && !was_consumed_since(index, refs, ref));

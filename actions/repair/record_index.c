@@ -219,12 +219,28 @@ static void sort_store(RecordIndex *index, RepairStore *store)
     SORT(store->gaps, compare_gaps);
 }
 
+static bool is_cleaned_up(const RecordIndex *index, const RepairSource *source)
+{
+    const RepairStore *store = source->store;
+    if (index->contested || source->found_in != IN_LAST_COPY || !store->deletions_are_clean_ups)
+        return false;
+    FOR_EACH (RepairSource *const, other, index->sources)
+        if ((*other)->store == store && (*other)->file.id == source->file.id &&
+            (*other)->found_in != IN_LAST_COPY)
+            return false;
+    /* A missing file is damage at its offset 0. */
+    return !store_damaged_between(store, journal_pos(source->file.id, 0) - 1,
+                                  journal_pos(source->file.id + 1, 0));
+}
+
 void record_index_sort(RecordIndex *index)
 {
     SORT(index->refs, compare_refs);
     SORT(index->destinations, compare_destination_pointers);
     FOR_EACH (RepairStore *, store, index->stores)
         sort_store(index, *store);
+    FOR_EACH (RepairSource *const, source, index->sources)
+        (*source)->cleaned_up = is_cleaned_up(index, *source);
 }
 
 /* Queries */

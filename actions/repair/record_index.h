@@ -51,6 +51,9 @@ typedef struct {
 typedef struct {
     const char *directory; /* "." for a plain KahaDB; first, for the NameTree */
     bool is_tx_store;
+    /* One broker wrote it, and db.data was checked for files that are missing. So any other file
+     * that is gone was deleted by the clean-up, and all its messages had been consumed. */
+    bool deletions_are_clean_ups;
     ARRAY(JournalGap) gaps;    /* sorted by record_index_sort() */
     ARRAY(uint32_t) files;     /* the ids; sorted and made unique by record_index_sort() */
     Number file_length;        /* of its longest journal file */
@@ -64,6 +67,9 @@ typedef struct {
     size_t broker;      /* the broker whose host has the journal file */
     unsigned found_in;
     uint32_t rewrites; /* the file whose acks compaction copied to the start of this one, or 0 */
+    /* Set by record_index_sort(): only a repair's copy has the file, which is intact there, and the
+     * broker's clean-up has deleted it since. */
+    bool cleaned_up;
 } RepairSource;
 
 typedef struct RepairDestination RepairDestination;

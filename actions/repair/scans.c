@@ -3,6 +3,7 @@
 #include "actions/repair/cross_check.h"
 #include "actions/repair/merge.h"
 #include "probes/base/format.h"
+#include "probes/messages/browse_limits.h"
 #include "probes/model/names.h"
 
 static void add_db_data_facts(RecordIndex *index, RepairStore *store, const StoreScan *scan,
@@ -34,6 +35,10 @@ bool repair_scan_old(Task *task, const KahaStore *kaha_store, KahaSource *reader
     const StoreScan *scan = store_scanner_result(scanner);
     RepairStore *store = record_index_store(repair->index, kaha_store->directory);
     add_db_data_facts(repair->index, store, scan, live);
+    /* Under persistJMSRedelivered a pending message moves on, so its first file may go. */
+    store->deletions_are_clean_ups =
+        scan->rebuild_known &&
+        !browse_may_mark_redelivered(&task_installation(task, repair->survivor)->xml);
     if (live || scan->damage.count || scan->two_writers.count)
         store_scanner_free(scanner);
     else

@@ -66,6 +66,10 @@ void resolve_transactions(RecordIndex *index)
     FOR_EACH (RepairTransaction *, tx, index->transactions)
         if ((*tx)->outcome == TX_PREPARED && !(*tx)->prepare.data)
             (*tx)->outcome = TX_OUTCOME_UNKNOWN;
+    /* The clean-up keeps the files of a transaction for as long as it is prepared. */
+    FOR_EACH (const MessageRef, ref, index->refs)
+        if (ref->tx && ref->tx->outcome == TX_PREPARED && ref->source->cleaned_up)
+            ref->tx->outcome = TX_OUTCOME_UNKNOWN;
     FOR_EACH (const MessageRef, ref, index->refs)
         if (ref->tx)
             assess_ref(index, ref);

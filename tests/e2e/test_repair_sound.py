@@ -11,7 +11,8 @@ from lab.client import Client
 from lab.interrupt import interrupt
 from lab.jms import Jms
 from lab.stored_messages import compaction_files
-from lab.repair_checks import REDELIVERY, REPAIR, drain, journals, redeliver, repair
+from lab.repair_checks import (REDELIVERY, REPAIR, batch_of, drain, journals, overwrite, redeliver,
+                               repair, report_of)
 
 END = "the end"
 UNDAMAGED = ("--override", "undamaged")
@@ -286,3 +287,36 @@ def test_a_durable_that_opens_with_too_few_is_not_verified(amqtop):
         assert code == 1
         again = amqtop.act(config, *REPAIR)
         assert "all:all was opened with 2 messages, and the plan has 3" in again.json["error"]
+
+
+@pytest.mark.long
+def test_what_a_rolled_back_repair_saved_does_not_come_back_once_consumed(amqtop):
+    with Lab(Options(kahadb_attributes=KAHADB), start=False) as lab:
+        broker, config = lab.a.broker, lab.config(allow="all")
+        broker.start("active")
+        broker.load.send("orders", 20, size=8000)
+        broker.load.send("memory", body="not persistent", headers={"persistent": "false"})
+        interrupt(amqtop, config, *REPAIR, *UNDAMAGED, step="Build the new store")
+        assert amqtop.act(config, *REPAIR, "--rollback").code == 0
+        assert amqtop.act(config, "start", "mq-a", "--confirm", "mq-a").code == 0
+
+        broker.load.consume("orders", 20)
+        broker.load.send("busy", 3, size=70_000)
+        broker.load.consume("busy", 3)
+        for name in "first", "second", "third":
+            broker.load.send("later", body=f"{name} message")
+
+        def acks_are_deleted():
+            broker.jolokia.clean_up()
+            return not any(b"orders" in data for data in journals(lab.store).values())
+
+        wait_until(acks_are_deleted, "the clean-up")
+        broker.stop()
+        path, batch = batch_of(lab.store, "second")
+        overwrite(path, batch.offset + 100, b"damage")
+
+        result = repair(amqtop, config)
+        assert (drain(broker, "orders"), len(drain(broker, "later"))) == ([], 2)
+        # The first repair's stop lost this one, and nothing shows whether it was consumed before.
+        [(_, saved)] = drain(broker, "memory")
+        assert report_of(result)["possible_duplicates"]["queue://memory"] == [saved]

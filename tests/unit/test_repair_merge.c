@@ -190,6 +190,29 @@ static void each_message_is_decided_by_all_its_sources(void **state)
     record_index_free(it.index);
 }
 
+static void an_earlier_repairs_copy_gives_only_what_no_clean_up_has_deleted(void **state)
+{
+    (void)state;
+    for (int checked = 0; checked <= 1; checked++) {
+        MergeFixture it = merge_fixture_new(false);
+        it.store->deletions_are_clean_ups = checked;
+        /* File 1 was cleaned up, file 2 is missing, and file 3 is still in the store. */
+        for (uint32_t file = 1; file <= 3; file++) {
+            const char *id = arena_printf(test_arena(), "a:%u", file);
+            add_on_disk(&it, IN_LAST_COPY, file, id, (MessageRef){.offset = 10});
+            add_in_memory(&it, IN_EXPORT, id, BEFORE);
+        }
+        add_damage(&it, 2, 0);
+        add_on_disk(&it, IN_STORE, 3, "a:3", (MessageRef){.offset = 10});
+        RepairTransaction *xa = add_transaction(&it, "xa", TX_PREPARED, 30);
+        xa->prepare = (ByteSpan){(const unsigned char *)"record", 6};
+        add_on_disk(&it, IN_LAST_COPY, 1, "b:1", (MessageRef){.offset = 20, .tx = xa});
+        assert_delivers(&it, checked ? "a:2? a:3" : "a:1? a:2? a:3");
+        assert_int_equal(it.merge.prepared.count, !checked);
+        record_index_free(it.index);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -201,6 +224,7 @@ int main(void)
         cmocka_unit_test(deleting_a_queue_spares_what_only_the_other_broker_had),
         cmocka_unit_test(an_exported_message_outlives_a_deletion_unless_a_whole_browse_lacks_it),
         cmocka_unit_test(each_message_is_decided_by_all_its_sources),
+        cmocka_unit_test(an_earlier_repairs_copy_gives_only_what_no_clean_up_has_deleted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
