@@ -121,8 +121,9 @@ static bool may_be_duplicate(const QueueFacts *facts, const KeptMessage *message
     if (message->in_open_transaction || destination->maybe_deleted ||
         (message->effective_pos < destination->removed && !browsed))
         return true;
-    /* An earlier repair saved it, and the clean-up may have deleted its ack since. */
-    if (!index->contested && !browsed && !(message->found_in & IN_STORE))
+    /* A repair saved it, and the clean-up may have deleted its ack since. */
+    if (!index->contested && !(message->found_in & IN_STORE) &&
+        (!browsed || message->found_in & IN_LAST_COPY))
         return true;
     if (!index->contested && !message->effective_pos)
         return destination->counted[SIDE_SURVIVOR].consumed == YES;

@@ -213,7 +213,15 @@ static bool was_consumed_since(const RecordIndex *index, const MessageRefs *refs
            has_complete_browse(index, ref->destination);
 }
 
-/* Rule 6. */
+/* A broker that rebuilds db.data leaves out a message whose commit or subscription is destroyed. */
+static bool damage_may_hide(const MessageRef *ref)
+{
+    return (ref->tx && (ref->tx->may_have_committed || ref->tx->damaged_before_commit)) ||
+           (ref->destination->kind == DESTINATION_TOPIC &&
+            store_damaged_between(ref->source->store, 0, ref_pos(ref)));
+}
+
+/* Rule 6. The clean-up shows only that db.data did not have the message. */
 static bool was_cleaned_up(const MessageRefs *refs, const MessageRef *ref)
 {
     bool cleaned_up = false;
@@ -222,7 +230,7 @@ static bool was_cleaned_up(const MessageRefs *refs, const MessageRef *ref)
             continue;
         if (other->source->found_in & (IN_STORE | IN_BROWSE))
             return false;
-        cleaned_up |= other->source->cleaned_up;
+        cleaned_up |= other->source->cleaned_up && !damage_may_hide(other);
     }
     return cleaned_up;
 }

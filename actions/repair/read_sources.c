@@ -21,7 +21,8 @@ typedef struct {
     RepairSource *source;
     Arena *scratch; /* for one batch or message */
     bool checksummed, live;
-    bool copying; /* the current record is one that ack compaction copied */
+    bool predates_store; /* see predates_store() */
+    bool copying;        /* the current record is one that ack compaction copied */
 } Indexer;
 
 static char *text_of(const Indexer *indexer, ByteSpan slice)
@@ -148,6 +149,8 @@ static void index_add(const Indexer *indexer, const KahaRecord *record, Number o
     ref.sent_in = ref.tx;
     if (readable)
         set_send_details(&ref, &message);
+    if (readable && !indexer->source->first_sent_at)
+        indexer->source->first_sent_at = ref.sent_at;
     indexer->index->has_old_layout |= readable && message.old_layout;
     indexer->index->has_new_layout |= readable && !message.old_layout;
     ref.size = (record->whole.length + KAHA_BATCH_HEADER_BYTES) & REF_SIZE_MASK;
@@ -191,7 +194,8 @@ static void index_outcome(const Indexer *indexer, const KahaRecord *record, Numb
 static void index_removal(const Indexer *indexer, const KahaRecord *record, Number offset)
 {
     RepairDestination *destination = destination_of(indexer, record);
-    destination->removed = MAX(destination->removed, pos_of(indexer, offset));
+    if (!indexer->predates_store)
+        destination->removed = MAX(destination->removed, pos_of(indexer, offset));
 }
 
 static void index_subscription(const Indexer *indexer, const KahaRecord *record, Number offset)
@@ -201,11 +205,12 @@ static void index_subscription(const Indexer *indexer, const KahaRecord *record,
     if (!durable)
         return;
     if (!record->payload.data) {
-        durable->unsubscribed = MAX(durable->unsubscribed, pos);
+        if (!indexer->predates_store)
+            durable->unsubscribed = MAX(durable->unsubscribed, pos);
         return;
     }
     *ARRAY_PUSH(indexer->index->arena, durable->subscribed) = pos;
-    if (pos > durable->info_pos) {
+    if (indexer->predates_store ? !durable->info.data : pos > durable->info_pos) {
         durable->info = bytes_copy(indexer->index->arena, record->payload);
         durable->info_pos = pos;
         durable->retroactive = record->retroactive;
@@ -214,7 +219,7 @@ static void index_subscription(const Indexer *indexer, const KahaRecord *record,
 
 static void index_trace(const Indexer *indexer, const KahaRecord *record, Number offset)
 {
-    if (str_starts(text_of(indexer, record->payload), "LOADED "))
+    if (!indexer->predates_store && str_starts(text_of(indexer, record->payload), "LOADED "))
         record_index_add_gap(
             indexer->index, indexer->source->store,
             (JournalGap){.kind = GAP_BROKER_START, .pos = pos_of(indexer, offset)});
@@ -334,19 +339,34 @@ static RepairSource *same_file(const RecordIndex *index, const RepairStore *stor
     return NULL;
 }
 
+/* Whether a copy's file is from before someone emptied the store, whose numbering then began again.
+ * Its positions say nothing about the store's records, so it must not end or replace any. */
+static bool predates_store(const RecordIndex *index, const RepairSource *copy)
+{
+    FOR_EACH (RepairSource *const, each, index->sources)
+        if ((*each)->store == copy->store && (*each)->found_in & IN_STORE &&
+            (*each)->file.id <= copy->file.id &&
+            (*each)->first_sent_at > copy->file.written_at + SECOND)
+            return true;
+    return false;
+}
+
 static bool read_journal(RecordIndex *index, JournalDirectory directory, const KahaFile *file,
-                         Error *error)
+                         uint32_t last_file, Error *error)
 {
     RepairStore *store = record_index_store(index, directory.name);
     RepairSource *linked = same_file(index, store, file);
     if (linked) {
         linked->found_in |= directory.found_in;
+        linked->last_file = last_file;
         return true;
     }
     store->file_length = MAX(store->file_length, file->bytes);
-    RepairSource source = {*file, store, directory.broker, .found_in = directory.found_in};
-    Indexer indexer = {index, .source = record_index_add_source(index, source),
-                       .live = directory.live};
+    RepairSource source = {*file, store, directory.broker, .found_in = directory.found_in,
+                           .last_file = last_file};
+    Indexer indexer = {
+        index, .source = record_index_add_source(index, source), .live = directory.live,
+        .predates_store = directory.found_in != IN_STORE && predates_store(index, &source)};
     size_t first_gap = store->gaps.count;
     JournalVisitor visitor = {index_batch, index_flaw, &indexer, .read_holes = true};
     if (kaha_read_journal(directory.reader, file, visitor, &(bool){false}, error) &&
@@ -367,7 +387,8 @@ bool repair_read_journals(RecordIndex *index, JournalDirectory directory, Error 
     FOR_EACH (const KahaFile, file, files) {
         Error failure = {0};
         kaha_set_progress(directory.reader, done, total);
-        if (!read_journal(index, directory, file, &failure))
+        if (!read_journal(index, directory, file, (uint32_t)files.items[files.count - 1].id,
+                          &failure))
             return FAIL(error, failure.kind, "%s", failure.text);
         done += file->bytes;
     }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "probes/base/str.h"
 #include "probes/model/names.h"
@@ -219,17 +220,35 @@ static void sort_store(RecordIndex *index, RepairStore *store)
     SORT(store->gaps, compare_gaps);
 }
 
+/* Whether the store lacks any file from `first` up to its own last one. */
+static bool lacks_a_file_from(const RecordIndex *index, const RepairStore *store, Number first)
+{
+    Number count = 0, last = 0;
+    FOR_EACH (RepairSource *const, source, index->sources)
+        if ((*source)->store == store && (*source)->found_in & IN_STORE) {
+            count += (*source)->file.id >= first;
+            last = MAX(last, (*source)->file.id);
+        }
+    return count <= last - first;
+}
+
 static bool is_cleaned_up(const RecordIndex *index, const RepairSource *source)
 {
     const RepairStore *store = source->store;
     if (index->contested || source->found_in != IN_LAST_COPY || !store->deletions_are_clean_ups)
         return false;
-    FOR_EACH (RepairSource *const, other, index->sources)
-        if ((*other)->store == store && (*other)->file.id == source->file.id &&
-            (*other)->found_in != IN_LAST_COPY)
+    uint32_t last_copied = 0;
+    FOR_EACH (RepairSource *const, other, index->sources) {
+        if ((*other)->store != store || (*other)->file.id != source->file.id)
+            continue;
+        if ((*other)->found_in != IN_LAST_COPY)
             return false;
-    /* A missing file is damage at its offset 0. */
-    return !store_damaged_between(store, journal_pos(source->file.id, 0) - 1,
+        last_copied = MAX(last_copied, (*other)->last_file);
+    }
+    /* If all that was written since the copy is still there, so is every ack. A message without one
+     * was not consumed: someone deleted its file. A missing file is damage at its offset 0. */
+    return lacks_a_file_from(index, store, last_copied) &&
+           !store_damaged_between(store, journal_pos(source->file.id, 0) - 1,
                                   journal_pos(source->file.id + 1, 0));
 }
 

@@ -51,8 +51,8 @@ typedef struct {
 typedef struct {
     const char *directory; /* "." for a plain KahaDB; first, for the NameTree */
     bool is_tx_store;
-    /* One broker wrote it, and db.data was checked for files that are missing. So any other file
-     * that is gone was deleted by the clean-up, and all its messages had been consumed. */
+    /* One broker wrote it, db.data was checked for files that are missing, and no setting makes
+     * the broker forget such a file. So any other file that is gone counts as cleaned up. */
     bool deletions_are_clean_ups;
     ARRAY(JournalGap) gaps;    /* sorted by record_index_sort() */
     ARRAY(uint32_t) files;     /* the ids; sorted and made unique by record_index_sort() */
@@ -66,9 +66,11 @@ typedef struct {
     RepairStore *store; /* NULL for an export */
     size_t broker;      /* the broker whose host has the journal file */
     unsigned found_in;
-    uint32_t rewrites; /* the file whose acks compaction copied to the start of this one, or 0 */
+    uint32_t rewrites;  /* the file whose acks compaction copied to the start of this one, or 0 */
+    uint32_t last_file; /* the highest id in the newest directory that has this file */
+    WallTime first_sent_at; /* of its first message, or 0 */
     /* Set by record_index_sort(): only a repair's copy has the file, which is intact there, and the
-     * broker's clean-up has deleted it since. */
+     * broker's clean-up has since deleted it, and perhaps the acks of its messages. */
     bool cleaned_up;
 } RepairSource;
 

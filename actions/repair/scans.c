@@ -25,6 +25,16 @@ static void add_db_data_facts(RecordIndex *index, RepairStore *store, const Stor
     }
 }
 
+/* Whether a file can go without a trace in db.data, although its messages are pending. Under
+ * persistJMSRedelivered they move on to a later file. */
+static bool may_forget_files(const BrokerXml *xml)
+{
+    FOR_EACH (const JournalFlags, journal, xml->journals)
+        if (journal->ignores_missing != NO || journal->rebuilds_index != NO)
+            return true;
+    return browse_may_mark_redelivered(xml);
+}
+
 bool repair_scan_old(Task *task, const KahaStore *kaha_store, KahaSource *reader, bool live)
 {
     Repair *repair = task->state;
@@ -35,10 +45,8 @@ bool repair_scan_old(Task *task, const KahaStore *kaha_store, KahaSource *reader
     const StoreScan *scan = store_scanner_result(scanner);
     RepairStore *store = record_index_store(repair->index, kaha_store->directory);
     add_db_data_facts(repair->index, store, scan, live);
-    /* Under persistJMSRedelivered a pending message moves on, so its first file may go. */
     store->deletions_are_clean_ups =
-        scan->rebuild_known &&
-        !browse_may_mark_redelivered(&task_installation(task, repair->survivor)->xml);
+        scan->rebuild_known && !may_forget_files(&task_installation(task, repair->survivor)->xml);
     if (live || scan->damage.count || scan->two_writers.count)
         store_scanner_free(scanner);
     else

@@ -289,6 +289,35 @@ def test_a_durable_that_opens_with_too_few_is_not_verified(amqtop):
         assert "all:all was opened with 2 messages, and the plan has 3" in again.json["error"]
 
 
+def repair_and_roll_back(amqtop, config):
+    """Leaves the broker stopped and held, and the repair's copy of the store in place."""
+    interrupt(amqtop, config, *REPAIR, *UNDAMAGED, step="Build the new store")
+    assert amqtop.act(config, *REPAIR, "--rollback").code == 0
+
+
+def start(amqtop, config):
+    assert amqtop.act(config, "start", "mq-a", "--confirm", "mq-a").code == 0
+
+
+def clean_up_until_gone(lab, text):
+    def is_gone():
+        lab.a.broker.jolokia.clean_up()
+        return not any(text in data for data in journals(lab.store).values())
+
+    lab.a.broker.load.send("busy", 3, size=70_000)
+    lab.a.broker.load.consume("busy", 3)
+    wait_until(is_gone, "the clean-up")
+
+
+def stop_and_damage(lab):
+    """Destroys one of three new messages of the queue `later`."""
+    for name in "first", "second", "third":
+        lab.a.broker.load.send("later", body=f"{name} message")
+    lab.a.broker.stop()
+    path, batch = batch_of(lab.store, "second")
+    overwrite(path, batch.offset + 100, b"damage")
+
+
 @pytest.mark.long
 def test_what_a_rolled_back_repair_saved_does_not_come_back_once_consumed(amqtop):
     with Lab(Options(kahadb_attributes=KAHADB), start=False) as lab:
@@ -296,27 +325,63 @@ def test_what_a_rolled_back_repair_saved_does_not_come_back_once_consumed(amqtop
         broker.start("active")
         broker.load.send("orders", 20, size=8000)
         broker.load.send("memory", body="not persistent", headers={"persistent": "false"})
-        interrupt(amqtop, config, *REPAIR, *UNDAMAGED, step="Build the new store")
-        assert amqtop.act(config, *REPAIR, "--rollback").code == 0
-        assert amqtop.act(config, "start", "mq-a", "--confirm", "mq-a").code == 0
-
+        repair_and_roll_back(amqtop, config)
+        start(amqtop, config)
         broker.load.consume("orders", 20)
-        broker.load.send("busy", 3, size=70_000)
-        broker.load.consume("busy", 3)
-        for name in "first", "second", "third":
-            broker.load.send("later", body=f"{name} message")
-
-        def acks_are_deleted():
-            broker.jolokia.clean_up()
-            return not any(b"orders" in data for data in journals(lab.store).values())
-
-        wait_until(acks_are_deleted, "the clean-up")
-        broker.stop()
-        path, batch = batch_of(lab.store, "second")
-        overwrite(path, batch.offset + 100, b"damage")
+        clean_up_until_gone(lab, b"orders")
+        stop_and_damage(lab)
 
         result = repair(amqtop, config)
         assert (drain(broker, "orders"), len(drain(broker, "later"))) == ([], 2)
         # The first repair's stop lost this one, and nothing shows whether it was consumed before.
         [(_, saved)] = drain(broker, "memory")
         assert report_of(result)["possible_duplicates"]["queue://memory"] == [saved]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("ignores_missing", [False, True])
+def test_a_file_that_was_deleted_by_hand_comes_back_from_a_rolled_back_repair(
+        amqtop, ignores_missing):
+    attributes = {**KAHADB, "ignoreMissingJournalfiles": str(ignores_missing).lower()}
+    with Lab(Options(kahadb_attributes=attributes), start=False) as lab:
+        broker, config = lab.a.broker, lab.config(allow="all")
+        broker.start("active")
+        broker.load.send("orders", 20, size=8000)
+        broker.load.send("busy", 2, size=70_000)
+        broker.load.send("end", body="the last file of the copy")
+        repair_and_roll_back(amqtop, config)
+        for name in ["db-1.log"] if ignores_missing else ["db-1.log", "db.data", "db.redo"]:
+            (lab.store / name).unlink()
+        start(amqtop, config)
+        assert broker.jolokia.depths()["orders"] < 20
+        if ignores_missing:
+            broker.load.consume("busy", 2)
+            broker.load.consume("end", 1)
+            clean_up_until_gone(lab, b"the last file of the copy")
+        stop_and_damage(lab)
+
+        repair(amqtop, config)
+        assert len(drain(broker, "orders")) == 20
+
+
+@pytest.mark.long
+def test_a_deletion_in_the_copy_of_an_earlier_store_deletes_nothing_of_this_one(amqtop):
+    with Lab(Options(kahadb_attributes=KAHADB), start=False) as lab:
+        broker, config = lab.a.broker, lab.config(allow="all")
+        broker.start("active")
+        broker.load.send("busy", 3, size=70_000)
+        broker.load.send("orders")
+        broker.jolokia.execute(broker.jolokia.broker, "removeQueue", "orders")
+        broker.load.offline_durable("prices", "client", "all")
+        broker.jolokia.execute(broker.jolokia.broker, "destroyDurableSubscriber", "client", "all")
+        repair_and_roll_back(amqtop, config)
+        for path in lab.store.glob("db[-.]*"):
+            path.unlink()
+        start(amqtop, config)
+        broker.load.send("orders", 5)
+        broker.load.offline_durable("prices", "client", "all", pending=4)
+        stop_and_damage(lab)
+
+        repair(amqtop, config)
+        assert (len(drain(broker, "orders")),
+                len(drain(broker, "topic://prices", ("client", "all")))) == (5, 4)

@@ -14,7 +14,8 @@ MergeFixture merge_fixture_new(bool contested)
 
 void add_on_disk(MergeFixture *it, unsigned found_in, uint32_t file, const char *id, MessageRef ref)
 {
-    RepairSource source = {.file.id = file, .store = it->store, .found_in = found_in};
+    RepairSource source = {
+        .file.id = file, .store = it->store, .found_in = found_in, .last_file = file};
     ref.source = record_index_add_source(it->index, source);
     ref.destination = ref.destination ? ref.destination : it->queue;
     ref.sent_at = ref.sent_at ? ref.sent_at : BEFORE;

@@ -207,10 +207,57 @@ static void an_earlier_repairs_copy_gives_only_what_no_clean_up_has_deleted(void
         RepairTransaction *xa = add_transaction(&it, "xa", TX_PREPARED, 30);
         xa->prepare = (ByteSpan){(const unsigned char *)"record", 6};
         add_on_disk(&it, IN_LAST_COPY, 1, "b:1", (MessageRef){.offset = 20, .tx = xa});
-        assert_delivers(&it, checked ? "a:2? a:3" : "a:1? a:2? a:3");
+        assert_delivers(&it, checked ? "b:1? a:2? a:3" : "a:1? a:2? a:3");
         assert_int_equal(it.merge.prepared.count, !checked);
         record_index_free(it.index);
     }
+}
+
+/* The store has only file 3. */
+static MergeFixture cleaned_up_store(void)
+{
+    MergeFixture it = merge_fixture_new(false);
+    it.store->deletions_are_clean_ups = true;
+    add_on_disk(&it, IN_STORE, 3, "z:1", (MessageRef){.kind = REF_ACK, .offset = 10});
+    return it;
+}
+
+static void a_clean_up_proves_nothing_if_damage_may_have_kept_a_message_out_of_db_data(void **state)
+{
+    (void)state;
+    MergeFixture it = cleaned_up_store();
+    add_on_disk(&it, IN_LAST_COPY, 2, "z:2", (MessageRef){.kind = REF_ACK, .offset = 10});
+    add_damage(&it, 3, 5);
+    RepairTransaction *lost = add_transaction(&it, "lost", TX_OUTCOME_UNKNOWN, 0),
+                      *copied = record_index_transaction(it.index, "copied"),
+                      *intact = add_transaction(&it, "intact", TX_COMMITTED, 40);
+    transaction_set_outcome(copied, TX_COMMITTED, it.store, journal_pos(3, 6));
+    add_on_disk(&it, IN_LAST_COPY, 1, "a:1", (MessageRef){.offset = 10, .tx = lost});
+    add_on_disk(&it, IN_LAST_COPY, 1, "b:1", (MessageRef){.offset = 20, .tx = copied});
+    add_on_disk(&it, IN_LAST_COPY, 1, "c:1", (MessageRef){.offset = 30, .tx = intact});
+    assert_delivers(&it, "a:1? b:1?");
+    record_index_free(it.index);
+
+    for (int damaged = 0; damaged <= 1; damaged++) {
+        it = cleaned_up_store();
+        add_durable(&it, "all", 10);
+        if (damaged)
+            add_damage(&it, 1, 5);
+        add_on_disk(&it, IN_LAST_COPY, 2, "a:1",
+                    (MessageRef){.offset = 10, .destination = it.topic});
+        assert_delivers(&it, damaged ? "a:1?>all" : "");
+        record_index_free(it.index);
+    }
+}
+
+static void a_browsed_message_whose_file_has_gone_since_may_be_a_duplicate(void **state)
+{
+    (void)state;
+    MergeFixture it = cleaned_up_store();
+    add_on_disk(&it, IN_LAST_COPY, 1, "a:1", (MessageRef){.offset = 10});
+    add_in_memory(&it, IN_BROWSE, "a:1", BEFORE);
+    assert_delivers(&it, "a:1?");
+    record_index_free(it.index);
 }
 
 int main(void)
@@ -225,6 +272,9 @@ int main(void)
         cmocka_unit_test(an_exported_message_outlives_a_deletion_unless_a_whole_browse_lacks_it),
         cmocka_unit_test(each_message_is_decided_by_all_its_sources),
         cmocka_unit_test(an_earlier_repairs_copy_gives_only_what_no_clean_up_has_deleted),
+        cmocka_unit_test(
+            a_clean_up_proves_nothing_if_damage_may_have_kept_a_message_out_of_db_data),
+        cmocka_unit_test(a_browsed_message_whose_file_has_gone_since_may_be_a_duplicate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
