@@ -64,7 +64,8 @@ static bool is_uncontested(Task *task)
         return TASK_FAIL(
             task, "the store may be contested, because .amqtop/ in the store directory cannot be "
                   "read; check its permissions and the mount, or set `sudo = yes`");
-    if (contested == TRI_UNKNOWN && !task->confirmed_at)
+    if (contested == TRI_UNKNOWN && !task->confirmed_at &&
+        !task->now.snapshot->catalog->stores_state.absent)
         plan_note(
             task, TONE_WARNING, "unseen",
             "whether the store is contested was not checked, because its directory was not read");

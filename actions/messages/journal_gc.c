@@ -59,7 +59,8 @@ static const char *describe(Arena *arena, const GcForecast *plan)
 
 void journal_gc_forecast(Task *task, JournalGc *gc, StoreScanner *scanner, PurgeScope scope)
 {
-    if (!scanner && !is_quick_to_scan(task, scope.target))
+    if (task->planned.snapshot->catalog->stores_state.absent ||
+        (!scanner && !is_quick_to_scan(task, scope.target)))
         return;
     Error error = {0};
     if (!scanner && !(scanner = journals_scan_for(task, scope.target, &error))) {

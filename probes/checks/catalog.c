@@ -117,6 +117,23 @@ static ListState inventory_state(Snapshot *snapshot, const Observations *observe
     return state;
 }
 
+/* Says that the stores are not in files, if that is so. Otherwise `note` is NULL. */
+static ListState stores_without_files(Snapshot *snapshot, const Observations *observed)
+{
+    ListState state = {.absent = true};
+    for (size_t i = 0; i < BROKER_COUNT(snapshot); i++) {
+        const Installation *found = observed[i].table ? observed[i].table->installation : NULL;
+        Adapter adapter = found ? found->xml.adapter : ADAPTER_UNKNOWN;
+        if (adapter != ADAPTER_JDBC && adapter != ADAPTER_MEMORY && adapter != ADAPTER_UNKNOWN)
+            return (ListState){0};
+        if (adapter != ADAPTER_UNKNOWN && !state.note)
+            state.note = arena_printf(
+                shared_arena(snapshot), "%s keeps its messages in %s, so it has no KahaDB files",
+                snapshot->brokers[i].name, adapter == ADAPTER_JDBC ? "a database" : "memory");
+    }
+    return state;
+}
+
 static ListState stores_state(Snapshot *snapshot, const Observations *observed,
                               const Sources *sources)
 {
@@ -143,7 +160,10 @@ static ListState stores_state(Snapshot *snapshot, const Observations *observed,
                      ? arena_printf(arena, "SSH: %s", evidence[EVIDENCE_SSH].text)
                      : evidence[EVIDENCE_PROCESS].text);
     }
-    return state.known ? state : failures;
+    if (state.known)
+        return state;
+    ListState without_files = stores_without_files(snapshot, observed);
+    return without_files.note ? without_files : failures;
 }
 
 static Sources choose_sources(Snapshot *snapshot, const Observations *observed)

@@ -162,7 +162,7 @@ static SCHEMA(SUBSCRIPTION_ROW, BROKER_INDEX("broker", broker),
 
 #define OF ListState
 static SCHEMA(LIST_STATE, VALUE("known", known), INSTANT("read_at", read_at),
-              INSTANT("stale_at", stale_at), VALUE("note", note));
+              INSTANT("stale_at", stale_at), VALUE("note", note), VALUE("absent", absent));
 #undef OF
 
 #define OF Catalog

@@ -108,6 +108,8 @@ bool stores_holding(Arena *arena, const Catalog *catalog, const char *target, St
                 ? store == expected
                 : store_has_destinations(store) && store->broker == catalog->stores.items[0].broker)
             *ARRAY_PUSH(arena, *stores) = store;
-    return stores->count ||
-           FAIL(error, ERROR_FAILED, "no message store was found; amqtop doctor shows why");
+    return stores->count || FAIL(error, ERROR_FAILED, "%s",
+                                 catalog->stores_state.absent
+                                     ? catalog->stores_state.note
+                                     : "no message store was found; amqtop doctor shows why");
 }

@@ -54,6 +54,7 @@ typedef struct {
     Millis read_at;   /* when the oldest source of the list was read */
     Millis stale_at;  /* when the next reading is overdue; views then show the list's age */
     const char *note; /* why the list is unknown, old or incomplete, and the fix; or NULL */
+    bool absent;      /* it is not known because there is no such list, as `note` says */
 } ListState;
 
 typedef struct {

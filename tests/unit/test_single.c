@@ -3,6 +3,7 @@
 
 #include "probes/base/shared.h"
 #include "probes/checks/findings/review.h"
+#include "probes/checks/roles/peer_signs.h"
 #include "probes/history/snapshot_codec.h"
 #include "probes/notify/verdict_notices.h"
 #include "tests/unit/pair_fixture.h"
@@ -176,6 +177,23 @@ static void a_takeover_shows_from_either_side(void **state)
     fixture_free(one);
 }
 
+static void a_database_lock_shows_a_peer_only_after_a_long_wait(void **state)
+{
+    (void)state;
+    Fixture *one = fixture_single(LOOKS_ACTIVE);
+    one->installations[0]->xml.locker = LOCKER_DATABASE;
+    SET_LOG(one, EVENT_BOOT, EVENT_WAITING, EVENT_OPENING, EVENT_STARTED);
+    const Snapshot *snapshot = fixture_judge(one, FIXTURE_START);
+    BrokerFacts facts =
+        broker_facts_new(test_arena(), snapshot, one->config.brokers, one->observed);
+    assert_null(peer_sign_earlier(&facts, &snapshot->markers));
+    FOR_EACH (Event, event, one->logs[0]->events->events)
+        if (event->kind == EVENT_OPENING || event->kind == EVENT_STARTED)
+            event->at += MINUTE;
+    assert_contains(peer_sign_earlier(&facts, &snapshot->markers), "had to wait for the lock");
+    fixture_free(one);
+}
+
 static void the_history_keeps_the_number_of_brokers(void **state)
 {
     (void)state;
@@ -212,6 +230,7 @@ int main(void)
         cmocka_unit_test(a_peer_that_is_not_ruled_out_passes_no_check_for_a_split_brain),
         cmocka_unit_test(an_open_index_shows_a_peer_unless_the_broker_crashed),
         cmocka_unit_test(a_takeover_shows_from_either_side),
+        cmocka_unit_test(a_database_lock_shows_a_peer_only_after_a_long_wait),
         cmocka_unit_test(the_history_keeps_the_number_of_brokers),
         cmocka_unit_test(a_first_verdict_of_single_needs_no_notice),
     };

@@ -115,6 +115,8 @@ static void scan_pair(JournalCommand *command, PairConfig pair)
             watch, (JobRequest){&JOB_SCAN, store->broker, .subject = store->directory});
         add_result(command, command_wait_for_job(watch, job, show_job_progress, command));
     }
+    if (catalog->stores_state.absent)
+        error_set(&command->error, ERROR_FAILED, "%s", catalog->stores_state.note);
     if (!command->scans.count && !command->other_stores.count && !command->error.kind)
         error_set(&command->error, ERROR_FAILED,
                   "no KahaDB store was found (%s); run `amqtop doctor` to see why",

@@ -78,6 +78,10 @@ void page_list_state(const ViewContext *context, Page *page, const ListState *st
 {
     Arena *arena = context->arena;
     Millis now = context->snapshot->at;
+    if (state->absent) {
+        page->empty = arena_printf(arena, "%s.", state->note);
+        return;
+    }
     if (!state->known) {
         page_note(context, page, STYLE_UNKNOWN,
                   arena_printf(arena, "Not known: %s", state->note ? state->note : "not read yet"));

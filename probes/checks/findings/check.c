@@ -97,7 +97,8 @@ bool require_list(CheckRun *run, const ListState *state)
 {
     if (state->known && run->snapshot->at < state->stale_at)
         return true;
-    check_unavailable(run, "%s", state->note ? state->note : "the figures are out of date");
+    if (!state->absent)
+        check_unavailable(run, "%s", state->note ? state->note : "the figures are out of date");
     return false;
 }
 

@@ -87,7 +87,7 @@ void check_unavailable(CheckRun *run, const char *format, ...) PRINTF_LIKE(2, 3)
 void check_skip(CheckRun *run, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Returns true if the list is known and current. Like every require_*() function, it reports the
- * gap otherwise. */
+ * gap otherwise. An absent list is not a gap. */
 bool require_list(CheckRun *run, const ListState *state);
 
 /* Returns the broker's installation if its activemq.xml was read, or else NULL. */

@@ -9,7 +9,10 @@
 #include "probes/checks/recovery/runs.h"
 #include "probes/checks/roles/store_access.h"
 
-enum { LOCK_REACHED_WITHIN = 5 * MINUTE }; /* by a JVM that does not have to wait */
+enum {
+    LOCK_REACHED_WITHIN = 5 * MINUTE, /* by a JVM that does not have to wait */
+    DATABASE_ANSWERS_WITHIN = 10 * SECOND,
+};
 
 static const char INDEX_IN_USE[] =
     "it found the store's index open, and its log shows no crash that left it so";
@@ -35,6 +38,18 @@ static const Event *first_line_with_lock(BrokerRun run)
             event->kind == EVENT_STARTED || event->kind == EVENT_STOPPING)
             return event;
     return NULL;
+}
+
+/* The line at which the running broker began to wait for another's lock, or NULL. A database's
+ * locker logs such a line at every start, and after a crash waits once for its own lease. */
+static const Event *wait_for_peer(const BrokerFacts *facts)
+{
+    BrokerRun run = runs_current(facts);
+    const Event *waited = run_first(run, EVENT_WAITING), *locked = first_line_with_lock(run);
+    if (!waited || facts->locker != LOCKER_DATABASE)
+        return waited;
+    Millis alone = locking_interval(&facts_xml(facts)->locking) + DATABASE_ANSWERS_WITHIN;
+    return locked && locked->at - waited->at > alone ? waited : NULL;
 }
 
 /* The latest time at which the running broker can have taken the lock, by its host's clock. */
@@ -93,7 +108,7 @@ static Tristate found_index_in_use(const BrokerFacts *facts)
     BrokerRun run = runs_current(facts);
     if (!run_first(run, EVENT_UNCLEAN_INDEX))
         return NO;
-    return run_first(run, EVENT_WAITING) ? YES : closed_last_time(facts);
+    return wait_for_peer(facts) ? YES : closed_last_time(facts);
 }
 
 /* A broker that gets the lock while another has it overwrites the time in the file, and all that
@@ -158,7 +173,7 @@ const char *peer_sign_earlier(const BrokerFacts *facts, const Markers *markers)
     FOR_EACH (const HoldMarker, hold, markers->holds)
         if (!str_equal(hold->broker, facts->config->name))
             return arena_printf(facts->arena, "its store has a hold on %.80s", hold->broker);
-    const Event *waited = run_first(runs_current(facts), EVENT_WAITING);
+    const Event *waited = wait_for_peer(facts);
     if (waited)
         return arena_printf(facts->arena, "it had to wait for the lock on %s",
                             format_date(facts->arena, waited->at));
