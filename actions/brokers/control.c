@@ -21,17 +21,33 @@ static bool reaches_a_host(Task *task)
     return task_require_host(task, 0);
 }
 
+static const Process *process_in_container(const Task *task, size_t broker)
+{
+    const ProcessTable *host = task_host(task, broker);
+    return host && task->pair->brokers[broker].link == LINK_COMMAND ? host->own : NULL;
+}
+
+static bool no_broker_is_process_1(Task *task)
+{
+    for (size_t i = 0; i < BROKER_COUNT(task->pair); i++)
+        if (process_in_container(task, i) && process_in_container(task, i)->pid == 1)
+            return TASK_FAIL(task,
+                             "%s is process 1 of its container, so the store cannot be reached "
+                             "through that once the broker has stopped; " USE_CONTAINERS_HOST,
+                             task_broker_name(task, i));
+    return true;
+}
+
 /* A procedure that lost its containers half-way could neither go on nor roll back. */
 static bool hosts_outlive_brokers(Task *task)
 {
     for (size_t i = 0; i < BROKER_COUNT(task->pair); i++)
-        if (task->pair->brokers[i].link == LINK_COMMAND && task_host(task, i) &&
-            task_host(task, i)->own)
-            return TASK_FAIL(task,
-                             "the store is reached through the container of %s, which must keep "
-                             "running while the broker is stopped. If it does not, reach the store "
-                             "from the container's host",
-                             task_broker_name(task, i));
+        if (process_in_container(task, i))
+            return TASK_FAIL(
+                task,
+                "the store is reached through the container of %s, which must keep "
+                "running while the broker is stopped. If `stop` ends it, " USE_CONTAINERS_HOST,
+                task_broker_name(task, i));
     return true;
 }
 
@@ -115,6 +131,7 @@ static bool has_no_peer(Task *task)
 
 const Guard GUARD_NO_PEER = {"peer", GUARD_STATE, has_no_peer, true};
 const Guard GUARD_SSH = {"ssh", GUARD_ABILITY, reaches_a_host, false};
+const Guard GUARD_NOT_PROCESS_1 = {"container", GUARD_ABILITY, no_broker_is_process_1, false};
 const Guard GUARD_CONTAINER = {"container", GUARD_STATE, hosts_outlive_brokers, true};
 const Guard GUARD_CONTROL = {"control", GUARD_ABILITY, can_control, false};
 const Guard GUARD_FENCED = {"fenced", GUARD_STATE, are_reachable_or_fenced, false};

@@ -40,8 +40,15 @@ extern const Guard GUARD_NO_PEER;
 /* "ssh": at least one host is reachable. */
 extern const Guard GUARD_SSH;
 
-/* "container": no running broker is reached through a `shell_command`. */
-extern const Guard GUARD_CONTAINER;
+#define USE_CONTAINERS_HOST                                                                      \
+    "work from the container's host instead. In the config, replace `shell_command` with `ssh` " \
+    "(`ssh = local` for this machine), remove `tunnel_command` and `down_test`, and set `base` " \
+    "and `store`. "                                                                              \
+    "The host must have the store at the same path as the container"
+
+/* Both are "container": no running broker is reached through a `shell_command`. That can be
+ * overridden, unless the broker is process 1 there. */
+extern const Guard GUARD_NOT_PROCESS_1, GUARD_CONTAINER;
 /* "control": every broker on a reachable host can be stopped and started. */
 extern const Guard GUARD_CONTROL;
 /* "fenced": every host is reachable, or is named by --fenced. */

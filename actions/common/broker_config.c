@@ -32,8 +32,10 @@ static const char *why_xml_is_unreliable(Task *task, size_t broker)
                             link_name(task->pair->brokers[broker].link));
     if (installation->xml.error.kind || !installation->paths.config)
         return arena_printf(task->arena, "the activemq.xml of %s was not read (%s)", name,
-                            installation->xml.error.kind ? installation->xml.error.text
-                                                         : "it was not found; set `base`");
+                            installation->xml.error.kind
+                                ? installation->xml.error.text
+                                : "it was not found; set `base`, or copy a container's "
+                                  "installation to that path on its host");
     if (listing && known(installation->edited_at) &&
         listing->config_edited_at > installation->edited_at)
         return arena_printf(task->arena,

@@ -88,7 +88,7 @@ static bool record_from_broker(Task *task, void *argument)
         return true;
     }
     DepthRecord record = depth_record_before_stop(task->arena, inventory);
-    step_note(task, TONE_PLAIN, "%zu queues and subscriptions are recorded", record.entries.count);
+    step_note(task, TONE_PLAIN, "Queues and subscriptions recorded: %zu", record.entries.count);
     return depth_record_save(task, "counted", &record);
 }
 
@@ -388,6 +388,7 @@ const Action ACTION_REBUILD_INDEX = {
             {0}},
     .guards = (const Guard *const[]){&GUARD_SSH,
                                      &GUARD_KAHADB,
+                                     &GUARD_NOT_PROCESS_1,
                                      &GUARD_CONTAINER,
                                      &GUARD_NO_SPLIT_BRAIN,
                                      &GUARD_UNCONTESTED,

@@ -46,9 +46,18 @@ size_t store_files_host(Task *task)
     size_t best = peer != NO_BROKER && host_score(task, peer) > host_score(task, 0) ? peer : 0;
     if (host_score(task, best))
         return best;
-    error_set(&task->error, ERROR_FAILED,
-              "the store was not found on any host that is reachable; set `store` in the "
-              "config");
+    const ListState *stores = &task->now.snapshot->catalog->stores_state;
+    if (stores->absent)
+        error_set(&task->error, ERROR_FAILED, "%s", stores->note);
+    else if (task_host_is_gone(task, best))
+        error_set(&task->error, ERROR_FAILED,
+                  "the container of %s is down, so the store cannot be reached through "
+                  "it; " USE_CONTAINERS_HOST,
+                  task_broker_name(task, best));
+    else
+        error_set(&task->error, ERROR_FAILED,
+                  "the store was not found on any host that is reachable; set `store` in the "
+                  "config");
     return NO_BROKER;
 }
 

@@ -8,16 +8,18 @@ from .errors import Unavailable
 from .host import Host
 from .isolation import unshare_command
 from .waiting import wait_until
-from .workspace import write_file
+from .workspace import make_dir, write_file
 
 
 class Container:
     """For a host of `Lab(start=False)`. The container ends with its broker, and with the lab.
 
     `keys` are for the broker's section of the config. `host.broker` has no pid or state here.
+    With `image`, the installation is at a `base` that only the container sees. `init` is a shell
+    script to be process 1 instead of the broker, whose bin/activemq it gets as $0.
     """
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, image: bool = False, init: str = 'exec "$0" console') -> None:
         if not is_root():
             raise Unavailable("needs root, to enter a container")
         unshare_command()
@@ -25,8 +27,12 @@ class Container:
         template = Path(__file__).with_name("templates") / "container.sh"
         self._tool = write_file(host.dir / "container/container.sh", template.read_text(), 0o755)
         account = service_account()
-        host.spawn([self._tool, "daemon", str(account.uid), str(account.gid), host.broker.base],
-                   privileged=True)
+        self.base = make_dir(host.dir / "container/activemq") if image else host.broker.base
+        mount: list[str | Path] = ["sh", "-c", 'mount --bind "$0" "$1" && shift && exec "$@"',
+                                   host.broker.base, self.base]
+        host.spawn([self._tool, "daemon", *(mount if image else []), "setpriv", "--clear-groups",
+                    f"--reuid={account.uid}", f"--regid={account.gid}",
+                    "sh", "-c", init, self.base / "bin/activemq"], privileged=True)
         enter = f"{self._tool} exec {account.uid} {account.gid}"
         self.keys = {"ssh": None, "ssh_key": None, "known_hosts": None, "base": None,
                      "shell_command": enter, "tunnel_command": f"{enter} socat - TCP:%h:%p",

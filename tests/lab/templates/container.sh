@@ -1,5 +1,5 @@
 #!/bin/sh
-# A container runtime for one container, whose process 1 is the broker's JVM.
+# A container runtime for one container.
 # Usage: container.sh VERB. It keeps its state beside itself.
 cd "${0%/*}" || exit
 
@@ -9,11 +9,11 @@ init_pid() {
 }
 
 case $1 in
-daemon) # UID GID BASE: starts the container when asked to, and restarts it while that is on
+daemon) # COMMAND...: starts the container when asked to, and restarts it while that is on
+    shift
     while sleep 0.1; do
         [ -e wanted ] || continue
-        unshare --pid --mount-proc --kill-child \
-            setpriv --reuid "$2" --regid "$3" --clear-groups "$4/bin/activemq" console &
+        unshare --pid --mount-proc --kill-child "$@" &
         echo $! >runtime.pid
         wait
         [ -e restarts ] || rm -f wanted
