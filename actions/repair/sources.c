@@ -14,6 +14,7 @@
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
 #include "probes/kahadb/format/index.h"
+#include "probes/messages/browse_limits.h"
 #include "probes/model/names.h"
 #include "probes/openwire/store_version.h"
 
@@ -242,7 +243,7 @@ static void read_records(Task *task, ContainRecords all, const ContainRecord *fr
 static bool skips_browse(Task *task)
 {
     const Repair *repair = task->state;
-    return task_installation(task, repair->survivor)->xml.routing.marks_redelivered.count &&
+    return browse_may_mark_redelivered(&task_installation(task, repair->survivor)->xml) &&
            !repair->contested && !procedure_rolls_back(task) &&
            !(repair->index && repair_has_cause(repair->index));
 }

@@ -235,6 +235,9 @@ def test_marks_nothing_as_redelivered_if_the_settings_cannot_be_read(amqtop: Amq
         broker.xml.unlink()
         outcome = amqtop.act(lab.config(), "browse", "marked")
         assert numbers(outcome.json)[:2] == [1, 2], outcome
+        plan = amqtop.act(lab.config(allow="all"), "repair", "--dry-run",
+                          "--override", "unknown-setting")
+        assert "the store's own journals" in json.dumps(plan.json), plan
         assert not any(message.headers.get("redelivered") == "true"
                        for message in broker.load.consume("marked", 3))
 
