@@ -67,7 +67,7 @@ static void report(Task *task)
     bool verified = progress->finished || !restore->file.count;
     FOR_EACH (const SendTarget, target, restore->check.targets)
         verified = verified && (!target->evidence.sent || target->verdict.arrived == YES);
-    if (task_succeeded(task) && verified && progress->unverified)
+    if (task_succeeded(task) && verified && !earlier && progress->unverified)
         save_as_verified(restore);
     if (task_succeeded(task))
         report_result(task, verified ? TONE_GOOD : TONE_WARNING, "Sent %s to %s",

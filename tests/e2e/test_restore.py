@@ -179,6 +179,9 @@ def test_a_lost_reply_is_settled_by_the_next_run(lab, amqtop, tmp_path, delivere
     assert (done.code, done.json["restored"]) == (0, 350 - before), done
     assert 100 < before <= 200 if delivered else before == 100, done
     assert drain(lab, f"lost.{delivered}") == texts(saved)
+    # Nothing has read the first run's messages back, so `remove-backups` must still warn.
+    [progress] = amqtop.state_home.rglob("restore-*.json")
+    assert json.loads(progress.read_text())["unverified"]
     assert_no_receipts(lab)
 
 
