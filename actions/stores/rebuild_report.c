@@ -115,7 +115,10 @@ static void report_rebuild(Task *task, Rebuild *rebuild)
 void rebuild_report(Task *task)
 {
     Rebuild *rebuild = task->state;
-    if (task_succeeded(task))
+    if (task_succeeded(task) && procedure_get_number(task, "kept_new") > 0)
+        report_result(task, TONE_WARNING, "The rebuild is only partly undone, and %s",
+                      task->now.snapshot->reason);
+    else if (task_succeeded(task))
         report_result(task, procedure_rolls_back(task) ? TONE_PLAIN : TONE_GOOD, "%s, and %s",
                       procedure_rolls_back(task)       ? "The rebuild is undone"
                       : rebuild->check.verified == YES ? "The index is rebuilt and verified"

@@ -273,6 +273,7 @@ def test_a_rollback_names_the_store_for_which_it_is_too_late(amqtop):
         undone = amqtop.act(config, *REBUILD, "--rollback")
         assert undone.code == 0 and "passing" in undone.said("plan"), undone
         assert "the new one stays, not verified, in 1 store" in undone.said("report"), undone
+        assert "result: The rebuild is only partly undone" in undone.said("report"), undone
         assert len(drain(lab.active.broker)["orders"]) == 3
 
 
