@@ -61,6 +61,22 @@ static bool acks_prove_it_exists(const RepairDurable *durable, JournalPos ended)
            store_damaged_between(durable->destination->store, ended, durable->first_ack);
 }
 
+/* Whether the clean-up had deleted a file after `pos` when the survivor was browsed. The broker may
+ * have run again since then, so the copy that was made with the browse sets the limit. */
+static bool deleted_before_browse(const RecordIndex *index, const RepairStore *store,
+                                  JournalPos pos)
+{
+    const JournalGap *deleted = store_next_gap(store, pos, 1U << GAP_DELETED_FILES);
+    Number last_copied = 0;
+    bool has_copy = false;
+    FOR_EACH (RepairSource *const, source, index->sources)
+        if ((*source)->found_in & IN_LAST_COPY) {
+            has_copy = true;
+            last_copied = MAX(last_copied, (*source)->store == store ? (*source)->file.id : 0);
+        }
+    return deleted && (!has_copy || deleted->pos < journal_pos(last_copied, 0));
+}
+
 /* The clean-up deletes the record that ends a subscription, even while it keeps the first one. */
 static bool was_removed_without_record(const RecordIndex *index, const RepairDurable *durable)
 {
@@ -70,7 +86,7 @@ static bool was_removed_without_record(const RecordIndex *index, const RepairDur
     return durable->listed_in & IN_SURVIVOR_EXPORT ||
            (!durable->listed_in && durable->begins &&
             !store_damaged_between(store, 0, durable->begins) &&
-            store_next_gap(store, durable->begins, 1U << GAP_DELETED_FILES));
+            deleted_before_browse(index, store, durable->begins));
 }
 
 static void resolve_durable(const RecordIndex *index, RepairDurable *durable)

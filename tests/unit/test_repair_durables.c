@@ -46,6 +46,22 @@ static void a_subscription_whose_record_was_overwritten_is_recreated(void **stat
     record_index_free(it.index);
 }
 
+/* Someone may run the broker by hand between a repair's browse and the run that resumes it. */
+static void a_browse_says_nothing_of_a_subscription_that_may_be_newer(void **state)
+{
+    (void)state;
+    for (uint32_t copied = 1; copied <= 3; copied += 2) {
+        MergeFixture it = merge_fixture_new(false);
+        it.index->durables_listed = true;
+        add_durable(&it, "unlisted", 5);
+        add_stored(&it, "a:1", (MessageRef){.destination = it.topic, .offset = 10});
+        add_on_disk(&it, IN_STORE, 3, "b:1", (MessageRef){.offset = 10});
+        add_on_disk(&it, IN_LAST_COPY, copied, "b:2", (MessageRef){.offset = 1, .kind = REF_ACK});
+        assert_delivers(&it, copied == 1 ? "b:1 a:1>unlisted" : "b:1");
+        record_index_free(it.index);
+    }
+}
+
 static void a_subscription_that_both_brokers_had_may_be_older_than_its_record(void **state)
 {
     (void)state;
@@ -65,6 +81,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_topics_message_goes_to_the_subscriptions_that_lack_it),
         cmocka_unit_test(a_subscription_whose_record_was_overwritten_is_recreated),
+        cmocka_unit_test(a_browse_says_nothing_of_a_subscription_that_may_be_newer),
         cmocka_unit_test(a_subscription_that_both_brokers_had_may_be_older_than_its_record),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
